@@ -1,0 +1,89 @@
+// Package account holds owners and the API tokens that act for them.
+package account
+
+import (
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	// LocalIssuer vouches for the names that an operator gives to accounts.
+	LocalIssuer = "local"
+	// DefaultSubject is the account of someone who hosts the gateway for themselves.
+	DefaultSubject = "user_dev"
+
+	defaultRetentionDays = 30
+)
+
+// User is an account.
+type User struct {
+	ID         string      `json:"id"`
+	Email      wire.String `json:"email"`
+	Name       wire.String `json:"name"`
+	Privacy    Privacy     `json:"privacy"`
+	Onboarding Onboarding  `json:"onboarding"`
+	CreatedAt  wire.Time   `json:"createdAt"`
+}
+
+// Privacy is what an owner lets us keep.
+type Privacy struct {
+	MediaRetentionDays *int `json:"mediaRetentionDays"`
+}
+
+// Onboarding is how far an owner has come in setting up.
+type Onboarding struct {
+	Version     int         `json:"version"`
+	Status      string      `json:"status"`
+	CurrentStep string      `json:"currentStep"`
+	NetworkMode wire.String `json:"networkMode"`
+	NetworkURL  wire.String `json:"networkUrl"`
+	Provider    struct {
+		Harness    wire.String `json:"harness"`
+		InstanceID wire.String `json:"instanceId"`
+		Model      wire.String `json:"model"`
+	} `json:"provider"`
+	Workspace struct {
+		Path      wire.String `json:"path"`
+		Title     wire.String `json:"title"`
+		ProjectID wire.String `json:"projectId"`
+	} `json:"workspace"`
+	EnvironmentID wire.String `json:"environmentId"`
+	FirstThreadID wire.String `json:"firstThreadId"`
+	Device        struct {
+		Mode                wire.String `json:"mode"`
+		DeviceID            wire.String `json:"deviceId"`
+		CredentialConfirmed bool        `json:"credentialConfirmed"`
+	} `json:"device"`
+	StartedAt   wire.Time `json:"startedAt" nullable:"true"`
+	PausedAt    wire.Time `json:"pausedAt" nullable:"true"`
+	CompletedAt wire.Time `json:"completedAt" nullable:"true"`
+	UpdatedAt   wire.Time `json:"updatedAt" nullable:"true"`
+}
+
+// NewUser starts an account.
+func NewUser(email string, now wire.Time) User {
+	return User{
+		ID: ident.New("user"), Email: wire.String(email), CreatedAt: now,
+		Privacy:    Privacy{MediaRetentionDays: new(defaultRetentionDays)},
+		Onboarding: Onboarding{Version: 2, Status: "not_started", CurrentStep: "welcome"},
+	}
+}
+
+// UserKey locates an account.
+func UserKey(id string) table.Key { return table.Key{Partition: id, Sort: "self"} }
+
+// Key implements table.Record.
+func (u User) Key() table.Key { return UserKey(u.ID) }
+
+// Identity maps a way of signing in to an account, so that changing it moves no data.
+type Identity struct {
+	Issuer  string `json:"issuer"`
+	Subject string `json:"subject"`
+	UserID  string `json:"userId"`
+}
+
+// Key implements table.Record.
+func (i Identity) Key() table.Key {
+	return table.Key{Partition: "identity#" + ident.Hash(i.Issuer+"\n"+i.Subject), Sort: "self"}
+}

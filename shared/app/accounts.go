@@ -1,0 +1,99 @@
+package app
+
+import (
+	"context"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+var tokens = kind[account.Token]{prefix: "tok", noun: "token", key: account.TokenKey}
+
+// LocalUser returns the account that an operator knows by this name, creating it on first use.
+func (a *App) LocalUser(ctx context.Context, name, email string) (user account.User, err error) {
+	identity := account.Identity{Issuer: account.LocalIssuer, Subject: name}
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		known, found, err := table.Find[account.Identity](ctx, tx, identity.Key())
+		if found {
+			user, err = table.Read[account.User](ctx, tx, account.UserKey(known.UserID))
+		}
+		if found || err != nil {
+			return err
+		}
+		user = account.NewUser(email, now)
+		identity.UserID = user.ID
+		tx.Put(user, identity, audit.New(audit.Gateway(user.ID), "user.created", user.ID, nil, now))
+
+		// An account is the first thing ever stored, so it brings the format mark.
+		_, marked, err := table.Find[Format](ctx, tx, Format{}.Key())
+		if !marked {
+			tx.Put(Format{Version: FormatVersion})
+		}
+		return err
+	})
+	return user, err
+}
+
+// IssuedToken is a new token with its secret, which is shown only this once.
+type IssuedToken struct {
+	Token  account.Token `json:"token"`
+	Secret string        `json:"secret"`
+}
+
+// CreateToken issues an API token for the actor's account.
+func (a *App) CreateToken(ctx context.Context, by audit.Actor, label string, scopes account.Scopes) (IssuedToken, error) {
+	now := a.Now()
+	token := account.Token{ID: ident.New("tok"), UserID: by.UserID, Label: label, Scopes: scopes, CreatedAt: now}
+	secret := ident.Secret()
+	return IssuedToken{Token: token, Secret: secret}, a.create(ctx,
+		token, account.TokenSecret{Hash: ident.Hash(secret), TokenID: token.ID},
+		tokens.entry(by.UserID, ident.Ordered(now.Time), token.ID),
+		audit.New(by, "token.created", token.ID, map[string]any{"scopes": scopes}, now))
+}
+
+// create stores records that have fresh random keys.
+func (a *App) create(ctx context.Context, records ...table.Record) error {
+	return table.Update(ctx, a.Table, func(tx *table.Tx) error {
+		// The first record exists only if an earlier attempt landed after all.
+		_, landed, err := table.Find[struct{}](ctx, tx, records[0].Key())
+		if !landed {
+			tx.Put(records...)
+		}
+		return err
+	})
+}
+
+// Tokens lists an account's tokens.
+func (a *App) Tokens(ctx context.Context, userID string, page PageRequest) (Page[account.Token], error) {
+	return listOwned(ctx, a, tokens, userID, page, func(t account.Token) (account.Token, error) { return t, nil })
+}
+
+// RevokeToken kills a token, and the holds that it raised. A repeat changes nothing.
+func (a *App) RevokeToken(ctx context.Context, by audit.Actor, id string) (token account.Token, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		if token, err = tokens.owned(ctx, tx, by.UserID, id); err != nil || !token.RevokedAt.IsZero() {
+			return err
+		}
+		token.RevokedAt = now
+		tx.Put(token, audit.New(by, "token.revoked", id, nil, now))
+		a.cleanUpAfter(tx, work.NewCleanup(work.AfterCredential, by.UserID, id, now))
+		return nil
+	})
+	return token, err
+}
+
+// Record adds an entry to the audit log for an action that changes nothing else.
+func (a *App) Record(ctx context.Context, by audit.Actor, action string) error {
+	return a.create(ctx, audit.New(by, action, by.UserID, nil, a.Now()))
+}
+
+// Audit lists an account's audit log.
+func (a *App) Audit(ctx context.Context, userID string, page PageRequest) (Page[audit.Entry], error) {
+	return list(ctx, a, table.Query{Partition: audit.Partition(userID)}, page, func(row audit.Row) (*audit.Entry, error) {
+		return &row.Entry, nil
+	})
+}

@@ -1,0 +1,93 @@
+// Package app holds the use cases: each reads records, applies the subject
+// packages' rules, and commits the result in one conditional write.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/blob"
+	"agentcontroller/shared/platform/queue"
+	"agentcontroller/shared/platform/socket"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/settings"
+	"agentcontroller/shared/wire"
+)
+
+// FormatVersion is the newest layout of stored data that this release understands.
+const FormatVersion = 1
+
+// App is the gateway on some platform. It keeps no state of its own.
+type App struct {
+	Table    table.Table
+	Blobs    blob.Store
+	Work     queue.Queue
+	Sockets  socket.Sockets
+	Clock    clockwork.Clock
+	Log      *slog.Logger
+	Settings settings.Settings
+	// OperatorKeyHash is empty where there is no data folder, as on Lambda.
+	OperatorKeyHash string
+}
+
+// Now is the gateway's time.
+func (a *App) Now() wire.Time { return wire.At(a.Clock.Now()) }
+
+// update commits what change writes. The clock is read once, so that all rows of one change agree.
+func (a *App) update(ctx context.Context, change func(tx *table.Tx, now wire.Time) error) error {
+	return table.Update(ctx, a.Table, func(tx *table.Tx) error { return change(tx, a.Now()) })
+}
+
+// warn logs a failure that a later retry will mend, and so need not fail the request.
+func (a *App) warn(ctx context.Context, doing string, err error) {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		a.Log.WarnContext(ctx, "could not "+doing, "error", err)
+	}
+}
+
+// Format records the layout of the stored data.
+type Format struct {
+	Version int `json:"version"`
+}
+
+// Key implements table.Record.
+func (Format) Key() table.Key { return table.Key{Partition: "format", Sort: "self"} }
+
+// CheckFormat refuses data from a newer release, without touching it.
+func (a *App) CheckFormat(ctx context.Context) error {
+	format, _, err := table.Find[Format](ctx, a.Table, Format{}.Key())
+	if err == nil && format.Version > FormatVersion {
+		return fmt.Errorf("the data has format %d, and this release reads up to format %d: run a newer agentctl", format.Version, FormatVersion)
+	}
+	return err
+}
+
+// kind says how records of one type are found from a caller's id.
+type kind[T interface{ Owner() string }] struct {
+	prefix, noun string
+	key          func(id string) table.Key
+}
+
+// find reads a record whoever owns it.
+func (k kind[T]) find(ctx context.Context, from table.Reader, id string) (record T, found bool, err error) {
+	if !ident.Valid(k.prefix, id) {
+		return record, false, nil
+	}
+	return table.Find[T](ctx, from, k.key(id))
+}
+
+// owned reads an account's record. Another account's reads as not found.
+func (k kind[T]) owned(ctx context.Context, from table.Reader, userID, id string) (T, error) {
+	record, found, err := k.find(ctx, from, id)
+	if err == nil && (!found || record.Owner() != userID) {
+		var none T
+		return none, fault.Missing(k.noun)
+	}
+	return record, err
+}

@@ -1,0 +1,158 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+)
+
+const (
+	// One poll looks at no more rows than these.
+	maxPolledBlockers = 1000
+	maxPolledHolds    = 50
+	// maxHoldCards is twice what firmware keeps.
+	maxHoldCards = 8
+	// cardBudget leaves room in a device's reply for the other fields.
+	cardBudget = device.MaxReplyBytes - 400
+)
+
+// DeviceApprovals is all that waits on a device's owner, as far as it fits.
+type DeviceApprovals struct {
+	Commands           []command.HoldCard    `json:"commands"`
+	ProviderApprovals  []thread.ApprovalCard `json:"providerApprovals"`
+	UserInputRequests  []thread.QuestionCard `json:"userInputRequests"`
+	AllowedDecisions   []string              `json:"allowedDecisions"`
+	CanAnswerUserInput bool                  `json:"canAnswerUserInput"`
+	Waiting            int                   `json:"waiting" doc:"How many wait, shown or not."`
+	Truncated          bool                  `json:"truncated,omitempty" doc:"More wait than are shown."`
+	thread.Freshness
+}
+
+// DeviceApprovals answers a device's poll from the table alone. It covers
+// every thread of the account, the device's own first.
+func (a *App) DeviceApprovals(ctx context.Context, caller Caller) (DeviceApprovals, error) {
+	profile, err := a.profile(ctx, caller)
+	if err != nil {
+		return DeviceApprovals{}, err
+	}
+	holds, held, err := a.holdCards(ctx, caller.UserID)
+	if err != nil {
+		return DeviceApprovals{}, err
+	}
+	blockers, more, err := a.openBlockers(ctx, thread.Blockers(caller.UserID))
+	if err != nil {
+		return DeviceApprovals{}, err
+	}
+	config := caller.Device.Config
+	own := func(row thread.Row) bool {
+		return row.EnvironmentID == string(config.EnvironmentID) && row.Record.Blocker.ThreadID == string(config.ThreadID)
+	}
+	blockers = slices.Concat(
+		slices.DeleteFunc(slices.Clone(blockers), func(row thread.Row) bool { return !own(row) }),
+		slices.DeleteFunc(blockers, own))
+
+	freshness := a.freshnessReader(ctx)
+	out := DeviceApprovals{
+		Commands: []command.HoldCard{}, ProviderApprovals: []thread.ApprovalCard{}, UserInputRequests: []thread.QuestionCard{},
+		AllowedDecisions: command.Decisions(profile), CanAnswerUserInput: profile.Can(policy.UserInputResponse),
+		Waiting: held + len(blockers),
+	}
+	if out.Freshness, err = freshness(string(config.EnvironmentID)); err != nil {
+		return out, err
+	}
+	// Blockers and holds take turns, so that neither crowds the other out.
+	budget := cardBudget
+	for i := 0; i < max(len(blockers), len(holds)) && budget > 0; i++ {
+		if i < len(blockers) {
+			fresh, err := freshness(blockers[i].EnvironmentID)
+			if err != nil {
+				return out, err
+			}
+			if blockers[i].Record.Blocker.Kind == protocol.BlockerQuestion {
+				addCard(&out.UserInputRequests, blockers[i].QuestionCard(fresh.Stale), &budget)
+			} else {
+				addCard(&out.ProviderApprovals, blockers[i].ApprovalCard(fresh.Stale), &budget)
+			}
+		}
+		if i < len(holds) {
+			addCard(&out.Commands, holds[i], &budget)
+		}
+	}
+	out.Truncated = more || len(out.Commands)+len(out.ProviderApprovals)+len(out.UserInputRequests) < out.Waiting
+	return out, nil
+}
+
+func addCard[T any](cards *[]T, card T, budget *int) {
+	if *budget -= protocol.Size(card) + 1; *budget >= 0 {
+		*cards = append(*cards, card)
+	}
+}
+
+// freshnessReader reads each environment at most once.
+func (a *App) freshnessReader(ctx context.Context) func(environmentID string) (thread.Freshness, error) {
+	known := map[string]thread.Freshness{"": {}}
+	return func(id string) (thread.Freshness, error) {
+		if freshness, ok := known[id]; ok {
+			return freshness, nil
+		}
+		env, _, err := environments.find(ctx, a.Table, id)
+		known[id] = env.Freshness(a.Now())
+		return known[id], err
+	}
+}
+
+// holdCards returns the oldest holds, and how many there are.
+func (a *App) holdCards(ctx context.Context, userID string) (cards []command.HoldCard, held int, err error) {
+	query := command.Holds(userID)
+	query.Limit = maxPolledHolds
+	page, err := a.Table.Query(ctx, query)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, item := range page.Items {
+		hold, err := table.Decode[command.Hold](item)
+		if err != nil {
+			return nil, 0, err
+		}
+		if hold.ExpiresAt.Reached(a.Now()) {
+			continue
+		}
+		if held++; len(cards) == maxHoldCards {
+			continue
+		}
+		c, _, err := commands.find(ctx, a.Table, hold.CommandID)
+		if err != nil {
+			return nil, 0, err
+		}
+		if c.Status == command.Held {
+			cards = append(cards, c.HoldCard())
+		}
+	}
+	return cards, held, nil
+}
+
+// openBlockers returns the unanswered blockers in a range, oldest first, and whether the range has more.
+func (a *App) openBlockers(ctx context.Context, query table.Query) (open []thread.Row, more bool, err error) {
+	query.Limit = maxPolledBlockers
+	page, err := a.Table.Query(ctx, query)
+	for _, item := range page.Items {
+		row, err := table.Decode[thread.Row](item)
+		if err != nil {
+			return nil, false, err
+		}
+		if row.Open() {
+			open = append(open, row)
+		}
+	}
+	slices.SortStableFunc(open, func(x, y thread.Row) int {
+		return cmp.Compare(x.Record.Blocker.RequestedAt, y.Record.Blocker.RequestedAt)
+	})
+	return open, page.Next != "", err
+}

@@ -1,0 +1,144 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/wire"
+)
+
+// tokenUseEvery spaces the writes of a token's lastUsedAt.
+const tokenUseEvery = 10 * time.Minute
+
+var (
+	errBadToken     = fault.New(fault.Unauthenticated, "invalid_token", "This token is not valid, or has been revoked.")
+	errBadDevice    = fault.New(fault.Unauthenticated, "invalid_device_credentials", "This device's id or secret is wrong, or it has been revoked.")
+	errBadConnector = fault.New(fault.Unauthenticated, "invalid_connector_credential", "This connector's credential is wrong, or has been revoked.")
+	errBadOperator  = fault.New(fault.Unauthenticated, "invalid_operator_key", "This is not the operator key of this gateway's data folder.")
+)
+
+// Caller is an authenticated owner, device or connector.
+type Caller struct {
+	audit.Actor
+	// Scopes is set for an owner, and one of Device and Connector otherwise.
+	Scopes    account.Scopes
+	Device    *device.Device
+	Connector *environment.Connector
+	Network   policy.Network
+}
+
+// AuthenticateToken finds the owner behind an API token.
+func (a *App) AuthenticateToken(ctx context.Context, secret string) (Caller, error) {
+	pointer, _, err := table.Find[account.TokenSecret](ctx, a.Table, account.SecretKey(secret))
+	if err != nil {
+		return Caller{}, err
+	}
+	token, found, err := tokens.find(ctx, a.Table, pointer.TokenID)
+	if err != nil {
+		return Caller{}, err
+	}
+	if !found || !token.RevokedAt.IsZero() {
+		return Caller{}, errBadToken
+	}
+	if a.Now().Since(token.LastUsedAt) >= tokenUseEvery {
+		touch(ctx, a, token.Key(), func(t *account.Token, now wire.Time) { t.LastUsedAt = now })
+	}
+	return Caller{Actor: audit.Actor{UserID: token.UserID, Type: audit.User, ID: wire.String(token.ID)}, Scopes: token.Scopes}, nil
+}
+
+// AuthenticateDevice checks a device's credential, and counts the call as presence.
+func (a *App) AuthenticateDevice(ctx context.Context, id, secret string) (Caller, error) {
+	found, exists, err := devices.find(ctx, a.Table, id)
+	if err != nil {
+		return Caller{}, err
+	}
+	if !ident.Matches(secret, found.SecretHash) || !exists || found.Revoked() {
+		return Caller{}, errBadDevice
+	}
+	if found.Silent(a.Now()) {
+		touch(ctx, a, found.Key(), func(d *device.Device, now wire.Time) { d.LastSeenAt = now })
+	}
+	return Caller{Actor: audit.Actor{UserID: found.UserID, Type: audit.Device, ID: wire.String(id)}, Device: &found}, nil
+}
+
+// AuthenticateConnector checks a connector's credential. Only revoking itself
+// accepts a revoked one, so that it can be retried.
+func (a *App) AuthenticateConnector(ctx context.Context, id, secret string, evenRevoked bool) (Caller, error) {
+	found, exists, err := connectors.find(ctx, a.Table, id)
+	if err != nil {
+		return Caller{}, err
+	}
+	if !ident.Matches(secret, found.SecretHash) || !exists || (found.Revoked() && !evenRevoked) {
+		return Caller{}, errBadConnector
+	}
+	return Caller{Actor: audit.Actor{UserID: found.UserID, Type: audit.Connector, ID: wire.String(id)}, Connector: &found}, nil
+}
+
+// AuthenticateOperator checks the key that the server keeps in its data folder.
+func (a *App) AuthenticateOperator(key string) error {
+	if !ident.Matches(key, a.OperatorKeyHash) {
+		return errBadOperator
+	}
+	return nil
+}
+
+// touch stores a sign of use, which is never worth failing a request for.
+func touch[T table.Record](ctx context.Context, a *App, key table.Key, mark func(*T, wire.Time)) {
+	a.warn(ctx, "record a credential's use", a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		record, found, err := table.Find[T](ctx, tx, key)
+		if found {
+			mark(&record, now)
+			tx.Put(record)
+		}
+		return err
+	}))
+}
+
+// current reads an actor's credential again, and reports whether it is still valid.
+func (a *App) current(ctx context.Context, from table.Reader, actor audit.Actor) (caller Caller, valid bool, err error) {
+	caller.Actor = actor
+	if actor.Type == audit.Device {
+		found, exists, err := devices.find(ctx, from, string(actor.ID))
+		caller.Device = &found
+		return caller, exists && !found.Revoked() && found.UserID == actor.UserID, err
+	}
+	token, exists, err := tokens.find(ctx, from, string(actor.ID))
+	caller.Scopes = token.Scopes
+	return caller, exists && token.RevokedAt.IsZero(), err
+}
+
+// profile is what the caller may ask for.
+func (a *App) profile(ctx context.Context, caller Caller) (policy.Profile, error) {
+	id := policy.PowerProfile
+	if caller.Device != nil {
+		id = caller.Device.Profile
+	}
+	profile, _, err := a.findProfile(ctx, caller.UserID, id)
+	return profile, err
+}
+
+// findProfile returns the read-only profile when there is none by that id.
+func (a *App) findProfile(ctx context.Context, userID, id string) (policy.Profile, bool, error) {
+	profile, builtIn := policy.BuiltIn(id)
+	if builtIn {
+		return profile, true, nil
+	}
+	custom, found, err := table.Find[device.CustomProfile](ctx, a.Table, device.ProfileKey(userID, id))
+	if found {
+		profile = custom.Profile
+	}
+	return profile, found, err
+}
+
+func (a *App) policyContext(ctx context.Context, caller Caller) (policy.Context, error) {
+	profile, err := a.profile(ctx, caller)
+	return policy.Context{Profile: profile, Network: caller.Network, AllowedHours: a.Settings.AllowedHours, Now: a.Clock.Now()}, err
+}

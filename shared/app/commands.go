@@ -1,0 +1,231 @@
+package app
+
+import (
+	"context"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+var commands = kind[command.Command]{prefix: "cmd", noun: "command", key: command.Key}
+
+func gateway(c command.Command) audit.Actor { return audit.Gateway(c.UserID) }
+
+// view shows a command with its long parts whole. With an error it shows their previews.
+func (a *App) view(ctx context.Context, c command.Command) (command.View, error) {
+	if c.LongIntent {
+		var intent command.Intent
+		if err := a.getJSON(ctx, c.BlobKey(command.IntentBlob), &intent); err != nil {
+			return c.View(), err
+		}
+		c.Intent = intent
+	}
+	if c.LongResponse {
+		var result command.Result
+		if err := a.getJSON(ctx, c.BlobKey(command.ResponseBlob), &result); err != nil {
+			return c.View(), err
+		}
+		c.Result = &result
+	}
+	return c.View(), nil
+}
+
+// catchUp settles a command whose time ran out, so that no read shows it as
+// waiting merely because a worker is late.
+func (a *App) catchUp(ctx context.Context, c command.Command) (command.Command, error) {
+	if !c.Overdue(a.Now()) {
+		return c, nil
+	}
+	var err error
+	if c.Status == command.Held {
+		err = a.killHold(ctx, c.ID, command.CodeHoldExpired)
+	} else {
+		err = a.tend(ctx, c.Delivery().Key(), false)
+	}
+	if err != nil {
+		return c, err
+	}
+	return table.Read[command.Command](ctx, a.Table, c.Key())
+}
+
+func (a *App) freshCommand(ctx context.Context, userID, id string) (command.Command, error) {
+	c, err := commands.owned(ctx, a.Table, userID, id)
+	if err != nil {
+		return c, err
+	}
+	return a.catchUp(ctx, c)
+}
+
+// Commands lists an account's commands.
+func (a *App) Commands(ctx context.Context, userID string, page PageRequest) (Page[command.View], error) {
+	return listOwned(ctx, a, commands, userID, page, func(c command.Command) (command.View, error) {
+		c, err := a.catchUp(ctx, c)
+		if err != nil {
+			return command.View{}, err
+		}
+		return a.view(ctx, c)
+	})
+}
+
+// Progress is a command and what holds it up.
+type Progress struct {
+	Command  command.View       `json:"command"`
+	Blockers []protocol.Blocker `json:"blockers" doc:"The open approvals and questions on its thread, while it is queued or dispatched."`
+	thread.Freshness
+}
+
+// Command reads one command.
+func (a *App) Command(ctx context.Context, userID, id string) (Progress, error) {
+	c, err := a.freshCommand(ctx, userID, id)
+	if err != nil {
+		return Progress{}, err
+	}
+	env, err := environments.owned(ctx, a.Table, userID, c.EnvironmentID)
+	if err != nil {
+		return Progress{}, err
+	}
+	progress := Progress{Blockers: []protocol.Blocker{}, Freshness: env.Freshness(a.Now())}
+	if c.Status == command.Queued || c.Status == command.Dispatched {
+		open, _, err := a.openBlockers(ctx, scopeOf(env).Range(protocol.KindBlocker))
+		if err != nil {
+			return progress, err
+		}
+		for _, row := range open {
+			if row.Record.Blocker.ThreadID == string(c.ThreadID) {
+				progress.Blockers = append(progress.Blockers, *row.Record.Blocker)
+			}
+		}
+	}
+	progress.Command, err = a.view(ctx, c)
+	return progress, err
+}
+
+// CommandEvents reads a command and its history.
+func (a *App) CommandEvents(ctx context.Context, userID, id string, page PageRequest) (command.View, Page[command.Event], error) {
+	c, err := a.freshCommand(ctx, userID, id)
+	if err != nil {
+		return command.View{}, Page[command.Event]{}, err
+	}
+	events, err := list(ctx, a, command.Events(id), page, func(row command.EventRow) (*command.Event, error) { return &row.Event, nil })
+	if err != nil {
+		return command.View{}, events, err
+	}
+	view, err := a.view(ctx, c)
+	return view, events, err
+}
+
+// Cancel withdraws a command that no connector can have seen. A repeat changes nothing.
+func (a *App) Cancel(ctx context.Context, by audit.Actor, id string) (Submitted, error) {
+	c, err := a.freshCommand(ctx, by.UserID, id)
+	if err != nil {
+		return Submitted{}, err
+	}
+	duplicate := false
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		if c, err = commands.owned(ctx, tx, by.UserID, id); err != nil {
+			return err
+		}
+		unsent, err := isUnsent(ctx, tx, c)
+		switch duplicate = c.Status == command.Cancelled; {
+		case err != nil || duplicate:
+			return err
+		case unsent:
+			return a.end(ctx, tx, &c, command.Cancelled, command.Because(command.CodeCancelled), by, now)
+		case c.Status.Final():
+			return c.Conflict("not_cancellable", "This command has already ended: it is "+string(c.Status)+".")
+		default:
+			return c.Conflict("not_cancellable", "The laptop may already have this command. Stop or interrupt its thread instead.")
+		}
+	})
+	out := a.show(ctx, c)
+	out.Duplicate = duplicate
+	return out, err
+}
+
+// isUnsent reports whether the gateway alone may still end the command.
+func isUnsent(ctx context.Context, tx *table.Tx, c command.Command) (bool, error) {
+	if c.Status != command.Queued {
+		return c.Status == command.Held, nil
+	}
+	delivery, err := readDelivery(ctx, tx, c)
+	return err == nil && !delivery.Posted(), err
+}
+
+// end gives a command its final status, and takes it off every list that it is on.
+func (a *App) end(ctx context.Context, tx *table.Tx, c *command.Command, to command.Status, result *command.Result, by audit.Actor, now wire.Time) error {
+	switch c.Status {
+	case command.Held:
+		tx.Delete(ctx, c.Hold().Key())
+	case command.Queued:
+		if err := a.leaveLane(ctx, tx, *c); err != nil {
+			return err
+		}
+	default:
+		tx.Delete(ctx, command.Running{EnvironmentID: c.EnvironmentID, CommandID: c.ID}.Key())
+	}
+	tx.Put(c.Move(to, result, by, now)...)
+	if !c.Intent.Unblocks() || to == command.Completed {
+		return nil
+	}
+	// The answer did not get through, so its card can be answered again.
+	row, _, err := findRow(ctx, tx, thread.Scope{UserID: c.UserID, EnvironmentID: c.EnvironmentID}, protocol.KindBlocker, blockerKey(*c))
+	if row.Verdict != nil && row.Verdict.CommandID == c.ID {
+		row.Verdict = nil
+		tx.Put(row)
+	}
+	return err
+}
+
+// recordOutcome stores a connector's word on a command. Repeats and stragglers change nothing.
+func (a *App) recordOutcome(ctx context.Context, from environment.Connection, outcome protocol.Outcome) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := connectorEnvironment(ctx, tx, from)
+		if err != nil {
+			return err
+		}
+		c, _, err := commands.find(ctx, tx, outcome.RequestID)
+		if err != nil || c.EnvironmentID != env.ID || c.QueuedAt.IsZero() {
+			return err
+		}
+		if c.Status != command.Queued {
+			// This is a resend if we crashed before moving the lane up.
+			tx.After(func(ctx context.Context) { a.warn(ctx, "move a lane up", a.advance(ctx, c.Lane())) })
+		}
+		if c.Status.Final() {
+			return nil
+		}
+		by := audit.Actor{UserID: c.UserID, Type: audit.Connector, ID: wire.String(from.ConnectorID)}
+		if c.Status == command.Queued && outcome.Accepted {
+			if err := a.leaveLane(ctx, tx, c); err != nil {
+				return err
+			}
+			tx.Put(c.Move(command.Dispatched, command.Accepted(outcome), by, now)...)
+			if !outcome.Final() {
+				tx.Put(command.Running{EnvironmentID: env.ID, CommandID: c.ID, JournalID: env.Link.Hello.JournalID, CheckAt: env.GivenUpAt()})
+			}
+		}
+		if !outcome.Final() {
+			return nil
+		}
+		result, err := a.storeLongResponse(ctx, &c, command.Reported(outcome))
+		if err != nil {
+			return err
+		}
+		return a.end(ctx, tx, &c, command.StatusOf(outcome), result, by, now)
+	})
+}
+
+// storeLongResponse moves a long reply to the blob store, and returns the result with a preview.
+func (a *App) storeLongResponse(ctx context.Context, c *command.Command, result *command.Result) (*command.Result, error) {
+	if clip.JSONSize(result.Response) <= command.MaxInlineBytes {
+		return result, nil
+	}
+	c.LongResponse = true
+	return result.Preview(), a.putJSON(ctx, c.BlobKey(command.ResponseBlob), result)
+}

@@ -1,0 +1,152 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+const defaultEnvironmentLabel = "T3 Code"
+
+var (
+	connectors = kind[environment.Connector]{prefix: "ctr", noun: "connector", key: environment.ConnectorKey}
+	sessions   = kind[environment.ConnectSession]{prefix: "cxn", noun: "connect session", key: environment.SessionKey}
+)
+
+// Invite starts a connect session and returns its code. With an environment's
+// id, the laptop that redeems it replaces that environment's connector.
+func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, environmentID string) (environment.ConnectSession, string, error) {
+	if environmentID != "" {
+		existing, err := environments.owned(ctx, a.Table, by.UserID, environmentID)
+		if err != nil {
+			return environment.ConnectSession{}, "", err
+		}
+		label = cmp.Or(label, existing.Label)
+	}
+	now := a.Now()
+	session := environment.NewConnectSession(by.UserID, cmp.Or(label, defaultEnvironmentLabel), accessMode, environmentID, now)
+	pointer, code := session.NewCode()
+	return session, code, a.create(ctx, session, pointer, audit.New(by, "connect_session.created", session.ID, nil, now))
+}
+
+// ConnectSession reads a session, and its environment once it is completed.
+func (a *App) ConnectSession(ctx context.Context, userID, id string) (environment.ConnectSession, *environment.View, error) {
+	session, err := sessions.owned(ctx, a.Table, userID, id)
+	if err != nil || session.CompletedAt.IsZero() {
+		return session.At(a.Now()), nil, err
+	}
+	env, err := environments.owned(ctx, a.Table, userID, string(session.EnvironmentID))
+	return session, new(env.View(a.Now())), err
+}
+
+// Enrolment is a new connector with its secret, which is shown only this once.
+type Enrolment struct {
+	Session     environment.ConnectSession `json:"session"`
+	Environment environment.View           `json:"environment"`
+	Connector   environment.ConnectorView  `json:"connector"`
+	Secret      string                     `json:"secret"`
+}
+
+// Enrol spends a connect code. An environment never has two live connectors.
+func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hello) (enrolment Enrolment, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		pointer, _, err := table.Find[environment.ConnectCode](ctx, tx, environment.CodeKey(code))
+		if err != nil {
+			return err
+		}
+		session, found, err := sessions.find(ctx, tx, pointer.SessionID)
+		if !found {
+			return cmp.Or(err, error(environment.ErrUnknownCode))
+		}
+		env, err := a.environmentToEnrol(ctx, tx, session, now)
+		if err != nil {
+			return err
+		}
+		if session, err = session.Redeem(env.ID, now); err != nil {
+			return err
+		}
+		connector, secret := environment.NewConnector(env, cmp.Or(label, env.Label+" connector"), about, now)
+		by := audit.Actor{UserID: env.UserID, Type: audit.Connector, ID: wire.String(connector.ID)}
+		if err := a.retireConnector(ctx, tx, by, env, "superseded_by_reenrollment", now); err != nil {
+			return err
+		}
+		env = env.Assign(connector.ID, now)
+		tx.Put(session, env, connector, connectors.entry(env.UserID, ident.Ordered(now.Time), connector.ID),
+			audit.New(by, "environment.upserted", env.ID, nil, now),
+			audit.New(by, "connector.enrolled", connector.ID, map[string]any{"environmentId": env.ID}, now))
+		enrolment = Enrolment{Session: session, Environment: env.View(now), Connector: connector.View(env, now), Secret: secret}
+		return nil
+	})
+	return enrolment, err
+}
+
+func (a *App) environmentToEnrol(ctx context.Context, tx *table.Tx, session environment.ConnectSession, now wire.Time) (environment.Environment, error) {
+	if session.EnvironmentID == "" {
+		env := environment.New(session.UserID, session.Label, now)
+		tx.Put(environments.entry(env.UserID, ident.Ordered(now.Time), env.ID))
+		return env, nil
+	}
+	env, err := environments.owned(ctx, tx, session.UserID, string(session.EnvironmentID))
+	env.Label = session.Label
+	return env, err
+}
+
+// retireConnector revokes env's connector, if it has one. The caller then reassigns env.
+func (a *App) retireConnector(ctx context.Context, tx *table.Tx, by audit.Actor, env environment.Environment, reason string, now wire.Time) error {
+	connector, found, err := connectors.find(ctx, tx, env.ConnectorID)
+	if !found {
+		return err
+	}
+	tx.Put(connector.Revoke(env, reason, now), audit.New(by, "connector.revoked", connector.ID, map[string]any{"reason": reason}, now))
+	tx.After(func(ctx context.Context) { a.shutDown(ctx, env.Link.ConnectionID, protocol.ReasonRevoked) })
+	a.cleanUpAfter(tx, work.NewCleanup(work.AfterConnector, env.UserID, env.ID, now))
+	return nil
+}
+
+// RevokeConnector kills a connector's credential and its socket. A repeat changes nothing.
+func (a *App) RevokeConnector(ctx context.Context, by audit.Actor, id string) (view environment.ConnectorView, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		connector, err := connectors.owned(ctx, tx, by.UserID, id)
+		if err != nil {
+			return err
+		}
+		env, err := environments.owned(ctx, tx, by.UserID, connector.EnvironmentID)
+		if view = connector.View(env, now); err != nil || connector.Revoked() {
+			return err
+		}
+		reason := "revoked_by_" + by.Type
+		view = connector.Revoke(env, reason, now).View(environment.Environment{}, now)
+		tx.Put(env.Assign("", now))
+		return a.retireConnector(ctx, tx, by, env, reason, now)
+	})
+	return view, err
+}
+
+// Connectors lists an account's connectors.
+func (a *App) Connectors(ctx context.Context, userID string, page PageRequest) (Page[environment.ConnectorView], error) {
+	return listOwned(ctx, a, connectors, userID, page, func(c environment.Connector) (environment.ConnectorView, error) {
+		env, _, err := environments.find(ctx, a.Table, c.EnvironmentID)
+		return c.View(env, a.Now()), err
+	})
+}
+
+// Ticket issues a one-use ticket for the connector's next socket.
+func (a *App) Ticket(ctx context.Context, connector environment.Connector) (ticket environment.Ticket, secret string, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, _, err := environments.find(ctx, tx, connector.EnvironmentID)
+		if err != nil || env.ConnectorID != connector.ID {
+			return cmp.Or(err, error(errBadConnector))
+		}
+		env, ticket, secret = env.NewTicket(now)
+		tx.Put(env, ticket)
+		return nil
+	})
+	return ticket, secret, err
+}

@@ -1,0 +1,107 @@
+package app
+
+import (
+	"context"
+	"strings"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+var devices = kind[device.Device]{prefix: "dev", noun: "device", key: device.Key}
+
+// CreateDevice registers a device and returns its secret, which is shown only this once.
+func (a *App) CreateDevice(ctx context.Context, by audit.Actor, label, profile string) (device.View, string, error) {
+	if builtIn, ok := policy.BuiltIn(strings.ToLower(profile)); ok {
+		profile = builtIn.ID
+	}
+	_, known, err := a.findProfile(ctx, by.UserID, profile)
+	if err == nil && !known {
+		err = fault.Field("profile", "must be agent-controller, read-only or power-controller")
+	}
+	if err != nil {
+		return device.View{}, "", err
+	}
+	now := a.Now()
+	created, secret := device.New(by.UserID, label, profile, now)
+	return created.View(now), secret, a.create(ctx, created, devices.entry(by.UserID, created.Order, created.ID),
+		audit.New(by, "device.created", created.ID, map[string]any{"profile": profile}, now))
+}
+
+// Devices lists an account's devices.
+func (a *App) Devices(ctx context.Context, userID string, page PageRequest) (Page[device.View], error) {
+	return listOwned(ctx, a, devices, userID, page, func(d device.Device) (device.View, error) { return d.View(a.Now()), nil })
+}
+
+// Device reads one of an account's devices.
+func (a *App) Device(ctx context.Context, userID, id string) (device.Device, error) {
+	return devices.owned(ctx, a.Table, userID, id)
+}
+
+func (a *App) changeDevice(ctx context.Context, userID, id string, change func(*table.Tx, *device.Device, wire.Time) error) (view device.View, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		found, err := devices.owned(ctx, tx, userID, id)
+		if err != nil {
+			return err
+		}
+		err = change(tx, &found, now)
+		view = found.View(now)
+		return err
+	})
+	return view, err
+}
+
+// RevokeDevice kills a device's credential, and the holds that it raised. A repeat changes nothing.
+func (a *App) RevokeDevice(ctx context.Context, by audit.Actor, id string) (device.View, error) {
+	return a.changeDevice(ctx, by.UserID, id, func(tx *table.Tx, d *device.Device, now wire.Time) error {
+		if !d.Revoked() {
+			d.RevokedAt, d.UpdatedAt = now, now
+			tx.Put(d, audit.New(by, "device.revoked", id, nil, now))
+			a.cleanUpAfter(tx, work.NewCleanup(work.AfterCredential, by.UserID, id, now))
+		}
+		return nil
+	})
+}
+
+// DeleteDevice removes a revoked device.
+func (a *App) DeleteDevice(ctx context.Context, by audit.Actor, id string) (device.View, error) {
+	return a.changeDevice(ctx, by.UserID, id, func(tx *table.Tx, d *device.Device, now wire.Time) error {
+		if !d.Revoked() {
+			return fault.New(fault.Conflict, "device_not_revoked", "This device can still sign in. Revoke it first, then delete it.")
+		}
+		tx.Delete(ctx, d.Key())
+		tx.Delete(ctx, devices.entry(by.UserID, d.Order, id).Key())
+		tx.Put(audit.New(by, "device.deleted", id, nil, now))
+		return nil
+	})
+}
+
+// ConfigureDevice applies a patch to a device's config.
+func (a *App) ConfigureDevice(ctx context.Context, by audit.Actor, id string, patch device.ConfigPatch) (device.View, error) {
+	return a.changeDevice(ctx, by.UserID, id, func(tx *table.Tx, d *device.Device, now wire.Time) (err error) {
+		if *d, err = d.Configure(patch, now); err != nil {
+			return err
+		}
+		if chosen := string(patch.EnvironmentID.Value); chosen != "" {
+			if _, err := environments.owned(ctx, tx, by.UserID, chosen); err != nil {
+				return err
+			}
+		}
+		tx.Put(d, audit.New(by, "device.config_updated", id, map[string]any{"allowKeepRuntimeMode": d.Config.AllowKeepRuntimeMode}, now))
+		return nil
+	})
+}
+
+// Heartbeat stores what a device says about itself.
+func (a *App) Heartbeat(ctx context.Context, caller Caller, report device.Report) (device.View, error) {
+	return a.changeDevice(ctx, caller.UserID, caller.Device.ID, func(tx *table.Tx, d *device.Device, now wire.Time) error {
+		*d = d.Heartbeat(report, now)
+		tx.Put(d)
+		return nil
+	})
+}

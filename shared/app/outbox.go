@@ -1,0 +1,239 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+// payloadLinkLife is short because every post signs a new link.
+const payloadLinkLife = 15 * time.Minute
+
+// run takes a command that policy allows to its next status.
+func (a *App) run(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
+	patient := c.WaitSeconds > 0 || c.Intent.Unblocks()
+	failure := cmp.Or(env.Failure(now), &environment.Failure{})
+	switch {
+	case c.Intent.Type == command.TypeStatus && env.Screen() != nil:
+		screen, err := a.screen(ctx, env, string(c.ThreadID))
+		result := &command.Result{StatusScreen: &command.StatusScreen{Screen: screen, Freshness: env.Freshness(now)}}
+		tx.Put(c.Move(command.Completed, result, by, now)...)
+		return err
+	case c.Intent.Type == command.TypeStatus && env.Online(now):
+		result := command.Result{Code: "t3_unavailable", Reason: cmp.Or(failure.Message, "The laptop is still connecting.")}
+		tx.Put(c.Move(command.Failed, result.Undelivered(), by, now)...)
+	case c.Intent.Type == command.TypeStatus, !patient && env.Away(now):
+		tx.Put(c.Move(command.Failed, command.Because(command.CodeOffline).Undelivered(), by, now)...)
+	case !patient && failure.Reason == environment.ReasonTokenExpired:
+		tx.Put(c.Move(command.Blocked, command.Because(command.CodeTokenExpired), by, now)...)
+	default:
+		return a.enqueue(ctx, tx, c, env, by, now)
+	}
+	return nil
+}
+
+func (a *App) screen(ctx context.Context, env environment.Environment, threadID string) (thread.Screen, error) {
+	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
+	if row.Record.Thread == nil {
+		return *env.Screen(), err
+	}
+	return thread.ScreenOf(*row.Record.Thread), err
+}
+
+func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
+	lane, found, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
+	if !found {
+		lane = c.Lane()
+	}
+	if err := cmp.Or(err, lane.Join(c)); err != nil {
+		return err
+	}
+	tx.Put(lane)
+	tx.Put(c.Move(command.Queued, nil, by, now)...)
+
+	delivery := c.Delivery()
+	if delivery.Next(command.Situation{Now: now, Online: env.Online(now), First: lane.Length == 1}).Post {
+		a.markAndPost(tx, *c, delivery, env, now)
+	} else {
+		a.rest(tx, delivery, env)
+		if !env.Online(now) {
+			// A reconnect may have flushed the outbox just before this commit.
+			tx.After(func(ctx context.Context) { a.warn(ctx, "post a command", a.tend(ctx, delivery.Key(), false)) })
+		}
+	}
+	if c.Intent.Method() == protocol.MethodStop {
+		tx.After(func(ctx context.Context) { a.warn(ctx, "cancel stopped prompts", a.tendAll(ctx, lane.Deliveries())) })
+	}
+	return nil
+}
+
+// markAndPost stores that the command may have been posted, and posts it after the commit.
+func (a *App) markAndPost(tx *table.Tx, c command.Command, delivery command.Delivery, env environment.Environment, now wire.Time) {
+	delivery = delivery.Post(env.Link.Hello.JournalID, now)
+	tx.Put(delivery)
+	tx.After(func(ctx context.Context) {
+		request, err := a.request(ctx, c)
+		if err == nil && a.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)) && delivery.Posts == 1 {
+			err = a.unmark(ctx, delivery)
+		}
+		a.warn(ctx, "post a command", err)
+		a.schedule(ctx, delivery)
+	})
+}
+
+// unmark takes the mark back after the only post proved undelivered, so that
+// the command can still be cancelled, and can expire without its connector.
+func (a *App) unmark(ctx context.Context, posted command.Delivery) error {
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+		delivery, _, err := table.Find[command.Delivery](ctx, tx, posted.Key())
+		if delivery.CommandID == posted.CommandID && delivery.Posts == posted.Posts {
+			delivery.PostedTo, delivery.Posts = "", 0
+			tx.Put(delivery)
+		}
+		return err
+	})
+}
+
+func (a *App) rest(tx *table.Tx, delivery command.Delivery, env environment.Environment) {
+	delivery = delivery.Rest(env.GivenUpAt())
+	tx.Put(delivery)
+	tx.After(func(ctx context.Context) { a.schedule(ctx, delivery) })
+}
+
+func (a *App) request(ctx context.Context, c command.Command) (request protocol.Request, err error) {
+	request = protocol.Request{RequestID: c.ID, Method: c.Intent.Method(), ThreadID: string(c.ThreadID), DeadlineAt: c.DeliverBy.Time}
+	if request.Method == protocol.MethodStop {
+		// Only a lane's first prompt can be on its way, perhaps behind this frame.
+		first, _, err := firstInLane(ctx, a.Table, c.Lane())
+		if first.Prompt && first.Posted() && first.Place < c.Place {
+			request.Cancels = []string{first.CommandID}
+		}
+		return request, err
+	}
+	if c.LongIntent {
+		request.PayloadURL, err = a.Blobs.SignGet(ctx, c.BlobKey(command.PayloadBlob), payloadLinkLife)
+	} else {
+		request.Payload = c.Payload()
+	}
+	return request, err
+}
+
+func firstInLane(ctx context.Context, from table.Reader, lane command.Lane) (command.Delivery, bool, error) {
+	query := lane.Deliveries()
+	query.Limit = 1
+	for delivery, err := range table.Range[command.Delivery](ctx, from, query) {
+		return delivery, err == nil, err
+	}
+	return command.Delivery{}, false, nil
+}
+
+// readDelivery reads the outbox row of a command that was just read as queued.
+func readDelivery(ctx context.Context, tx *table.Tx, c command.Command) (command.Delivery, error) {
+	delivery, _, err := table.Find[command.Delivery](ctx, tx, c.Delivery().Key())
+	if err == nil && delivery.CommandID != c.ID {
+		err = table.ErrConflict // it moved on between the two reads
+	}
+	return delivery, err
+}
+
+// leaveLane takes a command out of the outbox, and moves its lane up after the commit.
+func (a *App) leaveLane(ctx context.Context, tx *table.Tx, c command.Command) error {
+	delivery, err := readDelivery(ctx, tx, c)
+	if err != nil {
+		return err
+	}
+	lane, _, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
+	tx.Delete(ctx, delivery.Key())
+	if lane.Length--; lane.Length <= 0 {
+		tx.Delete(ctx, c.Lane().Key())
+		return err
+	}
+	tx.Put(lane)
+	tx.After(func(ctx context.Context) { a.warn(ctx, "move a lane up", a.advance(ctx, lane)) })
+	return err
+}
+
+// advance posts the first command of a lane, if it is waiting for its turn.
+func (a *App) advance(ctx context.Context, lane command.Lane) error {
+	first, found, err := firstInLane(ctx, a.Table, lane)
+	if !found || first.Posted() {
+		return err
+	}
+	return a.tend(ctx, first.Key(), false)
+}
+
+// flushOutbox posts again all that is unanswered, and whatever is first in its lane.
+func (a *App) flushOutbox(ctx context.Context, environmentID string) error {
+	previousLane := ""
+	return each(ctx, a, command.Outbox(environmentID), func(delivery command.Delivery) error {
+		if delivery.Prompt && delivery.ThreadKey == previousLane {
+			return nil
+		}
+		previousLane = delivery.ThreadKey
+		return a.tend(ctx, delivery.Key(), delivery.Posted())
+	})
+}
+
+func (a *App) tendAll(ctx context.Context, deliveries table.Query) error {
+	return each(ctx, a, deliveries, func(delivery command.Delivery) error { return a.tend(ctx, delivery.Key(), false) })
+}
+
+// tend takes one outbox row a step further: posts it, ends it, or lets it wait.
+func (a *App) tend(ctx context.Context, key table.Key, resend bool) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		delivery, found, err := table.Find[command.Delivery](ctx, tx, key)
+		if !found {
+			return err
+		}
+		c, err := table.Read[command.Command](ctx, tx, command.Key(delivery.CommandID))
+		if err != nil || c.Status != command.Queued {
+			return err
+		}
+		env, err := table.Read[environment.Environment](ctx, tx, environment.Key(c.EnvironmentID))
+		if err != nil {
+			return err
+		}
+		situation := command.Situation{
+			Now: now, Online: env.Online(now), Resend: resend,
+			Remembered: env.Remembers(delivery.PostedTo, now), GivenUp: env.GivenUpAt().Reached(now),
+		}
+		if !delivery.Posted() {
+			if err := a.surveyLane(ctx, tx, c, &situation); err != nil {
+				return err
+			}
+		}
+		switch step := delivery.Next(situation); {
+		case step.Post:
+			a.markAndPost(tx, c, delivery, env, now)
+		case step.End != "":
+			return a.end(ctx, tx, &c, step.End, step.Result, gateway(c), now)
+		case delivery.CheckAt.Reached(now):
+			a.rest(tx, delivery, env)
+		}
+		return nil
+	})
+}
+
+// surveyLane adds what decides whether a command is posted for the first time.
+func (a *App) surveyLane(ctx context.Context, tx *table.Tx, c command.Command, situation *command.Situation) error {
+	lane, _, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
+	if err != nil {
+		return err
+	}
+	tx.Guard(c.Lane().Key()) // against a stop that joins meanwhile
+	first, _, err := firstInLane(ctx, a.Table, c.Lane())
+	if err != nil {
+		return err
+	}
+	_, valid, err := a.current(ctx, a.Table, c.Submitter)
+	situation.First, situation.StoppedAt, situation.SubmitterRevoked = first.CommandID == c.ID, lane.StoppedAt, !valid
+	return err
+}

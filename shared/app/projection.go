@@ -1,0 +1,161 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+var rowKinds = []string{protocol.KindProject, protocol.KindThread, protocol.KindBlocker}
+
+// project stores one record from the link, unless a newer one is known.
+func (a *App) project(ctx context.Context, from environment.Connection, record protocol.Record, version thread.Version) error {
+	switch {
+	case record.Workspace != nil:
+		return a.describeWorkspace(ctx, from, *record.Workspace, version)
+	case !slices.Contains(rowKinds, record.Kind):
+		return nil // from a newer connector
+	case len(record.Key) != protocol.KeyLength:
+		return fault.Field("key", "must have %d characters", protocol.KeyLength)
+	}
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := linkEnvironment(ctx, tx, from)
+		if err != nil {
+			return err
+		}
+		// Without the guard, a slow write of an old generation could land after the new one has reconciled.
+		tx.Guard(env.Key())
+		return a.replaceRow(ctx, tx, thread.Row{Scope: scopeOf(env), Record: record, Digest: record.Digest(), Version: version}, now)
+	})
+}
+
+func (a *App) describeWorkspace(ctx context.Context, from environment.Connection, workspace protocol.Workspace, version thread.Version) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := linkEnvironment(ctx, tx, from)
+		if env, changed := env.Describe(workspace, version, now); changed {
+			tx.Put(env)
+		}
+		return err
+	})
+}
+
+// findRow reads a record or its tombstone. With neither it returns the zero Row.
+func findRow(ctx context.Context, from table.Reader, scope thread.Scope, kind, key string) (thread.Row, bool, error) {
+	row, found, err := table.Find[thread.Row](ctx, from, scope.LiveKey(kind, key))
+	if found || err != nil {
+		return row, found, err
+	}
+	return table.Find[thread.Row](ctx, from, scope.TombstoneKey(kind, key))
+}
+
+func (a *App) replaceRow(ctx context.Context, tx *table.Tx, next thread.Row, now wire.Time) error {
+	kind, key := next.Record.Kind, next.Record.Key
+	current, _, err := findRow(ctx, tx, next.Scope, kind, key)
+	next, newer := current.Succeed(next, now)
+	if err != nil || !newer {
+		return err
+	}
+	if next.Record.Gone() && next.Verdict != nil {
+		if withdrawn, err := a.withdrawAnswer(ctx, tx, next.Verdict.CommandID, now); err != nil {
+			return err
+		} else if withdrawn {
+			next.Verdict = nil
+		}
+	}
+	if blocker := next.Record.Blocker; blocker != nil && protocol.Size(blocker) > command.MaxInlineBytes {
+		// Safe to repeat, though inside a change: the key follows from the content.
+		next.Blob, next.Record.Blocker = next.UserID+"/blockers/"+next.EnvironmentID+"-"+next.Digest, new(thread.Preview(*blocker))
+		if err := a.putJSON(ctx, next.Blob, blocker); err != nil {
+			return err
+		}
+	}
+	if current.Blob != "" && current.Blob != next.Blob {
+		tx.After(func(ctx context.Context) { a.warn(ctx, "delete a blob", a.Blobs.Delete(ctx, current.Blob)) })
+	}
+	// A record and its tombstone never exist together.
+	if next.Record.Gone() {
+		tx.Delete(ctx, next.LiveKey(kind, key))
+	} else if current.Record.Gone() {
+		tx.Delete(ctx, next.TombstoneKey(kind, key))
+	}
+	tx.Put(next)
+	return nil
+}
+
+// withdrawAnswer cancels an answer whose request has closed, unless it is already on its way.
+func (a *App) withdrawAnswer(ctx context.Context, tx *table.Tx, commandID string, now wire.Time) (bool, error) {
+	answer, _, err := commands.find(ctx, tx, commandID)
+	if err != nil {
+		return false, err
+	}
+	if unsent, err := isUnsent(ctx, tx, answer); !unsent {
+		return false, err
+	}
+	return true, a.end(ctx, tx, &answer, command.Cancelled, command.Because(command.CodeRequestClosed), gateway(answer), now)
+}
+
+// reconcile drops the rows that a snapshot does not list, and returns the keys that differ.
+func (a *App) reconcile(ctx context.Context, from environment.Connection, snapshot protocol.Snapshot, version thread.Version) ([]string, error) {
+	env, err := linkEnvironment(ctx, a.Table, from)
+	if err != nil || !slices.Contains(rowKinds, snapshot.Kind) {
+		return nil, err
+	}
+	if len(snapshot.Digests) > protocol.MaxSnapshotKeys || len(snapshot.After) > protocol.KeyLength {
+		return nil, fault.Field("digests", "may list at most %d keys", protocol.MaxSnapshotKeys)
+	}
+	query := scopeOf(env).Range(snapshot.Kind)
+	if snapshot.After != "" {
+		query.After = query.Prefix + snapshot.After
+	}
+	for row, err := range table.Range[thread.Row](ctx, a.Table, query) {
+		if err != nil {
+			return nil, err
+		}
+		key := row.Record.Key
+		if snapshot.Through != "" && key > snapshot.Through {
+			break
+		}
+		if digest, listed := snapshot.Digests[key]; !listed {
+			if err := a.project(ctx, from, protocol.Record{Kind: snapshot.Kind, Key: key}, version); err != nil {
+				return nil, err
+			}
+		} else if digest == row.Digest {
+			delete(snapshot.Digests, key)
+		}
+	}
+	return slices.Sorted(maps.Keys(snapshot.Digests)), nil
+}
+
+// wholeBlocker returns a row's blocker uncut.
+func (a *App) wholeBlocker(ctx context.Context, row thread.Row) (blocker protocol.Blocker, err error) {
+	if row.Blob == "" {
+		return *row.Record.Blocker, nil
+	}
+	err = a.getJSON(ctx, row.Blob, &blocker)
+	return blocker, err
+}
+
+func (a *App) putJSON(ctx context.Context, key string, value any) error {
+	data, err := wire.Encode(value)
+	if err != nil {
+		return err
+	}
+	return a.Blobs.Put(ctx, key, data)
+}
+
+func (a *App) getJSON(ctx context.Context, key string, into any) error {
+	data, err := a.Blobs.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}

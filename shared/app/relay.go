@@ -1,0 +1,239 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/socket"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+var (
+	errBadTicket  = fault.New(fault.Unauthenticated, "invalid_connector_ticket", "This ticket is wrong, used or expired. Ask for a new one.")
+	errRevoked    = fault.New(fault.Forbidden, "connector_revoked", "This connector has been revoked.")
+	errNotLink    = fault.New(fault.Conflict, "connection_closed", "This connection is no longer the environment's link. Dial again.")
+	errSuperseded = fault.New(fault.Conflict, "connection_replaced", "A newer connection has replaced this one.")
+)
+
+// OpenSocket spends a ticket on a new socket. The socket becomes the link only
+// with its hello, because API Gateway cannot post to it until then.
+func (a *App) OpenSocket(ctx context.Context, connectionID, secret string) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		ticket, found, err := table.Find[environment.Ticket](ctx, tx, environment.TicketKey(secret))
+		if !found || ticket.ExpiresAt.Reached(now) {
+			return cmp.Or(err, error(errBadTicket))
+		}
+		env, _, err := environments.find(ctx, tx, ticket.EnvironmentID)
+		if err != nil || env.ConnectorID != ticket.ConnectorID {
+			return cmp.Or(err, error(errRevoked))
+		}
+		tx.Delete(ctx, ticket.Key())
+		tx.Put(ticket.Open(connectionID, now))
+		return nil
+	})
+}
+
+// CloseSocket notes that a socket is gone.
+func (a *App) CloseSocket(ctx context.Context, connectionID string) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		connection, found, err := table.Find[environment.Connection](ctx, tx, environment.ConnectionKey(connectionID))
+		if !found {
+			return err
+		}
+		tx.Delete(ctx, connection.Key())
+		env, _, err := environments.find(ctx, tx, connection.EnvironmentID)
+		if env, changed := env.Disconnect(connectionID, "closed", now); changed {
+			tx.Put(env)
+		}
+		return err
+	})
+}
+
+// ReceiveFrame handles one message from a socket. After an error there is no
+// ack, so the connector sends the frame again.
+func (a *App) ReceiveFrame(ctx context.Context, connectionID string, data []byte) error {
+	connection, found, err := table.Find[environment.Connection](ctx, a.Table, environment.ConnectionKey(connectionID))
+	if err != nil {
+		return err
+	}
+	if !found {
+		return a.Sockets.Close(ctx, connectionID)
+	}
+	frame, err := protocol.Decode(data)
+	if err != nil {
+		return err
+	}
+	if frame.ProtocolVersion != protocol.Version {
+		a.shutDown(ctx, connectionID, protocol.ReasonIncompatible)
+		return nil
+	}
+	ack, err := a.handleFrame(ctx, connection, frame)
+	switch {
+	case errors.Is(err, errRevoked):
+		a.shutDown(ctx, connectionID, protocol.ReasonRevoked)
+	case errors.Is(err, errSuperseded):
+		a.shutDown(ctx, connectionID, protocol.ReasonSuperseded)
+	case errors.Is(err, errNotLink):
+		return a.Sockets.Close(ctx, connectionID)
+	case err != nil:
+		return err
+	case frame.Sequence != 0:
+		a.post(ctx, connectionID, protocol.NewFrame(protocol.TypeAck, ack))
+	}
+	return nil
+}
+
+// ReceiveUpload handles a frame that was too large for the socket.
+func (a *App) ReceiveUpload(ctx context.Context, connector environment.Connector, frame protocol.Frame) (protocol.Ack, error) {
+	if frame.Type == protocol.TypeHello || len(frame.ConnectionID) > wire.MaxID {
+		return protocol.Ack{}, fault.Field("type", "must be that of an event or a response on an open connection")
+	}
+	connection, _, err := table.Find[environment.Connection](ctx, a.Table, environment.ConnectionKey(frame.ConnectionID))
+	if err != nil || connection.ConnectorID != connector.ID {
+		return protocol.Ack{}, cmp.Or(err, error(errNotLink))
+	}
+	return a.handleFrame(ctx, connection, frame)
+}
+
+func (a *App) handleFrame(ctx context.Context, from environment.Connection, frame protocol.Frame) (protocol.Ack, error) {
+	ack := protocol.Ack{Sequence: frame.Sequence}
+	version := thread.Version{Generation: from.Generation, Sequence: frame.Sequence}
+	var err error
+	switch frame.Type {
+	case protocol.TypeHello:
+		err = withBody(frame, func(hello protocol.Hello) error { return a.greet(ctx, from, hello) })
+	case protocol.TypeHeartbeat:
+		err = withBody(frame, func(beat protocol.Heartbeat) error {
+			ack.ClockSample = protocol.ClockSample{ServerTime: a.Clock.Now(), SentAt: beat.SentAt}
+			return a.renewLease(ctx, from, beat)
+		})
+	case protocol.TypeAccepted, protocol.TypeCompleted, protocol.TypeFailed:
+		err = withBody(frame, func(outcome protocol.Outcome) error {
+			if ident.Valid(askPrefix, outcome.RequestID) {
+				return a.create(ctx, environment.Reply{EnvironmentID: from.EnvironmentID, Outcome: outcome, ExpiresAt: a.Now().Plus(replyLife)})
+			}
+			return a.recordOutcome(ctx, from, outcome)
+		})
+	case protocol.TypeEvent:
+		err = withBody(frame, func(record protocol.Record) error { return a.project(ctx, from, record, version) })
+	case protocol.TypeSnapshot:
+		err = withBody(frame, func(snapshot protocol.Snapshot) (err error) {
+			ack.Missing, err = a.reconcile(ctx, from, snapshot, version)
+			return err
+		})
+	}
+	return ack, err
+}
+
+func withBody[T any](frame protocol.Frame, handle func(T) error) error {
+	body, err := protocol.Body[T](frame)
+	if err != nil {
+		return fault.Field("body", "does not fit a %.40q frame: %v", frame.Type, err)
+	}
+	return handle(body)
+}
+
+// connectorEnvironment reads the environment of a connection whose connector is not revoked.
+func connectorEnvironment(ctx context.Context, from table.Reader, connection environment.Connection) (environment.Environment, error) {
+	env, _, err := environments.find(ctx, from, connection.EnvironmentID)
+	if err == nil && env.ConnectorID != connection.ConnectorID {
+		err = errRevoked
+	}
+	return env, err
+}
+
+// linkEnvironment reads the environment of a connection that is still its link.
+func linkEnvironment(ctx context.Context, from table.Reader, connection environment.Connection) (environment.Environment, error) {
+	env, err := connectorEnvironment(ctx, from, connection)
+	switch {
+	case err != nil:
+		return env, err
+	case connection.Generation < env.Link.Generation:
+		return env, errSuperseded
+	case connection.ID != env.Link.ConnectionID:
+		return env, errNotLink
+	default:
+		return env, nil
+	}
+}
+
+func (a *App) greet(ctx context.Context, from environment.Connection, hello protocol.Hello) error {
+	if hello.JournalID == "" {
+		return fault.Field("journalId", "is required")
+	}
+	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		before, err := connectorEnvironment(ctx, tx, from)
+		if err != nil {
+			return err
+		}
+		env, isLink := before.Greet(from, hello, now)
+		if !isLink {
+			_, err := linkEnvironment(ctx, tx, from)
+			return err
+		}
+		tx.Put(env)
+		tx.After(func(ctx context.Context) {
+			a.post(ctx, from.ID, protocol.NewFrame(protocol.TypeWelcome, protocol.Welcome{
+				ClockSample:  protocol.ClockSample{ServerTime: a.Clock.Now(), SentAt: hello.SentAt},
+				ConnectionID: from.ID, Generation: from.Generation,
+			}))
+			if before.Link.ConnectionID != from.ID {
+				a.shutDown(ctx, before.Link.ConnectionID, protocol.ReasonSuperseded)
+			}
+		})
+		if journal := before.Link.Hello.JournalID; journal != "" && journal != hello.JournalID {
+			a.cleanUpAfter(tx, work.NewCleanup(work.AfterConnector, env.UserID, env.ID, now))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return a.flushOutbox(ctx, from.EnvironmentID)
+}
+
+func (a *App) renewLease(ctx context.Context, from environment.Connection, beat protocol.Heartbeat) error {
+	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := linkEnvironment(ctx, tx, from)
+		env.Link.Load = beat
+		tx.Put(env.Seen(now))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return a.flushOutbox(ctx, from.EnvironmentID)
+}
+
+// post sends a frame, and reports whether the socket is certainly gone. Any
+// other failure is as good as a lost frame, which both ends already expect.
+func (a *App) post(ctx context.Context, connectionID string, frame protocol.Frame) (gone bool) {
+	err := a.Sockets.Post(ctx, connectionID, frame.Encode())
+	if errors.Is(err, socket.ErrGone) {
+		return true
+	}
+	a.warn(ctx, "post to a socket", err)
+	return false
+}
+
+// postToLink is post that also takes note of a link that is gone.
+func (a *App) postToLink(ctx context.Context, env environment.Environment, frame protocol.Frame) (gone bool) {
+	if gone = a.post(ctx, env.Link.ConnectionID, frame); gone {
+		a.warn(ctx, "note a closed socket", a.CloseSocket(ctx, env.Link.ConnectionID))
+	}
+	return gone
+}
+
+func (a *App) shutDown(ctx context.Context, connectionID, reason string) {
+	if connectionID != "" && !a.post(ctx, connectionID, protocol.NewFrame(protocol.TypeShutdown, protocol.Shutdown{Reason: reason})) {
+		a.warn(ctx, "close a socket", a.Sockets.Close(ctx, connectionID))
+	}
+}

@@ -1,0 +1,285 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+// IntentRequest is the body of a submitted intent.
+type IntentRequest struct {
+	ClientRequestID      *string             `json:"clientRequestId,omitempty" doc:"Makes a retry safe for 24 hours: the same id never runs twice."`
+	EnvironmentID        wire.String         `json:"environmentId,omitempty" doc:"Required of owners. A device's config supplies the default."`
+	ThreadID             wire.String         `json:"threadId,omitempty" doc:"Required except for status. A device's config supplies the default."`
+	Intent               command.IntentInput `json:"intent"`
+	DeliverWithinSeconds *int                `json:"deliverWithinSeconds,omitempty" doc:"Wait this long, up to 86400, for an absent laptop. Without it the deadline is 60 s."`
+	RuntimeMode          wire.String         `json:"runtimeMode,omitempty" doc:"approval-required (the default) sets the thread's mode before a prompt; keep leaves it alone."`
+	FollowUpInstruction  wire.String         `json:"followUpInstruction,omitempty" doc:"Devices only: text to add to a prompt."`
+}
+
+// Delivery says how a request wants its command handled.
+type Delivery struct {
+	// Admit applies the rate limit. It is not called when a receipt answers.
+	Admit func() error
+	// WaitUntil is how long to wait for the connector's word. The zero time waits not at all.
+	WaitUntil time.Time
+}
+
+// submission is an intent on its way to being a command.
+type submission struct {
+	command.Command
+	receipt  command.Receipt
+	decision policy.Decision
+	env      environment.Environment
+	// repeat is true when an earlier request made the command.
+	repeat bool
+}
+
+// Submit accepts an intent exactly once: its receipt, command, event, audit
+// row and place in the outbox are one commit, made before anything is sent.
+func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, how Delivery) (Submitted, error) {
+	s, err := newSubmission(caller, request)
+	if err != nil {
+		return Submitted{}, cmp.Or(how.Admit(), err)
+	}
+	if found, err := a.findRepeat(ctx, a.Table, &s, request); found || err != nil {
+		return a.answer(ctx, s, err)
+	}
+	if limited := how.Admit(); limited != nil {
+		// The first of several simultaneous copies may have taken the last slot.
+		found, err := a.findRepeat(ctx, a.Table, &s, request)
+		if !found {
+			err = cmp.Or(err, limited)
+		}
+		return a.answer(ctx, s, err)
+	}
+	if err := a.prepare(ctx, caller, &s); err != nil {
+		return Submitted{}, err
+	}
+	if s, err = a.commitSubmission(ctx, s, request); err == nil && !s.repeat {
+		s.Command = a.awaitConnector(ctx, s.Command, s.env, how.WaitUntil)
+	}
+	return a.answer(ctx, s, err)
+}
+
+func newSubmission(caller Caller, request IntentRequest) (s submission, err error) {
+	s.ID, s.UserID, s.Submitter, s.Network = ident.New("cmd"), caller.UserID, caller.Actor, caller.Network
+	s.EnvironmentID, s.ThreadID, s.ClientRequestID = string(request.EnvironmentID), request.ThreadID, ident.New("req")
+	if request.ClientRequestID != nil {
+		s.ClientRequestID = strings.TrimSpace(*request.ClientRequestID)
+	}
+	if err := command.CheckRequestID(s.ClientRequestID); err != nil {
+		return s, err
+	}
+	var followUp wire.String
+	if d := caller.Device; d != nil {
+		s.DeviceID, followUp = wire.String(d.ID), request.FollowUpInstruction
+		s.EnvironmentID, s.ThreadID = request.EnvironmentID.Or(string(d.Config.EnvironmentID)), cmp.Or(request.ThreadID, d.Config.ThreadID)
+	}
+	if s.Intent, err = request.Intent.Normalize(string(followUp)); err != nil {
+		return s, err
+	}
+	switch strings.ToLower(request.RuntimeMode.Or(protocol.ModeApprovalRequired)) {
+	case protocol.ModeKeep:
+		s.KeepMode = true
+	case protocol.ModeApprovalRequired:
+	default:
+		return s, fault.Field("runtimeMode", "must be approval-required or keep")
+	}
+	if seconds, most := request.DeliverWithinSeconds, int(command.MaxDeliverWithin.Seconds()); seconds != nil {
+		if s.WaitSeconds = *seconds; *seconds < 1 || *seconds > most {
+			return s, fault.Field("deliverWithinSeconds", "must be from 1 to %d", most)
+		}
+	}
+	s.receipt = command.NewReceipt(caller.Actor, command.SubmitOperation, s.ClientRequestID)
+	s.receipt.Hash = s.Intent.Hash()
+	return s, nil
+}
+
+// findRepeat looks for a receipt, and with one makes s stand for the first command.
+// Ids that the request leaves to a device's config are not compared, since the
+// config may have changed between a request and its retry.
+func (a *App) findRepeat(ctx context.Context, from table.Reader, s *submission, request IntentRequest) (bool, error) {
+	receipt, first, found, err := a.findReceipt(ctx, from, s.receipt)
+	if !found {
+		return false, err
+	}
+	if receipt.Hash != s.receipt.Hash || request.EnvironmentID.Or(first.EnvironmentID) != first.EnvironmentID ||
+		cmp.Or(request.ThreadID, first.ThreadID) != first.ThreadID {
+		return true, fault.New(fault.Conflict, "idempotency_conflict", "This clientRequestId belongs to a different request. Use a new id.").
+			With("code", "idempotency_conflict").With("request", receipt.View(first))
+	}
+	// When the ids agree, this very request made the command, in an attempt that seemed to fail.
+	s.Command, s.receipt, s.repeat = first, receipt, first.ID != s.ID
+	return true, nil
+}
+
+func (a *App) findReceipt(ctx context.Context, from table.Reader, name command.Receipt) (command.Receipt, command.Command, bool, error) {
+	receipt, found, err := table.Find[command.Receipt](ctx, from, name.Key())
+	if !found || !a.Clock.Now().Before(receipt.Expiry()) {
+		return receipt, command.Command{}, false, err
+	}
+	first, found, err := commands.find(ctx, from, receipt.CommandID)
+	return receipt, first, found, err
+}
+
+// prepare checks what the caller may do, and evaluates policy.
+func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err error) {
+	if err := authorize(caller, s.Command); err != nil {
+		return err
+	}
+	if _, err := wire.String(s.EnvironmentID).Required("environmentId", wire.MaxID); err != nil {
+		return err
+	}
+	if s.env, err = environments.owned(ctx, a.Table, s.UserID, s.EnvironmentID); err != nil {
+		return err
+	}
+	context, err := a.policyContext(ctx, caller)
+	if err != nil {
+		return err
+	}
+	action := s.Intent.PolicyAction()
+	s.decision = policy.Evaluate(action, context)
+	s.Risk, s.HeldByCircumstance = s.decision.Risk, s.decision.RequiresApproval && policy.HeldByCircumstance(action, context)
+	if s.ThreadID != "" || (s.Intent.Type != command.TypeStatus && !s.decision.Denied()) {
+		_, err = s.ThreadID.Required("threadId", wire.MaxID)
+	}
+	return err
+}
+
+func authorize(caller Caller, c command.Command) error {
+	switch {
+	case caller.Device == nil && c.Intent.Unblocks():
+		return caller.Scopes.Require(account.Approve)
+	case caller.Device == nil:
+		return caller.Scopes.Require(account.Send)
+	case c.KeepMode && !caller.Device.Config.AllowKeepRuntimeMode:
+		return fault.New(fault.Forbidden, "runtime_mode_not_allowed",
+			"This device may not keep a thread's mode. Its owner can set allowKeepRuntimeMode in its config.")
+	default:
+		return nil
+	}
+}
+
+func (a *App) commitSubmission(ctx context.Context, draft submission, request IntentRequest) (s submission, err error) {
+	wroteBlobs := false
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		s = draft
+		if found, err := a.findRepeat(ctx, tx, &s, request); found || err != nil {
+			return err
+		}
+		s.CreatedAt, s.Order = now, ident.Ordered(now.Time)
+		if s.Intent.Unblocks() && !s.decision.Denied() {
+			if err := a.claimBlocker(ctx, tx, &s); err != nil {
+				return err
+			}
+		}
+		s.receipt.CommandID, s.receipt.CreatedAt = s.ID, now
+		tx.Put(s.receipt)
+		if s.repeat {
+			return nil
+		}
+		if err := a.storeLongIntent(ctx, &s.Command, &wroteBlobs); err != nil {
+			return err
+		}
+		tx.Put(commands.entry(s.UserID, s.Order, s.ID))
+		return a.start(ctx, tx, &s, now)
+	})
+	if _, refused := fault.As(err); wroteBlobs && (refused || s.repeat) {
+		for _, part := range []string{command.IntentBlob, command.PayloadBlob} {
+			a.warn(ctx, "delete a blob", a.Blobs.Delete(ctx, draft.BlobKey(part)))
+		}
+	}
+	return s, err
+}
+
+// storeLongIntent moves a long intent to the blob store, leaving a preview in the command.
+func (a *App) storeLongIntent(ctx context.Context, c *command.Command, written *bool) error {
+	payload := c.Payload()
+	if max(protocol.Size(payload), protocol.Size(c.Intent)) <= command.MaxInlineBytes {
+		return nil
+	}
+	if !*written {
+		*written = true
+		if err := cmp.Or(a.putJSON(ctx, c.BlobKey(command.IntentBlob), c.Intent), a.putJSON(ctx, c.BlobKey(command.PayloadBlob), payload)); err != nil {
+			return err
+		}
+	}
+	c.Intent, _ = c.Intent.Start(command.PreviewBytes)
+	c.LongIntent, c.ResolvedAnswers = true, nil
+	return nil
+}
+
+// start gives a new command its first status.
+func (a *App) start(ctx context.Context, tx *table.Tx, s *submission, now wire.Time) error {
+	switch {
+	case s.decision.Denied():
+		tx.Put(s.Move(command.Blocked, command.ByPolicy(s.decision), s.Submitter, now)...)
+	case s.decision.RequiresApproval:
+		tx.Put(s.Move(command.Held, command.ByPolicy(s.decision), s.Submitter, now)...)
+		tx.Put(s.Hold())
+	default:
+		return a.run(ctx, tx, &s.Command, s.env, s.Submitter, now)
+	}
+	return nil
+}
+
+// claimBlocker makes s the one answer to an approval or question. When the
+// same answer has already won, s comes to stand for that one.
+func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission) error {
+	row, found, err := findRow(ctx, tx, scopeOf(s.env), protocol.KindBlocker, blockerKey(s.Command))
+	if !found {
+		return cmp.Or(err, error(fault.New(fault.NotFound, "request_not_found", "This thread has no such approval or question. Check requestId and threadId.")))
+	}
+	if !row.Record.Gone() {
+		if s.ResolvedAnswers, err = a.checkAnswer(ctx, row, s.Intent); err != nil {
+			return err
+		}
+	}
+	switch {
+	case row.Open():
+		row.Verdict = &thread.Verdict{CommandID: s.ID, Hash: s.Intent.VerdictHash()}
+		tx.Put(row)
+		return nil
+	case row.Verdict == nil:
+		return fault.New(fault.Conflict, command.CodeRequestClosed, "The agent no longer waits for this answer.")
+	}
+	winner, err := commands.owned(ctx, tx, s.UserID, row.Verdict.CommandID)
+	if err == nil && row.Verdict.Hash != s.Intent.VerdictHash() {
+		return winner.Conflict("already_answered", "This request already has a different answer.")
+	}
+	s.Command, s.repeat = winner, true
+	return err
+}
+
+func (a *App) checkAnswer(ctx context.Context, row thread.Row, intent command.Intent) (map[string]any, error) {
+	blocker, err := a.wholeBlocker(ctx, row)
+	switch {
+	case err != nil:
+		return nil, err
+	case blocker.Kind == protocol.BlockerQuestion && intent.Type == command.TypeAnswer:
+		return thread.ResolveAnswers(blocker.Questions, intent.GivenAnswers())
+	case blocker.Kind == protocol.BlockerQuestion:
+		return nil, fault.Field("intent.type", "must be user_input_response, since this request is a question")
+	case intent.Type == command.TypeAnswer:
+		return nil, fault.Field("intent.type", "must be approval_response, since this request is an approval")
+	default:
+		return nil, thread.CheckDecision(blocker, intent.Decision)
+	}
+}
+
+func blockerKey(c command.Command) string {
+	return protocol.Key(string(c.ThreadID), c.Intent.RequestID)
+}

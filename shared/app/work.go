@@ -1,0 +1,191 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/platform/queue"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+// maxTickPages bounds one shard's share of a tick. The next tick takes the rest.
+const maxTickPages = 5
+
+type workRow interface {
+	table.Record
+	table.Work
+}
+
+// schedule is the fast path to a work row. When it fails, or the row is due
+// beyond the queue's longest delay, tick finds the row.
+func (a *App) schedule(ctx context.Context, row workRow) {
+	if delay := max(a.Clock.Until(row.Due().At), 0); delay <= queue.MaxDelay {
+		a.warn(ctx, "queue a check", a.sendWork(ctx, row.Key(), delay))
+	}
+}
+
+func (a *App) sendWork(ctx context.Context, key table.Key, delay time.Duration) error {
+	body, err := json.Marshal(key)
+	if err != nil {
+		return err
+	}
+	return a.Work.Send(ctx, string(body), delay)
+}
+
+// Tick queues every work row that is overdue.
+func (a *App) Tick(ctx context.Context) (err error) {
+	for shard := range table.DueShards {
+		err = errors.Join(err, a.tickShard(ctx, shard))
+	}
+	return err
+}
+
+func (a *App) tickShard(ctx context.Context, shard int) error {
+	now, cursor := a.Clock.Now(), ""
+	for range maxTickPages {
+		page, err := a.Table.Overdue(ctx, shard, now, cursor)
+		if err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			if err := a.sendWork(ctx, item.Key, 0); err != nil {
+				return err
+			}
+		}
+		if cursor = page.Next; cursor == "" {
+			break
+		}
+	}
+	return nil
+}
+
+// DoWork handles one message of the work queue. It does nothing when the row
+// is gone or no longer due, so repeats are harmless.
+func (a *App) DoWork(ctx context.Context, body string) error {
+	var key table.Key
+	if err := json.Unmarshal([]byte(body), &key); err != nil {
+		return fmt.Errorf("read work message: %w", err)
+	}
+	item, err := a.Table.Get(ctx, key)
+	if errors.Is(err, table.ErrNotFound) {
+		return nil
+	}
+	if err != nil || item.Due.Queue == "" || item.Due.At.After(a.Clock.Now()) {
+		return err
+	}
+	switch rowType, _, _ := strings.Cut(key.Partition, "#"); rowType {
+	case "outbox":
+		return a.tend(ctx, key, false)
+	case "running":
+		return a.checkRunning(ctx, key)
+	case "holds":
+		return withRow(item, func(hold command.Hold) error { return a.killHold(ctx, hold.CommandID, command.CodeHoldExpired) })
+	case "cleanup":
+		return withRow(item, func(job work.Cleanup) error { return a.cleanUp(ctx, job) })
+	default:
+		return fmt.Errorf("no worker knows %v", key)
+	}
+}
+
+func withRow[T any](item table.Item, handle func(T) error) error {
+	row, err := table.Decode[T](item)
+	if err != nil {
+		return err
+	}
+	return handle(row)
+}
+
+// each calls handle for every record in a range, until one fails.
+func each[T any](ctx context.Context, a *App, query table.Query, handle func(T) error) error {
+	for row, err := range table.Range[T](ctx, a.Table, query) {
+		if err == nil {
+			err = handle(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRunning ends a dispatched prompt as unknown once its connector can no longer report.
+func (a *App) checkRunning(ctx context.Context, key table.Key) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		running, found, err := table.Find[command.Running](ctx, tx, key)
+		if !found {
+			return err
+		}
+		env, err := table.Read[environment.Environment](ctx, tx, environment.Key(running.EnvironmentID))
+		if err != nil {
+			return err
+		}
+		if env.Remembers(running.JournalID, now) {
+			running.CheckAt = env.GivenUpAt()
+			tx.Put(running)
+			return nil
+		}
+		c, err := table.Read[command.Command](ctx, tx, command.Key(running.CommandID))
+		if err != nil || c.Status != command.Dispatched {
+			return err
+		}
+		return a.end(ctx, tx, &c, command.Unknown, command.Because(command.CodeConnectorGone), gateway(c), now)
+	})
+}
+
+// cleanUpAfter commits a cleanup with its cause, and makes the first attempt at once.
+func (a *App) cleanUpAfter(tx *table.Tx, job work.Cleanup) {
+	tx.Put(job)
+	tx.After(func(ctx context.Context) { a.warn(ctx, "clean up", a.cleanUp(ctx, job)) })
+}
+
+func (a *App) cleanUp(ctx context.Context, job work.Cleanup) (err error) {
+	if job.Kind == work.AfterConnector {
+		err = a.cleanUpConnector(ctx, job)
+	} else {
+		err = each(ctx, a, command.Holds(job.UserID), func(hold command.Hold) error {
+			if hold.SubmitterID != job.TargetID {
+				return nil
+			}
+			return a.killHold(ctx, hold.CommandID, command.CodeRevoked)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+		tx.Delete(ctx, job.Key())
+		return nil
+	})
+}
+
+func (a *App) cleanUpConnector(ctx context.Context, job work.Cleanup) error {
+	scope := thread.Scope{UserID: job.UserID, EnvironmentID: job.TargetID}
+	return errors.Join(
+		a.tendAll(ctx, command.Outbox(job.TargetID)),
+		each(ctx, a, command.RunningIn(job.TargetID), func(r command.Running) error { return a.checkRunning(ctx, r.Key()) }),
+		each(ctx, a, scope.Range(protocol.KindBlocker), func(row thread.Row) error { return a.closeOrphan(ctx, row) }))
+}
+
+// closeOrphan closes a card that no connector is left to answer.
+func (a *App) closeOrphan(ctx context.Context, row thread.Row) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := table.Read[environment.Environment](ctx, tx, environment.Key(row.EnvironmentID))
+		if err != nil || env.Link.Generation != 0 {
+			return err // the present link reconciles it
+		}
+		tx.Guard(env.Key())
+		next := thread.Version{Generation: row.Version.Generation, Sequence: row.Version.Sequence + 1}
+		tombstone := protocol.Record{Kind: row.Record.Kind, Key: row.Record.Key}
+		return a.replaceRow(ctx, tx, thread.Row{Scope: row.Scope, Record: tombstone, Version: next}, now)
+	})
+}

@@ -1,0 +1,187 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+const (
+	// MaxQueuedPrompts bounds a thread's lane. Other commands get as many places again,
+	// so that a full lane can still be stopped.
+	MaxQueuedPrompts = 250
+
+	firstCheck   = 3 * time.Second
+	slowestCheck = time.Minute
+)
+
+// Lane orders a thread's queued commands. It exists while there are any.
+//
+// A prompt is posted only when it is first in its lane, so no reordering of
+// frames can reorder prompts. Other commands are posted at once, but hold a
+// place, so that a later prompt cannot overtake a stop.
+type Lane struct {
+	EnvironmentID string `json:"environmentId"`
+	ThreadKey     string `json:"threadKey"`
+	LastPlace     int64  `json:"lastPlace"`
+	Length        int    `json:"length"`
+	// StoppedAt is the place of the latest stop, which cancels the prompts before it.
+	StoppedAt int64 `json:"stoppedAt,omitempty"`
+}
+
+// Lane is the command's lane, empty.
+func (c Command) Lane() Lane {
+	return Lane{EnvironmentID: c.EnvironmentID, ThreadKey: protocol.Key(string(c.ThreadID))}
+}
+
+// Key implements table.Record.
+func (l Lane) Key() table.Key {
+	return table.Key{Partition: l.EnvironmentID, Sort: "lane#" + l.ThreadKey}
+}
+
+// Deliveries selects the lane's commands, in order.
+func (l Lane) Deliveries() table.Query {
+	query := Outbox(l.EnvironmentID)
+	query.Prefix = l.ThreadKey + "#"
+	return query
+}
+
+// Join gives c the next place.
+func (l *Lane) Join(c *Command) error {
+	method := c.Intent.Method()
+	if l.Length >= 2*MaxQueuedPrompts || (l.Length >= MaxQueuedPrompts && method == protocol.MethodPrompt) {
+		return fault.New(fault.Unavailable, "queue_full",
+			"This thread already has %d commands waiting, which is the limit. Wait for them, or cancel some.", l.Length)
+	}
+	l.LastPlace++
+	l.Length++
+	c.Place = l.LastPlace
+	if method == protocol.MethodStop {
+		l.StoppedAt = c.Place
+	}
+	return nil
+}
+
+// Outbox selects every queued command of an environment, lane by lane.
+func Outbox(environmentID string) table.Query {
+	return table.Query{Partition: "outbox#" + environmentID}
+}
+
+// Delivery is a queued command's row in the outbox.
+type Delivery struct {
+	EnvironmentID string    `json:"environmentId"`
+	ThreadKey     string    `json:"threadKey"`
+	Place         int64     `json:"place"`
+	CommandID     string    `json:"commandId"`
+	Prompt        bool      `json:"prompt,omitempty"`
+	DeliverBy     wire.Time `json:"deliverBy,omitzero"`
+	// PostedTo is the journal of the connector that may have the command. It
+	// is stored before the post, and from then on only that connector can say
+	// what happened.
+	PostedTo string    `json:"postedTo,omitempty"`
+	Posts    int       `json:"posts,omitempty"`
+	CheckAt  wire.Time `json:"checkAt"`
+}
+
+// Delivery is the command's outbox row, as it starts.
+func (c Command) Delivery() Delivery {
+	return Delivery{
+		EnvironmentID: c.EnvironmentID, ThreadKey: c.Lane().ThreadKey, Place: c.Place, CommandID: c.ID,
+		Prompt: c.Intent.Method() == protocol.MethodPrompt, DeliverBy: c.DeliverBy,
+	}
+}
+
+// Key implements table.Record.
+func (d Delivery) Key() table.Key {
+	return table.Key{Partition: Outbox(d.EnvironmentID).Partition, Sort: fmt.Sprintf("%s#%012d", d.ThreadKey, d.Place)}
+}
+
+// Due implements table.Work.
+func (d Delivery) Due() table.Due { return work.At(d.CheckAt) }
+
+// Posted reports whether a connector may have the command.
+func (d Delivery) Posted() bool { return d.PostedTo != "" }
+
+// Post marks the delivery as about to be posted.
+func (d Delivery) Post(journalID string, now wire.Time) Delivery {
+	d.PostedTo, d.CheckAt = journalID, now.Plus(min(firstCheck<<min(d.Posts, 5), slowestCheck))
+	d.Posts++
+	return d
+}
+
+// Rest sets the next check for a delivery that cannot be posted now. A
+// reconnect, or the lane moving up, comes back to it sooner.
+func (d Delivery) Rest(givenUpAt wire.Time) Delivery {
+	if d.CheckAt = givenUpAt; !d.Posted() {
+		d.CheckAt = cmp.Or(d.DeliverBy, givenUpAt)
+	}
+	return d
+}
+
+// Situation is what decides a delivery's next step.
+type Situation struct {
+	Now    wire.Time
+	Online bool
+	// Remembered is true while the connector that it was posted to may still answer.
+	Remembered bool
+	// GivenUp is true once the laptop has been away too long to wait for.
+	GivenUp bool
+	// Resend asks for a post even before the next check is due.
+	Resend           bool
+	First            bool
+	StoppedAt        int64
+	SubmitterRevoked bool
+}
+
+// Step is what to do with a delivery: post it, end its command, or with neither, wait.
+type Step struct {
+	Post   bool
+	End    Status
+	Result *Result
+}
+
+// Next decides.
+func (d Delivery) Next(s Situation) Step {
+	switch {
+	case d.Posted() && !s.Remembered:
+		return Step{End: Unknown, Result: Because(CodeConnectorGone)}
+	case d.Posted():
+		return Step{Post: s.Online && (s.Resend || d.CheckAt.Reached(s.Now))}
+	case d.Prompt && d.Place < s.StoppedAt:
+		return Step{End: Cancelled, Result: Because(CodeStopped)}
+	case s.SubmitterRevoked:
+		return Step{End: Cancelled, Result: Because(CodeRevoked)}
+	case d.DeliverBy.Reached(s.Now), d.DeliverBy.IsZero() && s.GivenUp:
+		return Step{End: Failed, Result: Because(CodeDeadline).Undelivered()}
+	default:
+		return Step{Post: s.Online && (s.First || !d.Prompt)}
+	}
+}
+
+// Running lists a dispatched prompt until its turn ends, so that it is not
+// left dispatched for ever when its connector goes.
+type Running struct {
+	EnvironmentID string    `json:"environmentId"`
+	CommandID     string    `json:"commandId"`
+	JournalID     string    `json:"journalId"`
+	CheckAt       wire.Time `json:"checkAt"`
+}
+
+// RunningIn selects an environment's dispatched prompts.
+func RunningIn(environmentID string) table.Query {
+	return table.Query{Partition: "running#" + environmentID}
+}
+
+// Key implements table.Record.
+func (r Running) Key() table.Key {
+	return table.Key{Partition: RunningIn(r.EnvironmentID).Partition, Sort: r.CommandID}
+}
+
+// Due implements table.Work.
+func (r Running) Due() table.Due { return work.At(r.CheckAt) }

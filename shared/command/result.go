@@ -1,0 +1,93 @@
+package command
+
+import (
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+)
+
+// Codes of the results that the gateway decides by itself.
+const (
+	CodeOffline       = "connector_offline"
+	CodeTokenExpired  = "token_expired"
+	CodeDeadline      = "request_deadline"
+	CodeCancelled     = "cancelled"
+	CodeStopped       = "stopped"
+	CodeRevoked       = "submitter_revoked"
+	CodeConnectorGone = "connector_gone"
+	CodeRejected      = "rejected"
+	CodeHoldExpired   = "hold_expired"
+	CodeRequestClosed = "request_closed"
+)
+
+var reasons = map[string]string{
+	CodeOffline:       "The laptop is not connected. Wake it, or send again with deliverWithinSeconds.",
+	CodeTokenExpired:  "The connector's access to T3 Code has expired. Pair it again on the laptop.",
+	CodeDeadline:      "It could not be delivered before its deadline, and did not run.",
+	CodeCancelled:     "It was cancelled before it was sent.",
+	CodeStopped:       "The thread was stopped before it started.",
+	CodeRevoked:       "The device or token that sent it was revoked.",
+	CodeConnectorGone: "Its connector is gone, so nobody can say how it ended. Look at the thread in T3 Code.",
+	CodeRejected:      "It was rejected.",
+	CodeHoldExpired:   "Nobody approved it within 24 hours.",
+	CodeRequestClosed: "The agent no longer waits for this answer.",
+}
+
+const maxReasonBytes = 2000
+
+// Because is the result for one of the gateway's own codes.
+func Because(code string) *Result { return &Result{Code: code, Reason: reasons[code]} }
+
+// Undelivered marks the result as that of a command which never reached T3.
+func (r Result) Undelivered() *Result {
+	r.Error, r.Message = "t3_dispatch_failed", r.Reason
+	return &r
+}
+
+// ByPolicy is the result of a held or blocked command.
+func ByPolicy(decision policy.Decision) *Result {
+	return &Result{Reason: decision.Reason, Dimension: decision.Dimension, MatchedRule: decision.MatchedRule}
+}
+
+// Accepted is the result of a command that T3 has recorded.
+func Accepted(outcome protocol.Outcome) *Result {
+	return &Result{RuntimeMode: outcome.RuntimeMode, PreviousRuntimeMode: outcome.PreviousRuntimeMode}
+}
+
+// Reported is the result of a connector's final outcome.
+func Reported(outcome protocol.Outcome) *Result {
+	result := Accepted(outcome)
+	result.Code, result.AlreadyStopped = outcome.Code, outcome.AlreadyStopped
+	result.Reason, _ = clip.JSON(outcome.Detail, maxReasonBytes)
+	if reply := outcome.Reply; reply != nil {
+		result.Response, result.ResponseTruncated, result.RepliedAt = reply.Text, reply.Truncated, reply.CreatedAt
+	}
+	switch {
+	case outcome.Accepted && outcome.RuntimeMode != "":
+		result.Source = "t3-session"
+	case !outcome.Accepted && outcome.Status == protocol.StatusFailed:
+		return result.Undelivered()
+	}
+	return result
+}
+
+// StatusOf is the status that a final outcome gives. One that we do not know proves nothing.
+func StatusOf(outcome protocol.Outcome) Status {
+	switch status := Status(outcome.Status); status {
+	case Completed, Failed, Cancelled:
+		return status
+	default:
+		return Unknown
+	}
+}
+
+// Preview returns the result with only the start of its response.
+func (r *Result) Preview() *Result {
+	if r == nil {
+		return nil
+	}
+	short := *r
+	start, cut := clip.JSON(r.Response, PreviewBytes)
+	short.Response, short.ResponseTruncated = start, r.ResponseTruncated || cut
+	return &short
+}

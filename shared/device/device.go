@@ -1,0 +1,129 @@
+// Package device holds desk controllers: their records, settings and presence.
+package device
+
+import (
+	"time"
+
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	// MaxReplyBytes is the largest body that firmware keeps.
+	MaxReplyBytes = 8192
+	// OnlineFor is how long a call counts as presence.
+	OnlineFor = 90 * time.Second
+	// seenEvery spaces the writes that polls cause.
+	seenEvery = time.Minute
+)
+
+// Fields is what is stored about a device and may be shown.
+type Fields struct {
+	ID                 string             `json:"id"`
+	UserID             string             `json:"userId"`
+	Label              string             `json:"label"`
+	Profile            string             `json:"profile"`
+	Claimed            bool               `json:"claimed"`
+	ClaimedAt          wire.Time          `json:"claimedAt" nullable:"true"`
+	RevokedAt          wire.Time          `json:"revokedAt" nullable:"true"`
+	LastSeenAt         wire.Time          `json:"lastSeenAt" nullable:"true"`
+	CreatedAt          wire.Time          `json:"createdAt"`
+	UpdatedAt          wire.Time          `json:"updatedAt,omitzero"`
+	CredentialVersion  int                `json:"credentialVersion"`
+	Status             Status             `json:"status"`
+	Config             Config             `json:"config"`
+	Connectivity       *Connectivity      `json:"connectivity,omitempty"`
+	CredentialRotation CredentialRotation `json:"credentialRotation"`
+	GatewaySelection   GatewaySelection   `json:"gatewaySelection"`
+	FirmwarePolicy     FirmwarePolicy     `json:"firmwarePolicy"`
+}
+
+// Device is the stored record.
+type Device struct {
+	Fields
+	SecretHash string `json:"secretHash"`
+	// Order is its place in its owner's list.
+	Order string `json:"order"`
+}
+
+// New registers a device for its owner and returns its secret, which is not kept.
+func New(userID, label, profile string, now wire.Time) (Device, string) {
+	secret := ident.Secret()
+	return Device{SecretHash: ident.Hash(secret), Order: ident.Ordered(now.Time), Fields: Fields{
+		ID: ident.New("dev"), UserID: userID, Label: label, Profile: profile,
+		Claimed: true, ClaimedAt: now, CreatedAt: now, CredentialVersion: 1,
+		Status:             Status{ProtocolVersion: 1, Features: []string{}, Limits: map[string]float64{}},
+		Config:             defaultConfig(),
+		CredentialRotation: CredentialRotation{State: "idle"},
+		GatewaySelection:   GatewaySelection{State: "stable"},
+		FirmwarePolicy:     FirmwarePolicy{Channel: "stable", UpdateMode: "manual"},
+	}}, secret
+}
+
+// Key locates a device.
+func Key(id string) table.Key { return table.Key{Partition: id, Sort: "self"} }
+
+// Key implements table.Record.
+func (d Device) Key() table.Key { return Key(d.ID) }
+
+// Owner is the account that the device belongs to.
+func (d Device) Owner() string { return d.UserID }
+
+// Revoked reports whether the credential is dead.
+func (d Device) Revoked() bool { return !d.RevokedAt.IsZero() }
+
+// Silent reports whether a call now is worth storing as presence.
+func (d Device) Silent(now wire.Time) bool {
+	return d.LastSeenAt.IsZero() || now.Since(d.LastSeenAt) >= seenEvery
+}
+
+// CustomProfile is a set of capabilities that an owner has named.
+type CustomProfile struct {
+	policy.Profile
+	UserID string `json:"userId"`
+}
+
+// ProfileKey locates a custom profile.
+func ProfileKey(userID, id string) table.Key {
+	return table.Key{Partition: userID, Sort: "profile#" + id}
+}
+
+// Key implements table.Record.
+func (p CustomProfile) Key() table.Key { return ProfileKey(p.UserID, p.ID) }
+
+// CredentialRotation is the state of a change of secret.
+type CredentialRotation struct {
+	ID                       wire.String `json:"id"`
+	State                    string      `json:"state"`
+	Purpose                  wire.String `json:"purpose"`
+	PendingCredentialVersion *int        `json:"pendingCredentialVersion"`
+	StartedAt                wire.Time   `json:"startedAt" nullable:"true"`
+	ExpiresAt                wire.Time   `json:"expiresAt" nullable:"true"`
+	CompletedAt              wire.Time   `json:"completedAt" nullable:"true"`
+}
+
+// GatewaySelection is the state of a move to another gateway.
+type GatewaySelection struct {
+	Revision          int         `json:"revision"`
+	State             string      `json:"state"`
+	ActiveProfileID   wire.String `json:"activeProfileId"`
+	PendingProfileID  wire.String `json:"pendingProfileId"`
+	PreviousProfileID wire.String `json:"previousProfileId"`
+	RequestedAt       wire.Time   `json:"requestedAt" nullable:"true"`
+	AppliedAt         wire.Time   `json:"appliedAt" nullable:"true"`
+	LastError         wire.String `json:"lastError"`
+}
+
+// FirmwarePolicy is how a device takes updates.
+type FirmwarePolicy struct {
+	Channel          string      `json:"channel"`
+	UpdateMode       string      `json:"updateMode"`
+	DesiredVersion   wire.String `json:"desiredVersion"`
+	LastUpdateStatus wire.String `json:"lastUpdateStatus"`
+	LastUpdateAt     wire.Time   `json:"lastUpdateAt" nullable:"true"`
+	LastUpdateError  wire.String `json:"lastUpdateError"`
+	UpdateProgress   *int        `json:"updateProgress"`
+	TargetVersion    wire.String `json:"targetVersion"`
+}

@@ -1,0 +1,105 @@
+package environment
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	codeLife = 15 * time.Minute
+	// sessionKept lets a late user be told "expired" rather than "unknown".
+	sessionKept = 7 * 24 * time.Hour
+)
+
+// ErrUnknownCode answers a code that is wrong or spent.
+var ErrUnknownCode = fault.New(fault.NotFound, "connect_code_invalid",
+	"This connect code is not known, or has been used. Check it, or make a new one.")
+
+// ConnectSession is an invitation for one laptop to enrol.
+type ConnectSession struct {
+	ID            string      `json:"id"`
+	UserID        string      `json:"userId"`
+	Label         string      `json:"label"`
+	AccessMode    string      `json:"accessMode" enum:"local,tailscale,online"`
+	Purpose       string      `json:"purpose"`
+	EnvironmentID wire.String `json:"environmentId"`
+	Status        string      `json:"status" doc:"pending, completed or expired"`
+	ExpiresAt     wire.Time   `json:"expiresAt"`
+	BaseURL       wire.String `json:"baseUrl"`
+	Error         wire.String `json:"error"`
+	CompletedAt   wire.Time   `json:"completedAt" nullable:"true"`
+	CreatedAt     wire.Time   `json:"createdAt"`
+	UpdatedAt     wire.Time   `json:"updatedAt"`
+}
+
+// NewConnectSession invites a new environment, or a new connector for the one named.
+func NewConnectSession(userID, label, accessMode, environmentID string, now wire.Time) ConnectSession {
+	if accessMode = strings.ToLower(accessMode); !slices.Contains([]string{"tailscale", "online"}, accessMode) {
+		accessMode = "local"
+	}
+	return ConnectSession{
+		ID: ident.New("cxn"), UserID: userID, Label: label, AccessMode: accessMode, Purpose: "t3_enrollment",
+		EnvironmentID: wire.String(environmentID), Status: "pending", ExpiresAt: now.Plus(codeLife), CreatedAt: now, UpdatedAt: now,
+	}
+}
+
+// SessionKey locates a connect session.
+func SessionKey(id string) table.Key { return table.Key{Partition: id, Sort: "self"} }
+
+// Key implements table.Record.
+func (s ConnectSession) Key() table.Key { return SessionKey(s.ID) }
+
+// Owner is the account that made the invitation.
+func (s ConnectSession) Owner() string { return s.UserID }
+
+// Expiry implements table.Expiring.
+func (s ConnectSession) Expiry() time.Time { return s.ExpiresAt.Add(sessionKept) }
+
+// At returns the session as it reads at now.
+func (s ConnectSession) At(now wire.Time) ConnectSession {
+	if s.Status == "pending" && s.ExpiresAt.Reached(now) {
+		s.Status = "expired"
+	}
+	return s
+}
+
+// Redeem spends the session.
+func (s ConnectSession) Redeem(environmentID string, now wire.Time) (ConnectSession, error) {
+	switch s.At(now).Status {
+	case "pending":
+		s.Status, s.EnvironmentID, s.CompletedAt, s.UpdatedAt = "completed", wire.String(environmentID), now, now
+		return s, nil
+	case "expired":
+		return s, fault.New(fault.Gone, "connect_code_expired", "This connect code lasted 15 minutes and has expired. Make a new one.")
+	default:
+		return s, ErrUnknownCode
+	}
+}
+
+// ConnectCode leads from a code's hash to its session.
+type ConnectCode struct {
+	Hash      string    `json:"hash"`
+	SessionID string    `json:"sessionId"`
+	KeptUntil wire.Time `json:"keptUntil"`
+}
+
+// NewCode returns the session's code and the record that finds it again.
+func (s ConnectSession) NewCode() (ConnectCode, string) {
+	code := ident.Code()
+	return ConnectCode{Hash: ident.HashCode(code), SessionID: s.ID, KeptUntil: wire.At(s.Expiry())}, code
+}
+
+// CodeKey locates a code as someone typed it.
+func CodeKey(code string) table.Key { return ConnectCode{Hash: ident.HashCode(code)}.Key() }
+
+// Key implements table.Record.
+func (c ConnectCode) Key() table.Key { return table.Key{Partition: "code#" + c.Hash, Sort: "self"} }
+
+// Expiry implements table.Expiring.
+func (c ConnectCode) Expiry() time.Time { return c.KeptUntil.Time }

@@ -1,0 +1,114 @@
+package environment
+
+import (
+	"cmp"
+
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+// View is an environment as the API shows it.
+type View struct {
+	ID                   string      `json:"id"`
+	UserID               string      `json:"userId"`
+	Label                string      `json:"label"`
+	BaseURL              wire.String `json:"baseUrl"`
+	TransportMode        string      `json:"transportMode" enum:"connector,direct"`
+	ConnectorID          wire.String `json:"connectorId"`
+	Scopes               []string    `json:"scopes"`
+	AccessTokenExpiresAt wire.Time   `json:"accessTokenExpiresAt" nullable:"true"`
+	Status               string      `json:"status" doc:"paired, reachable, unreachable or token_expired"`
+	Health               Health      `json:"health"`
+	Freshness            string      `json:"freshness" enum:"live,stale,unknown"`
+	LastConnectorSeenAt  wire.Time   `json:"lastConnectorSeenAt" nullable:"true"`
+	Simulated            bool        `json:"simulated" doc:"True when the workspace is a simulation, with no real agent."`
+	CreatedAt            wire.Time   `json:"createdAt"`
+	UpdatedAt            wire.Time   `json:"updatedAt"`
+}
+
+// Health is what is known about reaching T3.
+type Health struct {
+	LastCheckedAt   wire.Time      `json:"lastCheckedAt" nullable:"true"`
+	LastReachableAt wire.Time      `json:"lastReachableAt" nullable:"true"`
+	LastError       wire.String    `json:"lastError"`
+	Snapshot        *thread.Screen `json:"snapshot"`
+	Compatibility   any            `json:"compatibility"`
+	Capabilities    any            `json:"capabilities"`
+	FailureReason   wire.String    `json:"failureReason"`
+}
+
+// ReasonTokenExpired is the failure that only pairing again can mend.
+const ReasonTokenExpired = "token_expired"
+
+// Failure says why T3 cannot be reached, and what to do.
+type Failure struct {
+	Reason    string      `json:"reason"`
+	Message   string      `json:"message"`
+	Retryable bool        `json:"retryable"`
+	BaseURL   wire.String `json:"baseUrl"`
+}
+
+// Failure returns nil when nothing is known to be wrong.
+func (e Environment) Failure(now wire.Time) *Failure {
+	switch {
+	case e.ConnectorID == "":
+		return &Failure{Reason: "authentication_failed", Message: "This environment's connector was revoked. Connect the laptop again with a new code."}
+	case !e.Online(now):
+		return &Failure{Reason: "network_unreachable", Retryable: true, Message: "The laptop is not connected. Wake it, and check that agentctl connect is running."}
+	case e.Unanswered:
+		return &Failure{Reason: "timeout", Retryable: true, Message: "The laptop did not answer in time. It may be asleep."}
+	case e.Workspace == nil || e.Workspace.Health == protocol.HealthReady:
+		return nil
+	}
+	reason := cmp.Or(map[string]string{
+		protocol.HealthStopped:      "process_not_running",
+		protocol.HealthAuthFailed:   "authentication_failed",
+		protocol.HealthIncompatible: "contract_incompatible",
+	}[e.Workspace.Health], "unknown")
+	if e.Workspace.Health == protocol.HealthAuthFailed && wire.At(e.Workspace.TokenExpiresAt).Reached(now) {
+		reason = ReasonTokenExpired
+	}
+	return &Failure{Reason: reason, Message: e.Workspace.Detail, Retryable: reason == "process_not_running" || reason == "unknown"}
+}
+
+// Screen sums up the environment for a small display. It is nil until T3 has been seen.
+func (e Environment) Screen() *thread.Screen {
+	if e.ObservedAt.IsZero() {
+		return nil
+	}
+	return new(thread.Overview(e.Workspace.Projects, e.Workspace.Threads))
+}
+
+// Freshness says how far the projection can be trusted.
+func (e Environment) Freshness(now wire.Time) thread.Freshness {
+	return thread.Freshness{Stale: !e.Current(now), ObservedAt: e.ObservedAt}
+}
+
+// View shows the environment as of now.
+func (e Environment) View(now wire.Time) View {
+	view := View{
+		ID: e.ID, UserID: e.UserID, Label: e.Label, TransportMode: "connector", ConnectorID: wire.String(e.ConnectorID),
+		Scopes: []string{}, Status: "paired", Freshness: "unknown", LastConnectorSeenAt: e.Link.LastSeenAt,
+		Health:    Health{LastCheckedAt: e.CheckedAt, LastReachableAt: e.ObservedAt, Snapshot: e.Screen()},
+		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt,
+	}
+	if e.Workspace != nil {
+		view.Scopes = append(view.Scopes, e.Workspace.Scopes...)
+		view.AccessTokenExpiresAt, view.Simulated, view.Freshness = wire.At(e.Workspace.TokenExpiresAt), e.Workspace.Simulated, "stale"
+	}
+	if e.Current(now) {
+		view.Freshness = "live"
+	}
+	switch failure := e.Failure(now); {
+	case e.ConnectorID != "" && e.Link.Generation == 0 && e.CheckedAt.IsZero():
+	case failure != nil:
+		view.Status, view.Health.LastError, view.Health.FailureReason = "unreachable", wire.String(failure.Message), wire.String(failure.Reason)
+		if failure.Reason == ReasonTokenExpired {
+			view.Status = ReasonTokenExpired
+		}
+	case e.Workspace != nil:
+		view.Status = "reachable"
+	}
+	return view
+}

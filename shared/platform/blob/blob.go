@@ -1,0 +1,39 @@
+// Package blob stores bytes that are too large for a table item:
+// S3 on AWS, a folder when embedded.
+package blob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+)
+
+// Errors of every Store.
+var (
+	ErrNotFound = errors.New("blob: no such object")
+	ErrBadKey   = errors.New("blob: unusable key")
+)
+
+// Store holds objects by key.
+type Store interface {
+	// Put stores data durably, replacing any object at key.
+	Put(ctx context.Context, key string, data []byte) error
+	Get(ctx context.Context, key string) ([]byte, error)
+	// Delete succeeds when there is nothing to delete.
+	Delete(ctx context.Context, key string) error
+	// SignGet returns a URL that serves the object, with no credential, until
+	// life has passed. A relative URL is on the gateway's own origin.
+	SignGet(ctx context.Context, key string, life time.Duration) (string, error)
+}
+
+var keyPattern = regexp.MustCompile(`^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$`)
+
+// ValidateKey admits only keys that mean the same as a path, a URL and an S3 key.
+func ValidateKey(key string) error {
+	if len(key) > 1024 || !keyPattern.MatchString(key) {
+		return fmt.Errorf("%w: %.80q", ErrBadKey, key)
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"agentcontroller/shared/wire"
+)
+
+const (
+	maxAttempts = 100
+	maxBackoff  = 50 * time.Millisecond
+)
+
+// Tx collects writes that are conditional on what it has read.
+// Reads see the table, not the Tx's own writes.
+type Tx struct {
+	table    Table
+	versions map[Key]string
+	writes   []Write
+	after    []func(context.Context)
+	err      error
+}
+
+// Update runs change and commits what it wrote. When an item has changed in
+// between, change runs again on fresh reads, so it must have no other effect;
+// effects belong in After. It may return ErrConflict itself to ask for that.
+func Update(ctx context.Context, table Table, change func(*Tx) error) error {
+	for attempt := 1; ; attempt++ {
+		tx := &Tx{table: table, versions: map[Key]string{}}
+		err := errors.Join(change(tx), tx.err)
+		if err == nil && slices.ContainsFunc(tx.writes, func(w Write) bool { return w.Op != Check }) {
+			err = table.Commit(ctx, tx.writes)
+		}
+		if err == nil {
+			for _, effect := range tx.after {
+				effect(ctx)
+			}
+			return nil
+		}
+		if !errors.Is(err, ErrConflict) || attempt == maxAttempts {
+			return err
+		}
+		if err := Backoff(ctx, attempt-1); err != nil {
+			return err
+		}
+	}
+}
+
+// Backoff pauses for a random time that grows with the number of failures.
+func Backoff(ctx context.Context, failures int) error {
+	if failures == 0 {
+		return ctx.Err()
+	}
+	select {
+	case <-time.After(rand.N(min(time.Millisecond<<min(failures, 10)/2, maxBackoff))):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Get reads an item and remembers its version.
+func (tx *Tx) Get(ctx context.Context, key Key) (Item, error) {
+	item, err := tx.table.Get(ctx, key)
+	if err == nil || errors.Is(err, ErrNotFound) {
+		tx.remember(key, item.Version)
+	}
+	return item, err
+}
+
+// Query reads a page and remembers its items' versions. It does not guard the range.
+func (tx *Tx) Query(ctx context.Context, query Query) (Page, error) {
+	page, err := tx.table.Query(ctx, query)
+	for _, item := range page.Items {
+		tx.remember(item.Key, item.Version)
+	}
+	return page, err
+}
+
+// remember keeps the first version seen, since decisions may rest on it.
+func (tx *Tx) remember(key Key, version string) {
+	if _, seen := tx.versions[key]; !seen {
+		tx.versions[key] = version
+	}
+}
+
+// Put stores records. One that was not read must not exist.
+func (tx *Tx) Put(records ...Record) {
+	for _, record := range records {
+		data, err := wire.Encode(record)
+		if err != nil {
+			tx.err = fmt.Errorf("encode %v: %w", record.Key(), err)
+			return
+		}
+		item := Item{Key: record.Key(), Data: data}
+		if expiring, ok := record.(Expiring); ok {
+			item.ExpiresAt = expiring.Expiry()
+		}
+		if work, ok := record.(Work); ok {
+			item.Due = work.Due()
+		}
+		tx.write(Put, item)
+	}
+}
+
+// Delete removes an item, if it exists.
+func (tx *Tx) Delete(ctx context.Context, key Key) {
+	if _, seen := tx.versions[key]; !seen {
+		if _, err := tx.Get(ctx, key); err != nil && !errors.Is(err, ErrNotFound) {
+			tx.err = err
+		}
+	}
+	tx.write(Delete, Item{Key: key})
+}
+
+// Guard makes the commit depend on an item being as it was read.
+func (tx *Tx) Guard(key Key) {
+	if tx.index(key) < 0 {
+		tx.write(Check, Item{Key: key})
+	}
+}
+
+// After runs effect once the commit has succeeded.
+func (tx *Tx) After(effect func(context.Context)) { tx.after = append(tx.after, effect) }
+
+func (tx *Tx) write(op Op, item Item) {
+	write := Write{Op: op, Item: item, Expect: tx.versions[item.Key]}
+	if i := tx.index(item.Key); i >= 0 {
+		tx.writes[i] = write
+		return
+	}
+	tx.writes = append(tx.writes, write)
+}
+
+func (tx *Tx) index(key Key) int {
+	return slices.IndexFunc(tx.writes, func(w Write) bool { return w.Item.Key == key })
+}

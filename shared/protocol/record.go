@@ -1,0 +1,184 @@
+package protocol
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"time"
+)
+
+// Kinds of record.
+const (
+	KindWorkspace = "workspace"
+	KindProject   = "project"
+	KindThread    = "thread"
+	KindBlocker   = "blocker"
+)
+
+// Record is the whole current state of one thing on the laptop. With no
+// content it is a tombstone.
+type Record struct {
+	Kind      string     `json:"kind"`
+	Key       string     `json:"key"`
+	Workspace *Workspace `json:"workspace,omitempty"`
+	Project   *Project   `json:"project,omitempty"`
+	Thread    *Thread    `json:"thread,omitempty"`
+	Blocker   *Blocker   `json:"blocker,omitempty"`
+}
+
+// Gone reports whether the record is a tombstone.
+func (r Record) Gone() bool {
+	return r.Workspace == nil && r.Project == nil && r.Thread == nil && r.Blocker == nil
+}
+
+// Digest identifies the record's content. A thread's UpdatedAt is left out:
+// it moves with every streamed word, and alone is not worth a write.
+func (r Record) Digest() string {
+	if r.Thread != nil {
+		thread := *r.Thread
+		thread.UpdatedAt = ""
+		r.Thread = &thread
+	}
+	return short(encode(r))
+}
+
+// Key turns T3's ids, which may be long and hold any character, into a short safe one.
+func Key(ids ...string) string { return short(encode(ids)) }
+
+// KeyLength is the length of every Key.
+const KeyLength = 22
+
+func short(data []byte) string {
+	sum := sha256.Sum256(data)
+	return base64.RawURLEncoding.EncodeToString(sum[:16])
+}
+
+// MaxSnapshotKeys keeps a Snapshot, and its Ack, within one frame.
+const MaxSnapshotKeys = 400
+
+// Snapshot lists every record of a kind whose key is in (After, Through].
+// The gateway drops what is not listed and asks for what differs.
+type Snapshot struct {
+	Kind  string `json:"kind"`
+	After string `json:"after,omitempty"`
+	// Through is empty on the last page.
+	Through string            `json:"through,omitempty"`
+	Digests map[string]string `json:"digests"`
+}
+
+// T3's health, as the connector sees it.
+const (
+	HealthReady        = "ready"
+	HealthStopped      = "stopped"
+	HealthAuthFailed   = "auth_failed"
+	HealthIncompatible = "incompatible"
+	HealthError        = "error"
+)
+
+// Workspace describes the T3 behind a connector.
+type Workspace struct {
+	Health string `json:"health"`
+	// Detail says in plain words what is wrong and what to do.
+	Detail         string    `json:"detail,omitempty"`
+	T3Version      string    `json:"t3Version,omitempty"`
+	T3Protocol     int       `json:"t3Protocol,omitempty"`
+	Simulated      bool      `json:"simulated,omitempty"`
+	Scopes         []string  `json:"scopes,omitempty"`
+	TokenExpiresAt time.Time `json:"tokenExpiresAt,omitzero"`
+	Projects       int       `json:"projects"`
+	Threads        int       `json:"threads"`
+}
+
+// Project is a folder that T3 works in.
+type Project struct {
+	ID                    string          `json:"id"`
+	Title                 string          `json:"title"`
+	WorkspaceRoot         string          `json:"workspaceRoot"`
+	DefaultModelSelection json.RawMessage `json:"defaultModelSelection"`
+	CreatedAt             string          `json:"createdAt"`
+	UpdatedAt             string          `json:"updatedAt"`
+}
+
+// Thread is one conversation, in the same shape for both T3 protocols.
+type Thread struct {
+	ID               string          `json:"id"`
+	ProjectID        string          `json:"projectId"`
+	Title            string          `json:"title"`
+	ModelSelection   json.RawMessage `json:"modelSelection"`
+	RuntimeMode      string          `json:"runtimeMode"`
+	InteractionMode  string          `json:"interactionMode"`
+	Branch           *string         `json:"branch"`
+	WorktreePath     *string         `json:"worktreePath"`
+	Session          *Session        `json:"session"`
+	LatestTurn       *Turn           `json:"latestTurn"`
+	LatestReply      *Reply          `json:"latestReply"`
+	PendingApprovals int             `json:"pendingApprovals"`
+	PendingUserInput int             `json:"pendingUserInput"`
+	CreatedAt        string          `json:"createdAt"`
+	UpdatedAt        string          `json:"updatedAt"`
+}
+
+// Session is the state of a thread's agent.
+type Session struct {
+	Status    string  `json:"status" doc:"idle, starting, running, ready, interrupted, stopped or error"`
+	LastError *string `json:"lastError"`
+}
+
+// Turn is one prompt's worth of work.
+type Turn struct {
+	TurnID string `json:"turnId"`
+	State  string `json:"state" doc:"running, completed, interrupted or error"`
+}
+
+// Reply is an agent's finished message, or the start of it.
+type Reply struct {
+	MessageID string `json:"messageId"`
+	Text      string `json:"text"`
+	Truncated bool   `json:"truncated"`
+	CreatedAt string `json:"createdAt"`
+}
+
+// Kinds of Blocker.
+const (
+	BlockerApproval = "provider"
+	BlockerQuestion = "question"
+)
+
+// Blocker is an open approval or question that an agent waits on.
+type Blocker struct {
+	Kind      string `json:"kind" enum:"provider,question"`
+	RequestID string `json:"requestId"`
+	ThreadID  string `json:"threadId"`
+	// RequestKind is what an approval is for, such as command or file-change.
+	RequestKind string `json:"requestKind,omitempty"`
+	Summary     string `json:"summary,omitempty"`
+	// Detail is the command or file itself where T3 names it.
+	Detail    string `json:"detail,omitempty"`
+	Truncated bool   `json:"truncated,omitempty"`
+	// Decisions limits the answers to an approval. Empty means all.
+	Decisions []string   `json:"decisions,omitempty"`
+	Questions []Question `json:"questions,omitempty"`
+	// FailedAnswers counts answers that T3 took and then could not deliver.
+	FailedAnswers int    `json:"failedAnswers,omitempty"`
+	RequestedAt   string `json:"requestedAt"`
+}
+
+// Question is one thing that an agent asks.
+type Question struct {
+	ID          string   `json:"id"`
+	Header      string   `json:"header"`
+	Question    string   `json:"question"`
+	Options     []Option `json:"options"`
+	MultiSelect bool     `json:"multiSelect"`
+}
+
+// Option is one offered answer.
+type Option struct {
+	Label       string `json:"label"`
+	Description string `json:"description"`
+	// Value is what T3 wants back, where that is not the label.
+	Value string `json:"value,omitempty"`
+}
+
+// Size is the number of bytes that a value of this package takes in a frame.
+func Size(value any) int { return len(encode(value)) }

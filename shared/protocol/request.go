@@ -1,0 +1,115 @@
+package protocol
+
+import (
+	"strings"
+	"time"
+)
+
+// The operations that the gateway may ask for. There is no way to ask for an
+// arbitrary T3 call.
+const (
+	MethodPrompt    = "prompt"
+	MethodInterrupt = "interrupt"
+	MethodStop      = "stop"
+	MethodApproval  = "approval"
+	MethodAnswer    = "answer"
+	MethodTerminal  = "terminal"
+	MethodProbe     = "probe"
+)
+
+// Methods lists the operations of this release.
+func Methods() []string {
+	return []string{MethodPrompt, MethodInterrupt, MethodStop, MethodApproval, MethodAnswer, MethodTerminal, MethodProbe}
+}
+
+// Thread modes that the gateway names.
+const (
+	ModeApprovalRequired = "approval-required"
+	// ModeKeep asks that the thread's own mode be left alone.
+	ModeKeep = "keep"
+)
+
+// Request asks the connector to do one thing, once.
+type Request struct {
+	RequestID string `json:"requestId"`
+	Method    string `json:"method"`
+	ThreadID  string `json:"threadId,omitempty"`
+	// DeadlineAt is by the gateway's clock. Answers have none.
+	DeadlineAt time.Time `json:"deadlineAt,omitzero"`
+	Payload    Payload   `json:"payload,omitzero"`
+	// PayloadURL stands in for a payload too large for a frame. A relative
+	// one is on the gateway's origin.
+	PayloadURL string `json:"payloadUrl,omitempty"`
+	// Cancels lists earlier prompts that a stop withdraws, arrived or not.
+	Cancels []string `json:"cancels,omitempty"`
+}
+
+// Payload holds the arguments of every method.
+type Payload struct {
+	Text        string `json:"text,omitempty"`
+	RuntimeMode string `json:"runtimeMode,omitempty"`
+	// RequestID names the approval or question that is being answered.
+	RequestID string `json:"requestId,omitempty"`
+	Decision  string `json:"decision,omitempty"`
+	// Answers maps a question id to a label or text, or to a list of labels.
+	Answers    map[string]any `json:"answers,omitempty"`
+	TerminalID string         `json:"terminalId,omitempty"`
+	Data       string         `json:"data,omitempty"`
+	Cwd        string         `json:"cwd,omitempty"`
+}
+
+// What an Outcome can report.
+const (
+	StatusDispatched = "dispatched"
+	StatusCompleted  = "completed"
+	StatusFailed     = "failed"
+	StatusCancelled  = "cancelled"
+	StatusUnknown    = "unknown"
+)
+
+// MaxResponseBytes bounds an agent's reply in an Outcome, as encoded.
+const MaxResponseBytes = 512 << 10
+
+// Outcome is all that the connector knows about a request. Each one stands
+// alone, so a final outcome needs no earlier one to have arrived.
+type Outcome struct {
+	RequestID string `json:"requestId"`
+	Status    string `json:"status"`
+	// Accepted is true once T3 has recorded the command.
+	Accepted bool   `json:"accepted,omitempty"`
+	Code     string `json:"code,omitempty"`
+	Detail   string `json:"detail,omitempty"`
+
+	// RuntimeMode is the mode that a prompt runs in. PreviousRuntimeMode is
+	// set when the connector changed it.
+	RuntimeMode         string `json:"runtimeMode,omitempty"`
+	PreviousRuntimeMode string `json:"previousRuntimeMode,omitempty"`
+	Reply               *Reply `json:"reply,omitempty"`
+	// AlreadyStopped is true when a stop or interrupt found nothing running.
+	AlreadyStopped bool `json:"alreadyStopped,omitempty"`
+	// Workspace answers a probe.
+	Workspace *Workspace `json:"workspace,omitempty"`
+}
+
+// Final reports whether no later outcome can follow.
+func (o Outcome) Final() bool { return o.Status != StatusDispatched }
+
+// FrameType is the frame that carries the outcome.
+func (o Outcome) FrameType() string {
+	switch o.Status {
+	case StatusDispatched:
+		return TypeAccepted
+	case StatusCompleted:
+		return TypeCompleted
+	default:
+		return TypeFailed
+	}
+}
+
+// T3CommandID derives the id on which T3 de-duplicates a command's main step.
+func T3CommandID(requestID string) string { return "t3cmd_" + bareID(requestID) }
+
+// MessageID derives the id of a prompt's message in T3.
+func MessageID(requestID string) string { return "msg_" + bareID(requestID) }
+
+func bareID(requestID string) string { return strings.TrimPrefix(requestID, "cmd_") }

@@ -1,0 +1,85 @@
+// Package ratelimit counts requests in fixed windows.
+package ratelimit
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/settings"
+)
+
+// Class is a kind of request with a limit of its own. The zero value has none.
+type Class string
+
+// The classes. Their values appear in 429 replies as the scope.
+const (
+	UserRead        Class = "user:read"
+	UserWrite       Class = "user:write"
+	DeviceRead      Class = "device:read"
+	DeviceWrite     Class = "device:write"
+	DeviceHeartbeat Class = "device:heartbeat"
+	ConnectorWrite  Class = "connector:write"
+	Auth            Class = "auth"
+	ConnectRedeem   Class = "t3:connect-redeem"
+)
+
+// Usage is where a caller stands in the current window.
+type Usage struct {
+	// Limit is 0 when the class is not limited.
+	Limit, Remaining int
+	ResetAt          time.Time
+	Exceeded         bool
+}
+
+// Limiter counts reads in memory, so that a poll writes nothing, and the rest in the table.
+type Limiter struct {
+	table  table.Table
+	window time.Duration
+	limits map[Class]uint
+
+	mu         sync.Mutex
+	readWindow time.Time
+	reads      map[string]int64
+}
+
+// New takes its limits from settings.
+func New(store table.Table, s settings.Settings) *Limiter {
+	return &Limiter{table: store, window: s.RateWindow(), limits: map[Class]uint{
+		UserRead: s.UserReadLimit, UserWrite: s.UserWriteLimit,
+		DeviceRead: s.DeviceReadLimit, DeviceWrite: s.DeviceWriteLimit, DeviceHeartbeat: s.HeartbeatLimit,
+		ConnectorWrite: s.ConnectorWriteLimit, Auth: s.AuthLimit, ConnectRedeem: s.ConnectRedeemLimit,
+	}}
+}
+
+// Take counts one request by actor. With an error, the usage lets the request through.
+func (l *Limiter) Take(ctx context.Context, class Class, actor string, now time.Time) (Usage, error) {
+	limit := int(l.limits[class])
+	if limit == 0 {
+		return Usage{}, nil
+	}
+	name, resetAt := string(class)+"#"+actor, now.Truncate(l.window).Add(l.window)
+	var count int64
+	if class == UserRead || class == DeviceRead {
+		count = l.countRead(name, resetAt)
+	} else {
+		var err error
+		key := table.Key{Partition: "rate#" + name, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10)}
+		if count, err = l.table.Count(ctx, key, resetAt.Add(l.window)); err != nil {
+			return Usage{}, err
+		}
+	}
+	return Usage{Limit: limit, Remaining: max(limit-int(count), 0), ResetAt: resetAt, Exceeded: int(count) > limit}, nil
+}
+
+func (l *Limiter) countRead(name string, window time.Time) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !window.Equal(l.readWindow) {
+		l.readWindow, l.reads = window, map[string]int64{}
+	}
+	l.reads[name]++
+	return l.reads[name]
+}

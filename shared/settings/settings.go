@@ -1,0 +1,107 @@
+// Package settings reads the gateway's configuration from the environment.
+// docs/configuration.md is generated from the tags here.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/caarlos0/env/v11"
+
+	"agentcontroller/shared/policy"
+)
+
+// Settings is everything that an operator can set.
+type Settings struct {
+	Host           string `env:"HOST" envDefault:"127.0.0.1" doc:"Address to listen on, when --addr is not given."`
+	Port           uint16 `env:"PORT" envDefault:"3996" doc:"Port to listen on, when --addr is not given."`
+	PublicBaseURL  URL    `env:"PUBLIC_BASE_URL" doc:"The address that others use to reach the gateway. Links are built from it, and its host name is accepted."`
+	DeploymentMode string `env:"DEPLOYMENT_MODE" envDefault:"self-hosted" doc:"Reported to clients: self-hosted or cloud."`
+	DiscoveryName  string `env:"DISCOVERY_NAME" doc:"The name in /v1/discovery. The machine's name by default."`
+
+	EnableDevTokens Switch           `env:"ENABLE_DEV_TOKENS" doc:"Turns on POST /v1/users/dev, for direct loopback callers. Ignored on Lambda."`
+	RequireTLS      Switch           `env:"REQUIRE_TLS" doc:"Refuses credentials that arrive over plain HTTP, except from loopback."`
+	TrustedProxies  policy.Addresses `env:"TRUSTED_PROXIES" doc:"Proxies whose X-Forwarded-For and X-Forwarded-Proto are believed."`
+
+	TrustedNetworks policy.Addresses `env:"TRUSTED_NETWORKS" doc:"When set, callers from any other address are held to the untrusted-network policy."`
+	AllowedHours    policy.Windows   `env:"POLICY_ALLOWED_HOURS" doc:"Hours in which intents are allowed: 9-18, or JSON."`
+
+	RateWindowMS        uint `env:"RATE_LIMIT_WINDOW_MS" envDefault:"60000" doc:"Length of a rate-limit window."`
+	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per account and window. For every limit, 0 is off."`
+	UserWriteLimit      uint `env:"USER_WRITE_RATE_LIMIT" envDefault:"60" doc:"Writes per account and window."`
+	DeviceReadLimit     uint `env:"DEVICE_READ_RATE_LIMIT" envDefault:"120" doc:"Reads per device and window."`
+	DeviceWriteLimit    uint `env:"DEVICE_WRITE_RATE_LIMIT" envDefault:"30" doc:"Writes per device and window."`
+	HeartbeatLimit      uint `env:"DEVICE_HEARTBEAT_RATE_LIMIT" envDefault:"120" doc:"Heartbeats per device and window."`
+	ConnectorWriteLimit uint `env:"CONNECTOR_WRITE_RATE_LIMIT" envDefault:"60" doc:"HTTP calls per connector and window."`
+	AuthLimit           uint `env:"AUTH_RATE_LIMIT" envDefault:"30" doc:"Sign-in calls per address and window."`
+	ConnectRedeemLimit  uint `env:"CONNECT_REDEEM_RATE_LIMIT" envDefault:"20" doc:"Connect codes tried per address and window."`
+
+	TableName    string `env:"TABLE_NAME" doc:"AWS platform: the DynamoDB table."`
+	BucketName   string `env:"BUCKET_NAME" doc:"AWS platform: the S3 bucket."`
+	WorkQueueURL string `env:"WORK_QUEUE_URL" doc:"AWS platform: the SQS queue of the work function."`
+	SocketURL    string `env:"SOCKET_URL" doc:"Lambda: the wss:// address of the WebSocket API's stage."`
+
+	// Lambda is true inside a Lambda function.
+	Lambda bool
+	// Demo is true when the workspace is simulated.
+	Demo bool
+}
+
+// Load reads settings from variables in the form of os.Environ. Blank values count as unset.
+func Load(environ []string) (Settings, error) {
+	values := env.ToMap(environ)
+	for name, value := range values {
+		values[name] = strings.TrimSpace(value)
+	}
+	s, err := env.ParseAsWithOptions[Settings](env.Options{Environment: values})
+	if parse, ok := errors.AsType[env.ParseError](err); ok {
+		field, _ := reflect.TypeFor[Settings]().FieldByName(parse.Name)
+		return s, fmt.Errorf("the setting %s is not usable: %w", field.Tag.Get("env"), parse.Err)
+	}
+	if err != nil {
+		return s, err
+	}
+	if s.RateWindowMS == 0 {
+		return s, errors.New("the setting RATE_LIMIT_WINDOW_MS must be above 0; set a limit to 0 to turn it off")
+	}
+	if s.Lambda = values["AWS_LAMBDA_FUNCTION_NAME"] != ""; s.Lambda {
+		s.EnableDevTokens = false
+	}
+	return s, nil
+}
+
+// RateWindow is the length of a rate-limit window.
+func (s Settings) RateWindow() time.Duration { return time.Duration(s.RateWindowMS) * time.Millisecond }
+
+// Switch is a boolean setting.
+type Switch bool
+
+// UnmarshalText reads the usual spellings in any case.
+func (s *Switch) UnmarshalText(text []byte) error {
+	switch strings.ToLower(string(text)) {
+	case "1", "true", "yes", "on":
+		*s = true
+	case "0", "false", "no", "off":
+		*s = false
+	default:
+		return fmt.Errorf("%q is neither on (1, true, yes) nor off (0, false, no)", text)
+	}
+	return nil
+}
+
+// URL is an HTTP address with no trailing slash.
+type URL string
+
+// UnmarshalText checks and tidies the address.
+func (u *URL) UnmarshalText(text []byte) error {
+	parsed, err := url.Parse(strings.TrimRight(string(text), "/"))
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+		return fmt.Errorf("%q is not an http:// or https:// address", text)
+	}
+	*u = URL(parsed.String())
+	return nil
+}

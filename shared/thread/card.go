@@ -1,0 +1,121 @@
+package thread
+
+import (
+	"cmp"
+	"slices"
+
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/wire"
+)
+
+// What a controller's screen holds, in UTF-16 units.
+const (
+	cardTitleLength  = 32
+	cardPromptLength = 120
+	cardDetailLength = 160
+	cardOptionLength = 24
+	cardOptions      = 4
+)
+
+// Card is what approvals and questions have in common on a device.
+type Card struct {
+	Kind          string `json:"kind"`
+	RequestID     string `json:"requestId"`
+	EnvironmentID string `json:"environmentId"`
+	ThreadID      string `json:"threadId"`
+	Title         string `json:"title"`
+	Truncated     bool   `json:"truncated,omitempty" doc:"The screen does not show all of it."`
+	Stale         bool   `json:"stale,omitempty" doc:"Its laptop is away, so it may have been settled."`
+	RequestedAt   string `json:"requestedAt"`
+}
+
+// ApprovalCard is a provider approval on a device.
+type ApprovalCard struct {
+	Card
+	RequestKind wire.String `json:"requestKind"`
+	Detail      wire.String `json:"detail"`
+}
+
+// QuestionCard is an agent's question on a device.
+type QuestionCard struct {
+	Card
+	Prompt        string      `json:"prompt"`
+	QuestionCount int         `json:"questionCount"`
+	Shape         wire.String `json:"shape"`
+	Options       []string    `json:"options" nullable:"true"`
+	QuestionID    wire.String `json:"questionId"`
+	Answerable    bool        `json:"answerable"`
+	Hint          wire.String `json:"hint"`
+}
+
+func (r Row) card(title string, stale bool) Card {
+	b := r.Record.Blocker
+	title, _ = clip.Line(title, cardTitleLength)
+	return Card{
+		Kind: b.Kind, RequestID: b.RequestID, EnvironmentID: r.EnvironmentID, ThreadID: b.ThreadID,
+		Title: title, Truncated: b.Truncated, Stale: stale, RequestedAt: b.RequestedAt,
+	}
+}
+
+// ApprovalCard shows the row's approval.
+func (r Row) ApprovalCard(stale bool) ApprovalCard {
+	b := r.Record.Blocker
+	titles := map[string]string{"command": "Run a command?", "file-read": "Read a file?", "file-change": "Change a file?"}
+	detail, cut := clip.Line(b.Detail, cardDetailLength)
+	card := ApprovalCard{
+		Card:        r.card(cmp.Or(titles[b.RequestKind], b.Summary, "Allow this?"), stale),
+		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail),
+	}
+	card.Truncated = card.Truncated || cut
+	return card
+}
+
+// QuestionCard shows the row's first question.
+func (r Row) QuestionCard(stale bool) QuestionCard {
+	b := r.Record.Blocker
+	var first protocol.Question
+	if len(b.Questions) > 0 {
+		first = b.Questions[0]
+	}
+	prompt, cut := clip.Line(first.Question, cardPromptLength)
+	card := QuestionCard{
+		Card:   r.card(cmp.Or(first.Header, "Question"), stale),
+		Prompt: prompt, QuestionCount: len(b.Questions), Shape: wire.String(Shape(first)),
+	}
+	card.Truncated = card.Truncated || cut
+	card.Answerable = len(b.Questions) == 1 && !b.Truncated && fitsButtons(first)
+	if !card.Answerable {
+		card.Hint = "Answer on a larger screen"
+		return card
+	}
+	card.QuestionID = wire.String(first.ID)
+	for _, option := range first.Options {
+		card.Options = append(card.Options, option.Label)
+	}
+	return card
+}
+
+func fitsButtons(q protocol.Question) bool {
+	const maxIDBytes = 1024 // the id is often the whole question, and must go back uncut
+	return Shape(q) == SingleChoice && len(q.Options) >= 2 && len(q.Options) <= cardOptions && len(q.ID) <= maxIDBytes &&
+		!slices.ContainsFunc(q.Options, func(o protocol.Option) bool { return wire.Length(o.Label) > cardOptionLength })
+}
+
+// Preview returns as much of a long blocker as its row and its card need.
+func Preview(b protocol.Blocker) protocol.Blocker {
+	const maxTextBytes, maxQuestions = 1024, 16
+	start := func(text string) string {
+		text, _ = clip.JSON(text, maxTextBytes)
+		return text
+	}
+	b.Summary, b.Detail, b.Truncated = start(b.Summary), start(b.Detail), true
+	b.Questions = slices.Clone(b.Questions[:min(len(b.Questions), maxQuestions)])
+	for i, q := range b.Questions {
+		b.Questions[i] = protocol.Question{Header: start(q.Header), Question: start(q.Question), MultiSelect: q.MultiSelect}
+		if len(q.Options) > 0 {
+			b.Questions[i].Options = []protocol.Option{{Label: start(q.Options[0].Label)}}
+		}
+	}
+	return b
+}

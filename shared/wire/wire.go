@@ -1,0 +1,127 @@
+// Package wire holds the JSON conventions of the API: millisecond times,
+// null for what is unset, and forgiving text input.
+package wire
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"agentcontroller/shared/fault"
+)
+
+const (
+	// MaxLabel is the longest name a person may give something, in UTF-16 units.
+	MaxLabel = 200
+	// MaxID is the longest id of something that we did not name, in UTF-16 units.
+	MaxID = 256
+)
+
+// Time is a UTC instant with millisecond precision. Its zero value is null.
+type Time struct{ time.Time }
+
+// At rounds t down to what survives being stored.
+func At(t time.Time) Time { return Time{t.UTC().Truncate(time.Millisecond)} }
+
+// Plus returns the instant d later.
+func (t Time) Plus(d time.Duration) Time { return At(t.Add(d)) }
+
+// Since returns how long after earlier t is.
+func (t Time) Since(earlier Time) time.Duration { return t.Sub(earlier.Time) }
+
+// Reached reports whether t is set and now is at or past it.
+func (t Time) Reached(now Time) bool { return !t.IsZero() && !now.Before(t.Time) }
+
+func (t Time) String() string { return t.Format("2006-01-02T15:04:05.000Z") }
+
+// MarshalJSON writes ISO-8601 with milliseconds, or null.
+func (t Time) MarshalJSON() ([]byte, error) {
+	if t.IsZero() {
+		return []byte("null"), nil
+	}
+	return []byte(`"` + t.String() + `"`), nil
+}
+
+// String is optional text. Empty is null on the way out; on the way in it is
+// trimmed, and anything that is not a string counts as absent.
+type String string
+
+// MarshalJSON writes the text, or null.
+func (s String) MarshalJSON() ([]byte, error) {
+	if s == "" {
+		return []byte("null"), nil
+	}
+	return Encode(string(s))
+}
+
+// UnmarshalJSON reads trimmed text.
+func (s *String) UnmarshalJSON(data []byte) error {
+	var value any
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	text, _ := value.(string)
+	*s = String(strings.TrimSpace(text))
+	return nil
+}
+
+// Or returns the text, or fallback when there is none.
+func (s String) Or(fallback string) string {
+	if s == "" {
+		return fallback
+	}
+	return string(s)
+}
+
+// Required returns the text, refusing it when blank or longer than limit.
+func (s String) Required(field string, limit int) (string, error) {
+	if s == "" {
+		return "", fault.Field(field, "is required and must be text")
+	}
+	return string(s), Limit(field, string(s), limit)
+}
+
+// Patch is a field of a partial update, which tells null apart from absent.
+type Patch[T any] struct {
+	Value T
+	Set   bool
+}
+
+// UnmarshalJSON marks the field as present.
+func (p *Patch[T]) UnmarshalJSON(data []byte) error {
+	p.Set = true
+	return json.Unmarshal(data, &p.Value)
+}
+
+// Length counts UTF-16 units, as T3 and JavaScript clients do.
+func Length(text string) int {
+	units := 0
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
+
+// Limit refuses text longer than limit UTF-16 units.
+func Limit(field, text string, limit int) error {
+	if len(text) <= limit {
+		return nil
+	}
+	if n := Length(text); n > limit {
+		return fault.Field(field, "has %d characters; the limit is %d", n, limit).With("limit", limit)
+	}
+	return nil
+}
+
+// Encode writes compact JSON without HTML escapes, which would cost small
+// screens and frames six bytes for each angle bracket.
+func Encode(value any) ([]byte, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return []byte(strings.TrimSuffix(out.String(), "\n")), nil
+}

@@ -1,0 +1,44 @@
+// Package work describes background work. Work is a row first, committed with
+// its cause; a queue message only points at the row, and tick sends it again
+// for as long as the row is overdue.
+package work
+
+import (
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// Queue is the queue of the work function.
+const Queue = "work"
+
+// At marks a row for the work function.
+func At(due wire.Time) table.Due { return table.Due{Queue: Queue, At: due.Time} }
+
+// Kinds of Cleanup.
+const (
+	// AfterConnector settles what a departed connector left open.
+	AfterConnector = "connector"
+	// AfterCredential kills the holds of a revoked device or token.
+	AfterCredential = "credential"
+)
+
+// Cleanup is what remains to be done after something has gone, when that is too much for one commit.
+type Cleanup struct {
+	ID       string    `json:"id"`
+	Kind     string    `json:"kind"`
+	UserID   string    `json:"userId"`
+	TargetID string    `json:"targetId"`
+	DueAt    wire.Time `json:"dueAt"`
+}
+
+// NewCleanup is due at once.
+func NewCleanup(kind, userID, targetID string, now wire.Time) Cleanup {
+	return Cleanup{ID: ident.New("job"), Kind: kind, UserID: userID, TargetID: targetID, DueAt: now}
+}
+
+// Key implements table.Record.
+func (c Cleanup) Key() table.Key { return table.Key{Partition: "cleanup#" + c.UserID, Sort: c.ID} }
+
+// Due implements table.Work.
+func (c Cleanup) Due() table.Due { return At(c.DueAt) }
