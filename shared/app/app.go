@@ -16,6 +16,7 @@ import (
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/socket"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
 )
@@ -29,6 +30,7 @@ type App struct {
 	Blobs    blob.Store
 	Work     queue.Queue
 	Sockets  socket.Sockets
+	Limiter  *ratelimit.Limiter
 	Clock    clockwork.Clock
 	Log      *slog.Logger
 	Settings settings.Settings

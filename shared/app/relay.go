@@ -169,6 +169,9 @@ func (a *App) greet(ctx context.Context, from environment.Connection, hello prot
 	if hello.JournalID == "" {
 		return fault.Field("journalId", "is required")
 	}
+	if err := environment.CheckHello(hello); err != nil {
+		return err
+	}
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		before, err := connectorEnvironment(ctx, tx, from)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -198,3 +199,12 @@ func (r Reply) Key() table.Key { return ReplyKey(r.EnvironmentID, r.Outcome.Requ
 
 // Expiry implements table.Expiring.
 func (r Reply) Expiry() time.Time { return r.ExpiresAt.Time }
+
+// CheckHello bounds what a connector says about itself, which is stored with its environment.
+func CheckHello(hello protocol.Hello) error {
+	const maxHelloBytes = 4096
+	if size := protocol.Size(hello); size > maxHelloBytes {
+		return fault.Field("The connector's description", "has %d bytes; the limit is %d", size, maxHelloBytes)
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+// Package account is the function for what belongs to an account as a whole,
+// and for the routes that need none.
+package account
+
+import (
+	"net/http"
+
+	"agentcontroller/shared/account"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/ratelimit"
+)
+
+// Routes declares the function's routes.
+func Routes() []api.Route {
+	created, admin := []int{http.StatusCreated}, api.Scope(account.Admin)
+	return []api.Route{
+		{Pattern: "GET /health", Summary: "Check that the gateway answers", Caller: api.Public, Handler: api.Handle(health)},
+		{Pattern: "GET /v1/discovery", Summary: "Confirm that an address is a gateway", Caller: api.Public, Handler: api.Handle(discovery)},
+		{Pattern: "GET /v1/auth/config", Summary: "Learn how to sign in", Caller: api.Public, Handler: api.Handle(authConfig)},
+		{
+			Pattern: "POST /v1/users/dev", Summary: "Make a development token (needs ENABLE_DEV_TOKENS and a direct loopback call)",
+			Caller: api.Public, Rate: ratelimit.Auth, Statuses: created, Handler: api.Handle(createDevToken),
+		},
+		{
+			Pattern: "POST /v1/tokens", Summary: "Make an API token",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(createToken),
+		},
+		{
+			Pattern: "GET /v1/tokens", Summary: "List API tokens",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listTokens),
+		},
+		{
+			Pattern: "DELETE /v1/tokens/{tokenId}", Summary: "Revoke an API token",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(revokeToken),
+		},
+		{
+			Pattern: "POST /v1/operator/tokens", Summary: "Create, list or revoke tokens as the operator, for agentctl token",
+			Caller: api.Operator, Handler: api.Handle(operateTokens),
+		},
+		{
+			Pattern: "GET /v1/audit", Summary: "Read the audit log",
+			Caller: api.Owner, Scopes: api.Scope(account.Read), Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listAudit),
+		},
+	}
+}

@@ -1,0 +1,71 @@
+package account
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/fault"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/wire"
+)
+
+func devTokensOpen(call *api.Call) bool {
+	return bool(call.App.Settings.EnableDevTokens) && call.Peer.Local
+}
+
+type devTokenRequest struct {
+	UserID     wire.String `json:"userId,omitempty" doc:"The account's local name; user_dev by default. The account's id is the gateway's own."`
+	Email      wire.String `json:"email,omitempty"`
+	TokenLabel wire.String `json:"tokenLabel,omitempty"`
+}
+
+type devTokenReply struct {
+	User     account.User    `json:"user"`
+	APIToken app.IssuedToken `json:"apiToken"`
+}
+
+func createDevToken(ctx context.Context, call *api.Call, in devTokenRequest) (out devTokenReply, err error) {
+	if !devTokensOpen(call) {
+		return out, fault.New(fault.Forbidden, "dev_tokens_disabled",
+			"Development tokens need ENABLE_DEV_TOKENS=1 and a direct call from the gateway's machine. Use agentctl token create instead.")
+	}
+	label := in.TokenLabel.Or("Development token")
+	if err := cmp.Or(wire.Limit("tokenLabel", label, wire.MaxLabel), wire.Limit("email", string(in.Email), wire.MaxID)); err != nil {
+		return out, err
+	}
+	if out.User, err = call.App.LocalUser(ctx, in.UserID.Or(account.DefaultSubject), string(in.Email)); err != nil {
+		return out, err
+	}
+	out.APIToken, err = call.App.CreateToken(ctx, audit.Gateway(out.User.ID), label, account.AllScopes())
+	return out, err
+}
+
+func createToken(ctx context.Context, call *api.Call, in app.TokenRequest) (app.IssuedToken, error) {
+	return call.App.IssueToken(ctx, call.Caller.Actor, in)
+}
+
+type tokenList struct {
+	Tokens     []account.Token `json:"tokens"`
+	NextCursor wire.String     `json:"nextCursor"`
+}
+
+func listTokens(ctx context.Context, call *api.Call, _ api.NoBody) (tokenList, error) {
+	page, err := call.App.Tokens(ctx, call.Caller.UserID, call.Page)
+	return tokenList{page.Items, page.NextCursor}, err
+}
+
+type tokenReply struct {
+	Token account.Token `json:"token"`
+}
+
+func revokeToken(ctx context.Context, call *api.Call, _ api.NoBody) (tokenReply, error) {
+	token, err := call.App.RevokeToken(ctx, call.Caller.Actor, call.Param("tokenId"))
+	return tokenReply{token}, err
+}
+
+func operateTokens(ctx context.Context, call *api.Call, in app.TokenOperation) (app.TokenOutcome, error) {
+	return call.App.OperateTokens(ctx, in)
+}

@@ -1,0 +1,76 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/fault"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/wire"
+)
+
+func submit(ctx context.Context, call *api.Call, in app.IntentRequest) (app.Submitted, error) {
+	how := app.Delivery{Admit: func() error { return call.Admit(ctx) }, WaitUntil: call.WaitUntil()}
+	out, err := call.App.Submit(ctx, call.Caller, in, how)
+	if !out.Accepted {
+		call.Status = http.StatusOK
+	}
+	return out, err
+}
+
+func decide(approve bool) func(context.Context, *api.Call, api.NoBody) (app.Submitted, error) {
+	return func(ctx context.Context, call *api.Call, _ api.NoBody) (app.Submitted, error) {
+		out, err := call.App.Decide(ctx, call.Caller, call.Param("commandId"), approve, call.WaitUntil())
+		if !out.Accepted {
+			call.Status = http.StatusOK
+		}
+		return out, err
+	}
+}
+
+func cancel(ctx context.Context, call *api.Call, _ api.NoBody) (app.Submitted, error) {
+	return call.App.Cancel(ctx, call.Caller.Actor, call.Param("commandId"))
+}
+
+// receipt looks up an intent's receipt, or one of the caller's other kind.
+func receipt(otherOperation string) func(context.Context, *api.Call, api.NoBody) (app.ReceiptLookup, error) {
+	return func(ctx context.Context, call *api.Call, _ api.NoBody) (app.ReceiptLookup, error) {
+		operation := cmp.Or(call.Query("operation"), command.SubmitOperation)
+		if operation != command.SubmitOperation && operation != otherOperation {
+			return app.ReceiptLookup{}, fault.Field("operation", "must be %s or %s", command.SubmitOperation, otherOperation)
+		}
+		return call.App.Receipt(ctx, call.Caller, operation, call.Param("clientRequestId"))
+	}
+}
+
+func approvals(ctx context.Context, call *api.Call, _ api.NoBody) (app.DeviceApprovals, error) {
+	return call.App.DeviceApprovals(ctx, call.Caller)
+}
+
+func progress(ctx context.Context, call *api.Call, _ api.NoBody) (app.Progress, error) {
+	return call.App.Command(ctx, call.Caller.UserID, call.Param("commandId"))
+}
+
+type commandList struct {
+	Commands   []command.View `json:"commands"`
+	NextCursor wire.String    `json:"nextCursor"`
+}
+
+func list(ctx context.Context, call *api.Call, _ api.NoBody) (commandList, error) {
+	page, err := call.App.Commands(ctx, call.Caller.UserID, call.Page)
+	return commandList{page.Items, page.NextCursor}, err
+}
+
+type historyReply struct {
+	Command    command.View    `json:"command"`
+	Events     []command.Event `json:"events"`
+	NextCursor wire.String     `json:"nextCursor"`
+}
+
+func history(ctx context.Context, call *api.Call, _ api.NoBody) (historyReply, error) {
+	view, page, err := call.App.CommandEvents(ctx, call.Caller.UserID, call.Param("commandId"), call.Page)
+	return historyReply{view, page.Items, page.NextCursor}, err
+}

@@ -1,0 +1,72 @@
+package devices
+
+import (
+	"context"
+
+	"agentcontroller/shared/device"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/policy"
+	"agentcontroller/shared/wire"
+)
+
+type newDeviceRequest struct {
+	Label   wire.String `json:"label"`
+	Profile wire.String `json:"profile,omitempty" doc:"agent-controller (the default), read-only or power-controller"`
+}
+
+type newDeviceReply struct {
+	Device device.View `json:"device"`
+	Secret string      `json:"secret" doc:"Shown only this once."`
+}
+
+func create(ctx context.Context, call *api.Call, in newDeviceRequest) (out newDeviceReply, err error) {
+	label, err := in.Label.Required("label", wire.MaxLabel)
+	if err == nil {
+		err = wire.Limit("profile", string(in.Profile), wire.MaxLabel)
+	}
+	if err == nil {
+		out.Device, out.Secret, err = call.App.CreateDevice(ctx, call.Caller.Actor, label, in.Profile.Or(policy.DefaultProfile))
+	}
+	return out, err
+}
+
+type deviceList struct {
+	Devices    []device.View `json:"devices"`
+	NextCursor wire.String   `json:"nextCursor"`
+}
+
+func list(ctx context.Context, call *api.Call, _ api.NoBody) (deviceList, error) {
+	page, err := call.App.Devices(ctx, call.Caller.UserID, call.Page)
+	return deviceList{page.Items, page.NextCursor}, err
+}
+
+type deviceReply struct {
+	Device  device.View `json:"device"`
+	Deleted bool        `json:"deleted,omitempty"`
+}
+
+func revoke(ctx context.Context, call *api.Call, _ api.NoBody) (deviceReply, error) {
+	view, err := call.App.RevokeDevice(ctx, call.Caller.Actor, call.Param("deviceId"))
+	return deviceReply{Device: view}, err
+}
+
+func remove(ctx context.Context, call *api.Call, _ api.NoBody) (deviceReply, error) {
+	view, err := call.App.DeleteDevice(ctx, call.Caller.Actor, call.Param("deviceId"))
+	return deviceReply{Device: view, Deleted: true}, err
+}
+
+type configReply struct {
+	DeviceID string        `json:"deviceId"`
+	Config   device.Config `json:"config"`
+	Device   *device.View  `json:"device,omitempty"`
+}
+
+func readConfig(ctx context.Context, call *api.Call, _ api.NoBody) (configReply, error) {
+	found, err := call.App.Device(ctx, call.Caller.UserID, call.Param("deviceId"))
+	return configReply{DeviceID: found.ID, Config: found.Config}, err
+}
+
+func configure(ctx context.Context, call *api.Call, patch device.ConfigPatch) (configReply, error) {
+	view, err := call.App.ConfigureDevice(ctx, call.Caller.Actor, call.Param("deviceId"), patch)
+	return configReply{DeviceID: view.ID, Config: view.Config, Device: &view}, err
+}

@@ -1,0 +1,64 @@
+package environments
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+)
+
+type enrolRequest struct {
+	Code             wire.String `json:"code"`
+	ProtocolVersion  int         `json:"protocolVersion" doc:"Must be 2."`
+	Label            wire.String `json:"label,omitempty"`
+	ConnectorVersion wire.String `json:"connectorVersion,omitempty"`
+	Platform         wire.String `json:"platform,omitempty"`
+	Capabilities     []string    `json:"capabilities,omitempty"`
+	AccessToken      any         `json:"accessToken,omitempty" hidden:"true"`
+	PairingToken     any         `json:"pairingToken,omitempty" hidden:"true"`
+}
+
+func enrol(ctx context.Context, call *api.Call, in enrolRequest) (app.Enrolment, error) {
+	code, err := in.Code.Required("code", wire.MaxLabel)
+	about := protocol.Hello{ConnectorVersion: string(in.ConnectorVersion), Platform: string(in.Platform), Capabilities: in.Capabilities}
+	switch err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel), environment.CheckHello(about)); {
+	case err != nil:
+		return app.Enrolment{}, err
+	case in.AccessToken != nil || in.PairingToken != nil:
+		return app.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the laptop. Leave out accessToken and pairingToken.")
+	case in.ProtocolVersion != protocol.Version:
+		return app.Enrolment{}, fault.New(fault.Invalid, protocol.ReasonIncompatible,
+			"This gateway speaks relay protocol %d. Enrol with agentctl connect; the code has not been spent.", protocol.Version)
+	}
+	return call.App.Enrol(ctx, code, string(in.Label), about)
+}
+
+type ticketReply struct {
+	Ticket    string    `json:"ticket"`
+	ExpiresAt wire.Time `json:"expiresAt"`
+	SocketURL string    `json:"socketUrl" doc:"Dial it with ?ticket= added."`
+}
+
+func ticket(ctx context.Context, call *api.Call, _ api.NoBody) (ticketReply, error) {
+	issued, secret, err := call.App.Ticket(ctx, *call.Caller.Connector)
+	socketURL := "ws" + strings.TrimPrefix(call.BaseURL(), "http") + protocol.SocketPath
+	if call.App.Settings.Lambda {
+		socketURL = call.App.Settings.SocketURL
+	}
+	return ticketReply{Ticket: secret, ExpiresAt: issued.ExpiresAt, SocketURL: socketURL}, err
+}
+
+func upload(ctx context.Context, call *api.Call, frame protocol.Frame) (protocol.Ack, error) {
+	return call.App.ReceiveUpload(ctx, *call.Caller.Connector, frame)
+}
+
+func revokeSelf(ctx context.Context, call *api.Call, _ api.NoBody) (connectorReply, error) {
+	view, err := call.App.RevokeConnector(ctx, call.Caller.Actor, call.Caller.Connector.ID)
+	return connectorReply{view}, err
+}

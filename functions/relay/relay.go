@@ -1,0 +1,45 @@
+// Package relay is the function behind the WebSocket API.
+package relay
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/httpapi"
+)
+
+// The event types of API Gateway.
+const (
+	Connect    = "CONNECT"
+	Message    = "MESSAGE"
+	Disconnect = "DISCONNECT"
+)
+
+// Function is the Lambda handler.
+type Function func(context.Context, events.APIGatewayWebsocketProxyRequest) (events.APIGatewayProxyResponse, error)
+
+// Handler serves $connect, $default and $disconnect.
+func Handler(gateway *app.App) Function {
+	return func(ctx context.Context, event events.APIGatewayWebsocketProxyRequest) (events.APIGatewayProxyResponse, error) {
+		ctx, cancel := context.WithTimeout(ctx, httpapi.Timeout)
+		defer cancel()
+		var err error
+		switch id := event.RequestContext.ConnectionID; event.RequestContext.EventType {
+		case Connect:
+			err = gateway.OpenSocket(ctx, id, event.QueryStringParameters["ticket"])
+		case Message:
+			err = gateway.ReceiveFrame(ctx, id, []byte(event.Body))
+		case Disconnect:
+			err = gateway.CloseSocket(ctx, id)
+		}
+		if err == nil {
+			return events.APIGatewayProxyResponse{StatusCode: http.StatusOK}, nil
+		}
+		gateway.Log.WarnContext(ctx, "relay event refused", "event", event.RequestContext.EventType, "error", err)
+		refusal := httpapi.Refuse(err)
+		return events.APIGatewayProxyResponse{StatusCode: refusal.StatusCode, Headers: refusal.Headers, Body: refusal.Body}, nil
+	}
+}

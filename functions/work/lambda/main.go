@@ -1,0 +1,9 @@
+// Command lambda is the entry point of the work function.
+package main
+
+import (
+	"agentcontroller/functions/work"
+	"agentcontroller/shared/app/wiring"
+)
+
+func main() { wiring.Lambda(work.Handler) }

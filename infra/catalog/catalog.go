@@ -1,0 +1,27 @@
+// Package catalog lists the HTTP functions, for the local server and the generators.
+package catalog
+
+import (
+	"agentcontroller/functions/account"
+	"agentcontroller/functions/commands"
+	"agentcontroller/functions/devices"
+	"agentcontroller/functions/environments"
+	"agentcontroller/shared/httpapi"
+)
+
+// Function is one deployed HTTP function.
+type Function struct {
+	// Name is its folder under functions/, and capitalised, its name in template.yaml.
+	Name   string
+	Routes []httpapi.Route
+}
+
+// HTTP returns every HTTP function.
+func HTTP() []Function {
+	return []Function{
+		{"account", account.Routes()},
+		{"commands", commands.Routes()},
+		{"devices", devices.Routes()},
+		{"environments", environments.Routes()},
+	}
+}

@@ -1,0 +1,102 @@
+package local
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/httpapi"
+)
+
+// The limits of API Gateway and Lambda.
+const (
+	maxHeadBytes    = 10_240
+	maxPayloadBytes = 6 << 20
+)
+
+func (s *Server) invokeHTTP(w http.ResponseWriter, r *http.Request) events.APIGatewayV2HTTPResponse {
+	function, found := s.functions.Find(r)
+	if !found {
+		return httpapi.Refuse(httpapi.ErrNoRoute)
+	}
+	event, err := httpEvent(w, r)
+	if err != nil {
+		return httpapi.Refuse(err)
+	}
+	ctx, cancel := invocation(r.Context())
+	defer cancel()
+	response, err := function(ctx, event)
+	if err == nil && len(response.Body) > maxPayloadBytes {
+		err = fmt.Errorf("a reply of %d bytes is more than Lambda carries", len(response.Body))
+	}
+	if err != nil {
+		s.gateway.Log.ErrorContext(ctx, "function failed", "route", r.Pattern, "error", err)
+		return httpapi.Refuse(err)
+	}
+	return response
+}
+
+// httpEvent builds API Gateway's payload, version 2.0.
+func httpEvent(w http.ResponseWriter, r *http.Request) (event events.APIGatewayV2HTTPRequest, err error) {
+	sourceIP, _, _ := net.SplitHostPort(r.RemoteAddr)
+	event = events.APIGatewayV2HTTPRequest{
+		Version: "2.0", RouteKey: r.Pattern, RawPath: r.URL.EscapedPath(), RawQueryString: r.URL.RawQuery,
+		Headers: map[string]string{"host": r.Host},
+		RequestContext: events.APIGatewayV2HTTPRequestContext{
+			RouteKey: r.Pattern, Stage: "$default", DomainName: r.Host, TimeEpoch: time.Now().UnixMilli(),
+			HTTP: events.APIGatewayV2HTTPRequestContextHTTPDescription{Method: r.Method, Path: r.URL.Path, Protocol: r.Proto, SourceIP: sourceIP},
+		},
+	}
+	headBytes := len(r.Method) + len(r.RequestURI)
+	for name, values := range r.Header {
+		value := strings.Join(values, ",")
+		if headBytes += len(name) + len(value); name == "Cookie" {
+			event.Cookies = strings.Split(strings.Join(values, "; "), "; ")
+		} else {
+			event.Headers[strings.ToLower(name)] = value
+		}
+	}
+	if headBytes > maxHeadBytes {
+		return event, fault.New(fault.TooLarge, "headers_too_large", "The address and headers are over the limit of %d bytes.", maxHeadBytes)
+	}
+	body, err := readBody(w, r)
+	if event.Body, event.IsBase64Encoded = string(body), !utf8.Valid(body); event.IsBase64Encoded {
+		event.Body = base64.StdEncoding.EncodeToString(body)
+	}
+	return event, err
+}
+
+// readBody refuses a body that no route would take, without holding it in memory.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > httpapi.MaxBodyBytes {
+		return nil, httpapi.ErrBodyTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, httpapi.MaxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, httpapi.ErrBodyTooLarge
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "incomplete_body", "The body did not arrive whole. Send it again.")
+	}
+	return body, nil
+}
+
+func write(w http.ResponseWriter, response events.APIGatewayV2HTTPResponse) {
+	for name, value := range response.Headers {
+		w.Header().Set(name, value)
+	}
+	// Firmware cannot read a chunked body.
+	w.Header().Set("Content-Length", strconv.Itoa(len(response.Body)))
+	w.WriteHeader(response.StatusCode)
+	_, _ = io.WriteString(w, response.Body) // the client may have gone
+}

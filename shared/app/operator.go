@@ -1,0 +1,68 @@
+package app
+
+import (
+	"context"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/wire"
+)
+
+// TokenRequest asks for an API token.
+type TokenRequest struct {
+	Label  wire.String `json:"label,omitempty"`
+	Scopes []string    `json:"scopes,omitempty" doc:"At least one of read, send, approve and admin."`
+}
+
+// IssueToken checks a request and makes its token.
+func (a *App) IssueToken(ctx context.Context, by audit.Actor, request TokenRequest) (IssuedToken, error) {
+	scopes, err := account.ParseScopes(request.Scopes)
+	if err != nil {
+		return IssuedToken{}, err
+	}
+	label := request.Label.Or("API token")
+	if err := wire.Limit("label", label, wire.MaxLabel); err != nil {
+		return IssuedToken{}, err
+	}
+	return a.CreateToken(ctx, by, label, scopes)
+}
+
+// TokenOperation is an operator's work on an account's tokens.
+type TokenOperation struct {
+	Action  string      `json:"action" enum:"create,list,revoke"`
+	User    wire.String `json:"user,omitempty" doc:"The account's local name; user_dev by default. It is made on first use."`
+	TokenID wire.String `json:"tokenId,omitempty" doc:"revoke"`
+	TokenRequest
+}
+
+// TokenOutcome holds the tokens that an operation made, listed or revoked.
+type TokenOutcome struct {
+	Tokens []account.Token `json:"tokens"`
+	Secret string          `json:"secret,omitempty" doc:"create"`
+}
+
+// OperateTokens carries out an operation, and audits it.
+func (a *App) OperateTokens(ctx context.Context, operation TokenOperation) (TokenOutcome, error) {
+	user, err := a.LocalUser(ctx, operation.User.Or(account.DefaultSubject), "")
+	if err != nil {
+		return TokenOutcome{}, err
+	}
+	by := audit.Operator(user.ID)
+	switch operation.Action {
+	case "create":
+		issued, err := a.IssueToken(ctx, by, operation.TokenRequest)
+		return TokenOutcome{Tokens: []account.Token{issued.Token}, Secret: issued.Secret}, err
+	case "revoke":
+		token, err := a.RevokeToken(ctx, by, string(operation.TokenID))
+		return TokenOutcome{Tokens: []account.Token{token}}, err
+	case "list":
+		if err := a.Record(ctx, by, "token.listed"); err != nil {
+			return TokenOutcome{}, err
+		}
+		page, err := a.Tokens(ctx, user.ID, PageRequest{Limit: MaxPageLimit})
+		return TokenOutcome{Tokens: page.Items}, err
+	default:
+		return TokenOutcome{}, fault.Field("action", "must be create, list or revoke")
+	}
+}

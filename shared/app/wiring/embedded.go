@@ -1,0 +1,60 @@
+package wiring
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/natefinch/atomic"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/blob/dirblob"
+	"agentcontroller/shared/platform/queue/boltqueue"
+	"agentcontroller/shared/platform/table/bolttable"
+)
+
+// Embedded keeps everything in a folder, which one process can hold at a
+// time. The caller supplies the App's Sockets, and calls release at the end.
+func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, release func() error, err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, err
+	}
+	store, err := bolttable.Open(filepath.Join(dir, "table.db"))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, store.Close())
+		}
+	}()
+	// The format is checked before anything else in the folder is touched.
+	if gateway, err = base.finish(ctx, &app.App{Table: store}); err != nil {
+		return nil, nil, err
+	}
+	signingKey, err := keyFile(filepath.Join(dir, "signing.key"))
+	if err != nil {
+		return nil, nil, err
+	}
+	// The queue has a file of its own, so that its syncs never delay a command's.
+	work, err := boltqueue.Open(filepath.Join(dir, "queue.db"), base.Clock)
+	if err != nil {
+		return nil, nil, err
+	}
+	gateway.Work, gateway.Blobs = work, dirblob.New(filepath.Join(dir, "blobs"), []byte(signingKey), base.Clock)
+	return gateway, func() error { return errors.Join(work.Close(), store.Close()) }, nil
+}
+
+// keyFile reads a secret from a 0600 file, making it on first use.
+func keyFile(path string) (string, error) {
+	key, err := os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return string(key), err
+	}
+	secret := ident.Secret()
+	return secret, atomic.WriteFile(path, strings.NewReader(secret))
+}

@@ -1,0 +1,67 @@
+// Package wiring builds an App from settings, on either platform.
+package wiring
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/platform/blob/s3blob"
+	"agentcontroller/shared/platform/queue/sqsqueue"
+	"agentcontroller/shared/platform/socket/apigateway"
+	"agentcontroller/shared/platform/table/dynamotable"
+	"agentcontroller/shared/ratelimit"
+	"agentcontroller/shared/settings"
+)
+
+// Base is what an App needs on any platform.
+type Base struct {
+	Settings settings.Settings
+	Clock    clockwork.Clock
+	Log      *slog.Logger
+}
+
+func (b Base) finish(ctx context.Context, a *app.App) (*app.App, error) {
+	a.Settings, a.Clock, a.Log, a.Limiter = b.Settings, b.Clock, b.Log, ratelimit.New(a.Table, b.Settings)
+	return a, a.CheckFormat(ctx)
+}
+
+// AWS uses the table, bucket, queue and WebSocket API that the settings name.
+func AWS(ctx context.Context, base Base) (*app.App, error) {
+	s := base.Settings
+	if s.TableName == "" || s.BucketName == "" || s.WorkQueueURL == "" {
+		return nil, errors.New("the AWS platform needs the settings TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
+	}
+	aws, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the AWS configuration: %w", err)
+	}
+	return base.finish(ctx, &app.App{
+		Table:   dynamotable.New(aws, s.TableName),
+		Blobs:   s3blob.New(aws, s.BucketName),
+		Work:    sqsqueue.New(aws, s.WorkQueueURL),
+		Sockets: apigateway.New(aws, s.SocketURL),
+	})
+}
+
+// Lambda is a function's main: it wires the App once per cold start, and serves.
+func Lambda[Handler any](handler func(*app.App) Handler) {
+	base := Base{Clock: clockwork.NewRealClock(), Log: slog.New(slog.NewJSONHandler(os.Stderr, nil))}
+	var gateway *app.App
+	var err error
+	if base.Settings, err = settings.Load(os.Environ()); err == nil {
+		gateway, err = AWS(context.Background(), base)
+	}
+	if err != nil {
+		base.Log.Error("cannot start", "error", err)
+		os.Exit(1)
+	}
+	lambda.Start(handler(gateway))
+}

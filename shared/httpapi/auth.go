@@ -1,0 +1,84 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/fault"
+)
+
+func (c *Call) authenticate(ctx context.Context) (err error) {
+	if c.route.Caller == Public {
+		return nil
+	}
+	if bool(c.App.Settings.RequireTLS) && !c.Peer.TLS && !c.Peer.Local {
+		return fault.New(fault.Forbidden, "tls_required", "This gateway takes credentials only over HTTPS.")
+	}
+	switch c.route.Caller {
+	case Owner:
+		c.Caller, err = c.owner(ctx)
+	case Device:
+		c.Caller, err = c.device(ctx)
+	case Connector:
+		c.Caller, err = c.connector(ctx)
+	case Operator:
+		err = c.operator()
+	case Code, Public:
+	}
+	c.Caller.Network = c.App.Settings.TrustedNetworks.Locate(c.Peer.Addr)
+	return err
+}
+
+// authorization returns the credential of the Authorization header, which must have this scheme.
+func (c *Call) authorization(scheme, form string) (string, error) {
+	parts := strings.Fields(c.Request.Header.Get("Authorization"))
+	if len(parts) != 2 || !strings.EqualFold(parts[0], scheme) {
+		return "", fault.New(fault.Unauthenticated, "credential_required", "This route needs the header Authorization: %s %s.", scheme, form)
+	}
+	return parts[1], nil
+}
+
+func (c *Call) owner(ctx context.Context) (app.Caller, error) {
+	secret, err := c.authorization("Bearer", "TOKEN")
+	if err != nil {
+		return app.Caller{}, err
+	}
+	caller, err := c.App.AuthenticateToken(ctx, secret)
+	if err != nil || slices.ContainsFunc(c.route.Scopes, func(s account.Scope) bool { return caller.Scopes.Require(s) == nil }) {
+		return caller, err
+	}
+	return caller, caller.Scopes.Require(c.route.Scopes[0])
+}
+
+func (c *Call) device(ctx context.Context) (app.Caller, error) {
+	id, secret := strings.TrimSpace(c.Request.Header.Get("X-Device-Id")), strings.TrimSpace(c.Request.Header.Get("X-Device-Secret"))
+	if c.route.QueryCredentials {
+		id, secret = cmp.Or(id, c.Query("deviceId")), cmp.Or(secret, c.Query("deviceSecret"))
+	}
+	if id == "" || secret == "" {
+		// Not 401, which firmware takes to mean that it has been revoked.
+		return app.Caller{}, fault.New(fault.Invalid, "credential_required", "This route needs the headers x-device-id and x-device-secret.")
+	}
+	return c.App.AuthenticateDevice(ctx, id, secret)
+}
+
+func (c *Call) connector(ctx context.Context) (app.Caller, error) {
+	credential, err := c.authorization("Connector", "ID.SECRET")
+	if err != nil {
+		return app.Caller{}, err
+	}
+	id, secret, _ := strings.Cut(credential, ".")
+	return c.App.AuthenticateConnector(ctx, id, secret, c.route.EvenRevoked)
+}
+
+func (c *Call) operator() error {
+	key, err := c.authorization("Operator", "KEY")
+	if err != nil {
+		return err
+	}
+	return c.App.AuthenticateOperator(key)
+}

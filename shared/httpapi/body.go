@@ -1,0 +1,80 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"agentcontroller/shared/fault"
+)
+
+// Limits on a JSON body.
+const (
+	MaxBodyBytes = 1 << 20
+	maxNesting   = 64
+)
+
+// ErrBodyTooLarge refuses a body over MaxBodyBytes.
+var ErrBodyTooLarge = fault.New(fault.TooLarge, "payload_too_large",
+	"The body is over the limit of 1 MiB (%d bytes).", MaxBodyBytes).With("limit", MaxBodyBytes)
+
+func decodeBody(body string, into any) error {
+	if len(body) > MaxBodyBytes {
+		return ErrBodyTooLarge
+	}
+	if body = strings.TrimSpace(strings.TrimPrefix(body, "\uFEFF")); body == "" {
+		return nil
+	}
+	if !utf8.ValidString(body) {
+		return fault.New(fault.Invalid, "invalid_json", "The body is not UTF-8. Save or send it as UTF-8.")
+	}
+	if nestsTooDeep(body) {
+		return fault.New(fault.Invalid, "invalid_json", "The body is nested deeper than the limit of %d.", maxNesting).With("limit", maxNesting)
+	}
+	err := json.Unmarshal([]byte(body), into)
+	mismatch, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case wrongType && mismatch.Field != "":
+		return fault.Field(mismatch.Field, "must be %s", typeInWords(mismatch.Type))
+	case wrongType:
+		return fault.New(fault.Invalid, "invalid_json", "The body must be a JSON object.")
+	case err != nil:
+		return fault.New(fault.Invalid, "invalid_json", "The body is not JSON: %v.", err)
+	}
+	return nil
+}
+
+func nestsTooDeep(text string) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= maxNesting; i++ {
+		switch c := text[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return depth > maxNesting
+}
+
+func typeInWords(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "an object"
+	default:
+		return "a whole number"
+	}
+}

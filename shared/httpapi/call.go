@@ -1,0 +1,105 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/wire"
+)
+
+// outcomeWait ends before firmware gives up, at 1.2 s.
+const outcomeWait = 900 * time.Millisecond
+
+// Call is one request, authenticated.
+type Call struct {
+	App     *app.App
+	Caller  app.Caller
+	Request *http.Request
+	Peer    Peer
+	Page    app.PageRequest
+	// Status may be changed to another of the route's statuses.
+	Status int
+
+	route     Route
+	body      string
+	arrivedAt time.Time
+	header    map[string]string
+	admitted  bool
+}
+
+// Param returns a path parameter.
+func (c *Call) Param(name string) string { return strings.TrimSpace(c.Request.PathValue(name)) }
+
+// Query returns a query parameter.
+func (c *Call) Query(name string) string { return strings.TrimSpace(c.Request.URL.Query().Get(name)) }
+
+// BaseURL is the gateway's address, for links.
+func (c *Call) BaseURL() string {
+	scheme := "http://"
+	if c.Peer.TLS {
+		scheme = "https://"
+	}
+	return cmp.Or(string(c.App.Settings.PublicBaseURL), scheme+c.Request.Host)
+}
+
+// WaitUntil is how long the caller will wait for a connector's word. The zero time is not at all.
+func (c *Call) WaitUntil() time.Time {
+	if strings.Contains(strings.ToLower(c.Request.Header.Get("Prefer")), "respond-async") {
+		return time.Time{}
+	}
+	return c.arrivedAt.Add(outcomeWait)
+}
+
+// Admit counts the call against its route's rate limit, once. A counter that fails lets it through.
+func (c *Call) Admit(ctx context.Context) error {
+	if c.admitted {
+		return nil
+	}
+	c.admitted = true
+	now := c.App.Clock.Now()
+	usage, err := c.App.Limiter.Take(ctx, c.route.Rate, c.rateActor(), now)
+	if err != nil {
+		c.App.Log.WarnContext(ctx, "could not count a request", "error", err)
+	}
+	if usage.Limit == 0 {
+		return nil
+	}
+	resetAt := wire.At(usage.ResetAt).String()
+	c.header["x-ratelimit-limit"], c.header["x-ratelimit-remaining"] = strconv.Itoa(usage.Limit), strconv.Itoa(usage.Remaining)
+	c.header["x-ratelimit-reset"] = resetAt
+	if !usage.Exceeded {
+		return nil
+	}
+	seconds := max(int(math.Ceil(usage.ResetAt.Sub(now).Seconds())), 1)
+	c.header["retry-after"] = strconv.Itoa(seconds)
+	return fault.New(fault.RateLimited, "rate_limited", "Too many requests: the limit is %d. Try again in %d s.", usage.Limit, seconds).
+		With("scope", c.route.Rate).With("limit", usage.Limit).With("remaining", 0).With("resetAt", resetAt)
+}
+
+func (c *Call) rateActor() string {
+	switch c.route.Caller {
+	case Owner:
+		return c.Caller.UserID
+	case Device, Connector:
+		return string(c.Caller.ID)
+	default:
+		return c.Peer.rateActor()
+	}
+}
+
+func (c *Call) readPage() (err error) {
+	c.Page = app.PageRequest{Limit: app.DefaultPageLimit, Cursor: c.Query("cursor")}
+	if asked := c.Query("limit"); asked != "" {
+		if c.Page.Limit, err = strconv.Atoi(asked); err != nil || c.Page.Limit < 1 || c.Page.Limit > app.MaxPageLimit {
+			return fault.Field("limit", "must be a whole number from 1 to %d", app.MaxPageLimit)
+		}
+	}
+	return nil
+}

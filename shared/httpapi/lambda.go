@@ -1,0 +1,116 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/awslabs/aws-lambda-go-api-proxy/core"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/wire"
+)
+
+// Timeout leaves time to answer before API Gateway gives up, at 30 s.
+const Timeout = 25 * time.Second
+
+// ErrNoRoute answers a method and path that no route has.
+var ErrNoRoute = fault.New(fault.NotFound, "route_not_found", "There is no such route. Check the method and the path.")
+
+// Function is the Lambda handler of an HTTP function.
+type Function func(context.Context, events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error)
+
+// Serve makes a function's handler from its routes.
+func Serve(routes []Route) func(*app.App) Function {
+	return func(gateway *app.App) Function {
+		router := NewRouter[Route]()
+		for _, route := range routes {
+			router.Add(route.Pattern, route)
+		}
+		return func(ctx context.Context, event events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error) {
+			call, err := newCall(gateway, event)
+			if err != nil {
+				return Refuse(fault.New(fault.Invalid, "invalid_request", "The request's address or encoding is malformed.")), nil
+			}
+			var found bool
+			if call.route, found = router.Find(call.Request); !found {
+				return Refuse(ErrNoRoute), nil
+			}
+			ctx, cancel := context.WithTimeout(ctx, Timeout)
+			defer cancel()
+			return call.respond(ctx), nil
+		}
+	}
+}
+
+func newCall(gateway *app.App, event events.APIGatewayV2HTTPRequest) (*Call, error) {
+	call := &Call{App: gateway, body: event.Body, arrivedAt: time.UnixMilli(event.RequestContext.TimeEpoch), header: maps.Clone(standardHeaders)}
+	if event.IsBase64Encoded {
+		body, err := base64.StdEncoding.DecodeString(event.Body)
+		if err != nil {
+			return nil, err
+		}
+		call.body = string(body)
+	}
+	// The library would split headers at commas, and copy the body, so it gets neither.
+	headers := event.Headers
+	event.Headers, event.Body = nil, ""
+	request, err := new(core.RequestAccessorV2).EventToRequest(event)
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range headers {
+		request.Header.Set(name, value)
+	}
+	call.Request, call.Peer = request, findPeer(request, gateway.Settings)
+	return call, nil
+}
+
+func (c *Call) respond(ctx context.Context) events.APIGatewayV2HTTPResponse {
+	reply, err := c.run(ctx)
+	if err != nil {
+		c.Status, reply = Explain(err)
+	}
+	if c.Status == http.StatusInternalServerError {
+		c.App.Log.ErrorContext(ctx, "request failed", "route", c.route.Pattern, "error", err)
+	}
+	body, err := wire.Encode(reply)
+	if err == nil && c.route.Caller == Device {
+		body, err = shrink(body, device.MaxReplyBytes)
+	}
+	if err != nil {
+		c.App.Log.ErrorContext(ctx, "could not encode a reply", "route", c.route.Pattern, "error", err)
+		return Refuse(err)
+	}
+	return events.APIGatewayV2HTTPResponse{StatusCode: c.Status, Headers: c.header, Body: string(body)}
+}
+
+func (c *Call) run(ctx context.Context) (reply any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if err := c.authenticate(ctx); err != nil {
+		return nil, err
+	}
+	if !c.route.ReceiptFirst {
+		if err := c.Admit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if c.route.Paged {
+		if err := c.readPage(); err != nil {
+			return nil, err
+		}
+	}
+	c.Status = c.route.Status()
+	return c.route.Handler.run(ctx, c)
+}

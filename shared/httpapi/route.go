@@ -1,0 +1,87 @@
+// Package httpapi is what every HTTP function shares: the route declaration,
+// and the steps between a Lambda event and a route's handler.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"reflect"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/ratelimit"
+)
+
+// Caller is the kind of credential that a route takes.
+type Caller string
+
+// The callers.
+const (
+	Public    Caller = "public"
+	Owner     Caller = "owner"
+	Device    Caller = "device"
+	Connector Caller = "connector"
+	// Code carries a one-use code in its body.
+	Code Caller = "code"
+	// Operator can read the data folder, and so exists only when self-hosted.
+	Operator Caller = "operator"
+)
+
+// Route is the one declaration of a route. The router, the OpenAPI document,
+// API Gateway's definition and the API reference all come from it.
+type Route struct {
+	// Pattern is a method and a path, as for http.ServeMux.
+	Pattern string
+	Summary string
+	Caller  Caller
+	// Scopes admits an owner who has any one of them.
+	Scopes account.Scopes
+	Rate   ratelimit.Class
+	// Statuses lists the successes, the usual one first. The default is 200.
+	Statuses []int
+	// Query documents the query parameters, by name.
+	Query map[string]string
+	// Paged adds limit and cursor, which the handler finds in Call.Page.
+	Paged bool
+	// ReceiptFirst leaves the rate limit to the handler, so that a repeat is never refused.
+	ReceiptFirst bool
+	// QueryCredentials also takes a device's id and secret from the query, as older firmware sends them.
+	QueryCredentials bool
+	// EvenRevoked admits a revoked connector.
+	EvenRevoked bool
+
+	Handler Handler
+}
+
+// Status is the route's usual success.
+func (r Route) Status() int {
+	if len(r.Statuses) == 0 {
+		return http.StatusOK
+	}
+	return r.Statuses[0]
+}
+
+// Handler is a typed function with its types.
+type Handler struct {
+	In, Out reflect.Type
+	run     func(context.Context, *Call) (any, error)
+}
+
+// NoBody is the request type of a route that reads no body.
+type NoBody struct{}
+
+// Handle makes a Handler that decodes In and replies with Out.
+func Handle[In, Out any](handle func(context.Context, *Call, In) (Out, error)) Handler {
+	return Handler{In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), run: func(ctx context.Context, call *Call) (any, error) {
+		var in In
+		if _, none := any(in).(NoBody); !none {
+			if err := decodeBody(call.body, &in); err != nil {
+				return nil, cmp.Or(call.Admit(ctx), err)
+			}
+		}
+		return handle(ctx, call, in)
+	}}
+}
+
+// Scope is shorthand for a route's scopes.
+func Scope(anyOf ...account.Scope) account.Scopes { return anyOf }
