@@ -1,0 +1,154 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"agentcontroller/connector/journal"
+	"agentcontroller/connector/link"
+	"agentcontroller/connector/t3"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	// maxJobs bounds the requests in hand. The gateway posts any beyond it again.
+	maxJobs    = 4096
+	retryAfter = time.Second
+	pruneEvery = time.Hour
+)
+
+// executor carries out each request once, whatever is repeated or restarted.
+type executor struct {
+	Options
+	// life outlasts any one link or session.
+	life      context.Context
+	journal   *journal.Journal
+	link      *link.Link
+	gateway   link.Client
+	workspace *workspace
+	running   sync.WaitGroup
+
+	mu   sync.Mutex
+	jobs map[string]*job
+	// stored lists the final outcomes that the gateway has, until the journal is next tidied.
+	stored []string
+}
+
+// Handle implements link.Handler.
+func (x *executor) Handle(request protocol.Request) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	entry, err := x.journal.Get(request.RequestID)
+	switch known := x.jobs[request.RequestID]; {
+	case err != nil:
+		x.Log.Error("Cannot read the journal.", "error", err)
+	case entry.Outcome != nil:
+		x.report(*entry.Outcome)
+	case known != nil:
+		known.request.PayloadURL = request.PayloadURL // the older link may have expired
+	case request.Method == protocol.MethodProbe:
+		x.running.Go(func() { x.probe(request.RequestID) })
+	case len(x.jobs) < maxJobs:
+		x.start(request)
+	}
+}
+
+// ActiveRequests implements link.Handler.
+func (x *executor) ActiveRequests() int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.jobs)
+}
+
+func (x *executor) start(request protocol.Request) {
+	j := &job{executor: x, request: request, nudged: make(chan struct{}, 1)}
+	x.jobs[request.RequestID] = j
+	x.running.Go(func() {
+		j.run(x.life)
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		delete(x.jobs, request.RequestID)
+	})
+}
+
+func (x *executor) report(outcome protocol.Outcome) {
+	x.link.Report(outcome, func() {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		if outcome.Final() {
+			x.stored = append(x.stored, outcome.RequestID)
+		}
+	})
+}
+
+// resume takes up what the last run left: turns to watch, and outcomes to report.
+func (x *executor) resume() error {
+	open, err := x.journal.Prune(x.Clock.Now())
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, entry := range open {
+		if x.report(*entry.Outcome); !entry.Outcome.Final() {
+			x.start(protocol.Request{RequestID: entry.RequestID, Method: protocol.MethodPrompt, ThreadID: entry.ThreadID})
+		}
+	}
+	return err
+}
+
+// tidy notes acknowledgements in batches, since a lost one costs only a resend.
+func (x *executor) tidy(ctx context.Context) error {
+	ticker, prunedAt := x.Clock.NewTicker(time.Minute), x.Clock.Now()
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-ticker.Chan():
+		case <-ctx.Done():
+		}
+		x.mu.Lock()
+		stored, now := x.stored, x.Clock.Now()
+		x.stored = nil
+		x.mu.Unlock()
+		_, err := x.journal.Update(func(e *journal.Entry) {
+			if e.StoredAt = now; e.Outcome != nil {
+				e.Outcome.Reply = nil
+			}
+		}, stored...)
+		if err == nil && now.Sub(prunedAt) >= pruneEvery {
+			prunedAt = now
+			_, err = x.journal.Prune(now)
+		}
+		if err != nil {
+			x.Log.Error("Cannot write the journal.", "error", err)
+		}
+	}
+	return ctx.Err()
+}
+
+// probe answers with T3's state after a round trip to it.
+func (x *executor) probe(requestID string) {
+	ctx, cancel := context.WithTimeout(x.life, 2*time.Second)
+	defer cancel()
+	session, _ := x.workspace.current()
+	var err error
+	if session != nil {
+		err = session.Ping(ctx)
+	}
+	workspace := x.link.Replica.Workspace()
+	if _, refused := errors.AsType[*t3.Refusal](err); err != nil && !refused && workspace != nil {
+		workspace.Health, workspace.Detail = protocol.HealthError, "T3 Code did not answer in time."
+	}
+	x.link.Report(protocol.Outcome{RequestID: requestID, Status: protocol.StatusCompleted, Workspace: workspace}, func() {})
+}
+
+// jobsOn returns the other jobs in hand for a thread.
+func (x *executor) jobsOn(threadID string, except *job) (jobs []*job) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, j := range x.jobs {
+		if j.request.ThreadID == threadID && j != except {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}

@@ -1,0 +1,172 @@
+// Package journal is the connector's memory of what it has started and how it
+// ended. A write is on disk before the step that it announces.
+package journal
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"agentcontroller/shared/protocol"
+)
+
+// keepFor outlasts the longest deadline, after which a stray repeat cannot start anyway.
+const keepFor = 48 * time.Hour
+
+// ErrInUse means that a connector is running on this journal.
+var ErrInUse = errors.New("another agentctl is using this state folder")
+
+var (
+	entriesBucket = []byte("entries")
+	metaBucket    = []byte("meta")
+)
+
+// Entry is what is known about one request.
+type Entry struct {
+	RequestID string `json:"requestId"`
+	ThreadID  string `json:"threadId"`
+	// Begun is stored before T3 is asked. Without it, T3 certainly has nothing.
+	Begun bool `json:"begun,omitempty"`
+	// Withdrawn is set by a stop, perhaps before the prompt itself has arrived.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Interrupted is set when we cut its turn short, which protocol 1 does not record.
+	Interrupted  bool              `json:"interrupted,omitempty"`
+	Mode         string            `json:"mode,omitempty"`
+	PreviousMode string            `json:"previousMode,omitempty"`
+	Outcome      *protocol.Outcome `json:"outcome,omitempty"`
+	// StoredAt is when the gateway acknowledged the final outcome.
+	StoredAt time.Time `json:"storedAt,omitzero"`
+}
+
+// Journal is open in one process at a time.
+type Journal struct {
+	db *bolt.DB
+	// ID changes whenever the entries are lost, which tells the gateway not to expect them.
+	ID string
+}
+
+// Open opens or creates the file. It starts afresh when it was another connector's.
+func Open(path, connectorID string) (*Journal, error) {
+	db, err := open(path, false)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{db: db}
+	err = db.Update(func(tx *bolt.Tx) error {
+		meta, err := tx.CreateBucketIfNotExists(metaBucket)
+		if err != nil {
+			return err
+		}
+		if j.ID = string(meta.Get([]byte("id"))); string(meta.Get([]byte("connectorId"))) == connectorID {
+			return nil
+		}
+		j.ID = rand.Text()
+		_ = tx.DeleteBucket(entriesBucket) // a new file has none
+		_, err = tx.CreateBucket(entriesBucket)
+		return errors.Join(err, meta.Put([]byte("id"), []byte(j.ID)), meta.Put([]byte("connectorId"), []byte(connectorID)))
+	})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return j, nil
+}
+
+// InUse reports whether a connector has the file open.
+func InUse(path string) bool {
+	db, err := open(path, true)
+	if err == nil {
+		_ = db.Close() // nothing was written
+	}
+	return errors.Is(err, ErrInUse)
+}
+
+func open(path string, onlyLook bool) (*bolt.DB, error) {
+	options := &bolt.Options{Timeout: 500 * time.Millisecond, ReadOnly: onlyLook}
+	if onlyLook {
+		options.Timeout = time.Millisecond
+	}
+	db, err := bolt.Open(path, 0o600, options)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrInUse
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return db, nil
+}
+
+// Close releases the file.
+func (j *Journal) Close() error { return j.db.Close() }
+
+// Get returns a blank entry for a request that is new.
+func (j *Journal) Get(requestID string) (entry Entry, err error) {
+	err = j.db.View(func(tx *bolt.Tx) (err error) {
+		entry, err = get(tx, requestID)
+		return err
+	})
+	return entry, err
+}
+
+func get(tx *bolt.Tx, requestID string) (Entry, error) {
+	entry := Entry{RequestID: requestID}
+	data := tx.Bucket(entriesBucket).Get([]byte(requestID))
+	if data == nil {
+		return entry, nil
+	}
+	err := json.Unmarshal(data, &entry)
+	return entry, err
+}
+
+// Update changes entries in one write, and returns the last of them.
+func (j *Journal) Update(change func(*Entry), requestIDs ...string) (entry Entry, err error) {
+	if len(requestIDs) == 0 {
+		return entry, nil
+	}
+	err = j.db.Update(func(tx *bolt.Tx) (err error) {
+		for _, id := range requestIDs {
+			if entry, err = get(tx, id); err != nil {
+				return err
+			}
+			change(&entry)
+			data, err := json.Marshal(entry)
+			if err != nil {
+				return err
+			}
+			if err := tx.Bucket(entriesBucket).Put([]byte(id), data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return entry, err
+}
+
+// Prune forgets what the gateway stored long ago, and returns the outcomes that it has yet to store.
+func (j *Journal) Prune(now time.Time) (open []Entry, err error) {
+	err = j.db.Update(func(tx *bolt.Tx) error {
+		var old []string
+		entries := tx.Bucket(entriesBucket)
+		err := entries.ForEach(func(_, data []byte) error {
+			var entry Entry
+			switch err := json.Unmarshal(data, &entry); {
+			case err != nil:
+				return err
+			case entry.StoredAt.IsZero() && entry.Outcome != nil:
+				open = append(open, entry)
+			case !entry.StoredAt.IsZero() && now.Sub(entry.StoredAt) > keepFor:
+				old = append(old, entry.RequestID)
+			}
+			return nil
+		})
+		for _, id := range old {
+			err = errors.Join(err, entries.Delete([]byte(id)))
+		}
+		return err
+	})
+	return open, err
+}

@@ -1,0 +1,96 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	firstRedial   = 200 * time.Millisecond
+	slowestRedial = 30 * time.Second
+)
+
+// The errors that end a link for good.
+var (
+	ErrRevoked      = errors.New("the gateway has revoked this connector. Connect again with a new code and --replace")
+	ErrSuperseded   = errors.New("another process has connected with this connector's credential, so this one stops")
+	ErrIncompatible = errors.New("the gateway speaks another relay protocol. Update agentctl")
+)
+
+// Handler is the connector, as its link sees it. Its methods must not wait for long.
+type Handler interface {
+	Handle(request protocol.Request)
+	ActiveRequests() int
+	// LinkChanged is called with nil when the link is up, and otherwise with why it is not.
+	LinkChanged(down error)
+}
+
+// Link keeps a socket to the gateway open.
+type Link struct {
+	Replica *Replica
+	client  Client
+	hello   protocol.Hello
+	clock   clockwork.Clock
+	mailbox *mailbox
+	// lead is how far the gateway's clock is ahead of ours.
+	lead atomic.Int64
+}
+
+// New does not dial yet.
+func New(client Client, hello protocol.Hello, clock clockwork.Clock) *Link {
+	mailbox := newMailbox()
+	replica := &Replica{mailbox: mailbox, records: map[string]map[string]held{}}
+	return &Link{Replica: replica, client: client, hello: hello, clock: clock, mailbox: mailbox}
+}
+
+// Now is the gateway's time. It rests on the wall clock, which unlike the monotonic one runs during sleep.
+func (l *Link) Now() time.Time { return l.wallTime().Add(time.Duration(l.lead.Load())) }
+
+func (l *Link) wallTime() time.Time { return l.clock.Now().Round(0) }
+
+// setClock takes a sample whose round trip was short enough to trust.
+func (l *Link) setClock(sample protocol.ClockSample, longest time.Duration) bool {
+	now := l.wallTime()
+	roundTrip := now.Sub(sample.SentAt)
+	if roundTrip < 0 || roundTrip > longest {
+		return false
+	}
+	l.lead.Store(int64(sample.ServerTime.Sub(now) + roundTrip/2))
+	return true
+}
+
+// Report sends an outcome until the gateway has stored it, and then calls stored.
+func (l *Link) Report(outcome protocol.Outcome, stored func()) {
+	l.mailbox.put(letter{
+		key: "outcome/" + outcome.RequestID, frame: protocol.NewFrame(outcome.FrameType(), outcome), lasting: true,
+		onAck: func(protocol.Ack) { stored() },
+	})
+}
+
+// Run dials for ever, until ctx ends or the gateway says that this connector must not.
+func (l *Link) Run(ctx context.Context, handler Handler) error {
+	for pause := firstRedial; ; pause = min(pause*2, slowestRedial) {
+		c := &connection{Link: l, handler: handler}
+		err := c.run(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuperseded) || errors.Is(err, ErrIncompatible) {
+			return err
+		}
+		if handler.LinkChanged(err); c.id != "" {
+			pause = firstRedial
+		}
+		select {
+		case <-l.clock.After(pause/2 + rand.N(pause/2)):
+		case <-ctx.Done():
+		}
+	}
+}

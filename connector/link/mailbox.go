@@ -1,0 +1,133 @@
+package link
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	firstResend   = 3 * time.Second
+	slowestResend = 30 * time.Second
+	// window bounds the unacknowledged frames of each class, so that bulk never delays what is urgent.
+	window = 16
+)
+
+// letter is the newest state of one thing, on its way to the gateway.
+type letter struct {
+	key   string
+	frame protocol.Frame
+	bulk  bool
+	// lasting letters are kept for the next connection. The others belong to this one.
+	lasting bool
+	onAck   func(protocol.Ack)
+}
+
+// slot holds a letter in flight, and the newer one that waits for its ack.
+type slot struct {
+	sent     *letter
+	next     *letter
+	sends    int
+	resendAt time.Time
+}
+
+// mailbox resends each letter until it is acknowledged or replaced.
+type mailbox struct {
+	mu       sync.Mutex
+	sequence int64
+	slots    map[string]*slot
+	// wake tells the sender that something may be due.
+	wake chan struct{}
+}
+
+func newMailbox() *mailbox { return &mailbox{slots: map[string]*slot{}, wake: make(chan struct{}, 1)} }
+
+// put numbers a letter, so the order of calls is the order of versions.
+func (m *mailbox) put(l letter) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sequence++
+	l.frame.Sequence = m.sequence
+	if m.slots[l.key] == nil {
+		m.slots[l.key] = &slot{}
+	}
+	m.slots[l.key].next = &l
+	m.signal()
+}
+
+func (m *mailbox) signal() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *slot) newest() *letter { return cmp.Or(s.next, s.sent) }
+
+// due returns the frames to send now, urgent ones first, and whether more will be due later.
+func (m *mailbox) due(now time.Time) (frames []protocol.Frame, pending bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	inFlight := map[bool]int{}
+	var ready []*slot
+	for _, s := range m.slots {
+		if s.sent != nil && now.Before(s.resendAt) {
+			inFlight[s.sent.bulk]++
+		} else {
+			ready = append(ready, s)
+		}
+	}
+	// What has been tried least goes first, so that a letter which always fails holds up no other.
+	slices.SortFunc(ready, func(x, y *slot) int {
+		return cmp.Or(cmp.Compare(x.sends, y.sends), cmp.Compare(x.newest().frame.Sequence, y.newest().frame.Sequence))
+	})
+	for _, bulk := range []bool{false, true} {
+		for _, s := range ready {
+			if l := s.newest(); l.bulk == bulk && inFlight[bulk] < window {
+				inFlight[bulk]++
+				s.sent, s.next, s.resendAt = l, nil, now.Add(min(firstResend<<min(s.sends, 4), slowestResend))
+				s.sends++
+				frames = append(frames, l.frame)
+			}
+		}
+	}
+	return frames, len(m.slots) > 0
+}
+
+func (m *mailbox) ack(ack protocol.Ack) {
+	var delivered *letter
+	m.mu.Lock()
+	for key, s := range m.slots {
+		if s.sent != nil && s.sent.frame.Sequence == ack.Sequence {
+			if delivered, s.sent, s.sends = s.sent, nil, 0; s.next == nil {
+				delete(m.slots, key)
+			}
+			break
+		}
+	}
+	m.signal()
+	m.mu.Unlock()
+	if delivered != nil && delivered.onAck != nil {
+		delivered.onAck(ack)
+	}
+}
+
+// reset prepares for a new connection.
+func (m *mailbox) reset() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.slots, func(_ string, s *slot) bool {
+		*s = slot{next: s.newest()}
+		return !s.next.lasting
+	})
+}
+
+func (m *mailbox) depth() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.slots)
+}

@@ -1,0 +1,162 @@
+package link
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"agentcontroller/shared/protocol"
+)
+
+var recordKinds = []string{protocol.KindBlocker, protocol.KindProject, protocol.KindThread}
+
+type held struct {
+	record protocol.Record
+	digest string
+}
+
+// Replica keeps the gateway's projection equal to the laptop's records.
+//
+// Each connection starts by comparing digests. T3 is reported as ready only
+// once that is done, since from then on the gateway shows its copy as current.
+type Replica struct {
+	mailbox *mailbox
+
+	mu sync.Mutex
+	// records has an entry for each kind whose records are all known.
+	records   map[string]map[string]held
+	workspace *protocol.Workspace
+	reported  *protocol.Workspace
+	connected bool
+	// owed holds the letters that the comparison still waits for.
+	owed map[string]bool
+}
+
+// Replace implements t3.Sink.
+func (r *Replica) Replace(records []protocol.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, kind := range recordKinds {
+		r.records[kind] = map[string]held{}
+	}
+	for _, record := range records {
+		r.records[record.Kind][record.Key] = held{record, record.Digest()}
+	}
+	r.compare(recordKinds...)
+}
+
+// Set implements t3.Sink.
+func (r *Replica) Set(record protocol.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	known, digest := r.records[record.Kind], record.Digest()
+	switch before, existed := known[record.Key]; {
+	case before.digest == digest || (record.Gone() && !existed):
+		return
+	case record.Gone():
+		delete(known, record.Key)
+	default:
+		known[record.Key] = held{record, digest}
+	}
+	r.send(record)
+	r.report()
+}
+
+// Describe says how T3 is. When it has stopped, so has every agent that waited for an answer.
+func (r *Replica) Describe(workspace protocol.Workspace) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.workspace = &workspace
+	if open, known := r.records[protocol.KindBlocker]; workspace.Health == protocol.HealthStopped && (!known || len(open) > 0) {
+		r.records[protocol.KindBlocker] = map[string]held{}
+		r.compare(protocol.KindBlocker)
+	}
+	r.report()
+}
+
+// Workspace returns the latest description, or nil before the first.
+func (r *Replica) Workspace() *protocol.Workspace {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counted()
+}
+
+func (r *Replica) counted() *protocol.Workspace {
+	if r.workspace == nil {
+		return nil
+	}
+	workspace := *r.workspace
+	workspace.Projects, workspace.Threads = len(r.records[protocol.KindProject]), len(r.records[protocol.KindThread])
+	return &workspace
+}
+
+func (r *Replica) setConnected(connected bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.mailbox.reset()
+	r.connected, r.reported, r.owed = connected, nil, map[string]bool{}
+	r.compare(slices.Collect(maps.Keys(r.records))...)
+	r.report()
+}
+
+// compare lists every record of these kinds for the gateway, which asks for what it lacks.
+func (r *Replica) compare(kinds ...string) {
+	if !r.connected {
+		return
+	}
+	for _, kind := range kinds {
+		keys, after := slices.Sorted(maps.Keys(r.records[kind])), ""
+		for page := 0; page == 0 || len(keys) > 0; page++ {
+			snapshot := protocol.Snapshot{Kind: kind, After: after, Digests: map[string]string{}}
+			for _, after = range keys[:min(len(keys), protocol.MaxSnapshotKeys)] {
+				snapshot.Digests[after] = r.records[kind][after].digest
+			}
+			if keys = keys[len(snapshot.Digests):]; len(keys) > 0 {
+				snapshot.Through = after
+			}
+			key := fmt.Sprint("snapshot/", kind, "/", page)
+			r.owed[key] = true
+			r.mailbox.put(letter{
+				key: key, frame: protocol.NewFrame(protocol.TypeSnapshot, snapshot), bulk: kind != protocol.KindBlocker,
+				onAck: func(ack protocol.Ack) { r.settle(key, kind, ack.Missing) },
+			})
+		}
+	}
+}
+
+// settle notes that a letter has arrived, and sends the records that its ack asks for.
+func (r *Replica) settle(key, kind string, missing []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.owed, key)
+	for _, recordKey := range missing {
+		if wanted, exists := r.records[kind][recordKey]; exists {
+			r.owed[kind+"/"+recordKey] = true
+			r.send(wanted.record)
+		}
+	}
+	r.report()
+}
+
+func (r *Replica) send(record protocol.Record) {
+	if !r.connected {
+		return
+	}
+	key := record.Kind + "/" + record.Key
+	r.mailbox.put(letter{
+		key: key, frame: protocol.NewFrame(protocol.TypeEvent, record),
+		bulk:  record.Kind == protocol.KindProject || record.Kind == protocol.KindThread,
+		onAck: func(protocol.Ack) { r.settle(key, record.Kind, nil) },
+	})
+}
+
+func (r *Replica) report() {
+	workspace := r.counted()
+	if !r.connected || workspace == nil || (workspace.Health == protocol.HealthReady && len(r.owed) > 0) || reflect.DeepEqual(workspace, r.reported) {
+		return
+	}
+	r.reported = workspace
+	r.send(protocol.Record{Kind: protocol.KindWorkspace, Workspace: workspace})
+}

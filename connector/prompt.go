@@ -1,0 +1,96 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"agentcontroller/connector/journal"
+	"agentcontroller/connector/t3"
+	"agentcontroller/shared/protocol"
+)
+
+func (j *job) messageID() string { return protocol.MessageID(j.request.RequestID) }
+
+func dispatched(entry journal.Entry) protocol.Outcome {
+	return protocol.Outcome{Status: protocol.StatusDispatched, Accepted: true, RuntimeMode: entry.Mode, PreviousRuntimeMode: entry.PreviousMode}
+}
+
+// prompt gives T3 the message, in the mode that was asked for.
+func (j *job) prompt(ctx context.Context, session *t3.Session, entry journal.Entry) (protocol.Outcome, error) {
+	threadID := j.request.ThreadID
+	if entry.Begun {
+		if sent, err := session.Has(ctx, threadID, j.messageID()); sent || err != nil {
+			return dispatched(entry), err
+		}
+		if outcome, over := j.neverToStart(entry); over {
+			return outcome, nil
+		}
+	}
+	payload, err := j.payload(ctx)
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	view, err := session.Look(ctx, threadID)
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	// Anything but an express keep gets the safe mode.
+	mode := protocol.ModeApprovalRequired
+	if payload.RuntimeMode == protocol.ModeKeep {
+		mode = view.RuntimeMode
+	}
+	if view.Busy && (!view.TakesQueue || (view.ModeFixed && mode != view.RuntimeMode)) {
+		j.obstacle = "The thread was busy with another turn."
+		return protocol.Outcome{}, j.wait(ctx, func(ctx context.Context) error { return session.AwaitIdle(ctx, threadID, view.Sequence) })
+	}
+	return j.send(ctx, session, view, payload.Text, mode)
+}
+
+func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text, mode string) (protocol.Outcome, error) {
+	j.sending.Lock()
+	defer j.sending.Unlock()
+	entry, err := j.note(func(e *journal.Entry) {
+		if e.Begun, e.Mode = true, mode; mode != view.RuntimeMode {
+			e.PreviousMode = view.RuntimeMode
+		}
+	})
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	if outcome, over := j.neverToStart(entry); over {
+		return outcome, nil
+	}
+	if mode != view.RuntimeMode {
+		if err := session.SetMode(ctx, j.step(), view, mode); err != nil {
+			return verdict(err)
+		}
+	}
+	j.sequence, err = session.Prompt(ctx, j.step(), j.messageID(), text, mode)
+	if _, refused := errors.AsType[*t3.Refusal](err); refused {
+		// T3 has no error codes, so "failed" is checked against the thread itself.
+		if sent, lookErr := session.Has(ctx, j.request.ThreadID, j.messageID()); lookErr != nil {
+			return protocol.Outcome{}, errAgain
+		} else if !sent {
+			return verdict(err)
+		}
+		err = nil
+	}
+	return dispatched(entry), err
+}
+
+// awaitTurn reports how the prompt's own turn ends.
+func (j *job) awaitTurn(ctx context.Context, session *t3.Session, entry journal.Entry) (protocol.Outcome, error) {
+	fate, err := session.AwaitTurn(ctx, j.request.ThreadID, j.messageID(), j.sequence)
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	outcome := dispatched(entry)
+	outcome.Reply = fate.Reply
+	entry, err = j.journal.Get(j.request.RequestID)
+	if entry.Interrupted && fate.MaybeInterrupted {
+		fate = t3.Interrupted()
+	}
+	outcome.Status, outcome.Code, outcome.Detail = cmp.Or(fate.Status, protocol.StatusUnknown), fate.Code, fate.Detail
+	return outcome, err
+}

@@ -1,0 +1,175 @@
+package t3
+
+import (
+	"encoding/json"
+	"errors"
+
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+)
+
+// How much of T3's text a record carries, in bytes as encoded.
+const (
+	maxNameBytes    = 1000
+	maxErrorBytes   = 2000
+	maxPreviewBytes = 16 << 10
+	maxDetailBytes  = 256 << 10
+	maxBlockerBytes = 768 << 10
+)
+
+// dialect is what differs between T3's protocols.
+type dialect interface {
+	// row reads a thread as the shell lists it.
+	row(raw json.RawMessage) (row, error)
+	newDetail(threadID string) detail
+	// recent is the subscription's option that leaves out old turns.
+	recent() fields
+
+	prompt(messageID, text, mode string) fields
+	setMode(mode string) fields
+	respond(requestID, decision string, answers map[string]any) fields
+	// halt returns nil when there is nothing to send.
+	halt(view View, stop bool) fields
+}
+
+// fields is a JSON object for T3.
+type fields = map[string]any
+
+// row is a thread in the shell.
+type row struct {
+	protocol.Thread
+	// hidden is an archived or deleted thread, or one that T3 itself does not list.
+	hidden bool
+	// active is true while its agent works or waits.
+	active bool
+}
+
+// detail folds one thread's stream.
+type detail interface {
+	apply(item json.RawMessage) error
+	view() View
+	fate(messageID string) Fate
+}
+
+// View is a thread as far as its stream has told.
+type View struct {
+	// Sequence is T3's clock at the latest item.
+	Sequence    int64
+	RuntimeMode string
+	// Busy is true from a prompt until its turn has ended.
+	Busy bool
+	// TakesQueue is true when T3 keeps a prompt for later while Busy.
+	TakesQueue bool
+	// ModeFixed is true when changing the mode now would kill the running turn.
+	ModeFixed bool
+	Blockers  []protocol.Blocker
+
+	gone         bool
+	latestTurnID string
+	latestReply  *protocol.Reply
+	activeRunID  string
+	// queuedRuns maps the message of each waiting prompt to its run.
+	queuedRuns map[string]string
+}
+
+// Fate is what became of a prompt.
+type Fate struct {
+	// Seen is true when T3 has the message.
+	Seen bool
+	// Status is empty until its turn has ended.
+	Status       string
+	Code, Detail string
+	Reply        *protocol.Reply
+	// MaybeInterrupted is true when T3 reports an interrupted turn as completed too.
+	MaybeInterrupted bool
+}
+
+// Interrupted is the fate of a turn that someone cut short.
+func Interrupted() Fate {
+	return Fate{Seen: true, Status: protocol.StatusCancelled, Code: "interrupted", Detail: "The turn was interrupted."}
+}
+
+func turnFailed(reason string) Fate {
+	if reason == "" {
+		reason = "The agent's turn failed."
+	}
+	return Fate{Seen: true, Status: protocol.StatusFailed, Code: "turn_failed", Detail: start(reason, maxErrorBytes)}
+}
+
+func untraceable(detail string) Fate {
+	return Fate{Seen: true, Status: protocol.StatusUnknown, Code: "turn_not_found", Detail: detail}
+}
+
+// decode reads what it can. A field whose type a later T3 has changed is left empty.
+func decode(raw json.RawMessage, into any) error {
+	err := json.Unmarshal(raw, into)
+	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
+		return nil
+	}
+	return err
+}
+
+// message is a chat message of either protocol.
+type message struct {
+	ID        string `json:"id"`
+	Role      string `json:"role"`
+	Text      string `json:"text"`
+	Streaming bool   `json:"streaming"`
+	CreatedAt string `json:"createdAt"`
+	TurnID    string `json:"turnId"`
+	RunID     string `json:"runId"`
+}
+
+// lastReply is the agent's last message among those that match.
+func lastReply(messages []message, limit int, match func(message) bool) *protocol.Reply {
+	for i := len(messages) - 1; i >= 0; i-- {
+		if m := messages[i]; m.Role == "assistant" && m.Text != "" && match(m) {
+			text, cut := clip.JSON(m.Text, limit)
+			return &protocol.Reply{MessageID: m.ID, Text: text, Truncated: cut, CreatedAt: m.CreatedAt}
+		}
+	}
+	return nil
+}
+
+func finished(m message) bool { return !m.Streaming }
+
+// upsert replaces the item with the same id, looking from the newest, or adds it.
+func upsert[T any](items []T, item T, id func(T) string) []T {
+	for i := len(items) - 1; i >= 0; i-- {
+		if id(items[i]) == id(item) {
+			items[i] = item
+			return items
+		}
+	}
+	return append(items, item)
+}
+
+func start(text string, limit int) string {
+	text, _ = clip.JSON(text, limit)
+	return text
+}
+
+func lastError(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return new(start(text, maxErrorBytes))
+}
+
+// tidy fills in what T3 may leave out of a blocker, and bounds it.
+func tidy(b protocol.Blocker) protocol.Blocker {
+	b.Summary = start(b.Summary, maxErrorBytes)
+	b.Detail, b.Truncated = clip.JSON(b.Detail, maxDetailBytes)
+	questions := make([]protocol.Question, len(b.Questions))
+	for i, q := range b.Questions {
+		if q.ID == "" {
+			q.ID = q.Question
+		}
+		q.Options = append([]protocol.Option{}, q.Options...)
+		questions[i] = q
+	}
+	if b.Questions = questions; protocol.Size(b) > maxBlockerBytes {
+		b.Questions, b.Truncated = nil, true
+	}
+	return b
+}

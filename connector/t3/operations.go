@@ -1,0 +1,139 @@
+package t3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"agentcontroller/shared/protocol"
+)
+
+// settleWait bounds the wait for T3 to take in the answers that precede an interrupt.
+const settleWait = 2 * time.Second
+
+// Step names a T3 command. T3 de-duplicates on CommandID, so a step may be repeated.
+type Step struct{ CommandID, ThreadID string }
+
+// then derives the name of a further step.
+func (s Step) then(name string) Step {
+	s.CommandID += "_" + name
+	return s
+}
+
+// dispatch returns T3's sequence for the command. Only a *Refusal proves that it was not recorded.
+func (s *Session) dispatch(ctx context.Context, step Step, command fields) (int64, error) {
+	command["commandId"], command["threadId"] = step.CommandID, step.ThreadID
+	result, err := s.socket.call(ctx, "orchestration.dispatchCommand", command)
+	if first, refused := errors.AsType[*Refusal](err); refused {
+		// Some failures follow the commit. The same id again tells which kind this was.
+		result, err = s.socket.call(ctx, "orchestration.dispatchCommand", command)
+		if _, refused := errors.AsType[*Refusal](err); refused {
+			err = first
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	var receipt struct {
+		Sequence int64 `json:"sequence"`
+	}
+	err = decode(result, &receipt)
+	return receipt.Sequence, err
+}
+
+// Prompt starts or queues a turn.
+func (s *Session) Prompt(ctx context.Context, step Step, messageID, text, mode string) (sequence int64, err error) {
+	return s.dispatch(ctx, step, s.dialect.prompt(messageID, text, mode))
+}
+
+// SetMode changes the mode that a view showed. The view is part of the step's
+// name, or T3 would ignore a second change after someone had changed it back.
+func (s *Session) SetMode(ctx context.Context, step Step, seen View, mode string) error {
+	_, err := s.dispatch(ctx, step.then(fmt.Sprint("mode_", seen.Sequence)), s.dialect.setMode(mode))
+	return err
+}
+
+// Respond gives a decision on an approval or, with none, answers to a question.
+func (s *Session) Respond(ctx context.Context, step Step, requestID, decision string, answers map[string]any) error {
+	_, err := s.dispatch(ctx, step, s.dialect.respond(requestID, decision, answers))
+	return err
+}
+
+// Interrupt ends the running turn.
+func (s *Session) Interrupt(ctx context.Context, step Step, seen View) error {
+	return s.halt(ctx, step, seen, false)
+}
+
+// Stop also withdraws the prompts that wait behind the running turn, of those that ours admits.
+func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(messageID string) bool) error {
+	for messageID, runID := range seen.queuedRuns {
+		if s.cancelsQueued && ours(messageID) {
+			_, err := s.dispatch(ctx, step.then("cancel_"+protocol.Key(runID)), fields{"type": "queued-run.cancel", "runId": runID})
+			if err = unlessRefused(err); err != nil {
+				return err
+			}
+		}
+	}
+	return s.halt(ctx, step, seen, true)
+}
+
+func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) error {
+	if err := s.settleBlockers(ctx, step, seen); err != nil {
+		return err
+	}
+	command := s.dialect.halt(seen, stop)
+	if command == nil {
+		return nil
+	}
+	_, err := s.dispatch(ctx, step, command)
+	if _, refused := errors.AsType[*Refusal](err); !refused {
+		return err
+	}
+	now, lookErr := s.Look(ctx, step.ThreadID)
+	if lookErr != nil || (seen.activeRunID != "" && now.activeRunID != seen.activeRunID) {
+		return lookErr // the turn ended by itself meanwhile
+	}
+	return err
+}
+
+// settleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
+func (s *Session) settleBlockers(ctx context.Context, step Step, seen View) error {
+	if len(seen.Blockers) == 0 {
+		return nil
+	}
+	for _, blocker := range seen.Blockers {
+		decision := "cancel"
+		if blocker.Kind == protocol.BlockerQuestion {
+			decision = ""
+		}
+		err := s.Respond(ctx, step.then("settle_"+protocol.Key(blocker.RequestID)), blocker.RequestID, decision, map[string]any{})
+		if err = unlessRefused(err); err != nil {
+			return err
+		}
+	}
+	waiting, cancel := context.WithTimeout(ctx, settleWait)
+	defer cancel()
+	_, _ = s.watch(waiting, step.ThreadID, func(_ detail, view View) bool { return len(view.Blockers) == 0 }) // the halt follows anyway
+	return nil
+}
+
+// unlessRefused drops the refusal of a step that someone else has made needless.
+func unlessRefused(err error) error {
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return nil
+	}
+	return err
+}
+
+// OpenTerminal opens a terminal, or reuses the one with this id.
+func (s *Session) OpenTerminal(ctx context.Context, threadID, terminalID, cwd string) error {
+	_, err := s.socket.call(ctx, "terminal.open", fields{"threadId": threadID, "terminalId": terminalID, "cwd": cwd})
+	return err
+}
+
+// WriteTerminal types into a terminal. T3 does not de-duplicate this, so it must never be repeated.
+func (s *Session) WriteTerminal(ctx context.Context, threadID, terminalID, data string) error {
+	_, err := s.socket.call(ctx, "terminal.write", fields{"threadId": threadID, "terminalId": terminalID, "data": data})
+	return err
+}

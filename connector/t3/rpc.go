@@ -1,0 +1,185 @@
+package t3
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	"github.com/jonboulle/clockwork"
+)
+
+const (
+	callTimeout = 20 * time.Second
+	// maxFrameBytes is generous because a whole thread has no limit in T3.
+	maxFrameBytes = 128 << 20
+)
+
+// Refusal is T3's own no to a call, as opposed to a call whose fate is not known.
+type Refusal struct {
+	Tag     string `json:"_tag"`
+	Message string `json:"message"`
+}
+
+func (r *Refusal) Error() string { return cmp.Or(r.Message, r.Tag) }
+
+// frame is any message on T3's socket.
+type frame struct {
+	Tag       string            `json:"_tag"`
+	RequestID string            `json:"requestId"`
+	Values    []json.RawMessage `json:"values"`
+	Exit      exit              `json:"exit"`
+}
+
+type exit struct {
+	Tag   string          `json:"_tag"`
+	Value json.RawMessage `json:"value"`
+	Cause []struct {
+		Error  *Refusal        `json:"error"`
+		Defect json.RawMessage `json:"defect"`
+	} `json:"cause"`
+}
+
+func (e exit) err() error {
+	if e.Tag == "Success" {
+		return nil
+	}
+	for _, cause := range e.Cause {
+		switch {
+		case cause.Error != nil:
+			return cause.Error
+		case cause.Defect != nil:
+			return &Refusal{Tag: "Die", Message: fmt.Sprintf("T3 Code could not handle the request: %.500s", cause.Defect)}
+		}
+	}
+	return errors.New("T3 Code interrupted the call")
+}
+
+// listener hears one request. Both functions run on the socket's only reader, so must not wait for T3.
+type listener struct {
+	item func(json.RawMessage) error
+	exit func(exit)
+}
+
+// socket carries T3's calls and streams.
+type socket struct {
+	conn  *websocket.Conn
+	clock clockwork.Clock
+	// life ends with the socket, and says why.
+	life context.Context
+	fail context.CancelCauseFunc
+
+	mu        sync.Mutex
+	lastID    int
+	listeners map[string]listener
+}
+
+func dial(ctx context.Context, address string, clock clockwork.Clock) (*socket, error) {
+	dialing, cancel := context.WithTimeout(ctx, httpTimeout)
+	defer cancel()
+	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: direct}) //nolint:bodyclose // the library closes it
+	switch {
+	case response == nil && err != nil:
+		return nil, errors.New("could not open T3 Code's socket") // the cause would show the ticket
+	case response.StatusCode == http.StatusUpgradeRequired:
+		return nil, fmt.Errorf("%w: it wants another protocol. Leave out --t3-protocol, or update agentctl", ErrIncompatible)
+	case err != nil:
+		return nil, fmt.Errorf("T3 Code answered %s to the socket", response.Status)
+	}
+	conn.SetReadLimit(maxFrameBytes)
+	s := &socket{conn: conn, clock: clock, listeners: map[string]listener{}}
+	s.life, s.fail = context.WithCancelCause(ctx)
+	go func() {
+		defer conn.CloseNow()
+		s.fail(s.read())
+	}()
+	return s, nil
+}
+
+func (s *socket) read() error {
+	for {
+		var f frame
+		if err := wsjson.Read(s.life, s.conn, &f); err != nil {
+			return fmt.Errorf("lost the connection to T3 Code: %w", err)
+		}
+		s.mu.Lock()
+		heard, known := s.listeners[f.RequestID]
+		if f.Tag == "Exit" {
+			delete(s.listeners, f.RequestID)
+		}
+		s.mu.Unlock()
+		switch {
+		case known && f.Tag == "Exit":
+			heard.exit(f.Exit)
+		case known && f.Tag == "Chunk" && heard.item != nil:
+			s.send(map[string]any{"_tag": "Ack", "requestId": f.RequestID})
+			for _, value := range f.Values {
+				if err := heard.item(value); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
+
+func (s *socket) send(message any) {
+	ctx, cancel := context.WithTimeout(s.life, callTimeout)
+	defer cancel()
+	if err := wsjson.Write(ctx, s.conn, message); err != nil {
+		s.fail(fmt.Errorf("lost the connection to T3 Code: %w", err))
+	}
+}
+
+// start sends a request, and returns the function that abandons it.
+func (s *socket) start(tag string, payload any, heard listener) (stop func()) {
+	s.mu.Lock()
+	s.lastID++
+	id := strconv.Itoa(s.lastID)
+	s.listeners[id] = heard
+	s.mu.Unlock()
+	s.send(map[string]any{"_tag": "Request", "id": id, "tag": tag, "payload": payload, "headers": []any{}})
+	return func() {
+		s.mu.Lock()
+		_, open := s.listeners[id]
+		delete(s.listeners, id)
+		s.mu.Unlock()
+		if open {
+			s.send(map[string]any{"_tag": "Interrupt", "requestId": id})
+		}
+	}
+}
+
+// call returns a call's result, or a stream's first item. Silence ends the
+// socket, since whatever else is on it cannot be trusted either.
+func (s *socket) call(ctx context.Context, tag string, payload any) (json.RawMessage, error) {
+	results := make(chan exit, 1)
+	deliver := func(e exit) {
+		select {
+		case results <- e:
+		default:
+		}
+	}
+	defer s.start(tag, payload, listener{exit: deliver, item: func(item json.RawMessage) error {
+		deliver(exit{Tag: "Success", Value: item})
+		return nil
+	}})()
+	timer := s.clock.NewTimer(callTimeout)
+	defer timer.Stop()
+	select {
+	case result := <-results:
+		return result.Value, result.err()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-timer.Chan():
+		s.fail(fmt.Errorf("T3 Code did not answer %s within %s", tag, callTimeout))
+	case <-s.life.Done():
+	}
+	return nil, context.Cause(s.life)
+}

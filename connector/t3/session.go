@@ -1,0 +1,143 @@
+package t3
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	syncTimeout   = time.Minute
+	lifecycleWait = time.Second
+)
+
+// Sink hears a workspace's records. Its methods must not wait.
+type Sink interface {
+	// Replace gives every record that exists.
+	Replace(records []protocol.Record)
+	// Set gives a record that may have changed, or a tombstone.
+	Set(record protocol.Record)
+}
+
+// Session is one connection to T3, and a mirror of its projects and threads.
+type Session struct {
+	// Protocol is 1 or 2.
+	Protocol int
+	socket   *socket
+	dialect  dialect
+	// cancelsQueued is false for builds that cannot withdraw a waiting prompt.
+	cancelsQueued bool
+
+	mu       sync.Mutex
+	sink     Sink
+	projects map[string]protocol.Project
+	threads  map[string]*thread
+	// listed is true once the shell has arrived. synced closes once the threads worth reading have too.
+	listed   bool
+	synced   chan struct{}
+	sequence int64
+}
+
+// Open connects, and returns once the mirror is current. A version of 0 follows the descriptor.
+func Open(ctx context.Context, server Server, descriptor Descriptor, token string, version int, clock clockwork.Clock) (*Session, error) {
+	if version = cmp.Or(version, descriptor.Protocol, 1); version > 2 {
+		return nil, fmt.Errorf("%w: it speaks protocol %d, which is newer than this agentctl. Update agentctl", ErrIncompatible, version)
+	}
+	address, err := server.socketURL(ctx, token, version)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := dial(ctx, address, clock)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{
+		Protocol: version, socket: socket, dialect: protocol2{descriptor}, cancelsQueued: descriptor.Capabilities.ThreadStop,
+		projects: map[string]protocol.Project{}, threads: map[string]*thread{}, synced: make(chan struct{}),
+	}
+	if version == 1 {
+		s.dialect = protocol1{clock: clock, bootedAt: s.bootTime(server)}
+	}
+	s.subscribeShell()
+	select {
+	case <-s.synced:
+		return s, nil
+	case <-time.After(syncTimeout):
+		socket.fail(fmt.Errorf("T3 Code did not list its threads within %s", syncTimeout))
+	case <-s.Done():
+	}
+	return nil, s.Err()
+}
+
+// bootTime asks when this T3 process became ready.
+func (s *Session) bootTime(server Server) string {
+	ready := make(chan string, 1)
+	defer s.socket.start("subscribeServerLifecycle", fields{}, listener{exit: func(exit) {}, item: func(raw json.RawMessage) error {
+		var event struct {
+			Type    string `json:"type"`
+			Payload struct {
+				At string `json:"at"`
+			} `json:"payload"`
+		}
+		if decode(raw, &event) == nil && event.Type == "ready" && len(ready) == 0 {
+			ready <- event.Payload.At
+		}
+		return nil
+	}})()
+	select {
+	case at := <-ready:
+		return at
+	case <-time.After(lifecycleWait):
+		return stamp(server.StartedAt)
+	}
+}
+
+// Done closes when the connection has ended.
+func (s *Session) Done() <-chan struct{} { return s.socket.life.Done() }
+
+// Err says why the connection ended.
+func (s *Session) Err() error { return context.Cause(s.socket.life) }
+
+// Close ends the connection. The sink hears nothing afterwards.
+func (s *Session) Close() {
+	s.socket.fail(context.Canceled)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sink = nil
+}
+
+// Ping makes a round trip to T3.
+func (s *Session) Ping(ctx context.Context) error {
+	_, err := s.socket.call(ctx, "server.getConfig", fields{})
+	return err
+}
+
+// Mirror gives the sink every record now, and each change from then on.
+func (s *Session) Mirror(sink Sink) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var records []protocol.Record
+	for _, project := range s.projects {
+		records = append(records, projectRecord(project))
+	}
+	for _, t := range s.threads {
+		records = append(records, t.records()...)
+	}
+	s.sink = sink
+	sink.Replace(records)
+}
+
+func (s *Session) publish(records ...protocol.Record) {
+	for _, record := range records {
+		if s.sink != nil {
+			s.sink.Set(record)
+		}
+	}
+}

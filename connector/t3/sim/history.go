@@ -1,0 +1,194 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Statuses of a turn.
+const (
+	queued      = "queued"
+	running     = "running"
+	completed   = "completed"
+	interrupted = "interrupted"
+	failed      = "failed"
+	cancelled   = "cancelled"
+)
+
+// Thread is one conversation.
+type Thread struct {
+	ID, Title, Mode       string
+	CreatedAt, ArchivedAt string
+	Turns                 []Turn `json:"-"`
+	updatedAt             string
+}
+
+// Turn is a prompt and what the agent made of it.
+type Turn struct {
+	ThreadID string
+	// Number counts from 1.
+	Number          int
+	MessageID, Text string
+	// Mode is the one that it ran in.
+	Mode                   string
+	Status                 string
+	RequestedAt, StartedAt string
+	CompletedAt            string
+	Reply, RepliedAt       string
+	Streaming              bool
+	Error                  string
+	// Held is a waiting prompt that a stop has set aside.
+	Held    bool
+	Request Request `json:",omitzero"`
+}
+
+// Request is an approval or a question. The zero value is none.
+type Request struct {
+	ID string
+	// Command is empty for a question.
+	Command string
+	// Status is pending, resolved or cancelled.
+	Status    string
+	CreatedAt string
+	Answer    string
+}
+
+func (t *Thread) turn(number int) Turn {
+	if number < 1 || number > len(t.Turns) {
+		return Turn{}
+	}
+	return t.Turns[number-1]
+}
+
+func (t *Thread) latest() Turn { return t.turn(len(t.Turns)) }
+
+// active is the running turn, or the zero Turn.
+func (t *Thread) active() Turn {
+	for _, turn := range slices.Backward(t.Turns) {
+		if turn.Status == running {
+			return turn
+		}
+	}
+	return Turn{}
+}
+
+// change is one line of the history file.
+type change struct {
+	At            string
+	Sequence      int64
+	EnvironmentID string    `json:",omitempty"`
+	Thread        *Thread   `json:",omitempty"`
+	Turn          *Turn     `json:",omitempty"`
+	CommandID     string    `json:",omitempty"`
+	Rejection     string    `json:",omitempty"`
+	Token         string    `json:",omitempty"`
+	TokenExpiry   time.Time `json:",omitzero"`
+	Typed         string    `json:",omitempty"`
+}
+
+// receipt is the remembered outcome of a command.
+type receipt struct {
+	sequence  int64
+	rejection string
+}
+
+// history is the state that the file's changes add up to.
+type history struct {
+	file          *os.File
+	environmentID string
+	sequence      int64
+	latestAt      string
+	threads       map[string]*Thread
+	receipts      map[string]receipt
+	tokens        map[string]time.Time
+	typed         []string
+}
+
+func historyPath(baseDir string) string { return filepath.Join(baseDir, "simulated-history.jsonl") }
+
+func readHistory(baseDir string) (*history, error) {
+	h := &history{threads: map[string]*Thread{}, receipts: map[string]receipt{}, tokens: map[string]time.Time{}}
+	data, err := os.ReadFile(historyPath(baseDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for line := range bytes.Lines(data) {
+		// A line that a kill cut short was never acknowledged.
+		if c := (change{}); json.Unmarshal(line, &c) == nil {
+			h.apply(c)
+		}
+	}
+	return h, nil
+}
+
+func openHistory(baseDir string) (*history, error) {
+	h, err := readHistory(baseDir)
+	if err == nil {
+		err = os.MkdirAll(baseDir, 0o700)
+	}
+	if err == nil {
+		h.file, err = os.OpenFile(historyPath(baseDir), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	}
+	return h, err
+}
+
+// record applies a change. If it cannot be written, the simulation merely forgets it at a restart.
+func (h *history) record(c change) {
+	line, _ := json.Marshal(c)
+	_, _ = h.file.Write(append([]byte("\n"), line...))
+	h.apply(c)
+}
+
+func (h *history) apply(c change) {
+	h.sequence, h.latestAt = c.Sequence, c.At
+	switch {
+	case c.EnvironmentID != "":
+		h.environmentID = c.EnvironmentID
+	case c.Token != "":
+		h.tokens[c.Token] = c.TokenExpiry
+	case c.Typed != "":
+		h.typed = append(h.typed, c.Typed)
+	case c.Thread != nil:
+		if known := h.threads[c.Thread.ID]; known != nil {
+			c.Thread.Turns = known.Turns
+		}
+		h.threads[c.Thread.ID], c.Thread.updatedAt = c.Thread, c.At
+	case c.Turn != nil:
+		thread := h.threads[c.Turn.ThreadID]
+		if c.Turn.Number > len(thread.Turns) {
+			thread.Turns = append(thread.Turns, Turn{})
+		}
+		thread.Turns[c.Turn.Number-1], thread.updatedAt = *c.Turn, c.At
+	}
+	if c.CommandID != "" {
+		h.receipts[c.CommandID] = receipt{c.Sequence, c.Rejection}
+	}
+}
+
+// Turns reads a thread's turns from a base folder, whether or not its simulator runs.
+func Turns(baseDir, threadID string) ([]Turn, error) {
+	h, err := readHistory(baseDir)
+	if err != nil || h.threads[threadID] == nil {
+		return nil, err
+	}
+	return h.threads[threadID].Turns, nil
+}
+
+// Typed reads every write to a terminal from a base folder.
+func Typed(baseDir string) ([]string, error) {
+	h, err := readHistory(baseDir)
+	if err != nil {
+		return nil, err
+	}
+	return h.typed, nil
+}
+
+func newID() string { return uuid.NewString() }

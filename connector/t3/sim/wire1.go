@@ -1,0 +1,113 @@
+package sim
+
+import (
+	"cmp"
+	"strings"
+)
+
+// wire1 is protocol 1, as T3 0.0.33 speaks it.
+type wire1 struct{}
+
+func (w wire1) shell(threads []*Thread, sequence int64) fields {
+	return fields{"snapshotSequence": sequence, "projects": projects(), "threads": each(threads, w.row)}
+}
+
+func (wire1) row(t *Thread) fields {
+	row, latest := threadSettings(t), t.latest()
+	open := latest.Request.Status == "pending"
+	row["session"], row["latestTurn"] = nil, nil
+	row["hasPendingApprovals"], row["hasPendingUserInput"] = open && latest.Request.Command != "", open && latest.Request.Command == ""
+	if latest.Number != 0 {
+		row["session"] = session1(latest)
+	}
+	if latest.StartedAt == "" {
+		latest = t.turn(latest.Number - 1)
+	}
+	if latest.StartedAt != "" {
+		// An interrupted turn reads as completed.
+		state := cmp.Or(map[string]string{running: running, failed: "error"}[latest.Status], completed)
+		row["latestTurn"] = fields{"turnId": runID(latest), "state": state, "requestedAt": latest.RequestedAt, "completedAt": orNull(latest.CompletedAt)}
+	}
+	return row
+}
+
+func session1(t Turn) fields {
+	status := cmp.Or(map[string]string{queued: "starting", running: running, failed: "error"}[t.Status], "ready")
+	session := fields{"status": status, "activeTurnId": nil, "lastError": orNull(t.Error), "updatedAt": cmp.Or(t.CompletedAt, t.StartedAt, t.RequestedAt)}
+	if t.Status == running {
+		session["activeTurnId"] = runID(t)
+	}
+	return session
+}
+
+func (w wire1) shellItem(t *Thread, sequence int64) fields {
+	if t.ArchivedAt != "" {
+		return fields{"kind": "thread-removed", "sequence": sequence, "threadId": t.ID}
+	}
+	return fields{"kind": "thread-upserted", "sequence": sequence, "thread": w.row(t)}
+}
+
+func (w wire1) snapshot(t *Thread, turns []Turn, sequence int64) fields {
+	thread, messages, activities := w.row(t), []fields{}, []fields{}
+	for _, turn := range turns {
+		messages = append(messages, prompt1(turn, "id"))
+		if turn.Reply != "" {
+			messages = append(messages, reply1(turn, "id", turn.Reply, turn.Streaming))
+		}
+		activities = append(activities, activities1(Turn{}, turn, cmp.Or(turn.CompletedAt, turn.Request.CreatedAt))...)
+	}
+	thread["messages"], thread["activities"] = messages, activities
+	return fields{"kind": "snapshot", "snapshot": fields{"snapshotSequence": sequence, "thread": thread}}
+}
+
+func (wire1) threadItem(e fields, sequence int64) fields {
+	return fields{"kind": "event", "event": fields{"sequence": sequence, "type": e["type"], "payload": e["payload"]}}
+}
+
+func (wire1) turnEvents(before, t Turn, at string) (events []fields) {
+	if before.Number == 0 {
+		events = append(events, event("thread.message-sent", prompt1(t, "messageId")))
+	}
+	for _, activity := range activities1(before, t, at) {
+		events = append(events, event("thread.activity-appended", fields{"activity": activity}))
+	}
+	// Text comes in fragments, and the closing event has none.
+	if t.Reply != before.Reply {
+		events = append(events, event("thread.message-sent", reply1(t, "messageId", strings.TrimPrefix(t.Reply, before.Reply), true)))
+	}
+	if !t.Streaming && (before.Streaming || t.Reply != before.Reply) {
+		events = append(events, event("thread.message-sent", reply1(t, "messageId", "", false)))
+	}
+	if t.Status != before.Status {
+		events = append(events, event("thread.session-set", fields{"session": session1(t)}))
+	}
+	return events
+}
+
+func prompt1(t Turn, idKey string) fields {
+	return fields{idKey: t.MessageID, "role": "user", "text": t.Text, "turnId": nil, "streaming": false, "createdAt": t.RequestedAt}
+}
+
+func reply1(t Turn, idKey, text string, streaming bool) fields {
+	return fields{idKey: replyID(t), "role": "assistant", "text": text, "turnId": runID(t), "streaming": streaming, "createdAt": t.RepliedAt}
+}
+
+func activities1(before, t Turn, at string) (activities []fields) {
+	add := func(kind, summary, at string, payload fields) {
+		activities = append(activities, fields{"kind": kind, "summary": summary, "payload": payload, "turnId": runID(t), "createdAt": at})
+	}
+	subject, asked := "approval", fields{"requestId": t.Request.ID, "requestKind": "command", "detail": t.Request.Command}
+	if t.Request.Command == "" {
+		subject, asked = "user-input", fields{"requestId": t.Request.ID, "questions": questions}
+	}
+	if t.Request.ID != before.Request.ID {
+		add(subject+".requested", "The agent waits", t.Request.CreatedAt, asked)
+	}
+	if t.Request.Answer != before.Request.Answer {
+		add(subject+".resolved", "Answered", at, fields{"requestId": t.Request.ID})
+	}
+	if t.Error != before.Error {
+		add("runtime.error", "Runtime error", at, fields{"message": t.Error})
+	}
+	return activities
+}

@@ -1,0 +1,89 @@
+package sim
+
+import "cmp"
+
+// wire2 is protocol 2, as T3 0.1 speaks it.
+type wire2 struct{}
+
+func (w wire2) shell(threads []*Thread, sequence int64) fields {
+	return fields{"schemaVersion": 2, "snapshotSequence": sequence, "projects": projects(), "threads": each(threads, w.row), "archivedThreads": []any{}}
+}
+
+func (wire2) row(t *Thread) fields {
+	row, latest, active := threadSettings(t), t.latest(), t.active()
+	row["status"], row["latestRunId"], row["activeRunId"] = cmp.Or(latest.Status, "idle"), orNull(runID(latest)), orNull(runID(active))
+	row["lastError"], row["pendingRuntimeRequest"], row["lineage"] = orNull(latest.Error), nil, fields{"relationshipToParent": nil}
+	if active.Request.Status == "pending" {
+		row["pendingRuntimeRequest"] = request2(active.Request)
+	}
+	return row
+}
+
+func (w wire2) shellItem(t *Thread, sequence int64) fields {
+	if t.ArchivedAt != "" {
+		return fields{"kind": "thread.removed", "sequence": sequence, "location": "active", "threadId": t.ID}
+	}
+	return fields{"kind": "thread.updated", "sequence": sequence, "location": "active", "thread": w.row(t)}
+}
+
+func (w wire2) snapshot(t *Thread, turns []Turn, sequence int64) fields {
+	lists := map[any][]any{}
+	for _, turn := range turns {
+		for _, e := range w.turnEvents(Turn{}, turn, "") {
+			lists[e["type"]] = append(lists[e["type"]], e["payload"])
+		}
+	}
+	list := func(eventType string) []any { return append([]any{}, lists[eventType]...) }
+	return fields{"kind": "snapshot", "snapshotSequence": sequence, "projection": fields{
+		"thread": threadSettings(t), "runs": list("run.created"), "messages": list("message.updated"),
+		"turnItems": list("turn-item.updated"), "runtimeRequests": list("runtime-request.updated"), "providerSessions": []any{},
+	}}
+}
+
+func (wire2) threadItem(event fields, sequence int64) fields {
+	return fields{"kind": "event", "sequence": sequence, "event": event}
+}
+
+func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
+	id := runID(t)
+	run := fields{
+		"id": id, "threadId": t.ThreadID, "ordinal": t.Number, "userMessageId": t.MessageID, "status": t.Status, "queueHeld": t.Held,
+		"requestedAt": t.RequestedAt, "startedAt": orNull(t.StartedAt), "completedAt": orNull(t.CompletedAt),
+	}
+	message := func(messageID, role, text, at string, streaming bool) fields {
+		return event("message.updated", fields{"id": messageID, "runId": id, "role": role, "text": text, "streaming": streaming, "createdAt": at})
+	}
+	item := func(itemType string, rest fields) fields {
+		rest["id"], rest["type"], rest["runId"], rest["nativeItemRef"] = itemType+":"+id, itemType, id, fields{"nativeId": "call:" + id}
+		return event("turn-item.updated", rest)
+	}
+	if before.Number == 0 {
+		events = append(events, event("run.created", run), message(t.MessageID, "user", t.Text, t.RequestedAt, false))
+	}
+	switch request := event("runtime-request.updated", request2(t.Request)); {
+	case t.Request == before.Request:
+	case t.Request.Command == "":
+		events = append(events, request, item("user_input_request", fields{"requestId": t.Request.ID, "questions": questions}))
+	default:
+		events = append(events, item("command_execution", fields{"input": t.Request.Command}), request,
+			item("approval_request", fields{"requestId": t.Request.ID, "requestKind": "command", "prompt": "Run the test suite?"}))
+	}
+	if t.Reply != before.Reply || t.Streaming != before.Streaming {
+		events = append(events, message(replyID(t), "assistant", t.Reply, t.RepliedAt, t.Streaming))
+	}
+	if t.Error != before.Error {
+		events = append(events, item("error", fields{"failure": fields{"class": "provider_error", "message": t.Error}}))
+	}
+	if before.Number != 0 && (t.Status != before.Status || t.Held != before.Held) {
+		events = append(events, event("run.updated", run))
+	}
+	return events
+}
+
+func request2(r Request) fields {
+	kind := "command"
+	if r.Command == "" {
+		kind = "user_input"
+	}
+	return fields{"id": r.ID, "kind": kind, "status": r.Status, "responseCapability": fields{"type": "live"}, "createdAt": r.CreatedAt}
+}

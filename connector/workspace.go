@@ -1,0 +1,144 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"agentcontroller/connector/link"
+	"agentcontroller/connector/t3"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	firstRetry   = 100 * time.Millisecond
+	slowestRetry = 3 * time.Second
+	// Pairing starts a program, so is not tried as often.
+	pairingRetry = 15 * time.Second
+	recheckEvery = time.Hour
+)
+
+// workspace keeps a session with T3 open, and says what is wrong while it cannot.
+type workspace struct {
+	Options
+	state     State
+	replica   *link.Replica
+	described func(protocol.Workspace)
+
+	mu      sync.Mutex
+	session *t3.Session
+	// changed is closed, and replaced, when a session starts or ends.
+	changed chan struct{}
+}
+
+func (w *workspace) current() (*t3.Session, <-chan struct{}) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.session, w.changed
+}
+
+func (w *workspace) setSession(session *t3.Session) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	close(w.changed)
+	w.session, w.changed = session, make(chan struct{})
+}
+
+func (w *workspace) trouble() string {
+	if described := w.replica.Workspace(); described != nil {
+		return described.Detail
+	}
+	return ""
+}
+
+func (w *workspace) run(ctx context.Context) error {
+	for pause := firstRetry; ctx.Err() == nil; pause = min(pause*2, slowestRetry) {
+		opened, err := w.serve(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		health, detail := Diagnose(err)
+		w.describe(protocol.Workspace{Health: health, Detail: detail, TokenExpiresAt: w.state.T3TokenExpiresAt, Simulated: w.Simulated})
+		if opened {
+			pause = firstRetry
+		} else if health == protocol.HealthAuthFailed {
+			pause = pairingRetry
+		}
+		select {
+		case <-w.Clock.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// serve runs one session, and returns why it ended.
+func (w *workspace) serve(ctx context.Context) (opened bool, err error) {
+	access, err := w.reach(ctx)
+	if err != nil {
+		return false, err
+	}
+	session, err := t3.Open(ctx, access.Server, access.Descriptor, access.Grant.Token, w.state.Protocol, w.Clock)
+	if err != nil {
+		return false, err
+	}
+	defer session.Close()
+	session.Mirror(w.replica)
+	w.setSession(session)
+	defer w.setSession(nil)
+	recheck := w.Clock.NewTicker(recheckEvery)
+	defer recheck.Stop()
+	for err == nil {
+		w.Simulated = access.Descriptor.Simulated
+		w.describe(protocol.Workspace{
+			Health: protocol.HealthReady, Detail: access.Warning, T3Version: access.Descriptor.Version, T3Protocol: session.Protocol,
+			Simulated: w.Simulated, Scopes: access.Grant.Scopes, TokenExpiresAt: access.Grant.ExpiresAt,
+		})
+		select {
+		case <-session.Done():
+			err = session.Err()
+		case <-recheck.Chan():
+			access, err = w.reach(ctx)
+		}
+	}
+	return true, err
+}
+
+func (w *workspace) reach(ctx context.Context) (Access, error) {
+	// The file is read again, since a person may have paired meanwhile.
+	before, err := w.Folder.Load()
+	if err != nil {
+		return Access{}, err
+	}
+	w.state = before
+	access, err := Reach(ctx, &w.state, w.Options)
+	if w.state != before {
+		err = errors.Join(err, w.Folder.Save(w.state))
+	}
+	return access, err
+}
+
+func (w *workspace) describe(described protocol.Workspace) {
+	w.replica.Describe(described)
+	w.described(*w.replica.Workspace())
+}
+
+// Diagnose says, in plain words, why T3 cannot be used.
+func Diagnose(err error) (health, detail string) {
+	detail = strings.TrimSuffix(err.Error(), ".") + "."
+	detail = strings.ToUpper(detail[:1]) + detail[1:]
+	dialing, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, ErrNeedsPairing), errors.Is(err, t3.ErrUnauthorized):
+		return protocol.HealthAuthFailed, detail
+	case errors.Is(err, t3.ErrNotRunning), dialing != nil && dialing.Op == "dial" && dialing.Addr != nil && !dialing.Timeout():
+		return protocol.HealthStopped, "T3 Code is not running. Start it on the laptop."
+	case errors.Is(err, t3.ErrIncompatible):
+		return protocol.HealthIncompatible, detail
+	default:
+		return protocol.HealthError, detail
+	}
+}
