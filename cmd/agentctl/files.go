@@ -1,0 +1,57 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/natefinch/atomic"
+)
+
+// configDir is the connector's default state folder, and holds the default data folder.
+func configDir() string {
+	base, _ := os.UserConfigDir() // with no home, the working folder serves
+	name := "agent-controller"
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		name = "Agent Controller"
+	}
+	return cmp.Or(os.Getenv("AGENT_CONTROLLER_CONFIG_DIR"), filepath.Join(base, name))
+}
+
+func defaultDataDir() string { return filepath.Join(configDir(), "data") }
+
+// login is how the CLI reaches a gateway.
+type login struct {
+	Server string `json:"server"`
+	Token  string `json:"token"`
+}
+
+// cliLoginPath holds the read-and-send token that up and serve leave for the CLI.
+func cliLoginPath() string { return filepath.Join(configDir(), "cli.json") }
+
+// operatorLoginPath holds the key of the server that has the data folder open.
+func operatorLoginPath(dataDir string) string { return filepath.Join(dataDir, "operator.json") }
+
+func readLogin(path string) (saved login, err error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &saved)
+	}
+	return saved, err
+}
+
+// save writes a file that only its owner can read.
+func (l login) save(path string) error {
+	data, err := json.Marshal(l)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		_ = os.Chmod(path, 0o600) // the new file takes the mode of an old one, if there is one
+		err = atomic.WriteFile(path, bytes.NewReader(data))
+	}
+	return err
+}

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+)
+
+// Polls start quick, for a short turn, and slow down to stay well within the read limit.
+const (
+	firstPoll   = 50 * time.Millisecond
+	slowestPoll = time.Second
+)
+
+type sendFlags struct {
+	client
+	threadID, mode string
+	within         time.Duration
+	asJSON, noWait bool
+}
+
+func sendCommand() *cobra.Command {
+	var f sendFlags
+	command := &cobra.Command{
+		Use: "send PROMPT", Short: "Send a prompt, and print the agent's reply", Args: cobra.MinimumNArgs(1),
+		Long: "Send a prompt, and print the agent's reply. Progress goes to standard error.\nA prompt of - is read from standard input.",
+		RunE: action(f.run),
+	}
+	f.addFlags(command)
+	flags := command.Flags()
+	flags.StringVar(&f.threadID, "thread", "", "the thread's id (default: the most recently active)")
+	flags.StringVar(&f.mode, "mode", protocol.ModeKeep, "keep the thread's mode, or set it to approval-required first")
+	flags.DurationVar(&f.within, "deliver-within", 0, "how long to wait for a laptop that is away, up to 24h")
+	flags.BoolVar(&f.noWait, "no-wait", false, "print the command's id, and do not wait for the reply")
+	flags.BoolVar(&f.asJSON, "json", false, "print the command as JSON")
+	return command
+}
+
+func (f *sendFlags) run(ctx context.Context, args []string) error {
+	text, err := promptText(args)
+	if err := cmp.Or(err, f.resolve()); err != nil {
+		return err
+	}
+	target, err := f.target(ctx)
+	if err != nil {
+		return err
+	}
+	request := app.IntentRequest{
+		ClientRequestID: new(ident.New("cli")), EnvironmentID: wire.String(target.EnvironmentID), ThreadID: wire.String(target.ID),
+		Intent: command.IntentInput{Type: command.TypePrompt, Text: wire.String(text), Source: "cli"}, RuntimeMode: wire.String(f.mode),
+	}
+	if f.within != 0 {
+		request.DeliverWithinSeconds = new(int(f.within.Seconds()))
+	}
+	note("Sending to %q on %s.", target.Title, target.EnvironmentLabel)
+	var submitted app.Submitted
+	if err := f.call(ctx, http.MethodPost, "/v1/intents", request, &submitted); err != nil {
+		return err
+	}
+	sent := submitted.Command
+	if !f.noWait {
+		if sent, err = f.follow(ctx, sent); ctx.Err() != nil {
+			return fmt.Errorf("stopped watching command %s, which goes on", sent.ID)
+		} else if err != nil {
+			return fmt.Errorf("stopped watching command %s, which goes on: %w", sent.ID, err)
+		}
+	}
+	return f.print(sent)
+}
+
+func promptText(args []string) (string, error) {
+	text := strings.Join(args, " ")
+	if text == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes))
+		if err != nil {
+			return "", err
+		}
+		text = strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
+	}
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+		return "", misuse("the prompt is empty")
+	case wire.Length(text) > command.MaxPrompt:
+		return "", fmt.Errorf("the prompt is over the limit of %d characters", command.MaxPrompt)
+	case !utf8.ValidString(text):
+		return "", errors.New("the prompt is not UTF-8. Save it as UTF-8")
+	default:
+		return text, nil
+	}
+}
+
+func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
+	threads, err := f.threads(ctx)
+	id := strings.TrimSpace(f.threadID)
+	switch at := slices.IndexFunc(threads, func(t listedThread) bool { return id == "" || t.ID == id }); {
+	case err != nil:
+		return listedThread{}, err
+	case at >= 0:
+		return threads[at], nil
+	case id != "":
+		return listedThread{}, fmt.Errorf("there is no thread %q. Run agentctl threads to see the ids", id)
+	default:
+		return listedThread{}, errors.New("there is no thread to send to. Connect a laptop, and start one in T3 Code")
+	}
+}
+
+// follow says each change of a command until it has ended.
+func (f *sendFlags) follow(ctx context.Context, sent command.View) (command.View, error) {
+	var said []string
+	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
+		var progress app.Progress
+		if err := f.call(ctx, http.MethodGet, "/v1/commands/"+sent.ID, nil, &progress); err != nil {
+			return sent, err
+		}
+		if progress.Command.Status.Final() {
+			return progress.Command, nil
+		}
+		news := describe(progress)
+		for _, line := range news {
+			if !slices.Contains(said, line) {
+				note("%s", line)
+			}
+		}
+		said = news
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func describe(progress app.Progress) (lines []string) {
+	for _, blocker := range progress.Blockers {
+		if blocker.Kind == protocol.BlockerApproval {
+			lines = append(lines, "The agent is blocked. It asks for approval: "+cmp.Or(blocker.Detail, blocker.Summary))
+		}
+		for _, question := range blocker.Questions {
+			lines = append(lines, "The agent is blocked. It asks: "+question.Question)
+		}
+	}
+	switch c := progress.Command; {
+	case c.Status == command.Held:
+		return []string{"Held until someone approves it. " + c.Result.Reason}
+	case progress.Stale:
+		return append(lines, "Waiting for the laptop, or its T3 Code, to come back.")
+	case len(lines) > 0:
+		return append(lines, "Answer it in T3 Code or on a controller. Waiting.")
+	case c.Status == command.Queued:
+		return []string{"Queued."}
+	default:
+		return []string{"T3 Code has it. The agent is working."}
+	}
+}
+
+func (f *sendFlags) print(c command.View) (err error) {
+	result := cmp.Or(c.Result, &command.Result{})
+	if result.PreviousRuntimeMode != "" {
+		note("The thread's mode was changed from %s to %s.", result.PreviousRuntimeMode, result.RuntimeMode)
+	}
+	switch {
+	case f.asJSON:
+		err = printJSON(map[string]any{"command": c})
+	case f.noWait:
+		say("%s", c.ID)
+	case result.Response != "":
+		say("%s", result.Response)
+	case c.Status == command.Completed:
+		note("The turn ended with no reply.")
+	}
+	if result.ResponseTruncated {
+		note("The reply is cut short here. T3 Code has all of it.")
+	}
+	if c.Status.Final() && c.Status != command.Completed {
+		return fmt.Errorf("%s: %s", c.Status, result.Reason)
+	}
+	return err
+}

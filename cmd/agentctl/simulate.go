@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"net"
+	"path/filepath"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/spf13/cobra"
+
+	"agentcontroller/connector/t3/sim"
+)
+
+func simulateCommand() *cobra.Command {
+	return group("simulate", "Run a stand-in, for demos and tests", simulateT3Command())
+}
+
+func simulateT3Command() *cobra.Command {
+	config := sim.Config{Clock: clockwork.NewRealClock()}
+	var addr string
+	command := &cobra.Command{Use: "t3", Short: "Run a simulated T3 Code", Long: "Run a simulated T3 Code.\n\n" + sim.Script, Args: cobra.NoArgs}
+	command.RunE = action(func(ctx context.Context, _ []string) error {
+		if config.Protocol != 1 && config.Protocol != 2 {
+			return misuse("--protocol must be 1 or 2")
+		}
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		server, err := sim.Open(config)
+		if err != nil {
+			return err
+		}
+		credential, err := sim.NewPairing(config.BaseDir)
+		if err != nil {
+			return err
+		}
+		say("A simulated T3 Code, protocol %d, is at http://%s\nToken: %s", config.Protocol, listener.Addr(), credential)
+		return server.Serve(ctx, listener)
+	})
+	command.PersistentFlags().StringVar(&config.BaseDir, "base-dir", filepath.Join(configDir(), "simulated-t3"), "the folder that keeps its history")
+	command.Flags().StringVar(&addr, "addr", "127.0.0.1:0", "the address to listen on")
+	command.Flags().IntVar(&config.Protocol, "protocol", 2, "the protocol that it speaks: 1 or 2")
+
+	// These words and flags are T3's own, so that a script around this command can serve as --t3-bin.
+	var asJSON bool
+	create := &cobra.Command{Use: "create", Short: "Make a one-use pairing token", Args: cobra.NoArgs}
+	create.RunE = action(func(context.Context, []string) error {
+		credential, err := sim.NewPairing(config.BaseDir)
+		if err == nil && asJSON {
+			return printJSON(map[string]string{"credential": credential})
+		} else if err == nil {
+			say("Token: %s", credential)
+		}
+		return err
+	})
+	create.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	create.Flags().String("label", "", "accepted, as T3 Code does, and not used")
+	command.AddCommand(group("auth", "Stand in for t3 auth", group("pairing", "Stand in for t3 auth pairing", create)))
+	return command
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agentcontroller/connector"
+)
+
+// t3Flags says where T3 Code is and how to pair with it. The settings are saved for later runs.
+type t3Flags struct {
+	connector.T3Settings
+	port         uint16
+	pairingToken string
+	// given reports whether a flag was on the command line, even if empty.
+	given func(name string) bool
+}
+
+func (f *t3Flags) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	f.given = flags.Changed
+	flags.StringVar(&f.URL, "t3-url", "", "T3 Code's address (default: from its state file)")
+	flags.Uint16Var(&f.port, "t3-port", 0, "T3 Code's port on this machine")
+	flags.StringVar(&f.BaseDir, "t3-base-dir", "", "T3 Code's base folder (default T3CODE_HOME, or ~/.t3)")
+	flags.StringVar(&f.Bin, "t3-bin", "", "T3 Code's command, used to pair (default t3)")
+	flags.StringVar(&f.TokenFile, "t3-token-file", "", "a file with a T3 access token, used instead of pairing")
+	flags.StringVar(&f.pairingToken, "t3-pairing-token", "", "a one-use pairing token, or pairing link, from T3 Code")
+	flags.IntVar(&f.Protocol, "t3-protocol", 0, "1 or 2 (default: as T3 Code says)")
+	command.MarkFlagsMutuallyExclusive("t3-url", "t3-port")
+}
+
+func (f *t3Flags) options(folder connector.Folder) connector.Options {
+	return connector.Options{
+		Folder: folder, Clock: clockwork.NewRealClock(), Log: newLog(), Version: version(),
+		T3Token: strings.TrimSpace(os.Getenv("AGENT_CONTROLLER_T3_TOKEN")), PairingToken: pairingCredential(f.pairingToken),
+		TrustT3: f.URL != "" || f.port != 0,
+	}
+}
+
+// load reads a state folder, and applies the flags to it. An empty flag clears its setting.
+func (f *t3Flags) load(folder connector.Folder) (state connector.State, err error) {
+	if f.Protocol < 0 || f.Protocol > 2 {
+		return state, misuse("--t3-protocol must be 1 or 2")
+	}
+	if f.port != 0 {
+		f.URL = fmt.Sprint("http://127.0.0.1:", f.port)
+	}
+	if f.URL != "" {
+		if f.URL, err = cleanURL("--t3-url", f.URL); err != nil {
+			return state, err
+		}
+	}
+	if state, err = folder.Load(); err != nil {
+		return state, err
+	}
+	if f.given("t3-url") || f.given("t3-port") {
+		state.URL = f.URL
+	}
+	if f.given("t3-protocol") {
+		state.Protocol = f.Protocol
+	}
+	for name, setting := range map[string]struct {
+		saved *string
+		value string
+	}{"t3-base-dir": {&state.BaseDir, f.BaseDir}, "t3-token-file": {&state.TokenFile, f.TokenFile}, "t3-bin": {&state.Bin, f.Bin}} {
+		if !f.given(name) {
+			continue
+		}
+		// A later run may start in another folder. A bare command name is left to PATH.
+		if *setting.saved = setting.value; setting.value != "" && (name != "t3-bin" || filepath.Base(setting.value) != setting.value) {
+			*setting.saved, err = filepath.Abs(setting.value)
+		}
+	}
+	return state, err
+}
+
+// reachT3 pairs with T3, asking a person at the terminal when it must. A
+// connector that is enrolled goes on without it, and reports what is wrong.
+func reachT3(ctx context.Context, state *connector.State, options connector.Options, enrolled bool) error {
+	_, err := connector.Reach(ctx, state, options)
+	if errors.Is(err, connector.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
+		note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
+		if options.PairingToken = pairingCredential(ask(ctx, "Paste the pairing token or link: ")); options.PairingToken != "" {
+			_, err = connector.Reach(ctx, state, options)
+		}
+	}
+	if err == nil || (enrolled && options.PairingToken == "") {
+		return nil
+	}
+	_, detail := connector.Diagnose(err)
+	return errors.New(detail)
+}
+
+// pairingCredential takes a token as people paste it, alone or inside T3's pairing link.
+func pairingCredential(pasted string) string {
+	pasted = strings.TrimSpace(pasted)
+	if _, after, inLink := strings.Cut(pasted, "token="); inLink {
+		pasted, _, _ = strings.Cut(after, "&")
+	}
+	return pasted
+}
+
+// ask reads one line, or nothing if ctx ends first.
+func ask(ctx context.Context, question string) string {
+	fmt.Fprint(os.Stderr, question)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // at the end of input, what came is the answer
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case line := <-answer:
+		return line
+	case <-ctx.Done():
+		return ""
+	}
+}
+
+// cleanURL takes an address as people type it.
+func cleanURL(flag, typed string) (string, error) {
+	address, err := url.Parse(strings.TrimRight(strings.TrimSpace(typed), "/"))
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") || cmp.Or(address.RawQuery, address.Fragment) != "" {
+		return "", misuse("%s must be an http:// or https:// address, not %q", flag, typed)
+	}
+	address.Host = strings.ToLower(address.Host)
+	return address.String(), nil
+}

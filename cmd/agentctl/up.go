@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"agentcontroller/connector"
+	"agentcontroller/connector/t3/sim"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol"
+)
+
+type upFlags struct {
+	serveFlags
+	t3   t3Flags
+	demo bool
+}
+
+func upCommand() *cobra.Command {
+	var flags upFlags
+	command := &cobra.Command{
+		Use: "up", Short: "Run the gateway and connect it to the T3 Code on this machine", Args: cobra.NoArgs,
+		Long: "Run the gateway and connect it to the T3 Code on this machine.\nWith no T3 Code found, or with --demo, the workspace is a simulation.",
+		RunE: action(func(ctx context.Context, _ []string) error { return flags.run(ctx) }),
+	}
+	flags.addFlags(command)
+	flags.t3.addFlags(command)
+	command.Flags().BoolVar(&flags.demo, "demo", false, "use a simulated workspace, even if T3 Code is running")
+	return command
+}
+
+func (f *upFlags) run(ctx context.Context) error {
+	options := f.t3.options(connector.Folder(filepath.Join(f.dataDir, "connector")))
+	state, err := f.t3.load(options.Folder)
+	if err != nil {
+		return err
+	}
+	// Someone who has paired, or has said where T3 is, would rather wait for it than get a simulation.
+	if !f.demo && state.Secret == "" && state.T3Settings == (connector.T3Settings{}) {
+		_, err := connector.FindT3(ctx, state.T3Settings)
+		if f.demo = err != nil; f.demo {
+			note("No T3 Code is running on this machine. To use yours, start it and run this again.")
+		}
+	}
+	h, err := f.host(ctx)
+	if err != nil {
+		return err
+	}
+	defer h.close()
+	h.gateway.Settings.Demo = f.demo
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return h.server.Serve(ctx, h.listener) })
+	group.Go(func() (err error) {
+		say("The gateway is at %s", h.url)
+		label, _ := os.Hostname() // the gateway has a default
+		if f.demo {
+			label = "Simulated workspace"
+			options, state, err = f.simulate(ctx, group)
+		} else {
+			err = reachT3(ctx, &state, options, state.Secret != "")
+		}
+		if err == nil {
+			err = h.adopt(ctx, state, label, options)
+		}
+		if err != nil {
+			return err
+		}
+		options.OnChange = announceOnce(f.demo)
+		return connector.Run(ctx, options)
+	})
+	return group.Wait()
+}
+
+// simulate starts a simulated T3, which has a connector and an environment of its own.
+func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options connector.Options, state connector.State, err error) {
+	baseDir := filepath.Join(f.dataDir, "demo", "t3")
+	options = new(t3Flags).options(connector.Folder(filepath.Join(f.dataDir, "demo", "connector")))
+	options.T3Token, options.Simulated, options.TrustT3 = "", true, true
+	options.Pair = func(context.Context) (string, error) { return sim.NewPairing(baseDir) }
+	if state, err = options.Folder.Load(); err != nil {
+		return options, state, err
+	}
+	server, err := sim.Open(sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock})
+	if err != nil {
+		return options, state, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return options, state, err
+	}
+	group.Go(func() error { return server.Serve(ctx, listener) })
+	state.URL = "http://" + listener.Addr().String()
+	_, err = connector.Reach(ctx, &state, options)
+	return options, state, err
+}
+
+// adopt enrols this machine's connector with its own gateway, unless it still is.
+func (h *host) adopt(ctx context.Context, state connector.State, label string, options connector.Options) error {
+	state.Server = h.url
+	_, err := h.gateway.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
+	if _, refused := fault.As(err); !refused {
+		if err != nil {
+			return err
+		}
+		return options.Folder.Save(state)
+	}
+	_, code, err := h.gateway.Invite(ctx, h.owner, label, "", state.EnvironmentID)
+	if _, gone := fault.As(err); gone {
+		_, code, err = h.gateway.Invite(ctx, h.owner, label, "", "")
+	}
+	if err != nil {
+		return err
+	}
+	return connector.Enrol(ctx, &state, h.url, code, label, options)
+}
+
+func announceOnce(demo bool) func(connector.Runtime) {
+	announce := sync.OnceFunc(func() {
+		if demo {
+			say("This workspace is SIMULATED: no real agent runs.\n%s", sim.Script)
+		}
+		say("Ready. In another terminal, try: %s send \"run the tests\"", os.Args[0])
+	})
+	return func(now connector.Runtime) {
+		if now.Linked && now.T3 != nil && now.T3.Health == protocol.HealthReady {
+			announce()
+		}
+	}
+}
