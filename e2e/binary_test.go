@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"agentcontroller/shared/platform/platformtest"
+)
+
+var binaryDir string
+
+var buildBinary = sync.OnceValues(func() (path string, err error) {
+	if binaryDir, err = os.MkdirTemp("", "agentctl"); err != nil {
+		return "", err
+	}
+	path = filepath.Join(binaryDir, "agentctl")
+	if out, err := exec.Command("go", "build", "-o", path, "../cmd/agentctl").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, out)
+	}
+	return path, nil
+})
+
+// machine runs the real program, with a home of its own and no way to find a real T3.
+type machine struct {
+	t             *testing.T
+	binary        string
+	home, t3Home  string
+	environ       []string
+	platformFlags []string
+}
+
+func newMachine(t *testing.T) *machine {
+	t.Parallel()
+	binary, err := buildBinary()
+	require.NoError(t, err)
+	m := &machine{t: t, binary: binary, home: t.TempDir(), t3Home: t.TempDir()}
+	m.environ = slices.Concat(testSettings, []string{"HOME=" + m.home, "PATH=" + m.home, "AGENT_CONTROLLER_CONFIG_DIR=" + m.home, "T3CODE_HOME=" + m.t3Home})
+	if platformtest.OnAWS() {
+		aws := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
+		m.environ, m.platformFlags = slices.Concat(m.environ, aws, platformtest.NewStack(t).Environ()), []string{"--platform", "aws"}
+	}
+	return m
+}
+
+// installT3Command puts a t3 on PATH that pairs with the simulator.
+func (m *machine) installT3Command() {
+	script := fmt.Sprintf("#!/bin/sh\nexec '%s' simulate t3 --base-dir '%s' \"$@\"\n", m.binary, m.t3Home)
+	// Another process writes it: a file that this one had open for writing could not be run yet.
+	write := exec.Command("sh", "-c", `cat > "$0" && chmod +x "$0"`, filepath.Join(m.home, "t3"))
+	write.Stdin = strings.NewReader(script)
+	require.NoError(m.t, write.Run())
+}
+
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+type process struct {
+	t              *testing.T
+	cmd            *exec.Cmd
+	stdout, stderr output
+	exited         chan struct{}
+}
+
+func (m *machine) start(args ...string) *process { return m.startWithInput("", args...) }
+
+func (m *machine) startWithInput(input string, args ...string) *process {
+	p := &process{t: m.t, cmd: exec.Command(m.binary, args...), exited: make(chan struct{})}
+	p.cmd.Env, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = m.environ, strings.NewReader(input), &p.stdout, &p.stderr
+	require.NoError(m.t, p.cmd.Start())
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.exited)
+	}()
+	m.t.Cleanup(func() {
+		if p.kill(); m.t.Failed() {
+			m.t.Logf("agentctl %.200s\n%.3000s", strings.Join(args, " "), p.all())
+		}
+	})
+	return p
+}
+
+func (p *process) all() string { return p.stdout.String() + p.stderr.String() }
+
+// kill is kill -9.
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill()
+	<-p.exited
+}
+
+func (p *process) ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// exits waits for this exit code.
+func (p *process) exits(code int) *process {
+	p.t.Helper()
+	until(p.t, "it has exited", p.ended)
+	require.Equal(p.t, code, p.cmd.ProcessState.ExitCode(), p.all())
+	return p
+}
+
+// prints waits for a pattern in the output, and returns its last group.
+func (p *process) prints(pattern string) string {
+	p.t.Helper()
+	var match []string
+	until(p.t, "it prints "+pattern, func() bool {
+		ended := p.ended()
+		match = regexp.MustCompile(pattern).FindStringSubmatch(p.all())
+		require.True(p.t, match != nil || !ended, "it exited without printing %s:\n%s", pattern, p.all())
+		return match != nil
+	})
+	return match[len(match)-1]
+}
+
+// startGateway runs serve or up, and returns its address.
+func (m *machine) startGateway(command string, args ...string) (*process, string) {
+	p := m.start(slices.Concat([]string{command, "--addr", "127.0.0.1:0"}, m.platformFlags, args)...)
+	return p, p.prints(`The gateway is at (\S+)\n`)
+}
+
+// startT3 runs the simulator, and returns its pairing token.
+func (m *machine) startT3(version int) (*process, string) {
+	p := m.start("simulate", "t3", "--base-dir", m.t3Home, "--protocol", fmt.Sprint(version))
+	token := p.prints(`Token: (\w+)\n`)
+	until(m.t, "T3 has written its state file", func() bool {
+		state, _ := os.ReadFile(filepath.Join(m.t3Home, "userdata", "server-runtime.json"))
+		return bytes.Contains(state, fmt.Appendf(nil, `"pid":%d,`, p.cmd.Process.Pid))
+	})
+	return p, token
+}

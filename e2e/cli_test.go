@@ -1,0 +1,188 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/t3/sim"
+)
+
+func (m *machine) operatorToken(args ...string) string {
+	return strings.TrimSpace(m.start(slices.Concat([]string{"token", "create"}, m.platformFlags, args)...).exits(0).stdout.String())
+}
+
+func TestUpWithNoT3GivesASimulatedWorkspace(t *testing.T) {
+	m := newMachine(t)
+	up, address := m.startGateway("up")
+	up.prints(`(?s)SIMULATED.*Ready\.`)
+	assert.Equal(t, "This is a simulated agent, in approval-required mode. You said: run the tests\n", m.start("send", "run the tests").exits(0).stdout.String())
+	assert.Contains(t, m.start("send", "FAIL").exits(1).all(), "The scripted agent failed")
+	assert.Equal(t, "ECHO one\ntwo \uFFFD[2J\n", m.startWithInput("\uFEFFECHO one\r\ntwo \x1b[2J\r\n", "send", "-").exits(0).stdout.String())
+
+	blocked := m.start("send", "APPROVE")
+	blocked.prints("The agent is blocked. It asks for approval: npm test")
+	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	assert.True(t, owner.get("/health").get("demoMode").Bool())
+	environmentID := gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads.0.environmentId").String()
+	desk := owner.addDevice("agent-controller", environmentID, sim.MainThread)
+	answer := decision(desk.get("/v1/device/approvals").text("providerApprovals.0.requestId"), "accept")
+
+	// The CLI's token, which an agent can read, cannot let that agent through.
+	saved, err := os.ReadFile(filepath.Join(m.home, "cli.json"))
+	require.NoError(t, err)
+	owner.bearer(gjson.GetBytes(saved, "token").String()).
+		post("/v1/intents", request(answer, object{"environmentId": environmentID, "threadId": sim.MainThread})).fails(403, "insufficient_scope")
+	desk.submit(answer)
+	assert.Equal(t, "You answered: accept\n", blocked.exits(0).stdout.String())
+
+	require.NoError(t, up.cmd.Process.Signal(syscall.SIGINT))
+	up.exits(0)
+	up, _ = m.startGateway("up")
+	up.prints(`Ready\.`)
+	assert.Len(t, gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads").Array(), 2, "a restart adds no environment")
+}
+
+func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
+	onBothProtocols(t, func(t *testing.T, version int) {
+		m := newMachine(t)
+		m.startT3(version)
+		refused, _ := m.startGateway("up")
+		assert.Contains(t, refused.exits(1).all(), "--t3-pairing-token", "with no t3 command it asks for a token")
+
+		m.installT3Command()
+		up, _ := m.startGateway("up")
+		up.prints(`Ready\.`)
+		assert.NotContains(t, up.all(), "SIMULATED")
+		m.start("send", "--thread", sim.FullAccessThread, "hello").exits(0).prints("in full-access mode")
+		assert.Equal(t, []string{"hello"}, promptsOf(readTurns(t, m.t3Home, sim.FullAccessThread)))
+		m.start("status").exits(0).prints(fmt.Sprint("protocol ", version))
+	})
+}
+
+func TestConnectDoctorAndDisconnect(t *testing.T) {
+	m := newMachine(t)
+	_, address := m.startGateway("serve")
+	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	code := owner.connectCode("")
+	m.start("status").exits(1).prints("agentctl connect --server")
+	m.start("connect", "--server", address, "--code", code).exits(1).prints("T3 Code is not running")
+
+	t3, pairing := m.startT3(2)
+	typed := strings.ToLower(strings.ReplaceAll(code, "-", " "))
+	connector := m.start("connect", "--server", " "+address+"/ ", "--code", typed, "--t3-pairing-token", "http://localhost/pair#token="+pairing)
+	environmentID := connector.prints(`as environment (\S+)\n`)
+	until(t, "the laptop is live", func() bool { return owner.environment(environmentID).Get("freshness").String() == "live" })
+	assert.True(t, gjson.Get(m.start("doctor", "--json").exits(0).stdout.String(), "healthy").Bool())
+	assert.True(t, gjson.Get(m.start("status", "--json").exits(0).stdout.String(), "healthy").Bool())
+	m.start("connect").exits(1).prints("another agentctl")
+	m.start("connect", "--code", owner.connectCode("")).exits(1).prints("--replace")
+
+	statePath := filepath.Join(m.home, "connector.json")
+	state, err := os.ReadFile(statePath)
+	require.NoError(t, err)
+	for _, secret := range []string{"secret", "t3AccessToken"} {
+		assert.NotContains(t, connector.all(), gjson.GetBytes(state, secret).String())
+	}
+
+	desk := owner.addDevice("agent-controller", environmentID, sim.MainThread)
+	waiting := func() int64 { return desk.get("/v1/device/approvals").get("waiting").Int() }
+	desk.submit(prompt("APPROVE"))
+	until(t, "the card is shown", func() bool { return waiting() == 1 })
+	t3.kill()
+	until(t, "the card has died with T3", func() bool { return waiting() == 0 })
+	connector.prints("T3 Code is not running")
+	m.start("doctor").exits(1).prints(`FAIL +t3 +T3 Code is not running`)
+
+	m.start("disconnect").exits(1).prints("--yes")
+	m.start("disconnect", "--yes").exits(0)
+	connector.exits(1).prints("revoked")
+	assert.NoFileExists(t, statePath)
+}
+
+func TestBadUsageExitsWithTwo(t *testing.T) {
+	m := newMachine(t)
+	for _, args := range [][]string{
+		{"bogus"}, {"send"}, {"send", " "}, {"serve", "--bogus"}, {"serve", "--platform", "gcp"}, {"token"}, {"token", "create", "--scopes", "root"},
+		{"connect"}, {"connect", "--code", "X"}, {"connect", "--server", "gateway", "--code", "X"}, {"connect", "--t3-protocol", "3"},
+		{"simulate", "t3", "--protocol", "3"},
+	} {
+		assert.Contains(t, m.start(args...).exits(2).stderr.String(), "--help", args)
+	}
+}
+
+func TestAStateFolderOfANewerReleaseIsLeftAlone(t *testing.T) {
+	m := newMachine(t)
+	const newer = `{"version":2,"secret":"x"}`
+	path := filepath.Join(m.home, "connector.json")
+	require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
+	m.start("connect").exits(1).prints("run a newer agentctl")
+	m.start("disconnect", "--yes", "--force-local").exits(1)
+	after, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, newer, string(after))
+}
+
+type spaces struct{}
+
+func (spaces) Read(p []byte) (int, error) {
+	return copy(p, strings.Repeat(" ", len(p))), nil
+}
+
+func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
+	m := newMachine(t)
+	server, address := m.startGateway("serve")
+	desk := caller{t: t, url: address}.signUp("first").addDevice("agent-controller", "", "")
+	peakKiB := func() int {
+		if runtime.GOOS != "linux" {
+			return 0
+		}
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.cmd.Process.Pid))
+		require.NoError(t, err)
+		peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]))
+		require.NoError(t, err)
+		return peak
+	}
+	before := peakKiB()
+
+	const size = 50_000_000
+	for name, length := range map[string]int64{"declared": size, "chunked": -1} {
+		body := &io.LimitedReader{R: spaces{}, N: size}
+		status, text := postStream(t, desk, body, length)
+		assert.Equal(t, http.StatusRequestEntityTooLarge, status, name)
+		assert.Contains(t, text, "1 MiB", name)
+	}
+	deep := `{"intent":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}"
+	assert.Contains(t, desk.post("/v1/device/intents", deep).fails(400, "invalid_json").text("error.message"), "64")
+	assert.Less(t, peakKiB()-before, 20<<10)
+	desk.get("/v1/device/config").is(200)
+}
+
+// postStream reads the answer while it is still sending, as a server that refuses early requires.
+func postStream(t *testing.T, c caller, body io.Reader, length int64) (int, string) {
+	request, err := http.NewRequest(http.MethodPost, c.url+"/v1/device/intents", body)
+	require.NoError(t, err)
+	request.ContentLength = length
+	for name, value := range c.headers {
+		request.Header.Set(name, value)
+	}
+	response, err := (&http.Client{Transport: &http.Transport{}}).Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(text)
+}

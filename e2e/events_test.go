@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/functions/relay"
+	"agentcontroller/functions/tick"
+	"agentcontroller/functions/work"
+	"agentcontroller/infra/catalog"
+	"agentcontroller/shared/httpapi"
+)
+
+// Each file in events/ is named for its function, and goes through Lambda's own decoding.
+func TestSampleEventsReachTheirHandlers(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHousehold("first")
+	handlers := map[string]any{"relay": relay.Handler(w.gateway), "work": work.Handler(w.gateway), "tick": tick.Handler(w.gateway)}
+	for _, function := range catalog.HTTP() {
+		handlers[function.Name] = httpapi.Serve(function.Routes)(w.gateway)
+	}
+	credentials := strings.NewReplacer(
+		"DEVICE_ID", h.device.id, "DEVICE_SECRET", h.device.headers["x-device-secret"], "Bearer TOKEN", h.owner.headers["Authorization"],
+		"TICKET", h.connector.post("/v1/connectors/ticket", nil).is(201).text("ticket"))
+	connectorIs := func(want string) {
+		assert.Equal(t, want, h.owner.get("/v1/connectors").text("connectors.0.status"))
+	}
+	answers := func(status int, path, want string) func(string) {
+		return func(out string) {
+			assert.EqualValues(t, status, gjson.Get(out, "statusCode").Int(), out)
+			assert.Equal(t, want, gjson.Get(gjson.Get(out, "body").String(), path).String(), out)
+		}
+	}
+	samples := []struct {
+		name  string
+		check func(out string)
+	}{
+		{"account-health", answers(200, "service", "agent-controller")},
+		{"environments-list", answers(200, "environments.0.label", "Laptop")},
+		{"devices-heartbeat", answers(200, "device.status.firmwareVersion", "1.0.0")},
+		{"commands-prompt", answers(202, "command.intent.text", "Run the tests, then fix what fails")},
+		{"relay-connect", answers(200, "", "")},
+		{"relay-hello", func(string) { connectorIs("offline") }}, // greeted, then found gone: there is no real socket
+		{"relay-disconnect", answers(200, "", "")},
+		{"work-check", func(out string) { assert.Empty(t, gjson.Get(out, "batchItemFailures").Array()) }},
+		{"tick-minute", func(out string) { assert.Equal(t, "null", strings.TrimSpace(out)) }},
+	}
+	connectorIs("enrolled")
+	for _, sample := range samples {
+		event, err := os.ReadFile(filepath.Join("..", "events", sample.name+".json"))
+		require.NoError(t, err)
+		function, _, _ := strings.Cut(sample.name, "-")
+		out, err := lambda.NewHandler(handlers[function]).Invoke(t.Context(), []byte(credentials.Replace(string(event))))
+		require.NoError(t, err, sample.name)
+		sample.check(string(out))
+		w.clock.Advance(time.Second)
+	}
+	files, err := filepath.Glob("../events/*.json")
+	require.NoError(t, err)
+	assert.Len(t, files, len(samples), "every sample is replayed")
+}

@@ -1,0 +1,151 @@
+// Package e2e tests the product through its public API, on the platform that TEST_PLATFORM names.
+package e2e
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"agentcontroller/infra/local"
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/platform/platformtest"
+	"agentcontroller/shared/settings"
+)
+
+// patience bounds a wait that should end at once. It measures nothing.
+const patience = 90 * time.Second
+
+// testSettings turns development tokens on and rate limits off.
+var testSettings = []string{
+	"ENABLE_DEV_TOKENS=1", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0", "DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0",
+	"DEVICE_HEARTBEAT_RATE_LIMIT=0", "CONNECTOR_WRITE_RATE_LIMIT=0", "AUTH_RATE_LIMIT=0", "CONNECT_REDEEM_RATE_LIMIT=0",
+}
+
+func TestMain(m *testing.M) {
+	code := platformtest.Main(m)
+	_ = os.RemoveAll(binaryDir)
+	os.Exit(code)
+}
+
+// world is a gateway in this process, on a fake clock.
+type world struct {
+	t       *testing.T
+	clock   *clockwork.FakeClock
+	gateway *app.App
+	server  *local.Server
+	url     string
+	nobody  caller
+	owner   caller
+}
+
+func newWorld(t *testing.T, environ ...string) *world {
+	w := prepareWorld(t, environ...)
+	w.serve()
+	return w
+}
+
+// prepareWorld leaves room to wrap the server's parts before it serves.
+func prepareWorld(t *testing.T, environ ...string) *world {
+	t.Parallel()
+	w := &world{t: t, clock: clockwork.NewFakeClockAt(time.Now().Truncate(time.Minute))}
+	if platformtest.OnAWS() {
+		environ = append(environ, platformtest.NewStack(t).Environ()...)
+	}
+	loaded, err := settings.Load(append(append([]string{}, testSettings...), environ...))
+	require.NoError(t, err)
+	base := wiring.Base{Settings: loaded, Clock: w.clock, Log: w.log("gateway")}
+	if platformtest.OnAWS() {
+		w.gateway, err = wiring.AWS(t.Context(), base)
+	} else {
+		var release func() error
+		w.gateway, release, err = wiring.Embedded(t.Context(), base, t.TempDir())
+		t.Cleanup(func() { assert.NoError(t, release()) })
+	}
+	require.NoError(t, err)
+	w.server = local.New(w.gateway)
+	return w
+}
+
+func (w *world) serve() {
+	listener := listen(w.t)
+	w.url = "http://" + listener.Addr().String()
+	background(w.t, func(ctx context.Context) { assert.NoError(w.t, w.server.Serve(ctx, listener)) })
+	w.nobody = caller{t: w.t, url: w.url}
+	if w.gateway.Settings.EnableDevTokens {
+		w.owner = w.nobody.signUp("first")
+	}
+}
+
+// log goes to the test's output. An error in it fails the test.
+func (w *world) log(name string) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w.t.Output(), &slog.HandlerOptions{
+		Level: slog.LevelDebug,
+		ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+			if attr.Key == slog.LevelKey && attr.Value.Any() == slog.LevelError {
+				w.t.Fail()
+			}
+			return attr
+		},
+	})).With("part", name)
+}
+
+func listen(t *testing.T) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	return listener
+}
+
+// background runs until stop is called, or the test ends.
+func background(t *testing.T, run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(stop)
+	return stop
+}
+
+func pollPause() time.Duration {
+	if platformtest.OnAWS() {
+		return 40 * time.Millisecond
+	}
+	return 5 * time.Millisecond
+}
+
+// until polls for something that needs no time to pass.
+func until(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	ticker, deadline := time.NewTicker(pollPause()), time.Now().Add(patience)
+	defer ticker.Stop()
+	for ; !done(); <-ticker.C {
+		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
+	}
+}
+
+// passTimeUntil moves the clock on in small steps, for something that a timer brings about.
+func (w *world) passTimeUntil(what string, done func() bool) {
+	w.t.Helper()
+	until(w.t, what, func() bool {
+		w.clock.Advance(200 * time.Millisecond)
+		return done()
+	})
+}
+
+// onBothProtocols runs a test against each generation of T3.
+func onBothProtocols(t *testing.T, test func(t *testing.T, version int)) {
+	t.Parallel()
+	t.Run("protocol 2", func(t *testing.T) { test(t, 2) })
+	t.Run("protocol 1", func(t *testing.T) { test(t, 1) })
+}

@@ -1,0 +1,152 @@
+// Package platformtest gives tests the AWS side of the platform, on moto.
+package platformtest
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+)
+
+// OnAWS reports whether this run tests the AWS side.
+func OnAWS() bool { return os.Getenv("TEST_PLATFORM") == "aws" }
+
+// Main runs a package's tests. On the AWS side it starts moto for them, and points the SDK at it.
+func Main(m *testing.M) int {
+	if OnAWS() {
+		stop, err := startMoto()
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "cannot start moto_server:", err)
+			return 1
+		}
+		defer stop()
+	}
+	return m.Run()
+}
+
+func startMoto() (stop func(), err error) {
+	moto := exec.CommandContext(context.Background(), "moto_server", "-H", "127.0.0.1", "-p", "0")
+	log, err := moto.StderrPipe()
+	if err == nil {
+		err = moto.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	var address string
+	for lines := bufio.NewScanner(log); address == "" && lines.Scan(); {
+		address = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(lines.Text())
+	}
+	if address == "" {
+		return nil, fmt.Errorf("it ended before it listened: %w", moto.Wait())
+	}
+	go io.Copy(io.Discard, log) //nolint:errcheck // it ends with moto
+	front := httptest.NewServer(oneAtATime(address))
+	for name, value := range map[string]string{
+		"AWS_ENDPOINT_URL": front.URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_PROFILE": "",
+	} {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+	return func() {
+		_ = moto.Process.Kill()
+		_ = moto.Wait()
+		front.Close()
+	}, nil
+}
+
+// oneAtATime supplies the lock that moto lacks around DynamoDB's transactions.
+func oneAtATime(address string) http.Handler {
+	target, _ := url.Parse(address)
+	var dynamo sync.Mutex
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "DynamoDB") {
+			dynamo.Lock()
+			defer dynamo.Unlock()
+			// moto goes on when its caller is killed, and so must the lock.
+			ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+			defer cancel()
+			r = r.WithContext(ctx)
+		}
+		proxy.ServeHTTP(w, r)
+	})
+}
+
+// Stack is one test's own table, bucket and queue.
+type Stack struct {
+	Config                  aws.Config
+	Table, Bucket, QueueURL string
+}
+
+// Environ is the settings that name the stack.
+func (s Stack) Environ() []string {
+	return []string{"TABLE_NAME=" + s.Table, "BUCKET_NAME=" + s.Bucket, "WORK_QUEUE_URL=" + s.QueueURL}
+}
+
+// NewStack makes a stack whose table has the keys and index of template.yaml.
+func NewStack(t *testing.T) Stack {
+	t.Helper()
+	require.True(t, OnAWS(), "without moto, the SDK would call the real AWS")
+	ctx, name := context.Background(), "test-"+strings.ToLower(rand.Text())
+	cfg, err := config.LoadDefaultConfig(ctx)
+	require.NoError(t, err)
+	table, tables := tableOfTemplate(t), dynamodb.NewFromConfig(cfg)
+	table.TableName = &name
+	_, err = tables.CreateTable(ctx, table)
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = tables.DeleteTable(ctx, &dynamodb.DeleteTableInput{TableName: &name}) })
+	_, err = s3.NewFromConfig(cfg, func(o *s3.Options) { o.UsePathStyle = true }).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name})
+	require.NoError(t, err)
+	queue, err := sqs.NewFromConfig(cfg).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name})
+	require.NoError(t, err)
+	return Stack{Config: cfg, Table: name, Bucket: name, QueueURL: *queue.QueueUrl}
+}
+
+// Root is the project's folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+}
+
+func tableOfTemplate(t *testing.T) *dynamodb.CreateTableInput {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(Root(), "template.yaml"))
+	require.NoError(t, err)
+	var template struct {
+		Resources map[string]struct {
+			Properties map[string]any `yaml:"Properties"`
+		} `yaml:"Resources"`
+	}
+	require.NoError(t, yaml.Unmarshal(text, &template))
+	properties, err := json.Marshal(template.Resources["Table"].Properties)
+	require.NoError(t, err)
+	var input dynamodb.CreateTableInput
+	require.NoError(t, json.Unmarshal(properties, &input))
+	return &input
+}
