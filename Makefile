@@ -1,4 +1,5 @@
 GO ?= go
+PYTHON ?= python3
 
 .PHONY: build run test test-aws bench generate lint
 
@@ -22,8 +23,8 @@ bench: build
 generate:
 	$(GO) run ./infra/generate
 
-# Needs golangci-lint on PATH, and cfn-lint for the python there.
+# Needs golangci-lint on PATH, and cfn-lint for PYTHON.
 lint:
 	$(GO) vet ./...
 	golangci-lint run ./...
-	python -c 'import sys; from cfnlint.runner import main; sys.exit(main())' template.yaml
+	$(PYTHON) -c 'import sys; from cfnlint.runner import main; sys.exit(main())' template.yaml

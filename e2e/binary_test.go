@@ -142,8 +142,8 @@ func (p *process) prints(pattern string) string {
 }
 
 // startGateway runs serve or up, and returns its address.
-func (m *machine) startGateway(command string, args ...string) (*process, string) {
-	p := m.start(slices.Concat([]string{command, "--addr", "127.0.0.1:0"}, m.platformFlags, args)...)
+func (m *machine) startGateway(command string) (*process, string) {
+	p := m.start(append([]string{command, "--addr", "127.0.0.1:0"}, m.platformFlags...)...)
 	return p, p.prints(`The gateway is at (\S+)\n`)
 }
 

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -13,7 +12,6 @@ import (
 	"agentcontroller/connector"
 	"agentcontroller/connector/t3/sim"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/protocol"
 )
 
 type upFlags struct {
@@ -68,12 +66,19 @@ func (f *upFlags) run(ctx context.Context) error {
 			err = reachT3(ctx, &state, options, state.Secret != "")
 		}
 		if err == nil {
-			err = h.adopt(ctx, state, label, options)
+			err = h.adopt(ctx, &state, label, options)
 		}
 		if err != nil {
 			return err
 		}
-		options.OnChange = announceOnce(f.demo)
+		since := h.gateway.Now()
+		group.Go(func() error {
+			live, err := h.gateway.AwaitLive(ctx, state.EnvironmentID, since)
+			if live {
+				announce(f.demo)
+			}
+			return err
+		})
 		return connector.Run(ctx, options)
 	})
 	return group.Wait()
@@ -103,14 +108,14 @@ func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options 
 }
 
 // adopt enrols this machine's connector with its own gateway, unless it still is.
-func (h *host) adopt(ctx context.Context, state connector.State, label string, options connector.Options) error {
+func (h *host) adopt(ctx context.Context, state *connector.State, label string, options connector.Options) error {
 	state.Server = h.url
 	_, err := h.gateway.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
 	if _, refused := fault.As(err); !refused {
 		if err != nil {
 			return err
 		}
-		return options.Folder.Save(state)
+		return options.Folder.Save(*state)
 	}
 	_, code, err := h.gateway.Invite(ctx, h.owner, label, "", state.EnvironmentID)
 	if _, gone := fault.As(err); gone {
@@ -119,19 +124,12 @@ func (h *host) adopt(ctx context.Context, state connector.State, label string, o
 	if err != nil {
 		return err
 	}
-	return connector.Enrol(ctx, &state, h.url, code, label, options)
+	return connector.Enrol(ctx, state, h.url, code, label, options)
 }
 
-func announceOnce(demo bool) func(connector.Runtime) {
-	announce := sync.OnceFunc(func() {
-		if demo {
-			say("This workspace is SIMULATED: no real agent runs.\n%s", sim.Script)
-		}
-		say("Ready. In another terminal, try: %s send \"run the tests\"", os.Args[0])
-	})
-	return func(now connector.Runtime) {
-		if now.Linked && now.T3 != nil && now.T3.Health == protocol.HealthReady {
-			announce()
-		}
+func announce(demo bool) {
+	if demo {
+		say("This workspace is SIMULATED: no real agent runs.\n%s", sim.Script)
 	}
+	say("Ready. In another terminal, try: %s send \"run the tests\"", os.Args[0])
 }

@@ -12,6 +12,8 @@ const pollEvery = time.Second
 // ErrNoThread means that the thread does not exist, or is archived or deleted.
 var ErrNoThread = errors.New("T3 Code has no such thread, or it is archived or deleted")
 
+var threadGone = untraceable("Its thread was archived or deleted before the end of the turn was seen.")
+
 // peek reads a thread afresh.
 func (s *Session) peek(ctx context.Context, threadID string, whole bool) (detail, error) {
 	snapshot, err := s.socket.call(ctx, subscribeThread, s.subscription(threadID, whole))
@@ -111,17 +113,17 @@ func (s *Session) AwaitTurn(ctx context.Context, threadID, messageID string, seq
 		}
 		// It is older than the recent turns, or its thread has left the shell.
 		folded, err := s.peek(ctx, threadID, true)
-		if err != nil && !errors.Is(err, ErrNoThread) {
+		if errors.Is(err, ErrNoThread) {
+			return threadGone, nil
+		}
+		if err != nil {
 			return Fate{}, err
 		}
-		if err == nil {
-			fate = folded.fate(messageID)
-		}
-		switch {
+		switch fate = folded.fate(messageID); {
 		case fate.Status != "":
 			return fate, nil
-		case err != nil || folded.view().gone:
-			return untraceable("Its thread was archived or deleted before the end of the turn was seen."), nil
+		case folded.view().gone:
+			return threadGone, nil
 		case !fate.Seen:
 			return untraceable("Its message is no longer in the thread."), nil
 		}

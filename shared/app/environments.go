@@ -33,6 +33,14 @@ func (a *App) Environments(ctx context.Context, userID string, page PageRequest)
 	})
 }
 
+// AwaitLive waits, until ctx ends, for a link opened after the given time to bring an environment up to date.
+func (a *App) AwaitLive(ctx context.Context, id string, since wire.Time) (bool, error) {
+	_, live, err := table.Await(ctx, a.Table, environment.Key(id), func(e environment.Environment) bool {
+		return e.Current(a.Now()) && since.Reached(e.Link.ConnectedAt)
+	})
+	return live, err
+}
+
 // Check is the result of asking a laptop whether T3 answers.
 type Check struct {
 	Environment environment.View     `json:"environment"`

@@ -120,7 +120,7 @@ func (s *script) inspect(argv []string, depth int) {
 	for i, word := range argv {
 		c := call{program: programName(word), args: argv[i+1:]}
 		switch {
-		case i > 0 && !wrapped && !(among(c.program, shells) && c.hasFlag("c", "")):
+		case i > 0 && !wrapped && (!among(c.program, shells) || !c.hasFlag("c", "")):
 		case among(c.program, shells):
 			s.shell(c, depth)
 		case among(c.program, "eval trap alias"):

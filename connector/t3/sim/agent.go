@@ -79,12 +79,12 @@ func (a *agent) play() {
 	start, _ := clip.Line(turn.Text, 80)
 	reply := fmt.Sprintf("This is a simulated agent, in %s mode. You said: %s", turn.Mode, start)
 	switch {
+	case says("SLOW") && !a.wait(a.Clock.After(slowFor)):
+		return
 	case says("ECHO"):
 		reply = turn.Text
 	case says("FAIL"):
 		a.end(failed, "The scripted agent failed, as the prompt asked.")
-		return
-	case says("SLOW") && !a.wait(a.Clock.After(slowFor)):
 		return
 	case says("ASK"), says("APPROVE") && turn.Mode != "full-access":
 		if !a.ask(says("ASK")) {

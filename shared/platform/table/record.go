@@ -84,7 +84,7 @@ func Await[T any](ctx context.Context, from Table, key Key, done func(T) bool) (
 			err = from.Wait(ctx, key, item.Version)
 		}
 		if ctx.Err() != nil {
-			return record, false, nil
+			return record, false, nil //nolint:nilerr // running out of time is an ordinary end
 		}
 		if err != nil {
 			return record, false, err

@@ -1,0 +1,170 @@
+// Command bench measures the real program on the embedded platform, with its
+// writes on disk. docs/performance.md has the method.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/t3/sim"
+)
+
+const (
+	starts, prompts, polls = 11, 300, 3000
+	// settle lets the last turn's records be written before the next measurement.
+	settle  = 20 * time.Millisecond
+	idleFor = 3 * time.Second
+)
+
+type bench struct {
+	binary, dir string
+	url         string
+	headers     map[string]string
+	processes   []*exec.Cmd
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: bench PATH-TO-AGENTCTL")
+	}
+	// Beside the binary, because the system's temporary folder may be in memory.
+	b := &bench{binary: os.Args[1], dir: must(os.MkdirTemp(filepath.Dir(os.Args[1]), "bench")), headers: map[string]string{}}
+	defer os.RemoveAll(b.dir)
+	defer b.stopAll()
+	fmt.Printf("%-44s %9s %9s %9s\n", "", "p50", "p95", "target")
+	b.measureStart()
+	b.measureService()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (b *bench) measureStart() {
+	var times []time.Duration
+	for i := range starts {
+		began := time.Now()
+		b.startGateway("serve", fmt.Sprint("start-", i))
+		b.call(http.MethodGet, "/health", "")
+		times = append(times, time.Since(began))
+		b.stopAll()
+	}
+	report("start to healthy, new data folder", times, 200*time.Millisecond)
+}
+
+func (b *bench) measureService() {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	arrived, t3Dir := make(chan time.Time, 1), filepath.Join(b.dir, "t3")
+	t3 := must(sim.Open(sim.Config{BaseDir: t3Dir, Protocol: 2, Clock: clockwork.NewRealClock(), OnPrompt: func(sim.Turn) { arrived <- time.Now() }}))
+	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
+	go t3.Serve(ctx, listener) //nolint:errcheck // a failure shows as a prompt that never arrives
+	up := b.startGateway("up", "service", "--t3-url", "http://"+listener.Addr().String(), "--t3-pairing-token", must(sim.NewPairing(t3Dir)))
+	time.Sleep(idleFor)
+	fresh := residentMiB(up)
+
+	b.headers["Authorization"] = "Bearer " + b.call(http.MethodPost, "/v1/users/dev", "").Get("apiToken.secret").String()
+	environmentID := b.call(http.MethodGet, "/v1/t3/environments", "").Get("environments.0.id").String()
+	device := b.call(http.MethodPost, "/v1/devices", `{"label":"Bench"}`)
+	b.call(http.MethodPut, "/v1/devices/"+device.Get("device.id").String()+"/config", fmt.Sprintf(`{"environmentId":%q,"threadId":%q}`, environmentID, sim.MainThread))
+	b.headers = map[string]string{"x-device-id": device.Get("device.id").String(), "x-device-secret": device.Get("secret").String()}
+
+	var times []time.Duration
+	send := func(i int, text string) time.Duration {
+		began := time.Now()
+		b.call(http.MethodPost, "/v1/device/intents", fmt.Sprintf(`{"clientRequestId":"bench-%04d","intent":{"type":"agent_prompt","text":%q}}`, i, text))
+		select {
+		case at := <-arrived:
+			time.Sleep(settle)
+			return at.Sub(began)
+		case <-time.After(time.Minute):
+			panic("a prompt did not reach T3")
+		}
+	}
+	for i := range prompts {
+		times = append(times, send(i, "run the tests"))
+	}
+	report("a device posts a prompt, until T3 has it", times, 5*time.Millisecond)
+
+	send(prompts, "APPROVE")
+	stopped := len(b.call(http.MethodGet, "/v1/device/approvals", "").Get("providerApprovals").Array())
+	times = nil
+	for range polls {
+		began := time.Now()
+		b.call(http.MethodGet, "/v1/device/approvals", "")
+		times = append(times, time.Since(began))
+	}
+	report(fmt.Sprintf("a device polls, with %d card open", stopped), times, time.Millisecond)
+	time.Sleep(idleFor)
+	fmt.Printf("%-44s %5.1f MiB %9s %5d MiB\n", "idle memory of up, after its start", fresh, "", 40)
+	fmt.Printf("%-44s %5.1f MiB\n", "idle memory of up, after all of the above", residentMiB(up))
+}
+
+func (b *bench) startGateway(command, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(context.Background(), b.binary, append([]string{command, "--addr", "127.0.0.1:0"}, args...)...)
+	cmd.Env = []string{
+		"AGENT_CONTROLLER_CONFIG_DIR=" + filepath.Join(b.dir, name), "T3CODE_HOME=" + filepath.Join(b.dir, "t3"),
+		"ENABLE_DEV_TOKENS=1", "DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0",
+	}
+	out := bufio.NewReader(must(cmd.StdoutPipe()))
+	b.processes = append(b.processes, must(cmd, cmd.Start()))
+	line := strings.Fields(must(out.ReadString('\n')))
+	b.url = line[len(line)-1]
+	return cmd
+}
+
+func (b *bench) stopAll() {
+	for _, cmd := range b.processes {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	b.processes = nil
+}
+
+func (b *bench) call(method, path, body string) gjson.Result {
+	request := must(http.NewRequestWithContext(context.Background(), method, b.url+path, strings.NewReader(body)))
+	for name, value := range b.headers {
+		request.Header.Set(name, value)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		panic(err)
+	}
+	defer response.Body.Close()
+	reply := must(io.ReadAll(response.Body))
+	if response.StatusCode >= http.StatusMultipleChoices || !json.Valid(reply) {
+		panic(fmt.Sprintf("%s %s: %s %s", method, path, response.Status, reply))
+	}
+	return gjson.ParseBytes(reply)
+}
+
+func residentMiB(cmd *exec.Cmd) float64 {
+	kib := must(exec.CommandContext(context.Background(), "ps", "-o", "rss=", "-p", strconv.Itoa(cmd.Process.Pid)).Output())
+	return must(strconv.ParseFloat(string(bytes.TrimSpace(kib)), 64)) / 1024
+}
+
+func report(name string, times []time.Duration, target time.Duration) {
+	slices.Sort(times)
+	ms := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+	fmt.Printf("%-44s %6.2f ms %6.2f ms %6.0f ms\n", name, ms(times[len(times)/2]), ms(times[len(times)*95/100]), ms(target))
+}
