@@ -63,13 +63,14 @@ func (x *executor) ActiveRequests() int {
 }
 
 func (x *executor) start(request protocol.Request) {
-	j := &job{executor: x, request: request, nudged: make(chan struct{}, 1)}
+	j := &job{executor: x, request: request, nudged: make(chan struct{}, 1), done: make(chan struct{})}
 	x.jobs[request.RequestID] = j
 	x.running.Go(func() {
 		j.run(x.life)
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		delete(x.jobs, request.RequestID)
+		close(j.done)
 	})
 }
 

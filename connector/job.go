@@ -20,6 +20,7 @@ type job struct {
 	request protocol.Request
 	// nudged wakes a job that waits, after a stop has withdrawn it.
 	nudged chan struct{}
+	done   chan struct{}
 	// sending is held from the last check of a prompt until T3 has answered, so that a stop cannot slip between.
 	sending sync.Mutex
 	// obstacle is why it has not started yet.
@@ -82,13 +83,7 @@ func (j *job) attempt(ctx context.Context) (protocol.Outcome, error) {
 	session, changed := j.workspace.current()
 	if session == nil {
 		j.obstacle = j.workspace.trouble()
-		return protocol.Outcome{}, j.wait(ctx, func(ctx context.Context) error {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
-			return nil
-		})
+		return protocol.Outcome{}, j.wait(ctx, closing(changed))
 	}
 	outcome, err := j.perform(ctx, session, entry)
 	switch refusal, refused := errors.AsType[*t3.Refusal](err); {
@@ -156,6 +151,17 @@ func (j *job) wait(ctx context.Context, until func(context.Context) error) error
 		return err
 	}
 	return errAgain
+}
+
+// closing is a wait for a channel to close.
+func closing(event <-chan struct{}) func(context.Context) error {
+	return func(ctx context.Context) error {
+		select {
+		case <-event:
+		case <-ctx.Done():
+		}
+		return nil
+	}
 }
 
 func (j *job) payload(ctx context.Context) (protocol.Payload, error) {

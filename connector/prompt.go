@@ -44,7 +44,21 @@ func (j *job) prompt(ctx context.Context, session *t3.Session, entry journal.Ent
 		j.obstacle = "The thread was busy with another turn."
 		return protocol.Outcome{}, j.wait(ctx, func(ctx context.Context) error { return session.AwaitIdle(ctx, threadID, view.Sequence) })
 	}
+	if earlier := j.turnBeingWatched(); earlier != nil && !view.TakesQueue {
+		// Protocol 1 forgets how a turn ended as soon as the next begins.
+		return protocol.Outcome{}, j.wait(ctx, closing(earlier.done))
+	}
 	return j.send(ctx, session, view, payload.Text, mode)
+}
+
+// turnBeingWatched returns a prompt on the same thread that T3 has, and whose end is not yet known.
+func (j *job) turnBeingWatched() *job {
+	for _, other := range j.jobsOn(j.request.ThreadID, j) {
+		if entry, err := j.journal.Get(other.request.RequestID); err == nil && entry.Outcome != nil && !entry.Outcome.Final() {
+			return other
+		}
+	}
+	return nil
 }
 
 func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text, mode string) (protocol.Outcome, error) {

@@ -84,7 +84,7 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 	require.Equal(t, ids, listed.texts("commands.#.id"))
 	for i, c := range listed.get("commands").Array() {
 		if victim == "T3" && turns[i].Status != "completed" {
-			assert.Contains(t, []string{"cancelled", "unknown"}, c.Get("status").String(), "its turn died with T3")
+			assert.Equal(t, "cancelled", c.Get("status").String(), "its turn died with T3")
 			continue
 		}
 		assert.Equal(t, "completed", c.Get("status").String(), c.Raw)

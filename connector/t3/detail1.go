@@ -78,6 +78,7 @@ func (d *detail1) apply(raw json.RawMessage) error {
 		if t.LatestTurn != nil {
 			t.LatestTurn.failure = t.Session.LastError
 			d.turns = []turn1{*t.LatestTurn}
+			d.recoverLatestTurn()
 		}
 	}
 	if item.Kind != "event" || item.Event.Sequence <= d.sequence {
@@ -94,6 +95,31 @@ func (d *detail1) apply(raw json.RawMessage) error {
 		d.foldSession(payload.Session)
 	}
 	return nil
+}
+
+// recoverLatestTurn mends a snapshot whose latestTurn has gone back to the turn
+// before, as it does when that turn's checkpoint lands after the next has begun.
+func (d *detail1) recoverLatestTurn() {
+	prompt, previous := d.lastPrompt(), d.turns[0]
+	if previous.RequestedAt >= prompt.CreatedAt || d.session.UpdatedAt <= prompt.CreatedAt {
+		return
+	}
+	turn := turn1{ID: d.session.ActiveTurnID, State: "running", RequestedAt: prompt.CreatedAt}
+	if last := d.messages[len(d.messages)-1]; !d.session.works() && last.Role == "assistant" {
+		turn.ID = last.TurnID
+		turn.end(d.session)
+	}
+	switch {
+	case turn.ID != "" && turn.ID != previous.ID:
+		d.turns = append(d.turns, turn)
+	case d.session.Status == "ready" && d.session.UpdatedAt > previous.CompletedAt:
+		d.turns = append(d.turns, turn1{State: "untraceable", RequestedAt: prompt.CreatedAt})
+	}
+}
+
+func (t *turn1) end(session session1) {
+	states := map[string]string{"error": "error", "interrupted": "interrupted", "stopped": "interrupted"}
+	t.State, t.CompletedAt, t.failure = cmp.Or(states[session.Status], "completed"), session.UpdatedAt, session.LastError
 }
 
 // foldMessage appends a fragment. The closing event has no text, or all of it.
@@ -118,8 +144,7 @@ func (d *detail1) foldSession(session session1) {
 		if turn.ID == session.ActiveTurnID && session.works() {
 			known = true
 		} else if turn.State == "running" {
-			states := map[string]string{"error": "error", "interrupted": "interrupted", "stopped": "interrupted"}
-			turn.State, turn.CompletedAt, turn.failure = cmp.Or(states[session.Status], "completed"), session.UpdatedAt, session.LastError
+			turn.end(session)
 		}
 	}
 	if session.works() && !known {
@@ -214,6 +239,8 @@ func (d *detail1) ending(prompt message) (_ Fate, turnID string) {
 		return Fate{Seen: true, Status: protocol.StatusCancelled, Code: "turn_cancelled", Detail: "T3 Code restarted before the turn had ended."}, turn.ID
 	case turn.State == "running" || (d.session.Status == "running" && d.session.ActiveTurnID == turn.ID):
 		return Fate{Seen: true}, turn.ID
+	case turn.State == "untraceable":
+		return untraceable("The turn left no reply, and T3 Code does not say how it ended."), ""
 	case turn.State == "error":
 		return turnFailed(turn.failure), turn.ID
 	case turn.State == "interrupted":
@@ -230,10 +257,20 @@ func (d *detail1) inferEnding(prompt message) (_ Fate, turnID string) {
 		return untraceable("Another prompt followed it, and T3 Code does not say how this one ended."), ""
 	}
 	turnID = d.messages[at+1].TurnID
+	// If it was the last turn before T3 went down, only its checkpoint shows that it got to the end.
+	mayHaveDied := prompt.CreatedAt < d.bootedAt &&
+		!slices.ContainsFunc(d.messages[at+1:], func(m message) bool { return m.Role == "user" && m.CreatedAt < d.bootedAt })
 	for _, a := range d.activities {
-		if a.Kind == "runtime.error" && a.TurnID == turnID {
+		switch {
+		case a.TurnID != turnID:
+		case a.Kind == "runtime.error":
 			return turnFailed(a.Payload.Message), turnID
+		case a.Kind == "checkpoint.captured" && a.CreatedAt < d.bootedAt:
+			mayHaveDied = false
 		}
+	}
+	if mayHaveDied {
+		return untraceable("T3 Code restarted, and does not say whether the turn had ended."), turnID
 	}
 	return Fate{Seen: true, Status: protocol.StatusCompleted, MaybeInterrupted: true}, turnID
 }

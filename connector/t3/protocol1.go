@@ -57,6 +57,9 @@ func (p protocol1) row(raw json.RawMessage) (row, error) {
 		}
 		return r, err
 	}
+	if t.Session.works() && t.Session.ActiveTurnID != "" {
+		r.LatestTurn = &protocol.Turn{TurnID: t.Session.ActiveTurnID, State: "running"} // T3's own may name the turn before
+	}
 	if r.active = t.Session.works(); r.active && t.Approvals {
 		r.PendingApprovals = 1
 	}

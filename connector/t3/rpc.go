@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -107,7 +108,7 @@ func (s *socket) read() error {
 	for {
 		var f frame
 		if err := wsjson.Read(s.life, s.conn, &f); err != nil {
-			return fmt.Errorf("lost the connection to T3 Code: %w", err)
+			return lost(err)
 		}
 		s.mu.Lock()
 		heard, known := s.listeners[f.RequestID]
@@ -133,8 +134,14 @@ func (s *socket) send(message any) {
 	ctx, cancel := context.WithTimeout(s.life, callTimeout)
 	defer cancel()
 	if err := wsjson.Write(ctx, s.conn, message); err != nil {
-		s.fail(fmt.Errorf("lost the connection to T3 Code: %w", err))
+		s.fail(lost(err))
 	}
+}
+
+// lost keeps only the last part of the library's long chain of causes.
+func lost(err error) error {
+	causes := strings.Split(err.Error(), ": ")
+	return fmt.Errorf("lost the connection to T3 Code (%s)", causes[len(causes)-1])
 }
 
 // start sends a request, and returns the function that abandons it.

@@ -1,0 +1,33 @@
+package t3
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// T3 0.0.33 does this when prompts follow each other closely. Times are cut to what orders them.
+func TestLatestTurnThatWentBackToTheTurnBefore(t *testing.T) {
+	const reply = `,{"id":"r2","role":"assistant","text":"second reply","turnId":"turn-2","createdAt":"6"}`
+	for want, test := range map[string]struct {
+		session, more string
+		busy          bool
+	}{
+		"completed: second reply": {`"status":"ready","updatedAt":"7"`, reply, false},
+		"failed: second reply":    {`"status":"error","updatedAt":"7"`, reply, false},
+		"unknown":                 {`"status":"ready","updatedAt":"7"`, "", false},
+		"working":                 {`"status":"running","activeTurnId":"turn-2","updatedAt":"5"`, "", true},
+	} {
+		folded := protocol1{}.newDetail("thread")
+		require.NoError(t, folded.apply(json.RawMessage(fmt.Sprintf(`{"kind":"snapshot","snapshot":{"thread":{
+			"latestTurn":{"turnId":"turn-1","state":"completed","requestedAt":"1","completedAt":"3"},"session":{%s},"messages":[
+			{"id":"first","role":"user","createdAt":"1"},{"id":"r1","role":"assistant","text":"first reply","turnId":"turn-1","createdAt":"2"},
+			{"id":"second","role":"user","createdAt":"4"}%s]}}}`, test.session, test.more))))
+		assert.Equal(t, want, tell(folded, "second"))
+		assert.Equal(t, "completed: first reply", tell(folded, "first"))
+		assert.Equal(t, test.busy, folded.view().Busy, want)
+	}
+}
