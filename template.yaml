@@ -72,18 +72,21 @@ Resources:
   RecordsPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Read and write records by key. No scan.
+      Description: Read and write records by key, with no scan, and tell sockets of a change.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
             Resource: !GetAtt Table.Arn
+          - Effect: Allow
+            Action: execute-api:ManageConnections
+            Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${SocketApi}/live/*/@connections/*
 
   DeliveryPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Post a command to a laptop, keep its long text, and check on it later.
+      Description: Keep a command's long text, and check on the command later.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -93,9 +96,6 @@ Resources:
           - Effect: Allow
             Action: sqs:SendMessage
             Resource: !GetAtt WorkQueue.Arn
-          - Effect: Allow
-            Action: execute-api:ManageConnections
-            Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${SocketApi}/live/*/@connections/*
 
   AccountFunction:
     Type: AWS::Serverless::Function
@@ -154,6 +154,21 @@ Resources:
     Properties:
       Action: lambda:InvokeFunction
       FunctionName: !Ref EnvironmentsFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  ThreadsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: go1.x}
+    Properties:
+      CodeUri: functions/threads/lambda
+      Policies: [!Ref RecordsPolicy, !Ref DeliveryPolicy]
+
+  ThreadsPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ThreadsFunction
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
 
@@ -284,6 +299,11 @@ Resources:
               httpMethod: POST
               payloadFormatVersion: "2.0"
               uri: !GetAtt EnvironmentsFunction.Arn
+            threads:
+              type: aws_proxy
+              httpMethod: POST
+              payloadFormatVersion: "2.0"
+              uri: !GetAtt ThreadsFunction.Arn
         paths:
           /health:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
@@ -362,6 +382,8 @@ Resources:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
           /v1/connectors/self/revoke:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/watch:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
           /$default:
             x-amazon-apigateway-any-method: {isDefaultRoute: true, x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
         # end generated

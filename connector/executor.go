@@ -46,6 +46,7 @@ func (x *executor) Handle(request protocol.Request) {
 		x.Log.Error("Cannot read the journal.", "error", err)
 	case entry.Outcome != nil:
 		x.report(*entry.Outcome)
+	case request.RequestID == "":
 	case known != nil:
 		known.request.PayloadURL = request.PayloadURL // the older link may have expired
 	case request.Method == protocol.MethodProbe:

@@ -6,6 +6,7 @@ import (
 	"agentcontroller/functions/commands"
 	"agentcontroller/functions/devices"
 	"agentcontroller/functions/environments"
+	"agentcontroller/functions/threads"
 	"agentcontroller/shared/httpapi"
 )
 
@@ -23,5 +24,6 @@ func HTTP() []Function {
 		{"commands", commands.Routes()},
 		{"devices", devices.Routes()},
 		{"environments", environments.Routes()},
+		{"threads", threads.Routes()},
 	}
 }

@@ -57,7 +57,7 @@ func (a *App) CreateToken(ctx context.Context, by audit.Actor, label string, sco
 
 // create stores records that have fresh random keys.
 func (a *App) create(ctx context.Context, records ...table.Record) error {
-	return table.Update(ctx, a.Table, func(tx *table.Tx) error {
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
 		// The first record exists only if an earlier attempt landed after all.
 		_, landed, err := table.Find[struct{}](ctx, tx, records[0].Key())
 		if !landed {

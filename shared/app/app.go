@@ -42,8 +42,29 @@ type App struct {
 func (a *App) Now() wire.Time { return wire.At(a.Clock.Now()) }
 
 // update commits what change writes. The clock is read once, so that all rows of one change agree.
+// What follows from a change, whichever use case made it, joins the same commit.
 func (a *App) update(ctx context.Context, change func(tx *table.Tx, now wire.Time) error) error {
-	return table.Update(ctx, a.Table, func(tx *table.Tx) error { return change(tx, a.Now()) })
+	return table.Update(ctx, a.Table, func(tx *table.Tx) error {
+		now := a.Now()
+		if err := change(tx, now); err != nil {
+			return err
+		}
+		for _, react := range a.reactions() {
+			if err := react(ctx, tx, now); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// reaction looks at a commit's table.Changes, and may add to it.
+type reaction func(ctx context.Context, tx *table.Tx, now wire.Time) error
+
+func (a *App) reactions() []reaction {
+	return []reaction{
+		a.announceChanges,
+	}
 }
 
 // warn logs a failure that a later retry will mend, and so need not fail the request.

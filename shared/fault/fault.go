@@ -23,6 +23,8 @@ const (
 	RateLimited
 	Upstream
 	Unavailable
+	// Unprocessable is a well-formed request that does not fit what it refers to.
+	Unprocessable
 )
 
 // Error holds a stable code for programs and a message that tells people what to do.

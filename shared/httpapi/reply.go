@@ -28,6 +28,7 @@ var statuses = map[fault.Kind]int{
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,
 	fault.RateLimited:     http.StatusTooManyRequests,
 	fault.Upstream:        http.StatusBadGateway,
+	fault.Unprocessable:   http.StatusUnprocessableEntity,
 	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 

@@ -15,6 +15,8 @@ const (
 	MethodAnswer    = "answer"
 	MethodTerminal  = "terminal"
 	MethodProbe     = "probe"
+	MethodWatch     = "watch"
+	MethodUnwatch   = "unwatch"
 )
 
 // Methods lists the operations of this release.

@@ -14,11 +14,12 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/queue/boltqueue"
+	"agentcontroller/shared/platform/socket/hub"
 	"agentcontroller/shared/platform/table/bolttable"
 )
 
 // Embedded keeps everything in a folder, which one process can hold at a
-// time. The caller supplies the App's Sockets, and calls release at the end.
+// time. The App has no sockets until a server gives it some. The caller calls release at the end.
 func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, release func() error, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
@@ -33,7 +34,7 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		}
 	}()
 	// The format is checked before anything else in the folder is touched.
-	if gateway, err = base.finish(ctx, &app.App{Table: store}); err != nil {
+	if gateway, err = base.finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub)}); err != nil {
 		return nil, nil, err
 	}
 	signingKey, err := keyFile(filepath.Join(dir, "signing.key"))

@@ -19,11 +19,12 @@ const (
 // Tx collects writes that are conditional on what it has read.
 // Reads see the table, not the Tx's own writes.
 type Tx struct {
-	table    Table
-	versions map[Key]string
-	writes   []Write
-	after    []func(context.Context)
-	err      error
+	table   Table
+	read    map[Key]Item
+	records map[Key]Record
+	writes  []Write
+	after   []func(context.Context)
+	err     error
 }
 
 // Update runs change and commits what it wrote. When an item has changed in
@@ -31,7 +32,7 @@ type Tx struct {
 // effects belong in After. It may return ErrConflict itself to ask for that.
 func Update(ctx context.Context, table Table, change func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {
-		tx := &Tx{table: table, versions: map[Key]string{}}
+		tx := &Tx{table: table, read: map[Key]Item{}, records: map[Key]Record{}}
 		err := errors.Join(change(tx), tx.err)
 		if err == nil && slices.ContainsFunc(tx.writes, func(w Write) bool { return w.Op != Check }) {
 			err = table.Commit(ctx, tx.writes)
@@ -68,7 +69,7 @@ func Backoff(ctx context.Context, failures int) error {
 func (tx *Tx) Get(ctx context.Context, key Key) (Item, error) {
 	item, err := tx.table.Get(ctx, key)
 	if err == nil || errors.Is(err, ErrNotFound) {
-		tx.remember(key, item.Version)
+		tx.remember(key, item)
 	}
 	return item, err
 }
@@ -77,15 +78,15 @@ func (tx *Tx) Get(ctx context.Context, key Key) (Item, error) {
 func (tx *Tx) Query(ctx context.Context, query Query) (Page, error) {
 	page, err := tx.table.Query(ctx, query)
 	for _, item := range page.Items {
-		tx.remember(item.Key, item.Version)
+		tx.remember(item.Key, item)
 	}
 	return page, err
 }
 
 // remember keeps the first version seen, since decisions may rest on it.
-func (tx *Tx) remember(key Key, version string) {
-	if _, seen := tx.versions[key]; !seen {
-		tx.versions[key] = version
+func (tx *Tx) remember(key Key, item Item) {
+	if _, seen := tx.read[key]; !seen {
+		tx.read[key] = item
 	}
 }
 
@@ -104,13 +105,14 @@ func (tx *Tx) Put(records ...Record) {
 		if work, ok := record.(Work); ok {
 			item.Due = work.Due()
 		}
+		tx.records[item.Key] = record
 		tx.write(Put, item)
 	}
 }
 
 // Delete removes an item, if it exists.
 func (tx *Tx) Delete(ctx context.Context, key Key) {
-	if _, seen := tx.versions[key]; !seen {
+	if _, seen := tx.read[key]; !seen {
 		if _, err := tx.Get(ctx, key); err != nil && !errors.Is(err, ErrNotFound) {
 			tx.err = err
 		}
@@ -129,7 +131,7 @@ func (tx *Tx) Guard(key Key) {
 func (tx *Tx) After(effect func(context.Context)) { tx.after = append(tx.after, effect) }
 
 func (tx *Tx) write(op Op, item Item) {
-	write := Write{Op: op, Item: item, Expect: tx.versions[item.Key]}
+	write := Write{Op: op, Item: item, Expect: tx.read[item.Key].Version}
 	if i := tx.index(item.Key); i >= 0 {
 		tx.writes[i] = write
 		return

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"errors"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/platform/socket"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// emit publishes events once tx has been committed.
+func (a *App) emit(tx *table.Tx, userID string, events ...feed.Event) {
+	if len(events) > 0 {
+		tx.After(func(ctx context.Context) { a.warn(ctx, "publish events", a.publish(ctx, userID, true, events...)) })
+	}
+}
+
+// publish posts events to an account's sockets and, if stored, keeps them for whoever reads by SSE.
+func (a *App) publish(ctx context.Context, userID string, stored bool, events ...feed.Event) error {
+	listeners, err := a.Table.Query(ctx, feed.Listeners(userID))
+	log := feed.Log{UserID: userID}
+	for _, item := range listeners.Items {
+		if item.Key == log.Key() {
+			err = errors.Join(err, withRow(item, func(found feed.Log) error { log = found; return nil }))
+		} else {
+			err = errors.Join(err, withRow(item, func(s feed.Subscriber) error { return a.postEvents(ctx, s.Socket, events...) }))
+		}
+	}
+	if !stored || !log.Read(a.Now()) {
+		return err
+	}
+	return errors.Join(err, a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		log, err = table.Read[feed.Log](ctx, tx, log.Key())
+		log.Last++
+		tx.Put(log, feed.Batch{UserID: userID, Number: log.Last, Events: events, ExpiresAt: now.Plus(feed.LogLife)})
+		return err
+	}))
+}
+
+func (a *App) postEvents(ctx context.Context, to feed.Socket, events ...feed.Event) error {
+	var listener *device.Device
+	if to.Type == audit.Device {
+		caller, valid, err := a.current(ctx, a.Table, to.Actor)
+		if listener = caller.Device; !valid {
+			return err
+		}
+	}
+	for _, event := range events {
+		if !event.Concerns(listener) {
+			continue
+		}
+		if err := a.Sockets.Post(ctx, to.ConnectionID, event.Frame()); errors.Is(err, socket.ErrGone) {
+			return a.dropListener(ctx, to)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *App) dropListener(ctx context.Context, gone feed.Socket) error {
+	return errors.Join(a.Sockets.Close(ctx, gone.ConnectionID), a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+		tx.Delete(ctx, gone.Key())
+		tx.Delete(ctx, feed.Subscriber{Socket: gone}.Key())
+		return nil
+	}))
+}
+
+// lookedAt reports whether a visible console shows the thread.
+func (a *App) lookedAt(ctx context.Context, environmentID, threadID string) (bool, error) {
+	watch, _, err := table.Find[feed.Watch](ctx, a.Table, feed.Watch{EnvironmentID: environmentID, ThreadID: threadID}.Key())
+	return watch.Visible(a.Now()), err
+}

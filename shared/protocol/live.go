@@ -1,0 +1,18 @@
+package protocol
+
+import "time"
+
+// WatchLease is how long a connector sends a thread's text in progress after being asked.
+const WatchLease = 90 * time.Second
+
+// Live is the end of a watched thread's newest message. It has no sequence and is never resent.
+type Live struct {
+	ThreadID  string `json:"threadId"`
+	MessageID string `json:"messageId"`
+	// Offset is how many bytes of the message come before Text.
+	Offset    int    `json:"offset"`
+	Text      string `json:"text"`
+	Streaming bool   `json:"streaming"`
+	// T3Sequence orders these, since frames may overtake each other.
+	T3Sequence int64 `json:"sequence"`
+}
