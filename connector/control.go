@@ -43,7 +43,7 @@ func (j *job) respond(ctx context.Context, session *t3.Session, entry journal.En
 // halt interrupts a turn, or stops a thread.
 func (j *job) halt(ctx context.Context, session *t3.Session, entry journal.Entry) (protocol.Outcome, error) {
 	if entry.Begun && j.late() {
-		return unknown("The connection to T3 Code broke as it was sent, and it is too late to send it again."), nil
+		return cutOff(), nil
 	}
 	prompts, err := j.holdPrompts()
 	if err != nil {

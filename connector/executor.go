@@ -2,13 +2,11 @@ package connector
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3"
 	"agentcontroller/shared/protocol"
 )
 
@@ -32,6 +30,9 @@ type executor struct {
 
 	mu   sync.Mutex
 	jobs map[string]*job
+	// queries holds the reads in hand, and answered those that were a moment ago.
+	queries, answered map[string]bool
+	watches           map[string]*context.CancelFunc
 	// stored lists the final outcomes that the gateway has, until the journal is next tidied.
 	stored []string
 }
@@ -40,6 +41,18 @@ type executor struct {
 func (x *executor) Handle(request protocol.Request) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	switch request.Method {
+	case protocol.MethodWatch, protocol.MethodUnwatch:
+		x.setWatch(request.ThreadID, request.Method == protocol.MethodWatch)
+	case protocol.MethodProbe, protocol.MethodCatalogue, protocol.MethodHistory, protocol.MethodDiff:
+		x.startQuery(request)
+	default:
+		x.accept(request)
+	}
+}
+
+// accept takes a request that changes something, which may be a repeat.
+func (x *executor) accept(request protocol.Request) {
 	entry, err := x.journal.Get(request.RequestID)
 	switch known := x.jobs[request.RequestID]; {
 	case err != nil:
@@ -49,8 +62,6 @@ func (x *executor) Handle(request protocol.Request) {
 	case request.RequestID == "":
 	case known != nil:
 		known.request.PayloadURL = request.PayloadURL // the older link may have expired
-	case request.Method == protocol.MethodProbe:
-		x.running.Go(func() { x.probe(request.RequestID) })
 	case len(x.jobs) < maxJobs:
 		x.start(request)
 	}
@@ -90,6 +101,7 @@ func (x *executor) resume() error {
 	open, err := x.journal.Prune(x.Clock.Now())
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*context.CancelFunc{}
 	for _, entry := range open {
 		if x.report(*entry.Outcome); !entry.Outcome.Final() {
 			x.start(protocol.Request{RequestID: entry.RequestID, Method: protocol.MethodPrompt, ThreadID: entry.ThreadID})
@@ -125,22 +137,6 @@ func (x *executor) tidy(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// probe answers with T3's state after a round trip to it.
-func (x *executor) probe(requestID string) {
-	ctx, cancel := context.WithTimeout(x.life, 2*time.Second)
-	defer cancel()
-	session, _ := x.workspace.current()
-	var err error
-	if session != nil {
-		err = session.Ping(ctx)
-	}
-	workspace := x.link.Replica.Workspace()
-	if _, refused := errors.AsType[*t3.Refusal](err); err != nil && !refused && workspace != nil {
-		workspace.Health, workspace.Detail = protocol.HealthError, "T3 Code did not answer in time."
-	}
-	x.link.Report(protocol.Outcome{RequestID: requestID, Status: protocol.StatusCompleted, Workspace: workspace}, func() {})
 }
 
 // jobsOn returns the other jobs in hand for a thread.

@@ -24,7 +24,8 @@ type job struct {
 	// sending is held from the last check of a prompt until T3 has answered, so that a stop cannot slip between.
 	sending sync.Mutex
 	// obstacle is why it has not started yet.
-	obstacle string
+	obstacle    string
+	cannotSteer bool
 	// sequence is T3's receipt for a prompt. After a restart it is 0, which any later reading of the thread has passed.
 	sequence int64
 }
@@ -90,7 +91,7 @@ func (j *job) attempt(ctx context.Context) (protocol.Outcome, error) {
 	case entry.Begun && errors.Is(err, t3.ErrNoThread):
 		return unknown("Its thread was archived or deleted before we could see whether T3 Code had it."), nil
 	case errors.Is(err, t3.ErrNoThread):
-		return failed("thread_not_found", err.Error()+"."), nil
+		return failed(protocol.CodeNoThread, err.Error()+"."), nil
 	case refused && entry.Outcome == nil && !entry.Begun:
 		return failed("t3_rpc_rejected", refusal.Error()), nil
 	default:
@@ -109,6 +110,8 @@ func (j *job) perform(ctx context.Context, session *t3.Session, entry journal.En
 		return j.respond(ctx, session, entry)
 	case protocol.MethodInterrupt, protocol.MethodStop:
 		return j.halt(ctx, session, entry)
+	case protocol.MethodCreate, protocol.MethodRename, protocol.MethodArchive, protocol.MethodDelete:
+		return j.manage(ctx, session, entry)
 	case protocol.MethodTerminal:
 		return j.terminal(ctx, session, entry)
 	default:

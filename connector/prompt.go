@@ -13,7 +13,7 @@ import (
 func (j *job) messageID() string { return protocol.MessageID(j.request.RequestID) }
 
 func dispatched(entry journal.Entry) protocol.Outcome {
-	return protocol.Outcome{Status: protocol.StatusDispatched, Accepted: true, RuntimeMode: entry.Mode, PreviousRuntimeMode: entry.PreviousMode}
+	return protocol.Outcome{Status: protocol.StatusDispatched, Accepted: true, RuntimeMode: entry.Mode, PreviousRuntimeMode: entry.PreviousMode, Steered: entry.Steered}
 }
 
 // prompt gives T3 the message, in the mode that was asked for.
@@ -30,6 +30,11 @@ func (j *job) prompt(ctx context.Context, session *t3.Session, entry journal.Ent
 	payload, err := j.payload(ctx)
 	if err != nil {
 		return protocol.Outcome{}, err
+	}
+	if payload.Thread.ProjectID != "" && !entry.Begun && !j.late() {
+		if err := session.Create(ctx, j.step(), payload.Thread); err != nil {
+			return protocol.Outcome{}, err
+		}
 	}
 	view, err := session.Look(ctx, threadID)
 	if err != nil {
@@ -48,7 +53,19 @@ func (j *job) prompt(ctx context.Context, session *t3.Session, entry journal.Ent
 		// Protocol 1 forgets how a turn ended as soon as the next begins.
 		return protocol.Outcome{}, j.wait(ctx, closing(earlier.done))
 	}
-	return j.send(ctx, session, view, payload.Text, mode)
+	steer := payload.Steer && !j.cannotSteer && view.CanSteer() && (payload.RuntimeMode == protocol.ModeKeep || j.turnAsksFirst(view))
+	return j.send(ctx, session, view, payload.Text, mode, steer)
+}
+
+// turnAsksFirst reports whether the running turn is in approval-required. The
+// thread may be so only since another prompt of ours set it, to wait behind that turn.
+func (j *job) turnAsksFirst(view t3.View) bool {
+	for _, other := range append(j.jobsOn(j.request.ThreadID, j), j) {
+		if entry, err := j.journal.Get(other.request.RequestID); err != nil || entry.PreviousMode != "" {
+			return false
+		}
+	}
+	return view.RuntimeMode == protocol.ModeApprovalRequired
 }
 
 // turnBeingWatched returns a prompt on the same thread that T3 has, and whose end is not yet known.
@@ -61,11 +78,11 @@ func (j *job) turnBeingWatched() *job {
 	return nil
 }
 
-func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text, mode string) (protocol.Outcome, error) {
+func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text, mode string, steer bool) (protocol.Outcome, error) {
 	j.sending.Lock()
 	defer j.sending.Unlock()
 	entry, err := j.note(func(e *journal.Entry) {
-		if e.Begun, e.Mode = true, mode; mode != view.RuntimeMode {
+		if e.Begun, e.Mode, e.Steered = true, mode, steer; mode != view.RuntimeMode {
 			e.PreviousMode = view.RuntimeMode
 		}
 	})
@@ -80,10 +97,17 @@ func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text,
 			return verdict(err)
 		}
 	}
-	j.sequence, err = session.Prompt(ctx, j.step(), j.messageID(), text, mode)
+	if steer {
+		j.sequence, err = session.Steer(ctx, j.step(), view, j.messageID(), text)
+	} else {
+		j.sequence, err = session.Prompt(ctx, j.step(), j.messageID(), text, mode)
+	}
 	if _, refused := errors.AsType[*t3.Refusal](err); refused {
 		// T3 has no error codes, so "failed" is checked against the thread itself.
 		if sent, lookErr := session.Has(ctx, j.request.ThreadID, j.messageID()); lookErr != nil {
+			return protocol.Outcome{}, errAgain
+		} else if !sent && steer {
+			j.cannotSteer = true // the turn has ended, or its agent takes no steering, so the prompt queues
 			return protocol.Outcome{}, errAgain
 		} else if !sent {
 			return verdict(err)

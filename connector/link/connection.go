@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -21,7 +22,7 @@ const (
 	clockSampleWithin = 2 * time.Second
 	// maxEarlyRequests bounds what is kept until the welcome brings the gateway's clock. The rest come again.
 	maxEarlyRequests = 256
-	maxUploads       = 4
+	recheckEvery     = 250 * time.Millisecond
 )
 
 // connection is one socket's life.
@@ -33,6 +34,8 @@ type connection struct {
 	id       string
 	welcomed chan struct{}
 	early    []protocol.Request
+	// uploading holds the sequences of the frames that are on their way by HTTP.
+	uploading sync.Map
 }
 
 // run returns why the socket ended.
@@ -145,27 +148,28 @@ func (c *connection) open(id string) {
 
 // send drains the mailbox, and adds a heartbeat each minute.
 func (c *connection) send(ctx context.Context) error {
-	var uploads errgroup.Group
-	uploads.SetLimit(maxUploads)
-	defer uploads.Wait() //nolint:errcheck // none returns an error
-	heartbeat, recheck := c.clock.NewTicker(protocol.HeartbeatInterval), c.clock.NewTimer(time.Second)
+	var uploads sync.WaitGroup
+	defer uploads.Wait()
+	heartbeat, recheck := c.clock.NewTicker(protocol.HeartbeatInterval), c.clock.NewTimer(recheckEvery)
 	defer heartbeat.Stop()
 	defer recheck.Stop()
-	for {
+	for armed := true; ; {
 		frames, pending := c.mailbox.due(c.clock.Now())
 		for _, frame := range frames {
 			if encoded := frame.Encode(); len(encoded) <= protocol.MaxFrameBytes {
 				c.write(ctx, encoded)
-			} else {
-				uploads.TryGo(func() error { c.upload(ctx, frame); return nil }) // if none is free, it is due again later
+			} else if _, slow := c.uploading.LoadOrStore(frame.Sequence, true); !slow {
+				uploads.Go(func() { c.upload(ctx, frame) }) // the mailbox's window and the HTTP timeout bound these
 			}
 		}
-		if pending {
-			recheck.Reset(time.Second)
+		if pending && !armed {
+			armed = true
+			recheck.Reset(recheckEvery)
 		}
 		select {
 		case <-c.mailbox.wake:
 		case <-recheck.Chan():
+			armed = false
 		case <-heartbeat.Chan():
 			c.beat()
 		case <-ctx.Done():
@@ -175,6 +179,7 @@ func (c *connection) send(ctx context.Context) error {
 }
 
 func (c *connection) upload(ctx context.Context, frame protocol.Frame) {
+	defer c.uploading.Delete(frame.Sequence)
 	frame.ConnectionID = c.id
 	var ack protocol.Ack
 	if c.client.post(ctx, "/v1/connectors/messages", frame, &ack) == nil {

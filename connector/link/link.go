@@ -46,7 +46,7 @@ type Link struct {
 // New does not dial yet.
 func New(client Client, hello protocol.Hello, clock clockwork.Clock) *Link {
 	mailbox := newMailbox()
-	replica := &Replica{mailbox: mailbox, records: map[string]map[string]held{}}
+	replica := &Replica{mailbox: mailbox, clock: clock, records: map[string]map[string]held{}}
 	return &Link{Replica: replica, client: client, hello: hello, clock: clock, mailbox: mailbox}
 }
 
@@ -72,6 +72,16 @@ func (l *Link) Report(outcome protocol.Outcome, stored func()) {
 		key: "outcome/" + outcome.RequestID, frame: protocol.NewFrame(outcome.FrameType(), outcome), lasting: true,
 		onAck: func(protocol.Ack) { stored() },
 	})
+}
+
+// Answer sends the outcome of a read. Its asker waits only seconds, so it does not outlive the connection.
+func (l *Link) Answer(outcome protocol.Outcome) {
+	l.mailbox.put(letter{key: "answer/" + outcome.RequestID, frame: protocol.NewFrame(outcome.FrameType(), outcome), bulk: true})
+}
+
+// Show sends text in progress, at most once.
+func (l *Link) Show(live protocol.Live) {
+	l.mailbox.put(letter{key: "live/" + live.ThreadID, frame: protocol.NewFrame(protocol.TypeLive, live), bulk: true, fleeting: true})
 }
 
 // Run dials for ever, until ctx ends or the gateway says that this connector must not.

@@ -24,7 +24,11 @@ type letter struct {
 	bulk  bool
 	// lasting letters are kept for the next connection. The others belong to this one.
 	lasting bool
-	onAck   func(protocol.Ack)
+	// fleeting letters are sent once, and not acknowledged.
+	fleeting bool
+	// notBefore holds a letter back, so that several changes become one.
+	notBefore time.Time
+	onAck     func(protocol.Ack)
 }
 
 // slot holds a letter in flight, and the newer one that waits for its ack.
@@ -55,6 +59,9 @@ func (m *mailbox) put(l letter) {
 	if m.slots[l.key] == nil {
 		m.slots[l.key] = &slot{}
 	}
+	if waiting := m.slots[l.key].next; waiting != nil && waiting.notBefore.Before(l.notBefore) {
+		l.notBefore = waiting.notBefore
+	}
 	m.slots[l.key].next = &l
 	m.signal()
 }
@@ -77,7 +84,7 @@ func (m *mailbox) due(now time.Time) (frames []protocol.Frame, pending bool) {
 	for _, s := range m.slots {
 		if s.sent != nil && now.Before(s.resendAt) {
 			inFlight[s.sent.bulk]++
-		} else {
+		} else if !now.Before(s.newest().notBefore) {
 			ready = append(ready, s)
 		}
 	}
@@ -87,7 +94,13 @@ func (m *mailbox) due(now time.Time) (frames []protocol.Frame, pending bool) {
 	})
 	for _, bulk := range []bool{false, true} {
 		for _, s := range ready {
-			if l := s.newest(); l.bulk == bulk && inFlight[bulk] < window {
+			switch l := s.newest(); {
+			case l.bulk != bulk:
+			case l.fleeting:
+				l.frame.Sequence = 0
+				delete(m.slots, l.key)
+				frames = append(frames, l.frame)
+			case inFlight[bulk] < window:
 				inFlight[bulk]++
 				s.sent, s.next, s.resendAt = l, nil, now.Add(min(firstResend<<min(s.sends, 4), slowestResend))
 				s.sends++

@@ -6,11 +6,17 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/protocol"
 )
 
-var recordKinds = []string{protocol.KindBlocker, protocol.KindProject, protocol.KindThread}
+var recordKinds = []string{protocol.KindBlocker, protocol.KindProject, protocol.KindThread, protocol.KindCatalogue}
+
+// progressEvery spaces the changes that only show a running turn's progress.
+const progressEvery = time.Second
 
 type held struct {
 	record protocol.Record
@@ -23,6 +29,7 @@ type held struct {
 // once that is done, since from then on the gateway shows its copy as current.
 type Replica struct {
 	mailbox *mailbox
+	clock   clockwork.Clock
 
 	mu sync.Mutex
 	// records has an entry for each kind whose records are all known.
@@ -52,7 +59,8 @@ func (r *Replica) Set(record protocol.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known, digest := r.records[record.Kind], record.Digest()
-	switch before, existed := known[record.Key]; {
+	before, existed := known[record.Key]
+	switch {
 	case before.digest == digest || (record.Gone() && !existed):
 		return
 	case record.Gone():
@@ -60,8 +68,22 @@ func (r *Replica) Set(record protocol.Record) {
 	default:
 		known[record.Key] = held{record, digest}
 	}
-	r.send(record)
+	var notBefore time.Time
+	if onlyProgress(before, record) {
+		notBefore = r.clock.Now().Add(progressEvery)
+	}
+	r.send(record, notBefore)
 	r.report()
+}
+
+func onlyProgress(before held, after protocol.Record) bool {
+	was, is := before.record.Thread, after.Thread
+	if was == nil || is == nil || is.LatestTurn == nil || is.LatestTurn.State != "running" {
+		return false
+	}
+	same := *is
+	same.LatestReply, same.Verb, same.Work, after.Thread = was.LatestReply, was.Verb, was.Work, &same
+	return after.Digest() == before.digest
 }
 
 // Describe says how T3 is. When it has stopped, so has every agent that waited for an answer.
@@ -134,20 +156,20 @@ func (r *Replica) settle(key, kind string, missing []string) {
 	for _, recordKey := range missing {
 		if wanted, exists := r.records[kind][recordKey]; exists {
 			r.owed[kind+"/"+recordKey] = true
-			r.send(wanted.record)
+			r.send(wanted.record, time.Time{})
 		}
 	}
 	r.report()
 }
 
-func (r *Replica) send(record protocol.Record) {
+func (r *Replica) send(record protocol.Record, notBefore time.Time) {
 	if !r.connected {
 		return
 	}
 	key := record.Kind + "/" + record.Key
 	r.mailbox.put(letter{
 		key: key, frame: protocol.NewFrame(protocol.TypeEvent, record),
-		bulk:  record.Kind == protocol.KindProject || record.Kind == protocol.KindThread,
+		bulk: record.Kind != protocol.KindBlocker && record.Kind != protocol.KindWorkspace, notBefore: notBefore,
 		onAck: func(protocol.Ack) { r.settle(key, record.Kind, nil) },
 	})
 }
@@ -158,5 +180,5 @@ func (r *Replica) report() {
 		return
 	}
 	r.reported = workspace
-	r.send(protocol.Record{Kind: protocol.KindWorkspace, Workspace: workspace})
+	r.send(protocol.Record{Kind: protocol.KindWorkspace, Workspace: workspace}, time.Time{})
 }

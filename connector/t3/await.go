@@ -16,7 +16,11 @@ var threadGone = untraceable("Its thread was archived or deleted before the end 
 
 // peek reads a thread afresh.
 func (s *Session) peek(ctx context.Context, threadID string, whole bool) (detail, error) {
-	snapshot, err := s.socket.call(ctx, subscribeThread, s.subscription(threadID, whole))
+	return s.peekOn(ctx, s.socket, threadID, whole)
+}
+
+func (s *Session) peekOn(ctx context.Context, on *socket, threadID string, whole bool) (detail, error) {
+	snapshot, err := on.call(ctx, subscribeThread, s.subscription(threadID, whole))
 	if _, refused := errors.AsType[*Refusal](err); refused && !s.lists(threadID) {
 		return nil, ErrNoThread
 	}

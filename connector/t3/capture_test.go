@@ -246,9 +246,12 @@ func TestOurCommandsEqualRecordedOnes(t *testing.T) {
 					c.dialect = protocol1{clock: clockwork.NewFakeClockAt(theirs.Get("createdAt").Time())}
 				}
 				answers, _ := theirs.Get("answers").Value().(map[string]any)
+				var thread protocol.NewThread
+				require.NoError(t, json.Unmarshal([]byte(theirs.Raw), &thread))
 				running := View{Busy: true, activeRunID: text("runId")}
 				for _, ours := range []fields{
-					c.dialect.prompt(text("messageId"), text("text"), text("runtimeMode")), c.dialect.setMode(text("runtimeMode")),
+					c.dialect.prompt(text("messageId"), text("text"), text("runtimeMode"), ""), c.dialect.setMode(text("runtimeMode")),
+					c.dialect.create(threadFields(thread)), c.dialect.rename(text("title")),
 					c.dialect.respond(text("requestId"), text("decision"), answers), c.dialect.halt(running, false), c.dialect.halt(running, true),
 				} {
 					if ours["type"] == text("type") {
@@ -266,5 +269,5 @@ func TestOurCommandsEqualRecordedOnes(t *testing.T) {
 		})
 	}
 	readCapture(t, 1, "turn") // skips as the parts above did
-	assert.Len(t, compared, 10, "six kinds of command on protocol 1, and four on protocol 2: %v", compared)
+	assert.Len(t, compared, 12, "seven kinds of command on protocol 1, and five on protocol 2: %v", compared)
 }

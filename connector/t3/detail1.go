@@ -20,6 +20,8 @@ type detail1 struct {
 	activities         []activity1
 	// turns holds the latest turn of the snapshot, and those seen since.
 	turns []turn1
+	// captured holds the checkpoints of the snapshot.
+	captured []checkpoint1
 }
 
 type turn1 struct {
@@ -31,16 +33,28 @@ type turn1 struct {
 }
 
 type activity1 struct {
+	ID        string `json:"id"`
 	Kind      string `json:"kind"`
 	Summary   string `json:"summary"`
 	TurnID    string `json:"turnId"`
 	CreatedAt string `json:"createdAt"`
 	Payload   struct {
-		RequestID   string              `json:"requestId"`
-		RequestKind string              `json:"requestKind"`
-		Detail      string              `json:"detail"`
-		Message     string              `json:"message"`
-		Questions   []protocol.Question `json:"questions"`
+		RequestID     string              `json:"requestId"`
+		RequestKind   string              `json:"requestKind"`
+		Detail        string              `json:"detail"`
+		Message       string              `json:"message"`
+		Questions     []protocol.Question `json:"questions"`
+		ItemType      string              `json:"itemType"`
+		TaskID        string              `json:"taskId"`
+		Status        string              `json:"status"`
+		AgentKind     string              `json:"agentKind"`
+		UsageSnapshot bool                `json:"usageSnapshot"`
+		Data          struct {
+			Kind  string `json:"kind"`
+			Files []struct {
+				Path string `json:"path"`
+			} `json:"files"`
+		} `json:"data"`
 	} `json:"payload"`
 }
 
@@ -50,10 +64,11 @@ type threadItem1 struct {
 		Sequence int64 `json:"snapshotSequence"`
 		Thread   struct {
 			threadSettings
-			LatestTurn *turn1      `json:"latestTurn"`
-			Session    session1    `json:"session"`
-			Messages   []message   `json:"messages"`
-			Activities []activity1 `json:"activities"`
+			LatestTurn  *turn1        `json:"latestTurn"`
+			Session     session1      `json:"session"`
+			Messages    []message     `json:"messages"`
+			Activities  []activity1   `json:"activities"`
+			Checkpoints []checkpoint1 `json:"checkpoints"`
 		} `json:"thread"`
 	} `json:"snapshot"`
 	Event struct {
@@ -75,7 +90,7 @@ func (d *detail1) apply(raw json.RawMessage) error {
 	}
 	if t := item.Snapshot.Thread; item.Kind == "snapshot" {
 		d.sequence, d.settings, d.session, d.messages, d.activities, d.turns = item.Snapshot.Sequence, t.threadSettings, t.Session, t.Messages, t.Activities, nil
-		if t.LatestTurn != nil {
+		if d.captured = t.Checkpoints; t.LatestTurn != nil {
 			t.LatestTurn.failure = t.Session.LastError
 			d.turns = []turn1{*t.LatestTurn}
 			d.recoverLatestTurn()
@@ -152,14 +167,7 @@ func (d *detail1) foldSession(session session1) {
 	}
 }
 
-func (d *detail1) lastPrompt() message {
-	for _, m := range slices.Backward(d.messages) {
-		if m.Role == "user" {
-			return m
-		}
-	}
-	return message{}
-}
+func (d *detail1) lastPrompt() message { return lastOf("user", d.messages) }
 
 func (d *detail1) view() View {
 	view := d.settings.view(d.sequence)
@@ -169,7 +177,13 @@ func (d *detail1) view() View {
 	}
 	working := d.session.works() && d.session.UpdatedAt >= d.bootedAt
 	if working {
-		view.Blockers = d.blockers()
+		view.Blockers, view.verb = d.blockers(), d.verb()
+	}
+	view.newest, view.work, view.resolved = lastOf("assistant", d.messages), summarise(d.tasks()), map[string]bool{}
+	for _, a := range d.activities {
+		if strings.HasSuffix(a.Kind, ".resolved") {
+			view.resolved[a.Payload.RequestID] = true
+		}
 	}
 	last, _ := d.ending(d.lastPrompt())
 	view.Busy = working || (d.lastPrompt().ID != "" && last.Status == "")
@@ -181,7 +195,7 @@ func (d *detail1) blockers() (open []protocol.Blocker) {
 	for _, a := range d.activities {
 		p := a.Payload
 		at := slices.IndexFunc(open, func(b protocol.Blocker) bool { return b.RequestID == p.RequestID })
-		blocker := protocol.Blocker{RequestID: p.RequestID, ThreadID: d.threadID, RequestedAt: a.CreatedAt}
+		blocker := protocol.Blocker{RequestID: p.RequestID, ThreadID: d.threadID, TurnID: a.TurnID, RequestedAt: a.CreatedAt}
 		switch detail := strings.ToLower(p.Detail); {
 		case p.RequestID == "" || a.CreatedAt < d.bootedAt:
 		case at < 0 && a.TurnID != "" && a.TurnID != d.session.ActiveTurnID && d.hasEnded(a.TurnID):

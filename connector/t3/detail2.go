@@ -19,12 +19,15 @@ type detail2 struct {
 }
 
 type projection2 struct {
-	Thread   threadSettings `json:"thread"`
-	Runs     []run2         `json:"runs"`
-	Messages []message      `json:"messages"`
-	Items    []item2        `json:"turnItems"`
-	Requests []request2     `json:"runtimeRequests"`
-	Sessions []session2     `json:"providerSessions"`
+	Thread    threadSettings `json:"thread"`
+	Runs      []run2         `json:"runs"`
+	Messages  []message      `json:"messages"`
+	Items     []item2        `json:"turnItems"`
+	Requests  []request2     `json:"runtimeRequests"`
+	Sessions  []session2     `json:"providerSessions"`
+	Subagents []task         `json:"subagents"`
+	// Checkpoints are those of the snapshot.
+	Checkpoints []checkpoint2 `json:"checkpoints"`
 }
 
 type threadSettings struct {
@@ -55,6 +58,10 @@ type item2 struct {
 	Prompt    string              `json:"prompt"`
 	Input     string              `json:"input"`
 	FileName  string              `json:"fileName"`
+	Diff      string              `json:"diffStr"`
+	Markdown  string              `json:"markdown"`
+	ToolName  string              `json:"toolName"`
+	StartedAt string              `json:"startedAt"`
 	Questions []protocol.Question `json:"questions"`
 	Options   []struct {
 		Decision string `json:"decision"`
@@ -125,6 +132,8 @@ func (d *detail2) fold(eventType string, payload json.RawMessage) error {
 		return foldInto(&d.Items, payload, func(i item2) string { return i.ID })
 	case subject == "runtime-request":
 		return foldInto(&d.Requests, payload, func(r request2) string { return r.ID })
+	case subject == "subagent":
+		return foldInto(&d.Subagents, payload, func(t task) string { return t.ID })
 	case subject == "provider-session":
 		return foldInto(&d.Sessions, payload, func(s session2) string { return s.ID })
 	default:
@@ -154,8 +163,12 @@ func (d *detail2) view() View {
 		switches := s.Capabilities.Sessions.SwitchesMode
 		return s.Status != "stopped" && switches != nil && !*switches
 	})
+	view.newest, view.work, view.resolved = lastOf("assistant", d.Messages), summarise(d.Subagents), map[string]bool{}
+	if view.Busy {
+		view.verb = d.verb(view.activeRunID)
+	}
 	for _, request := range d.Requests {
-		if request.Status == "pending" && request.Capability.Type != "not_resumable" {
+		if view.resolved[request.ID] = request.Status == "resolved"; request.Status == "pending" && request.Capability.Type != "not_resumable" {
 			view.Blockers = d.appendBlocker(view.Blockers, request)
 		}
 	}
@@ -169,7 +182,7 @@ func (d *detail2) appendBlocker(blockers []protocol.Blocker, request request2) [
 		return blockers
 	}
 	asked := d.Items[at]
-	blocker := protocol.Blocker{RequestID: request.ID, ThreadID: d.threadID, RequestedAt: request.CreatedAt}
+	blocker := protocol.Blocker{RequestID: request.ID, ThreadID: d.threadID, TurnID: asked.RunID, RequestedAt: request.CreatedAt}
 	if request.Kind == questionKind2 {
 		blocker.Kind, blocker.Questions = protocol.BlockerQuestion, asked.Questions
 		return append(blockers, tidy(blocker))
@@ -178,7 +191,7 @@ func (d *detail2) appendBlocker(blockers []protocol.Blocker, request request2) [
 	for _, item := range d.Items {
 		// The prompt may be only the agent's reason. The thing itself is on a sibling item.
 		if asked.Native.ID != "" && item.Native.ID == asked.Native.ID {
-			blocker.Detail = cmp.Or(item.Input, item.FileName, blocker.Detail)
+			blocker.Detail, blocker.Diff = cmp.Or(item.Input, item.FileName, blocker.Detail), cmp.Or(item.Diff, blocker.Diff)
 		}
 	}
 	for _, option := range asked.Options {

@@ -3,6 +3,7 @@ package t3
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
@@ -12,7 +13,7 @@ import (
 const (
 	maxNameBytes    = 1000
 	maxErrorBytes   = 2000
-	maxPreviewBytes = 16 << 10
+	maxPreviewBytes = 6 << 10
 	maxDetailBytes  = 256 << 10
 	maxBlockerBytes = 768 << 10
 )
@@ -25,7 +26,10 @@ type dialect interface {
 	// recent is the subscription's option that leaves out old turns.
 	recent() fields
 
-	prompt(messageID, text, mode string) fields
+	// prompt joins the run that is named, if one is.
+	prompt(messageID, text, mode, steeredRunID string) fields
+	create(thread fields) fields
+	rename(title string) fields
 	setMode(mode string) fields
 	respond(requestID, decision string, answers map[string]any) fields
 	// halt returns nil when there is nothing to send.
@@ -49,6 +53,8 @@ type detail interface {
 	apply(item json.RawMessage) error
 	view() View
 	fate(messageID string) Fate
+	entries() []protocol.Entry
+	checkpoints() []checkpoint
 }
 
 // View is a thread as far as its stream has told.
@@ -64,6 +70,12 @@ type View struct {
 	ModeFixed bool
 	Blockers  []protocol.Blocker
 
+	// resolved holds the requests that got their answer.
+	resolved map[string]bool
+	// newest is the agent's last message, finished or not.
+	newest       message
+	verb         string
+	work         protocol.Work
 	gone         bool
 	latestTurnID string
 	latestReply  *protocol.Reply
@@ -124,11 +136,21 @@ type message struct {
 func lastReply(messages []message, limit int, match func(message) bool) *protocol.Reply {
 	for i := len(messages) - 1; i >= 0; i-- {
 		if m := messages[i]; m.Role == "assistant" && m.Text != "" && match(m) {
-			text, cut := clip.JSON(m.Text, limit)
-			return &protocol.Reply{MessageID: m.ID, Text: text, Truncated: cut, CreatedAt: m.CreatedAt}
+			// This runs at every event, so it must not measure all of a huge message.
+			text, cut := clip.JSON(m.Text[:min(len(m.Text), 2*limit)], limit)
+			return &protocol.Reply{MessageID: m.ID, Text: text, Truncated: cut, FollowUps: followUps(m.Text), CreatedAt: m.CreatedAt}
 		}
 	}
 	return nil
+}
+
+func lastOf(role string, messages []message) message {
+	for _, m := range slices.Backward(messages) {
+		if m.Role == role {
+			return m
+		}
+	}
+	return message{}
 }
 
 func finished(m message) bool { return !m.Streaming }
@@ -159,7 +181,10 @@ func lastError(text string) *string {
 // tidy fills in what T3 may leave out of a blocker, and bounds it.
 func tidy(b protocol.Blocker) protocol.Blocker {
 	b.Summary = start(b.Summary, maxErrorBytes)
+	var diffCut bool
 	b.Detail, b.Truncated = clip.JSON(b.Detail, maxDetailBytes)
+	b.Diff, diffCut = clip.JSON(b.Diff, maxDetailBytes)
+	b.Truncated = b.Truncated || diffCut
 	questions := make([]protocol.Question, len(b.Questions))
 	for i, q := range b.Questions {
 		if q.ID == "" {

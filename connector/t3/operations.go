@@ -44,7 +44,46 @@ func (s *Session) dispatch(ctx context.Context, step Step, command fields) (int6
 
 // Prompt starts or queues a turn.
 func (s *Session) Prompt(ctx context.Context, step Step, messageID, text, mode string) (sequence int64, err error) {
-	return s.dispatch(ctx, step, s.dialect.prompt(messageID, text, mode))
+	return s.dispatch(ctx, step, s.dialect.prompt(messageID, text, mode, ""))
+}
+
+// CanSteer reports whether a prompt could join the running turn.
+func (v View) CanSteer() bool { return v.activeRunID != "" }
+
+// Steer adds a message to the turn that a view showed running.
+func (s *Session) Steer(ctx context.Context, step Step, seen View, messageID, text string) (sequence int64, err error) {
+	return s.dispatch(ctx, step.then("steer"), s.dialect.prompt(messageID, text, "", seen.activeRunID))
+}
+
+// Create makes a thread.
+func (s *Session) Create(ctx context.Context, step Step, thread protocol.NewThread) error {
+	_, err := s.dispatch(ctx, step.then("create"), s.dialect.create(threadFields(thread)))
+	return err
+}
+
+func threadFields(t protocol.NewThread) fields {
+	return fields{
+		"projectId": t.ProjectID, "title": t.Title, "modelSelection": t.ModelSelection,
+		"runtimeMode": t.RuntimeMode, "interactionMode": t.InteractionMode, "branch": nil, "worktreePath": nil,
+	}
+}
+
+// Rename changes a thread's title.
+func (s *Session) Rename(ctx context.Context, step Step, title string) error {
+	_, err := s.dispatch(ctx, step, s.dialect.rename(title))
+	return err
+}
+
+// Archive puts a thread away.
+func (s *Session) Archive(ctx context.Context, step Step) error {
+	_, err := s.dispatch(ctx, step, fields{"type": "thread.archive"})
+	return err
+}
+
+// Delete removes a thread.
+func (s *Session) Delete(ctx context.Context, step Step) error {
+	_, err := s.dispatch(ctx, step, fields{"type": "thread.delete"})
+	return err
 }
 
 // SetMode changes the mode that a view showed. The view is part of the step's
@@ -79,7 +118,7 @@ func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(mess
 }
 
 func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) error {
-	if err := s.settleBlockers(ctx, step, seen); err != nil {
+	if err := s.SettleBlockers(ctx, step, seen); err != nil {
 		return err
 	}
 	command := s.dialect.halt(seen, stop)
@@ -97,8 +136,8 @@ func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) err
 	return err
 }
 
-// settleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
-func (s *Session) settleBlockers(ctx context.Context, step Step, seen View) error {
+// SettleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
+func (s *Session) SettleBlockers(ctx context.Context, step Step, seen View) error {
 	if len(seen.Blockers) == 0 {
 		return nil
 	}

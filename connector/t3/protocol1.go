@@ -82,7 +82,13 @@ func (p protocol1) command(commandType string, rest fields) fields {
 	return rest
 }
 
-func (p protocol1) prompt(messageID, text, mode string) fields {
+func (p protocol1) create(thread fields) fields { return p.command("thread.create", thread) }
+
+func (protocol1) rename(title string) fields {
+	return fields{"type": "thread.meta.update", "title": title}
+}
+
+func (p protocol1) prompt(messageID, text, mode, _ string) fields {
 	return p.command("thread.turn.start", fields{
 		"message":     fields{"messageId": messageID, "role": "user", "text": text, "attachments": []any{}},
 		"runtimeMode": mode, "interactionMode": "default",

@@ -66,11 +66,24 @@ func (p protocol2) recent() fields {
 	return fields{"acceptBoundedSnapshot": true}
 }
 
-func (protocol2) prompt(messageID, text, _ string) fields {
+func (protocol2) prompt(messageID, text, _, steeredRunID string) fields {
+	how := fields{"type": "start_immediately"}
+	if steeredRunID != "" {
+		how = fields{"type": "steer_active", "targetRunId": steeredRunID}
+	}
 	return fields{
 		"type": "message.dispatch", "messageId": messageID, "text": text, "attachments": []any{},
-		"dispatchMode": fields{"type": "start_immediately"}, "createdBy": "user", "creationSource": "mobile",
+		"dispatchMode": how, "createdBy": "user", "creationSource": "mobile",
 	}
+}
+
+func (protocol2) create(thread fields) fields {
+	thread["type"], thread["createdBy"], thread["creationSource"] = "thread.create", "user", "mobile"
+	return thread
+}
+
+func (protocol2) rename(title string) fields {
+	return fields{"type": "thread.metadata.update", "title": title}
 }
 
 func (protocol2) setMode(mode string) fields {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -34,11 +36,16 @@ type Session struct {
 	dialect  dialect
 	// cancelsQueued is false for builds that cannot withdraw a waiting prompt.
 	cancelsQueued bool
+	// dial opens a second socket, for whoever holds the place in bulk.
+	dial  func(context.Context) (*socket, error)
+	bulk  chan struct{}
+	whole atomic.Pointer[wholeThread]
 
-	mu       sync.Mutex
-	sink     Sink
-	projects map[string]protocol.Project
-	threads  map[string]*thread
+	mu        sync.Mutex
+	sink      Sink
+	catalogue []protocol.Record
+	projects  map[string]protocol.Project
+	threads   map[string]*thread
 	// listed is true once the shell has arrived. synced closes once the threads worth reading have too.
 	listed   bool
 	synced   chan struct{}
@@ -50,15 +57,19 @@ func Open(ctx context.Context, server Server, descriptor Descriptor, token strin
 	if version = cmp.Or(version, descriptor.Protocol, 1); version > 2 {
 		return nil, fmt.Errorf("%w: it speaks protocol %d, which is newer than this agentctl. Update agentctl", ErrIncompatible, version)
 	}
-	address, err := server.socketURL(ctx, token, version)
-	if err != nil {
-		return nil, err
+	open := func(ctx context.Context) (*socket, error) {
+		address, err := server.socketURL(ctx, token, version)
+		if err != nil {
+			return nil, err
+		}
+		return dial(ctx, address, clock)
 	}
-	socket, err := dial(ctx, address, clock)
+	socket, err := open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s := &Session{
+		dial: open, bulk: make(chan struct{}, 1),
 		Protocol: version, socket: socket, dialect: protocol2{descriptor}, cancelsQueued: descriptor.Capabilities.ThreadStop,
 		projects: map[string]protocol.Project{}, threads: map[string]*thread{}, synced: make(chan struct{}),
 	}
@@ -66,6 +77,8 @@ func Open(ctx context.Context, server Server, descriptor Descriptor, token strin
 		s.dialect = protocol1{clock: clock, bootedAt: s.bootTime(server)}
 	}
 	s.subscribeShell()
+	_, _ = s.Catalogue(ctx) // threads can be served without it
+	go s.refreshCatalogue()
 	select {
 	case <-s.synced:
 		return s, nil
@@ -113,17 +126,11 @@ func (s *Session) Close() {
 	s.sink = nil
 }
 
-// Ping makes a round trip to T3.
-func (s *Session) Ping(ctx context.Context) error {
-	_, err := s.socket.call(ctx, "server.getConfig", fields{})
-	return err
-}
-
 // Mirror gives the sink every record now, and each change from then on.
 func (s *Session) Mirror(sink Sink) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var records []protocol.Record
+	records := slices.Clone(s.catalogue)
 	for _, project := range s.projects {
 		records = append(records, projectRecord(project))
 	}

@@ -43,7 +43,7 @@ func (r row) turnID() string {
 // records returns the thread and its blockers.
 func (t *thread) records() []protocol.Record {
 	shown := t.row.Thread
-	shown.Title, shown.LatestReply = start(shown.Title, maxNameBytes), t.view.latestReply
+	shown.Title, shown.LatestReply, shown.Verb, shown.Work = start(shown.Title, maxNameBytes), t.view.latestReply, t.view.verb, t.view.work
 	if t.stream != nil && t.stream.detail != nil {
 		shown.PendingApprovals, shown.PendingUserInput = 0, 0
 		for _, blocker := range t.view.Blockers {
@@ -86,7 +86,7 @@ func (s *Session) removeThread(id string) {
 	}
 	delete(s.threads, id)
 	s.unfollow(t)
-	s.closeBlockers(t, nil)
+	s.closeBlockers(t, View{})
 	s.publish(protocol.Record{Kind: protocol.KindThread, Key: protocol.Key(id)})
 	close(t.changed)
 	s.checkSynced()
@@ -94,7 +94,7 @@ func (s *Session) removeThread(id string) {
 
 // refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
 func (s *Session) refresh(t *thread, view View) {
-	s.closeBlockers(t, view.Blockers)
+	s.closeBlockers(t, view)
 	t.view = view
 	s.publish(t.records()...)
 	close(t.changed)
@@ -102,10 +102,10 @@ func (s *Session) refresh(t *thread, view View) {
 	s.adjustStream(t)
 }
 
-func (s *Session) closeBlockers(t *thread, open []protocol.Blocker) {
+func (s *Session) closeBlockers(t *thread, now View) {
 	for _, known := range t.view.Blockers {
-		if !slices.ContainsFunc(open, func(b protocol.Blocker) bool { return b.RequestID == known.RequestID }) {
-			s.publish(protocol.Record{Kind: protocol.KindBlocker, Key: protocol.Key(t.row.ID, known.RequestID)})
+		if !slices.ContainsFunc(now.Blockers, func(b protocol.Blocker) bool { return b.RequestID == known.RequestID }) {
+			s.publish(protocol.Record{Kind: protocol.KindBlocker, Key: protocol.Key(t.row.ID, known.RequestID), Resolved: now.resolved[known.RequestID]})
 		}
 	}
 }
@@ -114,7 +114,7 @@ func (s *Session) adjustStream(t *thread) {
 	if s.threads[t.row.ID] != t || t.resting {
 		return
 	}
-	quiet := !t.row.active && !t.view.Busy && len(t.view.Blockers) == 0
+	quiet := !t.row.active && !t.view.Busy && len(t.view.Blockers) == 0 && t.view.work.Active == 0
 	if caughtUp := t.view.latestTurnID == t.row.turnID() || t.view.Sequence >= t.rowSequence; quiet && caughtUp && t.stream != nil && t.stream.detail != nil {
 		t.readTurnID = t.row.turnID()
 	}
@@ -166,7 +166,7 @@ func (s *Session) rest(t *thread, ended *stream) {
 func (s *Session) unfollow(t *thread) {
 	if t.stream != nil {
 		t.stream.stop()
-		t.stream = nil
+		t.stream, t.view.newest = nil, message{}
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-var rowKinds = []string{protocol.KindProject, protocol.KindThread, protocol.KindBlocker}
+var rowKinds = []string{protocol.KindProject, protocol.KindThread, protocol.KindBlocker, protocol.KindCatalogue}
 
 // project stores one record from the link, unless a newer one is known.
 func (a *App) project(ctx context.Context, from environment.Connection, record protocol.Record, version thread.Version) error {

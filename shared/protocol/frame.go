@@ -11,6 +11,7 @@
 //	      ◄─────────────────────────── request
 //	response.accepted ───────────────►
 //	response.completed or .failed ───►
+//	live (text in progress) ─────────►
 //	heartbeat ───────────────────────►
 //	      ◄─────────────────────────── shutdown
 //
@@ -48,6 +49,7 @@ const (
 	TypeFailed    = "response.failed"
 	TypeEvent     = "event"
 	TypeSnapshot  = "snapshot"
+	TypeLive      = "live"
 
 	TypeWelcome  = "welcome"
 	TypeRequest  = "request"

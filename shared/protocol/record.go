@@ -13,6 +13,7 @@ const (
 	KindProject   = "project"
 	KindThread    = "thread"
 	KindBlocker   = "blocker"
+	KindCatalogue = "catalogue"
 )
 
 // Record is the whole current state of one thing on the laptop. With no
@@ -24,11 +25,14 @@ type Record struct {
 	Project   *Project   `json:"project,omitempty"`
 	Thread    *Thread    `json:"thread,omitempty"`
 	Blocker   *Blocker   `json:"blocker,omitempty"`
+	Catalogue *Catalogue `json:"catalogue,omitempty"`
+	// Resolved marks the tombstone of a blocker that got its answer, as opposed to dying with its agent.
+	Resolved bool `json:"resolved,omitempty"`
 }
 
 // Gone reports whether the record is a tombstone.
 func (r Record) Gone() bool {
-	return r.Workspace == nil && r.Project == nil && r.Thread == nil && r.Blocker == nil
+	return r.Workspace == nil && r.Project == nil && r.Thread == nil && r.Blocker == nil && r.Catalogue == nil
 }
 
 // Digest identifies the record's content. A thread's UpdatedAt is left out:
@@ -112,6 +116,8 @@ type Thread struct {
 	Session          *Session        `json:"session"`
 	LatestTurn       *Turn           `json:"latestTurn"`
 	LatestReply      *Reply          `json:"latestReply"`
+	Verb             string          `json:"verb,omitempty" doc:"What a running agent does: solving, searching, shaping or weaving."`
+	Work             Work            `json:"work,omitzero"`
 	PendingApprovals int             `json:"pendingApprovals"`
 	PendingUserInput int             `json:"pendingUserInput"`
 	CreatedAt        string          `json:"createdAt"`
@@ -135,7 +141,9 @@ type Reply struct {
 	MessageID string `json:"messageId"`
 	Text      string `json:"text"`
 	Truncated bool   `json:"truncated"`
-	CreatedAt string `json:"createdAt"`
+	// FollowUps are the ids of the actions that the agent suggests next.
+	FollowUps []string `json:"followUps,omitempty"`
+	CreatedAt string   `json:"createdAt"`
 }
 
 // Kinds of Blocker.
@@ -153,7 +161,10 @@ type Blocker struct {
 	RequestKind string `json:"requestKind,omitempty"`
 	Summary     string `json:"summary,omitempty"`
 	// Detail is the command or file itself where T3 names it.
-	Detail    string `json:"detail,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Diff is the change that is asked for, where T3 has it.
+	Diff      string `json:"diff,omitempty"`
+	TurnID    string `json:"turnId,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 	// Decisions limits the answers to an approval. Empty means all.
 	Decisions []string   `json:"decisions,omitempty"`

@@ -14,14 +14,36 @@ const (
 	MethodApproval  = "approval"
 	MethodAnswer    = "answer"
 	MethodTerminal  = "terminal"
+	MethodCreate    = "create"
+	MethodRename    = "rename"
+	MethodArchive   = "archive"
+	MethodDelete    = "delete"
+
+	// These only read.
 	MethodProbe     = "probe"
-	MethodWatch     = "watch"
-	MethodUnwatch   = "unwatch"
+	MethodCatalogue = "catalogue"
+	MethodHistory   = "history"
+	MethodDiff      = "diff"
+
+	// These have no id and get no answer.
+	MethodWatch   = "watch"
+	MethodUnwatch = "unwatch"
+)
+
+// Codes of a failed read that is the asker's to mend.
+const (
+	CodeNoThread  = "thread_not_found"
+	CodeNoDiff    = "diff_not_found"
+	CodeBadCursor = "invalid_cursor"
 )
 
 // Methods lists the operations of this release.
 func Methods() []string {
-	return []string{MethodPrompt, MethodInterrupt, MethodStop, MethodApproval, MethodAnswer, MethodTerminal, MethodProbe}
+	return []string{
+		MethodPrompt, MethodInterrupt, MethodStop, MethodApproval, MethodAnswer, MethodTerminal,
+		MethodCreate, MethodRename, MethodArchive, MethodDelete,
+		MethodProbe, MethodCatalogue, MethodHistory, MethodDiff, MethodWatch, MethodUnwatch,
+	}
 }
 
 // Thread modes that the gateway names.
@@ -50,6 +72,13 @@ type Request struct {
 type Payload struct {
 	Text        string `json:"text,omitempty"`
 	RuntimeMode string `json:"runtimeMode,omitempty"`
+	// Steer asks that a prompt join the running turn, where it can.
+	Steer bool `json:"steer,omitempty"`
+	// Thread is what to create, before a prompt too. A rename has only its title.
+	Thread NewThread `json:"thread,omitzero"`
+	Cursor string    `json:"cursor,omitempty"`
+	Limit  int       `json:"limit,omitempty"`
+	TurnID string    `json:"turnId,omitempty"`
 	// RequestID names the approval or question that is being answered.
 	RequestID string `json:"requestId,omitempty"`
 	Decision  string `json:"decision,omitempty"`
@@ -89,8 +118,13 @@ type Outcome struct {
 	Reply               *Reply `json:"reply,omitempty"`
 	// AlreadyStopped is true when a stop or interrupt found nothing running.
 	AlreadyStopped bool `json:"alreadyStopped,omitempty"`
-	// Workspace answers a probe.
+	// Steered is true when a prompt joined the running turn.
+	Steered bool `json:"steered,omitempty"`
+	// One of these answers a read.
 	Workspace *Workspace `json:"workspace,omitempty"`
+	Catalogue *Catalogue `json:"catalogue,omitempty"`
+	History   *History   `json:"history,omitempty"`
+	Diff      *Diff      `json:"diff,omitempty"`
 }
 
 // Final reports whether no later outcome can follow.

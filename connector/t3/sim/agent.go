@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,16 +14,23 @@ import (
 
 // Script tells people how to make the agent do each thing.
 const Script = `The agent is scripted. A word in capitals in a prompt chooses what it does:
-  APPROVE  asks to run a command (unless the thread has full access)
-  ASK      asks a question
+  APPROVE  asks to run npm test, or what follows "APPROVE:" (unless the thread has full access)
+  EDIT     asks to change a file
+  ASK      asks a question, whose options may follow as "ASK: one | two"
+  VANISH   dies just as it is answered
   STREAM   replies word by word
+  CHATTY   sends 200 messages first
   SLOW     works until it is interrupted, or for ten minutes
   FAIL     fails
-  ECHO     replies with the whole prompt`
+  ECHO     replies with the whole prompt
+  LONG50   replies with 50 KB, or as many as the number says`
+
+var longReply = regexp.MustCompile(`LONG(\d{1,4})`)
 
 const (
-	wordEvery = 100 * time.Millisecond
-	slowFor   = 10 * time.Minute
+	wordEvery   = 100 * time.Millisecond
+	slowFor     = 10 * time.Minute
+	chattyNotes = 200
 )
 
 // agent plays one turn. It holds the server's lock except while it waits.
@@ -78,16 +88,26 @@ func (a *agent) play() {
 	says := func(word string) bool { return strings.Contains(turn.Text, word) }
 	start, _ := clip.Line(turn.Text, 80)
 	reply := fmt.Sprintf("This is a simulated agent, in %s mode. You said: %s", turn.Mode, start)
-	switch {
+	for i := 0; says("CHATTY") && i < chattyNotes; i++ {
+		a.update(func(t *Turn) { t.Notes++ })
+	}
+	switch long := longReply.FindStringSubmatch(turn.Text); {
 	case says("SLOW") && !a.wait(a.Clock.After(slowFor)):
 		return
 	case says("ECHO"):
 		reply = turn.Text
+	case long != nil:
+		kilobytes, _ := strconv.Atoi(long[1])
+		reply = strings.Repeat("长回复 ", 100*kilobytes)
 	case says("FAIL"):
 		a.end(failed, "The scripted agent failed, as the prompt asked.")
 		return
-	case says("ASK"), says("APPROVE") && turn.Mode != "full-access":
-		if !a.ask(says("ASK")) {
+	case says("ASK"), (says("APPROVE") || says("EDIT")) && turn.Mode != "full-access":
+		if !a.ask(requestFor(turn.Text)) {
+			return
+		}
+		if says("VANISH") {
+			a.end(failed, "The agent's process has gone.")
 			return
 		}
 		reply = "You answered: " + a.turn().Request.Answer
@@ -99,12 +119,25 @@ func (a *agent) play() {
 	a.end(completed, "")
 }
 
-func (a *agent) ask(question bool) bool {
-	a.update(func(t *Turn) {
-		if t.Request = (Request{ID: "runtime-request:" + newID(), Status: "pending", CreatedAt: a.stamp()}); !question {
-			t.Request.Command = "npm test"
-		}
-	})
+func requestFor(prompt string) Request {
+	after := func(word, usual string) string {
+		_, rest, _ := strings.Cut(prompt, word+":")
+		return cmp.Or(strings.TrimSpace(rest), usual)
+	}
+	switch {
+	case strings.Contains(prompt, "ASK"):
+		return Request{Kind: question, Detail: after("ASK", "SQLite | Postgres")}
+	case strings.Contains(prompt, "EDIT"):
+		return Request{Kind: fileChange, Detail: after("EDIT", editedFile)}
+	default:
+		return Request{Kind: "command", Detail: after("APPROVE", "npm test")}
+	}
+}
+
+func (a *agent) ask(request Request) bool {
+	// T3's ids are long, and hold characters that a path must escape.
+	request.ID, request.Status, request.CreatedAt = "runtime-request:turn%3A"+newID(), "pending", a.stamp()
+	a.update(func(t *Turn) { t.Request = request })
 	if !a.wait(nil) {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // fields is a JSON object.
@@ -18,7 +19,9 @@ type command struct {
 	RuntimeMode               string
 	RunID, RequestID          string
 	Decision                  string
-	Answers                   json.RawMessage
+	Answers, ModelSelection   json.RawMessage
+	ProjectID, Title          string
+	DispatchMode              struct{ TargetRunID string }
 }
 
 // requiredKeys lists the commands of each protocol, and what they must carry beside their ids.
@@ -30,6 +33,10 @@ var requiredKeys = map[int]map[string][]string{
 		"thread.user-input.respond": {"requestId", "answers", "createdAt"},
 		"thread.turn.interrupt":     {"createdAt"},
 		"thread.session.stop":       {"createdAt"},
+		"thread.create":             {"projectId", "title", "modelSelection", "runtimeMode", "interactionMode", "createdAt"},
+		"thread.meta.update":        {"title"},
+		"thread.archive":            {},
+		"thread.delete":             {},
 	},
 	2: {
 		"message.dispatch":        {"messageId", "text", "attachments", "dispatchMode", "createdBy", "creationSource"},
@@ -38,6 +45,10 @@ var requiredKeys = map[int]map[string][]string{
 		"run.interrupt":           {"runId"},
 		"queued-run.cancel":       {"runId"},
 		"thread.stop":             {},
+		"thread.create":           {"projectId", "title", "modelSelection", "runtimeMode", "interactionMode", "createdBy", "creationSource"},
+		"thread.metadata.update":  {"title"},
+		"thread.archive":          {},
+		"thread.delete":           {},
 	},
 }
 
@@ -77,15 +88,27 @@ func (s *Server) dispatch(payload json.RawMessage) fields {
 
 func (s *Server) run(c command) (rejection string) {
 	thread := s.threads[c.ThreadID]
-	if thread == nil {
+	switch {
+	case c.Type == "thread.create" && thread == nil && c.ProjectID == projectID:
+		s.commit(change{CommandID: c.CommandID, Thread: &Thread{ID: c.ThreadID, Title: c.Title, Mode: c.RuntimeMode, Model: c.ModelSelection, CreatedAt: s.stamp()}})
+		return ""
+	case c.Type == "thread.create":
+		return "The thread exists, or its project does not."
+	case thread == nil:
 		return "Thread " + c.ThreadID + " does not exist."
+	case c.Type == "thread.archive" && thread.ArchivedAt != "":
+		return "Thread " + c.ThreadID + " is already archived."
+	case c.DispatchMode.TargetRunID != "":
+		return s.steer(thread, c)
 	}
-	switch c.Type {
+	switch changed := *thread; c.Type {
 	case "thread.turn.start", "message.dispatch":
 		s.prompt(thread, c.CommandID, cmp.Or(c.MessageID, c.Message.MessageID), cmp.Or(c.Text, c.Message.Text))
-	case "thread.runtime-mode.set":
-		changed := *thread
-		changed.Mode = c.RuntimeMode
+	case "thread.runtime-mode.set", "thread.meta.update", "thread.metadata.update":
+		changed.Mode, changed.Title = cmp.Or(c.RuntimeMode, thread.Mode), cmp.Or(c.Title, thread.Title)
+		s.commit(change{Thread: &changed, CommandID: c.CommandID})
+	case "thread.archive", "thread.delete":
+		changed.ArchivedAt = s.stamp()
 		s.commit(change{Thread: &changed, CommandID: c.CommandID})
 	case "thread.approval.respond", "thread.user-input.respond", "runtime-request.respond":
 		return s.respond(thread, c)
@@ -116,11 +139,22 @@ func (s *Server) prompt(thread *Thread, commandID, messageID, text string) {
 	s.startNext(thread)
 }
 
+func (s *Server) steer(thread *Thread, c command) (rejection string) {
+	turn := thread.active()
+	if runID(turn) != c.DispatchMode.TargetRunID {
+		return "Run " + c.DispatchMode.TargetRunID + " is not active."
+	}
+	turn.Steers = append(slices.Clone(turn.Steers), Steer{MessageID: c.MessageID, Text: c.Text, At: s.stamp()})
+	s.commit(change{Turn: &turn, CommandID: c.CommandID})
+	return ""
+}
+
 func (s *Server) respond(thread *Thread, c command) (rejection string) {
 	turn := thread.active()
 	switch open := turn.Request.ID == c.RequestID && turn.Request.Status == "pending"; {
 	case open && turn.StartedAt > s.bootedAt:
 		turn.Request.Status, turn.Request.Answer = "resolved", cmp.Or(c.Decision, string(c.Answers))
+		turn.Request.Lost = strings.Contains(turn.Text, "VANISH")
 		s.commit(change{Turn: &turn, CommandID: c.CommandID})
 		s.wake(thread.ID)
 	case s.Protocol == 2:

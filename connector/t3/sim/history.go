@@ -25,7 +25,9 @@ const (
 
 // Thread is one conversation.
 type Thread struct {
-	ID, Title, Mode       string
+	ID, Title, Mode string
+	// Model is as a client chose it. ArchivedAt is set for a deleted thread too.
+	Model                 json.RawMessage `json:",omitempty"`
 	CreatedAt, ArchivedAt string
 	Turns                 []Turn `json:"-"`
 	updatedAt             string
@@ -43,18 +45,34 @@ type Turn struct {
 	RequestedAt, StartedAt string
 	CompletedAt            string
 	Reply, RepliedAt       string
-	Streaming              bool
-	Error                  string
+	// Notes counts the messages before the reply.
+	Notes int `json:",omitempty"`
+	// Steers holds the messages that joined it.
+	Steers    []Steer `json:",omitempty"`
+	Streaming bool
+	Error     string
 	// Held is a waiting prompt that a stop has set aside.
 	Held    bool
 	Request Request `json:",omitzero"`
 }
 
+// Steer is a message that joined a running turn.
+type Steer struct{ MessageID, Text, At string }
+
+// Kinds of Request, beside a command.
+const (
+	question   = "user_input"
+	fileChange = "file-change"
+)
+
 // Request is an approval or a question. The zero value is none.
 type Request struct {
-	ID string
-	// Command is empty for a question.
-	Command string
+	ID   string
+	Kind string
+	// Detail is the command, the file, or a question's options with bars between.
+	Detail string
+	// Lost is true when the agent died as it was answered.
+	Lost bool
 	// Status is pending, resolved or cancelled.
 	Status    string
 	CreatedAt string

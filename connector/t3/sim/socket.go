@@ -14,7 +14,7 @@ import (
 const (
 	maxFrameBytes = 16 << 20
 	// maxBacklog is how far a stream's reader may fall behind.
-	maxBacklog = 1000
+	maxBacklog = 2000
 	// recentTurns is the size of a bounded snapshot.
 	recentTurns = 10
 )
@@ -149,7 +149,9 @@ func (s *Server) call(p *peer, message request) fields {
 	stream := &subscriber{peer: p, requestID: message.ID}
 	switch message.Tag {
 	case "server.getConfig":
-		return succeed(fields{"environment": s.descriptor(), "providers": []any{}})
+		return succeed(fields{"environment": s.descriptor(), "providers": providers})
+	case "orchestration.getTurnDiff":
+		return succeed(fields{"diff": editDiff})
 	case "orchestration.dispatchCommand":
 		return s.dispatch(message.Payload)
 	case "terminal.open", "terminal.write":

@@ -1,15 +1,53 @@
 package sim
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // What both protocols show alike.
 
 var modelSelection = fields{"instanceId": "simulated", "model": "scripted"}
 
-var questions = []fields{{
-	"id": "db", "header": "Database", "question": "Which database?",
-	"options": []fields{{"label": "SQLite", "description": "One file"}, {"label": "Postgres", "description": "A server"}},
-}}
+var providers = []fields{
+	{
+		"instanceId": "switched-off", "driver": "simulated", "displayName": "A provider that is off", "enabled": false, "installed": false,
+		"status": "disabled", "auth": fields{"status": "unknown"}, "models": []fields{{"slug": "unused", "name": "Unused", "capabilities": nil}},
+	},
+	{
+		"instanceId": "simulated", "driver": "simulated", "displayName": "Scripted agent", "enabled": true, "installed": true,
+		"status": "ready", "auth": fields{"status": "authenticated"}, "models": []fields{
+			{"slug": "scripted-mini", "name": "Scripted mini", "capabilities": nil},
+			{"slug": "scripted", "name": "Scripted", "isDefault": true, "capabilities": nil},
+		},
+	},
+}
+
+// Every turn makes the same pretend change.
+const (
+	editedFile = "notes.txt"
+	editDiff   = "--- a/notes.txt\n+++ b/notes.txt\n@@ -0,0 +1 @@\n+A simulated change.\n"
+)
+
+func questions(r Request) []fields {
+	options := each(strings.Split(r.Detail, "|"), func(label string) fields {
+		return fields{"label": strings.TrimSpace(label), "description": "An option"}
+	})
+	return []fields{{"id": "db", "header": "Database", "question": "Which database?", "options": options}}
+}
+
+func checkpoints(turns []Turn) (ready []fields) {
+	for _, t := range turns {
+		if t.Status == completed {
+			ready = append(ready, fields{"turnId": runID(t), "checkpointTurnCount": t.Number, "runId": runID(t), "appRunOrdinal": t.Number, "status": "ready"})
+		}
+	}
+	return ready
+}
+
+func note(t Turn, number int) (id, text string) {
+	return fmt.Sprint("note:", number, ":", runID(t)), fmt.Sprint("Step ", number+1, ".")
+}
 
 func projects() []fields {
 	const createdAt = "2026-01-01T00:00:00.000Z"
@@ -20,8 +58,12 @@ func projects() []fields {
 }
 
 func threadSettings(t *Thread) fields {
+	var model any = modelSelection
+	if t.Model != nil {
+		model = t.Model
+	}
 	return fields{
-		"id": t.ID, "projectId": projectID, "title": t.Title, "modelSelection": modelSelection, "runtimeMode": t.Mode,
+		"id": t.ID, "projectId": projectID, "title": t.Title, "modelSelection": model, "runtimeMode": t.Mode,
 		"interactionMode": "default", "branch": nil, "worktreePath": nil,
 		"createdAt": t.CreatedAt, "updatedAt": t.updatedAt, "archivedAt": orNull(t.ArchivedAt), "deletedAt": nil,
 	}

@@ -16,7 +16,7 @@ func (wire1) row(t *Thread) fields {
 	row, latest := threadSettings(t), t.latest()
 	open := latest.Request.Status == "pending"
 	row["session"], row["latestTurn"] = nil, nil
-	row["hasPendingApprovals"], row["hasPendingUserInput"] = open && latest.Request.Command != "", open && latest.Request.Command == ""
+	row["hasPendingApprovals"], row["hasPendingUserInput"] = open && latest.Request.Kind != question, open && latest.Request.Kind == question
 	if latest.Number != 0 {
 		row["session"] = session1(latest)
 	}
@@ -51,12 +51,13 @@ func (w wire1) snapshot(t *Thread, turns []Turn, sequence int64) fields {
 	thread, messages, activities := w.row(t), []fields{}, []fields{}
 	for _, turn := range turns {
 		messages = append(messages, prompt1(turn, "id"))
+		messages = append(messages, notes1(0, turn, "id")...)
 		if turn.Reply != "" {
 			messages = append(messages, reply1(turn, "id", turn.Reply, turn.Streaming))
 		}
 		activities = append(activities, activities1(Turn{}, turn, cmp.Or(turn.CompletedAt, turn.Request.CreatedAt))...)
 	}
-	thread["messages"], thread["activities"] = messages, activities
+	thread["messages"], thread["activities"], thread["checkpoints"] = messages, activities, checkpoints(turns)
 	return fields{"kind": "snapshot", "snapshot": fields{"snapshotSequence": sequence, "thread": thread}}
 }
 
@@ -67,6 +68,9 @@ func (wire1) threadItem(e fields, sequence int64) fields {
 func (wire1) turnEvents(before, t Turn, at string) (events []fields) {
 	if before.Number == 0 {
 		events = append(events, event("thread.message-sent", prompt1(t, "messageId")))
+	}
+	for _, message := range notes1(before.Notes, t, "messageId") {
+		events = append(events, event("thread.message-sent", message))
 	}
 	for _, activity := range activities1(before, t, at) {
 		events = append(events, event("thread.activity-appended", fields{"activity": activity}))
@@ -92,18 +96,28 @@ func reply1(t Turn, idKey, text string, streaming bool) fields {
 	return fields{idKey: replyID(t), "role": "assistant", "text": text, "turnId": runID(t), "streaming": streaming, "createdAt": t.RepliedAt}
 }
 
+func notes1(from int, t Turn, idKey string) (messages []fields) {
+	for number := from; number < t.Notes; number++ {
+		id, text := note(t, number)
+		messages = append(messages, fields{idKey: id, "role": "assistant", "text": text, "turnId": runID(t), "streaming": false, "createdAt": t.StartedAt})
+	}
+	return messages
+}
+
 func activities1(before, t Turn, at string) (activities []fields) {
 	add := func(kind, summary, at string, payload fields) {
-		activities = append(activities, fields{"kind": kind, "summary": summary, "payload": payload, "turnId": runID(t), "createdAt": at})
+		activities = append(activities, fields{"id": kind + ":" + runID(t), "kind": kind, "summary": summary, "payload": payload, "turnId": runID(t), "createdAt": at})
 	}
-	subject, asked := "approval", fields{"requestId": t.Request.ID, "requestKind": "command", "detail": t.Request.Command}
-	if t.Request.Command == "" {
-		subject, asked = "user-input", fields{"requestId": t.Request.ID, "questions": questions}
+	subject, asked := "approval", fields{"requestId": t.Request.ID, "requestKind": t.Request.Kind, "detail": t.Request.Detail}
+	if t.Request.Kind == question {
+		subject, asked = "user-input", fields{"requestId": t.Request.ID, "questions": questions(t.Request)}
 	}
 	if t.Request.ID != before.Request.ID {
 		add(subject+".requested", "The agent waits", t.Request.CreatedAt, asked)
 	}
-	if t.Request.Answer != before.Request.Answer {
+	if t.Request.Lost != before.Request.Lost {
+		add("provider."+subject+".respond.failed", "The answer failed", at, fields{"requestId": t.Request.ID, "detail": "Unknown pending " + subject + " request"})
+	} else if t.Request.Answer != before.Request.Answer {
 		add(subject+".resolved", "Answered", at, fields{"requestId": t.Request.ID})
 	}
 	if t.Error != before.Error {

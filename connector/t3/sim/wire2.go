@@ -36,7 +36,7 @@ func (w wire2) snapshot(t *Thread, turns []Turn, sequence int64) fields {
 	list := func(eventType string) []any { return append([]any{}, lists[eventType]...) }
 	return fields{"kind": "snapshot", "snapshotSequence": sequence, "projection": fields{
 		"thread": threadSettings(t), "runs": list("run.created"), "messages": list("message.updated"),
-		"turnItems": list("turn-item.updated"), "runtimeRequests": list("runtime-request.updated"), "providerSessions": []any{},
+		"turnItems": list("turn-item.updated"), "runtimeRequests": list("runtime-request.updated"), "checkpoints": checkpoints(turns),
 	}}
 }
 
@@ -55,18 +55,28 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 	}
 	item := func(itemType string, rest fields) fields {
 		rest["id"], rest["type"], rest["runId"], rest["nativeItemRef"] = itemType+":"+id, itemType, id, fields{"nativeId": "call:" + id}
+		rest["startedAt"] = cmp.Or(t.Request.CreatedAt, t.CompletedAt)
 		return event("turn-item.updated", rest)
 	}
 	if before.Number == 0 {
 		events = append(events, event("run.created", run), message(t.MessageID, "user", t.Text, t.RequestedAt, false))
 	}
+	for number := before.Notes; number < t.Notes; number++ {
+		noteID, text := note(t, number)
+		events = append(events, message(noteID, "assistant", text, t.StartedAt, false))
+	}
+	for _, steer := range t.Steers[len(before.Steers):] {
+		events = append(events, message(steer.MessageID, "user", steer.Text, steer.At, false))
+	}
+	approval := item("approval_request", fields{"requestId": t.Request.ID, "requestKind": t.Request.Kind, "prompt": "May I go ahead?"})
 	switch request := event("runtime-request.updated", request2(t.Request)); {
 	case t.Request == before.Request:
-	case t.Request.Command == "":
-		events = append(events, request, item("user_input_request", fields{"requestId": t.Request.ID, "questions": questions}))
+	case t.Request.Kind == question:
+		events = append(events, request, item("user_input_request", fields{"requestId": t.Request.ID, "questions": questions(t.Request)}))
+	case t.Request.Kind == fileChange:
+		events = append(events, item("file_change", fields{"fileName": t.Request.Detail, "diffStr": editDiff}), request, approval)
 	default:
-		events = append(events, item("command_execution", fields{"input": t.Request.Command}), request,
-			item("approval_request", fields{"requestId": t.Request.ID, "requestKind": "command", "prompt": "Run the test suite?"}))
+		events = append(events, item("command_execution", fields{"input": t.Request.Detail}), request, approval)
 	}
 	if t.Reply != before.Reply || t.Streaming != before.Streaming {
 		events = append(events, message(replyID(t), "assistant", t.Reply, t.RepliedAt, t.Streaming))
@@ -81,9 +91,5 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 }
 
 func request2(r Request) fields {
-	kind := "command"
-	if r.Command == "" {
-		kind = "user_input"
-	}
-	return fields{"id": r.ID, "kind": kind, "status": r.Status, "responseCapability": fields{"type": "live"}, "createdAt": r.CreatedAt}
+	return fields{"id": r.ID, "kind": r.Kind, "status": r.Status, "responseCapability": fields{"type": "live"}, "createdAt": r.CreatedAt}
 }

@@ -1,0 +1,191 @@
+package t3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+)
+
+const (
+	// partBytes fits a page even if every byte is escaped.
+	partBytes = protocol.MaxPageBytes / 6
+	// wholeKeptFor lets someone page back through a long thread with one read of it.
+	wholeKeptFor = 30 * time.Second
+)
+
+// Errors of reading history.
+var (
+	ErrBadCursor = errors.New("the cursor no longer leads anywhere. Start again without it")
+	ErrNoDiff    = errors.New("T3 Code has no diff for this turn. It keeps one for each finished turn, in a Git repository")
+)
+
+// checkpoint is the state of the files after a turn.
+type checkpoint struct {
+	turnID string
+	count  int
+}
+
+// wholeThread is the one thread whose every entry is in memory.
+type wholeThread struct {
+	threadID string
+	entries  []protocol.Entry
+}
+
+func messageEntries(messages []message) (entries []protocol.Entry) {
+	for _, m := range messages {
+		entries = append(entries, protocol.Entry{
+			ID: m.ID, Role: m.Role, Kind: "message", Text: m.Text, Streaming: m.Streaming, TurnID: cmp.Or(m.TurnID, m.RunID), CreatedAt: m.CreatedAt,
+		})
+	}
+	return entries
+}
+
+// bulkCall runs on a socket of its own, one at a time, so that megabytes of history delay no approval.
+func (s *Session) bulkCall(ctx context.Context, use func(*socket) error) error {
+	select {
+	case s.bulk <- struct{}{}:
+		defer func() { <-s.bulk }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	second, err := s.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer second.fail(context.Canceled)
+	return use(second)
+}
+
+// History returns up to limit entries before a cursor, or the newest.
+func (s *Session) History(ctx context.Context, threadID, cursor string, limit int) (page protocol.History, err error) {
+	if kept := s.whole.Load(); kept != nil && kept.threadID == threadID && cursor != "" {
+		if page, found := pageOf(kept.entries, cursor, limit); found {
+			return page, nil
+		}
+	}
+	err = s.bulkCall(ctx, func(second *socket) error {
+		for _, whole := range []bool{false, true} {
+			folded, err := s.peekOn(ctx, second, threadID, whole)
+			if err != nil {
+				return err
+			}
+			entries := split(folded.entries())
+			if whole {
+				kept := &wholeThread{threadID, entries}
+				s.whole.Store(kept)
+				s.socket.clock.AfterFunc(wholeKeptFor, func() { s.whole.CompareAndSwap(kept, nil) })
+			}
+			// A page that reaches the start of the recent turns may not be at the start of the thread.
+			var found bool
+			if page, found = pageOf(entries, cursor, limit); found && (whole || page.NextCursor != "") {
+				return nil
+			}
+		}
+		return ErrBadCursor
+	})
+	return page, err
+}
+
+// split orders entries, and cuts the long ones into parts.
+func split(entries []protocol.Entry) (parts []protocol.Entry) {
+	slices.SortStableFunc(entries, func(x, y protocol.Entry) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	for _, entry := range entries {
+		text := entry.Text
+		for entry.TotalBytes = len(text); entry.Offset == 0 || entry.Offset < len(text); entry.Offset += max(len(entry.Text), 1) {
+			entry.Text = part(text[entry.Offset:])
+			parts = append(parts, entry)
+		}
+	}
+	return parts
+}
+
+// part is the start of a text that will be joined up again, so it need only end between code points.
+func part(text string) string {
+	end := min(len(text), partBytes)
+	for end < len(text) && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end]
+}
+
+func cursorOf(entry protocol.Entry) string {
+	return fmt.Sprint(protocol.Key(entry.ID), ".", entry.Offset)
+}
+
+func pageOf(entries []protocol.Entry, cursor string, limit int) (page protocol.History, found bool) {
+	end := len(entries)
+	if cursor != "" {
+		if end = slices.IndexFunc(entries, func(e protocol.Entry) bool { return cursorOf(e) == cursor }); end < 0 {
+			return page, false
+		}
+	}
+	from := end
+	for size := 0; from > 0 && end-from < max(limit, 1); from-- {
+		if size += protocol.Size(entries[from-1]); size > protocol.MaxPageBytes && from < end {
+			break
+		}
+	}
+	if page.Entries = append([]protocol.Entry{}, entries[from:end]...); from > 0 {
+		page.NextCursor = cursorOf(entries[from])
+	}
+	return page, true
+}
+
+// Diff returns a page of what a turn changed in files.
+func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (page protocol.Diff, err error) {
+	var whole struct {
+		Diff string `json:"diff"`
+	}
+	if err := s.bulkCall(ctx, func(second *socket) error {
+		after, err := s.findCheckpoint(ctx, second, threadID, turnID)
+		if err != nil {
+			return err
+		}
+		page.TurnID = after.turnID
+		result, err := second.call(ctx, "orchestration.getTurnDiff", fields{"threadId": threadID, "fromTurnCount": after.count - 1, "toTurnCount": after.count})
+		if refusal, refused := errors.AsType[*Refusal](err); refused {
+			return fmt.Errorf("%w (%s)", ErrNoDiff, start(refusal.Error(), maxNameBytes))
+		} else if err != nil {
+			return err
+		}
+		return decode(result, &whole)
+	}); err != nil {
+		return page, err
+	}
+	page.TotalBytes = len(whole.Diff)
+	if page.Offset, err = strconv.Atoi(cmp.Or(cursor, "0")); err != nil || page.Offset < 0 || page.Offset > len(whole.Diff) {
+		return page, ErrBadCursor
+	}
+	rest := whole.Diff[page.Offset:]
+	for len(page.Text) < len(rest) {
+		longer := rest[:len(page.Text)+len(part(rest[len(page.Text):]))]
+		if clip.JSONSize(longer) > protocol.MaxPageBytes {
+			page.NextCursor = strconv.Itoa(page.Offset + len(page.Text))
+			break
+		}
+		page.Text = longer
+	}
+	return page, nil
+}
+
+func (s *Session) findCheckpoint(ctx context.Context, on *socket, threadID, turnID string) (checkpoint, error) {
+	for _, whole := range []bool{false, true} {
+		folded, err := s.peekOn(ctx, on, threadID, whole)
+		if err != nil {
+			return checkpoint{}, err
+		}
+		matches := slices.DeleteFunc(folded.checkpoints(), func(c checkpoint) bool { return turnID != protocol.LatestTurn && c.turnID != turnID })
+		if len(matches) > 0 {
+			return slices.MaxFunc(matches, func(x, y checkpoint) int { return x.count - y.count }), nil
+		}
+	}
+	return checkpoint{}, ErrNoDiff
+}

@@ -1,0 +1,99 @@
+package protocol
+
+import "encoding/json"
+
+// MaxPageBytes bounds the text of one History or Diff, as encoded, so that it crosses a slow link in seconds.
+const MaxPageBytes = 96 << 10
+
+// History is a page of a thread, oldest first. NextCursor leads to what came before.
+type History struct {
+	Entries    []Entry `json:"entries"`
+	NextCursor string  `json:"nextCursor,omitempty"`
+}
+
+// Entry is a message or a step of the agent's. A long one comes in several parts with the same ID.
+type Entry struct {
+	ID   string `json:"id"`
+	Role string `json:"role" doc:"user, assistant, system or tool"`
+	Kind string `json:"kind" doc:"message, command, file-change, plan, error or step"`
+	Text string `json:"text"`
+	// Offset and TotalBytes place a part in its whole, in bytes of UTF-8.
+	Offset     int    `json:"offset"`
+	TotalBytes int    `json:"totalBytes"`
+	Streaming  bool   `json:"streaming"`
+	TurnID     string `json:"turnId"`
+	CreatedAt  string `json:"createdAt"`
+}
+
+// Diff is a page of the changes that one turn made to files.
+type Diff struct {
+	TurnID     string `json:"turnId"`
+	Text       string `json:"diff"`
+	Offset     int    `json:"offset"`
+	TotalBytes int    `json:"totalBytes"`
+	NextCursor string `json:"nextCursor,omitempty"`
+}
+
+// LatestTurn names the newest turn that has a diff.
+const LatestTurn = "latest"
+
+// Catalogue lists the agents that a T3 can run.
+type Catalogue struct {
+	Providers []Provider `json:"providers"`
+}
+
+// Provider is one agent program and its models.
+type Provider struct {
+	InstanceID  string `json:"instanceId"`
+	Driver      string `json:"driver"`
+	DisplayName string `json:"displayName"`
+	Enabled     bool   `json:"enabled"`
+	Installed   bool   `json:"installed"`
+	Version     string `json:"version"`
+	Status      string `json:"status" doc:"ready, warning, error or disabled"`
+	Auth        struct {
+		Status string `json:"status" doc:"authenticated, unauthenticated or unknown"`
+	} `json:"auth"`
+	Message string  `json:"message"`
+	Models  []Model `json:"models"`
+}
+
+// Model is one that a provider offers.
+type Model struct {
+	Slug         string          `json:"slug"`
+	Name         string          `json:"name"`
+	IsCustom     bool            `json:"isCustom"`
+	IsDefault    bool            `json:"isDefault"`
+	Capabilities json.RawMessage `json:"capabilities"`
+}
+
+// ModelSelection chooses a provider and a model.
+type ModelSelection struct {
+	InstanceID string          `json:"instanceId"`
+	Model      string          `json:"model"`
+	Options    json.RawMessage `json:"options,omitempty"`
+}
+
+// NewThread is what T3 needs to create a thread.
+type NewThread struct {
+	ProjectID       string         `json:"projectId"`
+	Title           string         `json:"title"`
+	ModelSelection  ModelSelection `json:"modelSelection"`
+	RuntimeMode     string         `json:"runtimeMode"`
+	InteractionMode string         `json:"interactionMode"`
+}
+
+// Work counts the tasks that an agent has handed to others.
+type Work struct {
+	Total              int     `json:"total"`
+	Active             int     `json:"active"`
+	Queued             int     `json:"queued"`
+	Working            int     `json:"working"`
+	Waiting            int     `json:"waiting"`
+	Completed          int     `json:"completed"`
+	Failed             int     `json:"failed"`
+	Stopped            int     `json:"stopped"`
+	BackgroundLiveness *string `json:"backgroundLiveness"`
+	Truncated          bool    `json:"truncated"`
+	Omitted            int     `json:"omitted"`
+}
