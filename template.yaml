@@ -97,6 +97,21 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt WorkQueue.Arn
 
+  SealPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Read the key that seals stored secrets, and make it on first use.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ssm:GetParameter, ssm:PutParameter]
+            Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/agent-controller/${Table}/seal-key
+          - Effect: Deny
+            Action: ssm:PutParameter
+            Resource: "*"
+            Condition: {StringEquals: {ssm:Overwrite: "true"}}
+
   AccountFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: go1.x}

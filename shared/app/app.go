@@ -17,6 +17,7 @@ import (
 	"agentcontroller/shared/platform/socket"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/ratelimit"
+	"agentcontroller/shared/seal"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
 )
@@ -30,6 +31,7 @@ type App struct {
 	Blobs    blob.Store
 	Work     queue.Queue
 	Sockets  socket.Sockets
+	Seal     *seal.Sealer
 	Limiter  *ratelimit.Limiter
 	Clock    clockwork.Clock
 	Log      *slog.Logger

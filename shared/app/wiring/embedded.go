@@ -16,6 +16,7 @@ import (
 	"agentcontroller/shared/platform/queue/boltqueue"
 	"agentcontroller/shared/platform/socket/hub"
 	"agentcontroller/shared/platform/table/bolttable"
+	"agentcontroller/shared/seal"
 )
 
 // Embedded keeps everything in a folder, which one process can hold at a
@@ -41,6 +42,11 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 	if err != nil {
 		return nil, nil, err
 	}
+	sealKey, err := keyFile(filepath.Join(dir, "seal.key"))
+	if err != nil {
+		return nil, nil, err
+	}
+	gateway.Seal = seal.New(func(context.Context) (string, error) { return sealKey, nil })
 	// The queue has a file of its own, so that its syncs never delay a command's.
 	work, err := boltqueue.Open(filepath.Join(dir, "queue.db"), base.Clock)
 	if err != nil {

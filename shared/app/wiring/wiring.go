@@ -16,8 +16,10 @@ import (
 	"agentcontroller/shared/platform/blob/s3blob"
 	"agentcontroller/shared/platform/queue/sqsqueue"
 	"agentcontroller/shared/platform/socket/apigateway"
+	"agentcontroller/shared/platform/ssmkey"
 	"agentcontroller/shared/platform/table/dynamotable"
 	"agentcontroller/shared/ratelimit"
+	"agentcontroller/shared/seal"
 	"agentcontroller/shared/settings"
 )
 
@@ -48,6 +50,7 @@ func AWS(ctx context.Context, base Base) (*app.App, error) {
 		Blobs:   s3blob.New(aws, s.BucketName),
 		Work:    sqsqueue.New(aws, s.WorkQueueURL),
 		Sockets: apigateway.New(aws, s.SocketURL),
+		Seal:    seal.New(ssmkey.ForTable(aws, s.TableName)),
 	})
 }
 

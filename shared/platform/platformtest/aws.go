@@ -79,16 +79,16 @@ func startMoto() (stop func(), err error) {
 	}, nil
 }
 
-// oneAtATime supplies the lock that moto lacks around DynamoDB's transactions.
+// oneAtATime supplies the lock that moto lacks around DynamoDB's transactions and SSM's writes.
 func oneAtATime(address string) http.Handler {
 	target, _ := url.Parse(address)
-	var dynamo sync.Mutex
+	var turn sync.Mutex
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "DynamoDB") {
-			dynamo.Lock()
-			defer dynamo.Unlock()
+		if action := r.Header.Get("X-Amz-Target"); strings.HasPrefix(action, "DynamoDB") || action == "AmazonSSM.PutParameter" {
+			turn.Lock()
+			defer turn.Unlock()
 			// moto goes on when its caller is killed, and so must the lock.
 			ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 			defer cancel()
