@@ -375,6 +375,10 @@ Resources:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/devices"}}
           /v1/device/config:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/devices"}}
+          /v1/connectors/{connectorId}/rotation-sessions:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
+          /v1/connectors/{connectorId}/rotate:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
           /v1/t3/connect-sessions:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
           /v1/t3/connect-sessions/{sessionId}:

@@ -12,7 +12,7 @@ import (
 // Routes declares the function's routes.
 func Routes() []api.Route {
 	created, read, admin := []int{http.StatusCreated}, api.Scope(account.Read), api.Scope(account.Admin)
-	return []api.Route{
+	return append(rotationRoutes(), []api.Route{
 		{
 			Pattern: "POST /v1/t3/connect-sessions", Summary: "Get a code that connects a laptop",
 			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(invite),
@@ -57,5 +57,5 @@ func Routes() []api.Route {
 			Pattern: "POST /v1/connectors/self/revoke", Summary: "Revoke this connector",
 			Caller: api.Connector, Rate: ratelimit.ConnectorWrite, EvenRevoked: true, Handler: api.Handle(revokeSelf),
 		},
-	}
+	}...)
 }

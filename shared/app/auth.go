@@ -76,7 +76,8 @@ func (a *App) AuthenticateConnector(ctx context.Context, id, secret string, even
 	if err != nil {
 		return Caller{}, err
 	}
-	if !ident.Matches(secret, found.SecretHash) || !exists || (found.Revoked() && !evenRevoked) {
+	found.PresentedHash = ident.Hash(secret)
+	if !found.Accepts(found.PresentedHash, a.Now()) || !exists || (found.Revoked() && !evenRevoked) {
 		return Caller{}, errBadConnector
 	}
 	return Caller{Actor: audit.Actor{UserID: found.UserID, Type: audit.Connector, ID: wire.String(id)}, Connector: &found}, nil

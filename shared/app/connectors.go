@@ -57,19 +57,15 @@ type Enrolment struct {
 // Enrol spends a connect code. An environment never has two live connectors.
 func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hello) (enrolment Enrolment, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		pointer, _, err := table.Find[environment.ConnectCode](ctx, tx, environment.CodeKey(code))
+		session, err := sessionOfCode(ctx, tx, code)
 		if err != nil {
 			return err
-		}
-		session, found, err := sessions.find(ctx, tx, pointer.SessionID)
-		if !found {
-			return cmp.Or(err, error(environment.ErrUnknownCode))
 		}
 		env, err := a.environmentToEnrol(ctx, tx, session, now)
 		if err != nil {
 			return err
 		}
-		if session, err = session.Redeem(env.ID, now); err != nil {
+		if session, err = session.Redeem(environment.PurposeEnrolment, env.ID, now); err != nil {
 			return err
 		}
 		connector, secret := environment.NewConnector(env, cmp.Or(label, env.Label+" connector"), about, now)
@@ -85,6 +81,18 @@ func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hell
 		return nil
 	})
 	return enrolment, err
+}
+
+func sessionOfCode(ctx context.Context, tx *table.Tx, code string) (environment.ConnectSession, error) {
+	pointer, _, err := table.Find[environment.ConnectCode](ctx, tx, environment.CodeKey(code))
+	if err != nil {
+		return environment.ConnectSession{}, err
+	}
+	session, found, err := sessions.find(ctx, tx, pointer.SessionID)
+	if !found {
+		return session, cmp.Or(err, error(environment.ErrUnknownCode))
+	}
+	return session, err
 }
 
 func (a *App) environmentToEnrol(ctx context.Context, tx *table.Tx, session environment.ConnectSession, now wire.Time) (environment.Environment, error) {
@@ -140,11 +148,11 @@ func (a *App) Connectors(ctx context.Context, userID string, page PageRequest) (
 // Ticket issues a one-use ticket for the connector's next socket.
 func (a *App) Ticket(ctx context.Context, connector environment.Connector) (ticket environment.Ticket, secret string, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		env, _, err := environments.find(ctx, tx, connector.EnvironmentID)
-		if err != nil || env.ConnectorID != connector.ID {
-			return cmp.Or(err, error(errBadConnector))
+		env, _, err := stillAuthenticated(ctx, tx, connector, now)
+		if err != nil {
+			return err
 		}
-		env, ticket, secret = env.NewTicket(now)
+		env, ticket, secret = env.NewTicket(connector.PresentedHash, now)
 		tx.Put(env, ticket)
 		return nil
 	})

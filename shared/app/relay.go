@@ -35,6 +35,9 @@ func (a *App) OpenSocket(ctx context.Context, connectionID, secret string) error
 		if err != nil || env.ConnectorID != ticket.ConnectorID {
 			return cmp.Or(err, error(errRevoked))
 		}
+		if ticket, err = a.honourTicket(ctx, tx, env, ticket, now); err != nil {
+			return err
+		}
 		tx.Delete(ctx, ticket.Key())
 		tx.Put(ticket.Open(connectionID, now))
 		return nil

@@ -14,18 +14,24 @@ import (
 const (
 	ticketLife = time.Minute
 	// connectionLife outlasts API Gateway's two hours.
-	connectionLife = 3 * time.Hour
+	connectionLife     = 3 * time.Hour
+	secretPrefixLength = 8
 )
 
 // Connector is the credential of one laptop.
 type Connector struct {
-	ID                string `json:"id"`
-	UserID            string `json:"userId"`
-	EnvironmentID     string `json:"environmentId"`
-	Label             string `json:"label"`
-	SecretHash        string `json:"secretHash"`
-	SecretPrefix      string `json:"secretPrefix"`
-	CredentialVersion int    `json:"credentialVersion"`
+	ID                string   `json:"id"`
+	UserID            string   `json:"userId"`
+	EnvironmentID     string   `json:"environmentId"`
+	Label             string   `json:"label"`
+	SecretHash        string   `json:"secretHash"`
+	SecretPrefix      string   `json:"secretPrefix"`
+	CredentialVersion int      `json:"credentialVersion"`
+	Rotation          Rotation `json:"rotation,omitzero"`
+	// RotatedAtGeneration is above that of every socket of an earlier secret.
+	RotatedAtGeneration int64 `json:"rotatedAtGeneration,omitempty"`
+	// PresentedHash is that of the secret that a caller has just authenticated with.
+	PresentedHash string `json:"-"`
 	// Link is what was known at enrolment or revocation. In between, the environment has the live one.
 	Link      Link      `json:"link"`
 	RevokedAt wire.Time `json:"revokedAt"`
@@ -38,7 +44,7 @@ func NewConnector(env Environment, label string, about protocol.Hello, now wire.
 	secret := ident.Secret()
 	return Connector{
 		ID: ident.New("ctr"), UserID: env.UserID, EnvironmentID: env.ID, Label: label,
-		SecretHash: ident.Hash(secret), SecretPrefix: secret[:8], CredentialVersion: 1,
+		SecretHash: ident.Hash(secret), SecretPrefix: secret[:secretPrefixLength], CredentialVersion: 1,
 		Link: Link{Hello: about}, CreatedAt: now, UpdatedAt: now,
 	}, secret
 }
@@ -112,6 +118,8 @@ func (c Connector) View(env Environment, now wire.Time) ConnectorView {
 		Capabilities: append([]string{}, link.Hello.Capabilities...),
 		LastSeenAt:   link.LastSeenAt, LastConnectedAt: link.ConnectedAt, LastDisconnectReason: wire.String(link.DisconnectReason),
 		ActiveRequests: link.Load.ActiveRequests, QueueDepth: link.Load.QueueDepth, LastConnectionID: wire.String(link.ConnectionID),
+		RotationPending: c.Rotation.Pending(now) && !c.Revoked(), RotationID: wire.String(c.Rotation.ID),
+		RotationStartedAt: c.Rotation.StartedAt, RotationExpiresAt: c.Rotation.ExpiresAt, RotationCompletedAt: c.Rotation.CompletedAt,
 		RevokedAt: c.RevokedAt, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt,
 	}
 	switch {
@@ -146,14 +154,16 @@ func (g Grant) Expiry() time.Time { return g.ExpiresAt.Time }
 type Ticket struct {
 	Grant
 	Hash string `json:"hash"`
+	// CredentialHash is that of the secret that got it. The ticket dies with that secret.
+	CredentialHash string `json:"credentialHash"`
 }
 
 // NewTicket starts the next generation and returns the ticket's secret.
-func (e Environment) NewTicket(now wire.Time) (Environment, Ticket, string) {
+func (e Environment) NewTicket(credentialHash string, now wire.Time) (Environment, Ticket, string) {
 	e.LastGeneration++
 	secret := ident.Secret()
 	grant := Grant{EnvironmentID: e.ID, ConnectorID: e.ConnectorID, Generation: e.LastGeneration, ExpiresAt: now.Plus(ticketLife)}
-	return e, Ticket{Grant: grant, Hash: ident.Hash(secret)}, secret
+	return e, Ticket{Grant: grant, Hash: ident.Hash(secret), CredentialHash: credentialHash}, secret
 }
 
 // TicketKey locates the ticket of a presented secret.

@@ -17,11 +17,22 @@ const (
 	sessionKept = 7 * 24 * time.Hour
 )
 
+// What a session's code is for.
+const (
+	PurposeEnrolment = "t3_enrollment"
+	PurposeRotation  = "connector_rotation"
+)
+
+var codeUses = map[string]string{
+	PurposeEnrolment: "connects a laptop. Use it with agentctl connect",
+	PurposeRotation:  "replaces a connector's secret. Use it with agentctl rotate",
+}
+
 // ErrUnknownCode answers a code that is wrong or spent.
 var ErrUnknownCode = fault.New(fault.NotFound, "connect_code_invalid",
 	"This connect code is not known, or has been used. Check it, or make a new one.")
 
-// ConnectSession is an invitation for one laptop to enrol.
+// ConnectSession is an invitation for one laptop to enrol, or to replace its secret.
 type ConnectSession struct {
 	ID            string      `json:"id"`
 	UserID        string      `json:"userId"`
@@ -44,9 +55,16 @@ func NewConnectSession(userID, label, accessMode, environmentID string, now wire
 		accessMode = "local"
 	}
 	return ConnectSession{
-		ID: ident.New("cxn"), UserID: userID, Label: label, AccessMode: accessMode, Purpose: "t3_enrollment",
+		ID: ident.New("cxn"), UserID: userID, Label: label, AccessMode: accessMode, Purpose: PurposeEnrolment,
 		EnvironmentID: wire.String(environmentID), Status: "pending", ExpiresAt: now.Plus(codeLife), CreatedAt: now, UpdatedAt: now,
 	}
+}
+
+// NewRotationSession invites a connector to replace its secret.
+func NewRotationSession(connector Connector, now wire.Time) ConnectSession {
+	session := NewConnectSession(connector.UserID, connector.Label, "", connector.EnvironmentID, now)
+	session.Purpose = PurposeRotation
+	return session
 }
 
 // SessionKey locates a connect session.
@@ -69,10 +87,13 @@ func (s ConnectSession) At(now wire.Time) ConnectSession {
 	return s
 }
 
-// Redeem spends the session.
-func (s ConnectSession) Redeem(environmentID string, now wire.Time) (ConnectSession, error) {
+// Redeem spends the session, on its own purpose only.
+func (s ConnectSession) Redeem(purpose, environmentID string, now wire.Time) (ConnectSession, error) {
 	switch s.At(now).Status {
 	case "pending":
+		if s.Purpose != purpose {
+			return s, fault.New(fault.Forbidden, "connect_code_wrong_purpose", "This code %s; it has not been spent.", codeUses[s.Purpose])
+		}
 		s.Status, s.EnvironmentID, s.CompletedAt, s.UpdatedAt = "completed", wire.String(environmentID), now, now
 		return s, nil
 	case "expired":
