@@ -12,6 +12,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
+	"agentcontroller/connector/awake"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3"
@@ -55,7 +56,7 @@ func Enrol(ctx context.Context, state *State, server, code, label string, option
 	if err != nil {
 		return err
 	}
-	state.Client, state.EnvironmentID = client, environmentID
+	state.Client, state.EnvironmentID, state.Rotation = client, environmentID, Rotation{}
 	return options.Folder.Save(*state)
 }
 
@@ -77,17 +78,23 @@ func Run(ctx context.Context, options Options) error {
 
 	group, life := errgroup.WithContext(ctx)
 	relay, status := link.New(state.Client, options.hello(memory.ID), options.Clock), &status{Options: options}
-	laptop := &workspace{Options: options, state: state, replica: relay.Replica, described: status.t3Changed, changed: make(chan struct{})}
+	laptop := &workspace{Options: options, state: state, replica: relay.Replica, described: status.t3Changed, awake: awake.New(), changed: make(chan struct{})}
 	x := &executor{Options: options, life: life, journal: memory, link: relay, gateway: state.Client, workspace: laptop, jobs: map[string]*job{}}
 	defer x.running.Wait()
 	group.Go(func() error {
 		if err := x.resume(); err != nil {
 			return err
 		}
-		return relay.Run(life, handler{x, status})
+		return options.runLink(life, relay, state.Client, handler{x, status})
 	})
 	group.Go(func() error { return laptop.run(life) })
 	group.Go(func() error { return x.tidy(life) })
+	if state.KeepAwake {
+		group.Go(func() error {
+			laptop.awake.Run(life, options.Clock, options.Log)
+			return nil
+		})
+	}
 	if err = group.Wait(); errors.Is(err, context.Canceled) {
 		return nil
 	}

@@ -2,14 +2,18 @@ package connector
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
 	"agentcontroller/connector/journal"
@@ -20,6 +24,12 @@ import (
 // FormatVersion is the newest layout of a state folder that this release understands.
 const FormatVersion = 1
 
+const (
+	// lockWait outlasts a rotation on a slow network.
+	lockWait = 2 * time.Minute
+	lockPoll = 20 * time.Millisecond
+)
+
 // ErrNotEnrolled means that a state folder holds no credential.
 var ErrNotEnrolled = errors.New("this machine is not connected to a gateway yet. Run agentctl connect --server URL --code CODE")
 
@@ -28,11 +38,25 @@ type State struct {
 	Version int `json:"version"`
 	link.Client
 	EnvironmentID string `json:"environmentId"`
+	// Storage is where the secret is wanted. SecretEntry is set while it is in the keychain.
+	Storage     string   `json:"credentialStorage,omitempty"`
+	SecretEntry string   `json:"secretKeychainEntry,omitempty"`
+	Rotation    Rotation `json:"credentialRotation,omitzero"`
+	// KeepAwake keeps the machine from sleeping while a turn runs.
+	KeepAwake bool `json:"keepAwake,omitempty"`
 	T3Settings
 	// T3EnvironmentID names the only T3 that is shown the token.
 	T3EnvironmentID  string    `json:"t3EnvironmentId,omitempty"`
 	T3AccessToken    string    `json:"t3AccessToken,omitempty"`
 	T3TokenExpiresAt time.Time `json:"t3TokenExpiresAt,omitzero"`
+}
+
+// Enrolled reports whether there is a credential, even one that the keychain withholds.
+func (s State) Enrolled() bool { return s.Secret != "" || s.SecretEntry != "" }
+
+// TakePairing copies what Reach has learned, and nothing that another process may have changed meanwhile.
+func (s *State) TakePairing(from State) {
+	s.T3EnvironmentID, s.T3AccessToken, s.T3TokenExpiresAt = from.T3EnvironmentID, from.T3AccessToken, from.T3TokenExpiresAt
 }
 
 // T3Settings says where T3 is and how to pair with it. What is empty is found out.
@@ -42,6 +66,9 @@ type T3Settings struct {
 	Bin       string `json:"t3Bin,omitempty"`
 	TokenFile string `json:"t3TokenFile,omitempty"`
 	Protocol  int    `json:"t3Protocol,omitempty"`
+	// Start has the connector start T3 when it is not running.
+	Start          bool `json:"t3Start,omitempty"`
+	StartTimeoutMS int  `json:"t3StartTimeoutMs,omitempty"`
 }
 
 // Runtime is what a running connector last knew. It holds no secret.
@@ -58,11 +85,31 @@ type Folder string
 // StatePath is the file that holds the secrets.
 func (f Folder) StatePath() string { return filepath.Join(string(f), "connector.json") }
 
+func (f Folder) lockPath() string    { return filepath.Join(string(f), "connector.lock") }
 func (f Folder) journalPath() string { return filepath.Join(string(f), "journal.db") }
 func (f Folder) runtimePath() string { return filepath.Join(string(f), "connector-runtime.json") }
 
 // Load returns the zero State for a new folder, and refuses that of a newer release.
+// With ErrKeychain it returns the rest of the state.
 func (f Folder) Load() (State, error) {
+	for {
+		saved, err := f.read()
+		state := saved
+		if err == nil {
+			err = state.fetchSecrets()
+		}
+		if !errors.Is(err, ErrKeychain) {
+			return state, err
+		}
+		// A rotation may have replaced the entry since the file was read.
+		if now, _ := f.read(); now == saved {
+			return state, err
+		}
+	}
+}
+
+// read leaves the keychain alone.
+func (f Folder) read() (State, error) {
 	var state State
 	if err := readJSON(f.StatePath(), &state); err != nil {
 		return State{}, err
@@ -75,8 +122,71 @@ func (f Folder) Load() (State, error) {
 
 // Save replaces the state in one step.
 func (f Folder) Save(state State) error {
+	return f.locked(context.Background(), func() error { return f.write(state) })
+}
+
+// Update changes the saved state, losing nothing that another process writes. The
+// change sees no secret that is in the keychain.
+func (f Folder) Update(ctx context.Context, change func(*State) error) error {
+	return f.locked(ctx, func() error {
+		state, err := f.read()
+		if err == nil {
+			err = change(&state)
+		}
+		if err != nil {
+			return err
+		}
+		return f.write(state)
+	})
+}
+
+// SetStorage says where the secret is wanted, and moves it there if it can.
+func (f Folder) SetStorage(ctx context.Context, storage string) (inKeychain bool, err error) {
+	err = f.Update(ctx, func(state *State) error {
+		state.Storage = storage
+		return state.fetchSecrets()
+	})
+	saved, readErr := f.read()
+	return saved.SecretEntry != "", errors.Join(err, readErr)
+}
+
+func (f Folder) write(state State) error {
+	before, _ := f.read() // a file that cannot be read names no keychain entry
 	state.Version = FormatVersion
-	return f.writeJSON(f.StatePath(), state)
+	state.stowSecrets(before)
+	if err := f.writeJSON(f.StatePath(), state); err != nil {
+		return err
+	}
+	_ = before.dropEntries(state) // the state is saved, and needs them no more
+	return nil
+}
+
+// locked keeps other writers of the state out.
+func (f Folder) locked(ctx context.Context, work func() error) error {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	lock := flock.New(f.lockPath())
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return fmt.Errorf("wait for %s, which another agentctl may hold: %w", f.lockPath(), err)
+	}
+	defer lock.Close()
+	f.sweep()
+	return work()
+}
+
+var halfWritten = regexp.MustCompile(`^connector\.json\d+$`)
+
+// sweep deletes what a crash in the middle of a write left behind, since it holds secrets.
+func (f Folder) sweep() {
+	entries, _ := os.ReadDir(string(f)) // the next write reports a folder that cannot be used
+	for _, entry := range entries {
+		if halfWritten.MatchString(entry.Name()) {
+			_ = os.Remove(filepath.Join(string(f), entry.Name()))
+		}
+	}
 }
 
 // Running reports whether a connector is using the folder.
@@ -88,14 +198,17 @@ func (f Folder) Runtime() (runtime Runtime, err error) {
 	return runtime, err
 }
 
-// Forget deletes the connector's files, and nothing else in the folder.
+// Forget deletes the connector's files and keychain entries, and nothing else in the folder.
 func (f Folder) Forget() (err error) {
-	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath()} {
+	state, _ := f.read() // a file that cannot be read names no keychain entry
+	f.sweep()
+	entryErr := state.dropEntries(State{})
+	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.lockPath()} {
 		if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
 			err = errors.Join(err, removeErr)
 		}
 	}
-	return err
+	return cmp.Or(err, entryErr)
 }
 
 func readJSON(path string, into any) error {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"agentcontroller/connector/awake"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3"
 	"agentcontroller/shared/protocol"
@@ -16,7 +17,7 @@ import (
 const (
 	firstRetry   = 100 * time.Millisecond
 	slowestRetry = 3 * time.Second
-	// Pairing starts a program, so is not tried as often.
+	// Pairing and starting T3 each run a program, so are not tried as often.
 	pairingRetry = 15 * time.Second
 	recheckEvery = time.Hour
 )
@@ -27,6 +28,10 @@ type workspace struct {
 	state     State
 	replica   *link.Replica
 	described func(protocol.Workspace)
+	awake     *awake.Keeper
+	// stopT3 is set while there is a T3 that we started. startFailure is why there is none.
+	stopT3       func()
+	startFailure error
 
 	mu      sync.Mutex
 	session *t3.Session
@@ -55,16 +60,20 @@ func (w *workspace) trouble() string {
 }
 
 func (w *workspace) run(ctx context.Context) error {
+	defer w.stopOwnT3()
 	for pause := firstRetry; ctx.Err() == nil; pause = min(pause*2, slowestRetry) {
 		opened, err := w.serve(ctx)
 		if ctx.Err() != nil {
 			break
 		}
-		health, detail := Diagnose(err)
-		w.describe(protocol.Workspace{Health: health, Detail: detail, TokenExpiresAt: w.state.T3TokenExpiresAt, Simulated: w.Simulated})
+		health := w.describeTrouble(err)
+		if health == protocol.HealthStopped && w.state.Start {
+			opened = w.startT3(ctx)
+			w.describeTrouble(err)
+		}
 		if opened {
 			pause = firstRetry
-		} else if health == protocol.HealthAuthFailed {
+		} else if health == protocol.HealthAuthFailed || w.startFailure != nil {
 			pause = pairingRetry
 		}
 		select {
@@ -73,6 +82,48 @@ func (w *workspace) run(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func (w *workspace) describeTrouble(err error) (health string) {
+	health, detail := Diagnose(err)
+	if health != protocol.HealthStopped {
+		w.startFailure = nil
+	} else if w.startFailure != nil {
+		detail = w.startFailure.Error() + "."
+	}
+	w.describe(protocol.Workspace{Health: health, Detail: detail, TokenExpiresAt: w.state.T3TokenExpiresAt, Simulated: w.Simulated})
+	return health
+}
+
+func (w *workspace) startT3(ctx context.Context) (started bool) {
+	stop, err := StartT3(ctx, w.state.T3Settings, w.Options)
+	if w.startFailure = err; stop != nil {
+		w.stopOwnT3()
+		w.stopT3 = stop
+	}
+	return stop != nil
+}
+
+func (w *workspace) stopOwnT3() {
+	if w.stopT3 != nil {
+		w.stopT3()
+	}
+}
+
+// alsoAwake tells the keeper what its sink is told.
+type alsoAwake struct {
+	t3.Sink
+	keeper *awake.Keeper
+}
+
+func (a alsoAwake) Replace(records []protocol.Record) {
+	a.Sink.Replace(records)
+	a.keeper.Replace(records)
+}
+
+func (a alsoAwake) Set(record protocol.Record) {
+	a.Sink.Set(record)
+	a.keeper.Set(record)
 }
 
 // serve runs one session, and returns why it ended.
@@ -85,8 +136,9 @@ func (w *workspace) serve(ctx context.Context) (opened bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	defer w.awake.Replace(nil)
 	defer session.Close()
-	session.Mirror(w.replica)
+	session.Mirror(alsoAwake{w.replica, w.awake})
 	w.setSession(session)
 	defer w.setSession(nil)
 	recheck := w.Clock.NewTicker(recheckEvery)
@@ -109,14 +161,17 @@ func (w *workspace) serve(ctx context.Context) (opened bool, err error) {
 
 func (w *workspace) reach(ctx context.Context) (Access, error) {
 	// The file is read again, since a person may have paired meanwhile.
-	before, err := w.Folder.Load()
+	before, err := w.Folder.read()
 	if err != nil {
 		return Access{}, err
 	}
 	w.state = before
 	access, err := Reach(ctx, &w.state, w.Options)
 	if w.state != before {
-		err = errors.Join(err, w.Folder.Save(w.state))
+		err = errors.Join(err, w.Folder.Update(ctx, func(saved *State) error {
+			saved.TakePairing(w.state)
+			return nil
+		}))
 	}
 	return access, err
 }

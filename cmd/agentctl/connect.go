@@ -21,10 +21,12 @@ func addStateDirFlag(command *cobra.Command, folder *connector.Folder) {
 }
 
 type connectFlags struct {
-	folder                   connector.Folder
-	t3                       t3Flags
-	server, code, label      string
-	allowHTTP, replace, once bool
+	folder                    connector.Folder
+	t3                        t3Flags
+	server, code, label       string
+	allowHTTP, replace, once  bool
+	keychain, noKeychain      bool
+	installService, asService bool
 }
 
 func connectCommand() *cobra.Command {
@@ -43,34 +45,56 @@ func connectCommand() *cobra.Command {
 	flags.BoolVar(&f.allowHTTP, "allow-http", false, "permit plain HTTP to a private address")
 	flags.BoolVar(&f.replace, "replace", false, "use a new code on a machine that is already connected")
 	flags.BoolVar(&f.once, "once", false, "quit as soon as the gateway has answered")
+	flags.BoolVar(&f.keychain, "keychain", false, "keep the secret in the OS keychain, if there is one (the default, unless a state folder is named)")
+	flags.BoolVar(&f.noKeychain, "no-keychain", false, "keep the secret in the state folder")
+	flags.BoolVar(&f.installService, "install-service", false, "run in the background, now and whenever you sign in")
+	flags.BoolVar(&f.asService, "service", false, "be the installed service")
+	flags.Lookup("service").Hidden = true
+	command.MarkFlagsMutuallyExclusive("keychain", "no-keychain")
+	command.MarkFlagsMutuallyExclusive("install-service", "once")
 	return command
 }
 
 func (f *connectFlags) run(ctx context.Context) error {
-	state, err := f.t3.load(f.folder)
+	background, err := serviceOf(f.folder)
 	if err != nil {
+		return err
+	}
+	if f.asService {
+		return background.run(ctx)
+	}
+	state, err := f.t3.load(f.folder)
+	// A new code is the way out when the keychain has lost the secret.
+	if err != nil && (f.code == "" || !errors.Is(err, connector.ErrKeychain)) {
 		return err
 	}
 	if err := f.check(state); err != nil {
 		return err
+	}
+	if f.installService && !background.Installed() && f.folder.Running() {
+		return errRunningByHand
 	}
 	options := f.t3.options(f.folder)
 	// T3 is reached first, so that a mistake there does not spend the code.
 	if err := reachT3(ctx, &state, options, f.code == ""); err != nil {
 		return err
 	}
-	if f.code == "" {
-		state.Server = cmp.Or(f.server, state.Server)
-	}
-	if err := f.folder.Save(state); err != nil {
+	if err := f.saveSettings(ctx, state); err != nil {
 		return err
 	}
 	if f.code != "" {
+		state.Storage = f.storage(state)
 		machine, _ := os.Hostname() // the gateway has a default
 		if err := connector.Enrol(ctx, &state, f.server, f.code, cmp.Or(f.label, machine), options); err != nil {
 			return err
 		}
 		say("Enrolled with %s as environment %s", state.Server, state.EnvironmentID)
+	}
+	if err := f.placeSecret(ctx, state); err != nil {
+		return err
+	}
+	if f.installService {
+		return background.install(ctx)
 	}
 	if options.PairingToken != "" && f.folder.Running() {
 		say("Paired. The connector that is already running will use the new token.")
@@ -86,8 +110,45 @@ func (f *connectFlags) run(ctx context.Context) error {
 	return connector.Run(ctx, options)
 }
 
+// saveSettings leaves the credential alone, since a rotation may have changed it since it was read.
+func (f *connectFlags) saveSettings(ctx context.Context, state connector.State) error {
+	return f.folder.Update(ctx, func(saved *connector.State) error {
+		if f.code == "" {
+			saved.Server = f.server
+		}
+		saved.T3Settings, saved.KeepAwake = state.T3Settings, state.KeepAwake
+		saved.TakePairing(state)
+		return nil
+	})
+}
+
+// storage keeps a folder that someone has named complete in itself, as a container or a test needs.
+func (f *connectFlags) storage(state connector.State) string {
+	named := f.t3.given("state-dir") || os.Getenv("AGENT_CONTROLLER_CONFIG_DIR") != ""
+	switch {
+	case f.noKeychain:
+		return connector.StorageFile
+	case f.keychain, state.Storage == "" && !named:
+		return connector.StorageKeychain
+	default:
+		return state.Storage
+	}
+}
+
+func (f *connectFlags) placeSecret(ctx context.Context, state connector.State) error {
+	storage := f.storage(state)
+	if storage == "" {
+		return nil
+	}
+	inKeychain, err := f.folder.SetStorage(ctx, storage)
+	if err == nil && storage == connector.StorageKeychain && !inKeychain {
+		note("No keychain took the secret, so it is in %s, which only you can read.", f.folder.StatePath())
+	}
+	return err
+}
+
 func (f *connectFlags) check(state connector.State) (err error) {
-	switch enrolled := state.Secret != ""; {
+	switch enrolled := state.Enrolled(); {
 	case f.code == "" && !enrolled:
 		return usageError{connector.ErrNotEnrolled}
 	case f.code != "" && enrolled && !f.replace:
@@ -130,41 +191,4 @@ func isPrivate(host string) bool {
 	}
 	suffix := host[strings.LastIndex(host, ".")+1:]
 	return suffix == host || suffix == "local" || suffix == "lan" || suffix == "internal" || strings.HasSuffix(host, ".ts.net")
-}
-
-func disconnectCommand() *cobra.Command {
-	var folder connector.Folder
-	var revoke, force, yes bool
-	command := &cobra.Command{Use: "disconnect", Short: "Revoke this machine's connector and delete its state", Args: cobra.NoArgs}
-	command.RunE = action(func(ctx context.Context, _ []string) error {
-		state, err := folder.Load()
-		switch {
-		case err != nil:
-			return err
-		case state.Secret == "":
-			say("This machine is not connected.")
-			return nil
-		case !yes && !strings.HasPrefix(strings.ToLower(ask(ctx, "Disconnect from "+state.Server+"? [y/N] ")), "y"):
-			return errors.New("nothing was changed. Add --yes to go ahead without being asked")
-		}
-		if revoke || !force {
-			if err := state.Revoke(ctx); err != nil && !force {
-				return fmt.Errorf("nothing was deleted, because the gateway did not revoke the connector: %w. Try again, or add --force-local", err)
-			} else if err == nil {
-				say("The gateway has revoked this connector.")
-			} else {
-				note("The gateway still accepts this connector's credential: %v", err)
-			}
-		}
-		if err := folder.Forget(); err != nil {
-			return err
-		}
-		say("The connector's state is deleted.")
-		return nil
-	})
-	addStateDirFlag(command, &folder)
-	command.Flags().BoolVar(&revoke, "revoke-cloud", false, "revoke the credential at the gateway (the default, unless --force-local is alone)")
-	command.Flags().BoolVar(&force, "force-local", false, "delete the local state even if the credential is not revoked")
-	command.Flags().BoolVar(&yes, "yes", false, "do not ask")
-	return command
 }

@@ -30,6 +30,7 @@ func execute() int {
 	}
 	root.AddCommand(upCommand(), serveCommand(), connectCommand(), statusCommand(), doctorCommand(), disconnectCommand(),
 		sendCommand(), threadsCommand(), tokenCommand(), simulateCommand())
+	root.AddCommand(append(serviceCommands(), rotateCommand())...)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

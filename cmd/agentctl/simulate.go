@@ -19,7 +19,7 @@ func simulateT3Command() *cobra.Command {
 	config := sim.Config{Clock: clockwork.NewRealClock()}
 	var addr string
 	command := &cobra.Command{Use: "t3", Short: "Run a simulated T3 Code", Long: "Run a simulated T3 Code.\n\n" + sim.Script, Args: cobra.NoArgs}
-	command.RunE = action(func(ctx context.Context, _ []string) error {
+	run := func(ctx context.Context, addr string) error {
 		if config.Protocol != 1 && config.Protocol != 2 {
 			return misuse("--protocol must be 1 or 2")
 		}
@@ -38,12 +38,18 @@ func simulateT3Command() *cobra.Command {
 		}
 		say("A simulated T3 Code, protocol %d, is at http://%s\nToken: %s", config.Protocol, listener.Addr(), credential)
 		return server.Serve(ctx, listener)
-	})
+	}
+	command.RunE = action(func(ctx context.Context, _ []string) error { return run(ctx, addr) })
 	command.PersistentFlags().StringVar(&config.BaseDir, "base-dir", filepath.Join(configDir(), "simulated-t3"), "the folder that keeps its history")
 	command.Flags().StringVar(&addr, "addr", "127.0.0.1:0", "the address to listen on")
-	command.Flags().IntVar(&config.Protocol, "protocol", 2, "the protocol that it speaks: 1 or 2")
+	command.PersistentFlags().IntVar(&config.Protocol, "protocol", 2, "the protocol that it speaks: 1 or 2")
 
 	// These words and flags are T3's own, so that a script around this command can serve as --t3-bin.
+	var host, port string
+	serve := &cobra.Command{Use: "serve", Short: "Stand in for t3 serve", Args: cobra.NoArgs}
+	serve.RunE = action(func(ctx context.Context, _ []string) error { return run(ctx, net.JoinHostPort(host, port)) })
+	serve.Flags().StringVar(&host, "host", "127.0.0.1", "the address to listen on")
+	serve.Flags().StringVar(&port, "port", "0", "the port to listen on")
 	var asJSON bool
 	create := &cobra.Command{Use: "create", Short: "Make a one-use pairing token", Args: cobra.NoArgs}
 	create.RunE = action(func(context.Context, []string) error {
@@ -57,6 +63,6 @@ func simulateT3Command() *cobra.Command {
 	})
 	create.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	create.Flags().String("label", "", "accepted, as T3 Code does, and not used")
-	command.AddCommand(group("auth", "Stand in for t3 auth", group("pairing", "Stand in for t3 auth pairing", create)))
+	command.AddCommand(serve, group("auth", "Stand in for t3 auth", group("pairing", "Stand in for t3 auth pairing", create)))
 	return command
 }

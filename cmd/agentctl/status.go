@@ -13,22 +13,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3"
 	"agentcontroller/shared/protocol"
 )
 
-// reportCommand makes a command that reports on a connector. With no folder
-// named, it finds the one that agentctl up uses too.
+// reportCommand makes a command that reports on a connector.
 func reportCommand(use, short string, report func(ctx context.Context, folder connector.Folder, state connector.State, asJSON bool) error) *cobra.Command {
 	var folder connector.Folder
 	var asJSON bool
 	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
-		if !command.Flags().Changed("state-dir") {
-			folder = likeliestFolder(folder, connector.Folder(filepath.Join(defaultDataDir(), "connector")), connector.Folder(filepath.Join(defaultDataDir(), "demo", "connector")))
-		}
+		folder = folderInUse(command, folder)
 		state, err := folder.Load()
-		if err != nil {
+		if err != nil && !errors.Is(err, connector.ErrKeychain) {
 			return err
 		}
 		return report(ctx, folder, state, asJSON)
@@ -36,6 +34,14 @@ func reportCommand(use, short string, report func(ctx context.Context, folder co
 	addStateDirFlag(command, &folder)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
+}
+
+// folderInUse also looks at the folders of agentctl up, when none was named.
+func folderInUse(command *cobra.Command, folder connector.Folder) connector.Folder {
+	if command.Flags().Changed("state-dir") {
+		return folder
+	}
+	return likeliestFolder(folder, connector.Folder(filepath.Join(defaultDataDir(), "connector")), connector.Folder(filepath.Join(defaultDataDir(), "demo", "connector")))
 }
 
 func likeliestFolder(folders ...connector.Folder) connector.Folder {
@@ -51,18 +57,25 @@ func likeliestFolder(folders ...connector.Folder) connector.Folder {
 }
 
 type statusReport struct {
-	Healthy       bool   `json:"healthy"`
-	Enrolled      bool   `json:"enrolled"`
-	Running       bool   `json:"running"`
-	Server        string `json:"server,omitempty"`
-	ConnectorID   string `json:"connectorId,omitempty"`
-	EnvironmentID string `json:"environmentId,omitempty"`
+	Healthy          bool   `json:"healthy"`
+	Enrolled         bool   `json:"enrolled"`
+	Running          bool   `json:"running"`
+	ServiceInstalled bool   `json:"serviceInstalled"`
+	RotationPending  bool   `json:"rotationPending"`
+	Server           string `json:"server,omitempty"`
+	ConnectorID      string `json:"connectorId,omitempty"`
+	EnvironmentID    string `json:"environmentId,omitempty"`
 	connector.Runtime
 }
 
 func statusCommand() *cobra.Command {
 	return reportCommand("status", "Show what the connector is doing", func(_ context.Context, folder connector.Folder, state connector.State, asJSON bool) (err error) {
-		report := statusReport{Enrolled: state.Secret != "", Running: folder.Running(), Server: state.Server, ConnectorID: state.ConnectorID, EnvironmentID: state.EnvironmentID}
+		report := statusReport{Enrolled: state.Enrolled(), Running: folder.Running(), Server: state.Server, ConnectorID: state.ConnectorID, EnvironmentID: state.EnvironmentID}
+		background, err := serviceOf(folder)
+		if err != nil {
+			return err
+		}
+		report.ServiceInstalled, report.RotationPending = background.Installed(), state.Rotation != connector.Rotation{}
 		if report.Running {
 			if report.Runtime, err = folder.Runtime(); err != nil {
 				return err
@@ -84,6 +97,8 @@ func (r statusReport) problem() error {
 	switch {
 	case !r.Enrolled:
 		return connector.ErrNotEnrolled
+	case !r.Running && r.ServiceInstalled:
+		return errors.New("the connector's service is not running. See why with agentctl logs, and start it with agentctl start")
 	case !r.Running:
 		return errors.New("the connector is not running. Start it with agentctl connect, or agentctl up")
 	case !r.Linked:
@@ -140,7 +155,7 @@ func doctorCommand() *cobra.Command {
 }
 
 func (r *doctorReport) checkGateway(ctx context.Context, folder connector.Folder, state connector.State) {
-	if state.Secret == "" {
+	if !state.Enrolled() {
 		r.check("state", connector.ErrNotEnrolled, "")
 		return
 	}
@@ -150,9 +165,24 @@ func (r *doctorReport) checkGateway(ctx context.Context, folder connector.Folder
 		err = fmt.Errorf("others can read the connector's secrets. Run chmod 600 %s", folder.StatePath())
 	}
 	r.check("permissions", err, "only you can read the secrets")
-	if r.check("cloud", state.Health(ctx), "%s answers", state.Server) {
-		r.check("cloud_auth", state.CheckCredential(ctx), "the gateway accepts this connector")
+	readable := r.checkStorage(folder, state)
+	if state.Rotation != (connector.Rotation{}) {
+		r.check("rotation", errors.New("a rotation was cut short. Finish it with agentctl rotate"), "")
 	}
+	if r.check("cloud", state.Health(ctx), "%s answers", state.Server) && readable {
+		r.check("cloud_auth", state.WithWorkingSecret(ctx, link.Client.CheckCredential), "the gateway accepts this connector")
+	}
+}
+
+func (r *doctorReport) checkStorage(folder connector.Folder, state connector.State) bool {
+	_, err := folder.Load()
+	place := folder.StatePath()
+	if state.SecretEntry != "" {
+		place = "the OS keychain, under " + connector.KeychainService
+	} else if state.Storage == connector.StorageKeychain {
+		place += ", because no keychain took it"
+	}
+	return r.check("credential_storage", err, "the secret is in %s", place)
 }
 
 func (r *doctorReport) checkT3(ctx context.Context, folder connector.Folder, state connector.State) {

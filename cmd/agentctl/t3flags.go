@@ -18,11 +18,14 @@ import (
 	"agentcontroller/connector"
 )
 
+const maxStartTimeoutMS = 600_000
+
 // t3Flags says where T3 Code is and how to pair with it. The settings are saved for later runs.
 type t3Flags struct {
 	connector.T3Settings
-	port         uint16
-	pairingToken string
+	port               uint16
+	pairingToken       string
+	noStart, keepAwake bool
 	// given reports whether a flag was on the command line, even if empty.
 	given func(name string) bool
 }
@@ -33,11 +36,16 @@ func (f *t3Flags) addFlags(command *cobra.Command) {
 	flags.StringVar(&f.URL, "t3-url", "", "T3 Code's address (default: from its state file)")
 	flags.Uint16Var(&f.port, "t3-port", 0, "T3 Code's port on this machine")
 	flags.StringVar(&f.BaseDir, "t3-base-dir", "", "T3 Code's base folder (default T3CODE_HOME, or ~/.t3)")
-	flags.StringVar(&f.Bin, "t3-bin", "", "T3 Code's command, used to pair (default t3)")
+	flags.StringVar(&f.Bin, "t3-bin", "", "T3 Code's command, used to pair and to start it (default t3)")
 	flags.StringVar(&f.TokenFile, "t3-token-file", "", "a file with a T3 access token, used instead of pairing")
 	flags.StringVar(&f.pairingToken, "t3-pairing-token", "", "a one-use pairing token, or pairing link, from T3 Code")
 	flags.IntVar(&f.Protocol, "t3-protocol", 0, "1 or 2 (default: as T3 Code says)")
+	flags.BoolVar(&f.Start, "start-t3", false, "start T3 Code, on loopback, whenever it is not running")
+	flags.BoolVar(&f.noStart, "no-start-t3", false, "undo --start-t3")
+	flags.IntVar(&f.StartTimeoutMS, "t3-start-timeout-ms", int(connector.DefaultStartTimeout.Milliseconds()), "how long a T3 Code that was started has to answer")
+	flags.BoolVar(&f.keepAwake, "keep-awake", false, "keep this machine from sleeping while a turn runs (undo with --keep-awake=false)")
 	command.MarkFlagsMutuallyExclusive("t3-url", "t3-port")
+	command.MarkFlagsMutuallyExclusive("start-t3", "no-start-t3")
 }
 
 func (f *t3Flags) options(folder connector.Folder) connector.Options {
@@ -49,9 +57,13 @@ func (f *t3Flags) options(folder connector.Folder) connector.Options {
 }
 
 // load reads a state folder, and applies the flags to it. An empty flag clears its setting.
+// With connector.ErrKeychain it returns the rest of the state.
 func (f *t3Flags) load(folder connector.Folder) (state connector.State, err error) {
 	if f.Protocol < 0 || f.Protocol > 2 {
 		return state, misuse("--t3-protocol must be 1 or 2")
+	}
+	if f.StartTimeoutMS < 1 || f.StartTimeoutMS > maxStartTimeoutMS {
+		return state, misuse("--t3-start-timeout-ms must be from 1 to %d", maxStartTimeoutMS)
 	}
 	if f.port != 0 {
 		f.URL = fmt.Sprint("http://127.0.0.1:", f.port)
@@ -61,8 +73,18 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 			return state, err
 		}
 	}
-	if state, err = folder.Load(); err != nil {
-		return state, err
+	state, unreadable := folder.Load()
+	if unreadable != nil && !errors.Is(unreadable, connector.ErrKeychain) {
+		return state, unreadable
+	}
+	if f.given("start-t3") || f.noStart {
+		state.Start = f.Start
+	}
+	if f.given("t3-start-timeout-ms") {
+		state.StartTimeoutMS = f.StartTimeoutMS
+	}
+	if f.given("keep-awake") {
+		state.KeepAwake = f.keepAwake
 	}
 	if f.given("t3-url") || f.given("t3-port") {
 		state.URL = f.URL
@@ -82,12 +104,24 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 			*setting.saved, err = filepath.Abs(setting.value)
 		}
 	}
-	return state, err
+	if _, unstartable := state.StartPort(); state.Start && unstartable != nil {
+		return state, usageError{unstartable}
+	}
+	return state, cmp.Or(err, unreadable)
 }
 
 // reachT3 pairs with T3, asking a person at the terminal when it must. A
 // connector that is enrolled goes on without it, and reports what is wrong.
 func reachT3(ctx context.Context, state *connector.State, options connector.Options, enrolled bool) error {
+	if !enrolled || options.PairingToken != "" {
+		// This T3 is only for pairing. The connector, which may be another process, starts its own.
+		stop, err := connector.StartT3(ctx, state.T3Settings, options)
+		if err != nil {
+			return err
+		} else if stop != nil {
+			defer stop()
+		}
+	}
 	_, err := connector.Reach(ctx, state, options)
 	if errors.Is(err, connector.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
 		note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")

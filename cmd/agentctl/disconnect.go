@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentcontroller/connector"
+	"agentcontroller/connector/link"
+)
+
+var errNotConfirmed = errors.New("nothing was changed. Add --yes to go ahead without being asked")
+
+func confirm(ctx context.Context, question string) bool {
+	return strings.HasPrefix(strings.ToLower(ask(ctx, question+" [y/N] ")), "y")
+}
+
+type disconnectFlags struct {
+	folder             connector.Folder
+	revoke, force, yes bool
+}
+
+func disconnectCommand() *cobra.Command {
+	var f disconnectFlags
+	command := &cobra.Command{
+		Use: "disconnect", Short: "Revoke this machine's connector, and delete its service and its state", Args: cobra.NoArgs,
+		RunE: action(func(ctx context.Context, _ []string) error { return f.run(ctx) }),
+	}
+	addStateDirFlag(command, &f.folder)
+	command.Flags().BoolVar(&f.revoke, "revoke-cloud", false, "revoke the credential at the gateway (the default, unless --force-local is alone)")
+	command.Flags().BoolVar(&f.force, "force-local", false, "delete the local state even if the credential is not revoked")
+	command.Flags().BoolVar(&f.yes, "yes", false, "do not ask")
+	return command
+}
+
+func (f *disconnectFlags) run(ctx context.Context) error {
+	state, unreadable := f.folder.Load()
+	if unreadable != nil && !errors.Is(unreadable, connector.ErrKeychain) {
+		return unreadable
+	}
+	installed, err := serviceOf(f.folder)
+	switch {
+	case err != nil:
+		return err
+	case !state.Enrolled():
+		say("This machine is not connected.")
+		return installed.remove(ctx)
+	case !f.yes && !confirm(ctx, "Disconnect from "+state.Server+"?"):
+		return errNotConfirmed
+	}
+	if f.revoke || !f.force {
+		if err = unreadable; err == nil {
+			err = state.WithWorkingSecret(ctx, link.Client.Revoke)
+		}
+		switch {
+		case err == nil:
+			say("The gateway has revoked this connector.")
+		case f.force:
+			note("The gateway still accepts this connector's credential: %v", err)
+		default:
+			return fmt.Errorf("nothing was deleted, because the gateway did not revoke the connector: %w. Try again, or add --force-local", err)
+		}
+	}
+	serviceErr := installed.remove(ctx)
+	if serviceErr != nil && !f.force {
+		return fmt.Errorf("the service was not removed: %w. Try again, or add --force-local", serviceErr)
+	}
+	if err = f.folder.Forget(); err != nil && !errors.Is(err, connector.ErrKeychainEntryLeft) {
+		return err
+	}
+	say("The connector's state is deleted.")
+	return cmp.Or(serviceErr, err)
+}

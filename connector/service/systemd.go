@@ -1,0 +1,54 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// systemd refuses a program whose path has a quote or a backslash, so a shell is handed it as an argument.
+const unitFormat = `# State folder %s
+[Unit]
+Description=%s
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=/bin/sh -c 'exec "$$0" "$$@"' %s
+Restart=on-failure
+RestartSec=10
+KillMode=mixed
+
+[Install]
+WantedBy=default.target
+`
+
+var unitEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "$", "$$")
+
+// systemd keeps a user unit.
+type systemd struct{ owner, path string }
+
+func (s systemd) file() string { return s.path }
+
+func (s systemd) define(command []string) ([]byte, error) {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = `"` + unitEscapes.Replace(word) + `"`
+	}
+	return fmt.Appendf(nil, unitFormat, s.owner, description, strings.Join(words, " ")), nil
+}
+
+func (s systemd) control(ctx context.Context, verb string) error {
+	return run(ctx, "systemctl", "--user", verb, filepath.Base(s.path))
+}
+
+func (s systemd) register(ctx context.Context) error {
+	if err := run(ctx, "systemctl", "--user", "daemon-reload"); err != nil {
+		return err
+	}
+	return s.control(ctx, "enable")
+}
+
+func (s systemd) start(ctx context.Context) error      { return s.control(ctx, "start") }
+func (s systemd) stop(ctx context.Context) error       { return s.control(ctx, "stop") }
+func (s systemd) unregister(ctx context.Context) error { return s.control(ctx, "disable") }

@@ -1,0 +1,206 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/t3/sim"
+)
+
+// enrol starts a gateway and T3, and enrols the machine without leaving a connector running.
+func (m *machine) enrol(flags ...string) (owner caller, t3 *process) {
+	owner = m.startOwnGateway()
+	t3, pairing := m.startT3(2)
+	m.start(append([]string{"connect", "--once", "--server", owner.url, "--code", owner.connectCode(""), "--t3-pairing-token", pairing}, flags...)...).exits(0)
+	return owner, t3
+}
+
+func (m *machine) startOwnGateway() caller {
+	_, address := m.startGateway("serve")
+	return caller{t: m.t, url: address}.bearer(m.operatorToken())
+}
+
+// installScript puts a stand-in on the machine's PATH.
+func (m *machine) installScript(name, script string) {
+	// Another process writes it: a file that this one had open for writing could not be run yet.
+	write := exec.Command("sh", "-c", `cat > "$0" && chmod +x "$0"`, filepath.Join(m.home, name))
+	write.Stdin = strings.NewReader("#!/bin/sh\n" + script + "\n")
+	require.NoError(m.t, write.Run())
+}
+
+func (m *machine) fileText(name string) string {
+	data, _ := os.ReadFile(filepath.Join(m.home, name))
+	return string(data)
+}
+
+func (p *process) interrupt() {
+	require.NoError(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
+	p.exits(0)
+}
+
+func TestTheServiceRunsFromAPinnedCopy(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("this drives a stand-in for systemctl")
+	}
+	m := newMachine(t)
+	stateDir := filepath.Join(m.home, `it's 100% "$HOME" & more`)
+	owner, _ := m.enrol("--state-dir", stateDir)
+	agentctl := func(args ...string) *process { return m.start(append(args, "--state-dir", stateDir)...) }
+	unit := filepath.Join(m.home, ".config", "systemd", "user", "agent-controller-connector.service")
+	agentctl("start").exits(1).prints("--install-service")
+
+	m.installScript("systemctl", `echo "no bus here" >&2; exit 1`)
+	agentctl("connect", "--install-service").exits(1).prints("no bus here")
+	assert.NoFileExists(t, unit)
+
+	m.installScript("systemctl", `echo "$2" >> "$HOME/calls"`)
+	agentctl("connect", "--install-service").exits(0)
+	agentctl("restart").exits(0)
+	agentctl("stop").exits(0)
+	agentctl("start").exits(0)
+	assert.Equal(t, "daemon-reload enable start stop start stop start", strings.Join(strings.Fields(m.fileText("calls")), " "))
+	assert.FileExists(t, unit)
+	agentctl("status").exits(1).prints("agentctl logs")
+
+	// The system gives a service none of the shell's settings, such as where T3 is.
+	system := &machine{t: t, binary: filepath.Join(stateDir, "service", "agentctl"), environ: []string{"HOME=" + m.home}}
+	service := system.start("connect", "--service", "--state-dir", stateDir)
+	until(t, "the service is healthy", func() bool {
+		return owner.onlyConnector("lastT3Health") == "ready" && owner.onlyConnector("status") == "online"
+	})
+	until(t, "the log says so", func() bool { return strings.Contains(agentctl("logs").exits(0).all(), "Connected to T3 Code") })
+	owner.do("DELETE", "/v1/connectors/"+owner.onlyConnector("id"), nil).is(200)
+	service.exits(0) // or the system would start it again for ever
+	last := agentctl("logs", "--lines", "1").exits(0).all()
+	assert.Contains(t, last, "revoked")
+	assert.Equal(t, 1, strings.Count(last, "\n"))
+	agentctl("logs", "--lines", "1001").exits(2)
+
+	agentctl("disconnect", "--yes").exits(0).prints("The service is removed")
+	assert.True(t, strings.HasSuffix(m.fileText("calls"), "stop\ndisable\n"))
+	assert.NoFileExists(t, unit)
+	left, err := os.ReadDir(stateDir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func (m *machine) t3PID() int {
+	state, _ := os.ReadFile(filepath.Join(m.t3Home, "userdata", "server-runtime.json"))
+	return int(gjson.GetBytes(state, "pid").Int())
+}
+
+func TestOnlyAT3ThatWeStartedIsStopped(t *testing.T) {
+	m := newMachine(t)
+	owner := m.startOwnGateway()
+	enrol := []string{"connect", "--server", owner.url, "--code", owner.connectCode(""), "--start-t3"}
+	m.start(enrol...).exits(1).prints("--t3-bin")
+	m.start(append(enrol, "--t3-url", strings.Replace(owner.url, "http:", "https:", 1))...).exits(2).prints("only at http://127.0.0.1")
+	m.installScript("t3", "exit 3")
+	m.start(enrol...).exits(1).prints("exit status 3.*serve --host 127.0.0.1")
+	m.installScript("t3", "exec /bin/sleep 60")
+	m.start(append(enrol, "--t3-start-timeout-ms", "1")...).exits(1).prints("did not answer within 1ms")
+
+	m.installT3Command()
+	running := m.start(enrol...)
+	t.Cleanup(func() {
+		_ = running.cmd.Process.Signal(syscall.SIGTERM) // a kill would leave its T3 behind
+		<-running.exited
+	})
+	running.prints("Connected to T3 Code")
+	first := m.t3PID()
+	require.Positive(t, first)
+	crashing, err := os.FindProcess(first)
+	require.NoError(t, err)
+	require.NoError(t, crashing.Kill())
+	running.prints(`(?s)Connected to T3 Code.*Started T3 Code.*Connected to T3 Code`)
+	assert.NotEqual(t, first, m.t3PID())
+	running.interrupt()
+	assert.Zero(t, m.t3PID(), "the T3 that we started has had a clean end")
+
+	theirs, _ := m.startT3(2)
+	again := m.start("connect")
+	again.prints("Connected to T3 Code")
+	again.interrupt()
+	assert.Equal(t, theirs.cmd.Process.Pid, m.t3PID())
+
+	theirs.interrupt()
+	declined := m.start("connect", "--no-start-t3")
+	declined.prints("Start it on the laptop")
+	declined.interrupt()
+	assert.False(t, gjson.Get(m.fileText("connector.json"), "t3Start").Bool())
+}
+
+func TestTheMachineIsKeptAwakeOnlyWhileATurnRuns(t *testing.T) {
+	m := newMachine(t)
+	for _, inhibitor := range []string{"systemd-inhibit", "caffeinate"} {
+		m.installScript(inhibitor, `while [ "${1#-}" != "$1" ]; do shift; done; printf + >> "$HOME/holds"; "$@"; printf - >> "$HOME/holds"`)
+	}
+	owner, t3 := m.enrol("--keep-awake")
+	environmentID := owner.onlyConnector("environmentId")
+	connect := func() *process {
+		running := m.start("connect")
+		running.prints(`(?s)Connected to.*Connected to`)
+		return running
+	}
+	awaitHolds := func(want string) {
+		until(t, "the holds are "+strconv.Quote(want), func() bool { return m.fileText("holds") == want })
+	}
+	running := connect()
+	desk, other := owner.addDevice("agent-controller", environmentID, sim.MainThread), owner.addDevice("agent-controller", environmentID, sim.FullAccessThread)
+	assert.Empty(t, m.fileText("holds"))
+
+	slow := desk.submit(prompt("SLOW"))
+	awaitHolds("+")
+	owner.awaitStatus(other.submit(prompt("quick")), "completed")
+	assert.Equal(t, "+", m.fileText("holds"), "another thread's end releases nothing")
+	desk.submit(control("interrupt"))
+	owner.awaitStatus(slow, "cancelled")
+	awaitHolds("+-")
+
+	desk.submit(prompt("SLOW"))
+	awaitHolds("+-+")
+	running.kill()
+	awaitHolds("+-+-")
+	connect()
+	awaitHolds("+-+-+")
+	t3.kill()
+	awaitHolds("+-+-+-")
+}
+
+func TestWithNoKeychainTheSecretStaysInTheFile(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux can the keychain be pointed elsewhere")
+	}
+	m := newMachine(t)
+	m.environ = append(m.environ, fmt.Sprintf("DBUS_SESSION_BUS_ADDRESS=unix:path=%s/no-bus", m.home))
+	owner, _ := m.enrol("--keychain")
+	m.start("doctor").exits(0).prints(`ok +credential_storage +.*connector.json, because no keychain took it`)
+
+	// The same folder, as it is when its keychain is locked or lost.
+	state := m.fileText("connector.json")
+	lose := func() {
+		lost := strings.Replace(state, `"secret": "`+gjson.Get(state, "secret").String(), `"secretKeychainEntry": "lost`, 1)
+		require.NoError(t, os.WriteFile(filepath.Join(m.home, "connector.json"), []byte(lost), 0o600))
+	}
+	lose()
+	m.start("doctor").exits(1).prints(`FAIL +credential_storage`)
+	m.start("connect").exits(1).prints("Unlock it")
+	m.start("disconnect", "--yes").exits(1).prints("nothing was deleted")
+	m.start("connect", "--once", "--code", owner.connectCode(""), "--replace").exits(0)
+	m.start("doctor").exits(0)
+
+	lose()
+	m.start("disconnect", "--yes", "--force-local").exits(1).prints("Delete the entry lost")
+	assert.NoFileExists(t, filepath.Join(m.home, "connector.json"))
+}
