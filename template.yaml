@@ -401,8 +401,59 @@ Resources:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
           /v1/connectors/self/revoke:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
+          /v1/inbox:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/approvals:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/user-input:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/approvals/{requestId}:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/user-input/{requestId}:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}:
+            patch: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/archive:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/messages:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/turns/{turnId}/diff:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
           /v1/t3/environments/{environmentId}/threads/{threadId}/watch:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/events/ticket:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/events:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/display:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/provider-approvals/{requestId}:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/user-input/{requestId}:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/threads:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/projects:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/config/thread:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/config/project:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/thread-output:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/state:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/display:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/events/ticket:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
+          /v1/device/events:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
           /$default:
             x-amazon-apigateway-any-method: {isDefaultRoute: true, x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
         # end generated

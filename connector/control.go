@@ -45,10 +45,7 @@ func (j *job) halt(ctx context.Context, session *t3.Session, entry journal.Entry
 	if entry.Begun && j.late() {
 		return cutOff(), nil
 	}
-	prompts, err := j.holdPrompts()
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
+	prompts := j.promptsInHand()
 	view, err := session.Look(ctx, j.request.ThreadID)
 	if err != nil {
 		return protocol.Outcome{}, err
@@ -73,25 +70,17 @@ func (j *job) halt(ctx context.Context, session *t3.Session, entry journal.Entry
 	return outcome, err
 }
 
-// holdPrompts withdraws what a stop cancels, waits for any prompt that is just
-// being sent, and returns the ids of the thread's prompts in hand.
-func (j *job) holdPrompts() (requestIDs []string, err error) {
-	if _, err := j.journal.Update(func(e *journal.Entry) { e.Withdrawn = true }, j.request.Cancels...); err != nil {
-		return nil, err
-	}
+// promptsInHand waits for any prompt that is just being sent, and returns the ids of the thread's prompts.
+func (j *job) promptsInHand() (requestIDs []string) {
 	for _, other := range j.jobsOn(j.request.ThreadID, j) {
 		if other.request.Method != protocol.MethodPrompt {
 			continue
-		}
-		select {
-		case other.nudged <- struct{}{}:
-		default:
 		}
 		other.sending.Lock()
 		requestIDs = append(requestIDs, other.request.RequestID)
 		other.sending.Unlock()
 	}
-	return requestIDs, nil
+	return requestIDs
 }
 
 // terminal types into a terminal, at most once.

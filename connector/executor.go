@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -53,18 +54,33 @@ func (x *executor) Handle(request protocol.Request) {
 
 // accept takes a request that changes something, which may be a repeat.
 func (x *executor) accept(request protocol.Request) {
-	entry, err := x.journal.Get(request.RequestID)
+	// Withdrawals come first, since they hold even if T3 is down or the stop itself is late.
+	err := x.withdraw(protocol.WithdrawnByStop, request.Cancels...)
+	if request.Withdrawn != "" {
+		err = errors.Join(err, x.withdraw(request.Withdrawn, request.RequestID))
+	}
+	entry, readErr := x.journal.Get(request.RequestID)
 	switch known := x.jobs[request.RequestID]; {
-	case err != nil:
-		x.Log.Error("Cannot read the journal.", "error", err)
-	case entry.Outcome != nil:
-		x.report(*entry.Outcome)
+	case err != nil || readErr != nil:
+		x.Log.Error("Cannot use the journal.", "error", errors.Join(err, readErr))
 	case request.RequestID == "":
 	case known != nil:
 		known.request.PayloadURL = request.PayloadURL // the older link may have expired
+	case entry.Outcome != nil:
+		x.report(*entry.Outcome)
 	case len(x.jobs) < maxJobs:
 		x.start(request)
 	}
+}
+
+func (x *executor) withdraw(reason string, requestIDs ...string) error {
+	_, err := x.journal.Update(func(e *journal.Entry) { e.Withdrawn = reason }, requestIDs...)
+	for _, id := range requestIDs {
+		if waiting := x.jobs[id]; waiting != nil && len(waiting.nudged) == 0 {
+			waiting.nudged <- struct{}{}
+		}
+	}
+	return err
 }
 
 // ActiveRequests implements link.Handler.

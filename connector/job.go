@@ -121,8 +121,8 @@ func (j *job) perform(ctx context.Context, session *t3.Session, entry journal.En
 
 // neverToStart returns the outcome of a request that T3 must not get any more.
 func (j *job) neverToStart(entry journal.Entry) (protocol.Outcome, bool) {
-	if entry.Withdrawn {
-		return protocol.Outcome{Status: protocol.StatusCancelled, Code: "stopped", Detail: "The thread was stopped before it started."}, true
+	if entry.Withdrawn != "" {
+		return protocol.Outcome{Status: protocol.StatusCancelled, Code: entry.Withdrawn}, true
 	}
 	detail := "It could not be delivered before its deadline, and did not run."
 	if j.obstacle != "" {

@@ -30,11 +30,12 @@ func (w *world) addHousehold(name string) household {
 	h := household{owner: w.nobody.signUp(name)}
 	enrolled := w.nobody.post("/v1/connectors/enroll", object{"code": h.owner.connectCode(""), "protocolVersion": 2}).is(201)
 	h.connector = w.nobody.with("Authorization", "Connector "+enrolled.text("connector.id")+"."+enrolled.text("secret"))
-	h.device = h.owner.addDevice("agent-controller", enrolled.text("environment.id"), "thread")
+	h.device = h.owner.addDevice("agent-controller", enrolled.text("environment.id"), "thread-of-"+name)
 	receipt := object{"clientRequestId": "request-of-" + name, "environmentId": enrolled.text("environment.id"), "threadId": "thread"}
 	h.owner.post("/v1/intents", request(shell("sudo true"), receipt)).is(200)
 	h.ids = map[string]string{
 		"{deviceId}": h.device.id, "{environmentId}": enrolled.text("environment.id"), "{connectorId}": enrolled.text("connector.id"),
+		"{requestId}": "approval-of-" + name, "{turnId}": "turn-of-" + name,
 		"{threadId}":  "thread-of-" + name,
 		"{sessionId}": enrolled.text("session.id"), "{tokenId}": h.owner.scoped("read").id,
 		"{commandId}": h.device.submit(shell("sudo true"), receipt), "{clientRequestId}": "request-of-" + name,
@@ -108,11 +109,13 @@ func TestEveryOwnerRouteNeedsItsScope(t *testing.T) {
 func TestASecondAccountGets404ForTheFirstOnesIDs(t *testing.T) {
 	w := newWorld(t)
 	first, second := w.addHousehold("first"), w.addHousehold("second")
+	first.showBlockedThread()
+	second.showBlockedThread()
 	first.eachRoute(t, func(route httpapi.Route, call func(caller) reply) {
 		stranger, applies := map[httpapi.Caller]caller{httpapi.Owner: second.owner, httpapi.Device: second.device}[route.Caller]
 		switch {
 		case applies && pathParameter.MatchString(route.Pattern):
-			assert.Equal(t, "not_found", call(stranger).is(404).text("error.code"), route.Pattern)
+			assert.Contains(t, []string{"not_found", "request_not_found"}, call(stranger).is(404).text("error.code"), route.Pattern)
 		case applies && strings.HasPrefix(route.Pattern, "GET"):
 			listed := call(stranger).is(200).body
 			for _, id := range first.ids {

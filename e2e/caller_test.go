@@ -95,7 +95,10 @@ func (c caller) try(method, path string, body any) (reply, error) {
 		return reply{}, err
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
+	var data []byte
+	if response.Header.Get("Content-Type") != httpapi.StreamType { // which has no end
+		data, err = io.ReadAll(response.Body)
+	}
 	got := reply{t: c.t, status: response.StatusCode, header: response.Header, body: string(data)}
 	if err == nil && strings.HasPrefix(got.header.Get("Content-Type"), "application/json") {
 		c.check(request, got)

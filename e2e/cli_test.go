@@ -6,10 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -146,17 +143,7 @@ func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
 	m := newMachine(t)
 	server, address := m.startGateway("serve")
 	desk := caller{t: t, url: address}.signUp("first").addDevice("agent-controller", "", "")
-	peakKiB := func() int {
-		if runtime.GOOS != "linux" {
-			return 0
-		}
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.cmd.Process.Pid))
-		require.NoError(t, err)
-		peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]))
-		require.NoError(t, err)
-		return peak
-	}
-	before := peakKiB()
+	before := server.peakMiB()
 
 	const size = 50_000_000
 	for name, length := range map[string]int64{"declared": size, "chunked": -1} {
@@ -167,7 +154,7 @@ func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
 	}
 	deep := `{"intent":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}"
 	assert.Contains(t, desk.post("/v1/device/intents", deep).fails(400, "invalid_json").text("error.message"), "64")
-	assert.Less(t, peakKiB()-before, 20<<10)
+	assert.Less(t, server.peakMiB()-before, 20)
 	desk.get("/v1/device/config").is(200)
 }
 

@@ -31,9 +31,9 @@ const (
 
 type sendFlags struct {
 	client
-	threadID, mode string
-	within         time.Duration
-	asJSON, noWait bool
+	threadID, mode        string
+	within                time.Duration
+	asJSON, noWait, steer bool
 }
 
 func sendCommand() *cobra.Command {
@@ -48,6 +48,7 @@ func sendCommand() *cobra.Command {
 	flags.StringVar(&f.threadID, "thread", "", "the thread's id (default: the most recently active)")
 	flags.StringVar(&f.mode, "mode", protocol.ModeKeep, "keep the thread's mode, or set it to approval-required first")
 	flags.DurationVar(&f.within, "deliver-within", 0, "how long to wait for a laptop that is away, up to 24h")
+	flags.BoolVar(&f.steer, "steer", false, "join the running turn where T3 Code can, instead of queueing behind it")
 	flags.BoolVar(&f.noWait, "no-wait", false, "print the command's id, and do not wait for the reply")
 	flags.BoolVar(&f.asJSON, "json", false, "print the command as JSON")
 	return command
@@ -64,7 +65,7 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	}
 	request := app.IntentRequest{
 		ClientRequestID: new(ident.New("cli")), EnvironmentID: wire.String(target.EnvironmentID), ThreadID: wire.String(target.ID),
-		Intent: command.IntentInput{Type: command.TypePrompt, Text: wire.String(text), Source: "cli"}, RuntimeMode: wire.String(f.mode),
+		Intent: command.IntentInput{Type: command.TypePrompt, Text: wire.String(text), Source: "cli"}, RuntimeMode: wire.String(f.mode), Steer: f.steer,
 	}
 	if f.within != 0 {
 		request.DeliverWithinSeconds = new(int(f.within.Seconds()))
@@ -109,7 +110,7 @@ func promptText(args []string) (string, error) {
 func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
 	threads, err := f.threads(ctx)
 	id := strings.TrimSpace(f.threadID)
-	switch at := slices.IndexFunc(threads, func(t listedThread) bool { return id == "" || t.ID == id }); {
+	switch at := slices.IndexFunc(threads, func(t listedThread) bool { return t.ID == id || (id == "" && (!t.Simulated || !t.Stale)) }); {
 	case err != nil:
 		return listedThread{}, err
 	case at >= 0:
@@ -161,7 +162,7 @@ func describe(progress app.Progress) (lines []string) {
 	case progress.Stale:
 		return append(lines, "Waiting for the laptop, or its T3 Code, to come back.")
 	case len(lines) > 0:
-		return append(lines, "Answer it in T3 Code or on a controller. Waiting.")
+		return append(lines, "Answer it in T3 Code, on a controller, or with agentctl approve. Waiting.")
 	case c.Status == command.Queued:
 		return []string{"Queued."}
 	default:

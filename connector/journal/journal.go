@@ -32,8 +32,8 @@ type Entry struct {
 	ThreadID  string `json:"threadId"`
 	// Begun is stored before T3 is asked. Without it, T3 certainly has nothing.
 	Begun bool `json:"begun,omitempty"`
-	// Withdrawn is set by a stop, perhaps before the prompt itself has arrived.
-	Withdrawn bool `json:"withdrawn,omitempty"`
+	// Withdrawn is why it must not start. A stop may set it before the prompt itself has arrived.
+	Withdrawn string `json:"withdrawn,omitempty"`
 	// Interrupted is set when we cut its turn short, which protocol 1 does not record.
 	Interrupted  bool              `json:"interrupted,omitempty"`
 	Mode         string            `json:"mode,omitempty"`

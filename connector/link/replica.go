@@ -45,13 +45,27 @@ type Replica struct {
 func (r *Replica) Replace(records []protocol.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, kind := range recordKinds {
+	r.replace(records, recordKinds...)
+}
+
+func (r *Replica) replace(records []protocol.Record, kinds ...string) {
+	before := maps.Clone(r.records)
+	for _, kind := range kinds {
 		r.records[kind] = map[string]held{}
 	}
 	for _, record := range records {
 		r.records[record.Kind][record.Key] = held{record, record.Digest()}
 	}
-	r.compare(recordKinds...)
+	// The comparison cannot see a letter that is still on its way, so each is overtaken by a newer one.
+	for _, kind := range kinds {
+		for key, old := range before[kind] {
+			if now := r.records[kind][key]; now.digest != old.digest {
+				now.record.Kind, now.record.Key = kind, key
+				r.send(now.record, time.Time{})
+			}
+		}
+	}
+	r.compare(kinds...)
 }
 
 // Set implements t3.Sink.
@@ -92,8 +106,7 @@ func (r *Replica) Describe(workspace protocol.Workspace) {
 	defer r.mu.Unlock()
 	r.workspace = &workspace
 	if open, known := r.records[protocol.KindBlocker]; workspace.Health == protocol.HealthStopped && (!known || len(open) > 0) {
-		r.records[protocol.KindBlocker] = map[string]held{}
-		r.compare(protocol.KindBlocker)
+		r.replace(nil, protocol.KindBlocker)
 	}
 	r.report()
 }

@@ -9,6 +9,9 @@ import (
 // pollEvery paces the reading of a thread that the mirror cannot answer for.
 const pollEvery = time.Second
 
+// secondLookAfter outlasts the restart of an agent, during which protocol 1 shows it as stopped.
+const secondLookAfter = 5 * time.Second
+
 // ErrNoThread means that the thread does not exist, or is archived or deleted.
 var ErrNoThread = errors.New("T3 Code has no such thread, or it is archived or deleted")
 
@@ -112,10 +115,15 @@ func (s *Session) AwaitTurn(ctx context.Context, threadID, messageID string, seq
 		if _, err := s.watch(ctx, threadID, func(folded detail, view View) bool {
 			fate = folded.fate(messageID)
 			return fate.Status != "" || (!fate.Seen && view.Sequence >= sequence)
-		}); err != nil || fate.Status != "" {
+		}); err != nil || (fate.Status != "" && !fate.tentative) {
 			return fate, err
 		}
-		// It is older than the recent turns, or its thread has left the shell.
+		if fate.tentative {
+			if err := await(ctx, s, s.socket.clock.After(secondLookAfter)); err != nil {
+				return Fate{}, err
+			}
+		}
+		// It is in doubt, or older than the recent turns, or its thread has left the shell.
 		folded, err := s.peek(ctx, threadID, true)
 		if errors.Is(err, ErrNoThread) {
 			return threadGone, nil

@@ -124,11 +124,8 @@ func (d *detail1) recoverLatestTurn() {
 		turn.ID = last.TurnID
 		turn.end(d.session)
 	}
-	switch {
-	case turn.ID != "" && turn.ID != previous.ID:
+	if turn.ID != "" && turn.ID != previous.ID {
 		d.turns = append(d.turns, turn)
-	case d.session.Status == "ready" && d.session.UpdatedAt > previous.CompletedAt:
-		d.turns = append(d.turns, turn1{State: "untraceable", RequestedAt: prompt.CreatedAt})
 	}
 }
 
@@ -251,10 +248,10 @@ func (d *detail1) ending(prompt message) (_ Fate, turnID string) {
 	switch {
 	case prompt.CreatedAt < d.bootedAt && (turn.State == "running" || turn.CompletedAt > d.bootedAt):
 		return Fate{Seen: true, Status: protocol.StatusCancelled, Code: "turn_cancelled", Detail: "T3 Code restarted before the turn had ended."}, turn.ID
+	case at < 0 && !d.session.works() && d.session.UpdatedAt > prompt.CreatedAt:
+		return d.endWithoutTurn(prompt)
 	case turn.State == "running" || (d.session.Status == "running" && d.session.ActiveTurnID == turn.ID):
 		return Fate{Seen: true}, turn.ID
-	case turn.State == "untraceable":
-		return untraceable("The turn left no reply, and T3 Code does not say how it ended."), ""
 	case turn.State == "error":
 		return turnFailed(turn.failure), turn.ID
 	case turn.State == "interrupted":
@@ -262,6 +259,23 @@ func (d *detail1) ending(prompt message) (_ Fate, turnID string) {
 	default:
 		return Fate{Seen: true, Status: protocol.StatusCompleted, MaybeInterrupted: true}, turn.ID
 	}
+}
+
+// endWithoutTurn judges a prompt whose agent came to rest with no turn begun for it.
+func (d *detail1) endWithoutTurn(prompt message) (fate Fate, turnID string) {
+	spanning := slices.IndexFunc(d.turns, func(t turn1) bool { return t.CompletedAt >= d.session.UpdatedAt && t.RequestedAt < prompt.CreatedAt })
+	switch {
+	case d.session.Status == "error":
+		fate = turnFailed(d.session.LastError)
+	case d.session.Status == "stopped" || d.session.Status == "interrupted":
+		fate = Interrupted()
+	case spanning >= 0:
+		fate, turnID = Fate{Seen: true, Status: protocol.StatusCompleted, MaybeInterrupted: true}, d.turns[spanning].ID
+	default:
+		fate = untraceable("The turn left no reply, and T3 Code does not say how it ended.")
+	}
+	fate.tentative = true
+	return fate, turnID
 }
 
 // inferEnding judges a turn that a later one has replaced, by what it left before the next prompt.

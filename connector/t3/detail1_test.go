@@ -19,6 +19,8 @@ func TestLatestTurnThatWentBackToTheTurnBefore(t *testing.T) {
 		"completed: second reply": {`"status":"ready","updatedAt":"7"`, reply, false},
 		"failed: second reply":    {`"status":"error","updatedAt":"7"`, reply, false},
 		"unknown":                 {`"status":"ready","updatedAt":"7"`, "", false},
+		"cancelled":               {`"status":"stopped","updatedAt":"7"`, "", false},
+		"failed":                  {`"status":"error","updatedAt":"7"`, "", false},
 		"working":                 {`"status":"running","activeTurnId":"turn-2","updatedAt":"5"`, "", true},
 	} {
 		folded := protocol1{}.newDetail("thread")

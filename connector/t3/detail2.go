@@ -175,13 +175,15 @@ func (d *detail2) view() View {
 	return view
 }
 
-// appendBlocker waits for the request's item, which follows it and says what is asked.
+// appendBlocker waits for the request's item, which follows it and says what is asked. Some kinds have none.
 func (d *detail2) appendBlocker(blockers []protocol.Blocker, request request2) []protocol.Blocker {
 	at := slices.IndexFunc(d.Items, func(i item2) bool { return i.RequestID == request.ID })
-	if at < 0 {
+	asked := item2{Prompt: "The agent waits for something that only T3 Code can show: " + request.Kind}
+	if at >= 0 {
+		asked = d.Items[at]
+	} else if slices.Contains([]string{"command", "file-read", "file-change", "mcp-elicitation", "permission", questionKind2}, request.Kind) {
 		return blockers
 	}
-	asked := d.Items[at]
 	blocker := protocol.Blocker{RequestID: request.ID, ThreadID: d.threadID, TurnID: asked.RunID, RequestedAt: request.CreatedAt}
 	if request.Kind == questionKind2 {
 		blocker.Kind, blocker.Questions = protocol.BlockerQuestion, asked.Questions

@@ -94,6 +94,8 @@ type Fate struct {
 	Reply        *protocol.Reply
 	// MaybeInterrupted is true when T3 reports an interrupted turn as completed too.
 	MaybeInterrupted bool
+	// tentative is an end that holds only if T3 does not start the prompt's turn in a moment after all.
+	tentative bool
 }
 
 // Interrupted is the fate of a turn that someone cut short.

@@ -41,11 +41,12 @@ type Session struct {
 	bulk  chan struct{}
 	whole atomic.Pointer[wholeThread]
 
-	mu        sync.Mutex
-	sink      Sink
-	catalogue []protocol.Record
-	projects  map[string]protocol.Project
-	threads   map[string]*thread
+	mu           sync.Mutex
+	sink         Sink
+	catalogue    []protocol.Record
+	projects     map[string]protocol.Project
+	threads      map[string]*thread
+	threadCounts map[string]int
 	// listed is true once the shell has arrived. synced closes once the threads worth reading have too.
 	listed   bool
 	synced   chan struct{}
@@ -69,7 +70,7 @@ func Open(ctx context.Context, server Server, descriptor Descriptor, token strin
 		return nil, err
 	}
 	s := &Session{
-		dial: open, bulk: make(chan struct{}, 1),
+		dial: open, bulk: make(chan struct{}, 1), threadCounts: map[string]int{},
 		Protocol: version, socket: socket, dialect: protocol2{descriptor}, cancelsQueued: descriptor.Capabilities.ThreadStop,
 		projects: map[string]protocol.Project{}, threads: map[string]*thread{}, synced: make(chan struct{}),
 	}

@@ -127,9 +127,16 @@ func (s *Session) checkSynced() {
 }
 
 func (s *Session) setProject(project protocol.Project) {
-	project.Title = start(project.Title, maxNameBytes)
+	project.Title, project.ThreadCount = start(project.Title, maxNameBytes), s.threadCounts[project.ID]
 	s.projects[project.ID] = project
 	s.publish(projectRecord(project))
+}
+
+func (s *Session) countThread(projectID string, more int) {
+	s.threadCounts[projectID] += more
+	if project, listed := s.projects[projectID]; listed {
+		s.setProject(project)
+	}
 }
 
 func (s *Session) removeProject(id string) {

@@ -69,6 +69,7 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 		return
 	case t == nil:
 		t = &thread{changed: make(chan struct{})}
+		s.countThread(r.ProjectID, 1)
 		if s.threads[r.ID] = t; !readReply {
 			t.readTurnID = r.turnID()
 		}
@@ -85,6 +86,7 @@ func (s *Session) removeThread(id string) {
 		return
 	}
 	delete(s.threads, id)
+	s.countThread(t.row.ProjectID, -1)
 	s.unfollow(t)
 	s.closeBlockers(t, View{})
 	s.publish(protocol.Record{Kind: protocol.KindThread, Key: protocol.Key(id)})

@@ -13,8 +13,7 @@ import (
 )
 
 func submit(ctx context.Context, call *api.Call, in app.IntentRequest) (app.Submitted, error) {
-	how := app.Delivery{Admit: func() error { return call.Admit(ctx) }, WaitUntil: call.WaitUntil()}
-	out, err := call.App.Submit(ctx, call.Caller, in, how)
+	out, err := call.App.Submit(ctx, call.Caller, in, call.Delivery(ctx))
 	if !out.Accepted {
 		call.Status = http.StatusOK
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"agentcontroller/shared/account"
+	"agentcontroller/shared/command"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ratelimit"
 )
@@ -28,7 +29,7 @@ func ownerRoutes() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/requests/{clientRequestId}", Summary: "Find what became of a request",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Query: operationQuery, Handler: api.Handle(receipt("thread.launch")),
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Query: operationQuery, Handler: api.Handle(receipt(command.LaunchOperation)),
 		},
 		{
 			Pattern: "GET /v1/commands", Summary: "List commands",
@@ -65,7 +66,7 @@ func deviceRoutes() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/device/requests/{clientRequestId}", Summary: "Find what became of this device's request",
-			Caller: api.Device, Rate: ratelimit.DeviceRead, Query: operationQuery, Handler: api.Handle(receipt("thread.create")),
+			Caller: api.Device, Rate: ratelimit.DeviceRead, Query: operationQuery, Handler: api.Handle(receipt(command.CreateOperation)),
 		},
 		{
 			Pattern: "GET /v1/device/approvals", Summary: "Poll for holds, approvals and questions",

@@ -51,7 +51,7 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/connectors/messages", Summary: "Send a relay frame that is too large for the socket",
-			Caller: api.Connector, Rate: ratelimit.ConnectorWrite, Handler: api.Handle(upload),
+			Caller: api.Connector, Handler: api.Handle(upload),
 		},
 		{
 			Pattern: "POST /v1/connectors/self/revoke", Summary: "Revoke this connector",

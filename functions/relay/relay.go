@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/feed"
 	"agentcontroller/shared/httpapi"
 )
 
@@ -29,7 +30,11 @@ func Handler(gateway *app.App) Function {
 		var err error
 		switch id := event.RequestContext.ConnectionID; event.RequestContext.EventType {
 		case Connect:
-			err = gateway.OpenSocket(ctx, id, event.QueryStringParameters["ticket"])
+			if ticket := event.QueryStringParameters["ticket"]; feed.IsTicket(ticket) {
+				err = gateway.OpenFeed(ctx, id, ticket)
+			} else {
+				err = gateway.OpenSocket(ctx, id, ticket)
+			}
 		case Message:
 			err = gateway.ReceiveFrame(ctx, id, []byte(event.Body))
 		case Disconnect:

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -24,23 +25,50 @@ const (
 	maxPayloadBytes = 6 << 20
 )
 
-func (s *Server) invokeHTTP(w http.ResponseWriter, r *http.Request) events.APIGatewayV2HTTPResponse {
+func (s *Server) serveFunction(w http.ResponseWriter, r *http.Request) {
 	function, found := s.functions.Find(r)
 	if !found {
-		return httpapi.Refuse(httpapi.ErrNoRoute)
+		write(w, httpapi.Refuse(httpapi.ErrNoRoute))
+		return
 	}
 	event, err := httpEvent(w, r)
 	if err != nil {
-		return httpapi.Refuse(err)
+		write(w, httpapi.Refuse(err))
+		return
 	}
 	ctx, cancel := invocation(r.Context())
 	defer cancel()
+	if response := s.invokeHTTP(ctx, function, event); response.Headers["content-type"] == httpapi.StreamType {
+		s.keepStreaming(w, r, function, event, response)
+	} else {
+		write(w, response)
+	}
+}
+
+// keepStreaming holds an event stream open by calling its handler again and again. On Lambda the client does that.
+func (s *Server) keepStreaming(w http.ResponseWriter, r *http.Request, function httpapi.Function, event events.APIGatewayV2HTTPRequest, response events.APIGatewayV2HTTPResponse) {
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Time{}) // if these fail, the stream ends and its client reconnects
+	for name, value := range response.Headers {
+		w.Header().Set(name, value)
+	}
+	for response.StatusCode == http.StatusOK {
+		_ = control.SetWriteDeadline(time.Now().Add(clientTimeout))
+		if _, err := io.WriteString(w, response.Body); err != nil || control.Flush() != nil {
+			return
+		}
+		event.Headers["last-event-id"] = response.Headers[httpapi.LastEventIDHeader]
+		response = s.invokeHTTP(httpapi.Continue(r.Context()), function, event)
+	}
+}
+
+func (s *Server) invokeHTTP(ctx context.Context, function httpapi.Function, event events.APIGatewayV2HTTPRequest) events.APIGatewayV2HTTPResponse {
 	response, err := function(ctx, event)
 	if err == nil && len(response.Body) > maxPayloadBytes {
 		err = fmt.Errorf("a reply of %d bytes is more than Lambda carries", len(response.Body))
 	}
 	if err != nil {
-		s.gateway.Log.ErrorContext(ctx, "function failed", "route", r.Pattern, "error", err)
+		s.gateway.Log.ErrorContext(ctx, "function failed", "route", event.RouteKey, "error", err)
 		return httpapi.Refuse(err)
 	}
 	return response

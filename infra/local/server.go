@@ -18,6 +18,7 @@ import (
 	"agentcontroller/infra/catalog"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/socket/hub"
@@ -84,12 +85,12 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	switch err := s.checkOrigin(r); {
 	case err != nil:
 		write(w, httpapi.Refuse(err))
-	case r.URL.Path == protocol.SocketPath:
+	case r.URL.Path == protocol.SocketPath || r.URL.Path == feed.SocketPath:
 		s.serveSocket(w, r)
 	case servesBlobs && strings.HasPrefix(r.URL.Path, dirblob.URLPrefix):
 		blobs.ServeHTTP(w, r)
 	default:
-		write(w, s.invokeHTTP(w, r))
+		s.serveFunction(w, r)
 	}
 }
 

@@ -49,6 +49,9 @@ func Document() *huma.OpenAPI {
 func operation(registry huma.Registry, tag string, route httpapi.Route) *huma.Operation {
 	method, path, _ := strings.Cut(route.Pattern, " ")
 	content := func(t reflect.Type) map[string]*huma.MediaType {
+		if t == reflect.TypeFor[httpapi.Stream]() {
+			return map[string]*huma.MediaType{httpapi.StreamType: {Schema: &huma.Schema{Type: huma.TypeString}}}
+		}
 		return map[string]*huma.MediaType{mediaType: {Schema: registry.Schema(t, true, t.Name())}}
 	}
 	op := &huma.Operation{

@@ -1,19 +1,116 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"reflect"
 
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 
+var allDevices = feed.Audience{}
+
 // announceChanges turns what a commit stores into events.
 func (a *App) announceChanges(_ context.Context, tx *table.Tx, now wire.Time) error {
-	for _, change := range table.Changes[audit.Row](tx) {
-		entry := change.After
-		a.emit(tx, entry.UserID, feed.New("state.changed", map[string]any{"userId": entry.UserID, "changedAt": now, "summary": map[string]any{"latestAction": entry.Action}}))
+	events := map[string][]feed.Event{}
+	add := func(userID string, more ...feed.Event) { events[userID] = append(events[userID], more...) }
+	for _, change := range table.Changes[thread.Row](tx) {
+		add(change.After.UserID, a.rowEvents(change, now)...)
+	}
+	for _, change := range table.Changes[command.Command](tx) {
+		add(change.After.UserID, commandEvents(change, now)...)
+	}
+	for _, change := range table.Changes[environment.Environment](tx) {
+		before, after := change.Before(), change.After
+		if before.Current(now) != after.Current(now) || before.Label != after.Label || !reflect.DeepEqual(before.Workspace, after.Workspace) {
+			data := map[string]any{"environmentId": after.ID, "label": after.Label, "screen": after.Screen(), "stale": !after.Current(now), "observedAt": now}
+			add(after.UserID, feed.New("t3.snapshot", data).To(feed.Audience{EnvironmentID: after.ID}))
+		}
+	}
+	for _, change := range table.Changes[device.Device](tx) {
+		if change.Existed && !reflect.DeepEqual(change.Before().Config, change.After.Config) {
+			add(change.After.UserID, feed.Refresh(feed.Audience{DeviceID: change.After.ID}, "config", "threads", "display"))
+		}
+	}
+	if entries := table.Changes[audit.Row](tx); len(entries) > 0 {
+		latest := entries[len(entries)-1].After
+		add(latest.UserID, feed.Changed(latest.UserID, latest.Action, now))
+	}
+	for userID, theirs := range events {
+		a.emit(tx, userID, theirs...)
 	}
 	return nil
+}
+
+func inboxChanged(kind, id, environmentID, threadID, status string) []feed.Event {
+	data := map[string]any{"kind": kind, "id": id, "environmentId": environmentID, "threadId": threadID, "status": status}
+	return []feed.Event{feed.New("inbox.changed", data), feed.Refresh(allDevices, "approvals")}
+}
+
+func (a *App) rowEvents(change table.Change[thread.Row], now wire.Time) []feed.Event {
+	row, before := change.After, change.Before()
+	if b := cmp.Or(row.Record.Blocker, row.Last); b != nil && (row.Open() != before.Open() || row.Digest != before.Digest) {
+		status := row.Status()
+		if status == thread.Pending && !row.Open() {
+			status = "answered"
+		}
+		return inboxChanged(b.Kind, b.RequestID, row.EnvironmentID, b.ThreadID, status)
+	}
+	t := row.Record.Thread
+	if t == nil || row.Digest == before.Digest {
+		return nil
+	}
+	events := []feed.Event{
+		a.threadEvent("t3.thread.event", row.EnvironmentID, t.ID, map[string]any{"type": "thread.updated", "sequence": row.Version.Sequence, "event": t}),
+		feed.Refresh(feed.Audience{EnvironmentID: row.EnvironmentID, ThreadID: t.ID}, "threads", "display"),
+	}
+	switch was := before.Record.Thread; {
+	case was == nil:
+		return append(events, threadsChanged(row.EnvironmentID, t.ID, "created", t.Title, 0, now))
+	case was.Title != t.Title:
+		return append(events, threadsChanged(row.EnvironmentID, t.ID, "renamed", t.Title, 0, now))
+	default:
+		return events
+	}
+}
+
+func threadsChanged(environmentID, threadID, action, title string, clearedDevices int, now wire.Time) feed.Event {
+	data := map[string]any{"environmentId": environmentID, "threadId": threadID, "action": action, "clearedDeviceCount": clearedDevices, "changedAt": now}
+	if title != "" {
+		data["title"], _ = clip.Line(title, thread.TitleLength)
+	}
+	return feed.New("threads.changed", data).To(feed.Audience{EnvironmentID: environmentID})
+}
+
+func commandEvents(change table.Change[command.Command], now wire.Time) (events []feed.Event) {
+	c, was := change.After, change.Before().Status
+	about := func(name string, data map[string]any) feed.Event {
+		data["commandId"], data["environmentId"], data["threadId"], data["observedAt"] = c.ID, c.EnvironmentID, c.ThreadID, now
+		return feed.New(name, data)
+	}
+	events = append(events, about("command.updated", map[string]any{"status": c.Status}))
+	if c.Status == command.Held {
+		events = append(events, inboxChanged(KindHold, c.ID, c.EnvironmentID, string(c.ThreadID), thread.Pending)...)
+	} else if was == command.Held {
+		events = append(events, inboxChanged(KindHold, c.ID, c.EnvironmentID, string(c.ThreadID), thread.Resolved)...)
+	}
+	if c.Intent.Unblocks() && !c.QueuedAt.IsZero() {
+		verdict, name := viewVerdict(c), map[string]string{command.TypeApproval: "t3.approval.decided", command.TypeAnswer: "t3.user-input.answered"}[c.Intent.Type]
+		data := map[string]any{"requestId": verdict.RequestID, "decision": wire.String(verdict.Decision), "answersHash": wire.String(verdict.AnswersHash), "status": verdict.Status}
+		events = append(events, about(name, data).To(allDevices))
+	}
+	if c.Status.Final() && !c.QueuedAt.IsZero() && c.Intent.Method() == protocol.MethodPrompt {
+		data := map[string]any{"status": c.Status, "reason": wire.String(c.Result.Reason), "source": "stream"}
+		events = append(events, about("command.reconciled", data).To(feed.Audience{EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID)}))
+	}
+	return events
 }

@@ -65,6 +65,7 @@ type reaction func(ctx context.Context, tx *table.Tx, now wire.Time) error
 
 func (a *App) reactions() []reaction {
 	return []reaction{
+		a.bindDevices,
 		a.announceChanges,
 	}
 }

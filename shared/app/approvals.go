@@ -7,6 +7,7 @@ import (
 
 	"agentcontroller/shared/command"
 	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
@@ -46,7 +47,8 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller) (DeviceApprova
 	if err != nil {
 		return DeviceApprovals{}, err
 	}
-	blockers, more, err := a.openBlockers(ctx, thread.Blockers(caller.UserID))
+	environmentOf := a.environmentReader(ctx)
+	blockers, more, err := a.openBlockers(ctx, thread.Blockers(caller.UserID), environmentOf)
 	if err != nil {
 		return DeviceApprovals{}, err
 	}
@@ -58,7 +60,10 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller) (DeviceApprova
 		slices.DeleteFunc(slices.Clone(blockers), func(row thread.Row) bool { return !own(row) }),
 		slices.DeleteFunc(blockers, own))
 
-	freshness := a.freshnessReader(ctx)
+	freshness := func(id string) (thread.Freshness, error) {
+		env, err := environmentOf(id)
+		return thread.Freshness{Stale: id != "" && !env.Current(a.Now()), ObservedAt: env.ObservedAt}, err
+	}
 	out := DeviceApprovals{
 		Commands: []command.HoldCard{}, ProviderApprovals: []thread.ApprovalCard{}, UserInputRequests: []thread.QuestionCard{},
 		AllowedDecisions: command.Decisions(profile), CanAnswerUserInput: profile.Can(policy.UserInputResponse),
@@ -95,23 +100,32 @@ func addCard[T any](cards *[]T, card T, budget *int) {
 	}
 }
 
-// freshnessReader reads each environment at most once.
-func (a *App) freshnessReader(ctx context.Context) func(environmentID string) (thread.Freshness, error) {
-	known := map[string]thread.Freshness{"": {}}
-	return func(id string) (thread.Freshness, error) {
-		if freshness, ok := known[id]; ok {
-			return freshness, nil
+type environmentReader func(id string) (environment.Environment, error)
+
+// environmentReader reads each environment at most once.
+func (a *App) environmentReader(ctx context.Context) environmentReader {
+	known := map[string]environment.Environment{}
+	return func(id string) (env environment.Environment, err error) {
+		if _, read := known[id]; !read {
+			known[id], _, err = environments.find(ctx, a.Table, id)
 		}
-		env, _, err := environments.find(ctx, a.Table, id)
-		known[id] = env.Freshness(a.Now())
 		return known[id], err
 	}
 }
 
 // holdCards returns the oldest holds, and how many there are.
 func (a *App) holdCards(ctx context.Context, userID string) (cards []command.HoldCard, held int, err error) {
+	commands, held, err := a.heldCommands(ctx, userID, maxPolledHolds, maxHoldCards)
+	for _, c := range commands {
+		cards = append(cards, c.HoldCard())
+	}
+	return cards, held, err
+}
+
+// heldCommands counts holds up to one limit, and reads the oldest up to another.
+func (a *App) heldCommands(ctx context.Context, userID string, counted, read int) (oldest []command.Command, held int, err error) {
 	query := command.Holds(userID)
-	query.Limit = maxPolledHolds
+	query.Limit = counted
 	page, err := a.Table.Query(ctx, query)
 	if err != nil {
 		return nil, 0, err
@@ -124,7 +138,7 @@ func (a *App) holdCards(ctx context.Context, userID string) (cards []command.Hol
 		if hold.ExpiresAt.Reached(a.Now()) {
 			continue
 		}
-		if held++; len(cards) == maxHoldCards {
+		if held++; len(oldest) == read {
 			continue
 		}
 		c, _, err := commands.find(ctx, a.Table, hold.CommandID)
@@ -132,14 +146,14 @@ func (a *App) holdCards(ctx context.Context, userID string) (cards []command.Hol
 			return nil, 0, err
 		}
 		if c.Status == command.Held {
-			cards = append(cards, c.HoldCard())
+			oldest = append(oldest, c)
 		}
 	}
-	return cards, held, nil
+	return oldest, held, nil
 }
 
 // openBlockers returns the unanswered blockers in a range, oldest first, and whether the range has more.
-func (a *App) openBlockers(ctx context.Context, query table.Query) (open []thread.Row, more bool, err error) {
+func (a *App) openBlockers(ctx context.Context, query table.Query, environmentOf environmentReader) (open []thread.Row, more bool, err error) {
 	query.Limit = maxPolledBlockers
 	page, err := a.Table.Query(ctx, query)
 	for _, item := range page.Items {
@@ -147,7 +161,11 @@ func (a *App) openBlockers(ctx context.Context, query table.Query) (open []threa
 		if err != nil {
 			return nil, false, err
 		}
-		if row.Open() {
+		env, err := environmentOf(row.EnvironmentID)
+		if err != nil {
+			return nil, false, err
+		}
+		if row.Open() && !env.GivenUpAt().Reached(a.Now()) {
 			open = append(open, row)
 		}
 	}

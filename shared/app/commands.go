@@ -92,7 +92,7 @@ func (a *App) Command(ctx context.Context, userID, id string) (Progress, error) 
 	}
 	progress := Progress{Blockers: []protocol.Blocker{}, Freshness: env.Freshness(a.Now())}
 	if c.Status == command.Queued || c.Status == command.Dispatched {
-		open, _, err := a.openBlockers(ctx, scopeOf(env).Range(protocol.KindBlocker))
+		open, _, err := a.openBlockers(ctx, scopeOf(env).Range(protocol.KindBlocker), a.environmentReader(ctx))
 		if err != nil {
 			return progress, err
 		}
@@ -207,7 +207,7 @@ func (a *App) recordOutcome(ctx context.Context, from environment.Connection, ou
 			}
 			tx.Put(c.Move(command.Dispatched, command.Accepted(outcome), by, now)...)
 			if !outcome.Final() {
-				tx.Put(command.Running{EnvironmentID: env.ID, CommandID: c.ID, JournalID: env.Link.Hello.JournalID, CheckAt: env.GivenUpAt()})
+				tx.Put(command.Running{EnvironmentID: env.ID, CommandID: c.ID, ThreadKey: c.Lane().ThreadKey, JournalID: env.Link.Hello.JournalID, CheckAt: env.GivenUpAt()})
 			}
 		}
 		if !outcome.Final() {

@@ -4,24 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
-)
-
-const (
-	// A question to a laptop is posted askAttempts times, askWait apart.
-	askAttempts = 2
-	askWait     = 2500 * time.Millisecond
-	replyLife   = 5 * time.Minute
-	// askPrefix tells the id of such a question from that of a command.
-	askPrefix = "req"
 )
 
 var environments = kind[environment.Environment]{prefix: "env", noun: "environment", key: environment.Key}
@@ -81,23 +70,6 @@ func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (check Ch
 		return nil
 	})
 	return check, err
-}
-
-// ask puts a read-only question to a laptop, and waits a few seconds for the reply.
-func (a *App) ask(ctx context.Context, env environment.Environment, method string) (protocol.Outcome, bool, error) {
-	request := protocol.Request{RequestID: ident.New(askPrefix), Method: method}
-	for range askAttempts {
-		if !env.Online(a.Now()) || a.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)) {
-			break
-		}
-		waiting, cancel := context.WithTimeout(ctx, askWait)
-		reply, answered, err := table.Await(waiting, a.Table, environment.ReplyKey(env.ID, request.RequestID), func(environment.Reply) bool { return true })
-		cancel()
-		if answered || err != nil {
-			return reply.Outcome, answered, err
-		}
-	}
-	return protocol.Outcome{}, false, nil
 }
 
 // Snapshot is an environment's projection.

@@ -38,12 +38,20 @@ func (a *App) Decide(ctx context.Context, caller Caller, id string, approve bool
 		if err := a.checkPolicyAgain(ctx, tx, c); err != nil {
 			return err
 		}
+		if c.Intent.Unblocks() {
+			if won, err := a.claimForHeldAnswer(ctx, tx, &c, env, now); !won {
+				return err
+			}
+		}
 		tx.Delete(ctx, c.Hold().Key())
 		c.ApprovedAt = now
 		return a.run(ctx, tx, &c, env, caller.Actor, now)
 	})
 	if err != nil {
 		return Submitted{}, err
+	}
+	if approve && c.Status == command.Rejected {
+		return Submitted{}, c.Conflict(c.Result.Code, c.Result.Reason)
 	}
 	if !duplicate {
 		c = a.awaitConnector(ctx, c, env, waitUntil)

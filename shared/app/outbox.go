@@ -56,6 +56,11 @@ func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env
 	if err := cmp.Or(err, lane.Join(c)); err != nil {
 		return err
 	}
+	if waits, err := a.waitsBehindTurn(ctx, *c, env, lane); err != nil {
+		return err
+	} else if waits {
+		c.WaitSeconds = int(command.MaxDeliverWithin.Seconds())
+	}
 	tx.Put(lane)
 	tx.Put(c.Move(command.Queued, nil, by, now)...)
 
@@ -75,12 +80,35 @@ func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env
 	return nil
 }
 
+// waitsBehindTurn reports a prompt that the connector must keep until a turn has
+// ended, because protocol 1 has no queue. A minute's deadline would lose it.
+func (a *App) waitsBehindTurn(ctx context.Context, c command.Command, env environment.Environment, lane command.Lane) (bool, error) {
+	if c.WaitSeconds > 0 || c.Intent.Method() != protocol.MethodPrompt || !env.Current(a.Now()) || env.Workspace.T3Protocol != 1 {
+		return false, nil
+	}
+	screen, err := a.screen(ctx, env, string(c.ThreadID))
+	waits := lane.Length > 1 || screen.Active()
+	err = cmp.Or(err, each(ctx, a, command.RunningIn(env.ID), func(running command.Running) error {
+		waits = waits || running.ThreadKey == lane.ThreadKey
+		return nil
+	}))
+	return waits, err
+}
+
+// tendAccount looks at every queued command of an account, as is needed after a revocation.
+func (a *App) tendAccount(ctx context.Context, userID string) error {
+	return each(ctx, a, table.Query{Partition: environments.listName(userID)}, func(entry listEntry) error {
+		return a.tendAll(ctx, command.Outbox(entry.ID))
+	})
+}
+
 // markAndPost stores that the command may have been posted, and posts it after the commit.
 func (a *App) markAndPost(tx *table.Tx, c command.Command, delivery command.Delivery, env environment.Environment, now wire.Time) {
 	delivery = delivery.Post(env.Link.Hello.JournalID, now)
 	tx.Put(delivery)
 	tx.After(func(ctx context.Context) {
 		request, err := a.request(ctx, c)
+		request.Withdrawn = delivery.Withdrawn
 		if err == nil && a.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)) && delivery.Posts == 1 {
 			err = a.unmark(ctx, delivery)
 		}
@@ -205,13 +233,12 @@ func (a *App) tend(ctx context.Context, key table.Key, resend bool) error {
 			Now: now, Online: env.Online(now), Resend: resend,
 			Remembered: env.Remembers(delivery.PostedTo, now), GivenUp: env.GivenUpAt().Reached(now),
 		}
-		if !delivery.Posted() {
-			if err := a.surveyLane(ctx, tx, c, &situation); err != nil {
-				return err
-			}
+		if err := a.surveyLane(ctx, tx, c, &situation); err != nil {
+			return err
 		}
 		switch step := delivery.Next(situation); {
 		case step.Post:
+			delivery.Withdrawn = step.Withdrawn
 			a.markAndPost(tx, c, delivery, env, now)
 		case step.End != "":
 			return a.end(ctx, tx, &c, step.End, step.Result, gateway(c), now)
@@ -222,7 +249,7 @@ func (a *App) tend(ctx context.Context, key table.Key, resend bool) error {
 	})
 }
 
-// surveyLane adds what decides whether a command is posted for the first time.
+// surveyLane adds what decides whether a command may still start, and whether it is its turn.
 func (a *App) surveyLane(ctx context.Context, tx *table.Tx, c command.Command, situation *command.Situation) error {
 	lane, _, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
 	if err != nil {

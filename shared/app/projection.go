@@ -64,11 +64,17 @@ func (a *App) replaceRow(ctx context.Context, tx *table.Tx, next thread.Row, now
 	if err != nil || !newer {
 		return err
 	}
-	if next.Record.Gone() && next.Verdict != nil {
-		if withdrawn, err := a.withdrawAnswer(ctx, tx, next.Verdict.CommandID, now); err != nil {
+	if current.Record.Blocker != nil && next.Record.Gone() {
+		if err := a.closeBlocker(ctx, tx, &next, now); err != nil {
 			return err
-		} else if withdrawn {
-			next.Verdict = nil
+		}
+	}
+	if next.Listing != current.Listing {
+		if current.Listing != "" {
+			tx.Delete(ctx, current.ListingRow().Key())
+		}
+		if next.Listing != "" {
+			tx.Put(next.ListingRow())
 		}
 	}
 	if blocker := next.Record.Blocker; blocker != nil && protocol.Size(blocker) > command.MaxInlineBytes {
@@ -89,6 +95,19 @@ func (a *App) replaceRow(ctx context.Context, tx *table.Tx, next thread.Row, now
 	}
 	tx.Put(next)
 	return nil
+}
+
+// closeBlocker withdraws the answers that can no longer be used, and lists the blocker as closed.
+func (a *App) closeBlocker(ctx context.Context, tx *table.Tx, tombstone *thread.Row, now wire.Time) error {
+	tx.Put(tombstone.Closure(now))
+	if err := a.rejectHeldAnswers(ctx, tx, tombstone, "", now); err != nil || tombstone.Verdict == nil {
+		return err
+	}
+	withdrawn, err := a.withdrawAnswer(ctx, tx, tombstone.Verdict.CommandID, now)
+	if withdrawn {
+		tombstone.Verdict = nil
+	}
+	return err
 }
 
 // withdrawAnswer cancels an answer whose request has closed, unless it is already on its way.

@@ -64,9 +64,8 @@ func (a *App) postEvents(ctx context.Context, to feed.Socket, events ...feed.Eve
 
 func (a *App) dropListener(ctx context.Context, gone feed.Socket) error {
 	return errors.Join(a.Sockets.Close(ctx, gone.ConnectionID), a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		tx.Delete(ctx, gone.Key())
 		tx.Delete(ctx, feed.Subscriber{Socket: gone}.Key())
-		return nil
+		return forgetListener(ctx, tx, gone.ConnectionID)
 	}))
 }
 

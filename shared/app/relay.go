@@ -49,7 +49,7 @@ func (a *App) CloseSocket(ctx context.Context, connectionID string) error {
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		connection, found, err := table.Find[environment.Connection](ctx, tx, environment.ConnectionKey(connectionID))
 		if !found {
-			return err
+			return cmp.Or(err, forgetListener(ctx, tx, connectionID))
 		}
 		tx.Delete(ctx, connection.Key())
 		env, _, err := environments.find(ctx, tx, connection.EnvironmentID)
@@ -68,7 +68,7 @@ func (a *App) ReceiveFrame(ctx context.Context, connectionID string, data []byte
 		return err
 	}
 	if !found {
-		return a.Sockets.Close(ctx, connectionID)
+		return a.hearListener(ctx, connectionID)
 	}
 	frame, err := protocol.Decode(data)
 	if err != nil {
@@ -127,6 +127,8 @@ func (a *App) handleFrame(ctx context.Context, from environment.Connection, fram
 		})
 	case protocol.TypeEvent:
 		err = withBody(frame, func(record protocol.Record) error { return a.project(ctx, from, record, version) })
+	case protocol.TypeLive:
+		err = withBody(frame, func(live protocol.Live) error { return a.passOn(ctx, from, live) })
 	case protocol.TypeSnapshot:
 		err = withBody(frame, func(snapshot protocol.Snapshot) (err error) {
 			ack.Missing, err = a.reconcile(ctx, from, snapshot, version)
@@ -203,7 +205,7 @@ func (a *App) greet(ctx context.Context, from environment.Connection, hello prot
 	if err != nil {
 		return err
 	}
-	return a.flushOutbox(ctx, from.EnvironmentID)
+	return errors.Join(a.flushOutbox(ctx, from.EnvironmentID), a.resumeWatches(ctx, from))
 }
 
 func (a *App) renewLease(ctx context.Context, from environment.Connection, beat protocol.Heartbeat) error {

@@ -14,7 +14,6 @@ import (
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 
@@ -26,6 +25,7 @@ type IntentRequest struct {
 	Intent               command.IntentInput `json:"intent"`
 	DeliverWithinSeconds *int                `json:"deliverWithinSeconds,omitempty" doc:"Wait this long, up to 86400, for an absent laptop. Without it the deadline is 60 s."`
 	RuntimeMode          wire.String         `json:"runtimeMode,omitempty" doc:"approval-required (the default) sets the thread's mode before a prompt; keep leaves it alone."`
+	Steer                bool                `json:"steer,omitempty" doc:"Join the running turn where T3 can, instead of queueing behind it. A turn in a more permissive mode also needs runtimeMode keep."`
 	FollowUpInstruction  wire.String         `json:"followUpInstruction,omitempty" doc:"Devices only: text to add to a prompt."`
 }
 
@@ -45,15 +45,25 @@ type submission struct {
 	env      environment.Environment
 	// repeat is true when an earlier request made the command.
 	repeat bool
+	// plan, if set, completes the command once its environment and policy are known.
+	plan func(context.Context, *submission) error
 }
 
 // Submit accepts an intent exactly once: its receipt, command, event, audit
 // row and place in the outbox are one commit, made before anything is sent.
 func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, how Delivery) (Submitted, error) {
-	s, err := newSubmission(caller, request)
+	s, err := newSubmission(caller, request, command.SubmitOperation)
+	if err == nil {
+		s.Intent, err = request.Intent.Normalize(s.Intent.FollowUp)
+	}
 	if err != nil {
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
+	s.receipt.Hash = s.Intent.Hash()
+	return a.submit(ctx, caller, s, request, how)
+}
+
+func (a *App) submit(ctx context.Context, caller Caller, s submission, request IntentRequest, how Delivery) (_ Submitted, err error) {
 	if found, err := a.findRepeat(ctx, a.Table, &s, request); found || err != nil {
 		return a.answer(ctx, s, err)
 	}
@@ -74,7 +84,8 @@ func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, 
 	return a.answer(ctx, s, err)
 }
 
-func newSubmission(caller Caller, request IntentRequest) (s submission, err error) {
+// newSubmission reads all of a request but its intent.
+func newSubmission(caller Caller, request IntentRequest, operation string) (s submission, err error) {
 	s.ID, s.UserID, s.Submitter, s.Network = ident.New("cmd"), caller.UserID, caller.Actor, caller.Network
 	s.EnvironmentID, s.ThreadID, s.ClientRequestID = string(request.EnvironmentID), request.ThreadID, ident.New("req")
 	if request.ClientRequestID != nil {
@@ -83,13 +94,9 @@ func newSubmission(caller Caller, request IntentRequest) (s submission, err erro
 	if err := command.CheckRequestID(s.ClientRequestID); err != nil {
 		return s, err
 	}
-	var followUp wire.String
 	if d := caller.Device; d != nil {
-		s.DeviceID, followUp = wire.String(d.ID), request.FollowUpInstruction
+		s.DeviceID, s.Intent.FollowUp = wire.String(d.ID), string(request.FollowUpInstruction)
 		s.EnvironmentID, s.ThreadID = request.EnvironmentID.Or(string(d.Config.EnvironmentID)), cmp.Or(request.ThreadID, d.Config.ThreadID)
-	}
-	if s.Intent, err = request.Intent.Normalize(string(followUp)); err != nil {
-		return s, err
 	}
 	switch strings.ToLower(request.RuntimeMode.Or(protocol.ModeApprovalRequired)) {
 	case protocol.ModeKeep:
@@ -103,8 +110,7 @@ func newSubmission(caller Caller, request IntentRequest) (s submission, err erro
 			return s, fault.Field("deliverWithinSeconds", "must be from 1 to %d", most)
 		}
 	}
-	s.receipt = command.NewReceipt(caller.Actor, command.SubmitOperation, s.ClientRequestID)
-	s.receipt.Hash = s.Intent.Hash()
+	s.Steer, s.receipt = request.Steer, command.NewReceipt(caller.Actor, operation, s.ClientRequestID)
 	return s, nil
 }
 
@@ -156,12 +162,18 @@ func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err er
 	if s.ThreadID != "" || (s.Intent.Type != command.TypeStatus && !s.decision.Denied()) {
 		_, err = s.ThreadID.Required("threadId", wire.MaxID)
 	}
+	if err == nil && s.plan != nil && !s.decision.Denied() {
+		err = s.plan(ctx, s)
+	}
 	return err
 }
 
 func authorize(caller Caller, c command.Command) error {
 	switch {
-	case caller.Device == nil && c.Intent.Unblocks():
+	case caller.Device == nil && c.Intent.Type == command.TypeDelete:
+		return caller.Scopes.Require(account.Admin)
+	// A thread that does not ask is as good as an approval of all that it will do.
+	case caller.Device == nil && (c.Intent.Unblocks() || cmp.Or(c.NewThread.RuntimeMode, protocol.ModeApprovalRequired) != protocol.ModeApprovalRequired):
 		return caller.Scopes.Require(account.Approve)
 	case caller.Device == nil:
 		return caller.Scopes.Require(account.Send)
@@ -182,7 +194,7 @@ func (a *App) commitSubmission(ctx context.Context, draft submission, request In
 		}
 		s.CreatedAt, s.Order = now, ident.Ordered(now.Time)
 		if s.Intent.Unblocks() && !s.decision.Denied() {
-			if err := a.claimBlocker(ctx, tx, &s); err != nil {
+			if err := a.claimBlocker(ctx, tx, &s, now); err != nil {
 				return err
 			}
 		}
@@ -234,52 +246,4 @@ func (a *App) start(ctx context.Context, tx *table.Tx, s *submission, now wire.T
 		return a.run(ctx, tx, &s.Command, s.env, s.Submitter, now)
 	}
 	return nil
-}
-
-// claimBlocker makes s the one answer to an approval or question. When the
-// same answer has already won, s comes to stand for that one.
-func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission) error {
-	row, found, err := findRow(ctx, tx, scopeOf(s.env), protocol.KindBlocker, blockerKey(s.Command))
-	if !found {
-		return cmp.Or(err, error(fault.New(fault.NotFound, "request_not_found", "This thread has no such approval or question. Check requestId and threadId.")))
-	}
-	if !row.Record.Gone() {
-		if s.ResolvedAnswers, err = a.checkAnswer(ctx, row, s.Intent); err != nil {
-			return err
-		}
-	}
-	switch {
-	case row.Open():
-		row.Verdict = &thread.Verdict{CommandID: s.ID, Hash: s.Intent.VerdictHash()}
-		tx.Put(row)
-		return nil
-	case row.Verdict == nil:
-		return fault.New(fault.Conflict, command.CodeRequestClosed, "The agent no longer waits for this answer.")
-	}
-	winner, err := commands.owned(ctx, tx, s.UserID, row.Verdict.CommandID)
-	if err == nil && row.Verdict.Hash != s.Intent.VerdictHash() {
-		return winner.Conflict("already_answered", "This request already has a different answer.")
-	}
-	s.Command, s.repeat = winner, true
-	return err
-}
-
-func (a *App) checkAnswer(ctx context.Context, row thread.Row, intent command.Intent) (map[string]any, error) {
-	blocker, err := a.wholeBlocker(ctx, row)
-	switch {
-	case err != nil:
-		return nil, err
-	case blocker.Kind == protocol.BlockerQuestion && intent.Type == command.TypeAnswer:
-		return thread.ResolveAnswers(blocker.Questions, intent.GivenAnswers())
-	case blocker.Kind == protocol.BlockerQuestion:
-		return nil, fault.Field("intent.type", "must be user_input_response, since this request is a question")
-	case intent.Type == command.TypeAnswer:
-		return nil, fault.Field("intent.type", "must be approval_response, since this request is an approval")
-	default:
-		return nil, thread.CheckDecision(blocker, intent.Decision)
-	}
-}
-
-func blockerKey(c command.Command) string {
-	return protocol.Key(string(c.ThreadID), c.Intent.RequestID)
 }

@@ -23,6 +23,7 @@ type Submitted struct {
 	AlreadyStopped  bool                  `json:"alreadyStopped,omitempty"`
 	// Accepted is true when the work goes on after this reply.
 	Accepted bool `json:"-"`
+	record   command.Command
 }
 
 // awaitConnector waits, until the given time, for a queued command to move on.
@@ -45,7 +46,7 @@ func (a *App) awaitConnector(ctx context.Context, c command.Command, env environ
 func (a *App) show(ctx context.Context, c command.Command) Submitted {
 	view, err := a.view(ctx, c)
 	a.warn(ctx, "read a command's long text", err) // the preview will do
-	out := Submitted{Command: view}
+	out := Submitted{Command: view, record: c}
 	if c.Status == command.Queued {
 		out.Recovery = "processing"
 	}

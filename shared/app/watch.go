@@ -41,19 +41,28 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 		return WatchView{}, err
 	}
 	view := WatchView{Watch: feed.Watch{UserID: userID, EnvironmentID: env.ID, ThreadID: threadID}, State: "live", Sequence: row.Version.Sequence}
+	renewed := false
 	if err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		known, _, err := table.Find[feed.Watch](ctx, tx, view.Key())
-		view.VisibleUntil = known.VisibleUntil
+		view.VisibleUntil, renewed = known.VisibleUntil, now.Before(known.ExpiresAt.Time)
 		view.Watch = view.Renew(visible, now)
 		tx.Put(view.Watch)
 		return err
 	}); err != nil {
 		return view, err
 	}
-	a.askToWatch(ctx, env, threadID, protocol.MethodWatch)
+	status := map[string]any{"state": "live", "sequence": view.Sequence}
 	if failure := env.Failure(a.Now()); failure != nil {
 		view.State, view.Failures, view.LastError = "backoff", 1, wire.String(failure.Message)
+		status["state"], status["error"] = "reconnecting", failure.Message
 	}
+	events := []feed.Event{a.threadEvent("t3.thread.status", env.ID, threadID, status)}
+	if !renewed {
+		snapshot := map[string]any{"reset": true, "gap": false, "snapshotSequence": view.Sequence, "page": nil, "thread": row.Record.Thread}
+		events = append(events, a.threadEvent("t3.thread.snapshot", env.ID, threadID, snapshot))
+	}
+	a.warn(ctx, "publish events", a.publish(ctx, userID, true, events...))
+	a.askToWatch(ctx, env, threadID, protocol.MethodWatch)
 	return view, nil
 }
 
@@ -67,11 +76,37 @@ func (a *App) Unwatch(ctx context.Context, userID, environmentID, threadID strin
 		watch, found, err := table.Find[feed.Watch](ctx, tx, feed.Watch{EnvironmentID: env.ID, ThreadID: threadID}.Key())
 		if released = found && !watch.ExpiresAt.Reached(now); found {
 			tx.Delete(ctx, watch.Key())
+			a.emit(tx, userID, a.threadEvent("t3.thread.status", env.ID, threadID, map[string]any{"state": "stopped", "reason": "unwatched"}))
 			tx.After(func(ctx context.Context) { a.askToWatch(ctx, env, threadID, protocol.MethodUnwatch) })
 		}
 		return err
 	})
 	return released, err
+}
+
+// resumeWatches tells a connector that has just connected which threads are watched.
+func (a *App) resumeWatches(ctx context.Context, from environment.Connection) error {
+	return each(ctx, a, feed.Watches(from.EnvironmentID), func(watch feed.Watch) error {
+		if !watch.ExpiresAt.Reached(a.Now()) {
+			a.post(ctx, from.ID, protocol.NewFrame(protocol.TypeRequest, protocol.Request{Method: protocol.MethodWatch, ThreadID: watch.ThreadID}))
+		}
+		return nil
+	})
+}
+
+// passOn gives text in progress to the owner's sockets. None of it is stored.
+func (a *App) passOn(ctx context.Context, from environment.Connection, live protocol.Live) error {
+	env, err := linkEnvironment(ctx, a.Table, from)
+	if err != nil {
+		return err
+	}
+	data := map[string]any{"type": "message.updated", "sequence": live.T3Sequence, "event": live}
+	return a.publish(ctx, env.UserID, false, a.threadEvent("t3.thread.event", env.ID, live.ThreadID, data))
+}
+
+func (a *App) threadEvent(name, environmentID, threadID string, data map[string]any) feed.Event {
+	data["environmentId"], data["threadId"], data["observedAt"] = environmentID, threadID, a.Now()
+	return feed.New(name, data)
 }
 
 // askToWatch gets no answer. A lost one is mended by the next renewal.

@@ -158,6 +158,7 @@ func (a *App) cleanUp(ctx context.Context, job work.Cleanup) (err error) {
 			}
 			return a.killHold(ctx, hold.CommandID, command.CodeRevoked)
 		})
+		err = errors.Join(err, a.tendAccount(ctx, job.UserID), a.closeFeeds(ctx, job.UserID, job.TargetID))
 	}
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@
 package command
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -75,6 +76,10 @@ type Command struct {
 	// HeldByCircumstance bars the submitting device from releasing the hold.
 	HeldByCircumstance bool `json:"heldByCircumstance,omitempty"`
 	KeepMode           bool `json:"keepMode,omitempty"`
+	Steer              bool `json:"steer,omitempty"`
+	// NewThread is created first. ModelRecovery says why it has another model than was asked for.
+	NewThread     protocol.NewThread `json:"newThread,omitzero"`
+	ModelRecovery json.RawMessage    `json:"modelRecovery,omitempty"`
 	// WaitSeconds is set when the caller asked us to wait for an absent laptop.
 	WaitSeconds int `json:"waitSeconds,omitempty"`
 	// ResolvedAnswers is the intent's answers as T3 wants them.
@@ -108,6 +113,7 @@ type Result struct {
 	RuntimeMode         string `json:"runtimeMode,omitempty" doc:"The mode that the prompt ran in."`
 	PreviousRuntimeMode string `json:"previousRuntimeMode,omitempty" doc:"Set when the thread's mode was changed for the prompt. The change lasts."`
 	AlreadyStopped      bool   `json:"alreadyStopped,omitempty"`
+	Steered             bool   `json:"steered,omitempty" doc:"The prompt joined the turn that was running."`
 
 	*StatusScreen
 }
@@ -151,13 +157,14 @@ func (c Command) Payload() protocol.Payload {
 	if intent.Method() != protocol.MethodPrompt {
 		return protocol.Payload{
 			RequestID: intent.RequestID, Decision: intent.Decision, Answers: c.ResolvedAnswers,
-			TerminalID: intent.TerminalID, Data: intent.Data, Cwd: intent.Cwd,
+			TerminalID: intent.TerminalID, Data: intent.Data, Cwd: intent.Cwd, Thread: c.NewThread,
 		}
 	}
+	payload := protocol.Payload{Text: intent.PromptText(), RuntimeMode: protocol.ModeApprovalRequired, Steer: c.Steer, Thread: c.NewThread}
 	if c.KeepMode {
-		return protocol.Payload{Text: intent.PromptText(), RuntimeMode: protocol.ModeKeep}
+		payload.RuntimeMode = protocol.ModeKeep
 	}
-	return protocol.Payload{Text: intent.PromptText(), RuntimeMode: protocol.ModeApprovalRequired}
+	return payload
 }
 
 // Overdue reports a command that time alone may have settled.

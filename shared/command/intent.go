@@ -33,6 +33,12 @@ const (
 	TypeSession  = "session_control"
 	TypeApproval = "approval_response"
 	TypeAnswer   = "user_input_response"
+
+	// These have routes of their own.
+	TypeCreate  = "thread_create"
+	TypeRename  = "thread_rename"
+	TypeArchive = "thread_archive"
+	TypeDelete  = "thread_delete"
 )
 
 // Decisions on a provider approval.
@@ -77,6 +83,8 @@ type Intent struct {
 	Decision          string         `json:"decision,omitempty"`
 	RequestedDecision string         `json:"requestedDecision,omitempty"`
 	Answers           map[string]any `json:"answers,omitempty"`
+	ProjectID         string         `json:"projectId,omitempty"`
+	Title             string         `json:"title,omitempty"`
 	FollowUp          string         `json:"deviceFollowUpInstruction,omitempty"`
 }
 
@@ -200,17 +208,18 @@ func (i Intent) GivenAnswers() map[string][]string {
 	return given
 }
 
+var methods = map[string]string{
+	TypeTerminal: protocol.MethodTerminal, TypeApproval: protocol.MethodApproval, TypeAnswer: protocol.MethodAnswer,
+	TypeCreate: protocol.MethodCreate, TypeRename: protocol.MethodRename, TypeArchive: protocol.MethodArchive, TypeDelete: protocol.MethodDelete,
+}
+
 // Method is the relay operation that carries the intent out. Status needs none.
 func (i Intent) Method() string {
 	switch {
 	case i.Type == TypeStatus:
 		return ""
-	case i.Type == TypeTerminal:
-		return protocol.MethodTerminal
-	case i.Type == TypeApproval:
-		return protocol.MethodApproval
-	case i.Type == TypeAnswer:
-		return protocol.MethodAnswer
+	case methods[i.Type] != "":
+		return methods[i.Type]
 	case i.Action == "stop":
 		return protocol.MethodStop
 	case i.Action == "interrupt":
@@ -244,6 +253,9 @@ func (i Intent) PromptText() string {
 
 // PolicyAction is the intent as policy sees it.
 func (i Intent) PolicyAction() policy.Action {
+	if i.Type == TypeRename || i.Type == TypeArchive || i.Type == TypeDelete {
+		return policy.Action{Capability: policy.SessionControl}
+	}
 	if i.Decision == AcceptForSession {
 		return policy.Action{Capability: policy.PersistentApproval, Accepts: true}
 	}
@@ -253,7 +265,7 @@ func (i Intent) PolicyAction() policy.Action {
 // Hash tells a repeated intent from a different one.
 func (i Intent) Hash() string {
 	i.RequestedDecision = ""
-	return hashOf(i)
+	return Fingerprint(i)
 }
 
 // VerdictHash tells the same answer to a blocker from another, in whatever order its labels are.
@@ -262,10 +274,11 @@ func (i Intent) VerdictHash() string {
 	for _, labels := range given {
 		slices.Sort(labels)
 	}
-	return hashOf([]any{i.Decision, given})
+	return Fingerprint([]any{i.Decision, given})
 }
 
-func hashOf(value any) string {
+// Fingerprint tells one value from another.
+func Fingerprint(value any) string {
 	data, _ := wire.Encode(value) // decoded JSON always encodes, with sorted keys
 	return ident.Hash(string(data))
 }

@@ -84,9 +84,11 @@ type Delivery struct {
 	// PostedTo is the journal of the connector that may have the command. It
 	// is stored before the post, and from then on only that connector can say
 	// what happened.
-	PostedTo string    `json:"postedTo,omitempty"`
-	Posts    int       `json:"posts,omitempty"`
-	CheckAt  wire.Time `json:"checkAt"`
+	PostedTo string `json:"postedTo,omitempty"`
+	Posts    int    `json:"posts,omitempty"`
+	// Withdrawn goes with every later post, so that the connector does not start it.
+	Withdrawn string    `json:"withdrawn,omitempty"`
+	CheckAt   wire.Time `json:"checkAt"`
 }
 
 // Delivery is the command's outbox row, as it starts.
@@ -141,22 +143,28 @@ type Situation struct {
 
 // Step is what to do with a delivery: post it, end its command, or with neither, wait.
 type Step struct {
-	Post   bool
-	End    Status
-	Result *Result
+	Post bool
+	// Withdrawn is why the post must tell the connector not to start it.
+	Withdrawn string
+	End       Status
+	Result    *Result
 }
 
 // Next decides.
 func (d Delivery) Next(s Situation) Step {
+	withdrawn := ""
+	if d.Prompt && d.Place < s.StoppedAt {
+		withdrawn = CodeStopped
+	} else if s.SubmitterRevoked {
+		withdrawn = CodeRevoked
+	}
 	switch {
 	case d.Posted() && !s.Remembered:
 		return Step{End: Unknown, Result: Because(CodeConnectorGone)}
 	case d.Posted():
-		return Step{Post: s.Online && (s.Resend || d.CheckAt.Reached(s.Now))}
-	case d.Prompt && d.Place < s.StoppedAt:
-		return Step{End: Cancelled, Result: Because(CodeStopped)}
-	case s.SubmitterRevoked:
-		return Step{End: Cancelled, Result: Because(CodeRevoked)}
+		return Step{Post: s.Online && (s.Resend || d.CheckAt.Reached(s.Now) || withdrawn != d.Withdrawn), Withdrawn: withdrawn}
+	case withdrawn != "":
+		return Step{End: Cancelled, Result: Because(withdrawn)}
 	case d.DeliverBy.Reached(s.Now), d.DeliverBy.IsZero() && s.GivenUp:
 		return Step{End: Failed, Result: Because(CodeDeadline).Undelivered()}
 	default:
@@ -169,6 +177,7 @@ func (d Delivery) Next(s Situation) Step {
 type Running struct {
 	EnvironmentID string    `json:"environmentId"`
 	CommandID     string    `json:"commandId"`
+	ThreadKey     string    `json:"threadKey,omitempty"`
 	JournalID     string    `json:"journalId"`
 	CheckAt       wire.Time `json:"checkAt"`
 }

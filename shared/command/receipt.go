@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// SubmitOperation names the receipts of intents.
+	// SubmitOperation names the receipts of intents; the other two, those of an owner's and a device's new thread.
 	SubmitOperation = "intent.submit"
+	LaunchOperation = "thread.launch"
+	CreateOperation = "thread.create"
 	receiptLife     = 24 * time.Hour
 )
 

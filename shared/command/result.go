@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+
 	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
@@ -12,8 +14,8 @@ const (
 	CodeTokenExpired  = "token_expired"
 	CodeDeadline      = "request_deadline"
 	CodeCancelled     = "cancelled"
-	CodeStopped       = "stopped"
-	CodeRevoked       = "submitter_revoked"
+	CodeStopped       = protocol.WithdrawnByStop
+	CodeRevoked       = protocol.WithdrawnByRevocation
 	CodeConnectorGone = "connector_gone"
 	CodeRejected      = "rejected"
 	CodeHoldExpired   = "hold_expired"
@@ -51,7 +53,7 @@ func ByPolicy(decision policy.Decision) *Result {
 
 // Accepted is the result of a command that T3 has recorded.
 func Accepted(outcome protocol.Outcome) *Result {
-	return &Result{RuntimeMode: outcome.RuntimeMode, PreviousRuntimeMode: outcome.PreviousRuntimeMode}
+	return &Result{RuntimeMode: outcome.RuntimeMode, PreviousRuntimeMode: outcome.PreviousRuntimeMode, Steered: outcome.Steered}
 }
 
 // Reported is the result of a connector's final outcome.
@@ -59,6 +61,7 @@ func Reported(outcome protocol.Outcome) *Result {
 	result := Accepted(outcome)
 	result.Code, result.AlreadyStopped = outcome.Code, outcome.AlreadyStopped
 	result.Reason, _ = clip.JSON(outcome.Detail, maxReasonBytes)
+	result.Reason = cmp.Or(result.Reason, reasons[outcome.Code])
 	if reply := outcome.Reply; reply != nil {
 		result.Response, result.ResponseTruncated, result.RepliedAt = reply.Text, reply.Truncated, reply.CreatedAt
 	}

@@ -16,17 +16,18 @@ type View struct {
 // Normalized describes what T3 is asked, in protocol 1's words whichever
 // protocol carries it. The ids are the real ones.
 type Normalized struct {
-	Type            string    `json:"type"`
-	CommandID       string    `json:"commandId,omitempty"`
-	ThreadID        string    `json:"threadId,omitempty"`
-	CreatedAt       wire.Time `json:"createdAt,omitzero"`
-	Message         *Message  `json:"message,omitempty"`
-	RuntimeMode     string    `json:"runtimeMode,omitempty"`
-	InteractionMode string    `json:"interactionMode,omitempty"`
-	RequestID       string    `json:"requestId,omitempty"`
-	Decision        string    `json:"decision,omitempty"`
-	AnswerCount     int       `json:"answerCount,omitempty"`
-	TerminalID      string    `json:"terminalId,omitempty"`
+	Type            string              `json:"type"`
+	CommandID       string              `json:"commandId,omitempty"`
+	ThreadID        string              `json:"threadId,omitempty"`
+	CreatedAt       wire.Time           `json:"createdAt,omitzero"`
+	Message         *Message            `json:"message,omitempty"`
+	RuntimeMode     string              `json:"runtimeMode,omitempty"`
+	InteractionMode string              `json:"interactionMode,omitempty"`
+	RequestID       string              `json:"requestId,omitempty"`
+	Decision        string              `json:"decision,omitempty"`
+	AnswerCount     int                 `json:"answerCount,omitempty"`
+	TerminalID      string              `json:"terminalId,omitempty"`
+	CreateThread    *protocol.NewThread `json:"createThread,omitempty"`
 }
 
 // Message is a prompt as T3 gets it.
@@ -52,6 +53,8 @@ func (c Command) View() View {
 			protocol.MethodPrompt: "thread.turn.start", protocol.MethodStop: "thread.session.stop",
 			protocol.MethodInterrupt: "thread.turn.interrupt", protocol.MethodApproval: "thread.approval.respond",
 			protocol.MethodAnswer: "thread.user-input.respond", protocol.MethodTerminal: "terminal.write",
+			protocol.MethodCreate: "thread.create", protocol.MethodRename: "thread.meta.update",
+			protocol.MethodArchive: "thread.archive", protocol.MethodDelete: "thread.delete",
 		}[method],
 		CommandID: protocol.T3CommandID(c.ID), ThreadID: string(c.ThreadID), CreatedAt: c.QueuedAt,
 		RequestID: c.Intent.RequestID, Decision: c.Intent.Decision, AnswerCount: len(c.Intent.Answers), TerminalID: c.Intent.TerminalID,
@@ -60,6 +63,12 @@ func (c Command) View() View {
 		payload, ranIn := c.Payload(), cmp.Or(c.Result, &Result{}).RuntimeMode
 		view.Normalized.Message = &Message{MessageID: protocol.MessageID(c.ID), Role: "user", Text: payload.Text, Attachments: []any{}}
 		view.Normalized.RuntimeMode, view.Normalized.InteractionMode = cmp.Or(ranIn, payload.RuntimeMode), "default"
+	}
+	if c.NewThread.ProjectID != "" {
+		view.Normalized.CreateThread, view.Normalized.RuntimeMode, view.Normalized.InteractionMode = &c.NewThread, c.NewThread.RuntimeMode, c.NewThread.InteractionMode
+		if method == protocol.MethodPrompt {
+			view.Normalized.Type = LaunchOperation
+		}
 	}
 	return view
 }

@@ -48,6 +48,11 @@ func Refresh(devices Audience, resources ...string) Event {
 	return New("device.refresh", data).To(devices)
 }
 
+// Changed tells the owner that something on the account has changed.
+func Changed(userID, latestAction string, now wire.Time) Event {
+	return New("state.changed", map[string]any{"userId": userID, "changedAt": now, "summary": map[string]any{"latestAction": wire.String(latestAction)}})
+}
+
 // Concerns reports whether a listener gets the event. The owner is nil.
 func (e Event) Concerns(d *device.Device) bool {
 	if d == nil {

@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	// SocketPath is where a self-hosted gateway accepts a listener's socket.
+	SocketPath = "/v1/events/socket"
 	// MaxSubscribers bounds an account's sockets. The oldest makes room.
 	MaxSubscribers = 50
 	ticketLife     = time.Minute
@@ -32,6 +34,9 @@ func NewTicket(listener audit.Actor, now wire.Time) (Ticket, string) {
 	secret := ticketPrefix + ident.Secret()
 	return Ticket{Actor: listener, Hash: ident.Hash(secret), ExpiresAt: now.Plus(ticketLife)}, secret
 }
+
+// TicketKey locates the ticket of a presented secret.
+func TicketKey(secret string) table.Key { return Ticket{Hash: ident.Hash(secret)}.Key() }
 
 // IsTicket tells a listener's ticket from a connector's.
 func IsTicket(secret string) bool { return strings.HasPrefix(secret, ticketPrefix) }

@@ -57,9 +57,22 @@ func (c *Call) WaitUntil() time.Time {
 	return c.arrivedAt.Add(outcomeWait)
 }
 
+// Delivery is how the caller wants a command handled.
+func (c *Call) Delivery(ctx context.Context) app.Delivery {
+	return app.Delivery{Admit: func() error { return c.Admit(ctx) }, WaitUntil: c.WaitUntil()}
+}
+
+// SocketURL is the WebSocket's address. When self-hosted, it is this path on the gateway.
+func (c *Call) SocketURL(path string) string {
+	if c.App.Settings.Lambda {
+		return c.App.Settings.SocketURL
+	}
+	return "ws" + strings.TrimPrefix(c.BaseURL(), "http") + path
+}
+
 // Admit counts the call against its route's rate limit, once. A counter that fails lets it through.
 func (c *Call) Admit(ctx context.Context) error {
-	if c.admitted {
+	if c.admitted || Continuing(ctx) {
 		return nil
 	}
 	c.admitted = true

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -78,8 +79,12 @@ func (c *Call) respond(ctx context.Context) events.APIGatewayV2HTTPResponse {
 	if err != nil {
 		c.Status, reply = Explain(err)
 	}
-	if c.Status == http.StatusInternalServerError {
+	if c.Status == http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
 		c.App.Log.ErrorContext(ctx, "request failed", "route", c.route.Pattern, "error", err)
+	}
+	if stream, ok := reply.(Stream); ok {
+		c.header["content-type"], c.header[LastEventIDHeader] = StreamType, stream.lastID
+		return events.APIGatewayV2HTTPResponse{StatusCode: c.Status, Headers: c.header, Body: stream.text}
 	}
 	body, err := wire.Encode(reply)
 	if err == nil && c.route.Caller == Device {

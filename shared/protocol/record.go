@@ -99,6 +99,7 @@ type Project struct {
 	Title                 string          `json:"title"`
 	WorkspaceRoot         string          `json:"workspaceRoot"`
 	DefaultModelSelection json.RawMessage `json:"defaultModelSelection"`
+	ThreadCount           int             `json:"threadCount"`
 	CreatedAt             string          `json:"createdAt"`
 	UpdatedAt             string          `json:"updatedAt"`
 }

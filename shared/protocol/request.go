@@ -46,6 +46,12 @@ func Methods() []string {
 	}
 }
 
+// Why a request is withdrawn.
+const (
+	WithdrawnByStop       = "stopped"
+	WithdrawnByRevocation = "submitter_revoked"
+)
+
 // Thread modes that the gateway names.
 const (
 	ModeApprovalRequired = "approval-required"
@@ -64,6 +70,8 @@ type Request struct {
 	// PayloadURL stands in for a payload too large for a frame. A relative
 	// one is on the gateway's origin.
 	PayloadURL string `json:"payloadUrl,omitempty"`
+	// Withdrawn says why a request that was posted before must no longer start.
+	Withdrawn string `json:"withdrawn,omitempty"`
 	// Cancels lists earlier prompts that a stop withdraws, arrived or not.
 	Cancels []string `json:"cancels,omitempty"`
 }

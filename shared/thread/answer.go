@@ -70,8 +70,9 @@ func resolve(question protocol.Question, given []string) (value any, problem str
 		return given[0], ""
 	}
 	var chosen []string
-	for _, option := range question.Options {
-		if len(chosen) < len(given) && slices.Contains(given, strings.TrimSpace(option.Label)) {
+	onScreen := screenLabels(question)
+	for i, option := range question.Options {
+		if len(chosen) < len(given) && (slices.Contains(given, strings.TrimSpace(option.Label)) || slices.Contains(given, onScreen[i])) {
 			chosen = append(chosen, cmp.Or(option.Value, option.Label))
 		}
 	}

@@ -2,7 +2,9 @@ package thread
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
@@ -35,6 +37,7 @@ type ApprovalCard struct {
 	Card
 	RequestKind wire.String `json:"requestKind"`
 	Detail      wire.String `json:"detail"`
+	Risk
 }
 
 // QuestionCard is an agent's question on a device.
@@ -58,16 +61,25 @@ func (r Row) card(title string, stale bool) Card {
 	}
 }
 
+// Title names a blocker in a few words.
+func Title(b protocol.Blocker) string {
+	if len(b.Questions) > 0 {
+		return cmp.Or(b.Questions[0].Header, "Question")
+	}
+	titles := map[string]string{"command": "Run a command?", "file-read": "Read a file?", "file-change": "Change a file?"}
+	return cmp.Or(titles[b.RequestKind], b.Summary, "Allow this?")
+}
+
 // ApprovalCard shows the row's approval.
 func (r Row) ApprovalCard(stale bool) ApprovalCard {
 	b := r.Record.Blocker
-	titles := map[string]string{"command": "Run a command?", "file-read": "Read a file?", "file-change": "Change a file?"}
 	detail, cut := clip.Line(b.Detail, cardDetailLength)
 	card := ApprovalCard{
-		Card:        r.card(cmp.Or(titles[b.RequestKind], b.Summary, "Allow this?"), stale),
-		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail),
+		Card:        r.card(Title(*b), stale),
+		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail), Risk: r.Risk,
 	}
-	card.Truncated = card.Truncated || cut
+	// A line end separates two commands, and on the screen would pass for a space.
+	card.Truncated = card.Truncated || cut || b.Diff != "" || strings.Contains(strings.TrimSpace(b.Detail), "\n")
 	return card
 }
 
@@ -80,7 +92,7 @@ func (r Row) QuestionCard(stale bool) QuestionCard {
 	}
 	prompt, cut := clip.Line(first.Question, cardPromptLength)
 	card := QuestionCard{
-		Card:   r.card(cmp.Or(first.Header, "Question"), stale),
+		Card:   r.card(Title(*b), stale),
 		Prompt: prompt, QuestionCount: len(b.Questions), Shape: wire.String(Shape(first)),
 	}
 	card.Truncated = card.Truncated || cut
@@ -89,17 +101,29 @@ func (r Row) QuestionCard(stale bool) QuestionCard {
 		card.Hint = "Answer on a larger screen"
 		return card
 	}
-	card.QuestionID = wire.String(first.ID)
-	for _, option := range first.Options {
-		card.Options = append(card.Options, option.Label)
+	card.QuestionID, card.Options = wire.String(first.ID), screenLabels(first)
+	for i, option := range first.Options {
+		card.Truncated = card.Truncated || wire.Length(option.Label) > wire.Length(card.Options[i])
 	}
 	return card
 }
 
+// screenLabels cuts a question's options for a screen, and numbers them if that makes two alike.
+func screenLabels(q protocol.Question) []string {
+	plain, numbered := make([]string, len(q.Options)), make([]string, len(q.Options))
+	for i, option := range q.Options {
+		plain[i], _ = clip.Line(option.Label, cardOptionLength)
+		numbered[i], _ = clip.Line(fmt.Sprint(i+1, ". ", option.Label), cardOptionLength)
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(plain)))) < len(plain) {
+		return numbered
+	}
+	return plain
+}
+
 func fitsButtons(q protocol.Question) bool {
 	const maxIDBytes = 1024 // the id is often the whole question, and must go back uncut
-	return Shape(q) == SingleChoice && len(q.Options) >= 2 && len(q.Options) <= cardOptions && len(q.ID) <= maxIDBytes &&
-		!slices.ContainsFunc(q.Options, func(o protocol.Option) bool { return wire.Length(o.Label) > cardOptionLength })
+	return Shape(q) == SingleChoice && len(q.Options) >= 2 && len(q.Options) <= cardOptions && len(q.ID) <= maxIDBytes
 }
 
 // Preview returns as much of a long blocker as its row and its card need.
@@ -109,7 +133,10 @@ func Preview(b protocol.Blocker) protocol.Blocker {
 		text, _ = clip.JSON(text, maxTextBytes)
 		return text
 	}
-	b.Summary, b.Detail, b.Truncated = start(b.Summary), start(b.Detail), true
+	if protocol.Size(b) <= 2*maxTextBytes {
+		return b
+	}
+	b.Summary, b.Detail, b.Diff, b.Truncated = start(b.Summary), start(b.Detail), start(b.Diff), true
 	b.Questions = slices.Clone(b.Questions[:min(len(b.Questions), maxQuestions)])
 	for i, q := range b.Questions {
 		b.Questions[i] = protocol.Question{Header: start(q.Header), Question: start(q.Question), MultiSelect: q.MultiSelect}

@@ -3,6 +3,7 @@
 package thread
 
 import (
+	"cmp"
 	"time"
 
 	"agentcontroller/shared/platform/table"
@@ -70,8 +71,17 @@ type Row struct {
 	Digest  string          `json:"digest"`
 	Version Version         `json:"version"`
 	// Blob holds the whole blocker when Record has only its start.
-	Blob      string    `json:"blob,omitempty"`
-	Verdict   *Verdict  `json:"verdict,omitempty"`
+	Blob    string   `json:"blob,omitempty"`
+	Verdict *Verdict `json:"verdict,omitempty"`
+	// HeldAnswers are answers that policy holds. They claim nothing until they are released.
+	HeldAnswers []string `json:"heldAnswers,omitempty"`
+	Risk        Risk     `json:"risk,omitzero"`
+	// Last is the start of a blocker that has closed.
+	Last *protocol.Blocker `json:"last,omitempty"`
+	// Listing is a thread's place among the most recently active.
+	Listing string `json:"listing,omitempty"`
+	// GoneID is the id of a thread that has gone.
+	GoneID    string    `json:"goneId,omitempty"`
 	ExpiresAt wire.Time `json:"expiresAt,omitzero"`
 }
 
@@ -80,6 +90,8 @@ type Verdict struct {
 	CommandID string `json:"commandId"`
 	// Hash tells the same answer again from another.
 	Hash string `json:"hash"`
+	// Meaning does so while the request is known, however the answer's labels were cut for a screen.
+	Meaning string `json:"meaning,omitempty"`
 }
 
 // Key implements table.Record.
@@ -101,11 +113,25 @@ func (r Row) Succeed(next Row, now wire.Time) (Row, bool) {
 	if !next.Version.After(r.Version) {
 		return r, false
 	}
-	next.Verdict = r.Verdict
+	next.Verdict, next.HeldAnswers, next.Risk = r.Verdict, r.HeldAnswers, r.Risk
 	before, after := r.Record.Blocker, next.Record.Blocker
+	if after != nil {
+		next.Risk = RiskOf(*after)
+	}
 	switch {
+	case next.Record.Gone() && r.Record.Gone():
+		next.Record.Resolved, next.Last, next.ExpiresAt = next.Record.Resolved || r.Record.Resolved, r.Last, cmp.Or(r.ExpiresAt, now.Plus(tombstoneLife))
 	case next.Record.Gone():
-		next.ExpiresAt = now.Plus(tombstoneLife)
+		if next.ExpiresAt = now.Plus(tombstoneLife); before != nil {
+			next.Last = new(Preview(*before))
+		} else if r.Record.Thread != nil {
+			next.GoneID = r.Record.Thread.ID
+		}
+	case next.Record.Thread != nil:
+		// It moves up with each turn, not with each word.
+		if next.Listing = r.Listing; r.Listing == "" || turnID(r.Record.Thread) != turnID(next.Record.Thread) {
+			next.Listing = next.Record.Thread.UpdatedAt + "#" + next.Record.Key
+		}
 	case after != nil && (before == nil || after.FailedAnswers > before.FailedAnswers):
 		next.Verdict = nil // it is asked anew, or T3 lost the answer: the agent still waits
 	}

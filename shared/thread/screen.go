@@ -59,6 +59,9 @@ func ScreenOf(t protocol.Thread) Screen {
 	return screen
 }
 
+// Active reports whether the agent is at work on a turn.
+func (s Screen) Active() bool { return s.State == "running" || s.State == "starting" }
+
 func (t ScreenThread) state() string {
 	switch {
 	case t.SessionStatus == "running" || t.LatestTurnState == "running":

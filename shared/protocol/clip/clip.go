@@ -37,6 +37,9 @@ func JSONSize(text string) int {
 	return size
 }
 
+// Units is Bytes for UTF-16 units, which screens count.
+func Units(text string, limit int) (string, bool) { return prefix(text, limit, units) }
+
 // Line collapses whitespace and fits the text in limit UTF-16 units, ending
 // it with an ellipsis when cut.
 func Line(text string, limit int) (string, bool) {

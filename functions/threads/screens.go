@@ -1,0 +1,148 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/fault"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+func threadPicker(ctx context.Context, call *api.Call, _ api.NoBody) (app.ThreadPicker, error) {
+	return call.App.DeviceThreads(ctx, call.Caller.Device)
+}
+
+func projectPicker(ctx context.Context, call *api.Call, _ api.NoBody) (app.ProjectPicker, error) {
+	return call.App.DeviceProjects(ctx, call.Caller.Device)
+}
+
+type choiceReply struct {
+	DeviceID string        `json:"deviceId"`
+	Config   device.Config `json:"config"`
+}
+
+type threadChoice struct {
+	ThreadID wire.String `json:"threadId"`
+}
+
+func pickThread(ctx context.Context, call *api.Call, in threadChoice) (choiceReply, error) {
+	return pick(ctx, call, "threadId", in.ThreadID, call.App.PickThread)
+}
+
+type projectChoice struct {
+	ProjectID wire.String `json:"projectId"`
+}
+
+func pickProject(ctx context.Context, call *api.Call, in projectChoice) (choiceReply, error) {
+	return pick(ctx, call, "projectId", in.ProjectID, call.App.PickProject)
+}
+
+func pick(ctx context.Context, call *api.Call, field string, given wire.String, choose func(context.Context, app.Caller, string) (device.View, error)) (choiceReply, error) {
+	id, err := given.Required(field, wire.MaxID)
+	if err != nil {
+		return choiceReply{}, err
+	}
+	view, err := choose(ctx, call.Caller, id)
+	return choiceReply{DeviceID: view.ID, Config: view.Config}, err
+}
+
+type createdReply struct {
+	app.NewThread
+	Thread app.ThreadPick `json:"thread"`
+	Config device.Config  `json:"config"`
+}
+
+func createThread(ctx context.Context, call *api.Call, in app.TitledRequest) (createdReply, error) {
+	made, err := call.App.CreateThread(ctx, call.Caller, in, call.Delivery(ctx))
+	if err != nil {
+		return createdReply{}, err
+	}
+	if made.Command.Status == command.Queued {
+		call.Status = http.StatusAccepted
+	} else if made.Duplicate {
+		call.Status = http.StatusOK
+	}
+	config := call.Caller.Device.Config
+	if now, err := call.App.Device(ctx, call.Caller.UserID, call.Caller.Device.ID); err == nil {
+		config = now.Config
+	}
+	made.Project = nil // a device has no room for it
+	listed := app.ThreadPick{ID: string(made.ThreadID), Title: made.Title, Status: "idle", Selected: config.ThreadID == made.ThreadID}
+	return createdReply{NewThread: made, Thread: listed, Config: config}, nil
+}
+
+func output(ctx context.Context, call *api.Call, _ api.NoBody) (thread.Output, error) {
+	page, err := strconv.Atoi(cmp.Or(call.Query("page"), "0"))
+	if err != nil || page < 0 {
+		return thread.Output{}, fault.Field("page", "must be a whole number from 0")
+	}
+	var after time.Time
+	if text := call.Query("after"); text != "" {
+		// A plus sign that was not escaped arrives as a space.
+		if after, err = time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err != nil {
+			return thread.Output{}, fault.Field("after", "must be a time such as 2026-01-31T09:00:00Z")
+		}
+	}
+	return call.App.ThreadOutput(ctx, call.Caller.Device, page, after)
+}
+
+type stateReply struct {
+	Device        device.View   `json:"device"`
+	EnvironmentID string        `json:"environmentId"`
+	Screen        thread.Screen `json:"screen"`
+	thread.Freshness
+}
+
+func askedEnvironment(call *api.Call) wire.String {
+	return cmp.Or(wire.String(call.Query("environmentId")), call.Caller.Device.Config.EnvironmentID)
+}
+
+func state(ctx context.Context, call *api.Call, _ api.NoBody) (out stateReply, err error) {
+	if out.EnvironmentID, err = askedEnvironment(call).Required("environmentId", wire.MaxID); err == nil {
+		out.Device = call.Caller.Device.View(call.App.Now())
+		out.Screen, out.Freshness, err = call.App.EnvironmentScreen(ctx, call.Caller.UserID, out.EnvironmentID)
+	}
+	return out, err
+}
+
+type ownerDisplayReply struct {
+	Display app.Display `json:"display"`
+}
+
+func ownerDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (ownerDisplayReply, error) {
+	display, err := call.App.Display(ctx, call.Caller.UserID)
+	return ownerDisplayReply{display}, err
+}
+
+type homeScreen struct {
+	app.Display
+	Device struct {
+		ID         string          `json:"id"`
+		Profile    string          `json:"profile"`
+		LastSeenAt wire.Time       `json:"lastSeenAt" nullable:"true"`
+		Status     device.Status   `json:"status"`
+		Presence   device.Presence `json:"presence"`
+	} `json:"device"`
+	SelectedEnvironmentID wire.String `json:"selectedEnvironmentId"`
+}
+
+type deviceDisplayReply struct {
+	Display homeScreen `json:"display"`
+}
+
+func deviceDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (out deviceDisplayReply, err error) {
+	home, d := &out.Display, call.Caller.Device.View(call.App.Now())
+	home.Display, err = call.App.Display(ctx, call.Caller.UserID)
+	home.Title, home.Menu, home.SelectedEnvironmentID = d.Label, d.Config.Menu, askedEnvironment(call)
+	home.Device.ID, home.Device.Profile, home.Device.LastSeenAt, home.Device.Status, home.Device.Presence = d.ID, d.Profile, d.LastSeenAt, d.Status, d.Presence
+	return out, cmp.Or(err, wire.Limit("environmentId", string(home.SelectedEnvironmentID), wire.MaxID))
+}

@@ -1,0 +1,45 @@
+package threads
+
+import (
+	"context"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/command"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+)
+
+func launch(ctx context.Context, call *api.Call, in app.LaunchRequest) (app.NewThread, error) {
+	return call.App.Launch(ctx, call.Caller, call.Param("environmentId"), in, call.Delivery(ctx))
+}
+
+type changeReply struct {
+	Place
+	app.Submitted
+	Action string          `json:"action" enum:"renamed,archived,deleted" doc:"What was asked. The command's status says whether T3 has done it."`
+	Title  string          `json:"title,omitempty"`
+	Result *command.Result `json:"result"`
+}
+
+func change(intentType, action string) func(context.Context, *api.Call, app.TitledRequest) (changeReply, error) {
+	return func(ctx context.Context, call *api.Call, in app.TitledRequest) (changeReply, error) {
+		place := placeOf(call)
+		out, err := call.App.ChangeThread(ctx, call.Caller, place.EnvironmentID, place.ThreadID, intentType, in, call.Delivery(ctx))
+		return changeReply{Place: place, Submitted: out, Action: action, Title: out.Command.Intent.Title, Result: out.Command.Result}, err
+	}
+}
+
+type messageList struct {
+	Messages   []protocol.Entry `json:"messages" doc:"Oldest first. A long message comes in parts that share its id."`
+	NextCursor wire.String      `json:"nextCursor"`
+}
+
+func messages(ctx context.Context, call *api.Call, _ api.NoBody) (messageList, error) {
+	page, err := call.App.Messages(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Page)
+	return messageList{page.Items, page.NextCursor}, err
+}
+
+func diff(ctx context.Context, call *api.Call, _ api.NoBody) (protocol.Diff, error) {
+	return call.App.Diff(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Param("turnId"), call.Query("cursor"))
+}

@@ -1,0 +1,86 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	// A question to a laptop is posted every askEvery: askAttempts times, or for a page of history, readAttempts.
+	askEvery     = 2500 * time.Millisecond
+	askAttempts  = 2
+	readAttempts = 8
+	replyLife    = 5 * time.Minute
+	// askPrefix tells the id of such a question from that of a command.
+	askPrefix = "req"
+)
+
+// ask puts a read-only question to a laptop, and waits a few seconds for the reply.
+func (a *App) ask(ctx context.Context, env environment.Environment, method string) (protocol.Outcome, bool, error) {
+	return a.askFor(ctx, env, protocol.Request{Method: method}, askAttempts)
+}
+
+func (a *App) askFor(ctx context.Context, env environment.Environment, request protocol.Request, attempts int) (protocol.Outcome, bool, error) {
+	request.RequestID = ident.New(askPrefix)
+	key := environment.ReplyKey(env.ID, request.RequestID)
+	for range attempts {
+		if !env.Online(a.Now()) || a.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)) {
+			break
+		}
+		waiting, cancel := context.WithTimeout(ctx, askEvery)
+		reply, answered, err := table.Await(waiting, a.Table, key, func(environment.Reply) bool { return true })
+		cancel()
+		if answered {
+			a.warn(ctx, "delete a reply", a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+				tx.Delete(ctx, key) // it may hold a thread's text, and TTL can be days late
+				return nil
+			}))
+		}
+		if answered || err != nil {
+			return reply.Outcome, answered, err
+		}
+	}
+	return protocol.Outcome{}, false, nil
+}
+
+// read asks a laptop for part of a thread, which only the laptop has.
+func (a *App) read(ctx context.Context, userID, environmentID string, request protocol.Request) (protocol.Outcome, error) {
+	env, _, err := a.ownedThread(ctx, userID, environmentID, request.ThreadID)
+	if err = cmp.Or(err, wire.Limit("cursor", request.Payload.Cursor, wire.MaxID), wire.Limit("turnId", request.Payload.TurnID, 4*wire.MaxID)); err != nil {
+		return protocol.Outcome{}, err
+	}
+	reply, answered, err := a.askFor(ctx, env, request, readAttempts)
+	switch {
+	case err != nil || reply.Status == protocol.StatusCompleted:
+		return reply, err
+	case !answered && !env.Online(a.Now()):
+		return reply, fault.New(fault.Upstream, "connector_offline", "Only the laptop has this, and it is not connected. Wake it.").With("code", "connector_offline")
+	case !answered:
+		return reply, fault.New(fault.Upstream, "connector_timeout", "The laptop did not answer in time. Try again.")
+	}
+	kinds := map[string]fault.Kind{protocol.CodeNoThread: fault.NotFound, protocol.CodeNoDiff: fault.NotFound, protocol.CodeBadCursor: fault.Invalid}
+	return reply, fault.New(cmp.Or(kinds[reply.Code], fault.Upstream), reply.Code, "%s", reply.Detail)
+}
+
+// Messages reads a page of a thread from its laptop.
+func (a *App) Messages(ctx context.Context, userID, environmentID, threadID string, page PageRequest) (Page[protocol.Entry], error) {
+	request := protocol.Request{Method: protocol.MethodHistory, ThreadID: threadID, Payload: protocol.Payload{Cursor: page.Cursor, Limit: page.Limit}}
+	reply, err := a.read(ctx, userID, environmentID, request)
+	history := cmp.Or(reply.History, &protocol.History{})
+	return Page[protocol.Entry]{Items: history.Entries, NextCursor: wire.String(history.NextCursor)}, err
+}
+
+// Diff reads a page of what a turn changed, from its laptop.
+func (a *App) Diff(ctx context.Context, userID, environmentID, threadID, turnID, cursor string) (protocol.Diff, error) {
+	request := protocol.Request{Method: protocol.MethodDiff, ThreadID: threadID, Payload: protocol.Payload{TurnID: turnID, Cursor: cursor}}
+	reply, err := a.read(ctx, userID, environmentID, request)
+	return *cmp.Or(reply.Diff, &protocol.Diff{}), err
+}

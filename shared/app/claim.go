@@ -1,0 +1,114 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+// maxHeldAnswers keeps the commit that closes a blocker small.
+const maxHeldAnswers = 8
+
+var errNoRequest = fault.New(fault.NotFound, "request_not_found", "This thread has no such approval or question. Check requestId and threadId.")
+
+// claimBlocker makes s the one answer to an approval or question. When the
+// same answer has already won, s comes to stand for that one.
+func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now wire.Time) error {
+	row, found, err := findRow(ctx, tx, scopeOf(s.env), protocol.KindBlocker, blockerKey(s.Command))
+	if !found {
+		return cmp.Or(err, error(errNoRequest))
+	}
+	if !row.Record.Gone() {
+		if s.ResolvedAnswers, err = a.checkAnswer(ctx, row, s.Intent); err != nil {
+			return err
+		}
+	} else if row.Last != nil {
+		s.ResolvedAnswers, _ = thread.ResolveAnswers(row.Last.Questions, s.Intent.GivenAnswers()) // only to recognise a repeat
+	}
+	switch verdict := verdictOf(s.Command); {
+	case row.Open() && s.decision.RequiresApproval && len(row.HeldAnswers) == maxHeldAnswers:
+		return fault.New(fault.Conflict, "too_many_held_answers", "%d answers to this request have been held. Answer it from a trusted place.", maxHeldAnswers)
+	case row.Open() && s.decision.RequiresApproval:
+		row.HeldAnswers = append(row.HeldAnswers, s.ID)
+		tx.Put(row)
+		return nil
+	case row.Open():
+		return a.win(ctx, tx, row, s.Command, now)
+	case row.Verdict == nil || row.Status() == thread.Stale:
+		return fault.New(fault.Conflict, command.CodeRequestClosed, "The agent no longer waits for this answer.")
+	default:
+		winner, err := commands.owned(ctx, tx, s.UserID, row.Verdict.CommandID)
+		if err == nil && row.Verdict.Hash != verdict.Hash && row.Verdict.Meaning != verdict.Meaning {
+			return winner.Conflict("already_answered", "This request already has a different answer.")
+		}
+		s.Command, s.repeat = winner, true
+		return err
+	}
+}
+
+func verdictOf(answer command.Command) *thread.Verdict {
+	meaning := command.Fingerprint([]any{answer.Intent.Decision, answer.ResolvedAnswers})
+	return &thread.Verdict{CommandID: answer.ID, Hash: answer.Intent.VerdictHash(), Meaning: meaning}
+}
+
+func (a *App) win(ctx context.Context, tx *table.Tx, row thread.Row, answer command.Command, now wire.Time) error {
+	row.Verdict = verdictOf(answer)
+	err := a.rejectHeldAnswers(ctx, tx, &row, answer.ID, now)
+	tx.Put(row)
+	return err
+}
+
+// claimForHeldAnswer claims the blocker for an answer that is being released, or rejects one that comes too late.
+func (a *App) claimForHeldAnswer(ctx context.Context, tx *table.Tx, answer *command.Command, env environment.Environment, now wire.Time) (bool, error) {
+	row, _, err := findRow(ctx, tx, scopeOf(env), protocol.KindBlocker, blockerKey(*answer))
+	if err != nil {
+		return false, err
+	}
+	if !row.Open() {
+		return false, a.end(ctx, tx, answer, command.Rejected, command.Because(command.CodeRequestClosed), gateway(*answer), now)
+	}
+	err = a.win(ctx, tx, row, *answer, now)
+	return err == nil, err
+}
+
+// rejectHeldAnswers ends the holds of all answers to a blocker but one. The caller stores the row.
+func (a *App) rejectHeldAnswers(ctx context.Context, tx *table.Tx, row *thread.Row, except string, now wire.Time) error {
+	for _, id := range row.HeldAnswers {
+		answer, _, err := commands.find(ctx, tx, id)
+		if err == nil && id != except && answer.Status == command.Held {
+			err = a.end(ctx, tx, &answer, command.Rejected, command.Because(command.CodeRequestClosed), gateway(answer), now)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	row.HeldAnswers = nil
+	return nil
+}
+
+func (a *App) checkAnswer(ctx context.Context, row thread.Row, intent command.Intent) (map[string]any, error) {
+	blocker, err := a.wholeBlocker(ctx, row)
+	switch {
+	case err != nil:
+		return nil, err
+	case blocker.Kind == protocol.BlockerQuestion && intent.Type == command.TypeAnswer:
+		return thread.ResolveAnswers(blocker.Questions, intent.GivenAnswers())
+	case blocker.Kind == protocol.BlockerQuestion:
+		return nil, fault.Field("intent.type", "must be user_input_response, since this request is a question")
+	case intent.Type == command.TypeAnswer:
+		return nil, fault.Field("intent.type", "must be approval_response, since this request is an approval")
+	default:
+		return nil, thread.CheckDecision(blocker, intent.Decision)
+	}
+}
+
+func blockerKey(c command.Command) string {
+	return protocol.Key(string(c.ThreadID), c.Intent.RequestID)
+}

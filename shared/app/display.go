@@ -1,0 +1,106 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	// A tally is stored again once it is tallyEvery rows behind, and moves at most maxTallied a read.
+	tallyEvery = 100
+	maxTallied = 2000
+	// tallyLag outlasts any commit that is still in flight with an earlier key.
+	tallyLag = time.Minute
+)
+
+// Display is an account at a glance.
+type Display struct {
+	Title  string `json:"title"`
+	State  string `json:"state" enum:"ready,setup"`
+	Line1  string `json:"line1"`
+	Line2  string `json:"line2"`
+	Counts struct {
+		Environments   int `json:"environments"`
+		Devices        int `json:"devices"`
+		Media          int `json:"media"`
+		Macros         int `json:"macros"`
+		Commands       int `json:"commands"`
+		Audit          int `json:"audit"`
+		OnlineDevices  int `json:"onlineDevices"`
+		OfflineDevices int `json:"offlineDevices"`
+	} `json:"counts"`
+	LatestAction wire.String `json:"latestAction"`
+	Menu         []string    `json:"menu"`
+}
+
+// Display reads from the table alone.
+func (a *App) Display(ctx context.Context, userID string) (Display, error) {
+	out := Display{Title: "Agent Controller", State: "setup", Line2: "No commands yet", Menu: []string{"status", "prompt", "shell", "macro", "media", "stop"}}
+	counts, newest := &out.Counts, PageRequest{Limit: 1}
+	envs, envsErr := a.Environments(ctx, userID, PageRequest{Limit: MaxPageLimit})
+	for _, env := range envs.Items {
+		if env.Status != "archived" {
+			counts.Environments, out.State = counts.Environments+1, "ready"
+		}
+	}
+	owned, devicesErr := listOwned(ctx, a, devices, userID, PageRequest{Limit: MaxPageLimit}, func(d device.Device) (bool, error) {
+		return d.View(a.Now()).Presence.Online, nil
+	})
+	for _, online := range owned.Items {
+		if counts.Devices++; online {
+			counts.OnlineDevices++
+		}
+	}
+	counts.OfflineDevices, out.Line1 = counts.Devices-counts.OnlineDevices, fmt.Sprintf("%d env / %d devices", counts.Environments, counts.Devices)
+	last, commandErr := a.Commands(ctx, userID, newest)
+	for _, c := range last.Items {
+		out.Line2 = fmt.Sprintf("%s: %s", c.Status, c.Intent.Type)
+	}
+	log, auditErr := a.Audit(ctx, userID, newest)
+	for _, entry := range log.Items {
+		out.LatestAction = wire.String(entry.Action)
+	}
+	var commandsErr, entriesErr error
+	counts.Commands, commandsErr = a.count(ctx, userID, commands.listName(userID))
+	counts.Audit, entriesErr = a.count(ctx, userID, audit.Partition(userID))
+	return out, cmp.Or(envsErr, devicesErr, commandErr, auditErr, commandsErr, entriesErr)
+}
+
+// tally counts a list that only grows, up to some row. A counter in every commit would make them all conflict.
+type tally struct {
+	UserID  string `json:"userId"`
+	List    string `json:"list"`
+	Count   int    `json:"count"`
+	Through string `json:"through"`
+}
+
+func (t tally) Key() table.Key { return table.Key{Partition: t.UserID, Sort: "tally#" + t.List} }
+
+func (a *App) count(ctx context.Context, userID, list string) (total int, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		t, _, err := table.Find[tally](ctx, tx, tally{UserID: userID, List: list}.Key())
+		if err != nil {
+			return err
+		}
+		page, err := a.Table.Query(ctx, table.Query{Partition: list, After: t.Through, Limit: maxTallied})
+		next, settled := tally{UserID: userID, List: list, Count: t.Count}, ident.Ordered(now.Add(-tallyLag))
+		for _, item := range page.Items {
+			if item.Key.Sort < settled {
+				next.Count, next.Through = next.Count+1, item.Key.Sort
+			}
+		}
+		if total = t.Count + len(page.Items); next.Count-t.Count >= tallyEvery {
+			tx.Put(next)
+		}
+		return err
+	})
+	return total, err
+}

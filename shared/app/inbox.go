@@ -1,0 +1,126 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+)
+
+const (
+	maxInboxHolds = 200
+	// KindHold is the inbox's name for a held command.
+	KindHold = "gateway"
+)
+
+// Inbox is all that waits on an owner, on all laptops.
+type Inbox struct {
+	Items     []InboxItem `json:"items" doc:"Oldest first."`
+	Truncated bool        `json:"truncated" doc:"More wait than fit. They appear as these are answered."`
+}
+
+// InboxItem is one thing that waits.
+type InboxItem struct {
+	Kind             string `json:"kind" doc:"gateway (a hold), provider (an approval) or question. Later releases add kinds."`
+	ID               string `json:"id" doc:"The command's id, or the request's."`
+	Key              string `json:"key" doc:"A short name for it."`
+	EnvironmentID    string `json:"environmentId"`
+	EnvironmentLabel string `json:"environmentLabel"`
+	ThreadID         string `json:"threadId"`
+	ThreadTitle      string `json:"threadTitle"`
+	Title            string `json:"title"`
+	Detail           string `json:"detail" doc:"The command, file, prompt or question itself."`
+	thread.Risk
+	Summary   string         `json:"summary,omitempty" doc:"Why the agent asks."`
+	Diff      string         `json:"diff,omitempty"`
+	Decisions []string       `json:"decisions,omitempty" doc:"The answers that an approval takes."`
+	Questions []QuestionView `json:"questions,omitempty"`
+	Truncated bool           `json:"truncated" doc:"Only its start is here. Its own route has more."`
+	Stale     bool           `json:"stale" doc:"Its laptop is away, so it may have been settled."`
+	CreatedAt string         `json:"createdAt"`
+}
+
+// Inbox reads from the table alone. The first items are whole; when half a page is used, long ones are only begun.
+func (a *App) Inbox(ctx context.Context, userID string) (Inbox, error) {
+	environmentOf := a.environmentReader(ctx)
+	holds, held, err := a.heldCommands(ctx, userID, maxInboxHolds+1, maxInboxHolds)
+	if err != nil {
+		return Inbox{}, err
+	}
+	blockers, more, err := a.openBlockers(ctx, thread.Blockers(userID), environmentOf)
+	if err != nil {
+		return Inbox{}, err
+	}
+	inbox, budget := Inbox{Items: []InboxItem{}, Truncated: more || held > maxInboxHolds}, maxPageBytes
+	for len(holds)+len(blockers) > 0 {
+		var item InboxItem
+		whole := budget > maxPageBytes/2
+		if len(blockers) == 0 || (len(holds) > 0 && holds[0].CreatedAt.String() <= blockers[0].Record.Blocker.RequestedAt) {
+			item, err = a.holdItem(ctx, holds[0], whole)
+			holds = holds[1:]
+		} else {
+			item, err = a.blockerItem(ctx, blockers[0], whole)
+			blockers = blockers[1:]
+		}
+		if err = cmp.Or(err, a.place(ctx, &item, environmentOf)); err != nil {
+			return inbox, err
+		}
+		if budget -= protocol.Size(item); budget < 0 && len(inbox.Items) > 0 {
+			inbox.Truncated = true
+			break
+		}
+		inbox.Items = append(inbox.Items, item)
+	}
+	return inbox, nil
+}
+
+func (a *App) place(ctx context.Context, item *InboxItem, environmentOf environmentReader) error {
+	env, err := environmentOf(item.EnvironmentID)
+	if err != nil {
+		return err
+	}
+	item.EnvironmentLabel, item.Stale = env.Label, item.Kind != KindHold && !env.Current(a.Now())
+	row, found, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(item.ThreadID)))
+	if found {
+		item.ThreadTitle = row.Record.Thread.Title
+	}
+	return err
+}
+
+func (a *App) holdItem(ctx context.Context, c command.Command, whole bool) (item InboxItem, err error) {
+	view := c.View()
+	if whole {
+		view, err = a.view(ctx, c)
+	}
+	intent := view.Intent
+	detail := cmp.Or(intent.Command, intent.Text, intent.Data, intent.Action, intent.Decision, intent.Title)
+	return InboxItem{
+		Kind: KindHold, ID: c.ID, Key: strings.TrimPrefix(c.ID, "cmd_"), EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID),
+		Title: "Held: " + strings.ReplaceAll(intent.Type, "_", " "), Detail: strings.TrimSuffix(detail+"\n\n"+intent.FollowUp, "\n\n"),
+		Risk:      thread.Risk{Level: string(c.Risk), MatchedRule: c.Result.MatchedRule, RiskReason: c.Result.Reason},
+		Truncated: c.LongIntent && !whole, CreatedAt: c.CreatedAt.String(),
+	}, err
+}
+
+func (a *App) blockerItem(ctx context.Context, row thread.Row, whole bool) (InboxItem, error) {
+	view, err := a.viewBlocker(ctx, row, whole)
+	item := InboxItem{
+		Kind: view.Kind, ID: view.RequestID, Key: view.Key, EnvironmentID: row.EnvironmentID, ThreadID: view.ThreadID,
+		Title: thread.Title(view.Blocker), Detail: view.Detail, Risk: view.Risk, Summary: view.Summary, Diff: view.Diff,
+		Questions: view.Questions, Truncated: view.Truncated, CreatedAt: view.RequestedAt,
+	}
+	for _, question := range view.Questions {
+		item.Detail = strings.TrimPrefix(item.Detail+"\n"+question.Question.Question, "\n")
+	}
+	if view.Kind == protocol.BlockerApproval {
+		item.Decisions = slices.DeleteFunc([]string{command.Accept, command.AcceptForSession, command.Decline, command.Cancel}, func(decision string) bool {
+			return thread.CheckDecision(view.Blocker, decision) != nil
+		})
+	}
+	return item, err
+}

@@ -1,0 +1,174 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	// streamWait ends before a handler's time does, and often enough to keep proxies from closing an idle stream.
+	streamWait = 20 * time.Second
+	// maxReplayed bounds the batches in one reply. A client further behind is told to refresh.
+	maxReplayed = 200
+)
+
+// FeedTicket issues a ticket that opens the event socket once.
+func (a *App) FeedTicket(ctx context.Context, listener audit.Actor) (feed.Ticket, string, error) {
+	ticket, secret := feed.NewTicket(listener, a.Now())
+	return ticket, secret, a.create(ctx, ticket)
+}
+
+// OpenFeed spends a listener's ticket on a new socket.
+func (a *App) OpenFeed(ctx context.Context, connectionID, secret string) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		ticket, found, err := table.Find[feed.Ticket](ctx, tx, feed.TicketKey(secret))
+		if !found || ticket.ExpiresAt.Reached(now) {
+			return cmp.Or(err, error(errBadTicket))
+		}
+		tx.Delete(ctx, ticket.Key())
+		tx.Put(ticket.Open(connectionID, now))
+		return nil
+	})
+}
+
+// hearListener subscribes a socket at its first message, since API Gateway cannot
+// post to it before, and answers each later one with a heartbeat.
+func (a *App) hearListener(ctx context.Context, connectionID string) error {
+	listener, found, err := table.Find[feed.Socket](ctx, a.Table, feed.Socket{ConnectionID: connectionID}.Key())
+	if !found {
+		return cmp.Or(err, a.Sockets.Close(ctx, connectionID))
+	}
+	subscriber, known := feed.Subscriber{Socket: listener}, false
+	if err := a.update(ctx, func(tx *table.Tx, _ wire.Time) (err error) {
+		if _, known, err = table.Find[feed.Subscriber](ctx, tx, subscriber.Key()); !known {
+			tx.Put(subscriber)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	// Checked after subscribing, so that a revocation either finds the socket or is found here.
+	if _, valid, err := a.current(ctx, a.Table, listener.Actor); !valid {
+		return cmp.Or(err, a.dropListener(ctx, listener))
+	}
+	if known {
+		return a.postEvents(ctx, listener, a.heartbeatEvent())
+	}
+	return cmp.Or(a.postEvents(ctx, listener, a.greeting(listener.UserID, true)...), a.dropOldestListeners(ctx, listener.UserID))
+}
+
+func (a *App) dropOldestListeners(ctx context.Context, userID string) error {
+	page, err := a.Table.Query(ctx, feed.Subscribers(userID))
+	for _, item := range page.Items[:max(len(page.Items)-feed.MaxSubscribers, 0)] {
+		err = cmp.Or(err, withRow(item, func(old feed.Subscriber) error { return a.dropListener(ctx, old.Socket) }))
+	}
+	return err
+}
+
+func forgetListener(ctx context.Context, tx *table.Tx, connectionID string) error {
+	listener, found, err := table.Find[feed.Socket](ctx, tx, feed.Socket{ConnectionID: connectionID}.Key())
+	if found {
+		tx.Delete(ctx, listener.Key())
+		tx.Delete(ctx, feed.Subscriber{Socket: listener}.Key())
+	}
+	return err
+}
+
+// closeFeeds closes the sockets of a revoked token or device.
+func (a *App) closeFeeds(ctx context.Context, userID, credentialID string) error {
+	return each(ctx, a, feed.Subscribers(userID), func(s feed.Subscriber) error {
+		if string(s.ID) != credentialID {
+			return nil
+		}
+		return a.dropListener(ctx, s.Socket)
+	})
+}
+
+func (a *App) heartbeatEvent() feed.Event {
+	return feed.New("heartbeat", map[string]any{"at": a.Now()}).To(feed.Audience{})
+}
+
+// greeting opens a feed. A client that may have missed something is told to read everything again.
+func (a *App) greeting(userID string, mayHaveMissed bool) []feed.Event {
+	events := []feed.Event{feed.New("connected", map[string]any{"userId": userID, "connectedAt": a.Now()}).To(feed.Audience{})}
+	if mayHaveMissed {
+		events = append(events, feed.Changed(userID, "", a.Now()), feed.Refresh(feed.Audience{}, "config", "threads", "controls", "approvals", "display"))
+	}
+	return events
+}
+
+// Events returns the caller's events that follow lastID, and the id to go on from.
+// With wait, it is the next part of an open stream, and waits a while for some.
+func (a *App) Events(ctx context.Context, caller Caller, lastID string, wait bool) (events []feed.Event, nextID string, err error) {
+	after, _ := strconv.ParseInt(lastID, 10, 64) // one that we never gave is too old
+	log, err := a.readLog(ctx, caller.UserID)
+	if err == nil && wait && log.Last == after {
+		waiting, cancel := context.WithTimeout(ctx, streamWait)
+		_, _, err = table.Await(waiting, a.Table, log.Key(), func(now feed.Log) bool { log = now; return now.Last != after })
+		cancel()
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	stored, complete, err := a.storedEvents(ctx, log, after)
+	if !wait || !complete {
+		events = a.greeting(caller.UserID, !complete)
+	} else if log.Last == after {
+		events = append(events, a.heartbeatEvent())
+	}
+	// The wait may have outlasted the credential, or a device's choice of thread.
+	caller, valid, currentErr := a.current(ctx, a.Table, caller.Actor)
+	if !valid {
+		return nil, "", cmp.Or(currentErr, error(errBadToken))
+	}
+	var shown []feed.Event
+	for _, event := range append(events, stored...) {
+		if event.Concerns(caller.Device) {
+			shown = append(shown, event)
+		}
+	}
+	return shown, strconv.FormatInt(log.Last, 10), err
+}
+
+// readLog notes a reader, writing only when half of the last one's lease has gone.
+func (a *App) readLog(ctx context.Context, userID string) (log feed.Log, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		log, _, err = table.Find[feed.Log](ctx, tx, feed.Log{UserID: userID}.Key())
+		if log.UserID = userID; !log.Read(now.Plus(feed.LogLife / 2)) {
+			log = log.Renew(now)
+			tx.Put(log)
+		}
+		return err
+	})
+	return log, err
+}
+
+// storedEvents returns none, and false, unless all that followed after is still there.
+func (a *App) storedEvents(ctx context.Context, log feed.Log, after int64) (events []feed.Event, complete bool, err error) {
+	if after < log.First || after > log.Last || log.Last-after > maxReplayed {
+		return nil, false, nil
+	}
+	if after == log.Last {
+		return nil, true, nil
+	}
+	from := feed.Batch{UserID: log.UserID, Number: after}.Key()
+	page, err := a.Table.Query(ctx, table.Query{Partition: from.Partition, After: from.Sort, Limit: int(log.Last - after)})
+	for _, item := range page.Items {
+		batch, err := table.Decode[feed.Batch](item)
+		if after++; err != nil || batch.Number != after || batch.ExpiresAt.Reached(a.Now()) {
+			return nil, false, err
+		}
+		events = append(events, batch.Events...)
+	}
+	if after != log.Last {
+		return nil, false, err
+	}
+	return events, true, err
+}

@@ -1,0 +1,234 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	maxPicks = 24
+	// firmwarePicks is how many threads firmware keeps, unless its heartbeat says otherwise.
+	firmwarePicks = 12
+	// maxListingsRead bounds the search for a project's threads among those of the others.
+	maxListingsRead = 2000
+)
+
+// Picker is what the lists of a device's choices share.
+type Picker struct {
+	EnvironmentID string      `json:"environmentId"`
+	ProjectID     wire.String `json:"projectId"`
+	Truncated     bool        `json:"truncated" doc:"There are more than fit. The selected one is always listed."`
+	thread.Freshness
+}
+
+// ThreadPicker lists threads, the most recently active first.
+type ThreadPicker struct {
+	Picker
+	ThreadID wire.String  `json:"threadId"`
+	Threads  []ThreadPick `json:"threads"`
+}
+
+// ThreadPick is one thread that a device can choose.
+type ThreadPick struct {
+	ID       string `json:"id"`
+	Title    string `json:"title"`
+	Status   string `json:"status"`
+	Selected bool   `json:"selected"`
+	Waiting  int    `json:"waiting,omitempty" doc:"Its open approvals and questions."`
+}
+
+// ProjectPicker lists projects.
+type ProjectPicker struct {
+	Picker
+	Projects []ProjectPick `json:"projects"`
+}
+
+// ProjectPick is one project that a device can choose.
+type ProjectPick struct {
+	ID          string `json:"id"`
+	Title       string `json:"title"`
+	ThreadCount int    `json:"threadCount"`
+	Selected    bool   `json:"selected"`
+}
+
+// deviceEnvironment reads the environment that a device is set to.
+func (a *App) deviceEnvironment(ctx context.Context, d *device.Device) (environment.Environment, Picker, error) {
+	if d.Config.EnvironmentID == "" {
+		return environment.Environment{}, Picker{}, fault.New(fault.Conflict, "no_environment_selected", "This device has no environment selected. Choose one first.")
+	}
+	env, err := environments.owned(ctx, a.Table, d.UserID, string(d.Config.EnvironmentID))
+	return env, Picker{EnvironmentID: env.ID, ProjectID: d.Config.ProjectID, Freshness: env.Freshness(a.Now())}, err
+}
+
+func (a *App) findThread(ctx context.Context, env environment.Environment, key string) (*protocol.Thread, error) {
+	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, key))
+	return row.Record.Thread, err
+}
+
+func screenTitle(title string) string {
+	title, _ = clip.Line(title, thread.TitleLength)
+	return cmp.Or(title, "Untitled")
+}
+
+// fit keeps as many picks as a device's reply holds, with the selected one among the first few.
+func fit[T any](picks []T, selected, first int) (kept []T, cut bool) {
+	if selected >= 0 {
+		budget, place := cardBudget/2, 0
+		for ; place < min(selected, first-1) && budget > 0; place++ {
+			budget -= protocol.Size(picks[place])
+		}
+		pick := picks[selected]
+		picks = slices.Insert(slices.Delete(picks, selected, selected+1), place, pick)
+	}
+	kept, budget := []T{}, cardBudget-4*wire.MaxID
+	for _, pick := range picks[:min(len(picks), maxPicks)] {
+		addCard(&kept, pick, &budget)
+	}
+	return kept, len(kept) < len(picks)
+}
+
+// DeviceThreads lists the threads of a device's project, or with none, of its environment.
+func (a *App) DeviceThreads(ctx context.Context, d *device.Device) (ThreadPicker, error) {
+	env, picker, err := a.deviceEnvironment(ctx, d)
+	if err != nil {
+		return ThreadPicker{}, err
+	}
+	keys, err := a.recentThreads(ctx, env.ID, string(d.Config.ProjectID))
+	if err != nil {
+		return ThreadPicker{}, err
+	}
+	if selected := protocol.Key(string(d.Config.ThreadID)); !slices.Contains(keys, selected) {
+		keys = append(keys, selected)
+	}
+	var picks []ThreadPick
+	for _, key := range keys {
+		t, err := a.findThread(ctx, env, key)
+		if err != nil {
+			return ThreadPicker{}, err
+		}
+		if t == nil {
+			continue
+		}
+		pick := ThreadPick{
+			ID: t.ID, Title: screenTitle(t.Title), Status: thread.ScreenOf(*t).State,
+			Selected: t.ID == string(d.Config.ThreadID), Waiting: t.PendingApprovals + t.PendingUserInput,
+		}
+		if pick.Selected && pick.Status == "running" {
+			pick.Status = cmp.Or(t.Verb, pick.Status)
+		}
+		picks = append(picks, pick)
+	}
+	out := ThreadPicker{Picker: picker, ThreadID: d.Config.ThreadID}
+	held := cmp.Or(max(int(d.Status.Limits["threadItems"]), 0), firmwarePicks)
+	out.Threads, out.Truncated = fit(picks, slices.IndexFunc(picks, func(p ThreadPick) bool { return p.Selected }), held)
+	return out, nil
+}
+
+// recentThreads returns one more key than a picker shows, if there are that many.
+func (a *App) recentThreads(ctx context.Context, environmentID, projectID string) (keys []string, err error) {
+	query, read := thread.Recent(environmentID), 0
+	query.Limit = 4 * maxPicks
+	for listing, err := range table.Range[thread.Listing](ctx, a.Table, query) {
+		if err != nil {
+			return nil, err
+		}
+		if projectID == "" || listing.ProjectID == projectID {
+			keys = append(keys, listing.ThreadKey)
+		}
+		if read++; len(keys) > maxPicks || read == maxListingsRead {
+			break
+		}
+	}
+	return keys, nil
+}
+
+// DeviceProjects lists the projects of a device's environment, oldest first.
+func (a *App) DeviceProjects(ctx context.Context, d *device.Device) (ProjectPicker, error) {
+	env, picker, err := a.deviceEnvironment(ctx, d)
+	if err != nil {
+		return ProjectPicker{}, err
+	}
+	projects, err := list(ctx, a, scopeOf(env).Range(protocol.KindProject), PageRequest{Limit: MaxPageLimit}, func(row thread.Row) (*protocol.Project, error) {
+		return row.Record.Project, nil
+	})
+	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	var picks []ProjectPick
+	for _, p := range projects.Items {
+		picks = append(picks, ProjectPick{ID: p.ID, Title: screenTitle(p.Title), ThreadCount: p.ThreadCount, Selected: p.ID == string(d.Config.ProjectID)})
+	}
+	out := ProjectPicker{Picker: picker}
+	out.Projects, out.Truncated = fit(picks, slices.IndexFunc(picks, func(p ProjectPick) bool { return p.Selected }), firmwarePicks)
+	return out, err
+}
+
+// PickThread sets a device to a thread of its project.
+func (a *App) PickThread(ctx context.Context, caller Caller, threadID string) (device.View, error) {
+	return a.changeDevice(ctx, caller.UserID, caller.Device.ID, func(tx *table.Tx, d *device.Device, now wire.Time) error {
+		env, _, err := a.deviceEnvironment(ctx, d)
+		if err != nil {
+			return err
+		}
+		t, err := a.findThread(ctx, env, protocol.Key(threadID))
+		if t == nil || d.Config.ProjectID.Or(t.ProjectID) != t.ProjectID {
+			return cmp.Or(err, error(fault.Missing("thread")))
+		}
+		d.Config.ThreadID = wire.String(threadID)
+		putConfig(tx, *d, caller.Actor, now)
+		return nil
+	})
+}
+
+// PickProject sets a device to a project. Its thread stays only if it is in that project.
+func (a *App) PickProject(ctx context.Context, caller Caller, projectID string) (device.View, error) {
+	return a.changeDevice(ctx, caller.UserID, caller.Device.ID, func(tx *table.Tx, d *device.Device, now wire.Time) error {
+		env, _, err := a.deviceEnvironment(ctx, d)
+		if err == nil {
+			_, err = a.findProject(ctx, env, projectID)
+		}
+		if err != nil {
+			return err
+		}
+		t, err := a.findThread(ctx, env, protocol.Key(string(d.Config.ThreadID)))
+		if d.Config.ProjectID = wire.String(projectID); t == nil || t.ProjectID != projectID {
+			d.Config.ThreadID = ""
+		}
+		putConfig(tx, *d, caller.Actor, now)
+		return err
+	})
+}
+
+// ThreadOutput shows a page of the latest reply on a device's thread.
+func (a *App) ThreadOutput(ctx context.Context, d *device.Device, page int, after time.Time) (thread.Output, error) {
+	if d.Config.ThreadID == "" {
+		return thread.Output{}, fault.New(fault.Conflict, "no_thread_selected", "This device has no thread selected. Choose one first.")
+	}
+	env, picker, err := a.deviceEnvironment(ctx, d)
+	if err != nil {
+		return thread.Output{}, err
+	}
+	t, err := a.findThread(ctx, env, protocol.Key(string(d.Config.ThreadID)))
+	if t == nil {
+		return thread.Output{}, cmp.Or(err, error(fault.Missing("thread")))
+	}
+	out := thread.OutputOf(*t, page, after, nil) // a device has no saved actions to suggest
+	out.Freshness = picker.Freshness
+	return out, nil
+}
+
+// EnvironmentScreen sums up an environment for a small display.
+func (a *App) EnvironmentScreen(ctx context.Context, userID, id string) (thread.Screen, thread.Freshness, error) {
+	env, err := environments.owned(ctx, a.Table, userID, id)
+	screen := cmp.Or(env.Screen(), &thread.Screen{Title: "T3 Code", State: "unreachable", Line1: screenTitle(env.Label), Line2: "Not connected yet"})
+	return *screen, env.Freshness(a.Now()), err
+}
