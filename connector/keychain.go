@@ -72,12 +72,13 @@ func storeInKeychain(entry, secret string) bool {
 	return err == nil && stored == secret
 }
 
-// dropEntries deletes the keychain entries that the next state does not name.
-func (s *State) dropEntries(next State) (err error) {
-	for _, entry := range s.keychainEntries() {
-		if entry == "" || slices.Contains(next.keychainEntries(), entry) {
-			continue
-		}
+// unused returns those of an earlier state's entries that this one does not name.
+func (s *State) unused(entries []string) []string {
+	return slices.DeleteFunc(entries, func(entry string) bool { return entry == "" || slices.Contains(s.keychainEntries(), entry) })
+}
+
+func dropEntries(entries []string) (err error) {
+	for _, entry := range entries {
 		_, deleteErr := askKeychain(func() (string, error) { return "", keyring.Delete(KeychainService, entry) })
 		if deleteErr != nil && !errors.Is(deleteErr, keyring.ErrNotFound) {
 			err = fmt.Errorf("%w: %w. Delete the entry %s of %s yourself", ErrKeychainEntryLeft, deleteErr, entry, KeychainService)

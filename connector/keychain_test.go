@@ -53,7 +53,10 @@ func TestSecretsMoveToTheKeychainOnlyWhenAsked(t *testing.T) {
 	require.NoError(t, folder.Save(state))
 	assert.False(t, inKeychain(first))
 	assert.True(t, inKeychain(second))
+
+	require.NoError(t, keyring.Set(connector.KeychainService, first, "as after a crash before its deletion"))
 	require.NoError(t, folder.Forget())
+	assert.False(t, inKeychain(first))
 	assert.False(t, inKeychain(second))
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,6 +43,8 @@ type State struct {
 	Storage     string   `json:"credentialStorage,omitempty"`
 	SecretEntry string   `json:"secretKeychainEntry,omitempty"`
 	Rotation    Rotation `json:"credentialRotation,omitzero"`
+	// RetiredEntries names those that the last write replaced, in case a crash kept it from deleting them.
+	RetiredEntries string `json:"retiredKeychainEntries,omitempty"`
 	// KeepAwake keeps the machine from sleeping while a turn runs.
 	KeepAwake bool `json:"keepAwake,omitempty"`
 	T3Settings
@@ -154,10 +157,13 @@ func (f Folder) write(state State) error {
 	before, _ := f.read() // a file that cannot be read names no keychain entry
 	state.Version = FormatVersion
 	state.stowSecrets(before)
+	_ = dropEntries(state.unused(strings.Fields(before.RetiredEntries))) // their second chance
+	retired := state.unused(before.keychainEntries())
+	state.RetiredEntries = strings.Join(retired, " ")
 	if err := f.writeJSON(f.StatePath(), state); err != nil {
 		return err
 	}
-	_ = before.dropEntries(state) // the state is saved, and needs them no more
+	_ = dropEntries(retired) // the state is saved, and needs them no more
 	return nil
 }
 
@@ -202,7 +208,8 @@ func (f Folder) Runtime() (runtime Runtime, err error) {
 func (f Folder) Forget() (err error) {
 	state, _ := f.read() // a file that cannot be read names no keychain entry
 	f.sweep()
-	entryErr := state.dropEntries(State{})
+	_ = dropEntries(strings.Fields(state.RetiredEntries)) // most likely gone already
+	entryErr := dropEntries(new(State).unused(state.keychainEntries()))
 	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.lockPath()} {
 		if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
 			err = errors.Join(err, removeErr)
