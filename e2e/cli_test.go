@@ -67,6 +67,9 @@ func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
 		m.start("send", "--thread", sim.FullAccessThread, "hello").exits(0).prints("in full-access mode")
 		assert.Equal(t, []string{"hello"}, promptsOf(readTurns(t, m.t3Home, sim.FullAccessThread)))
 		m.start("status").exits(0).prints(fmt.Sprint("protocol ", version))
+		pairing, err := sim.NewPairing(m.t3Home)
+		require.NoError(t, err)
+		m.start("connect", "--t3-pairing-token", pairing).exits(0).prints("already running will use the new token")
 	})
 }
 

@@ -34,8 +34,13 @@ func connectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "connect", Short: "Connect the T3 Code on this machine to a gateway", Args: cobra.NoArgs,
 		Long: "Connect the T3 Code on this machine to a gateway.\nThe first run needs --server and --code. Later runs need no flag.",
-		RunE: action(func(ctx context.Context, _ []string) error { return f.run(ctx) }),
 	}
+	command.RunE = action(func(ctx context.Context, _ []string) error {
+		if f.code == "" && f.t3.pairingToken != "" {
+			f.folder = folderInUse(command, f.folder)
+		}
+		return f.run(ctx)
+	})
 	addStateDirFlag(command, &f.folder)
 	f.t3.addFlags(command)
 	flags := command.Flags()

@@ -28,8 +28,11 @@ func disconnectCommand() *cobra.Command {
 	var f disconnectFlags
 	command := &cobra.Command{
 		Use: "disconnect", Short: "Revoke this machine's connector, and delete its service and its state", Args: cobra.NoArgs,
-		RunE: action(func(ctx context.Context, _ []string) error { return f.run(ctx) }),
 	}
+	command.RunE = action(func(ctx context.Context, _ []string) error {
+		f.folder = folderInUse(command, f.folder)
+		return f.run(ctx)
+	})
 	addStateDirFlag(command, &f.folder)
 	command.Flags().BoolVar(&f.revoke, "revoke-cloud", false, "revoke the credential at the gateway (the default, unless --force-local is alone)")
 	command.Flags().BoolVar(&f.force, "force-local", false, "delete the local state even if the credential is not revoked")

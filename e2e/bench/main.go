@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	starts, prompts, polls = 11, 300, 3000
+	starts, prompts, approvals, polls = 11, 300, 200, 3000
 	// settle lets the last turn's records be written before the next measurement.
 	settle  = 20 * time.Millisecond
 	idleFor = 3 * time.Second
@@ -85,6 +85,7 @@ func (b *bench) measureService() {
 
 	b.headers["Authorization"] = "Bearer " + b.call(http.MethodPost, "/v1/users/dev", "").Get("apiToken.secret").String()
 	environmentID := b.call(http.MethodGet, "/v1/t3/environments", "").Get("environments.0.id").String()
+	owner := b.headers
 	device := b.call(http.MethodPost, "/v1/devices", `{"label":"Bench"}`)
 	b.call(http.MethodPut, "/v1/devices/"+device.Get("device.id").String()+"/config", fmt.Sprintf(`{"environmentId":%q,"threadId":%q}`, environmentID, sim.MainThread))
 	b.headers = map[string]string{"x-device-id": device.Get("device.id").String(), "x-device-secret": device.Get("secret").String()}
@@ -106,6 +107,8 @@ func (b *bench) measureService() {
 	}
 	report("a device posts a prompt, until T3 has it", times, 5*time.Millisecond)
 
+	b.measureApprovals(t3, arrived, owner)
+
 	send(prompts, "APPROVE")
 	stopped := len(b.call(http.MethodGet, "/v1/device/approvals", "").Get("providerApprovals").Array())
 	times = nil
@@ -124,7 +127,7 @@ func (b *bench) startGateway(command, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), b.binary, append([]string{command, "--addr", "127.0.0.1:0"}, args...)...)
 	cmd.Env = []string{
 		"AGENT_CONTROLLER_CONFIG_DIR=" + filepath.Join(b.dir, name), "T3CODE_HOME=" + filepath.Join(b.dir, "t3"),
-		"ENABLE_DEV_TOKENS=1", "DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0",
+		"ENABLE_DEV_TOKENS=1", "DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0",
 	}
 	out := bufio.NewReader(must(cmd.StdoutPipe()))
 	b.processes = append(b.processes, must(cmd, cmd.Start()))

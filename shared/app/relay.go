@@ -151,6 +151,8 @@ func connectorEnvironment(ctx context.Context, from table.Reader, connection env
 	env, _, err := environments.find(ctx, from, connection.EnvironmentID)
 	if err == nil && env.ConnectorID != connection.ConnectorID {
 		err = errRevoked
+	} else if err == nil && connection.Generation < env.FirstGeneration {
+		err = errSuperseded
 	}
 	return env, err
 }

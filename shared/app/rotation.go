@@ -94,7 +94,7 @@ func (a *App) honourTicket(ctx context.Context, tx *table.Tx, env environment.En
 		tx.After(func(ctx context.Context) { a.shutDown(ctx, oldLink, protocol.ReasonSuperseded) })
 	}
 	// A ticket of the new secret, got before the switch, must not be fenced off with the old sockets.
-	if ticket.Generation < connector.RotatedAtGeneration {
+	if ticket.Generation < env.FirstGeneration {
 		env.LastGeneration++
 		ticket.Generation = env.LastGeneration
 		tx.Put(env)

@@ -28,8 +28,6 @@ type Connector struct {
 	SecretPrefix      string   `json:"secretPrefix"`
 	CredentialVersion int      `json:"credentialVersion"`
 	Rotation          Rotation `json:"rotation,omitzero"`
-	// RotatedAtGeneration is above that of every socket of an earlier secret.
-	RotatedAtGeneration int64 `json:"rotatedAtGeneration,omitempty"`
 	// PresentedHash is that of the secret that a caller has just authenticated with.
 	PresentedHash string `json:"-"`
 	// Link is what was known at enrolment or revocation. In between, the environment has the live one.

@@ -30,7 +30,9 @@ type Environment struct {
 	ConnectorID string `json:"connectorId"`
 	// LastGeneration is that of the newest ticket.
 	LastGeneration int64 `json:"lastGeneration"`
-	Link           Link  `json:"link"`
+	// FirstGeneration is the lowest that is still heard. Those below were opened with a secret that has been replaced.
+	FirstGeneration int64 `json:"firstGeneration,omitempty"`
+	Link            Link  `json:"link"`
 
 	// Workspace is nil until a connector has described T3.
 	Workspace        *protocol.Workspace `json:"workspace"`

@@ -69,6 +69,6 @@ func (c Connector) CompleteRotation(env Environment, now wire.Time) (Connector, 
 		env, _ = env.Disconnect(env.Link.ConnectionID, "credential_rotated", now)
 	}
 	env.LastGeneration++
-	env.Link.Generation, c.RotatedAtGeneration = env.LastGeneration, env.LastGeneration
+	env.Link.Generation, env.FirstGeneration = env.LastGeneration, env.LastGeneration
 	return c, env
 }

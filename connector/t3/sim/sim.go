@@ -139,6 +139,13 @@ func (s *Server) Type(threadID, text string) {
 	s.prompt(s.threads[threadID], newID(), newID(), text)
 }
 
+// Hurry ends the wait of a thread's SLOW agent.
+func (s *Server) Hurry(threadID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wake(threadID)
+}
+
 // commit records a change, and tells every stream that it concerns.
 func (s *Server) commit(c change) {
 	c.At = s.stamp()
