@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
@@ -69,7 +70,7 @@ func serveCommand() *cobra.Command {
 		}
 		defer h.close()
 		say("The gateway is at %s", h.url)
-		return h.server.Serve(ctx, h.listener)
+		return h.serve(ctx)
 	})
 	flags.addFlags(command)
 	return command
@@ -80,6 +81,7 @@ type host struct {
 	gateway  *app.App
 	server   *local.Server
 	listener net.Listener
+	direct   *directHost
 	// url reaches it from this machine.
 	url string
 	// owner is the account of whoever runs it.
@@ -105,6 +107,8 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		reachable.IP = net.IPv4(127, 0, 0, 1)
 	}
 	h := &host{gateway: gateway, server: local.New(gateway), listener: listener, url: "http://" + reachable.String()}
+	h.direct = newDirectHost(gateway, h.url, f.dataDir)
+	gateway.Direct = h.direct
 	h.close = func() {
 		_ = listener.Close() // Serve may have
 		_ = os.Remove(operatorLoginPath(f.dataDir))
@@ -117,6 +121,16 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		return nil, err
 	}
 	return h, nil
+}
+
+// serve runs the gateway, and the connectors of its direct environments, until ctx ends.
+func (h *host) serve(ctx context.Context) error {
+	var connectors sync.WaitGroup
+	defer connectors.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	connectors.Go(func() { h.direct.run(ctx) })
+	return h.server.Serve(ctx, h.listener)
 }
 
 // leaveCredentials lets operator commands and the CLI find this server. An

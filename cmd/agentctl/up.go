@@ -55,7 +55,7 @@ func (f *upFlags) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return h.server.Serve(ctx, h.listener) })
+	group.Go(func() error { return h.serve(ctx) })
 	group.Go(func() (err error) {
 		say("The gateway is at %s", h.url)
 		label, _ := os.Hostname() // the gateway has a default

@@ -34,6 +34,67 @@ func Routes() []api.Route {
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(snapshot),
 		},
 		{
+			Pattern: "PUT /v1/t3/environments/{environmentId}", Summary: "Rename an environment, or give a direct one a new address or token",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(change),
+		},
+		{
+			Pattern: "DELETE /v1/t3/environments/{environmentId}", Summary: "Archive an environment, naming it if anything depends on it",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(remove),
+		},
+		{
+			Pattern: "POST /v1/t3/environments/{environmentId}/archive", Summary: "Archive an environment",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(archive),
+		},
+		{
+			Pattern: "POST /v1/t3/environments/{environmentId}/restore", Summary: "Restore an archived environment",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(restore),
+		},
+		{
+			Pattern: "GET /v1/t3/environments/{environmentId}/dependencies", Summary: "See what depends on an environment",
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(dependencies),
+		},
+		{
+			Pattern: "GET /v1/t3/environments/{environmentId}/catalogue", Summary: "Read the stored catalogue of providers",
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readCatalogue),
+		},
+		{
+			Pattern: "PUT /v1/t3/environments/{environmentId}/catalogue", Summary: "Supply a catalogue of providers",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(registerCatalogue),
+		},
+		{
+			Pattern: "GET /v1/t3/environments/{environmentId}/harnesses", Summary: "Ask which agents and models can run",
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(harnesses),
+		},
+		{
+			Pattern: "GET /v1/t3/environments/{environmentId}/capabilities", Summary: "See what an environment can do",
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(capabilities),
+			Query: map[string]string{"refresh": "1 asks the laptop first."},
+		},
+		{
+			Pattern: "GET /v1/settings/t3-compatibility", Summary: "Compare each T3 Code with those that this release was tried against",
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readCompatibility),
+		},
+		{
+			Pattern: "POST /v1/settings/t3-compatibility", Summary: "Ask the laptops first, and then compare",
+			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserWrite, Handler: api.Handle(checkCompatibility),
+		},
+		{
+			Pattern: "POST /v1/t3/environments", Summary: "Pair a self-hosted gateway directly with a T3 Code",
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(addDirect),
+		},
+		{
+			Pattern: "POST /v1/t3/connect-sessions/redeem", Summary: "Spend a connect code on a direct environment",
+			Caller: api.Code, Rate: ratelimit.ConnectRedeem, Statuses: created, Handler: api.Handle(redeem),
+		},
+		{
+			Pattern: "GET /v1/device/environments", Summary: "List the environments that this device can choose",
+			Caller: api.Device, Rate: ratelimit.DeviceRead, QueryCredentials: true, Handler: api.Handle(choices),
+		},
+		{
+			Pattern: "POST /v1/device/config/environment", Summary: "Choose this device's environment",
+			Caller: api.Device, Rate: ratelimit.DeviceWrite, Handler: api.Handle(choose),
+		},
+		{
 			Pattern: "GET /v1/connectors", Summary: "List connectors",
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listConnectors),
 		},

@@ -36,6 +36,8 @@ type App struct {
 	Clock    clockwork.Clock
 	Log      *slog.Logger
 	Settings settings.Settings
+	// Direct is nil where no process lasts long enough to hold a connection to T3, as on Lambda.
+	Direct DirectHost
 	// OperatorKeyHash is empty where there is no data folder, as on Lambda.
 	OperatorKeyHash string
 }

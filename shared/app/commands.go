@@ -86,7 +86,7 @@ func (a *App) Command(ctx context.Context, userID, id string) (Progress, error) 
 	if err != nil {
 		return Progress{}, err
 	}
-	env, err := environments.owned(ctx, a.Table, userID, c.EnvironmentID)
+	env, err := environments.evenArchived(ctx, a.Table, userID, c.EnvironmentID)
 	if err != nil {
 		return Progress{}, err
 	}

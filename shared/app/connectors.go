@@ -42,7 +42,7 @@ func (a *App) ConnectSession(ctx context.Context, userID, id string) (environmen
 	if err != nil || session.CompletedAt.IsZero() {
 		return session.At(a.Now()), nil, err
 	}
-	env, err := environments.owned(ctx, a.Table, userID, string(session.EnvironmentID))
+	env, err := environments.evenArchived(ctx, a.Table, userID, string(session.EnvironmentID))
 	return session, new(env.View(a.Now())), err
 }
 
@@ -83,12 +83,12 @@ func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hell
 	return enrolment, err
 }
 
-func sessionOfCode(ctx context.Context, tx *table.Tx, code string) (environment.ConnectSession, error) {
-	pointer, _, err := table.Find[environment.ConnectCode](ctx, tx, environment.CodeKey(code))
+func sessionOfCode(ctx context.Context, from table.Reader, code string) (environment.ConnectSession, error) {
+	pointer, _, err := table.Find[environment.ConnectCode](ctx, from, environment.CodeKey(code))
 	if err != nil {
 		return environment.ConnectSession{}, err
 	}
-	session, found, err := sessions.find(ctx, tx, pointer.SessionID)
+	session, found, err := sessions.find(ctx, from, pointer.SessionID)
 	if !found {
 		return session, cmp.Or(err, error(environment.ErrUnknownCode))
 	}
@@ -125,7 +125,7 @@ func (a *App) RevokeConnector(ctx context.Context, by audit.Actor, id string) (v
 		if err != nil {
 			return err
 		}
-		env, err := environments.owned(ctx, tx, by.UserID, connector.EnvironmentID)
+		env, err := environments.evenArchived(ctx, tx, by.UserID, connector.EnvironmentID)
 		if view = connector.View(env, now); err != nil || connector.Revoked() {
 			return err
 		}

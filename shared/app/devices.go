@@ -6,6 +6,7 @@ import (
 
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/policy"
@@ -91,6 +92,7 @@ func (a *App) ConfigureDevice(ctx context.Context, by audit.Actor, id string, pa
 			if _, err := environments.owned(ctx, tx, by.UserID, chosen); err != nil {
 				return err
 			}
+			tx.Guard(environment.Key(chosen)) // against its being archived meanwhile
 		}
 		tx.Put(d, audit.New(by, "device.config_updated", id, map[string]any{"allowKeepRuntimeMode": d.Config.AllowKeepRuntimeMode}, now))
 		return nil

@@ -5,21 +5,64 @@ import (
 	"context"
 	"slices"
 
+	"agentcontroller/shared/catalogue"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 
-var environments = kind[environment.Environment]{prefix: "env", noun: "environment", key: environment.Key}
+// environmentKind finds environments. Unless asked, it finds none that is archived.
+type environmentKind struct{ kind[environment.Environment] }
 
-// Environments lists an account's environments.
+var environments = environmentKind{kind[environment.Environment]{prefix: "env", noun: "environment", key: environment.Key}}
+
+func (k environmentKind) owned(ctx context.Context, from table.Reader, userID, id string) (environment.Environment, error) {
+	env, err := k.evenArchived(ctx, from, userID, id)
+	switch {
+	case env.Purged:
+		return env, fault.Missing(k.noun)
+	case env.Archived():
+		return env, environment.ErrArchived
+	}
+	return env, err
+}
+
+// evenArchived is for what outlives an environment, such as its commands.
+func (k environmentKind) evenArchived(ctx context.Context, from table.Reader, userID, id string) (environment.Environment, error) {
+	return k.kind.owned(ctx, from, userID, id)
+}
+
+// activeEnvironments returns up to limit of those that are not archived, oldest first, and whether there are more.
+func (a *App) activeEnvironments(ctx context.Context, userID string, limit int) (active []environment.Environment, more bool, err error) {
+	entries, err := a.Table.Query(ctx, table.Query{Partition: environments.listName(userID), Limit: MaxPageLimit})
+	for i := 0; err == nil && i < len(entries.Items) && len(active) <= limit; i++ {
+		err = withRow(entries.Items[i], func(entry listEntry) error {
+			env, found, err := environments.find(ctx, a.Table, entry.ID)
+			if found && !env.Archived() {
+				active = append(active, env)
+			}
+			return err
+		})
+	}
+	return active[:min(len(active), limit)], len(active) > limit || entries.Next != "", err
+}
+
+// refreshDevices tells an account's devices that its environments have changed.
+func (a *App) refreshDevices(tx *table.Tx, userID string, which feed.Audience) {
+	a.emit(tx, userID, feed.Refresh(which, "environments", "projects", "config", "threads", "controls", "display"))
+}
+
+// Environments lists an account's environments. In each page the archived ones come last.
 func (a *App) Environments(ctx context.Context, userID string, page PageRequest) (Page[environment.View], error) {
-	return listOwned(ctx, a, environments, userID, page, func(e environment.Environment) (environment.View, error) {
+	listed, err := listOwned(ctx, a, environments.kind, userID, page, func(e environment.Environment) (environment.View, error) {
 		return e.View(a.Now()), nil
 	})
+	slices.SortStableFunc(listed.Items, func(x, y environment.View) int { return x.ArchivedAt.Compare(y.ArchivedAt.Time) })
+	return listed, err
 }
 
 // AwaitLive waits, until ctx ends, for a link opened after the given time to bring an environment up to date.
@@ -40,18 +83,30 @@ type Check struct {
 }
 
 // CheckEnvironment makes a round trip to T3, and stores what it shows.
-func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (check Check, err error) {
-	asked, err := environments.owned(ctx, a.Table, userID, id)
-	if err != nil {
-		return check, err
+func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (Check, error) {
+	env, err := environments.owned(ctx, a.Table, userID, id)
+	if err == nil {
+		env, err = a.probe(ctx, env)
 	}
+	return checkOf(env, a.Now()), err
+}
+
+func checkOf(env environment.Environment, now wire.Time) Check {
+	check := Check{Environment: env.View(now), Screen: env.Screen(), Failure: env.Failure(now)}
+	if failure := check.Failure; failure != nil {
+		check.Screen, check.Error, check.Reason = nil, failure.Message, wire.String(failure.Reason)
+	}
+	return check
+}
+
+// probe returns the environment as a round trip to T3 shows it.
+func (a *App) probe(ctx context.Context, asked environment.Environment) (env environment.Environment, err error) {
 	reply, answered, err := a.ask(ctx, asked, protocol.MethodProbe)
 	if err != nil {
-		return check, err
+		return asked, err
 	}
-	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		env, err := environments.owned(ctx, tx, userID, id)
-		if err != nil {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		if env, err = environments.owned(ctx, tx, asked.UserID, asked.ID); err != nil {
 			return err
 		}
 		if env.Link.Generation == asked.Link.Generation {
@@ -59,17 +114,13 @@ func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (check Ch
 		}
 		env.CheckedAt = now
 		tx.Put(env)
-		// The reply may have overtaken the record that says the same.
-		if answered && reply.Workspace != nil {
-			env.Workspace = reply.Workspace
-		}
-		check = Check{Environment: env.View(now), Screen: env.Screen(), Failure: env.Failure(now)}
-		if failure := check.Failure; failure != nil {
-			check.Screen, check.Error, check.Reason = nil, failure.Message, wire.String(failure.Reason)
-		}
 		return nil
 	})
-	return check, err
+	// The reply may have overtaken the record that says the same.
+	if answered && reply.Workspace != nil {
+		env.Workspace = reply.Workspace
+	}
+	return env, err
 }
 
 // Snapshot is an environment's projection.
@@ -79,10 +130,10 @@ type Snapshot struct {
 		Projects []protocol.Project `json:"projects"`
 		Threads  []protocol.Thread  `json:"threads"`
 	} `json:"snapshot"`
-	Screen          *thread.Screen   `json:"screen"`
-	Harnesses       []any            `json:"harnesses"`
-	ModelSelection  any              `json:"modelSelection"`
-	SessionFailures []SessionFailure `json:"sessionFailures"`
+	Screen          *thread.Screen           `json:"screen"`
+	Harnesses       catalogue.Harnesses      `json:"harnesses"`
+	ModelSelection  *protocol.ModelSelection `json:"modelSelection"`
+	SessionFailures []SessionFailure         `json:"sessionFailures"`
 	thread.Freshness
 	NextCursor wire.String `json:"nextCursor" doc:"Leads to more threads. Projects are on the first page."`
 }
@@ -106,20 +157,19 @@ func (a *App) Snapshot(ctx context.Context, userID, id string, page PageRequest)
 		return Snapshot{}, fault.New(fault.Upstream, "snapshot_unavailable", "This environment has not shown its threads yet. %s", failure.Message).
 			With("environment", env.View(now)).With("cause", failure.Message).With("reason", failure.Reason).With("failure", failure)
 	}
-	out := Snapshot{Environment: env.View(now), Screen: env.Screen(), Freshness: env.Freshness(now), Harnesses: []any{}, SessionFailures: []SessionFailure{}}
-	threads, err := list(ctx, a, scopeOf(env).Range(protocol.KindThread), page, func(row thread.Row) (*protocol.Thread, error) {
-		return row.Record.Thread, nil
-	})
+	out := Snapshot{Environment: env.View(now), Screen: env.Screen(), Freshness: env.Freshness(now)}
+	known, err := storedCatalogue(ctx, a.Table, env)
 	if err != nil {
 		return out, err
 	}
-	slices.SortFunc(threads.Items, func(x, y protocol.Thread) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
-	out.Snapshot.Threads, out.Snapshot.Projects, out.NextCursor = threads.Items, []protocol.Project{}, threads.NextCursor
-	for _, t := range threads.Items {
-		if t.Session != nil && t.Session.LastError != nil {
-			out.SessionFailures = append(out.SessionFailures, SessionFailure{ThreadID: t.ID, Title: t.Title, Message: *t.Session.LastError})
-		}
+	out.Harnesses = known.Harnesses()
+	out.ModelSelection = out.Harnesses.Resolve()
+	threads, err := a.threadPage(ctx, env, page)
+	if err != nil {
+		return out, err
 	}
+	out.SessionFailures = sessionFailures(threads.Items)
+	out.Snapshot.Threads, out.Snapshot.Projects, out.NextCursor = threads.Items, []protocol.Project{}, threads.NextCursor
 	if page.Cursor != "" {
 		return out, nil
 	}
@@ -129,6 +179,24 @@ func (a *App) Snapshot(ctx context.Context, userID, id string, page PageRequest)
 	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
 	out.Snapshot.Projects = projects.Items
 	return out, err
+}
+
+func (a *App) threadPage(ctx context.Context, env environment.Environment, page PageRequest) (Page[protocol.Thread], error) {
+	threads, err := list(ctx, a, scopeOf(env).Range(protocol.KindThread), page, func(row thread.Row) (*protocol.Thread, error) {
+		return row.Record.Thread, nil
+	})
+	slices.SortFunc(threads.Items, func(x, y protocol.Thread) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	return threads, err
+}
+
+func sessionFailures(threads []protocol.Thread) []SessionFailure {
+	failures := []SessionFailure{}
+	for _, t := range threads {
+		if t.Session != nil && t.Session.LastError != nil {
+			failures = append(failures, SessionFailure{ThreadID: t.ID, Title: t.Title, Message: *t.Session.LastError})
+		}
+	}
+	return failures
 }
 
 func scopeOf(env environment.Environment) thread.Scope {

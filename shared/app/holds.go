@@ -20,7 +20,7 @@ func (a *App) Decide(ctx context.Context, caller Caller, id string, approve bool
 	if err := a.mayDecide(ctx, caller, c, approve); err != nil {
 		return Submitted{}, err
 	}
-	env, err := environments.owned(ctx, a.Table, c.UserID, c.EnvironmentID)
+	env, err := environments.evenArchived(ctx, a.Table, c.UserID, c.EnvironmentID)
 	if err != nil {
 		return Submitted{}, err
 	}

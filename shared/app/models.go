@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 
+	"agentcontroller/shared/audit"
 	"agentcontroller/shared/catalogue"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
 )
 
 // chooseModel picks the model for a new thread. The mirror may be minutes
@@ -62,4 +64,57 @@ func storedCatalogue(ctx context.Context, from table.Reader, env environment.Env
 func mirroredCatalogue(ctx context.Context, from table.Reader, env environment.Environment) (thread.Row, bool, error) {
 	row, _, err := table.Find[thread.Row](ctx, from, scopeOf(env).LiveKey(protocol.KindCatalogue, protocol.Key()))
 	return row, row.Record.Catalogue != nil, err
+}
+
+// Catalogue reads what is stored about an environment's providers, or nil.
+func (a *App) Catalogue(ctx context.Context, userID, id string) (*catalogue.Catalogue, error) {
+	env, err := environments.owned(ctx, a.Table, userID, id)
+	if err != nil {
+		return nil, err
+	}
+	return storedCatalogue(ctx, a.Table, env)
+}
+
+// RegisterCatalogue stores an owner's own list of providers.
+func (a *App) RegisterCatalogue(ctx context.Context, by audit.Actor, id string, entries []json.RawMessage, source wire.String) (view environment.View, parsed catalogue.Catalogue, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := environments.owned(ctx, tx, by.UserID, id)
+		if err != nil {
+			return err
+		}
+		if parsed, err = catalogue.Parse(entries, source.Or("setup-script"), now); err != nil {
+			return err
+		}
+		mirror, _, err := mirroredCatalogue(ctx, tx, env)
+		own := catalogue.Registered{EnvironmentID: id, Catalogue: parsed, Replaces: mirror.Digest}
+		tx.Delete(ctx, own.Key()) // so that the put may replace it
+		tx.Put(own, audit.New(by, "environment.catalogue_updated", id, nil, now))
+		view = env.View(now)
+		return err
+	})
+	return view, parsed, err
+}
+
+// Harnesses is what an environment can run.
+type Harnesses struct {
+	Harnesses       catalogue.Harnesses      `json:"harnesses"`
+	Usable          []string                 `json:"usable"`
+	ModelSelection  *protocol.ModelSelection `json:"modelSelection" doc:"What a new thread gets when neither it nor its project names a model."`
+	SessionFailures []SessionFailure         `json:"sessionFailures"`
+	CatalogueSource string                   `json:"catalogueSource" enum:"live,registered,snapshot-only"`
+}
+
+// Harnesses asks T3, and while it is away answers from what is stored.
+func (a *App) Harnesses(ctx context.Context, userID, id string) (Harnesses, error) {
+	env, err := environments.owned(ctx, a.Table, userID, id)
+	if err != nil {
+		return Harnesses{}, err
+	}
+	known, source, err := a.newestCatalogue(ctx, env)
+	if err != nil {
+		return Harnesses{}, err
+	}
+	all := known.Harnesses()
+	threads, err := a.threadPage(ctx, env, PageRequest{Limit: MaxPageLimit})
+	return Harnesses{Harnesses: all, Usable: all.Usable(), ModelSelection: all.Resolve(), SessionFailures: sessionFailures(threads.Items), CatalogueSource: source}, err
 }

@@ -231,7 +231,7 @@ func (a *App) tend(ctx context.Context, key table.Key, resend bool) error {
 		}
 		situation := command.Situation{
 			Now: now, Online: env.Online(now), Resend: resend,
-			Remembered: env.Remembers(delivery.PostedTo, now), GivenUp: env.GivenUpAt().Reached(now),
+			Remembered: env.Remembers(delivery.PostedTo, now), GivenUp: env.GivenUpAt().Reached(now), Archived: env.Archived(),
 		}
 		if err := a.surveyLane(ctx, tx, c, &situation); err != nil {
 			return err

@@ -125,3 +125,21 @@ func (all Harnesses) Usable() []string {
 	}
 	return ids
 }
+
+// State sums the providers up in one word for a device.
+func (all Harnesses) State() string {
+	some := func(is func(Harness) bool) bool {
+		return slices.ContainsFunc(all, func(h Harness) bool { return h.Enabled && h.Installed && is(h) })
+	}
+	switch {
+	case len(all) == 0:
+		return "unknown"
+	case len(all.Usable()) > 0:
+		return "ready"
+	case some(func(h Harness) bool { return h.Auth.Status == "unauthenticated" }):
+		return "auth_required"
+	case some(func(h Harness) bool { return h.Status == "error" }):
+		return "error"
+	}
+	return "model_unavailable"
+}

@@ -128,6 +128,9 @@ func (d Delivery) Rest(givenUpAt wire.Time) Delivery {
 
 // Situation is what decides a delivery's next step.
 type Situation struct {
+	// Archived is true when the environment takes no more commands.
+	Archived bool
+
 	Now    wire.Time
 	Online bool
 	// Remembered is true while the connector that it was posted to may still answer.
@@ -165,6 +168,8 @@ func (d Delivery) Next(s Situation) Step {
 		return Step{Post: s.Online && (s.Resend || d.CheckAt.Reached(s.Now) || withdrawn != d.Withdrawn), Withdrawn: withdrawn}
 	case withdrawn != "":
 		return Step{End: Cancelled, Result: Because(withdrawn)}
+	case s.Archived:
+		return Step{End: Cancelled, Result: Because(CodeEnvironmentArchived)}
 	case d.DeliverBy.Reached(s.Now), d.DeliverBy.IsZero() && s.GivenUp:
 		return Step{End: Failed, Result: Because(CodeDeadline).Undelivered()}
 	default:

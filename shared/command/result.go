@@ -20,6 +20,8 @@ const (
 	CodeRejected      = "rejected"
 	CodeHoldExpired   = "hold_expired"
 	CodeRequestClosed = "request_closed"
+
+	CodeEnvironmentArchived = "environment_archived"
 )
 
 var reasons = map[string]string{
@@ -33,6 +35,8 @@ var reasons = map[string]string{
 	CodeRejected:      "It was rejected.",
 	CodeHoldExpired:   "Nobody approved it within 24 hours.",
 	CodeRequestClosed: "The agent no longer waits for this answer.",
+
+	CodeEnvironmentArchived: "Its environment was archived before it was sent.",
 }
 
 const maxReasonBytes = 2000

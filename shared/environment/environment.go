@@ -43,6 +43,10 @@ type Environment struct {
 	CheckedAt  wire.Time `json:"checkedAt"`
 	Unanswered bool      `json:"unanswered"`
 
+	// Direct is set when the gateway runs the connector itself.
+	Direct *Direct `json:"direct,omitempty"`
+	Retention
+
 	CreatedAt wire.Time `json:"createdAt"`
 	UpdatedAt wire.Time `json:"updatedAt"`
 }
@@ -105,8 +109,15 @@ func (e Environment) Current(now wire.Time) bool {
 }
 
 // Assign hands the environment to a connector, or with an empty id to none.
+// Either way the gateway forgets T3's token, if it had one.
 func (e Environment) Assign(connectorID string, now wire.Time) Environment {
 	e.ConnectorID, e.Link, e.Unanswered, e.UpdatedAt = connectorID, Link{}, false, now
+	if e.Direct != nil && connectorID == "" {
+		e.Direct = &Direct{BaseURL: e.Direct.BaseURL}
+	} else {
+		e.Direct = nil
+	}
+	e.Restored = false
 	return e
 }
 

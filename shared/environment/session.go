@@ -40,7 +40,7 @@ type ConnectSession struct {
 	AccessMode    string      `json:"accessMode" enum:"local,tailscale,online"`
 	Purpose       string      `json:"purpose"`
 	EnvironmentID wire.String `json:"environmentId"`
-	Status        string      `json:"status" doc:"pending, completed or expired"`
+	Status        string      `json:"status" doc:"pending, completed, failed or expired"`
 	ExpiresAt     wire.Time   `json:"expiresAt"`
 	BaseURL       wire.String `json:"baseUrl"`
 	Error         wire.String `json:"error"`

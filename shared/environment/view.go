@@ -18,11 +18,14 @@ type View struct {
 	ConnectorID          wire.String `json:"connectorId"`
 	Scopes               []string    `json:"scopes"`
 	AccessTokenExpiresAt wire.Time   `json:"accessTokenExpiresAt" nullable:"true"`
-	Status               string      `json:"status" doc:"paired, reachable, unreachable or token_expired"`
+	Status               string      `json:"status" doc:"paired, reachable, unreachable, token_expired, needs_repair or archived"`
 	Health               Health      `json:"health"`
 	Freshness            string      `json:"freshness" enum:"live,stale,unknown"`
 	LastConnectorSeenAt  wire.Time   `json:"lastConnectorSeenAt" nullable:"true"`
 	Simulated            bool        `json:"simulated" doc:"True when the workspace is a simulation, with no real agent."`
+	ArchivedAt           wire.Time   `json:"archivedAt" nullable:"true"`
+	DeletedAt            wire.Time   `json:"deletedAt" nullable:"true" doc:"The same as archivedAt."`
+	PurgeAfter           wire.Time   `json:"purgeAfter" nullable:"true" doc:"Until then an archived environment can be restored."`
 	CreatedAt            wire.Time   `json:"createdAt"`
 	UpdatedAt            wire.Time   `json:"updatedAt"`
 }
@@ -33,8 +36,8 @@ type Health struct {
 	LastReachableAt wire.Time      `json:"lastReachableAt" nullable:"true"`
 	LastError       wire.String    `json:"lastError"`
 	Snapshot        *thread.Screen `json:"snapshot"`
-	Compatibility   any            `json:"compatibility"`
-	Capabilities    any            `json:"capabilities"`
+	Compatibility   *Compatibility `json:"compatibility"`
+	Capabilities    any            `json:"capabilities" doc:"Always null. The capabilities route has the manifest."`
 	FailureReason   wire.String    `json:"failureReason"`
 }
 
@@ -51,7 +54,19 @@ type Failure struct {
 
 // Failure returns nil when nothing is known to be wrong.
 func (e Environment) Failure(now wire.Time) *Failure {
+	failure := e.failure(now)
+	if failure != nil {
+		failure.BaseURL = e.baseURL()
+	}
+	return failure
+}
+
+func (e Environment) failure(now wire.Time) *Failure {
 	switch {
+	case e.Direct != nil && e.ConnectorID == "":
+		return &Failure{Reason: "authentication_failed", Message: "The gateway no longer has a token for this T3 Code. Pair it again."}
+	case e.Direct != nil && !e.Online(now):
+		return &Failure{Reason: "unknown", Retryable: true, Message: "The gateway has not connected to this T3 Code yet. If that lasts, look at the gateway's log."}
 	case e.ConnectorID == "":
 		return &Failure{Reason: "authentication_failed", Message: "This environment's connector was revoked. Connect the laptop again with a new code."}
 	case !e.Online(now):
@@ -88,12 +103,20 @@ func (e Environment) Freshness(now wire.Time) thread.Freshness {
 // View shows the environment as of now.
 func (e Environment) View(now wire.Time) View {
 	view := View{
-		ID: e.ID, UserID: e.UserID, Label: e.Label, TransportMode: "connector", ConnectorID: wire.String(e.ConnectorID),
+		ID: e.ID, UserID: e.UserID, Label: e.Label, TransportMode: e.transport(), BaseURL: e.baseURL(), ConnectorID: wire.String(e.ConnectorID),
 		Scopes: []string{}, Status: "paired", Freshness: "unknown", LastConnectorSeenAt: e.Link.LastSeenAt,
-		Health:    Health{LastCheckedAt: e.CheckedAt, LastReachableAt: e.ObservedAt, Snapshot: e.Screen()},
-		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt,
+		Health:     Health{LastCheckedAt: e.CheckedAt, LastReachableAt: e.ObservedAt, Snapshot: e.Screen()},
+		ArchivedAt: e.ArchivedAt, DeletedAt: e.ArchivedAt, PurgeAfter: e.PurgeAfter, CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt,
+	}
+	if e.Direct != nil {
+		view.ConnectorID = "" // its connector is the gateway's own affair
+	}
+	if e.Archived() {
+		view.Status, view.Health = "archived", Health{}
+		return view
 	}
 	if e.Workspace != nil {
+		view.Health.Compatibility = new(e.Compatibility(now))
 		view.Scopes = append(view.Scopes, e.Workspace.Scopes...)
 		view.AccessTokenExpiresAt, view.Simulated, view.Freshness = wire.At(e.Workspace.TokenExpiresAt), e.Workspace.Simulated, "stale"
 	}
@@ -106,6 +129,8 @@ func (e Environment) View(now wire.Time) View {
 		view.Status, view.Health.LastError, view.Health.FailureReason = "unreachable", wire.String(failure.Message), wire.String(failure.Reason)
 		if failure.Reason == ReasonTokenExpired {
 			view.Status = ReasonTokenExpired
+		} else if e.Restored {
+			view.Status = "needs_repair"
 		}
 	case e.Workspace != nil:
 		view.Status = "reachable"

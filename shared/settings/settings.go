@@ -30,6 +30,8 @@ type Settings struct {
 	TrustedNetworks policy.Addresses `env:"TRUSTED_NETWORKS" doc:"When set, callers from any other address are held to the untrusted-network policy."`
 	AllowedHours    policy.Windows   `env:"POLICY_ALLOWED_HOURS" doc:"Hours in which intents are allowed: 9-18, or JSON."`
 
+	EnvironmentRetentionDays uint16 `env:"ENVIRONMENT_RETENTION_DAYS" envDefault:"30" doc:"Days for which an archived environment can be restored. Then its threads and projects are purged."`
+
 	RateWindowMS        uint `env:"RATE_LIMIT_WINDOW_MS" envDefault:"60000" doc:"Length of a rate-limit window."`
 	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per account and window. For every limit, 0 is off."`
 	UserWriteLimit      uint `env:"USER_WRITE_RATE_LIMIT" envDefault:"60" doc:"Writes per account and window."`

@@ -1,0 +1,32 @@
+package environments
+
+import (
+	"context"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/device"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/wire"
+)
+
+func choices(ctx context.Context, call *api.Call, _ api.NoBody) (app.EnvironmentChoices, error) {
+	return call.App.EnvironmentChoices(ctx, *call.Caller.Device)
+}
+
+type chooseEnvironmentRequest struct {
+	EnvironmentID wire.String `json:"environmentId"`
+}
+
+type chosenEnvironment struct {
+	DeviceID string        `json:"deviceId"`
+	Config   device.Config `json:"config"`
+}
+
+func choose(ctx context.Context, call *api.Call, in chooseEnvironmentRequest) (chosenEnvironment, error) {
+	id, err := in.EnvironmentID.Required("environmentId", wire.MaxID)
+	if err != nil {
+		return chosenEnvironment{}, err
+	}
+	view, err := call.App.ChooseEnvironment(ctx, call.Caller, id)
+	return chosenEnvironment{view.ID, view.Config}, err
+}

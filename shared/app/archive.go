@@ -1,0 +1,179 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+// Dependant is something that refers to an environment.
+type Dependant struct {
+	ID    string `json:"id"`
+	Label string `json:"label"`
+}
+
+// Dependencies is what refers to an environment. Only devices can.
+type Dependencies struct {
+	Devices    []Dependant `json:"devices"`
+	Actions    []Dependant `json:"actions"`
+	Macros     []Dependant `json:"macros"`
+	Onboarding bool        `json:"onboarding"`
+}
+
+// Dependencies lists what archiving an environment would affect.
+func (a *App) Dependencies(ctx context.Context, userID, id string) (Dependencies, error) {
+	env, err := environments.owned(ctx, a.Table, userID, id)
+	if err != nil {
+		return Dependencies{}, err
+	}
+	bound, err := a.boundDevices(ctx, env)
+	return Dependencies{Devices: bound, Actions: []Dependant{}, Macros: []Dependant{}}, err
+}
+
+func (a *App) boundDevices(ctx context.Context, env environment.Environment) ([]Dependant, error) {
+	bound := []Dependant{}
+	err := each(ctx, a, table.Query{Partition: devices.listName(env.UserID)}, func(entry listEntry) error {
+		d, _, err := devices.find(ctx, a.Table, entry.ID)
+		if string(d.Config.EnvironmentID) == env.ID {
+			bound = append(bound, Dependant{ID: d.ID, Label: d.Label})
+		}
+		return err
+	})
+	return bound, err
+}
+
+// Removal is the outcome of archiving.
+type Removal struct {
+	Environment *environment.View `json:"environment" doc:"Null once it has been purged."`
+	Removed     struct {
+		Devices    []string `json:"devices" doc:"The devices that were set to it."`
+		Actions    []string `json:"actions"`
+		Macros     []string `json:"macros"`
+		Onboarding bool     `json:"onboarding"`
+	} `json:"removed"`
+	RevokedConnectorIDs []string `json:"revokedConnectorIds"`
+	AlreadyRemoved      bool     `json:"alreadyRemoved"`
+}
+
+// ArchiveEnvironment takes an environment out of use, and starts its retention. A repeat changes nothing.
+// With a confirmation, one that has dependants is archived only if that is its label.
+func (a *App) ArchiveEnvironment(ctx context.Context, by audit.Actor, id string, confirmation *wire.String) (out Removal, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := environments.evenArchived(ctx, tx, by.UserID, id)
+		out = Removal{RevokedConnectorIDs: []string{}, AlreadyRemoved: env.Archived()}
+		out.Removed.Devices, out.Removed.Actions, out.Removed.Macros = []string{}, []string{}, []string{}
+		if err == nil && !env.Archived() {
+			env, err = a.archive(ctx, tx, by, env, confirmation, &out, now)
+		}
+		if !env.Purged {
+			out.Environment = new(env.View(now))
+		}
+		return err
+	})
+	return out, err
+}
+
+func (a *App) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env environment.Environment, confirmation *wire.String, out *Removal, now wire.Time) (environment.Environment, error) {
+	bound, err := a.boundDevices(ctx, env)
+	if err != nil {
+		return env, err
+	}
+	if confirmation != nil && len(bound) > 0 && !strings.EqualFold(string(*confirmation), env.Label) {
+		const code = "environment_label_confirmation_required"
+		return env, fault.New(fault.Conflict, code, "Devices are set to this environment. To remove it, send its label as confirmationLabel.").
+			With("reason", code).With("expectedLabel", env.Label)
+	}
+	for _, d := range bound {
+		out.Removed.Devices = append(out.Removed.Devices, d.ID)
+	}
+	if env.ConnectorID != "" && env.Direct == nil {
+		out.RevokedConnectorIDs = []string{env.ConnectorID}
+	}
+	if err := a.retireConnector(ctx, tx, by, env, command.CodeEnvironmentArchived, now); err != nil {
+		return env, err
+	}
+	env = env.Archive(a.Settings.EnvironmentRetentionDays, now)
+	job := environment.Disposal{EnvironmentID: env.ID, DueAt: now}
+	tx.Put(env, job, audit.New(by, "environment.archived", env.ID, map[string]any{"purgeAfter": env.PurgeAfter}, now))
+	tx.After(func(ctx context.Context) { a.warn(ctx, "settle an archived environment", a.dispose(ctx, job)) })
+	a.directChanged(tx)
+	a.refreshDevices(tx, env.UserID, feed.Audience{})
+	return env, nil
+}
+
+// RestoreEnvironment brings an archived environment back. It needs connecting again. A repeat changes nothing.
+func (a *App) RestoreEnvironment(ctx context.Context, by audit.Actor, id string) (view environment.View, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, err := environments.evenArchived(ctx, tx, by.UserID, id)
+		if view = env.View(now); err != nil || env.Restored {
+			return err
+		}
+		if env, err = env.Restore(now); err != nil {
+			return err
+		}
+		tx.Delete(ctx, environment.Disposal{EnvironmentID: id}.Key())
+		tx.Put(env, audit.New(by, "environment.restored", id, nil, now))
+		a.refreshDevices(tx, env.UserID, feed.Audience{})
+		view = env.View(now)
+		return nil
+	})
+	return view, err
+}
+
+// dispose takes an archived environment a step further. Every step can be repeated.
+func (a *App) dispose(ctx context.Context, job environment.Disposal) error {
+	env, _, err := environments.find(ctx, a.Table, job.EnvironmentID)
+	if err != nil || !env.Archived() {
+		return err
+	}
+	if err := a.settleArchived(ctx, env); err != nil {
+		return err
+	}
+	if env.PurgeAfter.Reached(a.Now()) {
+		return a.purge(ctx, job)
+	}
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+		stored, found, err := table.Find[environment.Disposal](ctx, tx, job.Key())
+		if found && stored.DueAt.Equal(job.DueAt.Time) {
+			stored.DueAt = env.PurgeAfter
+			tx.Put(stored)
+		}
+		return err
+	})
+}
+
+// settleArchived ends what waits on an environment, closes its cards, and frees its devices.
+func (a *App) settleArchived(ctx context.Context, env environment.Environment) error {
+	bound, err := a.boundDevices(ctx, env)
+	for _, d := range bound {
+		err = errors.Join(err, a.unbind(ctx, env.ID, d.ID))
+	}
+	return errors.Join(err,
+		a.cleanUpConnector(ctx, work.Cleanup{UserID: env.UserID, TargetID: env.ID}),
+		each(ctx, a, command.Holds(env.UserID), func(hold command.Hold) error {
+			held, _, err := commands.find(ctx, a.Table, hold.CommandID)
+			if held.EnvironmentID != env.ID {
+				return err
+			}
+			return a.killHold(ctx, held.ID, command.CodeEnvironmentArchived)
+		}))
+}
+
+func (a *App) unbind(ctx context.Context, environmentID, deviceID string) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		d, _, err := devices.find(ctx, tx, deviceID)
+		if string(d.Config.EnvironmentID) == environmentID {
+			a.bind(tx, audit.Gateway(d.UserID), &d, "", now)
+		}
+		return err
+	})
+}

@@ -1,0 +1,58 @@
+package app
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentcontroller/shared/environment"
+)
+
+// Manifest says what an environment can do. With refresh, the laptop is asked first.
+func (a *App) Manifest(ctx context.Context, userID, id string, refresh bool) (environment.Manifest, error) {
+	env, err := environments.owned(ctx, a.Table, userID, id)
+	if err == nil && refresh {
+		env, err = a.probe(ctx, env)
+	}
+	if err != nil {
+		return environment.Manifest{}, err
+	}
+	_, catalogued, err := mirroredCatalogue(ctx, a.Table, env)
+	return env.Manifest(catalogued, a.Now()), err
+}
+
+// CompatibilityReport compares an account's T3s with those that this release was tried against.
+type CompatibilityReport struct {
+	Release   environment.Release              `json:"release"`
+	Results   []environment.Compatibility      `json:"results"`
+	Summary   environment.CompatibilitySummary `json:"summary"`
+	Truncated bool                             `json:"truncated" doc:"True when there are more than 100 environments. Ask for the others by id."`
+}
+
+// Compatibility reports on one environment, or with no id on all. With refresh, their laptops are asked first.
+func (a *App) Compatibility(ctx context.Context, userID, id string, refresh bool) (report CompatibilityReport, err error) {
+	targets := make([]environment.Environment, 1)
+	if id == "" {
+		targets, report.Truncated, err = a.activeEnvironments(ctx, userID, DefaultPageLimit)
+	} else {
+		targets[0], err = environments.owned(ctx, a.Table, userID, id)
+	}
+	if err != nil {
+		return report, err
+	}
+	report.Release, report.Results = environment.ThisRelease(), make([]environment.Compatibility, len(targets))
+	// All at once, since each laptop that sleeps takes seconds.
+	var group errgroup.Group
+	for i, env := range targets {
+		group.Go(func() (err error) {
+			if refresh {
+				env, err = a.probe(ctx, env)
+			}
+			report.Results[i] = env.Compatibility(a.Now())
+			return err
+		})
+	}
+	err = group.Wait()
+	report.Summary = environment.Summarize(report.Results)
+	return report, err
+}

@@ -1,0 +1,69 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// maxEnvironmentChoices is how many rows firmware keeps.
+const maxEnvironmentChoices = 8
+
+// EnvironmentChoices is a device's picker.
+type EnvironmentChoices struct {
+	EnvironmentID wire.String          `json:"environmentId"`
+	Environments  []environment.Choice `json:"environments"`
+	Truncated     bool                 `json:"environmentsTruncated"`
+}
+
+// EnvironmentChoices lists the oldest environments, and always the one that the device is set to.
+func (a *App) EnvironmentChoices(ctx context.Context, d device.Device) (EnvironmentChoices, error) {
+	listed, more, err := a.activeEnvironments(ctx, d.UserID, maxEnvironmentChoices)
+	if err != nil {
+		return EnvironmentChoices{}, err
+	}
+	isSelected := func(env environment.Environment) bool { return env.ID == string(d.Config.EnvironmentID) }
+	if more && !slices.ContainsFunc(listed, isSelected) {
+		selected, found, err := environments.find(ctx, a.Table, string(d.Config.EnvironmentID))
+		if err != nil {
+			return EnvironmentChoices{}, err
+		}
+		if found && !selected.Archived() {
+			listed = append(listed[:min(len(listed), maxEnvironmentChoices-1)], selected)
+		}
+	}
+	out := EnvironmentChoices{EnvironmentID: d.Config.EnvironmentID, Environments: []environment.Choice{}, Truncated: more}
+	for _, env := range listed {
+		known, err := storedCatalogue(ctx, a.Table, env)
+		if err != nil {
+			return out, err
+		}
+		out.Environments = append(out.Environments, env.Choice(known.Harnesses(), isSelected(env), a.Now()))
+	}
+	return out, nil
+}
+
+// ChooseEnvironment sets a device to one of its owner's environments. Choosing the same one again changes nothing.
+func (a *App) ChooseEnvironment(ctx context.Context, caller Caller, id string) (device.View, error) {
+	return a.changeDevice(ctx, caller.UserID, caller.Device.ID, func(tx *table.Tx, d *device.Device, now wire.Time) error {
+		env, err := environments.owned(ctx, tx, caller.UserID, id)
+		if err == nil && string(d.Config.EnvironmentID) != id {
+			tx.Guard(env.Key()) // against its being archived meanwhile
+			a.bind(tx, caller.Actor, d, id, now)
+		}
+		return err
+	})
+}
+
+// bind also clears the project and the thread, which mean nothing in another environment.
+func (a *App) bind(tx *table.Tx, by audit.Actor, d *device.Device, environmentID string, now wire.Time) {
+	d.Config.EnvironmentID, d.Config.ProjectID, d.Config.ThreadID, d.UpdatedAt = wire.String(environmentID), "", "", now
+	tx.Put(d, audit.New(by, "device.config_updated", d.ID, map[string]any{"environmentId": d.Config.EnvironmentID}, now))
+	a.refreshDevices(tx, d.UserID, feed.Audience{DeviceID: d.ID})
+}

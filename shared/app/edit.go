@@ -1,0 +1,83 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// ChangeEnvironment renames an environment or, given an address or a token, pairs it again.
+func (a *App) ChangeEnvironment(ctx context.Context, by audit.Actor, id string, request DirectRequest) (environment.View, error) {
+	env, err := environments.evenArchived(ctx, a.Table, by.UserID, id)
+	if err == nil && env.Archived() && !env.Purged {
+		err = environment.ErrArchivedEdit.With("environmentId", id)
+	}
+	if err := cmp.Or(err, wire.Limit("label", string(request.Label), wire.MaxLabel)); err != nil {
+		return environment.View{}, err
+	}
+	// A form sends the address back with a new label, which is no reason to pair again.
+	if baseURL, err := environment.CleanURL(request.BaseURL); !request.hasToken() && (request.BaseURL == "" || (err == nil && env.At(baseURL))) {
+		env, err = a.rename(ctx, by, id, string(request.Label))
+		return env.View(a.Now()), err
+	}
+	env, err = a.pairAgain(ctx, by, env, request)
+	return env.View(a.Now()), err
+}
+
+func (a *App) rename(ctx context.Context, by audit.Actor, id, label string) (env environment.Environment, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		if env, err = environments.owned(ctx, tx, by.UserID, id); err == nil && label != "" && label != env.Label {
+			env.Label, env.UpdatedAt = label, now
+			tx.Put(env, audit.New(by, "environment.upserted", id, nil, now))
+			a.refreshDevices(tx, env.UserID, feed.Audience{})
+		}
+		return err
+	})
+	return env, err
+}
+
+func (a *App) pairAgain(ctx context.Context, by audit.Actor, env environment.Environment, request DirectRequest) (_ environment.Environment, err error) {
+	if a.inCloud() && env.Direct == nil {
+		return env, errMetadataOnly(request)
+	}
+	if err := a.mayPair(ctx, by.UserID); err != nil {
+		return env, err
+	}
+	knownT3 := ""
+	if env.Direct != nil {
+		request.BaseURL = cmp.Or(request.BaseURL, wire.String(env.Direct.BaseURL))
+	}
+	if !request.hasToken() && env.Direct.Paired() {
+		token, err := a.Seal.Open(ctx, env.Direct.SealedToken, tokenPurpose(env))
+		if err != nil {
+			return env, err
+		}
+		request.AccessToken, knownT3 = wire.String(token), env.Direct.T3ID
+	}
+	p := pairing{by: by, environmentID: env.ID, label: string(request.Label)}
+	if p.offer, err = request.offer(); err != nil {
+		return env, err
+	}
+	p.offer.T3ID = knownT3
+	return a.pair(ctx, p)
+}
+
+func errMetadataOnly(request DirectRequest) error {
+	const code = "connector_metadata_only"
+	var rejected []string
+	for name, value := range map[string]wire.String{"accessToken": request.AccessToken, "baseUrl": request.BaseURL, "pairingToken": request.PairingToken} {
+		if value != "" {
+			rejected = append(rejected, name)
+		}
+	}
+	slices.Sort(rejected)
+	return fault.New(fault.Conflict, code, "Only the label can be changed here. T3 Code's address and token stay on the laptop.").
+		With("reason", code).With("rejectedFields", rejected)
+}

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/catalogue"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+// RedeemRequest pairs a direct environment on the strength of a connect code.
+type RedeemRequest struct {
+	Code wire.String `json:"code"`
+	DirectRequest
+	Instances       []json.RawMessage `json:"instances,omitempty" doc:"T3's provider status records, used if T3 itself reports none."`
+	CatalogueSource wire.String       `json:"catalogueSource,omitempty"`
+}
+
+// Redemption is a direct environment and its first health check.
+type Redemption struct {
+	Session     environment.ConnectSession `json:"session"`
+	Environment environment.View           `json:"environment"`
+	Screen      *thread.Screen             `json:"screen"`
+	Failure     *environment.Failure       `json:"failure"`
+	Catalogue   *catalogue.Catalogue       `json:"catalogue"`
+}
+
+// Redeem spends a connect code on a direct environment. A request that is refused before T3 is called leaves the code unspent.
+func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption, err error) {
+	if a.inCloud() {
+		return out, errNoDirect(fault.NotFound, "direct_t3_disabled")
+	}
+	code, err := request.Code.Required("code", wire.MaxLabel)
+	offer, offerErr := request.offer()
+	if err := cmp.Or(err, offerErr); err != nil {
+		return out, err
+	}
+	session, err := sessionOfCode(ctx, a.Table, code)
+	if err == nil {
+		session, err = session.Redeem(environment.PurposeEnrolment, string(session.EnvironmentID), a.Now())
+	}
+	if err == nil {
+		err = a.mayPair(ctx, session.UserID)
+	}
+	if err != nil {
+		return out, err
+	}
+	by, label := audit.Actor{UserID: session.UserID, Type: audit.User, ID: wire.String(session.ID)}, session.Label
+	if label == defaultEnvironmentLabel {
+		label = string(request.Label)
+	}
+	env, err := a.pair(ctx, pairing{
+		by: by, environmentID: string(session.EnvironmentID), label: label, offer: offer,
+		also: func(tx *table.Tx, env environment.Environment) error {
+			// A copy of this request that lost the pairing token to it may have marked the session failed.
+			stored, _, err := sessions.find(ctx, tx, session.ID)
+			if !stored.CompletedAt.IsZero() {
+				return environment.ErrUnknownCode
+			}
+			out.Session = session
+			out.Session.EnvironmentID, out.Session.BaseURL = wire.String(env.ID), wire.String(offer.BaseURL)
+			tx.Put(out.Session)
+			return err
+		},
+	})
+	if err != nil {
+		a.warn(ctx, "note a failed pairing", a.failSession(ctx, session.ID, err))
+		return out, err
+	}
+	check := checkOf(env, a.Now())
+	out.Environment, out.Screen, out.Failure = check.Environment, check.Screen, check.Failure
+	if out.Catalogue, err = storedCatalogue(ctx, a.Table, env); out.Catalogue == nil && len(request.Instances) > 0 {
+		// The pairing stands even if these are of no use.
+		if _, own, err := a.RegisterCatalogue(ctx, by, env.ID, request.Instances, request.CatalogueSource); err == nil {
+			out.Catalogue = &own
+		}
+	}
+	return out, err
+}
+
+// failSession tells whoever watches the session why it failed, and spends its code.
+func (a *App) failSession(ctx context.Context, id string, cause error) error {
+	refusal, refused := fault.As(cause)
+	if !refused {
+		return nil // the fault was ours, so the code can be tried again
+	}
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		session, _, err := sessions.find(ctx, tx, id)
+		if session.Status == "pending" {
+			session.Status, session.Error, session.UpdatedAt = "failed", wire.String(refusal.Message), now
+			tx.Put(session)
+		}
+		return err
+	})
+}

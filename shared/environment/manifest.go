@@ -1,0 +1,164 @@
+package environment
+
+import (
+	"slices"
+
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+)
+
+// States of a feature.
+const (
+	Supported   = "supported"
+	Unsupported = "unsupported"
+	Unknown     = "unknown"
+)
+
+// T3's scopes.
+const (
+	scopeRead     = "orchestration:read"
+	scopeOperate  = "orchestration:operate"
+	scopeTerminal = "terminal:operate"
+)
+
+// Manifest says what an environment can do, and how that is known.
+type Manifest struct {
+	Schema            string             `json:"schema"`
+	ContractVersion   string             `json:"contractVersion"`
+	InstalledVersion  wire.String        `json:"installedVersion"`
+	ProbedAt          wire.Time          `json:"probedAt" nullable:"true"`
+	FreshUntil        wire.Time          `json:"freshUntil" nullable:"true"`
+	Freshness         string             `json:"freshness" enum:"fresh,stale"`
+	Source            string             `json:"source" enum:"connector_probe,direct_probe,cache"`
+	Probes            map[string]string  `json:"probes" doc:"Each is passed, failed or not_exercised."`
+	Features          map[string]Feature `json:"features"`
+	Attachments       Attachments        `json:"attachments"`
+	RuntimeModes      []string           `json:"runtimeModes"`
+	InteractionModes  []string           `json:"interactionModes"`
+	ApprovalDecisions []string           `json:"approvalDecisions"`
+	Recovery          *Remedy            `json:"recovery"`
+}
+
+// Feature is one thing that an environment can or cannot do.
+type Feature struct {
+	State    string `json:"state" enum:"supported,unsupported,unknown"`
+	Evidence string `json:"evidence"`
+}
+
+// Attachments says what a prompt can carry.
+type Attachments struct {
+	Image         Feature `json:"image"`
+	Audio         Feature `json:"audio"`
+	File          Feature `json:"file"`
+	MaxCount      int     `json:"maxCount"`
+	MaxImageBytes int     `json:"maxImageBytes"`
+}
+
+// Remedy is what a person should do, short enough for a device's screen.
+type Remedy struct {
+	Code   string `json:"code"`
+	Action string `json:"action"`
+}
+
+// needs holds, for each feature, the scope that T3 must have granted and the method that the connector must have.
+var needs = map[string]struct{ scope, method string }{
+	"dispatch":            {scopeOperate, protocol.MethodPrompt},
+	"launch":              {scopeOperate, protocol.MethodCreate},
+	"interrupt":           {scopeOperate, protocol.MethodInterrupt},
+	"sessionStop":         {scopeOperate, protocol.MethodStop},
+	"providerApprovals":   {scopeOperate, protocol.MethodApproval},
+	"structuredUserInput": {scopeOperate, protocol.MethodAnswer},
+	"terminal":            {scopeTerminal, protocol.MethodTerminal},
+	"threadDetail":        {scopeRead, protocol.MethodHistory},
+	"threadPagination":    {scopeRead, protocol.MethodHistory},
+	"proposedPlans":       {scopeRead, protocol.MethodHistory},
+	"taskLifecycle":       {scopeRead, protocol.MethodHistory},
+	"checkpoints":         {scopeRead, protocol.MethodDiff},
+	"threadSubscription":  {scopeRead, protocol.MethodWatch},
+}
+
+// Supports reports whether a feature is known to work.
+func (m Manifest) Supports(feature string) bool { return m.Features[feature].State == Supported }
+
+// ready reports whether the present connector's last word was that it had a session with T3.
+func (e Environment) ready() bool { return e.health() == protocol.HealthReady }
+
+// health is the present connector's last word on T3, if it has said any.
+func (e Environment) health() string {
+	if e.Workspace == nil || e.Link.Generation == 0 {
+		return Unknown
+	}
+	return e.Workspace.Health
+}
+
+// Manifest follows from what the connector last reported. catalogued says whether that included T3's providers.
+func (e Environment) Manifest(catalogued bool, now wire.Time) Manifest {
+	const notExercised = "not_exercised"
+	notBuilt, unseen := Feature{Unsupported, "not_in_this_release"}, Feature{Unknown, notExercised}
+	m := Manifest{
+		Schema: "agent-controller.t3-capabilities.v1", ContractVersion: "t3-adapter.v1", ProbedAt: e.ObservedAt, Freshness: "stale", Source: "cache",
+		Probes:       map[string]string{"metadata": notExercised, "snapshot": notExercised, "serverConfig": notExercised, "threadDetail": notExercised},
+		Features:     map[string]Feature{"shellSnapshot": unseen, "liveCatalogue": unseen},
+		Attachments:  Attachments{Image: notBuilt, Audio: notBuilt, File: notBuilt},
+		RuntimeModes: []string{}, InteractionModes: []string{}, ApprovalDecisions: []string{}, Recovery: e.remedy(),
+	}
+	for name, need := range needs {
+		m.Features[name] = e.feature(need.scope, need.method)
+	}
+	if !e.ready() {
+		if e.health() != Unknown {
+			m.Probes["snapshot"] = "failed"
+		}
+		return m
+	}
+	m.InstalledVersion, m.Probes["metadata"], m.Probes["snapshot"] = wire.String(e.Workspace.T3Version), "passed", "passed"
+	m.Features["shellSnapshot"] = Feature{Supported, "snapshot_probe"}
+	if catalogued {
+		m.Probes["serverConfig"], m.Features["liveCatalogue"] = "passed", Feature{Supported, "server_get_config_probe"}
+	}
+	if e.Current(now) {
+		m.Freshness, m.FreshUntil, m.Source = "fresh", e.Link.LastSeenAt.Plus(Lease), e.transport()+"_probe"
+	}
+	if m.Supports("dispatch") {
+		m.RuntimeModes = []string{protocol.ModeApprovalRequired, "auto-accept-edits", "auto", "full-access"}
+		m.InteractionModes = []string{"default", "plan"}
+		m.ApprovalDecisions = []string{"accept", "acceptForSession", "decline", "cancel"}
+	}
+	return m
+}
+
+func (e Environment) feature(scope, method string) Feature {
+	switch {
+	case !e.ready():
+		return Feature{Unknown, "t3_not_reached"}
+	case !slices.Contains(e.Link.Hello.Capabilities, method):
+		return Feature{Unsupported, "adapter_method_missing"}
+	case !slices.Contains(e.Workspace.Scopes, scope):
+		return Feature{Unsupported, "scope_missing"}
+	}
+	return Feature{Supported, "scope_and_adapter_method"}
+}
+
+func (e Environment) remedy() *Remedy {
+	switch health := e.health(); {
+	case health == Unknown:
+		return nil
+	case health == protocol.HealthIncompatible:
+		return &Remedy{"snapshot_incompatible", "UPDATE T3 CODE"}
+	case health != protocol.HealthReady:
+		return &Remedy{"probe_failed", "CHECK T3 CODE"}
+	}
+	for _, need := range needs {
+		if !slices.Contains(e.Link.Hello.Capabilities, need.method) {
+			return &Remedy{"adapter_incomplete", "UPDATE CONNECTOR"}
+		}
+	}
+	return nil
+}
+
+func (e Environment) transport() string {
+	if e.Direct != nil {
+		return "direct"
+	}
+	return "connector"
+}
