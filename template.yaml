@@ -7,6 +7,13 @@ Parameters:
     Type: String
     Default: ""
     Description: The gateway's address, if you put a domain of your own before the API.
+  WebPushSubject:
+    Type: String
+    Default: ""
+    Description: An e-mail address at which push services can reach you. The API's address by default.
+
+Conditions:
+  HasWebPushSubject: !Not [!Equals [!Ref WebPushSubject, ""]]
 
 Globals:
   Function:
@@ -23,6 +30,7 @@ Globals:
         TABLE_NAME: !Ref Table
         BUCKET_NAME: !Ref Bucket
         WORK_QUEUE_URL: !Ref WorkQueue
+        PUSH_QUEUE_URL: !Ref PushQueue
         SOCKET_URL: !Sub wss://${SocketApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/live
 
 Resources:
@@ -68,11 +76,22 @@ Resources:
     Properties:
       MessageRetentionPeriod: 1209600
 
+  PushQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 180
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt PushDeadLetters.Arn, maxReceiveCount: 5}
+
+  PushDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+
   # Each function has a role of its own, with only the policies that it names.
   RecordsPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Read and write records by key, with no scan, and tell sockets of a change.
+      Description: Read and write records by key, with no scan, and tell sockets and the push queue of a change.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -82,6 +101,9 @@ Resources:
           - Effect: Allow
             Action: execute-api:ManageConnections
             Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${SocketApi}/live/*/@connections/*
+          - Effect: Allow
+            Action: sqs:SendMessage
+            Resource: !GetAtt PushQueue.Arn
 
   DeliveryPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -172,6 +194,21 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
 
+  InboxFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: go1.x}
+    Properties:
+      CodeUri: functions/inbox/lambda
+      Policies: [!Ref RecordsPolicy, !Ref SealPolicy]
+
+  InboxPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref InboxFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
   ThreadsFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: go1.x}
@@ -218,6 +255,24 @@ Resources:
             # A new account may run only ten functions at once, and the relay needs some.
             ScalingConfig: {MaximumConcurrency: 2}
 
+  PushFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: go1.x}
+    Properties:
+      CodeUri: functions/push/lambda
+      Policies: [!Ref RecordsPolicy, !Ref SealPolicy]
+      Environment:
+        Variables:
+          WEB_PUSH_SUBJECT: !If [HasWebPushSubject, !Ref WebPushSubject, !Sub "https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}"]
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt PushQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 3}
+
   TickFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: go1.x}
@@ -234,7 +289,7 @@ Resources:
               Resource: !Sub ${Table.Arn}/index/due
             - Effect: Allow
               Action: sqs:SendMessage
-              Resource: !GetAtt WorkQueue.Arn
+              Resource: [!GetAtt WorkQueue.Arn, !GetAtt PushQueue.Arn]
       Events:
         Minute:
           Type: Schedule
@@ -314,6 +369,11 @@ Resources:
               httpMethod: POST
               payloadFormatVersion: "2.0"
               uri: !GetAtt EnvironmentsFunction.Arn
+            inbox:
+              type: aws_proxy
+              httpMethod: POST
+              payloadFormatVersion: "2.0"
+              uri: !GetAtt InboxFunction.Arn
             threads:
               type: aws_proxy
               httpMethod: POST
@@ -427,6 +487,35 @@ Resources:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
           /v1/connectors/self/revoke:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/environments"}}
+          /v1/notifications:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/notifications/read-all:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/notifications/{notificationId}/read:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/notifications/{notificationId}:
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/settings/notifications:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+            put: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/push/config:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/push/subscriptions:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/push/subscriptions/revoke:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/push/subscriptions/{subscriptionId}:
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/push/deliveries:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/webhooks:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/webhooks/{webhookId}:
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
+          /v1/webhooks/{webhookId}/deliveries:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/inbox"}}
           /v1/inbox:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
           /v1/t3/environments/{environmentId}/threads/{threadId}/approvals:
@@ -493,3 +582,5 @@ Outputs:
     Value: !Ref Bucket
   WorkQueueUrl:
     Value: !Ref WorkQueue
+  PushQueueUrl:
+    Value: !Ref PushQueue

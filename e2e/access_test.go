@@ -40,6 +40,8 @@ func (w *world) addHousehold(name string) household {
 		"{sessionId}": enrolled.text("session.id"), "{tokenId}": h.owner.scoped("read").id,
 		"{commandId}": h.device.submit(shell("sudo true"), receipt), "{clientRequestId}": "request-of-" + name,
 	}
+	h.ids["{notificationId}"] = h.owner.get("/v1/notifications").is(200).text("notifications.0.id")
+	h.ids["{subscriptionId}"], h.ids["{webhookId}"] = h.owner.addEndedTargets()
 	return h
 }
 

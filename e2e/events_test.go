@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/functions/push"
 	"agentcontroller/functions/relay"
 	"agentcontroller/functions/tick"
 	"agentcontroller/functions/work"
@@ -24,6 +25,7 @@ func TestSampleEventsReachTheirHandlers(t *testing.T) {
 	w := newWorld(t)
 	h := w.addHousehold("first")
 	handlers := map[string]any{"relay": relay.Handler(w.gateway), "work": work.Handler(w.gateway), "tick": tick.Handler(w.gateway)}
+	handlers["push"] = push.Handler(w.gateway)
 	for _, function := range catalog.HTTP() {
 		handlers[function.Name] = httpapi.Serve(function.Routes)(w.gateway)
 	}
@@ -51,6 +53,8 @@ func TestSampleEventsReachTheirHandlers(t *testing.T) {
 		{"relay-hello", func(string) { connectorIs("offline") }}, // greeted, then found gone: there is no real socket
 		{"relay-disconnect", answers(200, "", "")},
 		{"work-check", func(out string) { assert.Empty(t, gjson.Get(out, "batchItemFailures").Array()) }},
+		{"inbox-notifications", answers(200, "notifications.0.kind", "gateway.approval_required")},
+		{"push-delivery", func(out string) { assert.Empty(t, gjson.Get(out, "batchItemFailures").Array()) }},
 		{"tick-minute", func(out string) { assert.Equal(t, "null", strings.TrimSpace(out)) }},
 	}
 	connectorIs("enrolled")

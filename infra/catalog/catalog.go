@@ -6,6 +6,7 @@ import (
 	"agentcontroller/functions/commands"
 	"agentcontroller/functions/devices"
 	"agentcontroller/functions/environments"
+	"agentcontroller/functions/inbox"
 	"agentcontroller/functions/threads"
 	"agentcontroller/shared/httpapi"
 )
@@ -24,6 +25,7 @@ func HTTP() []Function {
 		{"commands", commands.Routes()},
 		{"devices", devices.Routes()},
 		{"environments", environments.Routes()},
+		{"inbox", inbox.Routes()},
 		{"threads", threads.Routes()},
 	}
 }

@@ -64,7 +64,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Handler: http.HandlerFunc(s.route), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: clientTimeout, WriteTimeout: clientTimeout, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: maxHeadBytes,
 	}
-	s.running.Go(func() { s.pollQueue(ctx) })
+	s.running.Go(func() { s.pollQueues(ctx) })
 	s.running.Go(func() { s.tickEachMinute(ctx) })
 	s.running.Go(func() {
 		<-ctx.Done()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"agentcontroller/functions/push"
 	"agentcontroller/functions/tick"
 	"agentcontroller/functions/work"
 	"agentcontroller/shared/platform/queue"
@@ -27,14 +28,30 @@ func (s *Server) invoke(ctx context.Context, name string, function func(context.
 	}
 }
 
-func (s *Server) pollQueue(ctx context.Context) {
+// pushBatches is how many batches are sent at once, so that a slow receiver does not hold up the next push.
+const pushBatches = 16
+
+type queueFunction = func(context.Context, events.SQSEvent) (events.SQSEventResponse, error)
+
+// pollQueues feeds each queue to its function until ctx ends.
+func (s *Server) pollQueues(ctx context.Context) {
+	s.running.Go(func() { s.pollQueue(ctx, "push", s.gateway.Push, push.Handler(s.gateway), pushBatches) })
+	s.pollQueue(ctx, "work", s.gateway.Work, work.Handler(s.gateway), 1)
+}
+
+func (s *Server) pollQueue(ctx context.Context, name string, from queue.Queue, function queueFunction, batches int) {
+	busy := make(chan struct{}, batches)
 	for ctx.Err() == nil {
-		messages, err := s.gateway.Work.Receive(ctx)
+		messages, err := from.Receive(ctx)
 		if len(messages) > 0 {
-			s.invoke(ctx, "work", func(ctx context.Context) error { return s.handleBatch(ctx, messages) })
+			busy <- struct{}{}
+			s.running.Go(func() {
+				defer func() { <-busy }()
+				s.invoke(ctx, name, func(ctx context.Context) error { return handleBatch(ctx, from, function, messages) })
+			})
 		}
 		if err != nil && ctx.Err() == nil {
-			s.gateway.Log.WarnContext(ctx, "could not read the work queue", "error", err)
+			s.gateway.Log.WarnContext(ctx, "could not read a queue", "queue", name, "error", err)
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
@@ -43,12 +60,12 @@ func (s *Server) pollQueue(ctx context.Context) {
 	}
 }
 
-func (s *Server) handleBatch(ctx context.Context, messages []queue.Message) error {
+func handleBatch(ctx context.Context, from queue.Queue, function queueFunction, messages []queue.Message) error {
 	var event events.SQSEvent
 	for _, message := range messages {
 		event.Records = append(event.Records, events.SQSMessage{MessageId: message.ID, Body: message.Body, EventSource: "aws:sqs"})
 	}
-	response, err := work.Handler(s.gateway)(ctx, event)
+	response, err := function(ctx, event)
 	if err != nil {
 		return err
 	}
@@ -58,7 +75,7 @@ func (s *Server) handleBatch(ctx context.Context, messages []queue.Message) erro
 			handled = append(handled, message.Receipt)
 		}
 	}
-	return s.gateway.Work.Delete(ctx, handled...)
+	return from.Delete(ctx, handled...)
 }
 
 // sweeper is a table that has no TTL service behind it.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 
 	"github.com/jonboulle/clockwork"
 
+	"agentcontroller/shared/clients/push"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/blob"
@@ -27,11 +29,16 @@ const FormatVersion = 1
 
 // App is the gateway on some platform. It keeps no state of its own.
 type App struct {
-	Table    table.Table
-	Blobs    blob.Store
-	Work     queue.Queue
-	Sockets  socket.Sockets
-	Seal     *seal.Sealer
+	Table table.Table
+	Blobs blob.Store
+	Work  queue.Queue
+	// Push is apart from Work, so that neither delays the other.
+	Push    queue.Queue
+	Sockets socket.Sockets
+	Seal    *seal.Sealer
+	// Outbound is the only client for URLs that users supply.
+	Outbound *http.Client
+	Pusher   *push.Sender
 	Limiter  *ratelimit.Limiter
 	Clock    clockwork.Clock
 	Log      *slog.Logger
@@ -69,6 +76,7 @@ func (a *App) reactions() []reaction {
 	return []reaction{
 		a.bindDevices,
 		a.announceChanges,
+		a.notifyChanges,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"agentcontroller/shared/command"
 	"agentcontroller/shared/environment"
+	"agentcontroller/shared/notification"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -29,15 +30,25 @@ type workRow interface {
 // schedule is the fast path to a work row. When it fails, or the row is due
 // beyond the queue's longest delay, tick finds the row.
 func (a *App) schedule(ctx context.Context, row workRow) {
-	if delay := max(a.Clock.Until(row.Due().At), 0); delay <= queue.MaxDelay {
-		a.warn(ctx, "queue a check", a.sendWork(ctx, row.Key(), delay))
+	due := row.Due()
+	if delay := max(a.Clock.Until(due.At), 0); due.Queue != "" && delay <= queue.MaxDelay {
+		a.warn(ctx, "queue a check", a.sendWork(ctx, due.Queue, row.Key(), delay))
 	}
 }
 
-func (a *App) sendWork(ctx context.Context, key table.Key, delay time.Duration) error {
+// putWork stores a row, and schedules it after the commit.
+func (a *App) putWork(tx *table.Tx, row workRow) {
+	tx.Put(row)
+	tx.After(func(ctx context.Context) { a.schedule(ctx, row) })
+}
+
+func (a *App) sendWork(ctx context.Context, queueName string, key table.Key, delay time.Duration) error {
 	body, err := json.Marshal(key)
 	if err != nil {
 		return err
+	}
+	if queueName == work.PushQueue {
+		return a.Push.Send(ctx, string(body), delay)
 	}
 	return a.Work.Send(ctx, string(body), delay)
 }
@@ -58,7 +69,7 @@ func (a *App) tickShard(ctx context.Context, shard int) error {
 			return err
 		}
 		for _, item := range page.Items {
-			if err := a.sendWork(ctx, item.Key, 0); err != nil {
+			if err := a.sendWork(ctx, item.Due.Queue, item.Key, 0); err != nil {
 				return err
 			}
 		}
@@ -69,7 +80,7 @@ func (a *App) tickShard(ctx context.Context, shard int) error {
 	return nil
 }
 
-// DoWork handles one message of the work queue. It does nothing when the row
+// DoWork handles one message of either queue. It does nothing when the row
 // is gone or no longer due, so repeats are harmless.
 func (a *App) DoWork(ctx context.Context, body string) error {
 	var key table.Key
@@ -94,6 +105,12 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 		return withRow(item, func(job environment.Disposal) error { return a.dispose(ctx, job) })
 	case "cleanup":
 		return withRow(item, func(job work.Cleanup) error { return a.cleanUp(ctx, job) })
+	case "presence":
+		return a.checkPresence(ctx, key)
+	case "trim":
+		return withRow(item, func(job notification.Trim) error { return a.trimNotifications(ctx, job) })
+	case "deliveries":
+		return a.deliver(ctx, key)
 	default:
 		return fmt.Errorf("no worker knows %v", key)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/caarlos0/env/v11"
 
 	"agentcontroller/shared/policy"
+	"agentcontroller/shared/vapid"
 )
 
 // Settings is everything that an operator can set.
@@ -30,7 +31,10 @@ type Settings struct {
 	TrustedNetworks policy.Addresses `env:"TRUSTED_NETWORKS" doc:"When set, callers from any other address are held to the untrusted-network policy."`
 	AllowedHours    policy.Windows   `env:"POLICY_ALLOWED_HOURS" doc:"Hours in which intents are allowed: 9-18, or JSON."`
 
-	EnvironmentRetentionDays uint16 `env:"ENVIRONMENT_RETENTION_DAYS" envDefault:"30" doc:"Days for which an archived environment can be restored. Then its threads and projects are purged."`
+	EnvironmentRetentionDays uint16     `env:"ENVIRONMENT_RETENTION_DAYS" envDefault:"30" doc:"Days for which an archived environment can be restored. Then its threads and projects are purged."`
+	AllowPrivateURLs         Switch     `env:"ALLOW_PRIVATE_URLS" doc:"Lets URLs that users supply reach private addresses, use plain HTTP, and name any push service."`
+	PushSubject              string     `env:"WEB_PUSH_SUBJECT" doc:"An e-mail or https:// address at which push services can reach you. PUBLIC_BASE_URL by default, if it is HTTPS."`
+	VapidKeys                vapid.Keys `env:"WEB_PUSH_VAPID_KEYS" doc:"Your own push keys, as JSON: an object with publicKey and privateKey, or a list whose first takes new subscriptions. By default the gateway makes one."`
 
 	RateWindowMS        uint `env:"RATE_LIMIT_WINDOW_MS" envDefault:"60000" doc:"Length of a rate-limit window."`
 	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per account and window. For every limit, 0 is off."`
@@ -45,6 +49,7 @@ type Settings struct {
 	TableName    string `env:"TABLE_NAME" doc:"AWS platform: the DynamoDB table."`
 	BucketName   string `env:"BUCKET_NAME" doc:"AWS platform: the S3 bucket."`
 	WorkQueueURL string `env:"WORK_QUEUE_URL" doc:"AWS platform: the SQS queue of the work function."`
+	PushQueueURL string `env:"PUSH_QUEUE_URL" doc:"AWS platform: the SQS queue of the push function. The work queue by default."`
 	SocketURL    string `env:"SOCKET_URL" doc:"Lambda: the wss:// address of the WebSocket API's stage."`
 
 	// Lambda is true inside a Lambda function.

@@ -9,8 +9,11 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// Queue is the queue of the work function.
-const Queue = "work"
+// The queues, named for the functions that drain them.
+const (
+	Queue     = "work"
+	PushQueue = "push"
+)
 
 // At marks a row for the work function.
 func At(due wire.Time) table.Due { return table.Due{Queue: Queue, At: due.Time} }

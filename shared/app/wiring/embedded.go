@@ -47,13 +47,20 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		return nil, nil, err
 	}
 	gateway.Seal = seal.New(func(context.Context) (string, error) { return sealKey, nil })
-	// The queue has a file of its own, so that its syncs never delay a command's.
+	if _, err := gateway.PushKey(ctx); err != nil {
+		return nil, nil, err
+	}
+	// Each queue has a file of its own, so that its syncs never delay a command's.
 	work, err := boltqueue.Open(filepath.Join(dir, "queue.db"), base.Clock)
 	if err != nil {
 		return nil, nil, err
 	}
-	gateway.Work, gateway.Blobs = work, dirblob.New(filepath.Join(dir, "blobs"), []byte(signingKey), base.Clock)
-	return gateway, func() error { return errors.Join(work.Close(), store.Close()) }, nil
+	push, err := boltqueue.Open(filepath.Join(dir, "push-queue.db"), base.Clock)
+	if err != nil {
+		return nil, nil, errors.Join(err, work.Close())
+	}
+	gateway.Work, gateway.Push, gateway.Blobs = work, push, dirblob.New(filepath.Join(dir, "blobs"), []byte(signingKey), base.Clock)
+	return gateway, func() error { return errors.Join(work.Close(), push.Close(), store.Close()) }, nil
 }
 
 // keyFile reads a secret from a 0600 file, making it on first use.

@@ -2,6 +2,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/clients/outbound"
+	"agentcontroller/shared/clients/push"
 	"agentcontroller/shared/platform/blob/s3blob"
 	"agentcontroller/shared/platform/queue/sqsqueue"
 	"agentcontroller/shared/platform/socket/apigateway"
@@ -21,6 +24,7 @@ import (
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/seal"
 	"agentcontroller/shared/settings"
+	"agentcontroller/shared/vapid"
 )
 
 // Base is what an App needs on any platform.
@@ -32,10 +36,12 @@ type Base struct {
 
 func (b Base) finish(ctx context.Context, a *app.App) (*app.App, error) {
 	a.Settings, a.Clock, a.Log, a.Limiter = b.Settings, b.Clock, b.Log, ratelimit.New(a.Table, b.Settings)
+	a.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
+	a.Pusher = &push.Sender{HTTP: a.Outbound, Subject: vapid.Subject(b.Settings.PushSubject, string(b.Settings.PublicBaseURL))}
 	return a, a.CheckFormat(ctx)
 }
 
-// AWS uses the table, bucket, queue and WebSocket API that the settings name.
+// AWS uses the table, bucket, queues and WebSocket API that the settings name.
 func AWS(ctx context.Context, base Base) (*app.App, error) {
 	s := base.Settings
 	if s.TableName == "" || s.BucketName == "" || s.WorkQueueURL == "" {
@@ -49,6 +55,7 @@ func AWS(ctx context.Context, base Base) (*app.App, error) {
 		Table:   dynamotable.New(aws, s.TableName),
 		Blobs:   s3blob.New(aws, s.BucketName),
 		Work:    sqsqueue.New(aws, s.WorkQueueURL),
+		Push:    sqsqueue.New(aws, cmp.Or(s.PushQueueURL, s.WorkQueueURL)),
 		Sockets: apigateway.New(aws, s.SocketURL),
 		Seal:    seal.New(ssmkey.ForTable(aws, s.TableName)),
 	})

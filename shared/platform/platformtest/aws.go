@@ -98,15 +98,15 @@ func oneAtATime(address string) http.Handler {
 	})
 }
 
-// Stack is one test's own table, bucket and queue.
+// Stack is one test's own table, bucket and queues.
 type Stack struct {
-	Config                  aws.Config
-	Table, Bucket, QueueURL string
+	Config                                aws.Config
+	Table, Bucket, QueueURL, PushQueueURL string
 }
 
 // Environ is the settings that name the stack.
 func (s Stack) Environ() []string {
-	return []string{"TABLE_NAME=" + s.Table, "BUCKET_NAME=" + s.Bucket, "WORK_QUEUE_URL=" + s.QueueURL}
+	return []string{"TABLE_NAME=" + s.Table, "BUCKET_NAME=" + s.Bucket, "WORK_QUEUE_URL=" + s.QueueURL, "PUSH_QUEUE_URL=" + s.PushQueueURL}
 }
 
 // NewStack makes a stack whose table has the keys and index of template.yaml.
@@ -125,7 +125,9 @@ func NewStack(t *testing.T) Stack {
 	require.NoError(t, err)
 	queue, err := sqs.NewFromConfig(cfg).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name})
 	require.NoError(t, err)
-	return Stack{Config: cfg, Table: name, Bucket: name, QueueURL: *queue.QueueUrl}
+	push, err := sqs.NewFromConfig(cfg).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: new(name + "-push")})
+	require.NoError(t, err)
+	return Stack{Config: cfg, Table: name, Bucket: name, QueueURL: *queue.QueueUrl, PushQueueURL: *push.QueueUrl}
 }
 
 // Root is the project's folder.

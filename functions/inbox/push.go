@@ -1,0 +1,78 @@
+package inbox
+
+import (
+	"context"
+	"net/http"
+
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/clients/push"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/notification"
+	"agentcontroller/shared/wire"
+)
+
+type pushConfig struct {
+	Supported bool        `json:"supported" doc:"Always true, since the gateway makes a key when it is given none."`
+	Reason    wire.String `json:"reason"`
+	KeyID     string      `json:"keyId"`
+	PublicKey string      `json:"publicKey"`
+}
+
+func getPushConfig(ctx context.Context, call *api.Call, _ api.NoBody) (pushConfig, error) {
+	key, err := call.App.PushKey(ctx)
+	return pushConfig{Supported: true, KeyID: key.ID, PublicKey: key.Public}, err
+}
+
+type subscriptionList struct {
+	Subscriptions []app.PushSubscription `json:"subscriptions"`
+}
+
+func listSubscriptions(ctx context.Context, call *api.Call, _ api.NoBody) (subscriptionList, error) {
+	subscriptions, err := call.App.PushSubscriptions(ctx, call.Caller.UserID)
+	return subscriptionList{subscriptions}, err
+}
+
+type subscribeRequest struct {
+	Subscription push.Browser `json:"subscription"`
+}
+
+type subscribeReply struct {
+	Subscription app.PushSubscription `json:"subscription"`
+	Created      bool                 `json:"created"`
+}
+
+func subscribe(ctx context.Context, call *api.Call, in subscribeRequest) (out subscribeReply, err error) {
+	if out.Subscription, out.Created, err = call.App.SubscribePush(ctx, call.Caller.Actor, in.Subscription); !out.Created {
+		call.Status = http.StatusOK
+	}
+	return out, err
+}
+
+type unsubscribeRequest struct {
+	Endpoint wire.String `json:"endpoint"`
+}
+
+type unsubscribeReply struct {
+	Subscription app.PushSubscription `json:"subscription"`
+	Duplicate    bool                 `json:"duplicate"`
+}
+
+func unsubscribeEndpoint(ctx context.Context, call *api.Call, in unsubscribeRequest) (out unsubscribeReply, err error) {
+	out.Subscription, out.Duplicate, err = call.App.UnsubscribeEndpoint(ctx, call.Caller.Actor, string(in.Endpoint))
+	return out, err
+}
+
+func unsubscribe(ctx context.Context, call *api.Call, _ api.NoBody) (out unsubscribeReply, err error) {
+	out.Subscription, out.Duplicate, err = call.App.UnsubscribePush(ctx, call.Caller.Actor, call.Param("subscriptionId"))
+	return out, err
+}
+
+type deliveryList struct {
+	Deliveries []notification.DeliveryView `json:"deliveries"`
+	NextCursor wire.String                 `json:"nextCursor"`
+}
+
+func listPushDeliveries(ctx context.Context, call *api.Call, _ api.NoBody) (deliveryList, error) {
+	page, err := call.App.PushDeliveries(ctx, call.Caller.UserID, call.Page)
+	return deliveryList{page.Items, page.NextCursor}, err
+}

@@ -1,0 +1,42 @@
+package inbox
+
+import (
+	"context"
+
+	"agentcontroller/shared/app"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/wire"
+)
+
+type webhookRequest struct {
+	URL   wire.String `json:"url"`
+	Label wire.String `json:"label,omitempty" doc:"The URL's host by default."`
+}
+
+func createWebhook(ctx context.Context, call *api.Call, in webhookRequest) (app.IssuedWebhook, error) {
+	return call.App.CreateWebhook(ctx, call.Caller.Actor, string(in.URL), string(in.Label))
+}
+
+type webhookList struct {
+	Webhooks []app.Webhook `json:"webhooks"`
+}
+
+func listWebhooks(ctx context.Context, call *api.Call, _ api.NoBody) (webhookList, error) {
+	webhooks, err := call.App.Webhooks(ctx, call.Caller.UserID)
+	return webhookList{webhooks}, err
+}
+
+type deletedWebhook struct {
+	Webhook   app.Webhook `json:"webhook"`
+	Duplicate bool        `json:"duplicate"`
+}
+
+func deleteWebhook(ctx context.Context, call *api.Call, _ api.NoBody) (out deletedWebhook, err error) {
+	out.Webhook, out.Duplicate, err = call.App.DeleteWebhook(ctx, call.Caller.Actor, call.Param("webhookId"))
+	return out, err
+}
+
+func listWebhookDeliveries(ctx context.Context, call *api.Call, _ api.NoBody) (deliveryList, error) {
+	page, err := call.App.WebhookDeliveries(ctx, call.Caller.UserID, call.Param("webhookId"), call.Page)
+	return deliveryList{page.Items, page.NextCursor}, err
+}

@@ -1,0 +1,9 @@
+// Command lambda is the entry point of the push function.
+package main
+
+import (
+	"agentcontroller/functions/push"
+	"agentcontroller/shared/app/wiring"
+)
+
+func main() { wiring.Lambda(push.Handler) }

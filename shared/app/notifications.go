@@ -1,0 +1,136 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/notification"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const (
+	// maxNotificationsRead leaves room for those that have not been trimmed yet.
+	maxNotificationsRead = 3 * notification.MaxKept
+	rowsPerCommit        = 50
+)
+
+func findNotification(ctx context.Context, from table.Reader, userID, id string, now wire.Time) (notification.Notification, bool, error) {
+	n, found, err := table.Find[notification.Notification](ctx, from, notification.Key(userID, id))
+	return n, found && n.ID == id && !n.Expired(now), err
+}
+
+func (a *App) putNotification(tx *table.Tx, changed notification.Notification) {
+	tx.Put(changed)
+	a.emit(tx, changed.UserID, feed.New("notification.updated", changed.View))
+}
+
+func (a *App) retained(ctx context.Context, userID string) (kept, evicted []notification.Notification, _ error) {
+	var rows []notification.Notification
+	for row, err := range table.Range[notification.Notification](ctx, a.Table, notification.All(userID)) {
+		if err != nil {
+			return nil, nil, err
+		}
+		if rows = append(rows, row); len(rows) == maxNotificationsRead {
+			break
+		}
+	}
+	kept, evicted = notification.Retain(rows, a.Now())
+	return kept, evicted, nil
+}
+
+// Notifications lists an account's notifications.
+func (a *App) Notifications(ctx context.Context, userID string, selection notification.Selection) (notification.List, error) {
+	kept, _, err := a.retained(ctx, userID)
+	return selection.From(kept), err
+}
+
+// Marked is a notification that was read or dismissed.
+type Marked struct {
+	Notification notification.View `json:"notification"`
+	Duplicate    bool              `json:"duplicate"`
+}
+
+// Mark is Notification.Read or Notification.Dismiss.
+type Mark func(notification.Notification, wire.Time) (notification.Notification, bool)
+
+// MarkNotification applies a mark. A repeat changes nothing.
+func (a *App) MarkNotification(ctx context.Context, userID, id string, mark Mark) (out Marked, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		n, found, err := findNotification(ctx, tx, userID, id, now)
+		if !found {
+			return cmp.Or(err, error(fault.Missing("notification")))
+		}
+		n, changed := mark(n, now)
+		if out = (Marked{Notification: n.View, Duplicate: !changed}); changed {
+			a.putNotification(tx, n)
+		}
+		return nil
+	})
+	return out, err
+}
+
+// AllRead says how many notifications were marked read.
+type AllRead struct {
+	UpdatedAt wire.Time `json:"updatedAt"`
+	Count     int       `json:"count"`
+}
+
+// ReadAllNotifications marks every unread one, and tells listeners with one event.
+func (a *App) ReadAllNotifications(ctx context.Context, userID string) (AllRead, error) {
+	out := AllRead{UpdatedAt: a.Now()}
+	kept, evicted, err := a.retained(ctx, userID)
+	// The evicted go first, or those that are unread would now outrank the rest and come back.
+	if err = cmp.Or(err, a.deleteNotifications(ctx, evicted)); err != nil {
+		return out, err
+	}
+	unread := slices.DeleteFunc(kept, func(n notification.Notification) bool { return !n.ReadAt.IsZero() })
+	for batch := range slices.Chunk(unread, rowsPerCommit) {
+		if err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+			for _, listed := range batch {
+				n, found, err := findNotification(ctx, tx, userID, listed.ID, now)
+				if err != nil {
+					return err
+				}
+				if n, changed := n.Read(now); found && changed {
+					tx.Put(n)
+				}
+			}
+			return nil
+		}); err != nil {
+			return out, err
+		}
+	}
+	if out.Count = len(unread); out.Count > 0 {
+		a.warn(ctx, "publish events", a.publish(ctx, userID, true, feed.New("notifications.read", out)))
+	}
+	return out, nil
+}
+
+func (a *App) trimNotifications(ctx context.Context, job notification.Trim) error {
+	_, evicted, err := a.retained(ctx, job.UserID)
+	if err = cmp.Or(err, a.deleteNotifications(ctx, evicted)); err != nil {
+		return err
+	}
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+		tx.Delete(ctx, job.Key())
+		return nil
+	})
+}
+
+func (a *App) deleteNotifications(ctx context.Context, rows []notification.Notification) error {
+	for batch := range slices.Chunk(rows, rowsPerCommit) {
+		if err := a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+			for _, n := range batch {
+				tx.Delete(ctx, n.Key())
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

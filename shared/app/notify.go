@@ -1,0 +1,174 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/notification"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
+)
+
+// notifyChanges raises and dismisses notifications in the commit of their cause, which makes it once per cause.
+func (a *App) notifyChanges(ctx context.Context, tx *table.Tx, now wire.Time) error {
+	n := notifier{App: a, tx: tx, now: now}
+	return cmp.Or(
+		onChanges(ctx, tx, n.commandChanged), onChanges(ctx, tx, n.rowChanged), onChanges(ctx, tx, n.environmentChanged),
+		onChanges(ctx, tx, n.tokenChanged), onChanges(ctx, tx, n.deviceChanged), onChanges(ctx, tx, n.connectorChanged))
+}
+
+func onChanges[T table.Record](ctx context.Context, tx *table.Tx, react func(context.Context, table.Change[T]) error) error {
+	for _, change := range table.Changes[T](tx) {
+		if err := react(ctx, change); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// notifier adds notifications to one commit.
+type notifier struct {
+	*App
+	tx  *table.Tx
+	now wire.Time
+}
+
+func (n notifier) commandChanged(ctx context.Context, change table.Change[command.Command]) error {
+	c, was := change.After, command.Status("")
+	if change.Existed {
+		was = change.Before().Status
+	}
+	event := notification.Event{Kind: notification.HoldRaised, EnvironmentID: wire.String(c.EnvironmentID), ThreadID: c.ThreadID, CommandID: wire.String(c.ID)}
+	hold := notification.Cause{UserID: c.UserID, Name: c.ID}
+	switch {
+	case was == c.Status:
+		return nil
+	case c.Status == command.Held:
+		return n.raiseFor(ctx, hold, event)
+	case was == command.Held:
+		if err := n.settle(ctx, hold); err != nil {
+			return err
+		}
+	}
+	if c.Status.Final() && c.Intent.Method() == protocol.MethodPrompt {
+		return n.promptEnded(ctx, c, event)
+	}
+	return nil
+}
+
+func (n notifier) rowChanged(ctx context.Context, change table.Change[thread.Row]) error {
+	row := change.After
+	if row.Record.Thread != nil {
+		return n.threadChanged(ctx, change)
+	}
+	if row.Record.Kind != protocol.KindBlocker {
+		return nil
+	}
+	cause := notification.Cause{UserID: row.UserID, Name: row.EnvironmentID + "#" + row.Record.Key}
+	if !row.Open() {
+		return n.settle(ctx, cause)
+	}
+	event := notification.Event{Kind: notification.ApprovalRequired, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Blocker.ThreadID)}
+	if row.Record.Blocker.Kind == protocol.BlockerQuestion {
+		event.Kind = notification.InputRequired
+	}
+	return n.raiseFor(ctx, cause, event)
+}
+
+func (n notifier) tokenChanged(ctx context.Context, change table.Change[account.Token]) error {
+	if change.Existed {
+		return nil
+	}
+	token := change.After
+	// An account's first token comes with the account.
+	earlier, err := n.Table.Query(ctx, table.Query{Partition: tokens.listName(token.UserID), Limit: 1})
+	if len(earlier.Items) == 0 {
+		return err
+	}
+	return n.credentialCreated(ctx, token.UserID, token.ID)
+}
+
+func (n notifier) deviceChanged(ctx context.Context, change table.Change[device.Device]) error {
+	if d := change.After; d.UserID != "" && d.UserID != change.Before().UserID {
+		return n.credentialCreated(ctx, d.UserID, d.ID)
+	}
+	return nil
+}
+
+func (n notifier) connectorChanged(ctx context.Context, change table.Change[environment.Connector]) error {
+	if change.Existed {
+		return nil
+	}
+	return n.credentialCreated(ctx, change.After.UserID, change.After.ID)
+}
+
+func (n notifier) credentialCreated(ctx context.Context, userID, id string) error {
+	_, err := n.raise(ctx, userID, notification.Event{Kind: notification.CredentialCreated, CredentialID: id})
+	return err
+}
+
+// raise adds a notification, and a delivery to each of its owner's targets. It writes no row that another commit does.
+func (n notifier) raise(ctx context.Context, userID string, event notification.Event) (notification.Notification, error) {
+	newest, newestErr := n.newest(ctx, userID)
+	audience, err := readAudience(ctx, n.Table, userID)
+	raised := notification.New(userID, event, newest, n.now)
+	n.tx.Put(raised)
+	n.emit(n.tx, userID, feed.New("notification.created", raised.View))
+	for _, target := range audience.Targets {
+		if target.Live() {
+			n.putWork(n.tx, raised.DeliveryTo(target))
+		}
+	}
+	if trim, due := raised.Trim(); due {
+		n.tx.Put(trim)
+	}
+	return raised, cmp.Or(newestErr, err)
+}
+
+func (n notifier) newest(ctx context.Context, userID string) (newest notification.Notification, err error) {
+	for _, change := range table.Changes[notification.Notification](n.tx) {
+		if !change.Existed && change.After.UserID == userID {
+			newest = change.After
+		}
+	}
+	if newest.ID != "" {
+		return newest, nil
+	}
+	query := notification.All(userID)
+	query.Limit = 1
+	for stored, err := range table.Range[notification.Notification](ctx, n.Table, query) {
+		return stored, err
+	}
+	return newest, nil
+}
+
+// raiseFor raises a notification that settle will dismiss, unless the cause has one.
+func (n notifier) raiseFor(ctx context.Context, cause notification.Cause, event notification.Event) error {
+	if _, raised, err := table.Find[notification.Cause](ctx, n.tx, cause.Key()); raised || err != nil {
+		return err
+	}
+	raised, err := n.raise(ctx, cause.UserID, event)
+	cause.NotificationID, cause.ExpiresAt = raised.ID, wire.At(raised.Expiry())
+	n.tx.Put(cause)
+	return err
+}
+
+func (n notifier) settle(ctx context.Context, cause notification.Cause) error {
+	cause, found, err := table.Find[notification.Cause](ctx, n.tx, cause.Key())
+	if !found {
+		return err
+	}
+	n.tx.Delete(ctx, cause.Key())
+	raised, found, err := findNotification(ctx, n.tx, cause.UserID, cause.NotificationID, n.now)
+	if dismissed, changed := raised.Dismiss(n.now); found && changed {
+		n.putNotification(n.tx, dismissed)
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/clients/outbound"
+	"agentcontroller/shared/clients/push"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/notification"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/seal"
+	"agentcontroller/shared/vapid"
+	"agentcontroller/shared/wire"
+)
+
+const vapidPurpose = "vapid key"
+
+// PushKey returns the public half of the key for new subscriptions. With none in the settings, the first call makes one.
+func (a *App) PushKey(ctx context.Context) (vapid.Key, error) {
+	if given := a.Settings.VapidKeys; len(given) > 0 {
+		return vapid.Key{ID: given[0].ID, Public: given[0].Public}, nil
+	}
+	var stored vapid.Stored
+	err := a.update(ctx, func(tx *table.Tx, _ wire.Time) (err error) {
+		if stored, _, err = table.Find[vapid.Stored](ctx, tx, stored.Key()); err != nil {
+			return err
+		}
+		// One that the sealing key cannot open is lost, and makes way.
+		if _, err = a.Seal.Open(ctx, stored.Sealed.Private, vapidPurpose); !errors.Is(err, seal.ErrUnreadable) {
+			return err
+		}
+		if stored.Sealed, err = vapid.NewKey(); err != nil {
+			return err
+		}
+		stored.Sealed.Private, err = a.Seal.Close(ctx, stored.Sealed.Private, vapidPurpose)
+		tx.Put(stored)
+		return err
+	})
+	return vapid.Key{ID: stored.Sealed.ID, Public: stored.Sealed.Public}, err
+}
+
+// signingKey returns the whole key that a subscription was made for, or seal.ErrUnreadable when that is lost.
+func (a *App) signingKey(ctx context.Context, id string) (vapid.Key, error) {
+	for _, key := range a.Settings.VapidKeys {
+		if key.ID == id {
+			return key, nil
+		}
+	}
+	stored, _, err := table.Find[vapid.Stored](ctx, a.Table, vapid.Stored{}.Key())
+	key := stored.Sealed
+	if key.ID != id {
+		return key, cmp.Or(err, seal.ErrUnreadable)
+	}
+	key.Private, err = a.Seal.Open(ctx, key.Private, vapidPurpose)
+	return key, err
+}
+
+// PushSubscription is a subscription as the API shows it: without its endpoint, which lets anyone who has it send.
+type PushSubscription struct {
+	notification.Standing
+	VapidKeyID string `json:"vapidKeyId"`
+}
+
+func subscriptionView(target notification.Target) PushSubscription {
+	return PushSubscription{Standing: target.Standing, VapidKeyID: target.VapidKeyID}
+}
+
+// PushSubscriptions lists the live ones, newest first.
+func (a *App) PushSubscriptions(ctx context.Context, userID string) ([]PushSubscription, error) {
+	audience, err := readAudience(ctx, a.Table, userID)
+	views := []PushSubscription{}
+	for _, target := range audience.Live(notification.Push) {
+		views = append(views, subscriptionView(target))
+	}
+	return views, err
+}
+
+// SubscribePush adds a browser, or renews the one with this endpoint.
+func (a *App) SubscribePush(ctx context.Context, by audit.Actor, browser push.Browser) (view PushSubscription, created bool, err error) {
+	if browser, err = browser.Tidy(bool(a.Settings.AllowPrivateURLs)); err != nil {
+		return view, false, err
+	}
+	key, keyErr := a.PushKey(ctx)
+	sealed, err := a.sealTarget(ctx, by.UserID, browser)
+	if err := cmp.Or(keyErr, err); err != nil {
+		return view, false, err
+	}
+	hash := ident.Hash(string(browser.Endpoint))
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		audience, err := readAudience(ctx, tx, by.UserID)
+		known := audience.Find(notification.Push, hash)
+		if created = known == nil || !known.Live(); created {
+			target := notification.Target{Standing: notification.Standing{ID: ident.New("push"), CreatedAt: now}, Channel: notification.Push, EndpointHash: hash}
+			err = cmp.Or(err, audience.Add(target))
+			tx.Put(audit.New(by, "push.subscribed", target.ID, nil, now))
+		}
+		if err != nil {
+			return err
+		}
+		target := audience.Find(notification.Push, hash)
+		target.Sealed, target.VapidKeyID, target.UpdatedAt = sealed, key.ID, now
+		view = subscriptionView(*target)
+		tx.Put(audience)
+		return nil
+	})
+	return view, created, err
+}
+
+// UnsubscribePush ends a subscription by its id.
+func (a *App) UnsubscribePush(ctx context.Context, by audit.Actor, id string) (_ PushSubscription, duplicate bool, _ error) {
+	target, duplicate, err := a.revokeTarget(ctx, by, notification.Push, id)
+	return subscriptionView(target), duplicate, err
+}
+
+// UnsubscribeEndpoint ends a subscription by its endpoint, which is all that a browser knows of it.
+func (a *App) UnsubscribeEndpoint(ctx context.Context, by audit.Actor, endpoint string) (_ PushSubscription, duplicate bool, _ error) {
+	parsed, err := outbound.Parse(endpoint, bool(a.Settings.AllowPrivateURLs))
+	if err != nil {
+		return PushSubscription{}, false, fault.Field("endpoint", "%v", err)
+	}
+	return a.UnsubscribePush(ctx, by, ident.Hash(parsed.String()))
+}
+
+// PushDeliveries lists what became of an account's pushes.
+func (a *App) PushDeliveries(ctx context.Context, userID string, page PageRequest) (Page[notification.DeliveryView], error) {
+	return a.deliveries(ctx, notification.PushDeliveries(userID), page)
+}

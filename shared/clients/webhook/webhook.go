@@ -1,0 +1,51 @@
+// Package webhook posts messages that are signed in the Standard Webhooks format.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"net/http"
+	"strconv"
+	"time"
+
+	"agentcontroller/shared/clients/outbound"
+)
+
+// Endpoint is a receiver, and the key that it shares with us.
+type Endpoint struct {
+	URL string `json:"url"`
+	Key []byte `json:"key"`
+}
+
+// NewEndpoint makes a key for a receiver.
+func NewEndpoint(url string) Endpoint {
+	key := make([]byte, sha256.Size)
+	_, _ = rand.Read(key) // documented never to fail
+	return Endpoint{URL: url, Key: key}
+}
+
+// Secret is the key as verifying libraries take it.
+func (e Endpoint) Secret() string { return "whsec_" + base64.StdEncoding.EncodeToString(e.Key) }
+
+// Send posts one attempt. A receiver tells a repeat by its id.
+func (e Endpoint) Send(ctx context.Context, client *http.Client, id string, body []byte, now time.Time) (outbound.Answer, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL, bytes.NewReader(body))
+	if err != nil {
+		return outbound.Answer{}, err
+	}
+	timestamp, mac := strconv.FormatInt(now.Unix(), 10), hmac.New(sha256.New, e.Key)
+	mac.Write(append([]byte(id+"."+timestamp+"."), body...))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Webhook-Id", id)
+	request.Header.Set("Webhook-Timestamp", timestamp)
+	request.Header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	response, err := client.Do(request) //nolint:bodyclose // AnswerOf closes it
+	if err != nil {
+		return outbound.Answer{}, err
+	}
+	return outbound.AnswerOf(response, now), nil
+}

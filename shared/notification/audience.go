@@ -1,0 +1,114 @@
+package notification
+
+import (
+	"slices"
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// MaxTargets bounds an account's live targets of each channel, whose deliveries join the commit of their cause.
+const MaxTargets = 10
+
+// Channel is a way of sending.
+type Channel string
+
+// The channels.
+const (
+	Push    Channel = "push"
+	Webhook Channel = "webhook"
+)
+
+// Standing is what the owner sees of any target.
+type Standing struct {
+	ID              string      `json:"id"`
+	CreatedAt       wire.Time   `json:"createdAt"`
+	UpdatedAt       wire.Time   `json:"updatedAt"`
+	RevokedAt       wire.Time   `json:"revokedAt" nullable:"true"`
+	LastAcceptedAt  wire.Time   `json:"lastAcceptedAt" nullable:"true"`
+	LastFailureCode wire.String `json:"lastFailureCode" doc:"Why the latest attempt failed, such as http_403. Null once one succeeds."`
+}
+
+// Target is a browser's push subscription, or a webhook.
+type Target struct {
+	Standing
+	Channel Channel `json:"channel"`
+	// Sealed holds the address and its keys.
+	Sealed       string `json:"sealed"`
+	EndpointHash string `json:"endpointHash,omitempty"`
+	VapidKeyID   string `json:"vapidKeyId,omitempty"`
+	Label        string `json:"label,omitempty"`
+}
+
+// Live reports whether the target still gets notifications.
+func (t Target) Live() bool { return t.RevokedAt.IsZero() }
+
+// Audience is where an account's notifications go. Raising one reads it, and never writes it.
+type Audience struct {
+	UserID      string      `json:"userId"`
+	Preferences Preferences `json:"preferences"`
+	// Targets is oldest first. It keeps the last few revoked ones, so that a repeat is recognised.
+	Targets []Target `json:"targets"`
+}
+
+// NewAudience is that of an account which has set nothing.
+func NewAudience(userID string) Audience {
+	return Audience{UserID: userID, Preferences: Preferences{Level: Balanced}}
+}
+
+// Key implements table.Record.
+func (a Audience) Key() table.Key { return table.Key{Partition: a.UserID, Sort: "audience"} }
+
+// Live returns a channel's live targets, newest first.
+func (a Audience) Live(channel Channel) (live []Target) {
+	for _, target := range slices.Backward(a.Targets) {
+		if target.Channel == channel && target.Live() {
+			live = append(live, target)
+		}
+	}
+	return live
+}
+
+// Find returns the newest target of a channel with this id or endpoint hash, to be changed in place, or nil.
+func (a Audience) Find(channel Channel, name string) *Target {
+	for i, target := range slices.Backward(a.Targets) {
+		if target.Channel == channel && name != "" && (target.ID == name || target.EndpointHash == name) {
+			return &a.Targets[i]
+		}
+	}
+	return nil
+}
+
+// Add refuses a target over the limit.
+func (a *Audience) Add(target Target) error {
+	if len(a.Live(target.Channel)) >= MaxTargets {
+		return fault.New(fault.Conflict, "too_many_targets", "An account can have %d %s targets. Delete one first.", MaxTargets, target.Channel).
+			With("limit", MaxTargets)
+	}
+	if len(a.Targets) >= 3*MaxTargets {
+		oldest := slices.IndexFunc(a.Targets, func(t Target) bool { return !t.Live() })
+		a.Targets = slices.Delete(a.Targets, oldest, oldest+1)
+	}
+	a.Targets = append(a.Targets, target)
+	return nil
+}
+
+// Revoke reports whether that is a change.
+func (t *Target) Revoke(now wire.Time) bool {
+	if !t.Live() {
+		return false
+	}
+	t.RevokedAt, t.UpdatedAt = now, now
+	return true
+}
+
+// Note records how an attempt went.
+func (t *Target) Note(attempt Attempt, now wire.Time) {
+	if t.LastFailureCode, t.UpdatedAt = wire.String(attempt.Failure), now; attempt.Failure == "" {
+		t.LastAcceptedAt = now
+	}
+	if attempt.Gone {
+		t.Revoke(now)
+	}
+}

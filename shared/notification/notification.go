@@ -1,0 +1,168 @@
+// Package notification holds what an owner is told, where it is sent, and the rules for when.
+package notification
+
+import (
+	"crypto/rand"
+	"fmt"
+	random "math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// Life is how long a notification is kept.
+const Life = 30 * 24 * time.Hour
+
+// Kind is what happened.
+type Kind string
+
+// The kinds.
+const (
+	HoldRaised         Kind = "gateway.approval_required"
+	ApprovalRequired   Kind = "provider.approval_required"
+	InputRequired      Kind = "user_input.required"
+	TurnCompleted      Kind = "turn.completed"
+	TurnFailed         Kind = "turn.failed"
+	TurnUnknown        Kind = "turn.unknown"
+	T3Offline          Kind = "t3.offline"
+	T3Recovered        Kind = "t3.recovered"
+	ConnectorOffline   Kind = "connector.offline"
+	ConnectorRecovered Kind = "connector.recovered"
+	CredentialCreated  Kind = "credential.created"
+)
+
+// The words are fixed, since they pass through other people's servers and show on locked screens.
+var kinds = map[Kind]struct {
+	severity string
+	// level is the lowest at which it is pushed.
+	level       Level
+	title, body string
+}{
+	HoldRaised:         {"attention", Quiet, "A command is held", "It will not run until you approve it."},
+	ApprovalRequired:   {"attention", Quiet, "An agent needs approval", "It is waiting for your decision."},
+	InputRequired:      {"attention", Quiet, "An agent has a question", "It is waiting for your answer."},
+	TurnCompleted:      {"info", Balanced, "An agent has finished", "Its reply is ready."},
+	TurnFailed:         {"error", Balanced, "A turn failed", "Open it to see why."},
+	TurnUnknown:        {"error", Balanced, "A prompt's outcome is unknown", "Look at its thread in T3 Code before you send it again."},
+	T3Offline:          {"error", Balanced, "T3 Code cannot be reached", "The laptop is connected, but its agents are out of reach."},
+	T3Recovered:        {"info", Active, "T3 Code is back", "Its agents can be reached again."},
+	ConnectorOffline:   {"error", Balanced, "A laptop is offline", "Until it is back, you will hear nothing from its agents."},
+	ConnectorRecovered: {"info", Active, "A laptop is back", "It is connected again."},
+	CredentialCreated:  {"attention", Balanced, "Something new has access to your account", "If you did not add this token, device or laptop, revoke it."},
+}
+
+// Blocks reports a kind for which something waits on the owner.
+func (k Kind) Blocks() bool { return kinds[k].level == Quiet }
+
+// Event is what a notification is about.
+type Event struct {
+	Kind          Kind        `json:"kind" doc:"Later releases may add kinds."`
+	EnvironmentID wire.String `json:"environmentId"`
+	ThreadID      wire.String `json:"threadId"`
+	CommandID     wire.String `json:"commandId" doc:"Null for a turn that was typed at the laptop."`
+	CredentialID  string      `json:"credentialId,omitempty" doc:"The new token, device or connector."`
+}
+
+func (e Event) level() Level {
+	if e.Kind == TurnCompleted && e.CommandID == "" {
+		return Active
+	}
+	return kinds[e.Kind].level
+}
+
+// View is a notification as the API shows it.
+type View struct {
+	ID string `json:"id"`
+	Event
+	Severity    string    `json:"severity" enum:"info,attention,error"`
+	Title       string    `json:"title"`
+	CreatedAt   wire.Time `json:"createdAt"`
+	UpdatedAt   wire.Time `json:"updatedAt"`
+	ReadAt      wire.Time `json:"readAt" nullable:"true"`
+	DismissedAt wire.Time `json:"dismissedAt" nullable:"true"`
+	Cursor      string    `json:"cursor"`
+}
+
+// Notification is the stored record.
+type Notification struct {
+	View
+	UserID string `json:"userId"`
+	// Serial counts an account's notifications, roughly: concurrent ones may share a number.
+	Serial int64 `json:"serial"`
+}
+
+// cursorSpread keeps concurrent commits from choosing the same cursor. A counter would make them all conflict.
+const cursorSpread = 500
+
+// New makes the notification that follows newest, which is the zero value for an account's first.
+func New(userID string, event Event, newest Notification, now wire.Time) Notification {
+	cursor := strconv.FormatInt(max(newest.Place(), now.UnixMicro())+1+random.Int64N(cursorSpread), 10)
+	return Notification{UserID: userID, Serial: newest.Serial + 1, View: View{
+		ID: idPrefix + cursor + "_" + strings.ToLower(rand.Text()[:10]), Event: event, Cursor: cursor,
+		Severity: kinds[event.Kind].severity, Title: kinds[event.Kind].title, CreatedAt: now, UpdatedAt: now,
+	}}
+}
+
+const idPrefix = "ntf_"
+
+// Place is the cursor as a number.
+func (v View) Place() int64 {
+	place, _ := strconv.ParseInt(v.Cursor, 10, 64) // the zero View comes before all others
+	return place
+}
+
+// All selects an account's notifications, newest first.
+func All(userID string) table.Query {
+	return table.Query{Partition: "notifications#" + userID, Descending: true}
+}
+
+// Key locates the only row that can have this id, which holds its cursor.
+func Key(userID, id string) table.Key {
+	cursor, _, _ := strings.Cut(strings.TrimPrefix(id, idPrefix), "_")
+	return table.Key{Partition: All(userID).Partition, Sort: fmt.Sprintf("%016d", View{Cursor: cursor}.Place())}
+}
+
+// Key implements table.Record.
+func (n Notification) Key() table.Key { return Key(n.UserID, n.ID) }
+
+// Expiry implements table.Expiring.
+func (n Notification) Expiry() time.Time { return n.CreatedAt.Add(Life) }
+
+// Expired reports a notification that is no longer shown.
+func (n Notification) Expired(now wire.Time) bool { return !now.Before(n.Expiry()) }
+
+// Read marks it read, and reports whether that is a change.
+func (n Notification) Read(now wire.Time) (Notification, bool) {
+	if !n.ReadAt.IsZero() {
+		return n, false
+	}
+	n.ReadAt, n.UpdatedAt = now, now
+	return n, true
+}
+
+// Dismiss also marks it read.
+func (n Notification) Dismiss(now wire.Time) (Notification, bool) {
+	if !n.DismissedAt.IsZero() {
+		return n, false
+	}
+	n, _ = n.Read(now)
+	n.DismissedAt, n.UpdatedAt = now, now
+	return n, true
+}
+
+// Cause leads from something that waits on the owner to its notification, until it is settled.
+type Cause struct {
+	UserID         string    `json:"userId"`
+	Name           string    `json:"name"`
+	NotificationID string    `json:"notificationId"`
+	ExpiresAt      wire.Time `json:"expiresAt"`
+}
+
+// Key implements table.Record.
+func (c Cause) Key() table.Key { return table.Key{Partition: "causes#" + c.UserID, Sort: c.Name} }
+
+// Expiry implements table.Expiring.
+func (c Cause) Expiry() time.Time { return c.ExpiresAt.Time }

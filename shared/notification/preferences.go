@@ -1,0 +1,122 @@
+package notification
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // Lambda's image and Windows have no zone files
+
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/wire"
+)
+
+// Level says how much is pushed.
+type Level string
+
+// The levels. Each includes those before it.
+const (
+	Quiet    Level = "quiet"
+	Balanced Level = "balanced"
+	Active   Level = "active"
+)
+
+var levels = []Level{Quiet, Balanced, Active}
+
+// Preferences decide which notifications are pushed. The list and webhooks get them all.
+type Preferences struct {
+	Level      Level       `json:"level" enum:"quiet,balanced,active"`
+	Muted      bool        `json:"muted" doc:"Nothing is pushed, not even blockers."`
+	QuietHours *QuietHours `json:"quietHours"`
+}
+
+// QuietHours is a daily span without pushes. It may cross midnight.
+type QuietHours struct {
+	Start           wire.String `json:"start" doc:"HH:MM"`
+	End             wire.String `json:"end" doc:"HH:MM"`
+	TimeZone        wire.String `json:"timeZone" doc:"An IANA name, such as Europe/Paris."`
+	SilenceBlockers bool        `json:"silenceBlockers" required:"false" doc:"Holds, approvals and questions pass unless this is true."`
+}
+
+// PreferencesPatch changes the fields that it has.
+type PreferencesPatch struct {
+	Level      *string                 `json:"level,omitempty" doc:"quiet, balanced or active"`
+	Muted      *bool                   `json:"muted,omitempty"`
+	QuietHours wire.Patch[*QuietHours] `json:"quietHours,omitempty" doc:"Null turns them off."`
+}
+
+// Apply returns the changed preferences.
+func (p Preferences) Apply(patch PreferencesPatch) (Preferences, error) {
+	if patch.Level != nil {
+		if p.Level = Level(strings.ToLower(strings.TrimSpace(*patch.Level))); !slices.Contains(levels, p.Level) {
+			return p, fault.Field("level", "must be quiet, balanced or active")
+		}
+	}
+	if patch.Muted != nil {
+		p.Muted = *patch.Muted
+	}
+	if patch.QuietHours.Set {
+		if p.QuietHours = patch.QuietHours.Value; p.QuietHours != nil {
+			return p, p.QuietHours.tidy()
+		}
+	}
+	return p, nil
+}
+
+const timeOfDay = "15:04"
+
+func (q *QuietHours) tidy() error {
+	if err := cmp.Or(tidyTime("quietHours.start", &q.Start), tidyTime("quietHours.end", &q.End)); err != nil {
+		return err
+	}
+	if q.Start == q.End {
+		return fault.Field("quietHours.end", "must differ from start. For silence all day, set muted")
+	}
+	typed := strings.ReplaceAll(string(q.TimeZone), " ", "_")
+	for _, name := range []string{typed, wordStart.ReplaceAllStringFunc(strings.ToLower(typed), strings.ToUpper), strings.ToUpper(typed)} {
+		// These two would mean the server's own zone, or silently UTC.
+		if _, err := time.LoadLocation(name); err == nil && name != "" && name != "Local" {
+			q.TimeZone = wire.String(name)
+			return nil
+		}
+	}
+	return fault.Field("quietHours.timeZone", "must name a time zone, such as Europe/Paris")
+}
+
+var wordStart = regexp.MustCompile(`(^|[/_-])[a-z]`)
+
+func tidyTime(field string, text *wire.String) error {
+	parsed, err := time.Parse(timeOfDay, string(*text))
+	if err != nil {
+		return fault.Field(field, "must be a time of day from 00:00 to 23:59")
+	}
+	*text = wire.String(parsed.Format(timeOfDay))
+	return nil
+}
+
+func (q QuietHours) contain(now wire.Time) bool {
+	zone, err := time.LoadLocation(string(q.TimeZone))
+	if err != nil {
+		return false // better a push at night than none
+	}
+	clock := wire.String(now.In(zone).Format(timeOfDay))
+	if q.Start < q.End {
+		return q.Start <= clock && clock < q.End
+	}
+	return q.Start <= clock || clock < q.End
+}
+
+// Objection returns why an event is not to be pushed now, or nothing.
+func (p Preferences) Objection(event Event, now wire.Time) Reason {
+	switch hours := p.QuietHours; {
+	case p.Muted:
+		return Muted
+	case slices.Index(levels, event.level()) > slices.Index(levels, p.Level):
+		return BelowLevel
+	case hours != nil && (hours.SilenceBlockers || !event.Kind.Blocks()) && hours.contain(now):
+		return InQuietHours
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,91 @@
+package notification
+
+import (
+	"cmp"
+	"time"
+
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+const (
+	// grace lets T3 restart, or a connector find a gateway that has just started, without a notification.
+	grace = 30 * time.Second
+	// A check that is later than this shows that the gateway itself was stopped or asleep.
+	longOverdue = 5 * time.Minute
+)
+
+// Presence is what an owner has been told about a laptop. Each sign of life puts its
+// due time off, so a laptop that falls silent leaves it overdue.
+type Presence struct {
+	UserID        string `json:"userId"`
+	EnvironmentID string `json:"environmentId"`
+	ConnectorDown bool   `json:"connectorDown"`
+	T3Down        bool   `json:"t3Down"`
+	// ConnectorDownAt and T3DownAt are when each will count as down, unless something changes.
+	ConnectorDownAt wire.Time `json:"connectorDownAt"`
+	T3DownAt        wire.Time `json:"t3DownAt"`
+}
+
+// Key implements table.Record.
+func (p Presence) Key() table.Key {
+	return table.Key{Partition: "presence#" + p.EnvironmentID, Sort: "self"}
+}
+
+// Due implements table.Work.
+func (p Presence) Due() table.Due {
+	due := cmp.Or(p.ConnectorDownAt, p.T3DownAt)
+	if p.T3DownAt.Reached(due) {
+		due = p.T3DownAt
+	}
+	if due.IsZero() {
+		return table.Due{}
+	}
+	return work.At(due)
+}
+
+// Follow takes in a change to the environment, and returns what has recovered.
+func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence, news []Kind) {
+	if env.Link.Generation == 0 {
+		return Presence{UserID: p.UserID, EnvironmentID: p.EnvironmentID}, nil // revoked, or yet to dial
+	}
+	if p.ConnectorDown && env.Online(now) {
+		p.ConnectorDown, news = false, append(news, ConnectorRecovered)
+	}
+	if p.T3Down && env.Current(now) {
+		p.T3Down, news = false, append(news, T3Recovered)
+	}
+	if leaseEnd := cmp.Or(env.Link.ClosedAt, env.Link.LastSeenAt).Plus(environment.Lease); !p.ConnectorDown && leaseEnd.After(p.ConnectorDownAt.Time) {
+		p.ConnectorDownAt = leaseEnd
+	}
+	if p.T3Down || !t3InTrouble(env, now) {
+		p.T3DownAt = wire.Time{}
+	} else if p.T3DownAt.IsZero() {
+		p.T3DownAt = now.Plus(grace)
+	}
+	return p, news
+}
+
+func t3InTrouble(env environment.Environment, now wire.Time) bool {
+	return env.Online(now) && env.Workspace != nil && env.Workspace.Health != protocol.HealthReady
+}
+
+// Check returns what has gone down by now. An absent laptop says nothing about its T3.
+func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence, news []Kind) {
+	if p.T3DownAt.Reached(now) {
+		if p.T3DownAt, p.T3Down = (wire.Time{}), t3InTrouble(env, now); p.T3Down {
+			news = append(news, T3Offline)
+		}
+	}
+	switch {
+	case !p.ConnectorDownAt.Reached(now):
+	case now.Since(p.ConnectorDownAt) > longOverdue:
+		p.ConnectorDownAt = now.Plus(grace)
+	default:
+		p.ConnectorDownAt, p.ConnectorDown, news = wire.Time{}, true, append(news, ConnectorOffline)
+	}
+	return p, news
+}
