@@ -139,7 +139,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/account/lambda
-      Policies: [!Ref RecordsPolicy]
+      Policies: [!Ref RecordsPolicy, !Ref DeliveryPolicy]
 
   AccountPermission:
     Type: AWS::Lambda::Permission
@@ -154,7 +154,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/devices/lambda
-      Policies: [!Ref RecordsPolicy]
+      Policies: [!Ref RecordsPolicy, !Ref DeliveryPolicy]
 
   DevicesPermission:
     Type: AWS::Lambda::Permission

@@ -170,7 +170,9 @@ func (d *detail1) view() View {
 	view := d.settings.view(d.sequence)
 	view.latestReply = lastReply(d.messages, maxPreviewBytes, finished)
 	if len(d.turns) > 0 {
-		view.latestTurnID = d.turns[len(d.turns)-1].ID
+		latest := d.turns[len(d.turns)-1]
+		view.latestTurnID = latest.ID
+		view.latestOrigin = origin(d.messages, func(m message) bool { return m.CreatedAt == latest.RequestedAt })
 	}
 	working := d.session.works() && d.session.UpdatedAt >= d.bootedAt
 	if working {

@@ -159,6 +159,9 @@ func (d *detail2) view() View {
 			view.Busy, view.activeRunID = true, run.ID
 		}
 	}
+	view.latestOrigin = origin(d.Messages, func(m message) bool {
+		return len(d.Runs) > 0 && (m.RunID == view.latestTurnID || m.ID == d.Runs[len(d.Runs)-1].UserMessageID)
+	})
 	view.ModeFixed = view.Busy && slices.ContainsFunc(d.Sessions, func(s session2) bool {
 		switches := s.Capabilities.Sessions.SwitchesMode
 		return s.Status != "stopped" && switches != nil && !*switches

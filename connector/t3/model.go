@@ -78,6 +78,7 @@ type View struct {
 	work         protocol.Work
 	gone         bool
 	latestTurnID string
+	latestOrigin string
 	latestReply  *protocol.Reply
 	activeRunID  string
 	// queuedRuns maps the message of each waiting prompt to its run.
@@ -153,6 +154,16 @@ func lastOf(role string, messages []message) message {
 		}
 	}
 	return message{}
+}
+
+// origin counts a turn as the gateway's when any of its prompts is.
+func origin(messages []message, ofTurn func(message) bool) string {
+	for _, m := range messages {
+		if m.Role == "user" && ofTurn(m) && protocol.Origin(m.ID) == protocol.OriginGateway {
+			return protocol.OriginGateway
+		}
+	}
+	return protocol.OriginLaptop
 }
 
 func finished(m message) bool { return !m.Streaming }

@@ -48,6 +48,8 @@ func (protocol2) row(raw json.RawMessage) (row, error) {
 		return r, err
 	case t.ActiveRunID != "" || (runLives(t.Status) && t.Status != "queued"):
 		session, turn, r.active = "running", "running", true
+	case t.Status == "queued":
+		turn = "queued"
 	case t.Status == "failed":
 		session, turn = "error", "error"
 	case t.Status != "completed":

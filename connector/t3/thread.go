@@ -5,10 +5,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"agentcontroller/shared/protocol"
 )
 
-const resubscribeAfter = time.Second
+const (
+	resubscribeAfter = time.Second
+	// maxEndingWait bounds how long the end of a turn waits for the thread's stream to bring its reply.
+	maxEndingWait = 2 * time.Second
+)
 
 // thread is the mirror of one thread. Its stream is followed only while it has
 // news: while its agent is active, a turn is unread, or someone waits on it.
@@ -22,6 +28,8 @@ type thread struct {
 	stream     *stream
 	// resting is true for a moment after a stream has failed.
 	resting bool
+	// ending runs from when the shell shows a turn's end until the stream does too.
+	ending  clockwork.Timer
 	waiters int
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
@@ -40,10 +48,21 @@ func (r row) turnID() string {
 	return r.LatestTurn.TurnID
 }
 
-// records returns the thread and its blockers.
+// lags reports whether the stream has yet to show the end that the shell shows.
+func (t *thread) lags() bool {
+	if t.row.active || t.stream == nil {
+		return false
+	}
+	return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.latestTurnID != t.row.turnID()))
+}
+
+// records returns the blockers, and then the thread.
 func (t *thread) records() []protocol.Record {
 	shown := t.row.Thread
 	shown.Title, shown.LatestReply, shown.Verb, shown.Work = start(shown.Title, maxNameBytes), t.view.latestReply, t.view.verb, t.view.work
+	if shown.LatestTurn != nil && !t.row.active && (t.view.latestTurnID == t.row.turnID() || !t.lags()) {
+		shown.LatestTurn = &protocol.Turn{TurnID: t.row.turnID(), State: shown.LatestTurn.State, Origin: t.view.latestOrigin}
+	}
 	if t.stream != nil && t.stream.detail != nil {
 		shown.PendingApprovals, shown.PendingUserInput = 0, 0
 		for _, blocker := range t.view.Blockers {
@@ -73,11 +92,26 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 		if s.threads[r.ID] = t; !readReply {
 			t.readTurnID = r.turnID()
 		}
-	case t.row.active && !r.active:
+	case !r.active && (t.row.active || t.row.turnID() != r.turnID()):
 		t.readTurnID = ""
+		s.awaitEnding(t)
 	}
 	t.row, t.rowSequence = r, sequence
 	s.refresh(t, t.view)
+}
+
+// awaitEnding keeps a turn from being shown as over beside the reply of the turn before.
+func (s *Session) awaitEnding(t *thread) {
+	if t.ending != nil {
+		return
+	}
+	t.ending = s.socket.clock.AfterFunc(maxEndingWait, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if t.ending = nil; s.threads[t.row.ID] == t {
+			s.publish(t.records()...)
+		}
+	})
 }
 
 func (s *Session) removeThread(id string) {
@@ -98,10 +132,18 @@ func (s *Session) removeThread(id string) {
 func (s *Session) refresh(t *thread, view View) {
 	s.closeBlockers(t, view)
 	t.view = view
-	s.publish(t.records()...)
+	s.adjustStream(t)
+	if t.ending != nil && !t.lags() {
+		t.ending.Stop()
+		t.ending = nil
+	}
+	records := t.records()
+	if t.ending != nil {
+		records = records[:len(records)-1]
+	}
+	s.publish(records...)
 	close(t.changed)
 	t.changed = make(chan struct{})
-	s.adjustStream(t)
 }
 
 func (s *Session) closeBlockers(t *thread, now View) {

@@ -11,13 +11,14 @@ import (
 	"agentcontroller/shared/wire"
 )
 
+// Operations that have receipts: an intent, an owner's new thread and a device's.
 const (
-	// SubmitOperation names the receipts of intents; the other two, those of an owner's and a device's new thread.
 	SubmitOperation = "intent.submit"
 	LaunchOperation = "thread.launch"
 	CreateOperation = "thread.create"
-	receiptLife     = 24 * time.Hour
 )
+
+const receiptLife = 24 * time.Hour
 
 var requestIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]{7,127}$`)
 

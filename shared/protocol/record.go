@@ -134,8 +134,15 @@ type Session struct {
 // Turn is one prompt's worth of work.
 type Turn struct {
 	TurnID string `json:"turnId"`
-	State  string `json:"state" doc:"running, completed, interrupted or error"`
+	State  string `json:"state" doc:"queued, running, completed, interrupted or error"`
+	Origin string `json:"origin,omitempty" doc:"Where an ended turn was prompted, if the connector has read it: gateway or laptop"`
 }
+
+// Origins of a Turn.
+const (
+	OriginGateway = "gateway"
+	OriginLaptop  = "laptop"
+)
 
 // Reply is an agent's finished message, or the start of it.
 type Reply struct {

@@ -154,6 +154,16 @@ func (o Outcome) FrameType() string {
 func T3CommandID(requestID string) string { return "t3cmd_" + bareID(requestID) }
 
 // MessageID derives the id of a prompt's message in T3.
-func MessageID(requestID string) string { return "msg_" + bareID(requestID) }
+func MessageID(requestID string) string { return messagePrefix + bareID(requestID) }
+
+const messagePrefix = "msg_"
+
+// Origin tells where a prompt came from by its message's id. T3's own clients use a bare UUID.
+func Origin(messageID string) string {
+	if strings.HasPrefix(messageID, messagePrefix) {
+		return OriginGateway
+	}
+	return OriginLaptop
+}
 
 func bareID(requestID string) string { return strings.TrimPrefix(requestID, "cmd_") }
