@@ -181,15 +181,25 @@ func (w *workspace) describe(described protocol.Workspace) {
 	w.described(*w.replica.Workspace())
 }
 
+// refusedHere reports that nothing listens on a port of this machine. A T3 on another
+// machine may be running behind a broken network, with its agents still waiting.
+func refusedHere(err error) bool {
+	dialing, _ := errors.AsType[*net.OpError](err)
+	if dialing == nil || dialing.Op != "dial" || dialing.Timeout() {
+		return false
+	}
+	address, _ := dialing.Addr.(*net.TCPAddr)
+	return address != nil && address.IP.IsLoopback()
+}
+
 // Diagnose says, in plain words, why T3 cannot be used.
 func Diagnose(err error) (health, detail string) {
 	detail = strings.TrimSuffix(err.Error(), ".") + "."
 	detail = strings.ToUpper(detail[:1]) + detail[1:]
-	dialing, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, ErrNeedsPairing), errors.Is(err, t3.ErrUnauthorized):
 		return protocol.HealthAuthFailed, detail
-	case errors.Is(err, t3.ErrNotRunning), dialing != nil && dialing.Op == "dial" && dialing.Addr != nil && !dialing.Timeout():
+	case errors.Is(err, t3.ErrNotRunning), refusedHere(err):
 		return protocol.HealthStopped, "T3 Code is not running. Start it on the laptop."
 	case errors.Is(err, t3.ErrIncompatible):
 		return protocol.HealthIncompatible, detail

@@ -159,3 +159,15 @@ func TestAPurgeThatIsCutOffGoesOnAndLeavesOnlyCommands(t *testing.T) {
 	assert.Contains(t, l.owner.command(done).text("command.result.response"), "kept")
 	l.owner.post("/v1/commands/"+done+"/approve", nil).fails(409, "not_waiting_for_approval")
 }
+
+func TestArchivingWithAnAnswerOnItsWayCallsItUnknownAndRaisesNothing(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	phone := l.owner.subscribe("/v1")
+	_, id := l.raise("APPROVE")
+	l.uplink.silence()
+	answer := l.owner.with("Prefer", "respond-async").post(l.threadPath(sim.MainThread)+"/approvals/"+id, object{"decision": "accept"}).is(202)
+	l.owner.post("/v1/t3/environments/"+l.id+"/archive", nil).is(200)
+	l.owner.awaitStatus(answer.text("command.id"), "unknown")
+	phone.await("t3.approval.decided", `"status":"unknown"`)
+	assert.Len(t, phone.named("notification.created"), 1)
+}

@@ -53,6 +53,22 @@ func TestUpWithNoT3GivesASimulatedWorkspace(t *testing.T) {
 	assert.Len(t, gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads").Array(), 2, "a restart adds no environment")
 }
 
+func TestUpWithARealT3ClosesTheSimulationsCards(t *testing.T) {
+	m := newMachine(t)
+	up, _ := m.startGateway("up")
+	up.prints(`Ready\.`)
+	blocked := m.start("send", "APPROVE")
+	blocked.prints("The agent is blocked")
+	blocked.kill()
+	up.kill()
+
+	m.startT3(2)
+	m.installT3Command()
+	up, _ = m.startGateway("up")
+	up.prints(`Ready\.`)
+	assert.Equal(t, "[]", gjson.Get(m.start("inbox", "--json").exits(0).stdout.String(), "items").Raw)
+}
+
 func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, version int) {
 		m := newMachine(t)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"net/url"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/t3/sim"
+	"agentcontroller/shared/platform/blob"
 )
 
 func (l *laptop) threadPath(threadID string) string {
@@ -217,4 +219,46 @@ func TestInboxAndApproveFromATerminal(t *testing.T) {
 	m.start("approve", "--token", token, id).exits(2)
 	m.start("approve", "--token", token, "--answer", "2", id).exits(0)
 	assert.Contains(t, sent.exits(0).stdout.String(), "Postgres")
+}
+
+// T3 describes a Claude tool as "Tool: input", and cuts the input at 400 characters with no mark.
+func TestACommandThatT3HasCutIsNotShownAsWhole(t *testing.T) {
+	for asked, want := range map[string]string{
+		"Bash: echo " + strings.Repeat("a", 395): `["high",true]`,
+		"Bash: echo " + strings.Repeat("a", 394): `["medium",false]`,
+		"Bash: for f in *; do wc $f; done":       `["medium",false]`,
+		"Bash: rm -rf ~/work":                    `["high",false]`,
+	} {
+		t.Run(asked[:16], func(t *testing.T) {
+			item, _ := newWorld(t).addLaptop(1).raise("APPROVE: " + asked)
+			assert.Equal(t, want, item.Get("[risk,truncated]").Raw)
+			assert.Equal(t, strings.TrimPrefix(asked, "Bash: "), item.Get("detail").String())
+		})
+	}
+}
+
+type lostBlobs struct{ blob.Store }
+
+func (lostBlobs) Get(context.Context, string) ([]byte, error) { return nil, blob.ErrNotFound }
+
+func TestALongCardThatClosesDuringTheReadDoesNotFailTheInbox(t *testing.T) {
+	w := prepareWorld(t)
+	w.gateway.Blobs = lostBlobs{w.gateway.Blobs}
+	w.serve()
+	item, _ := w.addLaptop(2).raise("APPROVE: echo " + strings.Repeat("x", 12000))
+	assert.True(t, item.Get("truncated").Bool())
+	assert.Contains(t, item.Get("detail").String(), "echo xxx")
+}
+
+func TestAHeldAnswerShowsWhatItLetsThrough(t *testing.T) {
+	l := newWorld(t, "TRUSTED_NETWORKS=10.0.0.0/8").addLaptop(2)
+	_, id := l.raise("APPROVE: rm -rf /")
+	l.desk.post("/v1/device/provider-approvals/"+id, object{"decision": "accept"}).is(202)
+	assert.Equal(t, `["rm -rf /\n\nAnswer: accept","high"]`, l.owner.get("/v1/inbox").get(`items.#(kind=="gateway").[detail,risk]`).Raw)
+}
+
+func TestNoRouteLetsADeviceAnswerWhatItCannotShow(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	item, _ := l.raise("ASK: a | b | c | d | e")
+	l.desk.intend(object{"type": "user_input_response", "requestId": item.Get("id").String(), "answers": object{"db": "e"}}).fails(422, "needs_larger_screen")
 }

@@ -153,3 +153,19 @@ func TestFirmwareGetsSSEWithoutChunkFraming(t *testing.T) {
 	require.True(t, lines.Scan())
 	assert.Equal(t, "retry: 2000", lines.Text())
 }
+
+func TestAThreadCanBeWatchedBeforeItExists(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	phone := l.owner.subscribe("/v1")
+	l.owner.post(l.threadPath("soon")+"/watch", nil).is(200)
+	l.t3.AddThread("soon", "Soon", "approval-required")
+	l.t3.Type("soon", "ECHO here now")
+	l.passTimeUntil("its text has come", func() bool { return phone.has("t3.thread.event", `here now","streaming":false`) })
+}
+
+func TestTheTokenThatAnAgentCanReadHoldsBackNoPush(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	weak := l.owner.scoped("read", "send")
+	weak.post(l.threadPath(sim.MainThread)+"/watch", object{"visible": true}).fails(403, "insufficient_scope")
+	weak.post(l.threadPath(sim.MainThread)+"/watch", nil).is(200)
+}

@@ -118,6 +118,9 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 	}
 	item := inbox.Items[at]
 	note("%s", describeItem(item))
+	if item.Kind == protocol.BlockerQuestion && (f.decline || f.forSession) {
+		return misuse("this is a question, which takes --answer")
+	}
 	if len(args) == 0 && !f.confirm(ctx, item) {
 		return errors.New("nothing was changed")
 	}

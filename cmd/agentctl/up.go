@@ -62,7 +62,7 @@ func (f *upFlags) run(ctx context.Context) error {
 		if f.demo {
 			label = "Simulated workspace"
 			options, state, err = f.simulate(ctx, group)
-		} else {
+		} else if err = h.retireDemo(ctx, f.demoFolder()); err == nil {
 			err = reachT3(ctx, &state, options, state.Secret != "")
 		}
 		if err == nil {
@@ -84,10 +84,29 @@ func (f *upFlags) run(ctx context.Context) error {
 	return group.Wait()
 }
 
+func (f *upFlags) demoFolder() connector.Folder {
+	return connector.Folder(filepath.Join(f.dataDir, "demo", "connector"))
+}
+
+// retireDemo revokes an earlier simulation's connector, so that its cards and prompts do not wait for ever.
+func (h *host) retireDemo(ctx context.Context, folder connector.Folder) error {
+	state, err := folder.Load()
+	if err == nil {
+		_, err = h.gateway.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
+	}
+	if err == nil {
+		_, err = h.gateway.RevokeConnector(ctx, h.owner, state.ConnectorID)
+	}
+	if _, notEnrolled := fault.As(err); notEnrolled {
+		return nil
+	}
+	return err
+}
+
 // simulate starts a simulated T3, which has a connector and an environment of its own.
 func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options connector.Options, state connector.State, err error) {
 	baseDir := filepath.Join(f.dataDir, "demo", "t3")
-	options = new(t3Flags).options(connector.Folder(filepath.Join(f.dataDir, "demo", "connector")))
+	options = new(t3Flags).options(f.demoFolder())
 	options.T3Token, options.Simulated, options.TrustT3 = "", true, true
 	options.Pair = func(context.Context) (string, error) { return sim.NewPairing(baseDir) }
 	if state, err = options.Folder.Load(); err != nil {

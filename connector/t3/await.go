@@ -108,6 +108,15 @@ func (s *Session) AwaitIdle(ctx context.Context, threadID string, since int64) e
 	return await(ctx, s, s.socket.clock.After(pollEvery))
 }
 
+// turnStarts reports whether a prompt that seems to have ended with no turn gets one after all.
+func (s *Session) turnStarts(ctx context.Context, threadID, messageID string) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer s.socket.clock.AfterFunc(secondLookAfter, cancel).Stop()
+	started, _ := s.watch(ctx, threadID, func(folded detail, _ View) bool { return !folded.fate(messageID).tentative })
+	return started
+}
+
 // AwaitTurn returns the fate of a prompt that T3 recorded at or before this sequence.
 func (s *Session) AwaitTurn(ctx context.Context, threadID, messageID string, sequence int64) (Fate, error) {
 	for {
@@ -118,10 +127,8 @@ func (s *Session) AwaitTurn(ctx context.Context, threadID, messageID string, seq
 		}); err != nil || (fate.Status != "" && !fate.tentative) {
 			return fate, err
 		}
-		if fate.tentative {
-			if err := await(ctx, s, s.socket.clock.After(secondLookAfter)); err != nil {
-				return Fate{}, err
-			}
+		if fate.tentative && s.turnStarts(ctx, threadID, messageID) {
+			continue
 		}
 		// It is in doubt, or older than the recent turns, or its thread has left the shell.
 		folded, err := s.peek(ctx, threadID, true)

@@ -33,3 +33,13 @@ func TestLatestTurnThatWentBackToTheTurnBefore(t *testing.T) {
 		assert.Equal(t, test.busy, folded.view().Busy, want)
 	}
 }
+
+// T3 0.0.33 does this when it restarts the agent to begin the turn.
+func TestTurnWhoseRequestedAtIsLaterThanItsPrompt(t *testing.T) {
+	folded := protocol1{}.newDetail("thread")
+	require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
+		"latestTurn":{"turnId":"turn-1","state":"running","requestedAt":"2"},"session":{"status":"running","activeTurnId":"turn-1","updatedAt":"2"},
+		"messages":[{"id":"msg_1","role":"user","createdAt":"1"}]}}}`)))
+	assert.Equal(t, "working", tell(folded, "msg_1"))
+	assert.Equal(t, "gateway", folded.view().latestOrigin)
+}

@@ -194,10 +194,11 @@ func lastError(text string) *string {
 // tidy fills in what T3 may leave out of a blocker, and bounds it.
 func tidy(b protocol.Blocker) protocol.Blocker {
 	b.Summary = start(b.Summary, maxErrorBytes)
-	var diffCut bool
-	b.Detail, b.Truncated = clip.JSON(b.Detail, maxDetailBytes)
+	b = readToolSummary(b)
+	var detailCut, diffCut bool
+	b.Detail, detailCut = clip.JSON(b.Detail, maxDetailBytes)
 	b.Diff, diffCut = clip.JSON(b.Diff, maxDetailBytes)
-	b.Truncated = b.Truncated || diffCut
+	b.Truncated = b.Truncated || detailCut || diffCut
 	questions := make([]protocol.Question, len(b.Questions))
 	for i, q := range b.Questions {
 		if q.ID == "" {

@@ -3,6 +3,7 @@ package threads
 import (
 	"context"
 
+	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/feed"
 	api "agentcontroller/shared/httpapi"
@@ -10,7 +11,7 @@ import (
 )
 
 type watchRequest struct {
-	Visible *bool `json:"visible,omitempty" doc:"True while a person sees the thread, which holds back pushes about it for 30 s. False ends that."`
+	Visible *bool `json:"visible,omitempty" doc:"True while a person sees the thread, which holds back pushes about it for 30 s and needs the approve scope. False ends that."`
 }
 
 type watchReply struct {
@@ -18,6 +19,12 @@ type watchReply struct {
 }
 
 func watch(ctx context.Context, call *api.Call, in watchRequest) (watchReply, error) {
+	if in.Visible != nil && *in.Visible {
+		// It holds back pushes, which an agent with the command line's token must not do.
+		if err := call.Caller.Scopes.Require(account.Approve); err != nil {
+			return watchReply{}, err
+		}
+	}
 	view, err := call.App.Watch(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), in.Visible)
 	return watchReply{view}, err
 }

@@ -47,7 +47,7 @@ type VerdictView struct {
 	RequestID   string      `json:"requestId"`
 	Decision    string      `json:"decision,omitempty"`
 	AnswersHash string      `json:"answersHash,omitempty"`
-	Status      string      `json:"status" enum:"held,claimed,dispatched,failed" doc:"claimed until T3 has it, then dispatched."`
+	Status      string      `json:"status" enum:"held,claimed,dispatched,failed,unknown" doc:"claimed until T3 has it, then dispatched."`
 	ActorType   string      `json:"actorType"`
 	CommandID   string      `json:"commandId"`
 	Error       wire.String `json:"error"`
@@ -57,7 +57,9 @@ type VerdictView struct {
 }
 
 func viewVerdict(c command.Command) *VerdictView {
-	statuses := map[command.Status]string{command.Held: "held", command.Queued: "claimed", command.Dispatched: "dispatched", command.Completed: "dispatched"}
+	statuses := map[command.Status]string{
+		command.Held: "held", command.Queued: "claimed", command.Dispatched: "dispatched", command.Completed: "dispatched", command.Unknown: "unknown",
+	}
 	view := &VerdictView{
 		RequestID: c.Intent.RequestID, Decision: c.Intent.Decision, Status: cmp.Or(statuses[c.Status], "failed"), ActorType: c.Submitter.Type,
 		CommandID: c.ID, DecidedAt: c.CreatedAt, AnsweredAt: c.CreatedAt, UpdatedAt: c.UpdatedAt,
@@ -65,7 +67,7 @@ func viewVerdict(c command.Command) *VerdictView {
 	if c.Intent.Type == command.TypeAnswer {
 		view.AnswersHash = c.Intent.VerdictHash()
 	}
-	if view.Status == "failed" {
+	if view.Status == "failed" || view.Status == "unknown" {
 		view.Error = wire.String(c.Result.Reason)
 	}
 	return view
@@ -78,8 +80,10 @@ func (a *App) viewBlocker(ctx context.Context, row thread.Row, whole bool) (view
 		EnvironmentID: row.EnvironmentID, Status: row.Status(), ResolvedAt: row.ClosedAt(),
 	}
 	if view.Status == thread.Pending && whole {
-		if view.Blocker, err = a.wholeBlocker(ctx, row); err != nil {
-			return view, err
+		// Its blob goes when it closes. The start, which is marked as cut, then does for this one read.
+		blocker, err := a.wholeBlocker(ctx, row)
+		if a.warn(ctx, "read a long blocker", err); err == nil {
+			view.Blocker = blocker
 		}
 	}
 	for _, question := range view.Blocker.Questions {
@@ -151,9 +155,6 @@ func (a *App) Answer(ctx context.Context, caller Caller, request IntentRequest, 
 		return out, cmp.Or(how.Admit(), err)
 	}
 	blocker := cmp.Or(row.Record.Blocker, row.Last)
-	if caller.Device != nil && row.Open() && blocker.Kind == protocol.BlockerQuestion && !row.QuestionCard(false).Answerable {
-		return out, cmp.Or(how.Admit(), error(fault.New(fault.Unprocessable, "needs_larger_screen", "A controller cannot show all of this question. Answer it on a larger screen.")))
-	}
 	request.EnvironmentID, request.ThreadID, request.Intent.RequestID = wire.String(row.EnvironmentID), wire.String(blocker.ThreadID), wire.String(blocker.RequestID)
 	out.Submitted, err = a.Submit(ctx, caller, request, how)
 	refusal, refused := fault.As(err)

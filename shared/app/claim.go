@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"agentcontroller/shared/audit"
 	"agentcontroller/shared/command"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
@@ -24,6 +25,9 @@ func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now
 	row, found, err := findRow(ctx, tx, scopeOf(s.env), protocol.KindBlocker, blockerKey(s.Command))
 	if !found {
 		return cmp.Or(err, error(errNoRequest))
+	}
+	if row.Open() && s.Submitter.Type == audit.Device && row.Record.Blocker.Kind == protocol.BlockerQuestion && !row.QuestionCard(false).Answerable {
+		return fault.New(fault.Unprocessable, "needs_larger_screen", "A controller cannot show all of this question. Answer it on a larger screen.")
 	}
 	if !row.Record.Gone() {
 		if s.ResolvedAnswers, err = a.checkAnswer(ctx, row, s.Intent); err != nil {

@@ -10,6 +10,7 @@ import (
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
+	"agentcontroller/shared/wire"
 )
 
 const (
@@ -99,12 +100,32 @@ func (a *App) holdItem(ctx context.Context, c command.Command, whole bool) (item
 	}
 	intent := view.Intent
 	detail := cmp.Or(intent.Command, intent.Text, intent.Data, intent.Action, intent.Decision, intent.Title)
-	return InboxItem{
+	item = InboxItem{
 		Kind: KindHold, ID: c.ID, Key: strings.TrimPrefix(c.ID, "cmd_"), EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID),
 		Title: "Held: " + strings.ReplaceAll(intent.Type, "_", " "), Detail: strings.TrimSuffix(detail+"\n\n"+intent.FollowUp, "\n\n"),
 		Risk:      thread.Risk{Level: string(c.Risk), MatchedRule: c.Result.MatchedRule, RiskReason: c.Result.Reason},
 		Truncated: c.LongIntent && !whole, CreatedAt: c.CreatedAt.String(),
-	}, err
+	}
+	if err != nil || !intent.Unblocks() {
+		return item, err
+	}
+	return a.withRequest(ctx, item, c, intent, whole)
+}
+
+// withRequest adds to a held answer what it answers, since releasing it lets that go ahead.
+func (a *App) withRequest(ctx context.Context, item InboxItem, c command.Command, answer command.Intent, whole bool) (InboxItem, error) {
+	row, _, err := findRow(ctx, a.Table, thread.Scope{UserID: c.UserID, EnvironmentID: c.EnvironmentID}, protocol.KindBlocker, blockerKey(c))
+	if err != nil || row.Record.Blocker == nil {
+		return item, err
+	}
+	request, err := a.blockerItem(ctx, row, whole)
+	given, encodeErr := wire.Encode(answer.GivenAnswers())
+	item.Detail = request.Detail + "\n\nAnswer: " + cmp.Or(answer.Decision, string(given))
+	item.Diff, item.Truncated = request.Diff, item.Truncated || request.Truncated
+	if request.Level == "high" {
+		item.Risk = request.Risk
+	}
+	return item, cmp.Or(err, encodeErr)
 }
 
 func (a *App) blockerItem(ctx context.Context, row thread.Row, whole bool) (InboxItem, error) {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"agentcontroller/shared/environment"
@@ -36,8 +37,13 @@ func (a *App) ownedThread(ctx context.Context, userID, environmentID, threadID s
 
 // Watch starts or renews the lease on a thread's text in progress.
 func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string, visible *bool) (WatchView, error) {
-	env, row, err := a.ownedThread(ctx, userID, environmentID, threadID)
+	env, err := environments.owned(ctx, a.Table, userID, environmentID)
 	if err != nil {
+		return WatchView{}, err
+	}
+	// A thread that is being launched has no row yet.
+	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
+	if err = cmp.Or(err, wire.Limit("threadId", threadID, wire.MaxLabel)); err != nil {
 		return WatchView{}, err
 	}
 	view := WatchView{Watch: feed.Watch{UserID: userID, EnvironmentID: env.ID, ThreadID: threadID}, State: "live", Sequence: row.Version.Sequence}

@@ -191,9 +191,10 @@ func (a *App) cleanUp(ctx context.Context, job work.Cleanup) (err error) {
 func (a *App) cleanUpConnector(ctx context.Context, job work.Cleanup) error {
 	scope := thread.Scope{UserID: job.UserID, EnvironmentID: job.TargetID}
 	return errors.Join(
+		// Cards go first, or an answer that fails would bring its card back.
+		each(ctx, a, scope.Range(protocol.KindBlocker), func(row thread.Row) error { return a.closeOrphan(ctx, row) }),
 		a.tendAll(ctx, command.Outbox(job.TargetID)),
-		each(ctx, a, command.RunningIn(job.TargetID), func(r command.Running) error { return a.checkRunning(ctx, r.Key()) }),
-		each(ctx, a, scope.Range(protocol.KindBlocker), func(row thread.Row) error { return a.closeOrphan(ctx, row) }))
+		each(ctx, a, command.RunningIn(job.TargetID), func(r command.Running) error { return a.checkRunning(ctx, r.Key()) }))
 }
 
 // closeOrphan closes a card that no connector is left to answer.
