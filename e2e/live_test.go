@@ -169,3 +169,19 @@ func TestTheTokenThatAnAgentCanReadHoldsBackNoPush(t *testing.T) {
 	weak.post(l.threadPath(sim.MainThread)+"/watch", object{"visible": true}).fails(403, "insufficient_scope")
 	weak.post(l.threadPath(sim.MainThread)+"/watch", nil).is(200)
 }
+
+func TestAWatchOnAThreadThatIsGoneDoesNotKeepTheConnectorFromStopping(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	l.owner.post(l.threadPath("gone")+"/watch", nil).is(200)
+	l.owner.awaitStatus(l.desk.submit(prompt("this follows the watch")), "completed")
+	stopped := make(chan struct{})
+	go func() {
+		l.stopConnector()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(patience):
+		t.Fatal("the connector is still running")
+	}
+}

@@ -1,6 +1,7 @@
 package t3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -61,6 +62,9 @@ func (s *Session) Has(ctx context.Context, threadID, messageID string) (bool, er
 // watch calls done, with the mirror locked, at each change of a thread until
 // it returns true. It returns false at once for a thread that the mirror lacks.
 func (s *Session) watch(ctx context.Context, threadID string, done func(detail, View) bool) (bool, error) {
+	if err := cmp.Or(ctx.Err(), s.Err()); err != nil {
+		return false, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.threads[threadID]

@@ -42,8 +42,9 @@ func (s *Session) Stream(ctx context.Context, threadID string, show func(protoco
 		}
 		// The wait keeps the thread's stream open, which would otherwise end with its turn.
 		waiting, cancel := context.WithCancel(ctx)
-		s.socket.clock.AfterFunc(pause, cancel)
+		timer := s.socket.clock.AfterFunc(pause, cancel)
 		_, _ = s.watch(waiting, threadID, func(detail, View) bool { return false })
 		<-waiting.Done()
+		timer.Stop()
 	}
 }
