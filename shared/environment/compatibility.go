@@ -28,8 +28,8 @@ type Release struct {
 // ThisRelease is the same for every account.
 func ThisRelease() Release {
 	return Release{Versions: versions, Protocols: []int{1, 2}, TriedAgainst: []string{
-		"Recorded traffic of T3 Code " + triedVersion + " (protocol 1)",
-		"Recorded traffic of one development build of protocol 2, older than T3 Code 0.1",
+		"T3 Code " + triedVersion + " (protocol 1), with a scripted agent",
+		"One development build of protocol 2, older than T3 Code 0.1, with a scripted agent",
 	}}
 }
 
