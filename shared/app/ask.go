@@ -53,7 +53,7 @@ func (a *App) askFor(ctx context.Context, env environment.Environment, request p
 
 // read asks a laptop for part of a thread, which only the laptop has.
 func (a *App) read(ctx context.Context, userID, environmentID string, request protocol.Request) (protocol.Outcome, error) {
-	env, _, err := a.ownedThread(ctx, userID, environmentID, request.ThreadID)
+	env, err := a.environmentWithThread(ctx, userID, environmentID, request.ThreadID)
 	if err = cmp.Or(err, wire.Limit("cursor", request.Payload.Cursor, wire.MaxID), wire.Limit("turnId", request.Payload.TurnID, 4*wire.MaxID)); err != nil {
 		return protocol.Outcome{}, err
 	}

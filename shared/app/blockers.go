@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"agentcontroller/shared/command"
+	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -113,7 +114,7 @@ func (a *App) viewBlocker(ctx context.Context, row thread.Row, whole bool) (view
 
 // ThreadBlockers lists a thread's approvals or its questions, oldest first: all that are open, and the last that closed.
 func (a *App) ThreadBlockers(ctx context.Context, userID, environmentID, threadID, kind string) ([]BlockerView, thread.Freshness, error) {
-	env, _, err := a.ownedThread(ctx, userID, environmentID, threadID)
+	env, err := a.environmentWithThread(ctx, userID, environmentID, threadID)
 	if err != nil {
 		return nil, thread.Freshness{}, err
 	}
@@ -139,6 +140,19 @@ func (a *App) ThreadBlockers(ctx context.Context, userID, environmentID, threadI
 	}
 	slices.SortStableFunc(views, func(x, y BlockerView) int { return cmp.Compare(x.RequestedAt, y.RequestedAt) })
 	return views, env.Freshness(a.Now()), cmp.Or(err, queryErr)
+}
+
+// environmentWithThread reads an environment, if the projection has the thread in it.
+func (a *App) environmentWithThread(ctx context.Context, userID, environmentID, threadID string) (environment.Environment, error) {
+	env, err := environments.owned(ctx, a.Table, userID, environmentID)
+	if err != nil {
+		return env, err
+	}
+	_, found, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
+	if err == nil && !found {
+		err = fault.Missing("thread")
+	}
+	return env, err
 }
 
 // Answered is the reply to an answer.

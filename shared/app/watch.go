@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"agentcontroller/shared/environment"
-	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -20,19 +19,6 @@ type WatchView struct {
 	Sequence  int64       `json:"sequence"`
 	Failures  int         `json:"failures"`
 	LastError wire.String `json:"lastError"`
-}
-
-// ownedThread reads a thread of the projection.
-func (a *App) ownedThread(ctx context.Context, userID, environmentID, threadID string) (environment.Environment, thread.Row, error) {
-	env, err := environments.owned(ctx, a.Table, userID, environmentID)
-	if err != nil {
-		return env, thread.Row{}, err
-	}
-	row, found, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
-	if err == nil && !found {
-		err = fault.Missing("thread")
-	}
-	return env, row, err
 }
 
 // Watch starts or renews the lease on a thread's text in progress.
