@@ -14,7 +14,7 @@ test:
 
 # The contract and end-to-end suites on the AWS side. Needs moto_server on PATH.
 test-aws:
-	TEST_PLATFORM=aws $(GO) test -count=1 -p 1 ./shared/platform/... ./e2e
+	TEST_PLATFORM=aws $(GO) test -count=1 -p 1 -timeout 14m ./shared/platform/... ./e2e
 
 bench: build
 	$(GO) run ./e2e/bench bin/agentctl

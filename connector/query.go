@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// maxQueries and maxWatches bound the reads in hand. Whoever asked for one beyond them asks again.
+	// maxQueries bounds the reads in hand. Whoever asked for one beyond it asks again.
 	maxQueries   = 16
-	maxWatches   = 16
 	queryTimeout = 20 * time.Second
 	probeTimeout = 2 * time.Second
 )
@@ -96,7 +95,7 @@ func (x *executor) setWatch(threadID string, wanted bool) {
 		(*earlier)()
 		delete(x.watches, threadID)
 	}
-	if !wanted || len(x.watches) >= maxWatches {
+	if !wanted || len(x.watches) >= protocol.MaxWatches {
 		return
 	}
 	ctx, cancel := context.WithCancel(x.life)

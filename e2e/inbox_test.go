@@ -237,6 +237,27 @@ func TestACommandThatT3HasCutIsNotShownAsWhole(t *testing.T) {
 	}
 }
 
+func TestAClaudeEditIsShownAndJudgedByItsFile(t *testing.T) {
+	for path, want := range map[string]string{"/work/README.md": "medium", "/home/me/.ssh/config": "high"} {
+		t.Run(want, func(t *testing.T) {
+			input := (`{"file_path":"` + path + `","new_string":"` + strings.Repeat("a", 500))[:397] + "..."
+			item, _ := newWorld(t).addLaptop(1).raise("EDIT: Edit: " + input)
+			assert.Equal(t, `["`+path+`","`+want+`",true]`, item.Get("[detail,risk,truncated]").Raw)
+		})
+	}
+}
+
+func TestASubagentsApprovalClosesAsResolved(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	phone := l.owner.subscribe("/v1")
+	l.t3.AddThread(sim.SubagentThread, "Subagent", "approval-required")
+	l.t3.Type(sim.SubagentThread, "APPROVE STREAM")
+	key := l.owner.awaitInbox(1)[0].Get("key").String()
+	l.desk.post("/v1/device/provider-approvals/"+key, object{"decision": "accept"}).is(202)
+	phone.await("inbox.changed", `"status":"resolved"`)
+	until(t, "it is no longer listed", func() bool { return l.owner.get(l.threadPath(sim.SubagentThread)+"/approvals").status == 404 })
+}
+
 type lostBlobs struct{ blob.Store }
 
 func (lostBlobs) Get(context.Context, string) ([]byte, error) { return nil, blob.ErrNotFound }

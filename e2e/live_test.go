@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -184,4 +185,15 @@ func TestAWatchOnAThreadThatIsGoneDoesNotKeepTheConnectorFromStopping(t *testing
 	case <-time.After(patience):
 		t.Fatal("the connector is still running")
 	}
+}
+
+func TestAWatchThatTheLaptopWouldNotServeIsRefused(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	for i := range 16 {
+		l.owner.post(l.threadPath(strconv.Itoa(i))+"/watch", nil).is(200)
+	}
+	l.owner.post(l.threadPath("more")+"/watch", nil).fails(409, "too_many_watches")
+	l.owner.post(l.threadPath("0")+"/watch", nil).is(200)
+	l.owner.do(http.MethodDelete, l.threadPath("0")+"/watch", nil).is(200)
+	l.owner.post(l.threadPath("more")+"/watch", nil).is(200)
 }

@@ -204,3 +204,20 @@ func TestReadsAnswerFromTheProjectionWhileTheLaptopIsOff(t *testing.T) {
 		assert.Equal(t, []string{sim.MainThread, "thread-new"}, snapshot().texts("snapshot.threads.#.id"))
 	})
 }
+
+func TestAPromptOutwaitsATurnWhoseModeCannotChange(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	l.t3.AddThread(sim.FixedModeThread, "Fixed", "full-access")
+	l.t3.Type(sim.FixedModeThread, "SLOW")
+	desk := l.owner.addDevice("agent-controller", l.id, sim.FixedModeThread)
+	until(t, "the turn is shown", func() bool {
+		return desk.get("/v1/device/threads").text("threads.#(selected==true).status") == "running"
+	})
+	id := desk.submit(prompt("next"))
+	later := l.clock.Now().Add(70 * time.Second)
+	l.passTimeUntil("the usual deadline has passed", func() bool { return l.clock.Now().After(later) })
+	assert.Equal(t, "queued", l.owner.status(id))
+	l.t3.Hurry(sim.FixedModeThread)
+	l.passTimeUntilStatus(id, "completed")
+	assert.Equal(t, "approval-required", l.turns(sim.FixedModeThread)[1].Mode)
+}

@@ -41,6 +41,11 @@ func TestFiveHundredThreadsAndFiftyApprovalsFitADevice(t *testing.T) {
 	l.startConnector()
 	l.awaitLive()
 	l.owner.awaitInbox(blocked + 1)
+	// Cards are sent ahead of threads.
+	until(t, "the most recent is first", func() bool {
+		picker := l.desk.get("/v1/device/threads")
+		return picker.text("threads.0.id") == fmt.Sprint("thread-", threads-1) && picker.text("threads.#(selected==true).status") == "solving"
+	})
 
 	for _, read := range append(deviceReads, "display", "config") {
 		body := l.desk.get("/v1/device/" + read).is(200).body
@@ -49,9 +54,7 @@ func TestFiveHundredThreadsAndFiftyApprovalsFitADevice(t *testing.T) {
 	}
 	picker := l.desk.get("/v1/device/threads")
 	assert.True(t, picker.get("truncated").Bool())
-	assert.Equal(t, fmt.Sprint("thread-", threads-1), picker.text("threads.0.id"), "the most recent is first")
 	assert.Contains(t, picker.texts("threads.#.id")[:12], sim.MainThread, "firmware keeps twelve")
-	assert.Equal(t, "solving", picker.text("threads.#(selected==true).status"))
 	assert.Equal(t, "mine", l.desk.get("/v1/device/approvals").text("providerApprovals.0.detail"))
 	last := l.desk.get("/v1/device/thread-output?page=99")
 	assert.EqualValues(t, 11, last.get("response.page").Int())

@@ -24,6 +24,7 @@ func main() { os.Exit(execute()) }
 func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	root := &cobra.Command{
 		Use: "agentctl", Short: "Watch, prompt and unblock the coding agents in T3 Code",
 		Version: version(), SilenceUsage: true, SilenceErrors: true,

@@ -55,7 +55,7 @@ func sendCommand() *cobra.Command {
 }
 
 func (f *sendFlags) run(ctx context.Context, args []string) error {
-	text, err := promptText(args)
+	text, err := promptText(ctx, args)
 	if err := cmp.Or(err, f.resolve()); err != nil {
 		return err
 	}
@@ -86,10 +86,17 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	return f.print(sent)
 }
 
-func promptText(args []string) (string, error) {
+func promptText(ctx context.Context, args []string) (string, error) {
 	text := strings.Join(args, " ")
 	if text == "-" {
-		data, err := io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes))
+		// A read of standard input cannot be interrupted, but one of a pipe can.
+		input, feed := io.Pipe()
+		go func() {
+			_, err := io.Copy(feed, io.LimitReader(os.Stdin, httpapi.MaxBodyBytes))
+			feed.CloseWithError(err)
+		}()
+		defer context.AfterFunc(ctx, func() { feed.CloseWithError(errors.New("interrupted; nothing was sent")) })()
+		data, err := io.ReadAll(input)
 		if err != nil {
 			return "", err
 		}

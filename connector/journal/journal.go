@@ -42,6 +42,8 @@ type Entry struct {
 	Outcome      *protocol.Outcome `json:"outcome,omitempty"`
 	// StoredAt is when the gateway acknowledged the final outcome.
 	StoredAt time.Time `json:"storedAt,omitzero"`
+	// IdleSince is when pruning first found that it was never begun, as when a withdrawn prompt never arrives.
+	IdleSince time.Time `json:"idleSince,omitzero"`
 }
 
 // Journal is open in one process at a time.
@@ -151,6 +153,7 @@ func (j *Journal) Update(change func(*Entry), requestIDs ...string) (entry Entry
 func (j *Journal) Prune(now time.Time) (open []Entry, err error) {
 	err = j.db.Update(func(tx *bolt.Tx) error {
 		var old []string
+		var idle []Entry
 		entries := tx.Bucket(entriesBucket)
 		err := entries.ForEach(func(_, data []byte) error {
 			var entry Entry
@@ -161,9 +164,19 @@ func (j *Journal) Prune(now time.Time) (open []Entry, err error) {
 				open = append(open, entry)
 			case !entry.StoredAt.IsZero() && now.Sub(entry.StoredAt) > keepFor:
 				old = append(old, entry.RequestID)
+			case entry.Begun || entry.Outcome != nil:
+			case entry.IdleSince.IsZero():
+				idle = append(idle, entry)
+			case now.Sub(entry.IdleSince) > keepFor:
+				old = append(old, entry.RequestID)
 			}
 			return nil
 		})
+		for _, entry := range idle {
+			entry.IdleSince = now
+			data, encodeErr := json.Marshal(entry)
+			err = errors.Join(err, encodeErr, entries.Put([]byte(entry.RequestID), data))
+		}
 		for _, id := range old {
 			err = errors.Join(err, entries.Delete([]byte(id)))
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
+	"strings"
 	"unicode/utf16"
 
 	"agentcontroller/shared/protocol"
@@ -12,7 +14,10 @@ import (
 // toolInputUnits is where T3 cuts the input of a Claude tool, with no mark on a command.
 const toolInputUnits = 400
 
-var toolSummary = regexp.MustCompile(`(?s)^([\w-]+): (.*)$`)
+var (
+	toolSummary = regexp.MustCompile(`(?s)^([\w-]+): (.*)$`)
+	leadingPath = regexp.MustCompile(`^\{"file_path":("(?:[^"\\]|\\.)*")`)
+)
 
 // readToolSummary undoes T3's "Tool: input", so that the command or file is judged, and a cut one is known as cut.
 func readToolSummary(b protocol.Blocker) protocol.Blocker {
@@ -21,16 +26,26 @@ func readToolSummary(b protocol.Blocker) protocol.Blocker {
 		return b
 	}
 	tool, input := match[1], match[2]
-	b.Truncated = len(utf16.Encode([]rune(input))) == toolInputUnits
-	switch {
+	b.Truncated = isCut(input)
+	switch path := pathIn(input); {
 	case tool == "Bash" && b.RequestKind == "command":
 		b.Detail = input
-	case tool == "Read" && b.RequestKind == "file-read":
-		var read struct {
-			Path string `json:"file_path"`
-		}
-		_ = json.Unmarshal([]byte(input), &read) // protocol 2 gives the bare path
-		b.Detail = cmp.Or(read.Path, input)
+	case tool == "Read" && b.RequestKind == "file-read" && path != "":
+		b.Detail = path
+	case slices.Contains([]string{"Edit", "MultiEdit", "Write"}, tool) && b.RequestKind == "file-change" && path != "":
+		b.Detail, b.Diff = path, cmp.Or(b.Diff, input)
 	}
 	return b
 }
+
+// pathIn reads the file from a tool's input, which is a bare path or JSON that may have been cut.
+func pathIn(input string) (path string) {
+	if quoted := leadingPath.FindStringSubmatch(input); quoted != nil {
+		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
+	} else if !strings.HasPrefix(input, "{") && !isCut(input) {
+		path = input
+	}
+	return path
+}
+
+func isCut(input string) bool { return len(utf16.Encode([]rune(input))) == toolInputUnits }

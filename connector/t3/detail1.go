@@ -91,7 +91,7 @@ func (d *detail1) apply(raw json.RawMessage) error {
 	if t := item.Snapshot.Thread; item.Kind == "snapshot" {
 		d.sequence, d.settings, d.session, d.messages, d.activities, d.turns = item.Snapshot.Sequence, t.threadSettings, t.Session, t.Messages, t.Activities, nil
 		if d.captured = t.Checkpoints; t.LatestTurn != nil {
-			t.LatestTurn.failure, t.LatestTurn.RequestedAt = t.Session.LastError, d.promptedAt(t.LatestTurn.RequestedAt)
+			t.LatestTurn.failure, t.LatestTurn.RequestedAt = t.Session.LastError, d.promptedAt(*t.LatestTurn)
 			d.turns = []turn1{*t.LatestTurn}
 			d.recoverLatestTurn()
 		}
@@ -114,13 +114,17 @@ func (d *detail1) apply(raw json.RawMessage) error {
 
 // promptedAt finds a turn's prompt. When T3 restarts the agent to begin a turn, it forgets
 // the prompt, and gives the time at which the turn began as its requestedAt.
-func (d *detail1) promptedAt(requestedAt string) string {
+func (d *detail1) promptedAt(turn turn1) string {
 	for _, m := range slices.Backward(d.messages) {
-		if m.Role == "user" && m.CreatedAt <= requestedAt {
+		switch {
+		case m.CreatedAt > turn.RequestedAt:
+		case m.Role == "user":
 			return m.CreatedAt
+		case m.TurnID != turn.ID:
+			return turn.RequestedAt // that prompt had its turn, so the agent began this one by itself
 		}
 	}
-	return requestedAt
+	return turn.RequestedAt
 }
 
 // recoverLatestTurn mends a snapshot whose latestTurn has gone back to the turn

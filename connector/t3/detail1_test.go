@@ -43,3 +43,12 @@ func TestTurnWhoseRequestedAtIsLaterThanItsPrompt(t *testing.T) {
 	assert.Equal(t, "working", tell(folded, "msg_1"))
 	assert.Equal(t, "gateway", folded.view().latestOrigin)
 }
+
+func TestATurnThatTheAgentBeganByItselfIsNotThePrompts(t *testing.T) {
+	folded := protocol1{}.newDetail("thread")
+	require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
+		"latestTurn":{"turnId":"turn-2","state":"error","requestedAt":"3"},"session":{"status":"error","updatedAt":"4"},
+		"messages":[{"id":"prompt","role":"user","createdAt":"1"},{"id":"r1","role":"assistant","text":"one","turnId":"turn-1","createdAt":"2"},
+		{"id":"r2","role":"assistant","text":"two","turnId":"turn-2","createdAt":"3"}]}}}`)))
+	assert.Equal(t, "completed: one", tell(folded, "prompt"))
+}

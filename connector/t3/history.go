@@ -79,9 +79,7 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 			}
 			entries := split(folded.entries())
 			if whole {
-				kept := &wholeThread{threadID, entries}
-				s.whole.Store(kept)
-				s.socket.clock.AfterFunc(wholeKeptFor, func() { s.whole.CompareAndSwap(kept, nil) })
+				s.keepWhole(&wholeThread{threadID, entries})
 			}
 			// A page that reaches the start of the recent turns may not be at the start of the thread.
 			var found bool
@@ -92,6 +90,15 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 		return ErrBadCursor
 	})
 	return page, err
+}
+
+// keepWhole is for whoever holds the place in bulk. The timer must not refer to the thread, or it would keep it in memory.
+func (s *Session) keepWhole(kept *wholeThread) {
+	if s.forgetWhole != nil {
+		s.forgetWhole.Stop()
+	}
+	s.whole.Store(kept)
+	s.forgetWhole = s.socket.clock.AfterFunc(wholeKeptFor, func() { s.whole.Store(nil) })
 }
 
 // split orders entries, and cuts the long ones into parts.

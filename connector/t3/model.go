@@ -42,8 +42,10 @@ type fields = map[string]any
 // row is a thread in the shell.
 type row struct {
 	protocol.Thread
-	// hidden is an archived or deleted thread, or one that T3 itself does not list.
+	// hidden is an archived or deleted thread.
 	hidden bool
+	// unlisted is a subagent or side chat that waits for nobody. T3 does not list those either.
+	unlisted bool
 	// active is true while its agent works or waits.
 	active bool
 }

@@ -32,8 +32,7 @@ func (protocol2) row(raw json.RawMessage) (row, error) {
 	err := decode(raw, &t)
 	r := row{
 		Thread: t.Thread, active: t.ActiveRunID != "" || t.Pending != nil,
-		// A thread that T3 does not list is shown for as long as it waits for someone.
-		hidden: t.ArchivedAt != "" || t.DeletedAt != "" || ((t.Lineage.Relationship == "subagent" || t.Lineage.SideChat) && t.Pending == nil),
+		hidden: t.ArchivedAt != "" || t.DeletedAt != "", unlisted: (t.Lineage.Relationship == "subagent" || t.Lineage.SideChat) && t.Pending == nil,
 	}
 	switch {
 	case t.Pending == nil:

@@ -19,6 +19,9 @@ import (
 
 const (
 	callTimeout = 20 * time.Second
+	pingEvery   = 15 * time.Second
+	// pongWithin allows for a large snapshot ahead of the pong.
+	pongWithin = 45 * time.Second
 	// maxFrameBytes is generous because a whole thread has no limit in T3.
 	maxFrameBytes = 128 << 20
 )
@@ -127,6 +130,22 @@ func (s *socket) read() error {
 				}
 			}
 		}
+	}
+}
+
+// keepChecking ends a socket that has gone silent. One to another machine can, with no error, while its agents wait.
+func (s *socket) keepChecking() {
+	for {
+		select {
+		case <-s.clock.After(pingEvery):
+		case <-s.life.Done():
+			return
+		}
+		waiting, cancel := context.WithTimeout(s.life, pongWithin)
+		if s.conn.Ping(waiting) != nil {
+			s.fail(errors.New("T3 Code has stopped answering"))
+		}
+		cancel()
 	}
 }
 

@@ -37,9 +37,10 @@ type Session struct {
 	// cancelsQueued is false for builds that cannot withdraw a waiting prompt.
 	cancelsQueued bool
 	// dial opens a second socket, for whoever holds the place in bulk.
-	dial  func(context.Context) (*socket, error)
-	bulk  chan struct{}
-	whole atomic.Pointer[wholeThread]
+	dial        func(context.Context) (*socket, error)
+	bulk        chan struct{}
+	whole       atomic.Pointer[wholeThread]
+	forgetWhole clockwork.Timer
 
 	mu           sync.Mutex
 	sink         Sink
@@ -80,6 +81,7 @@ func Open(ctx context.Context, server Server, descriptor Descriptor, token strin
 	s.subscribeShell()
 	_, _ = s.Catalogue(ctx) // threads can be served without it
 	go s.refreshCatalogue()
+	go socket.keepChecking()
 	select {
 	case <-s.synced:
 		return s, nil

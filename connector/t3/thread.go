@@ -51,7 +51,7 @@ func (r row) turnID() string {
 // lags reports whether the stream has yet to show the end that the shell shows.
 func (t *thread) lags() bool {
 	if t.row.active || t.stream == nil {
-		return false
+		return !t.row.active && t.resting
 	}
 	return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.latestTurnID != t.row.turnID()))
 }
@@ -83,9 +83,18 @@ func (t *thread) records() []protocol.Record {
 func (s *Session) setThread(r row, sequence int64, readReply bool) {
 	t := s.threads[r.ID]
 	switch {
-	case r.hidden || r.ID == "":
+	case r.hidden || r.ID == "" || (r.unlisted && t == nil):
 		s.removeThread(r.ID)
 		return
+	case r.unlisted && !t.row.unlisted:
+		// Its stream has yet to say whether its request was answered.
+		s.socket.clock.AfterFunc(maxEndingWait, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.threads[r.ID] == t && t.row.unlisted {
+				s.removeThread(r.ID)
+			}
+		})
 	case t == nil:
 		t = &thread{changed: make(chan struct{})}
 		s.countThread(r.ProjectID, 1)
@@ -131,7 +140,10 @@ func (s *Session) removeThread(id string) {
 // refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
 func (s *Session) refresh(t *thread, view View) {
 	s.closeBlockers(t, view)
-	t.view = view
+	if t.view = view; t.row.unlisted && len(view.Blockers) == 0 {
+		s.removeThread(t.row.ID)
+		return
+	}
 	s.adjustStream(t)
 	if t.ending != nil && !t.lags() {
 		t.ending.Stop()

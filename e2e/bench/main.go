@@ -121,6 +121,7 @@ func (b *bench) measureService() {
 	time.Sleep(idleFor)
 	fmt.Printf("%-44s %5.1f MiB %9s %5d MiB\n", "idle memory of up, after its start", fresh, "", 40)
 	fmt.Printf("%-44s %5.1f MiB\n", "idle memory of up, after all of the above", residentMiB(up))
+	b.measureStreaming(t3, arrived, filepath.Join(b.dir, "service", "data", "table.db"))
 }
 
 func (b *bench) startGateway(command, name string, args ...string) *exec.Cmd {

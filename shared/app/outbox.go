@@ -81,13 +81,18 @@ func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env
 }
 
 // waitsBehindTurn reports a prompt that the connector must keep until a turn has
-// ended, because protocol 1 has no queue. A minute's deadline would lose it.
+// ended: protocol 1 has no queue, and on protocol 2 most agents cannot change their
+// mode during a turn. A minute's deadline would lose it.
 func (a *App) waitsBehindTurn(ctx context.Context, c command.Command, env environment.Environment, lane command.Lane) (bool, error) {
-	if c.WaitSeconds > 0 || c.Intent.Method() != protocol.MethodPrompt || !env.Current(a.Now()) || env.Workspace.T3Protocol != 1 {
+	if c.WaitSeconds > 0 || c.Intent.Method() != protocol.MethodPrompt || !env.Current(a.Now()) {
 		return false, nil
 	}
-	screen, err := a.screen(ctx, env, string(c.ThreadID))
-	waits := lane.Length > 1 || screen.Active()
+	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(string(c.ThreadID))))
+	shown := cmp.Or(row.Record.Thread, &protocol.Thread{RuntimeMode: protocol.ModeApprovalRequired})
+	if env.Workspace.T3Protocol != 1 && (shown.RuntimeMode == protocol.ModeApprovalRequired || (c.KeepMode && lane.Length == 1)) {
+		return false, err
+	}
+	waits := lane.Length > 1 || thread.ScreenOf(*shown).Active()
 	err = cmp.Or(err, each(ctx, a, command.RunningIn(env.ID), func(running command.Running) error {
 		waits = waits || running.ThreadKey == lane.ThreadKey
 		return nil

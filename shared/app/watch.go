@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -37,6 +38,9 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 	if err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		known, _, err := table.Find[feed.Watch](ctx, tx, view.Key())
 		view.VisibleUntil, renewed = known.VisibleUntil, now.Before(known.ExpiresAt.Time)
+		if err == nil && !renewed {
+			err = a.checkRoomToWatch(ctx, env.ID, now)
+		}
 		view.Watch = view.Renew(visible, now)
 		tx.Put(view.Watch)
 		return err
@@ -56,6 +60,19 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 	a.warn(ctx, "publish events", a.publish(ctx, userID, true, events...))
 	a.askToWatch(ctx, env, threadID, protocol.MethodWatch)
 	return view, nil
+}
+
+func (a *App) checkRoomToWatch(ctx context.Context, environmentID string, now wire.Time) error {
+	live := 0
+	return each(ctx, a, feed.Watches(environmentID), func(watch feed.Watch) error {
+		if watch.ExpiresAt.Reached(now) {
+			return nil
+		}
+		if live++; live == protocol.MaxWatches {
+			return fault.New(fault.Conflict, "too_many_watches", "A laptop serves %d watches. End one, or let it lapse.", protocol.MaxWatches)
+		}
+		return nil
+	})
 }
 
 // Unwatch ends the lease, and reports whether there was one.

@@ -5,6 +5,9 @@ import "time"
 // WatchLease is how long a connector sends a thread's text in progress after being asked.
 const WatchLease = 90 * time.Second
 
+// MaxWatches is how many threads of one laptop may be watched at once.
+const MaxWatches = 16
+
 // Live is the end of a watched thread's newest message. It has no sequence and is never resent.
 type Live struct {
 	ThreadID  string `json:"threadId"`

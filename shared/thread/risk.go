@@ -20,7 +20,7 @@ func RiskOf(b protocol.Blocker) Risk {
 	switch {
 	case b.Kind == protocol.BlockerQuestion:
 		return Risk{Level: "low"}
-	case b.Truncated:
+	case b.Truncated && (b.RequestKind != "file-change" || b.Diff == ""): // a change is judged by its file alone
 		return Risk{Level: "high", RiskReason: "It is too long to be shown or checked whole."}
 	case b.RequestKind == "file-read":
 		usual.Level = "low"

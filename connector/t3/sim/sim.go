@@ -26,6 +26,14 @@ const (
 	projectID        = "project-simulated"
 )
 
+// Ids that give an added thread a trait on protocol 2.
+const (
+	// SubagentThread is a subagent's.
+	SubagentThread = "thread-subagent"
+	// FixedModeThread has an agent that cannot change its mode during a turn, as Claude cannot.
+	FixedModeThread = "thread-fixed-mode"
+)
+
 // Config is how a simulator runs.
 type Config struct {
 	// BaseDir keeps its history, so that it can restart.

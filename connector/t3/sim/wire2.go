@@ -13,6 +13,9 @@ func (wire2) row(t *Thread) fields {
 	row, latest, active := threadSettings(t), t.latest(), t.active()
 	row["status"], row["latestRunId"], row["activeRunId"] = cmp.Or(latest.Status, "idle"), orNull(runID(latest)), orNull(runID(active))
 	row["lastError"], row["pendingRuntimeRequest"], row["lineage"] = orNull(latest.Error), nil, fields{"relationshipToParent": nil}
+	if t.ID == SubagentThread {
+		row["lineage"] = fields{"relationshipToParent": "subagent"}
+	}
 	if active.Request.Status == "pending" {
 		row["pendingRuntimeRequest"] = request2(active.Request)
 	}
@@ -34,8 +37,10 @@ func (w wire2) snapshot(t *Thread, turns []Turn, sequence int64) fields {
 		}
 	}
 	list := func(eventType string) []any { return append([]any{}, lists[eventType]...) }
+	capabilities := fields{"sessions": fields{"supportsRuntimeModeSwitchInSession": t.ID != FixedModeThread}}
 	return fields{"kind": "snapshot", "snapshotSequence": sequence, "projection": fields{
-		"thread": threadSettings(t), "runs": list("run.created"), "messages": list("message.updated"),
+		"providerSessions": []any{fields{"id": "session", "status": "ready", "capabilities": capabilities}},
+		"thread":           threadSettings(t), "runs": list("run.created"), "messages": list("message.updated"),
 		"turnItems": list("turn-item.updated"), "runtimeRequests": list("runtime-request.updated"), "checkpoints": checkpoints(turns),
 	}}
 }
