@@ -238,7 +238,7 @@ func TestACommandThatT3HasCutIsNotShownAsWhole(t *testing.T) {
 }
 
 func TestAClaudeEditIsShownAndJudgedByItsFile(t *testing.T) {
-	for path, want := range map[string]string{"/work/README.md": "medium", "/home/me/.ssh/config": "high"} {
+	for path, want := range map[string]string{"/project/README.md": "medium", "/home/me/.ssh/config": "high"} {
 		t.Run(want, func(t *testing.T) {
 			input := (`{"file_path":"` + path + `","new_string":"` + strings.Repeat("a", 500))[:397] + "..."
 			item, _ := newWorld(t).addLaptop(1).raise("EDIT: Edit: " + input)

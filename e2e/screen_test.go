@@ -31,17 +31,24 @@ func TestFiveHundredThreadsAndFiftyApprovalsFitADevice(t *testing.T) {
 	text := strings.Repeat("修复"+family, 40)
 	l.t3.Type(sim.MainThread, "ECHO"+strings.Repeat(text, 20))
 	until(t, "the turn has ended", func() bool { return l.turns(sim.MainThread)[0].Status == "completed" })
-	l.t3.Type(sim.MainThread, "APPROVE: mine")
+	// A request counts as activity, so each must be raised before the next thread is added.
+	block := func(threadID, command string) {
+		l.t3.Type(threadID, "APPROVE: "+command)
+		until(t, "it has asked", func() bool {
+			turns := l.turns(threadID)
+			return turns[len(turns)-1].Request.Status == "pending"
+		})
+	}
+	block(sim.MainThread, "mine")
 	for i := range threads {
 		l.t3.AddThread(fmt.Sprint("thread-", i), text, "approval-required")
 		if i < blocked {
-			l.t3.Type(fmt.Sprint("thread-", i), "APPROVE: "+text)
+			block(fmt.Sprint("thread-", i), text)
 		}
 	}
 	l.startConnector()
 	l.awaitLive()
 	l.owner.awaitInbox(blocked + 1)
-	// Cards are sent ahead of threads.
 	until(t, "the most recent is first", func() bool {
 		picker := l.desk.get("/v1/device/threads")
 		return picker.text("threads.0.id") == fmt.Sprint("thread-", threads-1) && picker.text("threads.#(selected==true).status") == "solving"
