@@ -89,14 +89,10 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 func promptText(ctx context.Context, args []string) (string, error) {
 	text := strings.Join(args, " ")
 	if text == "-" {
-		// A read of standard input cannot be interrupted, but one of a pipe can.
-		input, feed := io.Pipe()
-		go func() {
-			_, err := io.Copy(feed, io.LimitReader(os.Stdin, httpapi.MaxBodyBytes))
-			feed.CloseWithError(err)
-		}()
-		defer context.AfterFunc(ctx, func() { feed.CloseWithError(errors.New("interrupted; nothing was sent")) })()
-		data, err := io.ReadAll(input)
+		data, err := readUntilSignal(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes)) })
+		if ctx.Err() != nil {
+			return "", errors.New("interrupted; nothing was sent")
+		}
 		if err != nil {
 			return "", err
 		}

@@ -148,16 +148,25 @@ func pairingCredential(pasted string) string {
 // ask reads one line, or nothing if ctx ends first.
 func ask(ctx context.Context, question string) string {
 	fmt.Fprint(os.Stderr, question)
-	answer := make(chan string, 1)
+	// At the end of input, what came is the answer.
+	line, _ := readUntilSignal(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
+	return strings.TrimSpace(string(line))
+}
+
+// readUntilSignal leaves a read of standard input behind when ctx ends, since it cannot be interrupted.
+func readUntilSignal(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
 	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // at the end of input, what came is the answer
-		answer <- strings.TrimSpace(line)
+		var err error
+		data, err = read()
+		done <- err
 	}()
 	select {
-	case line := <-answer:
-		return line
+	case err := <-done:
+		return data, err
 	case <-ctx.Done():
-		return ""
+		return nil, ctx.Err()
 	}
 }
 

@@ -144,6 +144,15 @@ func (s *Session) Mirror(sink Sink) {
 	sink.Replace(records)
 }
 
+// after runs a change later, with the mirror locked.
+func (s *Session) after(wait time.Duration, change func()) clockwork.Timer {
+	return s.socket.clock.AfterFunc(wait, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		change()
+	})
+}
+
 func (s *Session) publish(records ...protocol.Record) {
 	for _, record := range records {
 		if s.sink != nil {

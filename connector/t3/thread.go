@@ -50,10 +50,14 @@ func (r row) turnID() string {
 
 // lags reports whether the stream has yet to show the end that the shell shows.
 func (t *thread) lags() bool {
-	if t.row.active || t.stream == nil {
-		return !t.row.active && t.resting
+	switch {
+	case t.row.active:
+		return false
+	case t.stream == nil:
+		return t.resting
+	default:
+		return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.latestTurnID != t.row.turnID()))
 	}
-	return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.latestTurnID != t.row.turnID()))
 }
 
 // records returns the blockers, and then the thread.
@@ -88,9 +92,7 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 		return
 	case r.unlisted && !t.row.unlisted:
 		// Its stream has yet to say whether its request was answered.
-		s.socket.clock.AfterFunc(maxEndingWait, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
+		s.after(maxEndingWait, func() {
 			if s.threads[r.ID] == t && t.row.unlisted {
 				s.removeThread(r.ID)
 			}
@@ -114,9 +116,7 @@ func (s *Session) awaitEnding(t *thread) {
 	if t.ending != nil {
 		return
 	}
-	t.ending = s.socket.clock.AfterFunc(maxEndingWait, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+	t.ending = s.after(maxEndingWait, func() {
 		if t.ending = nil; s.threads[t.row.ID] == t {
 			s.publish(t.records()...)
 		}
@@ -211,9 +211,7 @@ func (s *Session) rest(t *thread, ended *stream) {
 	}
 	t.stream, t.resting = nil, true
 	s.checkSynced()
-	s.socket.clock.AfterFunc(resubscribeAfter, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+	s.after(resubscribeAfter, func() {
 		t.resting = false
 		s.adjustStream(t)
 	})

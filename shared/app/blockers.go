@@ -148,8 +148,8 @@ func (a *App) environmentWithThread(ctx context.Context, userID, environmentID, 
 	if err != nil {
 		return env, err
 	}
-	_, found, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
-	if err == nil && !found {
+	shown, err := a.findThread(ctx, env, protocol.Key(threadID))
+	if err == nil && shown == nil {
 		err = fault.Missing("thread")
 	}
 	return env, err

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"agentcontroller/shared/command"
-	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
@@ -86,9 +85,9 @@ func (a *App) place(ctx context.Context, item *InboxItem, environmentOf environm
 		return err
 	}
 	item.EnvironmentLabel, item.Stale = env.Label, item.Kind != KindHold && !env.Current(a.Now())
-	row, found, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(item.ThreadID)))
-	if found {
-		item.ThreadTitle = row.Record.Thread.Title
+	shown, err := a.findThread(ctx, env, protocol.Key(item.ThreadID))
+	if shown != nil {
+		item.ThreadTitle = shown.Title
 	}
 	return err
 }

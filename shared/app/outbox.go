@@ -41,11 +41,11 @@ func (a *App) run(ctx context.Context, tx *table.Tx, c *command.Command, env env
 }
 
 func (a *App) screen(ctx context.Context, env environment.Environment, threadID string) (thread.Screen, error) {
-	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
-	if row.Record.Thread == nil {
+	shown, err := a.findThread(ctx, env, protocol.Key(threadID))
+	if shown == nil {
 		return *env.Screen(), err
 	}
-	return thread.ScreenOf(*row.Record.Thread), err
+	return thread.ScreenOf(*shown), err
 }
 
 func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
@@ -87,8 +87,8 @@ func (a *App) waitsBehindTurn(ctx context.Context, c command.Command, env enviro
 	if c.WaitSeconds > 0 || c.Intent.Method() != protocol.MethodPrompt || !env.Current(a.Now()) {
 		return false, nil
 	}
-	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(string(c.ThreadID))))
-	shown := cmp.Or(row.Record.Thread, &protocol.Thread{RuntimeMode: protocol.ModeApprovalRequired})
+	shown, err := a.findThread(ctx, env, lane.ThreadKey)
+	shown = cmp.Or(shown, &protocol.Thread{RuntimeMode: protocol.ModeApprovalRequired})
 	if env.Workspace.T3Protocol != 1 && (shown.RuntimeMode == protocol.ModeApprovalRequired || (c.KeepMode && lane.Length == 1)) {
 		return false, err
 	}
