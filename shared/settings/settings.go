@@ -41,6 +41,9 @@ type Settings struct {
 	Fleet
 	Updates
 	Tools
+	SignIn
+	Billing
+	Alerts
 
 	RateWindowMS        uint `env:"RATE_LIMIT_WINDOW_MS" envDefault:"60000" doc:"Length of a rate-limit window."`
 	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per account and window. Each browser session has as many again. For every limit, 0 is off."`
@@ -94,7 +97,7 @@ func Load(environ []string) (Settings, error) {
 	if s.Lambda = values["AWS_LAMBDA_FUNCTION_NAME"] != ""; s.Lambda {
 		s.EnableDevTokens = false
 	}
-	return s, errors.Join(s.bound(), s.boundUpdates())
+	return s, errors.Join(s.bound(), s.boundUpdates(), s.settleSignIn())
 }
 
 // SharedURL is the gateway's address for other machines, if it has been given one.
