@@ -789,6 +789,34 @@ Resources:
             put: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
           /v1/audit:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/auth/authorizations:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/auth/callback:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/auth/clerk:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/auth/sessions:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/billing/plans:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/billing/subscription:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/billing/webhook:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/observability/summary:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/observability/alerts:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/observability/beta-readiness:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/background/liveness:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/support/diagnostics:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/settings/remote-access:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/settings/remote-access/serve:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
           /v1/intents:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/commands"}}
           /v1/requests/{clientRequestId}:

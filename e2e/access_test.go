@@ -79,7 +79,7 @@ func (h household) eachRoute(t *testing.T, visit func(route httpapi.Route, call 
 }
 
 func TestEveryRouteRefusesAMissingOrWrongCredential(t *testing.T) {
-	w := newWorld(t, privateURLs)
+	w := newWorld(t, privateURLs, billingSecret)
 	h := w.addHousehold("first")
 	rightKind := map[httpapi.Caller]caller{httpapi.Owner: h.owner, httpapi.Device: h.device, httpapi.Connector: h.connector, httpapi.Factory: w.factory}
 	wrongSecret := map[httpapi.Caller][]caller{
@@ -88,6 +88,7 @@ func TestEveryRouteRefusesAMissingOrWrongCredential(t *testing.T) {
 		httpapi.Connector: {w.nobody.with("Authorization", "Connector "+h.ids["{connectorId}"]+".wrong")},
 		httpapi.Agent:     {w.nobody.bearer("wrong")},
 		httpapi.Factory:   {w.nobody.bearer("wrong"), w.nobody.with("Authorization", "Operator wrong")},
+		httpapi.Signature: {w.signing("another body")},
 		httpapi.Operator:  {w.nobody.with("Authorization", "Operator wrong")},
 	}
 	checked := 0
@@ -143,6 +144,8 @@ func TestASecondAccountGets404ForTheFirstOnesIDs(t *testing.T) {
 		switch {
 		case applies && pathParameter.MatchString(route.Pattern):
 			assert.Contains(t, []string{"not_found", "request_not_found"}, call(stranger).is(404).text("error.code"), route.Pattern)
+		case strings.Contains(route.Pattern, "/remote-access"):
+			call(stranger).is(400, 403)
 		case applies && strings.HasPrefix(route.Pattern, "GET"):
 			listed := call(stranger).is(200).body
 			for _, id := range first.ids {

@@ -130,3 +130,28 @@ func TestAShareOfYourOwnIsKeptUnlessItIsAFunnel(t *testing.T) {
 	m.start(append([]string{"serve", "--tailscale", "--addr", addr}, m.platformFlags...)...).exits(1).prints("tailscale funnel --https=8443 off")
 	assert.Empty(t, m.tailscaleChanges())
 }
+
+func TestTheOperatorTurnsRemoteAccessOnAndOff(t *testing.T) {
+	m := newMachine(t)
+	serve, operator := m.startAsOperator("serve")
+	const path = "/v1/settings/remote-access"
+	step := func(got reply) string { return got.is(200).text("remoteAccess.tailscale.nextStep") }
+	share := func(enabled any) reply { return operator.post(path+"/serve", object{"enabled": enabled}) }
+	assert.Equal(t, "install", step(operator.get(path)))
+	share(true).fails(409, "tailscale_failed")
+	m.installTailscale(`{"BackendState":"NeedsLogin"}`, "{}", "")
+	assert.Equal(t, "connect", step(operator.get(path+"?refresh=1")))
+
+	m.installTailscale(tailnetReady, "null", "")
+	assert.Equal(t, "enable", step(operator.get(path)))
+	share("yes").fails(400, "invalid_request")
+	share(nil).fails(400, "invalid_request")
+	assert.Equal(t, []string{"restart", "restart"}, []string{step(share(true)), step(share(true))})
+	serve.interrupt()
+
+	m.environ = append(m.environ, "PUBLIC_BASE_URL=https://desk.tail1.ts.net")
+	m.startGateway("serve", "--addr", strings.TrimPrefix(operator.url, "http://"))
+	assert.Equal(t, `[true,"serve","https://desk.tail1.ts.net"]`, operator.get(path).is(200).get("remoteAccess.tailscale.[ready,mode,httpsUrl]").Raw)
+	assert.Equal(t, []string{"enable", "enable"}, []string{step(share(false)), step(share(false))})
+	assert.Equal(t, []string{"serve --bg --https=443 " + operator.url, "serve --https=443 --set-path=/ off"}, m.tailscaleChanges())
+}

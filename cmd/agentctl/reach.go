@@ -60,8 +60,10 @@ func (f *reachFlags) listenAddr(s settings.Settings) string {
 // reach gives the gateway its addresses for other machines. It must come before serve.
 func (h *host) reach(ctx context.Context, f reachFlags) (err error) {
 	s := &h.gateway.Settings
+	listening := h.listener.Addr().(*net.TCPAddr).AddrPort()
+	s.Host, s.Port, s.LocalURL = listening.Addr().Unmap().String(), listening.Port(), h.url
 	if f.lan {
-		if s.LANURL, err = lanURL(h.listener.Addr().(*net.TCPAddr).AddrPort()); err != nil {
+		if s.LANURL, err = lanURL(listening); err != nil {
 			return err
 		}
 	}

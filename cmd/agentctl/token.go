@@ -64,7 +64,7 @@ func tokenAction(use, short string, args cobra.PositionalArgs, operation *app.To
 }
 
 func addOperatorFlags(command *cobra.Command, request *app.OperatorRequest, asJSON *bool) {
-	command.Flags().StringVar((*string)(&request.User), "user", account.DefaultSubject, "the account's local name")
+	command.Flags().StringVar((*string)(&request.User), "user", account.DefaultSubject, "the account's id, verified address or local name")
 	command.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }
 

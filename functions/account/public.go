@@ -5,11 +5,9 @@ import (
 
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
 )
-
-// authProvider is the value that clients know for a gateway that issues its own tokens.
-const authProvider = "dev"
 
 type healthReply struct {
 	OK       bool   `json:"ok"`
@@ -29,7 +27,7 @@ type discoveryReply struct {
 }
 
 func discovery(_ context.Context, call *api.Call, _ api.NoBody) (discoveryReply, error) {
-	return discoveryReply{Service: app.Service, Name: call.App.Name(), AuthProvider: authProvider, ClaimRequired: true}, nil
+	return discoveryReply{Service: app.Service, Name: call.App.Name(), AuthProvider: call.App.Settings.AuthProvider, ClaimRequired: true}, nil
 }
 
 type authConfigReply struct {
@@ -43,10 +41,20 @@ type authConfigReply struct {
 		Enabled        bool        `json:"enabled"`
 		PublishableKey wire.String `json:"publishableKey"`
 	} `json:"clerk"`
+	OIDC struct {
+		Enabled  bool        `json:"enabled"`
+		Issuer   wire.String `json:"issuer"`
+		ClientID wire.String `json:"clientId"`
+	} `json:"oidc"`
 }
 
 func authConfig(_ context.Context, call *api.Call, _ api.NoBody) (authConfigReply, error) {
-	reply := authConfigReply{AuthProvider: authProvider, DemoMode: call.App.Settings.Demo, DeploymentMode: call.App.Settings.DeploymentMode}
+	s := call.App.Settings
+	reply := authConfigReply{AuthProvider: s.AuthProvider, DemoMode: s.Demo, DeploymentMode: s.DeploymentMode}
+	reply.Clerk.Enabled, reply.Clerk.PublishableKey = clerkKey(s) != "", wire.String(clerkKey(s))
+	if reply.OIDC.Enabled = s.AuthProvider == settings.OIDC; reply.OIDC.Enabled {
+		reply.OIDC.Issuer, reply.OIDC.ClientID = wire.String(s.OIDCIssuer), wire.String(s.OIDCClientID)
+	}
 	reply.DevelopmentTokens.Enabled = devTokensOpen(call)
 	return reply, nil
 }

@@ -4,6 +4,7 @@ package account
 
 import (
 	"net/http"
+	"slices"
 
 	"agentcontroller/shared/account"
 	api "agentcontroller/shared/httpapi"
@@ -12,6 +13,10 @@ import (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
+	return slices.Concat(accessRoutes(), providerRoutes(), billingRoutes(), operationsRoutes())
+}
+
+func accessRoutes() []api.Route {
 	created, admin := []int{http.StatusCreated}, api.Scope(account.Admin)
 	return []api.Route{
 		{Pattern: "GET /health", Summary: "Check that the gateway answers", Caller: api.Public, Handler: api.Handle(health)},

@@ -30,12 +30,13 @@ func Document() *huma.OpenAPI {
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "Agent Controller", Version: "1", Description: "Later releases add routes, fields and enum values, and remove none."},
 		Components: &huma.Components{Schemas: registry, SecuritySchemes: map[string]*huma.SecurityScheme{
-			"owner":        {Type: "http", Scheme: "bearer", Description: "An API token."},
+			"owner":        {Type: "http", Scheme: "bearer", Description: "An API token, a session, or the identity provider's JWT."},
 			"device":       header("x-device-id", "With x-device-secret."),
 			"deviceSecret": header("x-device-secret", "With x-device-id."),
 			"connector":    header("Authorization", "Connector ID.SECRET"),
 			"agent":        {Type: "http", Scheme: "bearer", Description: "A token for one thread."},
 			"factory":      {Type: "http", Scheme: "bearer", Description: "FACTORY_TOKEN"},
+			"signature":    header("x-billing-signature", "With x-billing-timestamp."),
 			"operator":     header("Authorization", "Operator KEY"),
 		}},
 	}
@@ -81,7 +82,7 @@ func security(route httpapi.Route) (anyOf []map[string][]string) {
 		}
 	case httpapi.Device:
 		anyOf = append(anyOf, map[string][]string{"device": {}, "deviceSecret": {}})
-	case httpapi.Connector, httpapi.Agent, httpapi.Factory, httpapi.Operator:
+	case httpapi.Connector, httpapi.Agent, httpapi.Factory, httpapi.Operator, httpapi.Signature:
 		anyOf = append(anyOf, map[string][]string{string(route.Caller): {}})
 	case httpapi.Public, httpapi.Code, httpapi.Link:
 	}

@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// LocalIssuer vouches for the names that an operator gives to accounts.
-	LocalIssuer = "local"
 	// DefaultSubject is the account of someone who hosts the gateway for themselves.
 	DefaultSubject = "user_dev"
 
@@ -47,15 +45,3 @@ func UserKey(id string) table.Key { return table.Key{Partition: id, Sort: "self"
 
 // Key implements table.Record.
 func (u User) Key() table.Key { return UserKey(u.ID) }
-
-// Identity maps a way of signing in to an account, so that changing it moves no data.
-type Identity struct {
-	Issuer  string `json:"issuer"`
-	Subject string `json:"subject"`
-	UserID  string `json:"userId"`
-}
-
-// Key implements table.Record.
-func (i Identity) Key() table.Key {
-	return table.Key{Partition: "identity#" + ident.Hash(i.Issuer+"\n"+i.Subject), Sort: "self"}
-}

@@ -18,31 +18,6 @@ func readUser(ctx context.Context, from table.Reader, id string) (account.User, 
 	return table.Read[account.User](ctx, from, account.UserKey(id))
 }
 
-// LocalUser returns the account that an operator knows by this name, creating it on first use.
-func (a *App) LocalUser(ctx context.Context, name, email string) (user account.User, err error) {
-	identity := account.Identity{Issuer: account.LocalIssuer, Subject: name}
-	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		known, found, err := table.Find[account.Identity](ctx, tx, identity.Key())
-		if found {
-			user, err = readUser(ctx, tx, known.UserID)
-		}
-		if found || err != nil {
-			return err
-		}
-		user = account.NewUser(email, now)
-		identity.UserID = user.ID
-		tx.Put(user, identity, audit.New(audit.Gateway(user.ID), "user.created", user.ID, nil, now))
-
-		// An account is the first thing ever stored, so it brings the format mark.
-		_, marked, err := table.Find[Format](ctx, tx, Format{}.Key())
-		if !marked {
-			tx.Put(Format{Version: FormatVersion})
-		}
-		return err
-	})
-	return user, err
-}
-
 // IssuedToken is a new token with its secret, which is shown only this once.
 type IssuedToken struct {
 	Token  account.Token `json:"token"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"agentcontroller/shared/clients/identity"
 	"agentcontroller/shared/clients/provider"
 	"agentcontroller/shared/clients/push"
 	"agentcontroller/shared/fault"
@@ -42,11 +43,13 @@ type App struct {
 	Pusher      *push.Sender
 	Transcriber provider.Transcriber
 	Describer   provider.Describer
-	Limiter     *ratelimit.Limiter
-	Catalogs    CatalogCache
-	Clock       clockwork.Clock
-	Log         *slog.Logger
-	Settings    settings.Settings
+	// Provider is nil where nobody signs in through one.
+	Provider identity.Provider
+	Limiter  *ratelimit.Limiter
+	Catalogs CatalogCache
+	Clock    clockwork.Clock
+	Log      *slog.Logger
+	Settings settings.Settings
 	// Direct is nil where no process lasts long enough to hold a connection to T3, as on Lambda.
 	Direct DirectHost
 	// OperatorKeyHash is empty where there is no data folder, as on Lambda.
@@ -78,6 +81,7 @@ type reaction func(ctx context.Context, tx *table.Tx, now wire.Time) error
 
 func (a *App) reactions() []reaction {
 	return []reaction{
+		a.holdToPlans,
 		a.bindDevices,
 		followDevices,
 		a.followRuns,
@@ -92,6 +96,7 @@ func (a *App) reactions() []reaction {
 		trackGatewayUses,
 		a.notifyChanges,
 		noteLaunches,
+		a.countFiles,
 	}
 }
 

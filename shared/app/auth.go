@@ -53,10 +53,14 @@ func (a *App) AuthenticateToken(ctx context.Context, secret string) (Caller, err
 	if !found || !token.Live(a.Now()) {
 		return Caller{}, errBadToken
 	}
+	return a.callerOf(ctx, token), nil
+}
+
+func (a *App) callerOf(ctx context.Context, token account.Token) Caller {
 	if a.Now().Since(token.LastUsedAt) >= tokenUseEvery {
 		touch(ctx, a, token.Key(), (*account.Token).Use)
 	}
-	return Caller{Actor: audit.Actor{UserID: token.UserID, Type: audit.User, ID: wire.String(token.ID)}, Scopes: token.Scopes, Session: token.Kind == account.Session}, nil
+	return Caller{Actor: audit.Actor{UserID: token.UserID, Type: audit.User, ID: wire.String(token.ID)}, Scopes: token.Scopes, Session: token.Kind == account.Session}
 }
 
 func tokenOfSecret(ctx context.Context, from table.Reader, secret string) (account.Token, bool, error) {
@@ -163,5 +167,10 @@ func (a *App) findProfile(ctx context.Context, userID, id string) (policy.Profil
 
 func (a *App) policyContext(ctx context.Context, caller Caller) (policy.Context, error) {
 	profile, err := a.profile(ctx, caller)
-	return policy.Context{Profile: profile, Network: caller.Network, AllowedHours: a.Settings.AllowedHours, Now: a.Clock.Now()}, err
+	plan, planErr := a.plan(ctx, caller.UserID)
+	context := policy.Context{Profile: profile, Network: caller.Network, AllowedHours: a.Settings.AllowedHours, Now: a.Clock.Now()}
+	if plan != nil {
+		context.Tier = plan.Tier
+	}
+	return context, cmp.Or(err, planErr)
 }

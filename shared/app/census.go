@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"agentcontroller/shared/device"
+	"agentcontroller/shared/insight"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 const (
@@ -18,8 +18,7 @@ const (
 )
 
 type headcount struct {
-	Devices int `json:"devices"`
-	Online  int `json:"online"`
+	insight.FleetCounters
 	// At is when the count began.
 	At wire.Time `json:"at"`
 }
@@ -35,12 +34,7 @@ type census struct {
 
 func (c census) Key() table.Key { return table.Key{Partition: "census#" + c.UserID, Sort: "self"} }
 
-func (c census) Due() table.Due {
-	if c.DueAt.IsZero() {
-		return table.Due{}
-	}
-	return work.At(c.DueAt)
-}
+func (c census) Due() table.Due { return dueIfSet(c.DueAt) }
 
 func readCensus(ctx context.Context, from table.Reader, userID string) (census, error) {
 	c, _, err := table.Find[census](ctx, from, census{UserID: userID}.Key())
@@ -73,11 +67,9 @@ func (a *App) countDevices(ctx context.Context, userID string) (headcount, error
 }
 
 func (a *App) countPage(ctx context.Context, userID string, request PageRequest, count *headcount) (next string, err error) {
-	page, err := listOwned(ctx, a, devices, userID, request, func(d device.Device) (bool, error) { return d.View(a.Now()).Presence.Online, nil })
-	for _, online := range page.Items {
-		if count.Devices++; online {
-			count.Online++
-		}
+	page, err := listOwned(ctx, a, devices, userID, request, func(d device.Device) (device.View, error) { return d.View(a.Now()), nil })
+	for _, view := range page.Items {
+		count.Add(view, a.Now())
 	}
 	return string(page.NextCursor), err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
@@ -29,6 +30,8 @@ func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, env
 			return environment.ConnectSession{}, "", err
 		}
 		label = cmp.Or(label, existing.Label)
+	} else if err := a.checkRoom(ctx, by.UserID, billing.Environments); err != nil {
+		return environment.ConnectSession{}, "", err
 	}
 	now := a.Now()
 	session := environment.NewConnectSession(by.UserID, cmp.Or(label, defaultEnvironmentLabel), accessMode, environmentID, now)

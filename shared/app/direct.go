@@ -8,6 +8,7 @@ import (
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feed"
@@ -109,7 +110,11 @@ type pairing struct {
 
 func (a *App) pair(ctx context.Context, p pairing) (env environment.Environment, err error) {
 	// A refusal that can be foreseen must not cost the one-use pairing token.
-	if _, _, err := pairingTarget(ctx, a.Table, p); err != nil {
+	_, found, err := pairingTarget(ctx, a.Table, p)
+	if err == nil && !found {
+		err = a.checkRoom(ctx, p.by.UserID, billing.Environments)
+	}
+	if err != nil {
 		return env, err
 	}
 	if p.offer, err = a.Direct.Pair(ctx, p.offer); err != nil {

@@ -30,12 +30,20 @@ func (a *App) IssueToken(ctx context.Context, by audit.Actor, request TokenReque
 
 // OperatorRequest names the account on which an operator works.
 type OperatorRequest struct {
-	User wire.String `json:"user,omitempty" doc:"The account's local name; user_dev by default. It is made on first use."`
+	User wire.String `json:"user,omitempty" doc:"The account's id, verified address or local name; user_dev by default. A new local name makes an account."`
+}
+
+func (a *App) operatedAccount(ctx context.Context, request OperatorRequest) (account.User, error) {
+	name := request.User.Or(account.DefaultSubject)
+	if user, found, err := a.findAccount(ctx, name, account.EmailIssuer); found || err != nil {
+		return user, err
+	}
+	return a.LocalUser(ctx, name, "")
 }
 
 // OperatorLink makes a sign-in link.
 func (a *App) OperatorLink(ctx context.Context, request OperatorRequest, baseURL string) (IssuedLink, error) {
-	user, err := a.LocalUser(ctx, request.User.Or(account.DefaultSubject), "")
+	user, err := a.operatedAccount(ctx, request)
 	if err != nil {
 		return IssuedLink{}, err
 	}
@@ -58,7 +66,7 @@ type TokenOutcome struct {
 
 // OperateTokens carries out an operation, and audits it.
 func (a *App) OperateTokens(ctx context.Context, operation TokenOperation) (TokenOutcome, error) {
-	user, err := a.LocalUser(ctx, operation.User.Or(account.DefaultSubject), "")
+	user, err := a.operatedAccount(ctx, operation.OperatorRequest)
 	if err != nil {
 		return TokenOutcome{}, err
 	}

@@ -42,12 +42,12 @@ func (a *App) mediaUsage(ctx context.Context, userID string) (media.Usage, error
 
 // MediaSettings reads an account's retention, with the limits and providers that a client should know before it records.
 func (a *App) MediaSettings(ctx context.Context, userID string) (MediaSettings, error) {
-	owner, err := readUser(ctx, a.Table, userID)
+	days, err := a.retention(ctx, userID)
 	usage, usageErr := a.mediaUsage(ctx, userID)
 	provider := func(name, unusable string) MediaProvider {
 		return MediaProvider{Provider: wire.String(name), Available: unusable == "", Reason: wire.String(unusable)}
 	}
-	out := MediaSettings{Privacy: owner.Privacy, Transcription: provider(a.Transcriber.Name, a.Transcriber.Unusable), Vision: provider(a.Describer.Name, a.Describer.Unusable)}
+	out := MediaSettings{Privacy: account.Privacy{MediaRetentionDays: days}, Transcription: provider(a.Transcriber.Name, a.Transcriber.Unusable), Vision: provider(a.Describer.Name, a.Describer.Unusable)}
 	storage, limits := &out.Storage, a.Settings.Media
 	storage.Files, storage.UsedBytes, storage.LimitBytes, storage.MaxFileBytes = usage.Files, usage.Bytes, limits.MaxOwnerMediaBytes, limits.MaxMediaBytes
 	storage.MaxSide, storage.MaxPixels, storage.MaxSeconds = limits.MaxImageDimension, limits.MaxImagePixels, limits.MaxAudioSeconds
@@ -58,6 +58,11 @@ func (a *App) MediaSettings(ctx context.Context, userID string) (MediaSettings, 
 func (a *App) SetRetention(ctx context.Context, by audit.Actor, days wire.Patch[*int]) error {
 	if !days.Set || (days.Value != nil && (*days.Value < 1 || *days.Value > account.MaxRetentionDays)) {
 		return fault.Field("mediaRetentionDays", "must be from 1 to %d, or null to keep media", account.MaxRetentionDays)
+	}
+	if plan, err := a.plan(ctx, by.UserID); plan != nil {
+		if err := cmp.Or(err, plan.CheckRetention(days.Value)); err != nil {
+			return err
+		}
 	}
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		owner, err := readUser(ctx, tx, by.UserID)

@@ -27,12 +27,12 @@ func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts i
 		if u, err = uploadOf(ctx, tx, caller.Actor, uploadID); err != nil || u.Status == media.Finalized {
 			return err
 		}
-		owner, err := readUser(ctx, a.Table, u.UserID)
+		days, err := a.retention(ctx, u.UserID)
 		if err := cmp.Or(err, u.CheckOpen(now), a.aim(ctx, &u, target)); err != nil {
 			return err
 		}
 		m := u.Finalize(facts, now)
-		if m.KeepFor(owner.Privacy.MediaRetentionDays); m.Sweep != nil {
+		if m.KeepFor(days); m.Sweep != nil {
 			tx.Put(m.Sweep)
 		}
 		handoff, _, err := handoffs.find(ctx, tx, string(u.HandoffID))

@@ -209,6 +209,9 @@ func (c *Command) Move(to Status, result *Result, by audit.Actor, now wire.Time)
 	if from != "" {
 		metadata["previousStatus"] = from
 	}
+	if Timed(from, to) {
+		metadata["timing"] = c.Timing(to)
+	}
 	event := EventRow{Number: c.EventCount, Event: Event{
 		ID: ident.New("cmdevt"), Actor: by, CommandID: c.ID, DeviceID: c.DeviceID, Status: to, PreviousStatus: wire.String(from),
 		Risk: c.Risk, Result: result.Preview(), Metrics: c.Metrics, CreatedAt: now,

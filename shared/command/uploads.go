@@ -73,5 +73,7 @@ func (c Command) PolicyAction() policy.Action {
 	if c.Intent.Type == TypePrompt && len(c.Attachments) > 0 {
 		c.Intent.Type = TypeMedia
 	}
-	return c.Intent.PolicyAction()
+	action := c.Intent.PolicyAction()
+	action.Spoken = c.spoken()
+	return action
 }

@@ -26,6 +26,8 @@ const (
 	// Unprocessable is a well-formed request that does not fit what it refers to.
 	Unprocessable
 	UnsupportedType
+	// PaymentRequired is what a better plan would allow.
+	PaymentRequired
 )
 
 // Error holds a stable code for programs and a message that tells people what to do.

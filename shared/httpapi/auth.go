@@ -3,12 +3,15 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/settings"
 )
 
 func (c *Call) authenticate(ctx context.Context) (err error) {
@@ -31,6 +34,8 @@ func (c *Call) authenticate(ctx context.Context) (err error) {
 		err = c.factory()
 	case Operator:
 		err = c.operator()
+	case Signature:
+		err = c.App.AuthenticateBilling(c.Signature(), c.body)
 	case Link:
 		if c.route.OrDevice && c.Request.Header.Get("X-Device-Id")+c.Request.Header.Get("X-Device-Secret") != "" {
 			c.Caller, err = c.device(ctx)
@@ -39,6 +44,11 @@ func (c *Call) authenticate(ctx context.Context) (err error) {
 	}
 	c.Caller.Network = c.App.Settings.TrustedNetworks.Locate(c.Peer.Addr)
 	return err
+}
+
+// Signature is that of a billing event.
+func (c *Call) Signature() billing.Signature {
+	return billing.Signature{Timestamp: c.Request.Header.Get("X-Billing-Timestamp"), Digest: c.Request.Header.Get("X-Billing-Signature")}
 }
 
 // CheckTLS applies REQUIRE_TLS.
@@ -59,16 +69,43 @@ func (c *Call) authorization(scheme, form string) (string, error) {
 }
 
 func (c *Call) owner(ctx context.Context) (app.Caller, error) {
-	secret, err := c.authorization("Bearer", "TOKEN")
-	if err != nil {
-		return app.Caller{}, err
-	}
-	caller, err := c.App.AuthenticateToken(ctx, secret)
+	caller, err := c.bearer(ctx)
 	if err != nil || slices.ContainsFunc(c.route.Scopes, func(s account.Scope) bool { return caller.Scopes.Require(s) == nil }) {
 		return caller, err
 	}
 	return caller, caller.Scopes.Require(c.route.Scopes[0])
 }
+
+// bearer takes one of our own secrets, which have no dot, or the identity provider's JWT.
+func (c *Call) bearer(ctx context.Context) (app.Caller, error) {
+	secret, err := c.authorization("Bearer", "TOKEN")
+	if cookie := c.clerkCookie(); err != nil && cookie != "" {
+		return c.App.AuthenticateJWT(ctx, cookie, c.Origins())
+	}
+	switch {
+	case err != nil:
+		return app.Caller{}, err
+	case c.App.Provider != nil && strings.Contains(secret, "."):
+		return c.App.AuthenticateJWT(ctx, secret, c.Origins())
+	default:
+		return c.App.AuthenticateToken(ctx, secret)
+	}
+}
+
+// clerkCookie serves an EventSource, which can send no header. It only reads, so no other site can act with it.
+func (c *Call) clerkCookie() string {
+	if c.App.Settings.AuthProvider != settings.Clerk || c.Request.Method != http.MethodGet {
+		return ""
+	}
+	cookie, err := c.Request.Cookie("__session")
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+// Origins are the addresses at which a browser may have the console open.
+func (c *Call) Origins() []string { return []string{c.BaseURL(), c.CalledURL()} }
 
 // AccountIfAny is for a public route that shows an owner more. It is empty unless the call has a good token with these scopes.
 func (c *Call) AccountIfAny(ctx context.Context, scopes account.Scopes) (userID string, err error) {

@@ -21,6 +21,7 @@ var statuses = map[fault.Kind]int{
 	0:                     http.StatusInternalServerError,
 	fault.Invalid:         http.StatusBadRequest,
 	fault.Unauthenticated: http.StatusUnauthorized,
+	fault.PaymentRequired: http.StatusPaymentRequired,
 	fault.Forbidden:       http.StatusForbidden,
 	fault.NotFound:        http.StatusNotFound,
 	fault.Conflict:        http.StatusConflict,

@@ -31,6 +31,8 @@ const (
 	Code Caller = "code"
 	// Link carries a signed token in its query.
 	Link Caller = "link"
+	// Signature signs its body with BILLING_WEBHOOK_SECRET.
+	Signature Caller = "signature"
 	// Operator can read the data folder, and so exists only when self-hosted.
 	Operator Caller = "operator"
 )

@@ -21,15 +21,18 @@ const (
 type limit struct {
 	dimension, rule string
 	// source names the rule in a sentence.
-	source        string
+	source string
+	// lacks names what it denies, if not the capability.
+	lacks         string
 	denies, holds bool
 	ceiling       Risk
 }
 
-func (c Context) limits(want Capability) []limit {
+func (c Context) limits(action Action) []limit {
+	want := action.Capability
 	shell := want == ShellInput
 	limits := []limit{
-		tierLimit(c.Tier, shell),
+		tierLimit(c.Tier, action),
 		{dimension: dimensionDevice, rule: "device.profile." + c.Profile.ID, source: "The profile " + c.Profile.ID, denies: !c.Profile.Can(want)},
 		{
 			dimension: dimensionUser, rule: "user.role." + c.Role, source: "The role " + c.Role,
@@ -47,16 +50,22 @@ func (c Context) limits(want Capability) []limit {
 		c.EnvironmentRules.AllowedHours.limit("time.environment.allowed-hours", want, c.Now))
 }
 
-func tierLimit(tier string, shell bool) limit {
+func tierLimit(tier string, action Action) limit {
 	l := limit{dimension: dimensionTier, ceiling: Medium}
 	switch tier {
 	case "":
 		return limit{}
 	case "starter":
-		l.ceiling = Low
+		// Holding an approval too would make it harder to unblock an agent than on the free plan.
+		if action.Capability != ApprovalResponse {
+			l.ceiling = Low
+		}
 	case "pro", "team", "enterprise":
 	default:
-		tier, l.denies = "free", shell
+		if tier = "free"; action.Capability == MediaPrompt || action.Spoken {
+			l.lacks = "prompts with pictures or speech"
+		}
+		l.denies = l.lacks != "" || action.Capability == ShellInput || action.Capability == TerminalInput
 	}
 	l.rule, l.source = "tier."+tier, "The "+tier+" plan"
 	return l

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,6 +33,8 @@ type Action struct {
 	Shell string
 	// Accepts is true for an answer that lets the agent go ahead.
 	Accepts bool
+	// Spoken is true for a prompt that was made of speech.
+	Spoken bool
 }
 
 // Context is who asks, from where and when. What is absent restricts nothing.
@@ -63,11 +66,11 @@ func (d Decision) Denied() bool { return !d.Allowed && !d.RequiresApproval }
 // Evaluate decides. The first of these wins: a denial; a shell rule or hold
 // list; a risk ceiling; the standing hold on terminal input.
 func Evaluate(action Action, context Context) Decision {
-	limits := context.limits(action.Capability)
+	limits := context.limits(action)
 	for _, limit := range limits {
 		if limit.denies {
 			return Decision{Risk: Blocked, MatchedRule: limit.rule, Dimension: limit.dimension,
-				Reason: fmt.Sprintf("%s does not allow %s.", limit.source, action.Capability)}
+				Reason: fmt.Sprintf("%s does not allow %s.", limit.source, cmp.Or(limit.lacks, string(action.Capability)))}
 		}
 	}
 	if decision, held := explicitHold(action, limits); held {
@@ -88,7 +91,7 @@ func Evaluate(action Action, context Context) Decision {
 // so the sender must not be the one to lift it.
 func HeldByCircumstance(action Action, context Context) bool {
 	_, risk := action.baseline()
-	return slices.ContainsFunc(context.limits(action.Capability), func(l limit) bool {
+	return slices.ContainsFunc(context.limits(action), func(l limit) bool {
 		return (l.dimension == dimensionNetwork || l.dimension == dimensionTime) &&
 			(l.holds || (l.ceiling != "" && risk.above(l.ceiling)))
 	})

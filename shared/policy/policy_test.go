@@ -61,7 +61,8 @@ func TestEvaluate(t *testing.T) {
 		{terminal, policy.Context{Profile: typist}, "held high command_type baseline.terminal-input"},
 
 		{shell("ls"), policy.Context{Tier: "unheard-of"}, "denied blocked subscription_tier tier.free"},
-		{accept, policy.Context{Tier: "starter"}, "held medium risk_level tier.starter"},
+		{shell("ls"), policy.Context{Tier: "starter"}, "held medium risk_level tier.starter"},
+		{accept, policy.Context{Tier: "starter"}, "allowed medium command_type baseline.approval-accept"},
 		{decline, policy.Context{Tier: "starter"}, "allowed low command_type baseline.default"},
 		{always, policy.Context{Tier: "pro"}, "held high risk_level tier.pro"},
 

@@ -25,6 +25,7 @@ const (
 	AgentRead       Class = "agent:read"
 	AgentWrite      Class = "agent:write"
 	FactoryWrite    Class = "factory:write"
+	BillingWebhook  Class = "billing:webhook"
 	Auth            Class = "auth"
 	ConnectRedeem   Class = "t3:connect-redeem"
 )
@@ -55,6 +56,7 @@ func New(store table.Table, s settings.Settings) *Limiter {
 		DeviceRead: s.DeviceReadLimit, DeviceWrite: s.DeviceWriteLimit, DeviceHeartbeat: s.HeartbeatLimit,
 		AgentRead: s.AgentReadLimit, AgentWrite: s.AgentWriteLimit,
 		ConnectorWrite: s.ConnectorWriteLimit, FactoryWrite: s.FactoryWriteLimit, Auth: s.AuthLimit, ConnectRedeem: s.ConnectRedeemLimit,
+		BillingWebhook: s.FactoryWriteLimit,
 	}}
 }
 

@@ -71,6 +71,8 @@ type Settings struct {
 	Lambda bool
 	// Demo is true when the workspace is simulated.
 	Demo bool
+	// LocalURL reaches a self-hosted gateway from its own machine.
+	LocalURL string
 	// LANURL is the gateway's address on the local network, when it has been asked to listen there.
 	LANURL string
 	// Tailscale is true when PublicBaseURL is served by Tailscale, to the tailnet alone.

@@ -14,6 +14,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/clients/identity"
 	"agentcontroller/shared/clients/outbound"
 	"agentcontroller/shared/clients/provider"
 	"agentcontroller/shared/clients/push"
@@ -38,6 +39,7 @@ type Base struct {
 func (b Base) finish(ctx context.Context, a *app.App) (*app.App, error) {
 	a.Settings, a.Clock, a.Log, a.Limiter = b.Settings, b.Clock, b.Log, ratelimit.New(a.Table, b.Settings)
 	a.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
+	a.Provider = identity.New(b.Settings.SignIn, b.Clock)
 	a.Catalogs = app.NewCatalogCache()
 	a.Pusher = &push.Sender{HTTP: a.Outbound, Subject: vapid.Subject(b.Settings.PushSubject, string(b.Settings.PublicBaseURL))}
 	a.Transcriber, a.Describer = provider.NewTranscriber(b.Settings.Media), provider.NewDescriber(b.Settings.Media)

@@ -49,7 +49,7 @@ func (c serveConfig) takes(s Share) bool {
 
 // Plan finds the share that already leads to target, or else a free port for one.
 func Plan(ctx context.Context, target string) (share Share, exists bool, err error) {
-	name, err := Name(ctx)
+	status, err := readStatus(ctx)
 	if err != nil {
 		return share, false, err
 	}
@@ -58,7 +58,7 @@ func Plan(ctx context.Context, target string) (share Share, exists bool, err err
 		return share, false, err
 	}
 	for _, port := range ports {
-		switch candidate := (Share{Name: name, Port: port, Target: target}); {
+		switch candidate := (Share{Name: status.name(), Port: port, Target: target}); {
 		case config.has(candidate) && config.AllowFunnel[candidate.hostPort()]:
 			return share, false, fmt.Errorf("a Funnel already opens %s to the whole internet, as %s. End it with: tailscale funnel --https=%s off", target, candidate.URL(), port)
 		case config.has(candidate):

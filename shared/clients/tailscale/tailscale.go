@@ -23,25 +23,29 @@ var (
 	ErrDenied       = errors.New("this user may not change Tailscale's settings. Allow it once with: sudo tailscale set --operator=$USER")
 )
 
-// Name returns this machine's name in the tailnet, if it can serve HTTPS under it.
-func Name(ctx context.Context) (string, error) {
-	var status struct {
-		BackendState string
-		CertDomains  []string
-		Self         struct{ DNSName string }
-	}
-	switch err := read(ctx, &status, "status", "--json", "--peers=false"); {
+const running = "Running"
+
+type status struct {
+	BackendState string
+	CertDomains  []string
+	TailscaleIPs []string
+	Self         struct{ DNSName string }
+}
+
+func (s status) name() string { return strings.TrimSuffix(s.Self.DNSName, ".") }
+
+// readStatus fails unless this machine can serve HTTPS under its name in the tailnet.
+func readStatus(ctx context.Context) (s status, err error) {
+	switch err = read(ctx, &s, "status", "--json", "--peers=false"); {
 	case err != nil:
-		return "", err
-	case status.BackendState == "NeedsMachineAuth":
-		return "", ErrNotApproved
-	case status.BackendState != "Running":
-		return "", ErrNotConnected
-	case len(status.CertDomains) == 0 || status.Self.DNSName == "":
-		return "", ErrNoHTTPS
-	default:
-		return strings.TrimSuffix(status.Self.DNSName, "."), nil
+	case s.BackendState == "NeedsMachineAuth":
+		err = ErrNotApproved
+	case s.BackendState != running:
+		err = ErrNotConnected
+	case len(s.CertDomains) == 0 || s.Self.DNSName == "":
+		err = ErrNoHTTPS
 	}
+	return s, err
 }
 
 func read(ctx context.Context, into any, args ...string) error {

@@ -1,0 +1,100 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+func readSubscription(ctx context.Context, from table.Reader, userID string) (billing.Account, error) {
+	stored, found, err := table.Find[billing.Account](ctx, from, billing.NewAccount(userID).Key())
+	if !found {
+		return billing.NewAccount(userID), err
+	}
+	return stored, nil
+}
+
+// PlanStanding is an account's plan, and how much of it is used.
+type PlanStanding struct {
+	Subscription billing.Subscription `json:"subscription"`
+	Entitlements billing.Entitlements `json:"entitlements"`
+	Usage        struct {
+		Devices      int `json:"devices" doc:"Revoked ones count until they are deleted."`
+		Environments int `json:"environments" doc:"Archived ones do not count."`
+		Macros       int `json:"macros" doc:"Actions of the type macro, and macros of the older kind."`
+	} `json:"usage"`
+	Enforced    bool        `json:"enforced" doc:"While false, no limit of a plan applies."`
+	CheckoutURL wire.String `json:"checkoutUrl" doc:"BILLING_CHECKOUT_URL with this account's userId. Add tier."`
+}
+
+// Subscription reads an account's standing.
+func (a *App) Subscription(ctx context.Context, userID string) (PlanStanding, error) {
+	stored, err := readSubscription(ctx, a.Table, userID)
+	out := PlanStanding{Subscription: stored.Subscription, Entitlements: stored.Entitlements(), Enforced: bool(a.Settings.BillingEnforced)}
+	if checkout, _ := url.Parse(string(a.Settings.BillingCheckoutURL)); checkout.Host != "" { // checked when it was loaded
+		query := checkout.Query()
+		query.Set("userId", userID)
+		checkout.RawQuery = query.Encode()
+		out.CheckoutURL = wire.String(checkout.String())
+	}
+	for resource, into := range map[billing.Resource]*int{billing.Devices: &out.Usage.Devices, billing.Environments: &out.Usage.Environments, billing.Macros: &out.Usage.Macros} {
+		if err == nil {
+			*into, err = a.used(ctx, userID, resource)
+		}
+	}
+	return out, err
+}
+
+// AuthenticateBilling checks a webhook call's signature.
+func (a *App) AuthenticateBilling(signed billing.Signature, body string) error {
+	return signed.Check(a.Settings.BillingWebhookSecret, body, a.Now())
+}
+
+// BillingOutcome answers an event. One that is ignored is still a success, or its sender would try again.
+type BillingOutcome struct {
+	Subscription billing.Subscription `json:"subscription"`
+	Ignored      wire.String          `json:"ignored" enum:"replayed,outdated" doc:"Null when the event was applied."`
+}
+
+// ApplyBillingEvent replaces an account's subscription, unless the event has been seen or a later one has.
+func (a *App) ApplyBillingEvent(ctx context.Context, event billing.Event, signed billing.Signature) (out BillingOutcome, err error) {
+	name, err := event.UserID.Required("userId", wire.MaxID)
+	if err != nil {
+		return out, err
+	}
+	issuers := []string{account.LocalIssuer, account.EmailIssuer}
+	if a.Provider != nil {
+		issuers = append(issuers, a.Provider.Issuer())
+	}
+	user, found, err := a.findAccount(ctx, name, issuers...)
+	if !found {
+		return out, cmp.Or(err, error(fault.New(fault.NotFound, "not_found", "No account goes by this userId.")))
+	}
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		next, receipt, err := event.Change(user.ID, signed, now)
+		stored, storedErr := readSubscription(ctx, tx, user.ID)
+		_, seen, seenErr := table.Find[billing.Receipt](ctx, tx, receipt.Key())
+		_, userErr := readUser(ctx, tx, user.ID)
+		switch out = (BillingOutcome{Subscription: stored.Subscription}); {
+		case seen:
+			out.Ignored = "replayed"
+		case next.EventAt.Before(stored.EventAt.Time):
+			out.Ignored = "outdated"
+		default:
+			out.Subscription = next.Subscription
+			tx.Guard(user.Key()) // against its being deleted meanwhile
+			tx.Put(next, receipt, audit.New(audit.Gateway(user.ID), "subscription.updated", user.ID, map[string]any{"tier": next.Tier, "status": next.Status}, now))
+			a.emit(tx, user.ID, feed.New("subscription.changed", map[string]any{"tier": next.Entitlements().Tier}), feed.Refresh(feed.Audience{}, "controls"))
+		}
+		return cmp.Or(err, storedErr, seenErr, userErr)
+	})
+	return out, err
+}

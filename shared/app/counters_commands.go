@@ -1,0 +1,109 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/insight"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+// ledgerPage is how many rows of the audit log one read, or one message, takes in.
+const ledgerPage = 1000
+
+// ledger counts commands from the audit log, each row once, when someone asks. So a command writes nothing for it.
+type ledger struct {
+	UserID   string                  `json:"userId"`
+	Commands insight.CommandCounters `json:"commands"`
+	// Through is the last row that is counted.
+	Through string `json:"through"`
+	// DueAt is set while more than a page is left.
+	DueAt wire.Time `json:"dueAt"`
+}
+
+func (l ledger) Key() table.Key { return table.Key{Partition: "ledger#" + l.UserID, Sort: "self"} }
+
+func (l ledger) Due() table.Due { return dueIfSet(l.DueAt) }
+
+func dueIfSet(at wire.Time) table.Due {
+	if at.IsZero() {
+		return table.Due{}
+	}
+	return work.At(at)
+}
+
+// loggedMove is an audit row, as far as a command's is counted.
+type loggedMove struct {
+	audit.Row
+	Metadata struct {
+		IntentType string          `json:"intentType"`
+		From       command.Status  `json:"previousStatus"`
+		Timing     *command.Timing `json:"timing"`
+	} `json:"metadata"`
+}
+
+// countCommands takes in the next page of the log, and leaves any more to the work queue.
+func (a *App) countCommands(ctx context.Context, userID string) (counters insight.CommandCounters, complete bool, err error) {
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		l, _, err := table.Find[ledger](ctx, tx, ledger{UserID: userID}.Key())
+		rows, next, pageErr := readPage[loggedMove](ctx, a.Table, table.Query{Partition: audit.Partition(userID), After: l.Through, Limit: ledgerPage})
+		moves, movesErr := a.movesOf(ctx, rows)
+		if err := cmp.Or(err, pageErr, movesErr); err != nil {
+			return err
+		}
+		// A commit that is still in flight may yet put a row among the newest, so those are counted but not stored.
+		settled, lasting := ident.Ordered(now.Add(-tallyLag)), 0
+		for ; lasting < len(rows) && rows[lasting].Order < settled; lasting++ {
+			l.Through = rows[lasting].Order
+		}
+		count := func(moves []*insight.Move) {
+			for _, move := range moves {
+				if move != nil {
+					l.Commands.Add(*move)
+				}
+			}
+		}
+		count(moves[:lasting])
+		complete = next == ""
+		if behind := !complete && lasting == len(rows); behind || lasting >= tallyEvery || !l.DueAt.IsZero() {
+			l.UserID, l.DueAt = userID, map[bool]wire.Time{true: now}[behind]
+			a.putWork(tx, l) // encodes it now, before the rest is added
+		}
+		count(moves[lasting:])
+		counters = l.Commands
+		return nil
+	})
+	return counters, complete, err
+}
+
+// movesOf has nil for a row that is about something else.
+func (a *App) movesOf(ctx context.Context, rows []loggedMove) ([]*insight.Move, error) {
+	moves := make([]*insight.Move, len(rows))
+	var untimed errgroup.Group
+	untimed.SetLimit(loadBatch)
+	for i, row := range rows {
+		name, isCommand := strings.CutPrefix(row.Action, "command.")
+		if !isCommand || row.Metadata.IntentType == "" {
+			continue
+		}
+		move := &insight.Move{From: row.Metadata.From, To: command.Status(name), At: row.CreatedAt, Anonymous: row.Actor.ID == "" && row.Type != audit.System}
+		if moves[i] = move; row.Metadata.Timing != nil {
+			move.Timing = *row.Metadata.Timing
+		} else if command.Timed(move.From, move.To) { // a row of an older release
+			untimed.Go(func() error {
+				c, _, err := commands.find(ctx, a.Table, row.TargetID)
+				move.Timing = c.Timing(move.To)
+				return err
+			})
+		}
+	}
+	return moves, untimed.Wait()
+}

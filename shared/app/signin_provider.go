@@ -1,0 +1,164 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/clients/identity"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const maxProofLength = 8 << 10
+
+var (
+	errNoProvider = fault.New(fault.Conflict, "provider_not_configured", "This gateway has no identity provider of that kind. GET /v1/auth/config says how to sign in.")
+	// pkceText is RFC 7636's form of a verifier, and of its challenge.
+	pkceText = regexp.MustCompile(`^[\w.~-]{43,128}$`)
+)
+
+// AuthenticateJWT finds the owner behind a provider's token, and signs them up on first use.
+func (a *App) AuthenticateJWT(ctx context.Context, jwt string, origins []string) (Caller, error) {
+	person, err := a.Provider.Verify(ctx, jwt, origins)
+	if err != nil {
+		return Caller{}, err
+	}
+	session, err := a.sessionOfJWTs(ctx, a.Table, person)
+	if err == nil && !session.Live(a.Now()) {
+		session, err = a.beginJWTs(ctx, person)
+	}
+	if err != nil {
+		return Caller{}, err
+	}
+	return a.callerOf(ctx, session.Token), nil
+}
+
+// jwtSession is the session under which a person's JWTs act, so that all that holds for a session holds for them.
+type jwtSession struct {
+	account.Token
+	// revokedAt is when this one, or else the one before, was revoked.
+	revokedAt wire.Time
+}
+
+func (s jwtSession) Live(now wire.Time) bool { return s.ID != "" && s.Token.Live(now) }
+
+func (a *App) sessionOfJWTs(ctx context.Context, from table.Reader, person identity.Person) (jwtSession, error) {
+	id, _, err := findIdentity(ctx, from, a.Provider.Issuer(), person.Subject)
+	token, _, tokenErr := tokens.find(ctx, from, id.TokenID)
+	session := jwtSession{Token: token, revokedAt: cmp.Or(token.RevokedAt, id.RevokedAt)}
+	if !session.revokedAt.IsZero() && !person.IssuedAt.After(session.revokedAt.Time) {
+		return session, errBadToken
+	}
+	return session, cmp.Or(err, tokenErr)
+}
+
+func (a *App) beginJWTs(ctx context.Context, person identity.Person) (session jwtSession, err error) {
+	if person, err = a.Provider.Describe(ctx, person); err != nil {
+		return session, err
+	}
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		if session, err = a.sessionOfJWTs(ctx, tx, person); err != nil || session.Live(now) {
+			return err
+		}
+		id, err := a.admit(ctx, tx, person, now)
+		if err != nil {
+			return err
+		}
+		session.Token = account.NewSession(id.UserID, "Tokens from the identity provider", now)
+		id.TokenID, id.RevokedAt = session.ID, session.revokedAt
+		tx.Put(id, session.Token, tokens.entry(id.UserID, ident.Ordered(now.Time), session.ID),
+			audit.New(audit.Gateway(id.UserID), "session.created", session.ID, nil, now))
+		return nil
+	})
+	return session, err
+}
+
+// AuthorizationRequest starts OpenID Connect's code flow.
+type AuthorizationRequest struct {
+	CodeChallenge wire.String `json:"codeChallenge" doc:"PKCE, by the method S256."`
+	State         wire.String `json:"state" doc:"Random. It comes back with the code, and the browser must check it."`
+}
+
+// AuthorizationURL is the issuer's sign-in page. Nothing is stored: the browser keeps what the flow needs.
+func (a *App) AuthorizationURL(ctx context.Context, request AuthorizationRequest, redirectURL string) (string, error) {
+	issuer, isOIDC := a.Provider.(*identity.OIDC)
+	state, err := request.State.Required("state", wire.MaxID)
+	switch {
+	case !isOIDC:
+		return "", errNoProvider
+	case err != nil:
+		return "", err
+	case !pkceText.MatchString(string(request.CodeChallenge)):
+		return "", fault.Field("codeChallenge", "must be the SHA-256 of a verifier, in base64url")
+	}
+	return issuer.AuthorizationURL(ctx, redirectURL, state, string(request.CodeChallenge))
+}
+
+// ProviderSignIn has either the code flow's code and verifier, or a JWT.
+type ProviderSignIn struct {
+	Code            wire.String `json:"code,omitempty"`
+	CodeVerifier    wire.String `json:"codeVerifier,omitempty"`
+	Token           wire.String `json:"token,omitempty" doc:"A JWT of the provider's, in place of code and codeVerifier."`
+	ClientRequestID wire.String `json:"clientRequestId" doc:"Random, and kept private: with the same proof, it gets the same secret again for 15 minutes."`
+	Label           wire.String `json:"label,omitempty"`
+}
+
+// SignInWithProvider makes the provider's word a sign-in link and spends that, so it works once and a repeat gets the same session.
+func (a *App) SignInWithProvider(ctx context.Context, request ProviderSignIn, redirectURL string, origins []string) (IssuedToken, error) {
+	proof, err := cmp.Or(request.Token, request.Code).Required("code or token", maxProofLength)
+	if err := cmp.Or(err, command.CheckRequestID(string(request.ClientRequestID)), wire.Limit("label", string(request.Label), wire.MaxLabel)); err != nil {
+		return IssuedToken{}, err
+	}
+	code := ident.Hash(proof)
+	if request.Token == "" {
+		code = ident.Hash(proof + "\n" + string(request.CodeVerifier))
+	}
+	_, linked, err := table.Find[account.LinkCode](ctx, a.Table, account.LinkCodeKey(code))
+	if err == nil && !linked {
+		var person identity.Person
+		if person, err = a.askProvider(ctx, request, redirectURL, origins); err == nil {
+			err = a.linkPerson(ctx, person, code)
+		}
+	}
+	if err != nil {
+		return IssuedToken{}, err
+	}
+	return a.SignIn(ctx, SignInRequest{Code: wire.String(code), ClientRequestID: request.ClientRequestID, Label: request.Label})
+}
+
+func (a *App) askProvider(ctx context.Context, request ProviderSignIn, redirectURL string, origins []string) (person identity.Person, err error) {
+	switch issuer, isOIDC := a.Provider.(*identity.OIDC); {
+	case a.Provider != nil && request.Token != "":
+		if person, err = a.Provider.Verify(ctx, string(request.Token), origins); err == nil {
+			_, err = a.sessionOfJWTs(ctx, a.Table, person)
+		}
+	case !isOIDC:
+		err = errNoProvider
+	case !pkceText.MatchString(string(request.CodeVerifier)):
+		err = fault.Field("codeVerifier", "must be the PKCE verifier, of 43 to 128 characters")
+	default:
+		person, err = issuer.Exchange(ctx, redirectURL, string(request.Code), string(request.CodeVerifier))
+	}
+	if err != nil {
+		return person, err
+	}
+	return a.Provider.Describe(ctx, person)
+}
+
+func (a *App) linkPerson(ctx context.Context, person identity.Person, code string) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		if _, linked, err := table.Find[account.LinkCode](ctx, tx, account.LinkCodeKey(code)); linked || err != nil {
+			return err
+		}
+		id, err := a.admit(ctx, tx, person, now)
+		link, _ := account.NewLink(audit.Gateway(id.UserID), now)
+		tx.Put(link, account.LinkCode{Hash: ident.HashCode(code), LinkID: link.ID, ExpiresAt: link.ExpiresAt})
+		return err
+	})
+}

@@ -1,0 +1,145 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/control"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/insight"
+	"agentcontroller/shared/media"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/redact"
+	"agentcontroller/shared/wire"
+)
+
+// A bundle has the newest records of each kind, few enough for any of them to fit one reply.
+const (
+	bundledRecords  = 100
+	bundledCommands = 50
+)
+
+type redacted = map[string]any
+
+// SupportBundle is an account's state for whoever helps its owner, without anything that they or an agent wrote.
+type SupportBundle struct {
+	GeneratedAt    wire.Time         `json:"generatedAt"`
+	BundleVersion  int               `json:"bundleVersion"`
+	GatewayVersion string            `json:"gatewayVersion"`
+	Redaction      map[string]string `json:"redaction"`
+	User           struct {
+		ID    string      `json:"id"`
+		Email wire.String `json:"email"`
+	} `json:"user"`
+	Counts          map[string]int   `json:"counts"`
+	Display         Display          `json:"display"`
+	Observability   insight.Summary  `json:"observability"`
+	ScheduledWorker insight.Liveness `json:"scheduledWorker"`
+	Devices         []redacted       `json:"devices"`
+	Environments    []redacted       `json:"environments"`
+	Connectors      []redacted       `json:"connectors"`
+	Connections     []redacted       `json:"connections"`
+	Media           []redacted       `json:"media"`
+	MediaJobs       []redacted       `json:"mediaJobs"`
+	Macros          []redacted       `json:"macros"`
+	Actions         []redacted       `json:"actions"`
+	RecentCommands  []redacted       `json:"recentCommands"`
+	RecentAudit     []redacted       `json:"recentAudit"`
+}
+
+// SupportBundle gathers one.
+func (a *App) SupportBundle(ctx context.Context, userID string) (SupportBundle, error) {
+	const digested, absent = "redacted with length and sha256", "not included"
+	out := SupportBundle{GeneratedAt: a.Now(), BundleVersion: 1, GatewayVersion: Version(), Redaction: map[string]string{
+		"rawPromptText": digested, "rawShellCommands": digested, "transcripts": digested, "secrets": absent, "mediaBytes": absent,
+	}}
+	if plan, err := a.plan(ctx, userID); plan != nil {
+		if err := cmp.Or(err, plan.CheckSupportBundle()); err != nil {
+			return out, err
+		}
+	}
+	if err := cmp.Or(a.bundleFigures(ctx, userID, &out), a.bundleRecords(ctx, userID, &out)); err != nil {
+		return out, err
+	}
+	jobEntries, err := a.Table.Query(ctx, table.Query{Partition: jobs.listName(userID), Limit: MaxPageLimit})
+	shown := out.Display.Counts
+	out.Counts = map[string]int{
+		"devices": shown.Devices, "environments": shown.Environments, "media": shown.Media, "mediaJobs": len(jobEntries.Items),
+		"macros": shown.Macros, "commands": out.Observability.Commands.Total, "audit": shown.Audit,
+	}
+	return out, err
+}
+
+func (a *App) bundleFigures(ctx context.Context, userID string, out *SupportBundle) error {
+	user, userErr := readUser(ctx, a.Table, userID)
+	display, displayErr := a.Display(ctx, userID)
+	summary, summaryErr := a.Observe(ctx, userID)
+	liveness, err := a.Liveness(ctx)
+	// A device can report any text as its version.
+	versions := insight.Counts{}
+	for reported, count := range summary.Devices.FirmwareVersions {
+		versions[redact.Version(reported)] += count
+	}
+	summary.Devices.FirmwareVersions = versions
+	out.User.ID, out.User.Email, out.Display, out.Observability, out.ScheduledWorker = user.ID, user.Email, display, summary, liveness
+	return cmp.Or(userErr, displayErr, summaryErr, err)
+}
+
+func (a *App) bundleRecords(ctx context.Context, userID string, out *SupportBundle) error {
+	now, newest := a.Now(), PageRequest{Limit: bundledRecords}
+	var reads errgroup.Group
+	gather := func(into *[]redacted, read func() (Page[redacted], error)) {
+		reads.Go(func() error {
+			page, err := read()
+			*into = page.Items
+			return err
+		})
+	}
+	gather(&out.Devices, bundled(ctx, a, devices, userID, newest, func(d device.Device) (any, error) { return d.View(now), nil }, "label"))
+	gather(&out.Environments, bundled(ctx, a, environments.kind, userID, newest, func(e environment.Environment) (any, error) { return e.View(now), nil }, "label", "baseUrl"))
+	gather(&out.Media, bundled(ctx, a, library, userID, newest, func(m media.Media) (any, error) { return m.Fields, nil }))
+	gather(&out.MediaJobs, bundled(ctx, a, jobs, userID, newest, func(j media.Job) (any, error) {
+		followed, _, err := a.findJob(ctx, j.ID)
+		return followed.JobFields, err
+	}))
+	gather(&out.Macros, bundled(ctx, a, macros, userID, newest, func(m control.SavedMacro) (any, error) { return m.Macro, nil }))
+	gather(&out.Actions, bundled(ctx, a, actions, userID, newest, func(s control.SavedAction) (any, error) { return s.Action, nil }))
+	gather(&out.RecentCommands, bundled(ctx, a, commands, userID, PageRequest{Limit: bundledCommands}, func(c command.Command) (any, error) { return a.view(ctx, c) }))
+	gather(&out.Connectors, func() (Page[redacted], error) {
+		page, err := a.Connectors(ctx, userID, newest)
+		return redactAll(page.Items), err
+	})
+	gather(&out.Connections, func() (Page[redacted], error) {
+		all, err := a.Connections(ctx, userID)
+		return redactAll(all), err
+	})
+	gather(&out.RecentAudit, func() (Page[redacted], error) {
+		return list(ctx, a, table.Query{Partition: audit.Partition(userID)}, newest, func(row audit.Row) (*redacted, error) { return new(redact.Record(row.Entry)), nil })
+	})
+	return reads.Wait()
+}
+
+// bundled redacts each record as it is read, so that long texts do not cut the page short.
+func bundled[T interface{ Owner() string }](
+	ctx context.Context, a *App, k kind[T], userID string, request PageRequest, view func(T) (any, error), keep ...string,
+) func() (Page[redacted], error) {
+	return func() (Page[redacted], error) {
+		return listOwned(ctx, a, k, userID, request, func(record T) (redacted, error) {
+			shown, err := view(record)
+			return redact.Record(shown, keep...), err
+		})
+	}
+}
+
+func redactAll[T any](records []T) Page[redacted] {
+	page := Page[redacted]{Items: []redacted{}}
+	for _, record := range records {
+		page.Items = append(page.Items, redact.Record(record))
+	}
+	return page
+}

@@ -1,0 +1,79 @@
+package insight
+
+import (
+	"fmt"
+	"slices"
+
+	"agentcontroller/shared/settings"
+	"agentcontroller/shared/wire"
+)
+
+// Severities, worst first.
+const (
+	critical = "critical"
+	warning  = "warning"
+	info     = "info"
+)
+
+// Alert is a figure of the summary that is above its threshold.
+type Alert struct {
+	ID        string  `json:"id"`
+	Severity  string  `json:"severity" enum:"critical,warning,info"`
+	Title     string  `json:"title"`
+	Detail    string  `json:"detail"`
+	Metric    string  `json:"metric" doc:"The figure's path in the summary."`
+	Value     float64 `json:"value"`
+	Threshold float64 `json:"threshold"`
+}
+
+// Alerts lists those that are raised, worst first.
+func (s Summary) Alerts(limits settings.Alerts) []Alert {
+	envs, commands := s.Environments, s.Commands
+	unless := func(quiet bool, count int) float64 { return float64(map[bool]int{false: count}[quiet]) }
+	noneOnline, ratio := s.Devices.Missing == s.Devices.Total-s.Devices.Revoked, 0.0
+	if commands.FailureRatio != nil && commands.Completed+commands.Failed >= int(limits.AlertMinCommands) {
+		ratio = *commands.FailureRatio
+	}
+	slow := func(id, title, metric string, ms *int64, limit uint) Alert {
+		alert := Alert{ID: id, Severity: warning, Title: title, Metric: metric, Threshold: float64(limit)}
+		if ms != nil {
+			alert.Value, alert.Detail = float64(*ms), fmt.Sprintf("It is %d ms, against %d ms. Time spent waiting for a sleeping laptop counts too.", *ms, limit)
+		}
+		return alert
+	}
+	return slices.DeleteFunc([]Alert{
+		{"environment.token_expired", critical, "Access to T3 Code has expired", "Pair the connector with T3 Code again, on the laptop.", "environments.tokenExpired", float64(envs.TokenExpired), 0},
+		{"environment.unreachable", critical, "A laptop cannot be reached", "Wake it, and check that T3 Code and agentctl connect are running.", "environments.unreachable", float64(envs.Unreachable), 0},
+		{"environment.t3_compatibility_breaking", critical, "A T3 Code is not compatible", "Update agentctl and T3 Code on that laptop.", "environments.compatibilityBreakingRisks", float64(envs.BreakingRisks), 0},
+		{"device.offline", critical, "No controller is online", "Check their power and Wi-Fi.", "devices.missing", unless(!noneOnline, s.Devices.Missing), 0},
+		{"command.failure_rate", critical, "Many commands fail", fmt.Sprintf("%d of %d have failed. Their timelines say why.", commands.Failed, commands.Completed+commands.Failed), "commands.failureRatio", ratio, limits.AlertFailureRatio},
+		{"environment.token_expiring", warning, "Access to T3 Code expires within a week", "Pair the connector with T3 Code again before then.", "environments.tokenExpiringSoon", float64(envs.TokenExpiringSoon), 0},
+		{"environment.t3_compatibility_review", warning, "A T3 Code is of an untried version", "Try a prompt and an approval before you leave an agent alone.", "environments.compatibilityReviewRequired", unless(envs.BreakingRisks > 0, envs.ReviewRequired), 0},
+		{"device.offline", warning, "A controller is offline", "Check its power and Wi-Fi, or revoke it.", "devices.missing", unless(noneOnline, s.Devices.Missing), 0},
+		{"device.low_battery", warning, "A controller's battery is low", "Charge it.", "devices.lowBatteryDevices", float64(s.Devices.LowBatteryDevices), 0},
+		{"media.processing_failed", warning, "A recording could not be transcribed", "Try it again from the media library, or delete it.", "media.failedProcessing", float64(s.Media.FailedProcessing), 0},
+		slow("command.acknowledgement_median", "The usual time to acknowledge a command is long", "commands.acknowledgement.medianMs", commands.Acknowledgement.MedianMs, limits.AlertAckMedianMS),
+		slow("command.acknowledgement_p95", "The slowest acknowledgements are long", "commands.acknowledgement.p95Ms", commands.Acknowledgement.P95Ms, limits.AlertAckP95MS),
+		slow("command.dispatch_median", "The usual time to reach T3 Code is long", "commands.dispatch.medianMs", commands.Dispatch.MedianMs, limits.AlertDispatchMedianMS),
+		{"command.awaiting_approval", info, "A command is held", "Release or reject it in the inbox.", "commands.approvalRequired", float64(commands.ApprovalRequired), 0},
+	}, func(a Alert) bool { return a.Value <= a.Threshold })
+}
+
+// AlertSummary counts alerts.
+type AlertSummary struct {
+	Total    int         `json:"total"`
+	Critical int         `json:"critical"`
+	Warning  int         `json:"warning"`
+	Info     int         `json:"info"`
+	Worst    wire.String `json:"worst" enum:"critical,warning,info"`
+}
+
+// SumAlerts takes them worst first.
+func SumAlerts(alerts []Alert) AlertSummary {
+	counts, worst := Counts{}, ""
+	for _, alert := range slices.Backward(alerts) {
+		counts[alert.Severity]++
+		worst = alert.Severity
+	}
+	return AlertSummary{Total: len(alerts), Critical: counts[critical], Warning: counts[warning], Info: counts[info], Worst: wire.String(worst)}
+}
