@@ -897,6 +897,10 @@ Resources:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
           /v1/tool-approvals/{approvalId}/reject:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
+          /v1/app-frame:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}/requests:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
           /v1/connectors/agent-tokens:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
           /v1/agent/connections/search:
@@ -913,6 +917,14 @@ Resources:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
           /v1/agent/tool-calls/{callId}:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
+          /v1/agent/notify:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
+          /v1/agent/jobs/start:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
+          /v1/agent/jobs/status:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
+          /v1/agent/jobs/cancel:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/connections"}}
           /v1/device-profiles:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/controls"}}
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/controls"}}
@@ -1164,6 +1176,21 @@ Resources:
           /v1/devices/{deviceId}/voice-auto-send:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
             put: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/parts:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}/content:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}/app:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}/cancel:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/agent/files:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/agent/files/{partId}/finalize:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
           /v1/device/media/uploads:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
           /v1/device/media/uploads/{sessionId}/content:

@@ -1,8 +1,10 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 
 	"agentcontroller/connector/agents"
 	"agentcontroller/connector/link"
@@ -27,6 +29,7 @@ func (x *executor) serveAgents(status *status) {
 		session, _ := x.workspace.current()
 		return x.link.Replica.Records(protocol.KindProject, protocol.KindThread), session != nil
 	}}
+	desk.Private = []string{string(x.Folder), filepath.Dir(string(cmp.Or(x.ToolsFile, x.Folder.ToolsFile())))}
 	listener, err := agents.Listen(x.life, string(x.Folder))
 	if err != nil {
 		x.Log.Warn("Agents cannot reach their tools.", "error", err)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/connector/awake"
+	"agentcontroller/connector/jobs"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3"
@@ -86,6 +87,9 @@ func Run(ctx context.Context, options Options) error {
 	defer x.running.Wait()
 	x.serveAgents(status)
 	x.offerTools()
+	x.processes = &jobs.Keeper{Root: options.Folder.jobsPath(), Journal: memory, Link: relay, Log: options.Log}
+	x.processes.Resume()
+	x.running.Go(func() { x.processes.Run(life) })
 	group.Go(func() error {
 		if err := x.resume(); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"agentcontroller/connector/jobs"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/protocol"
@@ -28,6 +29,7 @@ type executor struct {
 	gateway   link.Client
 	workspace *workspace
 	tools     *toolRuns
+	processes *jobs.Keeper
 	running   sync.WaitGroup
 
 	mu   sync.Mutex
@@ -48,8 +50,10 @@ func (x *executor) Handle(request protocol.Request) {
 		x.setWatch(request.ThreadID, request.Method == protocol.MethodWatch)
 	case protocol.MethodProbe, protocol.MethodCatalogue, protocol.MethodHistory, protocol.MethodDiff:
 		x.startQuery(request)
-	case protocol.MethodListTools, protocol.MethodCallTool:
+	case protocol.MethodListTools, protocol.MethodCallTool, protocol.MethodReadApp:
 		x.tools.answer(request)
+	case protocol.MethodJob:
+		x.processes.Handle(request)
 	default:
 		x.accept(request)
 	}

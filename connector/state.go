@@ -93,6 +93,7 @@ func (f Folder) StatePath() string { return filepath.Join(string(f), "connector.
 
 func (f Folder) lockPath() string    { return filepath.Join(string(f), "connector.lock") }
 func (f Folder) journalPath() string { return filepath.Join(string(f), "journal.db") }
+func (f Folder) jobsPath() string    { return filepath.Join(string(f), "agent-jobs") }
 func (f Folder) runtimePath() string { return filepath.Join(string(f), "connector-runtime.json") }
 
 // Load returns the zero State for a new folder, and refuses that of a newer release.
@@ -218,7 +219,7 @@ func (f Folder) Forget() (err error) {
 			err = errors.Join(err, removeErr)
 		}
 	}
-	return cmp.Or(err, entryErr)
+	return cmp.Or(err, os.RemoveAll(f.jobsPath()), entryErr) // which stops the jobs
 }
 
 func readJSON(path string, into any) error {

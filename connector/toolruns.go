@@ -123,7 +123,7 @@ func (t *toolRuns) forget(id string) {
 	}
 }
 
-// run lists or calls. A write is in the journal before it starts, and is never started again.
+// run lists, reads a page or calls. A write is in the journal before it starts, and is never started again.
 func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []byte {
 	x, key := t.x, "tool/"+asked.ID
 	left := min(request.DeadlineAt.Sub(x.link.Now()), longestToolRun)
@@ -138,8 +138,11 @@ func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []b
 	ctx, cancel := context.WithCancel(x.life)
 	defer cancel()
 	defer x.Clock.AfterFunc(left, cancel).Stop()
-	if request.Method == protocol.MethodListTools {
+	switch request.Method {
+	case protocol.MethodListTools:
 		return t.host.List(ctx, asked.Source).Encode()
+	case protocol.MethodReadApp:
+		return t.host.App(ctx, asked).Encode()
 	}
 	begun := false
 	reply := t.host.Call(ctx, asked, func() error {

@@ -64,11 +64,13 @@ func (h household) eachRoute(t *testing.T, visit func(route httpapi.Route, call 
 		h.addMedia()
 		h.addControls()
 		h.addConnections()
+		h.addParts()
 	}
 	for _, function := range catalog.HTTP() {
 		for _, route := range function.Routes {
 			method, path, _ := strings.Cut(route.Pattern, " ")
 			path = strings.Replace(path, "uploads/{sessionId}", "uploads/{uploadId}", 1) // a connect session has that name too
+			path = strings.NewReplacer("{partId}/app", "{appId}/app").Replace(path)
 			path = pathParameter.ReplaceAllStringFunc(path, func(name string) string {
 				require.Contains(t, h.ids, name, "the household needs one of these")
 				return h.ids[name]
@@ -102,7 +104,7 @@ func TestEveryRouteRefusesAMissingOrWrongCredential(t *testing.T) {
 		case httpapi.Device, httpapi.Code:
 			missing = http.StatusBadRequest
 		case httpapi.Link:
-			missing = http.StatusForbidden
+			missing = map[bool]int{false: http.StatusForbidden, true: http.StatusNotFound}[strings.Contains(route.Pattern, "/parts/")]
 		}
 		assert.Equal(t, missing, call(w.nobody).status, route.Pattern)
 		for kind, other := range rightKind {

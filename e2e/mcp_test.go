@@ -65,7 +65,7 @@ func TestTheSimulatedAgentPlaysTheWholeStory(t *testing.T) {
 	early := startMCP(t, m.home, m.environ, "--thread", sim.MainThread)
 	listed, err := early.ListTools(t.Context(), nil)
 	require.NoError(t, err)
-	assert.Len(t, listed.Tools, 6)
+	assert.Len(t, listed.Tools, 11)
 	assert.Equal(t, "connector_not_running", early.use("tool_search", object{"query": "pages"}).is(1).text("code"))
 
 	up, address := m.startGateway("up")

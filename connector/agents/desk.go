@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/protocol"
 )
@@ -33,6 +35,13 @@ type Desk struct {
 	Token func(ctx context.Context, threadID string) (link.AgentToken, error)
 	// Records gives the projects and threads, and whether they are current.
 	Records func() ([]protocol.Record, bool)
+	// Private lists the folders that hold our own credentials.
+	Private []string
+
+	// life outlasts a question, as an upload may.
+	life    context.Context
+	sending *semaphore.Weighted
+	uploads sync.Map
 
 	mu     sync.Mutex
 	tokens map[string]link.AgentToken
@@ -40,7 +49,7 @@ type Desk struct {
 
 // Serve answers until ctx ends.
 func (d *Desk) Serve(ctx context.Context, listener net.Listener) {
-	d.tokens = map[string]link.AgentToken{}
+	d.tokens, d.life, d.sending = map[string]link.AgentToken{}, ctx, semaphore.NewWeighted(maxSending)
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var q question
 		a := answer{Trouble: &trouble{Code: codeBadInput, Message: "The request cannot be read. Its limit is 1 MiB."}}
@@ -61,6 +70,8 @@ func (d *Desk) answer(ctx context.Context, q question) (a answer) {
 			return answer{Trouble: &trouble{Code: codeNoThread, Message: "The connector cannot see T3 Code's threads just now.", Passing: true}}
 		}
 		a.ThreadID, a.Trouble = threadIn(q.Folder, records)
+	case q.Route == fileRoute:
+		return d.sendFile(ctx, q)
 	case plainRoute.MatchString(q.Route):
 		a.Body, a.Trouble = d.forward(ctx, q)
 	default:

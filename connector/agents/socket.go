@@ -50,6 +50,8 @@ const (
 	codeNoThread    = "thread_unknown"
 	codeAmbiguous   = "thread_ambiguous"
 	codeBadInput    = "invalid_arguments"
+	codeNoFile      = "file_not_found"
+	codeCredential  = "credential_file"
 )
 
 // Listen opens the socket in a folder that only one connector uses, or in a private temporary one if that path is too long.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"agentcontroller/shared/protocol"
 )
@@ -52,10 +53,7 @@ func runningByPlace(records []protocol.Record) map[string][]string {
 		if thread == nil {
 			continue
 		}
-		place := roots[thread.ProjectID]
-		if thread.WorktreePath != nil && *thread.WorktreePath != "" {
-			place = *thread.WorktreePath
-		}
+		place := thread.Folder(roots[thread.ProjectID])
 		running := places[place]
 		if thread.LatestTurn != nil && thread.LatestTurn.State == "running" {
 			running = append(running, thread.ID)
@@ -77,4 +75,19 @@ func outwards(folder string) (folders []os.FileInfo) {
 		}
 	}
 	return folders
+}
+
+// threadNamed returns a thread and the folder that it works in, or nil.
+func threadNamed(id string, records []protocol.Record) (*protocol.Thread, string) {
+	at := slices.IndexFunc(records, func(r protocol.Record) bool { return r.Thread != nil && r.Thread.ID == id })
+	if at < 0 {
+		return nil, ""
+	}
+	thread, root := records[at].Thread, ""
+	for _, record := range records {
+		if record.Project != nil && record.Project.ID == thread.ProjectID {
+			root = record.Project.WorkspaceRoot
+		}
+	}
+	return thread, thread.Folder(root)
 }

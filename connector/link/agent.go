@@ -12,6 +12,8 @@ const (
 	// agentTimeout outlasts API Gateway's 30 s.
 	agentTimeout       = 35 * time.Second
 	maxAgentReplyBytes = 8 << 20
+	// uploadTimeout lets 50 MiB climb a slow uplink.
+	uploadTimeout = 45 * time.Minute
 )
 
 // AgentToken acts for one thread.
@@ -40,4 +42,30 @@ func (c Client) AsAgent(ctx context.Context, token AgentToken, route string, bod
 	request.Header.Set("Authorization", "Bearer "+token.Token)
 	err = doWithin(request, &reply, agentTimeout, maxAgentReplyBytes)
 	return reply, err
+}
+
+// SignedPut is where a file goes.
+type SignedPut struct {
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers"`
+}
+
+// Put uploads a file, with no credential.
+func (c Client) Put(ctx context.Context, to SignedPut, data []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, c.resolve(to.URL), bytes.NewReader(data))
+	if err != nil {
+		return withoutURL(err)
+	}
+	for name, value := range to.Headers {
+		request.Header.Set(name, value)
+	}
+	response, err := send(request, uploadTimeout)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return &GatewayError{Status: response.StatusCode}
+	}
+	return nil
 }

@@ -74,6 +74,14 @@ func (l *Link) Report(outcome protocol.Outcome, stored func()) {
 	})
 }
 
+// ReportJob is Report for a job.
+func (l *Link) ReportJob(report protocol.JobReport, stored func()) {
+	l.mailbox.put(letter{
+		key: "job/" + report.ID, frame: protocol.NewFrame(protocol.TypeJob, report), lasting: true, bulk: true,
+		onAck: func(protocol.Ack) { stored() },
+	})
+}
+
 // Answer sends the outcome of a read. Its asker waits only seconds, so it does not outlive the connection.
 func (l *Link) Answer(outcome protocol.Outcome) {
 	l.mailbox.put(letter{key: "answer/" + outcome.RequestID, frame: protocol.NewFrame(outcome.FrameType(), outcome), bulk: true})

@@ -41,6 +41,9 @@ func (s Source) environment() (variables []string) {
 	return append(variables, "NO_COLOR=1")
 }
 
+// Environment is the ordinary variables, and those named.
+func Environment(names ...string) []string { return Source{PassEnv: names}.environment() }
+
 // secrets lists what the source is given that looks like a credential, or with all, whatever could be one. The longest comes first.
 func (s Source) secrets(all bool) (values []string) {
 	for _, variable := range s.environment() {
@@ -82,8 +85,11 @@ func replacer(secrets []string) *strings.Replacer {
 
 // maskError hides all that could be a credential.
 func (s Source) maskError(text string) string {
-	return knownSecret.ReplaceAllString(replacer(s.secrets(true)).Replace(text), "${1}"+masked)
+	return MaskKnown(replacer(s.secrets(true)).Replace(text))
 }
+
+// MaskKnown hides what has the shape or the label of a credential.
+func MaskKnown(text string) string { return knownSecret.ReplaceAllString(text, "${1}"+masked) }
 
 func (s Source) errorLine(text string) string {
 	text, _ = clip.Line(s.maskError(text), maxMessageUnits)

@@ -14,6 +14,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/mcptools"
 )
 
 const (
@@ -124,7 +125,21 @@ func (h *Host) Call(ctx context.Context, asked protocol.ToolRequest, beforeWrite
 			mask = source.maskError
 		}
 		result.Content, result.StructuredContent = maskJSON(result.Content, mask), maskJSON(result.StructuredContent, mask)
+		result.Meta = maskJSON(result.Meta, mask)
 		return protocol.ToolReply{Result: &result}, nil
+	})
+}
+
+// App gives the page of a tool, if that is still the one that ran.
+func (h *Host) App(ctx context.Context, asked protocol.ToolRequest) protocol.ToolReply {
+	return h.use(ctx, asked.Source, func(source Source, p provider, list protocol.ToolList) (protocol.ToolReply, error) {
+		i := slices.IndexFunc(list.Tools, func(t protocol.Tool) bool { return t.Name == asked.Name && t.Hash() == asked.Hash && t.AppURI() != "" })
+		server, isServer := p.(*stdioServer)
+		if i < 0 || !isServer {
+			return protocol.ToolReply{}, refusal(protocol.ToolChanged, "The tool's definition on the laptop has changed.")
+		}
+		html, err := mcptools.ReadApp(ctx, server.session, list.Tools[i].AppURI())
+		return protocol.ToolReply{App: replacer(source.secrets(false)).Replace(html)}, err
 	})
 }
 

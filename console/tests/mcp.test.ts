@@ -25,7 +25,19 @@ test('the official client asks for a tool on the laptop, reads with it, and writ
   }
   try {
     const names = (await client.listTools()).tools.map((tool) => tool.name)
-    expect(names.sort()).toEqual(['connection_request', 'connections_search', 'tool_batch', 'tool_describe', 'tool_execute', 'tool_search'])
+    expect(names.sort()).toEqual([
+      'connection_request',
+      'connections_search',
+      'job_cancel',
+      'job_start',
+      'job_status',
+      'notify',
+      'send_file',
+      'tool_batch',
+      'tool_describe',
+      'tool_execute',
+      'tool_search',
+    ])
 
     const service = 'laptop:everything'
     await expect

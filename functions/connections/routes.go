@@ -12,7 +12,7 @@ import (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
-	return slices.Concat(connectionRoutes(), oauthRoutes(), cardRoutes(), agentRoutes())
+	return slices.Concat(connectionRoutes(), oauthRoutes(), cardRoutes(), appRoutes(), agentRoutes())
 }
 
 var created = []int{http.StatusCreated}
@@ -89,5 +89,9 @@ func agentRoutes() []api.Route {
 		agent("POST /v1/agent/tools/execute", "Run a tool, or ask for its approval", ratelimit.AgentWrite, api.Handle(execute)),
 		agent("POST /v1/agent/tools/batch", "Run up to 10 reads", ratelimit.AgentWrite, api.Handle(executeBatch)),
 		agent("GET /v1/agent/tool-calls/{callId}", "Wait up to 5 s for one of this thread's calls", ratelimit.AgentRead, api.Handle(readCall)),
+		agent("POST /v1/agent/notify", "Tell the owner something, once for its key", ratelimit.AgentWrite, api.Handle(notifyOwner)),
+		agent("POST /v1/agent/jobs/start", "Ask to run a long process on the laptop", ratelimit.AgentWrite, api.Handle(startProcess)),
+		agent("POST /v1/agent/jobs/status", "Read one of this thread's jobs", ratelimit.AgentRead, api.Handle(readProcess)),
+		agent("POST /v1/agent/jobs/cancel", "Cancel one of this thread's jobs", ratelimit.AgentWrite, api.Handle(cancelProcess)),
 	}
 }

@@ -1,4 +1,4 @@
-// Package media is the function for recordings and pictures: uploads, the library, jobs and handoffs.
+// Package media is the function for recordings and pictures: uploads, the library, jobs and handoffs; and for what agents hand back.
 package media
 
 import (
@@ -24,6 +24,7 @@ func Routes() []api.Route {
 	return slices.Concat(
 		capturing("/v1", api.Route{Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead}, api.Route{Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite}),
 		owners(),
+		partRoutes(),
 		capturing("/v1/device", api.Route{Caller: api.Device, Rate: ratelimit.DeviceRead}, api.Route{Caller: api.Device, Rate: ratelimit.DeviceWrite}),
 		[]api.Route{{
 			Pattern: "GET /v1/device/media/jobs/{jobId}", Summary: "Follow a recording of this device's",

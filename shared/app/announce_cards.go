@@ -43,11 +43,13 @@ func (n notifier) cardChanged(ctx context.Context, change table.Change[tool.Card
 	cause := notification.Cause{UserID: card.UserID, Name: card.ID}
 	if card.Status != tool.Pending {
 		n.tx.Delete(ctx, card.Listed().Key())
-		return n.settle(ctx, cause)
+		return cmp.Or(n.settle(ctx, cause), n.followProcessCard(ctx, n.tx, card, n.now))
 	}
 	n.tx.Put(card.Listed())
 	event := notification.Event{Kind: notification.ConnectionRequired, EnvironmentID: wire.String(card.EnvironmentID), ThreadID: wire.String(card.ThreadID), InboxKey: card.ID}
-	if card.Kind == tool.ApprovalCard {
+	if card.Approval.Job != nil {
+		event.Kind = notification.JobApprovalRequired
+	} else if card.Kind == tool.ApprovalCard {
 		event.Kind = notification.ToolApprovalRequired
 	} else if card.Intent.Purpose == tool.ForModel {
 		event.Kind = notification.SignInRequired

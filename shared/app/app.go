@@ -88,6 +88,7 @@ func (a *App) reactions() []reaction {
 		a.followRollouts,
 		a.noticeSignIns,
 		a.followCards,
+		a.announceParts,
 		a.announceOffers,
 		noteListening,
 		a.announceChanges,

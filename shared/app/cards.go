@@ -215,7 +215,7 @@ func (a *App) wake(ctx context.Context, card tool.Card) error {
 	// A full lane empties. After a day, nobody expects the agent to start.
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		return changeWake(ctx, tx, card, func(owed *tool.Card) {
-			if owed.Wake.DueAt = now.Plus(wakeAgainIn); now.Since(owed.SettledAt) > command.MaxDeliverWithin {
+			if owed.Wake.DueAt = now.Plus(wakeAgainIn); now.Since(cmp.Or(owed.Wake.OwedAt, owed.SettledAt)) > command.MaxDeliverWithin {
 				owed.Wake = nil
 			}
 		})

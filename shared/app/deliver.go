@@ -87,7 +87,8 @@ func (a *App) objection(ctx context.Context, delivery notification.Delivery, aud
 	if !found || !n.DismissedAt.IsZero() {
 		return notification.Settled, err
 	}
-	if reason := audience.Preferences.Objection(n.Event, now); reason != "" || n.ThreadID == "" {
+	// A thread does not show its agent's messages.
+	if reason := audience.Preferences.Objection(n.Event, now); reason != "" || n.ThreadID == "" || n.Kind == notification.AgentMessage {
 		return reason, nil
 	}
 	if seen, err := a.lookedAt(ctx, string(n.EnvironmentID), string(n.ThreadID)); !seen {

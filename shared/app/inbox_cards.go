@@ -24,7 +24,10 @@ func (a *App) cardItem(ctx context.Context, listed tool.Listed, whole bool) (Inb
 	if item.Approval = new(card.ApprovalView()); !whole {
 		item.Detail, item.Truncated = clip.Bytes(item.Detail, cardPreviewBytes)
 	}
-	item.Approval.Arguments = nil
+	if item.Approval.Arguments = nil; card.Approval.Job != nil && card.Approval.Job.Policy.RequiresApproval {
+		held := card.Approval.Job.Policy
+		item.Risk = thread.Risk{Level: string(held.Risk), MatchedRule: held.MatchedRule, RiskReason: held.Reason}
+	}
 	return item, err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/environment"
+	"agentcontroller/shared/part"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
@@ -28,6 +29,8 @@ func (a *App) purge(ctx context.Context, job environment.Disposal) error {
 		scope.Range(protocol.KindBlocker),
 		{Partition: scope.Range(protocol.KindThread).Partition},
 		{Partition: scope.TombstoneKey("", "").Partition},
+		part.In(env.ID),
+		part.Notes(env.ID),
 		{Partition: env.Key().Partition},
 	}
 	for batches := 0; len(ranges) > 0; {

@@ -127,6 +127,8 @@ func (a *App) handleFrame(ctx context.Context, from environment.Connection, fram
 		})
 	case protocol.TypeEvent:
 		err = withBody(frame, func(record protocol.Record) error { return a.project(ctx, from, record, version) })
+	case protocol.TypeJob:
+		err = withBody(frame, func(report protocol.JobReport) error { return a.hearProcess(ctx, from, report, version) })
 	case protocol.TypeLive:
 		err = withBody(frame, func(live protocol.Live) error { return a.passOn(ctx, from, live) })
 	case protocol.TypeSnapshot:
@@ -207,7 +209,7 @@ func (a *App) greet(ctx context.Context, from environment.Connection, hello prot
 	if err != nil {
 		return err
 	}
-	return errors.Join(a.flushWithdrawals(ctx, from.EnvironmentID), a.flushOutbox(ctx, from.EnvironmentID), a.resumeWatches(ctx, from))
+	return errors.Join(a.flushWithdrawals(ctx, from.EnvironmentID), a.flushOutbox(ctx, from.EnvironmentID), a.resumeWatches(ctx, from), a.tendProcesses(ctx, from.EnvironmentID))
 }
 
 func (a *App) renewLease(ctx context.Context, from environment.Connection, beat protocol.Heartbeat) error {

@@ -68,7 +68,10 @@ func (a *App) ApproveTool(ctx context.Context, caller Caller, id string) (Settle
 	return a.settleCard(ctx, caller, tool.ApprovalCard, id, verdict{
 		status: tool.Approved,
 		given:  func(card tool.Card) bool { return card.Status == tool.Approved || card.Status == tool.Used },
-		apply: func(tx *table.Tx, card *tool.Card, _ wire.Time) error {
+		apply: func(tx *table.Tx, card *tool.Card, now wire.Time) error {
+			if card.Approval.Job != nil {
+				return a.approveProcess(ctx, tx, card, now)
+			}
 			call := tool.Call{Place: card.Place(), ConnectionID: string(card.ConnectionID), Arguments: card.Approval.Arguments}
 			call.Service, call.Tool = tool.ParseRef(card.Approval.ToolRef)
 			account, entry, err := a.admitAgain(ctx, tx, call)

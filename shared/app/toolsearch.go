@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
 	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
@@ -87,7 +88,7 @@ func matchTools(access tool.Access, request ToolQuery) (matches []toolMatch) {
 		named := min(query.Names(account.Name, listed.Name), 2)
 		for j := range account.Catalog {
 			entry := &account.Catalog[j]
-			if score := named + query.Fits(entry); (score > 0 || query.Empty()) && !seen[entry.Name] && account.May(*entry) {
+			if score := named + query.Fits(entry); (score > 0 || query.Empty()) && !seen[entry.Name] && account.May(*entry) && entry.VisibleTo(protocol.ForModel) {
 				matches, seen[entry.Name] = append(matches, toolMatch{account, entry, score}), true
 			}
 		}

@@ -26,7 +26,7 @@ var errCallOutdated = fault.New(fault.Conflict, protocol.ToolChanged, "The tool'
 
 // admitAgain decides afresh whether a call's thread may run its tool with its account.
 func (a *App) admitAgain(ctx context.Context, tx *table.Tx, call tool.Call) (account tool.Account, entry tool.Entry, err error) {
-	if call.By.Type == audit.User {
+	if call.By.Type == audit.User && call.App == nil {
 		account, err = a.readAccount(ctx, tx, call.UserID, call.ConnectionID)
 		entry, _ = account.Catalog.Find(call.Tool)
 		return account, entry, err
@@ -35,8 +35,12 @@ func (a *App) admitAgain(ctx context.Context, tx *table.Tx, call tool.Call) (acc
 	if err == nil {
 		account, err = access.Choose(call.ConnectionID)
 	}
-	if err == nil {
-		rely(tx, account)
+	if err != nil {
+		return account, entry, err
+	}
+	if rely(tx, account); call.App != nil {
+		entry, err = account.AdmitApp(*call.App, call.Tool)
+	} else {
 		entry, err = account.Admit(call.Tool)
 	}
 	return account, entry, err
@@ -142,6 +146,9 @@ func (a *App) runCall(ctx context.Context, c tool.Connection, call tool.Call) (r
 		sent = true
 		result, err = provider.call(ctx, call)
 	}
+	if err == nil {
+		a.publishApp(ctx, provider, c, call, result)
+	}
 	if refusal, refused := fault.As(err); refused && !sent {
 		return result, refusedAs(refusal)
 	}
@@ -181,6 +188,9 @@ func (a *App) relist(ctx context.Context, provider toolProvider, c tool.Connecti
 func (a *App) keepResult(ctx context.Context, call *tool.Call, result protocol.ToolResult) {
 	if call.Status = tool.Success; result.IsError {
 		call.Status = tool.Failed
+	}
+	if call.App == nil {
+		result.Meta = nil
 	}
 	whole, err := wire.Encode(result)
 	if len(whole) > tool.MaxInlineResult {

@@ -15,6 +15,7 @@ import (
 	"agentcontroller/shared/firmware"
 	"agentcontroller/shared/media"
 	"agentcontroller/shared/notification"
+	"agentcontroller/shared/part"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -140,6 +141,8 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 		return withRow(item, func(job firmware.Announcement) error { return a.announceRelease(ctx, job) })
 	case "cards":
 		return withRow(item, func(card tool.Card) error { return a.tendCard(ctx, card) })
+	case "parts":
+		return withRow(item, func(p part.Part) error { return a.tendPart(ctx, p) })
 	case "toolcall":
 		return withRow(item, func(call tool.Call) error { return a.tendCall(ctx, call) })
 	default:
@@ -204,6 +207,7 @@ func (a *App) cleanUpConnector(ctx context.Context, job work.Cleanup) error {
 		// Cards go first, or an answer that fails would bring its card back.
 		each(ctx, a, scope.Range(protocol.KindBlocker), func(row thread.Row) error { return a.closeOrphan(ctx, row) }),
 		a.tendAll(ctx, command.Outbox(job.TargetID)),
+		a.tendProcesses(ctx, job.TargetID),
 		each(ctx, a, command.RunningIn(job.TargetID), func(r command.Running) error { return a.checkRunning(ctx, r.Key()) }))
 }
 

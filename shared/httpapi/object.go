@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -32,6 +33,8 @@ type Object struct {
 	Size int64
 	// Header names are in lower case, and include content-type.
 	Header map[string]string
+	// LinkLife replaces objectLinkLife, for a redirect.
+	LinkLife time.Duration
 }
 
 // Send streams the object, or the range that the request asks for.
@@ -61,7 +64,7 @@ func (c *Call) serveObject(ctx context.Context, o Object) events.APIGatewayV2HTT
 	}
 	var location string
 	if err == nil {
-		location, err = c.App.Blobs.SignGet(ctx, o.Key, o.Header["content-type"], objectLinkLife)
+		location, err = c.App.Blobs.SignDownload(ctx, o.Key, o.Header["content-type"], o.Header["content-disposition"], cmp.Or(o.LinkLife, objectLinkLife))
 	}
 	if err != nil {
 		c.App.Log.ErrorContext(ctx, "could not read an object", "route", c.route.Pattern, "error", err)

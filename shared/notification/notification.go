@@ -27,6 +27,8 @@ const (
 	ConnectionRequired   Kind = "connection.required"
 	ToolApprovalRequired Kind = "tool.approval_required"
 	SignInRequired       Kind = "provider.sign_in_required"
+	JobApprovalRequired  Kind = "job.approval_required"
+	AgentMessage         Kind = "agent.message"
 	TurnCompleted        Kind = "turn.completed"
 	TurnFailed           Kind = "turn.failed"
 	TurnUnknown          Kind = "turn.unknown"
@@ -52,6 +54,8 @@ var kinds = map[Kind]struct {
 	ConnectionRequired:   {"attention", Quiet, "An agent needs a service", "Connect it, and the agent goes on."},
 	ToolApprovalRequired: {"attention", Quiet, "An agent wants to use a tool", "It is waiting for your decision, for ten minutes."},
 	SignInRequired:       {"attention", Quiet, "An agent must sign in again", "Its turn failed, since its login has expired."},
+	JobApprovalRequired:  {"attention", Quiet, "An agent wants to start a job", "It will not run until you approve it."},
+	AgentMessage:         {"info", Balanced, "An agent has a message for you", "Open it to read it."},
 	TurnCompleted:        {"info", Balanced, "An agent has finished", "Its reply is ready."},
 	TurnFailed:           {"error", Balanced, "A turn failed", "Open it to see why."},
 	TurnUnknown:          {"error", Balanced, "A prompt's outcome is unknown", "Look at its thread in T3 Code before you send it again."},
@@ -76,6 +80,7 @@ type Event struct {
 	CredentialID  string      `json:"credentialId,omitempty" doc:"The new token, device or connector."`
 	RolloutID     string      `json:"rolloutId,omitempty" doc:"The rollout that has paused."`
 	InboxKey      string      `json:"inboxKey,omitempty" doc:"A blocker's key in the inbox. With environmentId it names one item."`
+	Text          string      `json:"text,omitempty" doc:"An agent's message. No push carries it."`
 }
 
 func (e Event) level() Level {

@@ -12,6 +12,7 @@
 //	response.accepted ───────────────►
 //	response.completed or .failed ───►
 //	live (text in progress) ─────────►
+//	job (all that is known of one) ──►
 //	heartbeat ───────────────────────►
 //	      ◄─────────────────────────── shutdown
 //

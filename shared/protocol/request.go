@@ -47,7 +47,7 @@ func Methods() []string {
 		MethodPrompt, MethodInterrupt, MethodStop, MethodApproval, MethodAnswer, MethodTerminal,
 		MethodCreate, MethodRename, MethodArchive, MethodDelete, MethodSettings,
 		MethodProbe, MethodCatalogue, MethodHistory, MethodDiff, MethodWatch, MethodUnwatch,
-		MethodListTools, MethodCallTool,
+		MethodListTools, MethodCallTool, MethodReadApp, MethodJob,
 	}
 }
 
@@ -123,6 +123,7 @@ type Payload struct {
 	Data       string         `json:"data,omitempty"`
 	Cwd        string         `json:"cwd,omitempty"`
 	Tool       *ToolRequest   `json:"tool,omitempty"`
+	Job        *JobOrder      `json:"job,omitempty"`
 }
 
 // Settings is how a thread's turns run. What is empty stays as it is.

@@ -48,6 +48,7 @@ type ToolResult struct {
 	Content           json.RawMessage `json:"content,omitempty"`
 	StructuredContent json.RawMessage `json:"structuredContent,omitempty"`
 	IsError           bool            `json:"isError,omitempty"`
+	Meta              json.RawMessage `json:"_meta,omitempty" doc:"Only for an app."`
 }
 
 // ToolSource is a provider that is defined on a laptop. How it is started never leaves the laptop.

@@ -6,6 +6,8 @@ import "encoding/json"
 const (
 	MethodListTools = "tools.list"
 	MethodCallTool  = "tools.call"
+	// MethodReadApp gives the page that a tool names. It can read no other resource.
+	MethodReadApp = "tools.app"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 	MaxToolParts = (MaxToolResultBytes+MaxToolListBytes)/ToolPartBytes + 1
 )
 
-// ToolRequest asks for a list or a call. Every request with one ID gets the same ToolReply.
+// ToolRequest asks for a list, a call or a page. Every request with one ID gets the same ToolReply.
 type ToolRequest struct {
 	ID     string `json:"id"`
 	Source string `json:"source"`
@@ -35,6 +37,7 @@ type ToolRequest struct {
 type ToolReply struct {
 	List   *ToolList   `json:"list,omitempty"`
 	Result *ToolResult `json:"result,omitempty"`
+	App    string      `json:"app,omitempty"`
 	Error  *ToolError  `json:"error,omitempty"`
 }
 

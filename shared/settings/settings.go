@@ -44,6 +44,7 @@ type Settings struct {
 	SignIn
 	Billing
 	Alerts
+	Parts
 
 	RateWindowMS        uint `env:"RATE_LIMIT_WINDOW_MS" envDefault:"60000" doc:"Length of a rate-limit window."`
 	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per account and window. Each browser session has as many again. For every limit, 0 is off."`

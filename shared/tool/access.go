@@ -39,13 +39,31 @@ func (a Account) AllDenied() bool {
 	return len(a.Catalog) > 0 && !slices.ContainsFunc(a.Catalog, func(e Entry) bool { return a.Permissions.Of(e) != Denied })
 }
 
-// Admit returns a tool that the thread may run with this account, or says why not.
-func (a Account) Admit(name string) (Entry, error) {
+// Admit returns a tool that the thread's agent may run with this account, or says why not.
+func (a Account) Admit(name string) (Entry, error) { return a.admit(name, protocol.ForModel) }
+
+// AppPin is what an app's account and tool were when it was published.
+type AppPin struct {
+	PartID   string `json:"partId"`
+	Tool     string `json:"tool"`
+	Version  string `json:"version"`
+	Identity int    `json:"identity"`
+}
+
+// AdmitApp is Admit for a call from an app on the thread.
+func (a Account) AdmitApp(pin AppPin, name string) (Entry, error) {
+	if own, _ := a.Catalog.Find(pin.Tool); own.Version != pin.Version || a.Identity != pin.Identity {
+		return Entry{}, fault.New(fault.Conflict, "mcp_app_identity_mismatch", "This app's tool or account has changed since it was published. Have the agent run the tool again.")
+	}
+	return a.admit(name, protocol.ForApp)
+}
+
+func (a Account) admit(name, caller string) (Entry, error) {
 	entry, listed := a.Catalog.Find(name)
 	switch {
 	case !a.Enabled:
 		return entry, fault.New(fault.Forbidden, "connection_disabled", "The owner has switched this connection off. Do not look for a way around that.")
-	case !listed:
+	case !listed || !entry.VisibleTo(caller):
 		return entry, fault.New(fault.NotFound, "tool_not_found", "This service has no such tool. Find one with tool_search.")
 	case a.Permissions.Of(entry) == Denied:
 		return entry, ErrDenied

@@ -46,6 +46,11 @@ type Call struct {
 	Arguments    json.RawMessage `json:"arguments,omitempty"`
 	Export       bool            `json:"export,omitempty"`
 	ApprovalID   string          `json:"approvalId,omitempty"`
+	// AppURI and Title are those of a tool that has a page.
+	AppURI string `json:"appUri,omitempty"`
+	Title  string `json:"title,omitempty"`
+	// App is set for a call that an app has asked for.
+	App *AppPin `json:"app,omitempty"`
 
 	Status  string               `json:"status"`
 	Result  *protocol.ToolResult `json:"result,omitempty"`
@@ -100,6 +105,9 @@ func (c Call) FileKey() string { return c.UserID + "/toolresults/" + c.ID }
 // Aim fixes the account and the definition that it runs with.
 func (c *Call) Aim(connection Connection, e Entry) {
 	c.ConnectionID, c.Identity, c.Version, c.Scope = connection.ID, connection.Identity, e.Version, e.Scope()
+	if c.AppURI = e.AppURI(); c.AppURI != "" {
+		c.Title = e.ShortLabel()
+	}
 }
 
 // Binding is all that an approval of it is for.
@@ -121,6 +129,9 @@ func (c Call) Audit(what string, now wire.Time) audit.Row {
 	}
 	if c.ApprovalID != "" {
 		metadata["approvalId"] = c.ApprovalID
+	}
+	if c.App != nil {
+		metadata["partId"] = c.App.PartID
 	}
 	if c.Problem != nil {
 		metadata["code"] = c.Problem.Code

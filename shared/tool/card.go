@@ -108,6 +108,7 @@ type Approval struct {
 	Account        wire.String     `json:"account"`
 	Arguments      json.RawMessage `json:"arguments,omitempty" doc:"Absent in the inbox, whose detail has them."`
 	CallID         wire.String     `json:"callId" doc:"The call that used it."`
+	Job            *AskedJob       `json:"job,omitempty" doc:"For job_start."`
 }
 
 // Card is something of an agent's that waits for its owner.
@@ -121,6 +122,8 @@ type Card struct {
 	Approval Approval `json:"approval,omitzero"`
 	// Wake is there from its settling until the prompt that tells the agent is stored.
 	Wake *Wake `json:"wake,omitempty"`
+	// Network is where a job was approved from.
+	Network policy.Network `json:"network,omitempty"`
 }
 
 // Wake is a prompt that is owed to a thread.
@@ -128,6 +131,8 @@ type Wake struct {
 	Text    string         `json:"text"`
 	Network policy.Network `json:"network"`
 	DueAt   wire.Time      `json:"dueAt"`
+	// OwedAt is zero when that is the card's SettledAt.
+	OwedAt wire.Time `json:"owedAt,omitzero"`
 }
 
 // NewCard is pending.
@@ -208,7 +213,11 @@ func (c Card) CheckPending() error {
 
 // Settle gives it the owner's verdict, and returns the audit entry.
 func (c *Card) Settle(status string, by audit.Actor, network policy.Network, now wire.Time) audit.Row {
-	if c.Status, c.SettledAt = status, now; status == Approved {
+	if c.Status, c.SettledAt = status, now; status == Approved && c.Approval.Job != nil {
+		c.Status, c.Network = Used, network
+		return c.Audit(status, by, now)
+	}
+	if status == Approved {
 		c.ExpiresAt = now.Plus(ApprovalLife)
 	}
 	// An agent that cannot sign in cannot be told anything.
@@ -243,6 +252,8 @@ func (c Card) Detail() string {
 		titles = append(titles, asked.Title)
 	}
 	switch {
+	case c.Approval.Job != nil:
+		return c.Approval.Job.Command
 	case c.Kind == ApprovalCard:
 		return string(c.Approval.Arguments)
 	case c.Intent.Purpose == ForModel:

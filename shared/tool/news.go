@@ -25,6 +25,8 @@ func (c Card) news() string {
 	}
 	const goOn = " Then carry on with the task."
 	switch {
+	case c.Approval.Job != nil:
+		return c.Approval.Job.rejection(why)
 	case c.Status == Approved:
 		return fmt.Sprintf("I have approved your call of %s. Within ten minutes, call tool_execute again with the same arguments and approvalId %q.%s",
 			c.called(), c.ID, goOn)

@@ -22,16 +22,20 @@ var (
 	cardNews  = regexp.MustCompile(`I have (connected|declined to connect) `)
 )
 
-// Errand is work with tools: a service to read from, or a tool to run.
+// Errand is work with tools: a service to read from, a tool to run, or one call of a Tool of our own.
 type Errand struct {
 	Need               string `json:",omitempty"`
 	ToolRef, Arguments string `json:",omitempty"`
+	Tool, Input        string `json:",omitempty"`
 	// Service and ApprovalID are set once the owner has been asked.
 	Service, ApprovalID string `json:",omitempty"`
 }
 
 // errandFor reads a new errand from a prompt, or takes up the one that the prompt is about.
 func (a *agent) errandFor(prompt string) Errand {
+	if e := handBackFor(prompt); e.Tool != "" {
+		return e
+	}
 	if need := needWord.FindStringSubmatch(prompt); need != nil {
 		return Errand{Need: strings.TrimSpace(need[1])}
 	}
@@ -79,6 +83,9 @@ func (e Errand) run(ctx context.Context, server *mcp.Server) (reply string, wait
 		arguments, _ := json.Marshal(input)
 		result, _ := mcptools.Call(ctx, session, name, arguments) // a failure reads as an empty answer
 		return gjson.ParseBytes(result.StructuredContent)
+	}
+	if e.Tool != "" {
+		return e.handBack(use), Errand{}
 	}
 	if e.Need != "" {
 		return e.need(use)

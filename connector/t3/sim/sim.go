@@ -75,12 +75,12 @@ type Server struct {
 // Open reads a base folder, or starts a workspace in it.
 func Open(config Config) (*Server, error) {
 	s := &Server{
-		Config: config, wire: wire2{}, subscribers: map[*subscriber]bool{},
+		Config: config, wire: wire2{Workspace(config.BaseDir)}, subscribers: map[*subscriber]bool{},
 		tickets: map[string]bool{}, terminals: map[string]bool{}, pictures: map[string]Attachment{}, signals: map[string]chan struct{}{},
 	}
 	switch config.Protocol {
 	case 1:
-		s.wire = wire1{}
+		s.wire = wire1{Workspace(config.BaseDir)}
 	case 2:
 	default:
 		return nil, fmt.Errorf("the protocol must be 1 or 2, not %d", config.Protocol)
@@ -88,6 +88,9 @@ func Open(config Config) (*Server, error) {
 	var err error
 	if s.history, err = openHistory(config.BaseDir); err != nil {
 		return nil, err
+	}
+	if err := furnish(Workspace(config.BaseDir)); err != nil {
+		return nil, errors.Join(err, s.file.Close())
 	}
 	s.lastStamp, _ = time.Parse(time.RFC3339, s.latestAt) // a new history has none
 	if s.environmentID == "" {

@@ -57,10 +57,10 @@ func note(t Turn, number int) (id, text string) {
 	return fmt.Sprint("note:", number, ":", runID(t)), fmt.Sprint("Step ", number+1, ".")
 }
 
-func projects() []fields {
+func projects(folder string) []fields {
 	const createdAt = "2026-01-01T00:00:00.000Z"
 	return []fields{{
-		"id": projectID, "title": "Simulated project", "workspaceRoot": "/simulated", "defaultModelSelection": modelSelection,
+		"id": projectID, "title": "Simulated project", "workspaceRoot": folder, "defaultModelSelection": modelSelection,
 		"scripts": []any{}, "createdAt": createdAt, "updatedAt": createdAt,
 	}}
 }

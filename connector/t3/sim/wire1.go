@@ -7,10 +7,10 @@ import (
 )
 
 // wire1 is protocol 1, as T3 0.0.33 speaks it.
-type wire1 struct{}
+type wire1 struct{ folder string }
 
 func (w wire1) shell(threads []*Thread, sequence int64) fields {
-	return fields{"snapshotSequence": sequence, "projects": projects(), "threads": each(threads, w.row)}
+	return fields{"snapshotSequence": sequence, "projects": projects(w.folder), "threads": each(threads, w.row)}
 }
 
 func (wire1) row(t *Thread) fields {

@@ -3,10 +3,10 @@ package sim
 import "cmp"
 
 // wire2 is protocol 2, as T3 0.1 speaks it.
-type wire2 struct{}
+type wire2 struct{ folder string }
 
 func (w wire2) shell(threads []*Thread, sequence int64) fields {
-	return fields{"schemaVersion": 2, "snapshotSequence": sequence, "projects": projects(), "threads": each(threads, w.row), "archivedThreads": []any{}}
+	return fields{"schemaVersion": 2, "snapshotSequence": sequence, "projects": projects(w.folder), "threads": each(threads, w.row), "archivedThreads": []any{}}
 }
 
 func (wire2) row(t *Thread) fields {

@@ -98,8 +98,18 @@ func (s *Session) Call(ctx context.Context, name string, arguments json.RawMessa
 	if err != nil {
 		return result, s.explain(ctx, err)
 	}
-	result.Content, result.StructuredContent = s.secrets.JSON(result.Content), s.secrets.JSON(result.StructuredContent)
+	result.Content, result.StructuredContent, result.Meta = s.secrets.JSON(result.Content), s.secrets.JSON(result.StructuredContent), s.secrets.JSON(result.Meta)
 	return result, nil
+}
+
+// ReadApp gives the HTML of a tool's page.
+func (s *Session) ReadApp(ctx context.Context, uri string) (string, error) {
+	s.wire.begin()
+	html, err := mcptools.ReadApp(ctx, s.mcp, uri)
+	if err != nil {
+		return "", s.explain(ctx, err)
+	}
+	return s.secrets.Text(html), nil
 }
 
 // Close tells the server, if it listens promptly, and ends whatever is still in flight.

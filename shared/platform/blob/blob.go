@@ -29,6 +29,8 @@ type Store interface {
 	// SignGet returns a URL that serves the object as contentType, with no credential,
 	// until life has passed. A relative URL is on the gateway's own origin.
 	SignGet(ctx context.Context, key, contentType string, life time.Duration) (string, error)
+	// SignDownload is SignGet with a Content-Disposition, which may be empty.
+	SignDownload(ctx context.Context, key, contentType, disposition string, life time.Duration) (string, error)
 	// SignPut is SignGet for storing, as often as one likes, exactly the bytes with this size and SHA-256.
 	SignPut(ctx context.Context, key string, size int64, sha256 []byte, life time.Duration) (Put, error)
 }

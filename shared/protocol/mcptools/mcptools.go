@@ -13,10 +13,12 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
-// NewClient offers a server nothing, and does not repeat a call that asks for more input.
+// NewClient offers a server only to show its apps, and does not repeat a call that asks for more input.
 func NewClient() *mcp.Client {
+	offer := &mcp.ClientCapabilities{}
+	offer.AddExtension(protocol.AppExtension, map[string]any{"mimeTypes": []string{protocol.AppMediaType}})
 	return mcp.NewClient(&mcp.Implementation{Name: "agent-controller", Version: "1"}, &mcp.ClientOptions{
-		Capabilities:   &mcp.ClientCapabilities{},
+		Capabilities:   offer,
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 }
@@ -100,11 +102,14 @@ func Call(ctx context.Context, session *mcp.ClientSession, name string, argument
 	if len(answer.Content) > 0 {
 		result.Content = encode(answer.Content)
 	}
+	if len(answer.Meta) > 0 {
+		result.Meta = encode(answer.Meta)
+	}
 	var unusable *protocol.ToolError
 	switch {
 	case answer.NeedsInput():
 		unusable = failed("The tool stopped to ask its user a question, which cannot be answered through the gateway.")
-	case len(result.Content)+len(result.StructuredContent) > protocol.MaxToolResultBytes:
+	case len(result.Content)+len(result.StructuredContent)+len(result.Meta) > protocol.MaxToolResultBytes:
 		unusable = failed("The tool's result is over the limit of %d MiB.", protocol.MaxToolResultBytes>>20)
 	default:
 		return result, nil

@@ -19,12 +19,17 @@ import (
 // URLPrefix is where the Store must be mounted to serve its signed URLs.
 const URLPrefix = "/v1/blobs/"
 
-// receiveTimeout lets 16 MiB arrive over a slow uplink.
-const receiveTimeout = 15 * time.Minute
+// receiveTimeout lets 50 MiB arrive over a slow uplink.
+const receiveTimeout = 45 * time.Minute
 
 // SignGet implements blob.Store.
 func (s *Store) SignGet(_ context.Context, key, contentType string, life time.Duration) (string, error) {
 	return s.link(http.MethodGet, key, url.Values{"type": {contentType}}, life), blob.ValidateKey(key)
+}
+
+// SignDownload implements blob.Store.
+func (s *Store) SignDownload(_ context.Context, key, contentType, disposition string, life time.Duration) (string, error) {
+	return s.link(http.MethodGet, key, url.Values{"type": {contentType}, "disposition": {disposition}}, life), blob.ValidateKey(key)
 }
 
 // SignPut implements blob.Store.
@@ -60,6 +65,9 @@ func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", terms.Get("type"))
+	if disposition := terms.Get("disposition"); disposition != "" {
+		w.Header().Set("Content-Disposition", disposition)
+	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	http.ServeFile(w, r, path)

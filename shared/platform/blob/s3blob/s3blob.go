@@ -85,11 +85,19 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 
 // SignGet implements blob.Store.
 func (s *Store) SignGet(ctx context.Context, key, contentType string, life time.Duration) (string, error) {
+	return s.SignDownload(ctx, key, contentType, "", life)
+}
+
+// SignDownload implements blob.Store.
+func (s *Store) SignDownload(ctx context.Context, key, contentType, disposition string, life time.Duration) (string, error) {
 	if err := blob.ValidateKey(key); err != nil {
 		return "", err
 	}
-	signed, err := s3.NewPresignClient(s.client).PresignGetObject(ctx,
-		&s3.GetObjectInput{Bucket: s.bucket, Key: &key, ResponseContentType: &contentType, ResponseCacheControl: new("no-store")}, s3.WithPresignExpires(life))
+	object := &s3.GetObjectInput{Bucket: s.bucket, Key: &key, ResponseContentType: &contentType, ResponseCacheControl: new("no-store")}
+	if disposition != "" {
+		object.ResponseContentDisposition = &disposition
+	}
+	signed, err := s3.NewPresignClient(s.client).PresignGetObject(ctx, object, s3.WithPresignExpires(life))
 	if err != nil {
 		return "", describe("sign", key, err)
 	}

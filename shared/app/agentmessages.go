@@ -1,0 +1,56 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/notification"
+	"agentcontroller/shared/part"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+const maxAgentMessage = 1000
+
+// AgentMessage is notify.
+type AgentMessage struct {
+	Text        wire.String `json:"text" doc:"Up to 1,000 characters."`
+	DeliveryKey wire.String `json:"deliveryKey" doc:"A thread raises one notification for a key, in 30 days."`
+}
+
+// Notified answers an AgentMessage.
+type Notified struct {
+	Status         string `json:"status" enum:"success"`
+	NotificationID string `json:"notificationId"`
+	Duplicate      bool   `json:"duplicate"`
+	Instruction    string `json:"instruction"`
+}
+
+// NotifyOwner raises an agent's notification, once for its key. A repeat is answered before the limit, and does not count.
+func (a *App) NotifyOwner(ctx context.Context, caller Caller, message AgentMessage) (out Notified, err error) {
+	text, textErr := message.Text.Required("text", maxAgentMessage)
+	key, keyErr := message.DeliveryKey.Required("deliveryKey", wire.MaxID)
+	if err := cmp.Or(textErr, keyErr); err != nil {
+		return out, err
+	}
+	on := threadOf(caller.Place)
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		receipt, allowance := on.Receipt("message", key), on.Allowance()
+		out = Notified{Status: "success", Duplicate: true, Instruction: "This thread has used that deliveryKey before, so nothing new was sent."}
+		if out.NotificationID, err = madeBy(ctx, tx, receipt, now); out.NotificationID != "" || err != nil {
+			return err
+		}
+		stored, _, err := table.Find[part.Allowance](ctx, tx, allowance.Key())
+		allowance.SentAt = stored.SentAt
+		if err := cmp.Or(err, allowance.Take(now)); err != nil {
+			return err
+		}
+		event := notification.Event{Kind: notification.AgentMessage, EnvironmentID: wire.String(on.EnvironmentID), ThreadID: wire.String(on.ThreadID), Text: text}
+		raised, err := notifier{App: a, tx: tx, now: now}.raise(ctx, on.UserID, event)
+		receipt.MadeID, receipt.ExpiresAt = raised.ID, wire.At(raised.Expiry())
+		tx.Put(receipt, allowance)
+		out = Notified{Status: "success", NotificationID: raised.ID, Instruction: "It is among the owner's notifications. Do not wait for an answer."}
+		return err
+	})
+	return out, err
+}

@@ -1,0 +1,160 @@
+package app
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/part"
+	"agentcontroller/shared/platform/blob"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/wire"
+)
+
+// partReceiptLife is that of any clientRequestId.
+const partReceiptLife = 24 * time.Hour
+
+var errPartDamaged = fault.New(fault.Conflict, "integrity_mismatch", "The stored content is missing, or does not have the size and hash that were announced. It must be sent again.")
+
+// FileRequest begins send_file.
+type FileRequest struct {
+	ClientRequestID wire.String `json:"clientRequestId" doc:"With the same id and file, the same part, for 24 hours."`
+	part.File
+}
+
+// SentFile says how far a file has come.
+type SentFile struct {
+	Status      string      `json:"status" enum:"upload_required,success"`
+	PartID      string      `json:"partId"`
+	Name        string      `json:"name"`
+	SizeBytes   int64       `json:"sizeBytes"`
+	Upload      *FileUpload `json:"upload,omitempty"`
+	Instruction string      `json:"instruction"`
+}
+
+// FileUpload is a signed PUT.
+type FileUpload struct {
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers"`
+}
+
+// OpenFile makes room for an agent's file, which goes straight to the blob store.
+func (a *App) OpenFile(ctx context.Context, caller Caller, request FileRequest) (SentFile, error) {
+	file, err := request.Tidy()
+	if err := cmp.Or(command.CheckRequestID(string(request.ClientRequestID)), err); err != nil {
+		return SentFile{}, err
+	}
+	var p part.Part
+	on := threadOf(caller.Place)
+	receipt := on.Receipt(part.FileType, string(request.ClientRequestID), string(file.Name), string(file.SHA256))
+	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		id, err := madeBy(ctx, tx, receipt, now)
+		earlier, found, findErr := findPart(ctx, tx, on, id)
+		if p, err = earlier, cmp.Or(err, findErr); err != nil || (found && p.Stage != part.Removed && !p.ExpiresAt.Reached(now)) {
+			return err
+		}
+		p = on.New(part.FileType, string(file.Name), now)
+		p.Expect(file.SizeBytes, string(file.SHA256))
+		receipt.MadeID, receipt.ExpiresAt = p.ID, now.Plus(partReceiptLife)
+		tx.Put(receipt)
+		return a.reservePart(ctx, tx, p)
+	})
+	if err != nil || p.Stage == part.Shown {
+		return sentFile(p), err
+	}
+	sum, _ := hex.DecodeString(p.SHA256) // Tidy has checked it
+	put, err := a.Blobs.SignPut(ctx, p.Blob, p.SizeBytes, sum, max(p.ExpiresAt.Since(a.Now()), time.Second))
+	out := sentFile(p)
+	out.Status, out.Upload, out.Instruction = "upload_required", &FileUpload{put.URL, put.Headers}, "PUT the bytes, and then finalize it."
+	return out, err
+}
+
+func sentFile(p part.Part) SentFile {
+	return SentFile{Status: "success", PartID: p.ID, Name: p.Name, SizeBytes: p.SizeBytes, Instruction: "The owner has it on this thread. There is no link for you to pass on."}
+}
+
+func (a *App) reservePart(ctx context.Context, tx *table.Tx, p part.Part) error {
+	tx.Put(p)
+	return changeTally(ctx, tx, p.EnvironmentID, func(tally *part.Tally) error { return tally.Reserve(p.SizeBytes, a.Settings.MaxLaptopFileBytes) })
+}
+
+// FinalizeFile checks the bytes, and puts the file on its thread. It can be repeated.
+func (a *App) FinalizeFile(ctx context.Context, caller Caller, id string) (SentFile, error) {
+	p, _, err := findPart(ctx, a.Table, threadOf(caller.Place), id)
+	if err != nil || p.Type != part.FileType || p.Stage == part.Removed {
+		return SentFile{}, cmp.Or(err, error(fault.Missing("file")))
+	}
+	if p.MediaType, err = a.verifyPart(ctx, p); err == nil {
+		err = a.publishPart(ctx, p, caller.Actor)
+	}
+	return sentFile(p), err
+}
+
+// publishPart shows a part whose blob has arrived.
+func (a *App) publishPart(ctx context.Context, arrived part.Part, by audit.Actor) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		p, _, err := findPart(ctx, tx, arrived.Thread(), arrived.ID)
+		switch {
+		case err != nil || p.Stage == part.Shown:
+			return err
+		case p.Stage != part.Arriving:
+			return fault.Missing("file")
+		}
+		p.Stage, p.MediaType = part.Shown, arrived.MediaType
+		err = a.retain(ctx, &p, now)
+		tx.Put(p, p.Audit("part.published", by, now))
+		return err
+	})
+}
+
+// verifyPart holds a blob to its hash, without holding it in memory, and tells its type.
+func (a *App) verifyPart(ctx context.Context, p part.Part) (mediaType string, err error) {
+	const sniffed = 512
+	content, err := a.Blobs.Open(ctx, p.Blob, 0)
+	if errors.Is(err, blob.ErrNotFound) {
+		return "", errPartDamaged
+	}
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	reader, hash := bufio.NewReader(io.LimitReader(content, p.SizeBytes+1)), sha256.New()
+	start, _ := reader.Peek(sniffed) // a file may be shorter, and a failure fails the hash too
+	mediaType = http.DetectContentType(start)
+	size, err := io.Copy(hash, reader)
+	if err == nil && (size != p.SizeBytes || hex.EncodeToString(hash.Sum(nil)) != p.SHA256) {
+		err = errPartDamaged
+	}
+	return mediaType, err
+}
+
+// LinkedFile finds the file that a signed link names, and checks its bytes before any is sent.
+func (a *App) LinkedFile(ctx context.Context, link part.Link) (part.Part, error) {
+	key, err := a.linkKey(ctx)
+	if err != nil || !link.Genuine(key) {
+		return part.Part{}, cmp.Or(err, error(part.ErrNoSuchLink))
+	}
+	p, _, err := findPart(ctx, a.Table, part.Thread{EnvironmentID: link.EnvironmentID, ThreadID: link.ThreadID}, link.PartID)
+	env, _, envErr := environments.find(ctx, a.Table, link.EnvironmentID)
+	switch now := a.Now(); {
+	case err != nil || envErr != nil:
+		return p, cmp.Or(err, envErr)
+	case p.Stage == part.Shown && !p.Visible(now):
+		return p, part.ErrExpired
+	case link.Expired(now):
+		return p, part.ErrLinkExpired
+	case p.Stage != part.Shown || env.Archived():
+		return p, part.ErrNoSuchLink
+	}
+	_, err = a.verifyPart(ctx, p)
+	return p, err
+}

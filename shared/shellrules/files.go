@@ -1,0 +1,21 @@
+package shellrules
+
+import (
+	"regexp"
+	"strings"
+)
+
+// In a command these endings mean many things. As a file's, they mean a secret.
+var secretEnding = regexp.MustCompile(`\.(env|envrc|key|ppk|p8|jks|keystore|pgpass)$`)
+
+// CredentialFile reports whether the credential rules name a file, by a path with forward slashes in any letter case.
+func CredentialFile(path string) bool {
+	path = strings.ToLower(path)
+	named := script{words: []string{path}}
+	for _, rule := range rules {
+		if strings.HasPrefix(rule.name, "credentials.") && rule.meets(&named) {
+			return true
+		}
+	}
+	return secretEnding.MatchString(path)
+}
