@@ -36,6 +36,7 @@ class Provider {
 /** A server whose tools a test can change, behind nothing, a key, or its own authorization server. */
 class Notes extends Provider {
   tools = []
+  resources = []
   /** The bearer token that it wants, if any. */
   token = ''
   agrees = true
@@ -86,6 +87,7 @@ class Notes extends Provider {
     const result = await {
       initialize: () => ({ protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo: { name: 'notes', version: '1' } }),
       'tools/list': () => ({ tools: this.tools }),
+      'resources/read': () => ({ contents: this.resources }),
       'tools/call': () => this.answer(),
     }[method]?.()
     json({ jsonrpc: '2.0', id, ...(result ? { result } : { error: { code: -32601, message: 'No such method' } }) })

@@ -1,3 +1,4 @@
+import '../ui/Code.css'
 import { useQuery } from '@tanstack/react-query'
 import { BellOff, X } from 'lucide-react'
 import type { ReactNode } from 'react'
@@ -9,7 +10,7 @@ import { queryClient } from '../api/queryClient'
 import type { NotificationView } from '../api/schema'
 import { href, threadHref } from '../lib/location'
 import { afterDot } from '../lib/text'
-import { Button } from '../ui/Button'
+import { Button, LinkButton } from '../ui/Button'
 import { List, Row } from '../ui/List'
 import { Loaded } from '../ui/Loaded'
 import { PagedList } from '../ui/PagedList'
@@ -48,6 +49,7 @@ export function OpenNotification({ id }: { id: string }): ReactNode {
       const { notification } = await reply(api.GET('/v1/notifications/{notificationId}', pathOf(id)))
       // Whether or not it can be marked, what it is about should open.
       api.POST('/v1/notifications/{notificationId}/read', pathOf(id)).catch(() => {})
+      if (notification.text) return notification
       if (!notification.inboxKey) return destination(notification)
       // The page may have slept, so the inbox that it holds proves nothing.
       const { items } = await queryClient.fetchQuery({ ...inboxQuery, staleTime: 0 })
@@ -56,7 +58,27 @@ export function OpenNotification({ id }: { id: string }): ReactNode {
       return destination({ ...notification, inboxKey: undefined })
     },
   })
-  return <Loaded query={found}>{(to) => <Redirect replace to={to} />}</Loaded>
+  return (
+    <Loaded query={found}>{(to) => (typeof to === 'string' ? <Redirect replace to={to} /> : <AgentMessage notification={to} />)}</Loaded>
+  )
+}
+
+/** Its thread does not show it. */
+function AgentMessage({ notification }: { notification: NotificationView }): ReactNode {
+  const nameOf = usePlaceNames()
+  return (
+    <section className="stack" aria-label={notification.title}>
+      <p className="small muted">
+        <Time at={notification.createdAt} /> {afterDot(nameOf(notification))}
+      </p>
+      <p className="code" dir="auto">
+        {notification.text}
+      </p>
+      <div className="cluster">
+        <LinkButton to={destination(notification)}>Open the thread</LinkButton>
+      </div>
+    </section>
+  )
 }
 
 export function Notifications(): ReactNode {
@@ -91,16 +113,17 @@ export function Notifications(): ReactNode {
           </div>
           <List>
             {notifications.map((notification) => {
-              const { id, title, readAt, severity, createdAt } = notification
+              const { id, title, text, readAt, severity, createdAt } = notification
               return (
                 <Row
                   key={id}
                   to={href('/activity', { notification: id })}
                   lead={readAt ? <span /> : <Dot tone={severity === 'error' ? 'danger' : severity} label="Unread" />}
-                  title={title}
+                  title={text ? <span dir="auto">{text}</span> : title}
                   detail={
                     <>
-                      <Time at={createdAt} /> {afterDot(credentialOf(notification)?.[0] ?? nameOf(notification))}
+                      <Time at={createdAt} />{' '}
+                      {afterDot(credentialOf(notification)?.[0] ?? (text ? 'From the agent of ' : '') + nameOf(notification))}
                     </>
                   }
                 >

@@ -1,10 +1,10 @@
 import { useMutation } from '@tanstack/react-query'
-import { Wrench } from 'lucide-react'
+import { SquareTerminal, Wrench } from 'lucide-react'
 import { useState, useSyncExternalStore, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
 import type { ToolApprovalView } from '../api/schema'
 import { indented, memberText } from '../lib/jsonText'
-import { revealed } from '../lib/text'
+import { plural, revealed } from '../lib/text'
 import { Button } from '../ui/Button'
 import { Facts } from '../ui/Facts'
 import { Badge } from '../ui/Status'
@@ -13,7 +13,7 @@ import { Decisions } from './Decisions'
 import { Frame, type CardProps } from './Frame'
 import { approvalPath, sayRefusal, useVerdict } from './verdict'
 
-/** One exact call, which an agent may make once if its owner agrees. */
+/** One exact call, which an agent may make once if its owner agrees, or a job that then starts by itself. */
 export function ToolCard({ approval, ...card }: CardProps & { approval: ToolApprovalView }): ReactNode {
   const { item, open } = card
   const path = approvalPath(item.id)
@@ -23,7 +23,8 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
     mutationFn: async () =>
       memberText(await reply(api.GET('/v1/tool-approvals/{approvalId}', { ...path, parseAs: 'text' })), 'approval', 'arguments'),
   })
-  const exact = item.truncated ? whole.data : item.detail
+  const { job } = approval
+  const exact = job?.command ?? (item.truncated ? whole.data : item.detail)
 
   function answer(given: Answer): void {
     if (giving) return
@@ -37,6 +38,28 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
     }).catch(sayRefusal)
   }
 
+  const decisions = (
+    <Decisions
+      item={{ ...item, truncated: false }}
+      unread={!exact}
+      answer={answer}
+      sending={giving ? pressed : undefined}
+      outcome={outcome}
+    />
+  )
+  if (job) {
+    return (
+      <Frame {...card} icon={SquareTerminal} badge={item.risk === 'high' && <Badge tone="danger">High risk</Badge>} outcome={outcome}>
+        <pre className="code in-order">{revealed(job.command)}</pre>
+        {item.riskReason && <p className="small">{item.riskReason}</p>}
+        <p className="small muted">
+          It runs in <code className="in-order">{revealed(job.folder)}</code>, outside the agent’s sandbox, for up to{' '}
+          {timeLimit(job.timeoutMinutes)}.
+        </p>
+        {decisions}
+      </Frame>
+    )
+  }
   return (
     <Frame {...card} icon={Wrench} badge={!outcome && <TimeLeft until={approval.expiresAt} />} outcome={outcome}>
       <Facts
@@ -53,16 +76,12 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
           Show all of it
         </Button>
       )}
-      <Decisions
-        item={{ ...item, truncated: false }}
-        unread={!exact}
-        answer={answer}
-        sending={giving ? pressed : undefined}
-        outcome={outcome}
-      />
+      {decisions}
     </Frame>
   )
 }
+
+const timeLimit = (minutes: number): string => (minutes % 60 === 0 ? plural(minutes / 60, 'hour') : plural(minutes, 'minute'))
 
 function everySecond(changed: () => void): () => void {
   const timer = setInterval(changed, 1000)

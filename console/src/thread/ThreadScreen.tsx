@@ -5,6 +5,8 @@ import { useEnvironments } from '../api/queries'
 import { useParam, type ThreadPlace } from '../lib/location'
 import { addToDraft, draftPlace } from '../outbox/draft'
 import { forget, useUnsent } from '../outbox/outbox'
+import { Part } from '../parts/Part'
+import { useParts } from '../parts/parts'
 import { Button, LinkButton } from '../ui/Button'
 import { PageHeader } from '../ui/Page'
 import { Empty, Loading, Spinner } from '../ui/Status'
@@ -38,6 +40,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const running = thread !== undefined && isRunning(thread)
   const history = useHistory(place, { exists: thread !== undefined && !away, running })
   const commands = useThreadCommands(place)
+  const parts = useParts(place, thread !== undefined, history.complete ? '' : history.entries?.[0]?.createdAt)
   const unsent = useUnsent().filter(({ environmentId, threadId }) => environmentId === place.environmentId && threadId === place.threadId)
   const live = useLiveText(place, thread !== undefined, history.entries)
   // One that was given up on may turn out to have arrived.
@@ -59,7 +62,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const gone = missing && !commands.isPending && !launching && unsent.length === 0
   const loading = read.isPending || (thread !== undefined && !away && !history.entries && !history.error && !launch)
   const runningTurnId = running ? (thread.latestTurn?.turnId ?? '') : undefined
-  const lines = linesOf({ ...history, commands: commands.data ?? [], unsent, live, latestReply: thread?.latestReply, runningTurnId })
+  const lines = linesOf({ ...history, commands: commands.data ?? [], parts, unsent, live, latestReply: thread?.latestReply, runningTurnId })
 
   function show(line: Line): ReactNode {
     switch (line.type) {
@@ -71,6 +74,8 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
         return <Reply text={line.text} compose={compose} />
       case 'step':
         return <Step kind={line.kind} text={line.text} />
+      case 'part':
+        return <Part part={line.part} laptopAway={away} compose={compose} />
       case 'changes':
         return (
           <Button small icon={FileDiff} onClick={() => setChangesOf(line.turnId)}>

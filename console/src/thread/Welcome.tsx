@@ -10,6 +10,8 @@ const samples = {
   'A risky one': 'APPROVE: git push --force origin main',
   'A question': 'ASK: SQLite | Postgres',
   'A service': 'NEED: linear',
+  'A file': 'SEND: chart.png',
+  'A job': 'JOB: echo Building; sleep 5; echo Done',
 }
 
 /** What a thread with no messages shows. */

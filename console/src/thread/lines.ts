@@ -1,6 +1,6 @@
-// Joins a thread's history, its commands, the outbox and the text in progress into one list, with nothing in it twice.
+// Joins a thread's history, its commands, its parts, the outbox and the text in progress into one list, with nothing in it twice.
 import { isUnfinished } from '../api/queries'
-import type { CommandView, ProtocolEntry, ProtocolReply } from '../api/schema'
+import type { CommandView, PartView, ProtocolEntry, ProtocolReply } from '../api/schema'
 import { withoutFollowUps } from '../lib/text'
 import type { Unsent } from '../outbox/outbox'
 import type { LiveText } from './liveText'
@@ -11,6 +11,7 @@ export type Line = { key: string } & (
   | { type: 'reply'; text: string }
   | { type: 'step'; kind: string; text: string }
   | { type: 'changes'; turnId: string }
+  | { type: 'part'; part: PartView }
 )
 
 interface Sources {
@@ -18,6 +19,7 @@ interface Sources {
   entries: ProtocolEntry[] | undefined
   complete: boolean
   commands: CommandView[]
+  parts: PartView[]
   unsent: Unsent[]
   live: LiveText | undefined
   /** The gateway's own copy, which stands in while the laptop is away. */
@@ -35,6 +37,8 @@ const promptLine = (command: CommandView, text = promptText(command) ?? ''): Lin
   command,
 })
 
+const partLine = (part: PartView): Line => ({ key: part.id, type: 'part', part })
+
 const waits = (command: CommandView): boolean =>
   isUnfinished(command) && (command.status !== 'dispatched' || command.result?.waitingInT3 === true)
 
@@ -42,7 +46,7 @@ const waits = (command: CommandView): boolean =>
 export const hasArrived = ({ clientRequestId, text }: Unsent, commands: CommandView[]): boolean =>
   commands.some(({ clientRequestId: id, intent, intentTruncated }) => id === clientRequestId && (intentTruncated || intent.text === text))
 
-export function linesOf({ entries, complete, commands, unsent, live, latestReply, runningTurnId }: Sources): Line[] {
+export function linesOf({ entries, complete, commands, parts, unsent, live, latestReply, runningTurnId }: Sources): Line[] {
   const prompts = commands.filter((command) => promptText(command) !== undefined)
   const byMessage = new Map(prompts.map((command) => [command.normalized?.message?.messageId, command]))
   const shown = entries ?? (latestReply ? [standIn(latestReply)] : [])
@@ -52,6 +56,7 @@ export function linesOf({ entries, complete, commands, unsent, live, latestReply
   const unplaced = prompts.filter(
     (command) => !waits(command) && !ids.has(command.normalized?.message?.messageId ?? '') && command.createdAt >= since,
   )
+  const handedBack = parts.filter(({ createdAt }) => createdAt >= since)
   const lastOfTurn = new Map(shown.map((entry) => [entry.turnId, entry]))
   const turnsWithChanges = new Set(
     shown.flatMap(({ kind, turnId }) => (kind === 'file-change' && turnId && turnId !== runningTurnId ? [turnId] : [])),
@@ -61,13 +66,14 @@ export function linesOf({ entries, complete, commands, unsent, live, latestReply
   for (const entry of shown) {
     while (unplaced[0] && !isUnfinished(unplaced[0]) && unplaced[0].createdAt < entry.createdAt)
       lines.push(promptLine(unplaced.shift() as CommandView))
+    while (handedBack[0] && handedBack[0].createdAt < entry.createdAt) lines.push(partLine(handedBack.shift() as PartView))
     const command = byMessage.get(entry.id)
     if (command && waits(command)) continue
     lines.push(command ? promptLine(command, entry.text) : entryLine(entry, live))
     if (turnsWithChanges.has(entry.turnId) && lastOfTurn.get(entry.turnId) === entry)
       lines.push({ key: 'changes ' + entry.turnId, type: 'changes', turnId: entry.turnId })
   }
-  lines.push(...unplaced.map((command) => promptLine(command)))
+  lines.push(...unplaced.map((command) => promptLine(command)), ...handedBack.map(partLine))
   if (live && entries && !ids.has(live.messageId) && runningTurnId !== undefined)
     lines.push({ key: live.messageId, type: 'reply', text: withoutFollowUps(live.text, live.streaming) })
   lines.push(...prompts.filter(waits).map((command) => promptLine(command)))
