@@ -198,6 +198,6 @@ func TestAJobThatNobodyCanSpeakForIsUnknownOrStopped(t *testing.T) {
 	l.startConnector()
 	l.awaitJob(lost, "unknown")
 	until(t, "both have stopped", func() bool { return !alive(l.noted("lost")) && !alive(l.noted("orphan")) })
-	l.owner.post("/v1/connectors/"+l.saved().ConnectorID+"/revoke", nil).is(200)
+	l.owner.do(http.MethodDelete, "/v1/connectors/"+l.saved().ConnectorID, nil).is(200)
 	l.awaitJob(revoked, "unknown")
 }

@@ -6,16 +6,20 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-lambda-go/events"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/t3/sim"
+	"agentcontroller/functions/media"
+	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/part"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
@@ -42,13 +46,15 @@ func announced(name, content string) object {
 	return object{"clientRequestId": "file-" + hex.EncodeToString(sum[:8]), "name": name, "sizeBytes": len(content), "sha256": hex.EncodeToString(sum[:])}
 }
 
+// blobStore calls a signed link, which on the embedded platform has no origin.
+func (c caller) blobStore(link string) caller {
+	return caller{t: c.t, url: map[bool]string{true: c.url}[strings.HasPrefix(link, "/")]}
+}
+
 // sendFile does as the connector does.
 func (a agent) sendFile(name, content string) string {
 	opened := a.post("/v1/agent/files", announced(name, content)).is(200)
-	uploader := caller{t: a.t}
-	if strings.HasPrefix(opened.text("upload.url"), "/") {
-		uploader.url = a.url
-	}
+	uploader := a.blobStore(opened.text("upload.url"))
 	for header, value := range opened.get("upload.headers").Map() {
 		uploader = uploader.with(header, value.Str)
 	}
@@ -109,6 +115,16 @@ func TestAnAgentHandsBackFilesAMessageAndAJob(t *testing.T) {
 	assert.True(t, bytes.Equal(must(os.ReadFile(l.inWorkspace("chart.png"))), []byte(shown.body)))
 	assert.True(t, l.nobody.get(listed.text("parts.1.contentUrl")).is(200).body == largest)
 	assert.Equal(t, "sha256:"+announced("", largest)["sha256"].(string), listed.text("parts.1.integrityId"))
+
+	onLambda, link := *l.gateway, must(url.Parse(listed.text("parts.1.contentUrl")))
+	onLambda.Settings.Lambda = true
+	event := events.APIGatewayV2HTTPRequest{RawPath: link.Path, RawQueryString: link.RawQuery}
+	event.RequestContext.DomainName, event.RequestContext.HTTP.Method = "api.example", http.MethodGet
+	redirect := must(httpapi.Serve(media.Routes())(&onLambda)(t.Context(), event))
+	require.Equal(t, http.StatusTemporaryRedirect, redirect.StatusCode)
+	direct := l.owner.blobStore(redirect.Headers["location"]).get(redirect.Headers["location"]).is(200)
+	assert.True(t, direct.body == largest)
+	assert.Equal(t, "attachment; filename=build.bin", direct.header.Get("Content-Disposition"))
 }
 
 func TestSendFileStaysInItsFolderAndKeepsCredentials(t *testing.T) {
@@ -145,7 +161,9 @@ func TestSendFileStaysInItsFolderAndKeepsCredentials(t *testing.T) {
 
 	// A thread whose worktree holds the connector's own folder has neither that, nor its project's files.
 	l.t3.SetWorktree(sim.MainThread, string(l.options.Folder))
-	until(t, "the worktree is known", func() bool { return a.use("send_file", object{"path": l.inWorkspace("empty")}).text("code") == "outside_folder" })
+	until(t, "the worktree is known", func() bool {
+		return a.use("send_file", object{"path": l.inWorkspace("empty")}).text("code") == "outside_folder"
+	})
 	assert.Equal(t, "credential_file", a.use("send_file", object{"path": "connector.json"}).text("code"))
 }
 
@@ -244,7 +262,7 @@ func TestNotifyRaisesOneNotificationForAKeyWithinALimit(t *testing.T) {
 	}
 	pushed := phone.decrypt(phone.await(1)[0])
 	assert.Equal(t, "An agent has a message for you", pushed.Get("title").Str)
-	assert.NotContains(t, pushed.Raw, "About")
+	assert.NotContains(t, pushed.Raw+l.owner.get("/v1/push/deliveries").body, "About")
 
 	for i := range 9 {
 		assert.False(t, notify(a, fmt.Sprint(i)).is(200).get("duplicate").Bool())

@@ -55,6 +55,7 @@ test('an agent’s picture, download, job and message reach the thread, and old 
   expect((await gateway.said('user')).filter((text) => text.startsWith('Your job'))).toHaveLength(1)
 
   await asAgent(gateway, 'notify', { text: 'The <i>nightly</i> build is red.', deliveryKey: 'nightly' })
+  await expect(page.getByText('An agent says: The <i>nightly</i> build is red.')).toBeVisible()
   await open('/activity')
   await page.getByRole('link', { name: 'The <i>nightly</i> build is red.' }).click()
   await inspect(page, 'parts-message', page.getByRole('link', { name: 'Open the thread' }))
@@ -129,7 +130,7 @@ test('the official example app renders, cannot read our storage, and its tool ca
 // It has a context of its own, since here the content security policy is meant to stop things.
 test('an app has no network, and its context reaches the agent only when confirmed @desktop', async ({ browser, gateway, notes }) => {
   const html = `<!doctype html><p>Ready</p><img src="${notes.url}/leak"><script>
-    fetch('${notes.url}/leak').catch(() => parent.postMessage({ jsonrpc: '2.0', id: 1, method: 'ui/update-model-context', params: { structuredContent: { offline: true } } }, '*'))
+    fetch('${notes.url}/leak').catch(() => parent.postMessage({ jsonrpc: '2.0', id: 1, method: 'ui/update-model-context', params: { structuredContent: { rtc: typeof RTCPeerConnection } } }, '*'))
     top.postMessage({ jsonrpc: '2.0', id: 2, method: 'tools/call', params: { name: 'add_note' } }, '*')
     addEventListener('message', ({ data }) => data.id === 1 && data.result && location.assign('${notes.url}/leak'))
   </script>`
@@ -147,7 +148,7 @@ test('an app has no network, and its context reaches the agent only when confirm
   await button(page, 'Review').click()
   expect(await gateway.commands('agent_prompt')).toEqual([])
   await button(page, 'Tell it').click()
-  await expect.poll(() => gateway.said('user')).toEqual([expect.stringContaining('{"structuredContent":{"offline":true}}')])
+  await expect.poll(() => gateway.said('user')).toEqual([expect.stringContaining('{"structuredContent":{"rtc":"undefined"}}')])
   await expect(appOf(part(page, 'App: show')).getByText('Ready')).toHaveCount(0)
   await expect(page.getByText('Let the app run')).toHaveCount(0)
   expect(new Set(paths)).toEqual(new Set(['/mcp']))

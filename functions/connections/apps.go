@@ -33,6 +33,6 @@ func appFrame(context.Context, *api.Call, api.NoBody) (api.File, error) {
 	}}, nil
 }
 
-func appRequest(ctx context.Context, call *api.Call, in app.AppRequest) (app.AppReply, error) {
-	return call.App.AppRequest(ctx, call.Caller, call.Thread(), call.Param("partId"), in)
+func appRequest(ctx context.Context, call *api.Call, in app.BridgeRequest) (app.BridgeReply, error) {
+	return call.App.Bridge(ctx, call.Caller, call.Thread(), call.Param("partId"), in)
 }

@@ -81,8 +81,8 @@ func downloadPart(ctx context.Context, call *api.Call, _ api.NoBody) (api.Object
 	return api.Object{Key: p.Blob, Size: p.SizeBytes, Header: p.Headers(), LinkLife: time.Minute}, err
 }
 
-func readApp(ctx context.Context, call *api.Call, _ api.NoBody) (app.AppResource, error) {
-	return call.App.AppResource(ctx, call.Thread(), call.Param("partId"))
+func readApp(ctx context.Context, call *api.Call, _ api.NoBody) (app.PublishedApp, error) {
+	return call.App.PublishedApp(ctx, call.Thread(), call.Param("partId"))
 }
 
 func openFile(ctx context.Context, call *api.Call, in app.FileRequest) (app.SentFile, error) {

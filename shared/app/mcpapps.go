@@ -68,14 +68,14 @@ func (a *App) storeApp(ctx context.Context, c tool.Connection, call tool.Call, c
 	return a.publishPart(ctx, p, call.By)
 }
 
-// AppResource is an app as it was published.
-type AppResource struct {
+// PublishedApp is an app as it was published.
+type PublishedApp struct {
 	App part.AppView `json:"app"`
 	part.AppContent
 }
 
-// AppResource reads an app's page, with the call that it shows.
-func (a *App) AppResource(ctx context.Context, on part.Thread, id string) (out AppResource, err error) {
+// PublishedApp reads an app's page, with the call that it shows.
+func (a *App) PublishedApp(ctx context.Context, on part.Thread, id string) (out PublishedApp, err error) {
 	p, _, err := a.ownPart(ctx, a.Table, on, id, part.AppType)
 	if err == nil {
 		_, err = a.verifyPart(ctx, p)

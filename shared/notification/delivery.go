@@ -78,6 +78,7 @@ type Delivery struct {
 
 // DeliveryTo starts a delivery.
 func (n Notification) DeliveryTo(target Target) Delivery {
+	n.Text = "" // no agent's words leave the gateway
 	return Delivery{UserID: n.UserID, Channel: target.Channel, DeliveryView: DeliveryView{
 		ID: ident.New("msg"), TargetID: target.ID, Notification: n.View, Status: Pending,
 		NextAttemptAt: n.CreatedAt.Plus(-clockSkew), UpdatedAt: n.CreatedAt,

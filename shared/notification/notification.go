@@ -80,7 +80,7 @@ type Event struct {
 	CredentialID  string      `json:"credentialId,omitempty" doc:"The new token, device or connector."`
 	RolloutID     string      `json:"rolloutId,omitempty" doc:"The rollout that has paused."`
 	InboxKey      string      `json:"inboxKey,omitempty" doc:"A blocker's key in the inbox. With environmentId it names one item."`
-	Text          string      `json:"text,omitempty" doc:"An agent's message. No push carries it."`
+	Text          string      `json:"text,omitempty" doc:"An agent's message. No push or webhook carries it."`
 }
 
 func (e Event) level() Level {

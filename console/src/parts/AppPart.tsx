@@ -3,7 +3,7 @@ import { useMutation, useQuery } from '@tanstack/react-query'
 import { AppWindow, ChevronDown, ChevronUp } from 'lucide-react'
 import { useEffectEvent, useLayoutEffect, useRef, useState, type ReactNode } from 'react'
 import { api, ApiError, reply } from '../api/client'
-import type { AppResource, PartAppView, PartView } from '../api/schema'
+import type { PublishedApp, PartAppView, PartView } from '../api/schema'
 import { revealed } from '../lib/text'
 import { Button } from '../ui/Button'
 import { Loaded } from '../ui/Loaded'
@@ -43,7 +43,7 @@ export default function AppPart({ part, app, compose }: AppProps & { app: PartAp
 
 const firstHeight = 240
 
-function Frame({ part, resource, compose }: AppProps & { resource: AppResource }): ReactNode {
+function Frame({ part, resource, compose }: AppProps & { resource: PublishedApp }): ReactNode {
   const frame = useRef<HTMLIFrameElement>(null)
   const [height, setHeight] = useState(firstHeight)
   const [reviewing, setReviewing] = useState('')

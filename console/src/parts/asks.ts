@@ -1,6 +1,6 @@
 // What an app asks for: each request is put to the gateway unconfirmed, so that its owner is asked only about what could happen.
 import { api, ApiError, hasCode, reply } from '../api/client'
-import type { AppReply, Execution, PartView } from '../api/schema'
+import type { BridgeReply, Execution, PartView } from '../api/schema'
 import { newRequestId } from '../lib/requestId'
 import type { AskingMethod, Params } from './bridge'
 import { partPath } from './parts'
@@ -31,7 +31,7 @@ export async function prepare(part: PartView, method: AskingMethod, given: Param
     return { id, method, question: 'The app has a message for the agent', text, yes: 'Add to my message', perform }
   }
 
-  const request = (confirmed: boolean): Promise<AppReply> =>
+  const request = (confirmed: boolean): Promise<BridgeReply> =>
     reply(
       api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}/requests', {
         ...partPath(part),

@@ -1,5 +1,5 @@
 // The host's side of MCP Apps: JSON-RPC with an app, by way of the sandbox that frames it. Nothing that the app sends is trusted.
-import type { AppResource } from '../api/schema'
+import type { PublishedApp } from '../api/schema'
 
 const protocolVersion = '2026-01-26'
 export const maxHeight = 560
@@ -25,7 +25,7 @@ interface Message {
 class UnknownMethod extends Error {}
 
 /** Speaks with a frame's app until the returned function is called. */
-export function openBridge(frame: HTMLIFrameElement, { html, arguments: input, result }: AppResource, host: Host): () => void {
+export function openBridge(frame: HTMLIFrameElement, { html, arguments: input, result }: PublishedApp, host: Host): () => void {
   const closed = new AbortController()
   const waiting = new Map<unknown, AbortController>()
   const dark = matchMedia('(prefers-color-scheme: dark)')

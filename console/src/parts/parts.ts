@@ -2,8 +2,16 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query'
 import { useState } from 'react'
 import { api, reply } from '../api/client'
-import type { PartView } from '../api/schema'
+import { onEvent } from '../api/feed'
+import type { NotificationView, PartView } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
+import { toast } from '../ui/toast'
+
+// No thread shows an agent's message, and its reader may take no pushes.
+onEvent(({ event, data }) => {
+  const { text } = data as NotificationView
+  if (event === 'notification.created' && text) toast(`An agent says: ${text.length > 200 ? text.slice(0, 200) + '…' : text}`, 'info')
+})
 
 const firstLimit = 30
 const maxLimit = 1000

@@ -20,7 +20,7 @@ const atEndPx = 48
 export function Transcript({ lines, show, head, onNearTop }: TranscriptProps): ReactNode {
   const list = useRef<VirtualizerHandle>(null)
   const scroller = useRef<HTMLDivElement>(null)
-  const lastOffset = useRef(0)
+  const last = useRef({ offset: 0, viewportSize: 0 })
   const [following, setFollowing] = useState(true)
   const prepended = usePrepended(lines)
   const ownKey = lines.findLast((line) => line.type === 'unsent')?.key
@@ -43,8 +43,9 @@ export function Transcript({ lines, show, head, onNearTop }: TranscriptProps): R
   function scrolled(offset: number): void {
     const { scrollSize = 0, viewportSize = 0 } = list.current ?? {}
     if (scrollSize - viewportSize - offset < atEndPx) setFollowing(true)
-    else if (offset < lastOffset.current) setFollowing(false)
-    lastOffset.current = offset
+    // A card that leaves the dock makes room, which scrolls up too.
+    else if (offset < last.current.offset - Math.max(viewportSize - last.current.viewportSize, 0)) setFollowing(false)
+    last.current = { offset, viewportSize }
     if (offset < nearTopPx) onNearTop()
   }
 
