@@ -122,9 +122,9 @@ func TestAnAgentHandsBackFilesAMessageAndAJob(t *testing.T) {
 	event.RequestContext.DomainName, event.RequestContext.HTTP.Method = "api.example", http.MethodGet
 	redirect := must(httpapi.Serve(media.Routes())(&onLambda)(t.Context(), event))
 	require.Equal(t, http.StatusTemporaryRedirect, redirect.StatusCode)
-	direct := l.owner.blobStore(redirect.Headers["location"]).get(redirect.Headers["location"]).is(200)
-	assert.True(t, direct.body == largest)
-	assert.Equal(t, "attachment; filename=build.bin", direct.header.Get("Content-Disposition"))
+	location := redirect.Headers["location"]
+	assert.Equal(t, "cdef", l.owner.blobStore(location).with("Range", "bytes=-4").get(location).is(206).body)
+	assert.Contains(t, must(url.QueryUnescape(location)), "disposition=attachment; filename=build.bin", "moto would not send it back")
 }
 
 func TestSendFileStaysInItsFolderAndKeepsCredentials(t *testing.T) {

@@ -79,7 +79,7 @@ func TestASignedPutTakesOnlyItsOwnBytesKeyAndTime(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, put(signed.URL, map[string]string{header: base64.StdEncoding.EncodeToString(otherSum[:])}, "some other one"))
 		assert.NotEqual(t, http.StatusOK, put(signed.URL, nil, "some other one"), "no checksum at all")
 	}
-	reading, err := store.SignGet(t.Context(), "mine", "image/png", time.Minute)
+	reading, err := store.SignDownload(t.Context(), "mine", "image/png", "attachment; filename=a.png", time.Minute)
 	require.NoError(t, err)
 	assert.NotEqual(t, http.StatusOK, put(reading, signed.Headers, content), "a link for reading")
 	_, err = store.Get(t.Context(), "mine")
@@ -90,7 +90,7 @@ func TestASignedPutTakesOnlyItsOwnBytesKeyAndTime(t *testing.T) {
 	require.NoError(t, err)
 	body, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	assert.Equal(t, []string{content, "image/png"}, []string{string(body), response.Header.Get("Content-Type")})
+	assert.Equal(t, []string{content, "image/png", "attachment; filename=a.png"}, []string{string(body), response.Header.Get("Content-Type"), response.Header.Get("Content-Disposition")})
 
 	brief, err := store.SignPut(t.Context(), "mine", int64(len(content)), sum[:], time.Second)
 	require.NoError(t, err)
