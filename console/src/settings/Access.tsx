@@ -8,6 +8,7 @@ import { field } from '../lib/form'
 import { navigate, useParam } from '../lib/location'
 import { plural } from '../lib/text'
 import { unsent } from '../outbox/outbox'
+import { clerkPage, useAuthConfig } from '../signin/provider'
 import { signOut } from '../signin/session'
 import { Button } from '../ui/Button'
 import { FormDialog, SecretDialog } from '../ui/Dialog'
@@ -25,6 +26,13 @@ const works = ({ revokedAt, expiresAt }: AccountToken): boolean => !revokedAt &&
 
 export function Access(): ReactNode {
   const own = useSession().data?.token
+  const config = useAuthConfig().data
+  const leave = async (): Promise<void> => {
+    await unsubscribe()
+    await signOut(own?.kind ?? 'session')
+    // Clerk has no page of its own on which to sign out.
+    if (config?.clerk.enabled) location.assign(`${clerkPage}#out`)
+  }
   const addingPhone = useParam('add') === 'phone'
   const [asking, setAsking] = useState<'token' | 'signOut' | AccountToken>()
   const tokens = usePaged(['tokens'], async (cursor) => {
@@ -94,14 +102,11 @@ export function Access(): ReactNode {
       {addingPhone && <AddPhoneDialog onClose={() => navigate('/settings?view=access', { replace: true })} />}
       {asking === 'token' && <NewTokenDialog onClose={close} />}
       {asking === 'signOut' && (
-        <FormDialog
-          title="Sign out?"
-          action="Sign out"
-          destructive
-          onClose={close}
-          onSubmit={() => unsubscribe().then(() => signOut(own?.kind ?? 'session'))}
-        >
-          <p>This browser forgets your drafts and pins, and gets no more pushes. You will need a new link to sign in.</p>
+        <FormDialog title="Sign out?" action="Sign out" destructive onClose={close} onSubmit={leave}>
+          <p>
+            This browser forgets your drafts and pins, and gets no more pushes.
+            {config?.authProvider === 'dev' && ' You will need a new link to sign in.'}
+          </p>
           {unsent().length > 0 && <Notice tone="attention">{plural(unsent().length, 'unsent message')} will be lost.</Notice>}
         </FormDialog>
       )}

@@ -9,7 +9,7 @@ import { Section } from '../ui/Page'
 import { setTheme, useTheme, type Theme } from '../ui/theme'
 
 export function Appearance(): ReactNode {
-  const gateway = useSession().data?.gateway
+  const { gateway, user } = useSession().data ?? {}
   return (
     <>
       <div className="card padded">
@@ -29,7 +29,7 @@ export function Appearance(): ReactNode {
       </Section>
       <Section title="Gateway">
         <div className="card padded">
-          <Facts facts={{ Address: gateway?.baseUrl, Version: gateway?.version }} />
+          <Facts facts={{ Address: gateway?.baseUrl, Version: gateway?.version, 'Signed in as': user?.email }} />
         </div>
       </Section>
     </>

@@ -4,16 +4,19 @@ import { Page } from '../ui/Page'
 import { Tabs } from '../ui/Tabs'
 import { Access } from './Access'
 import { Appearance } from './Appearance'
+import { Plan } from './Plan'
 import { Preferences } from './Preferences'
 import { Privacy } from './Privacy'
 import { Push } from './Push'
+import { RemoteAccess } from './RemoteAccess'
 import { Webhooks } from './Webhooks'
 
 const views = [
   { view: 'access', title: 'Access', sections: [Access] },
   { view: 'notifications', title: 'Notifications', sections: [Push, Preferences, Webhooks] },
   { view: 'privacy', title: 'Privacy', sections: [Privacy] },
-  { view: 'general', title: 'General', sections: [Appearance] },
+  { view: 'plan', title: 'Plan', sections: [Plan] },
+  { view: 'general', title: 'General', sections: [Appearance, RemoteAccess] },
 ] as const
 
 export default function SettingsScreen(): ReactNode {

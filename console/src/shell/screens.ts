@@ -3,6 +3,7 @@ import {
   Activity,
   Cpu,
   Gamepad2,
+  HeartPulse,
   Images,
   Inbox,
   Laptop,
@@ -40,6 +41,7 @@ export const destinations: Destination[] = [
   { path: '/actions', title: 'Actions', icon: Zap },
   { path: '/updates', title: 'Updates', icon: Rocket, detail: '/rollout' },
   { path: '/controller', title: 'Virtual controller', icon: Gamepad2 },
+  { path: '/health', title: 'Health', icon: HeartPulse },
   { path: '/settings', title: 'Settings', icon: Settings },
   { path: '/setup', title: 'Guided setup', icon: ListChecks, minor: true },
 ]
@@ -64,6 +66,7 @@ export const screens: Record<string, ComponentType> = {
   '/updates': lazy(() => import('../updates/UpdatesScreen')),
   '/rollout': lazy(() => import('../updates/RolloutScreen')),
   '/controller': lazy(() => import('../controller/ControllerScreen')),
+  '/health': lazy(() => import('../health/HealthScreen')),
   '/settings': lazy(() => import('../settings/SettingsScreen')),
   '/setup': lazy(() => import('../setup/SetupScreen')),
   '/login': lazy(() => import('../signin/LoginScreen')),

@@ -8,6 +8,8 @@ import { Button } from '../ui/Button'
 import { Copyable } from '../ui/Copy'
 import { TextField } from '../ui/Field'
 import { Loading, Notice } from '../ui/Status'
+import { useAuthConfig } from './provider'
+import { ProviderSignIn } from './ProviderSignIn'
 import { signIn, stillSignedIn } from './session'
 
 /** Shown in place of any page while signed out, so that the page opens afterwards. A link signs in by itself. */
@@ -24,6 +26,8 @@ export default function SignInScreen(): ReactNode {
     meta: { showsOwnError: true },
     scope: { id: 'sign-in' },
   })
+  const config = useAuthConfig().data
+  const provided = config && (config.clerk.enabled || config.oidc.enabled)
   const linked = onOwnRoute && code !== ''
   useEffect(() => {
     document.title = 'Sign in · Agent Controller'
@@ -35,6 +39,7 @@ export default function SignInScreen(): ReactNode {
       <img src="/icon.svg" alt="" />
       <h1>Agent Controller</h1>
       <p className="muted">Watch, prompt and unblock your coding agents from anywhere.</p>
+      {provided && <ProviderSignIn config={config} onOwnRoute={onOwnRoute} />}
       <form
         className="card padded stack"
         onSubmit={(event) => {
@@ -51,7 +56,7 @@ export default function SignInScreen(): ReactNode {
           autoCapitalize="none"
           spellCheck={false}
         />
-        <Button type="submit" variant="primary" busy={isPending}>
+        <Button type="submit" variant={provided ? 'plain' : 'primary'} busy={isPending}>
           Sign in
         </Button>
       </form>

@@ -24,7 +24,7 @@ async function spend(code: string): Promise<string> {
   return (await reply(bareApi.POST('/v1/sessions', { body: { code, clientRequestId, label: browserName() } }))).secret
 }
 
-function browserName(): string {
+export function browserName(): string {
   const first = (names: Record<string, string>): string | undefined =>
     Object.entries(names).find(([mark]) => navigator.userAgent.includes(mark))?.[1]
   const browser = first({ Edg: 'Edge', Firefox: 'Firefox', FxiOS: 'Firefox', Chrome: 'Chrome', CriOS: 'Chrome', Safari: 'Safari' })
