@@ -105,7 +105,7 @@ func TestAPlansLimitsHoldUnderConcurrentCreates(t *testing.T) {
 }
 
 func TestEachPlanHasTheFeaturesThatItLists(t *testing.T) {
-	w := newWorld(t, billingSecret, billingEnforced)
+	w := newWorld(t, billingSecret, billingEnforced, newModel(t, hearing("hello")).setting())
 	w.subscribeTo("pro")
 	l, owner := w.addLaptop(2), w.owner
 	owner.put("/v1/settings/privacy", object{"mediaRetentionDays": 90}).is(200)
@@ -129,12 +129,14 @@ func TestEachPlanHasTheFeaturesThatItLists(t *testing.T) {
 		lets("shellInput", typist.intend(object{"type": "terminal_input", "terminalId": "1", "data": "ls\n"}))
 		lets("mediaPrompts", send(object{"type": "agent_prompt", "text": "Look", "mediaUploadId": owner.addPicture("screenshot.png")}))
 		lets("mediaPrompts", send(object{"type": "agent_prompt", "text": "hello", "mediaUploadId": heard.text("media.id")}))
+		lets("mediaPrompts", owner.post("/v1/media/"+heard.text("media.id")+"/transcribe", nil))
 		lets("supportBundle", owner.get("/v1/support/diagnostics"))
 		send(prompt("hello")).is(200, 202)
 
 		kept := heard.get("media.expiresAt").Time().Sub(heard.get("media.createdAt").Time())
 		assert.Equal(t, min(days, 90), int64(kept.Hours()/24), tier)
-		assert.Equal(t, min(days, 90), owner.get("/v1/settings/privacy").get("privacy.mediaRetentionDays").Int(), tier)
+		assert.Equal(t, fmt.Sprintf("[%d,%s]", min(days, 90), plan.Get("features.mediaPrompts").Raw),
+			owner.get("/v1/settings/privacy").get("[privacy.mediaRetentionDays,transcription.available]").Raw, tier)
 		owner.put("/v1/settings/privacy", object{"mediaRetentionDays": nil}).fails(402, "plan_limit_reached")
 		owner.put("/v1/settings/privacy", object{"mediaRetentionDays": days + 1}).is(402, 400)
 	}

@@ -204,7 +204,7 @@ func TestTheSupportBundleGivesAwayNoSecretAndNoWords(t *testing.T) {
 
 	owner.saveMacro(step(owner.savePrompt(planted)), step(owner.saveShell(planted)))
 	owner.post("/v1/macros", object{"label": planted, "intent": prompt(planted), "disabled": true, "disabledReason": planted}).is(201)
-	owner.post("/v1/macros", object{"label": "x", "intent": object{"type": "user_input_response", "requestId": planted, "answers": object{planted: planted}}}).is(201)
+	owner.post("/v1/macros", object{"label": "x", "intent": object{"type": "user_input_response", "requestId": planted, "action": planted, "answers": object{planted: planted}}}).is(201)
 	owner.put("/v1/devices/"+desk.id+"/config", object{"defaultPrompt": planted, "shellCommand": planted, "gatewayUrl": "https://" + planted + ".example"}).is(200)
 	desk.post("/v1/device/heartbeat", object{
 		"firmwareVersion": planted, "hardwareModel": planted, "ipAddress": planted, "features": []string{planted}, "limits": object{planted: 1}, "gateway": object{"detail": planted},

@@ -4,7 +4,6 @@ import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
-import Provider from 'oidc-provider'
 import { button, expect, test as base } from './fixtures'
 import { Gateway } from './gateway'
 import { inspect } from './inspect'
@@ -28,6 +27,7 @@ const test = base.extend({
 // oidc-provider is a certified one. It demands PKCE of a public client, and keeps the address out of the ID token.
 test('a stranger signs up through an OpenID Connect provider @phone', async ({ page, service: { server, url, gateway, start } }) => {
   await start({ OIDC_ISSUER: url, OIDC_CLIENT_ID: 'console' })
+  const { default: Provider } = await import('oidc-provider')
   const provider = new Provider(url, {
     clients: [{ client_id: 'console', token_endpoint_auth_method: 'none', redirect_uris: [`${gateway.url}/v1/auth/callback`] }],
     claims: { email: ['email', 'email_verified'], profile: ['name'] },
@@ -95,7 +95,7 @@ test('Clerk signs a browser in and out, through a stand-in for its script @deskt
 test.describe('with plans', () => {
   test.use({ settings: { BILLING_ENFORCED: '1', BILLING_WEBHOOK_SECRET: 'shop', BILLING_CHECKOUT_URL: 'https://shop.invalid/pay' } })
 
-  test('an owner sees their health, meets a limit, and pays', async ({ page, gateway, open }) => {
+  test('an owner sees their health, meets a limit, and pays @phone', async ({ page, gateway, open }) => {
     for (const text of ['private words', 'two', 'FAIL']) await gateway.prompt(text)
     await open('/health')
     await expect(page.getByRole('figure', { name: /Ended each day/ })).toContainText('2 completed, 1 failed, 0 other')

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/media"
 	"agentcontroller/shared/platform/table"
@@ -89,6 +90,9 @@ type Transcription struct {
 
 // Transcribe queues a recording, unless it has a job under way. The text is not sent by itself.
 func (a *App) Transcribe(ctx context.Context, by audit.Actor, mediaID string) (out Transcription, err error) {
+	if err := a.checkPlan(ctx, by.UserID, billing.Entitlements.CheckMediaPrompts); err != nil {
+		return out, err
+	}
 	var job media.Job
 	out.Media, err = a.changeMedia(ctx, by, mediaID, func(tx *table.Tx, m *media.Media, now wire.Time) (err error) {
 		if m.Kind != media.Audio {

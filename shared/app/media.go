@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/media"
@@ -197,6 +199,7 @@ func (a *App) Describe(ctx context.Context, by audit.Actor, id string) (Describe
 	if err == nil && m.Kind != media.Image {
 		err = fault.New(fault.Invalid, "not_an_image", "Only a picture can be described. Transcribe a recording.")
 	}
+	err = cmp.Or(err, a.checkPlan(ctx, by.UserID, billing.Entitlements.CheckMediaPrompts))
 	var picture []byte
 	if err == nil {
 		picture, err = a.Blobs.Get(ctx, m.BlobKey())

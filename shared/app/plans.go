@@ -21,6 +21,15 @@ func (a *App) plan(ctx context.Context, userID string) (*billing.Entitlements, e
 	return new(stored.Entitlements()), err
 }
 
+// checkPlan applies a check, unless billing is not enforced.
+func (a *App) checkPlan(ctx context.Context, userID string, check func(billing.Entitlements) error) error {
+	plan, err := a.plan(ctx, userID)
+	if plan == nil || err != nil {
+		return err
+	}
+	return check(*plan)
+}
+
 // holdToPlans refuses a commit that adds to an account what its plan has no room for, whichever use case made it.
 // What an account has already it keeps, on any plan.
 func (a *App) holdToPlans(ctx context.Context, tx *table.Tx, _ wire.Time) (err error) {

@@ -6,6 +6,7 @@ import (
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/media"
 	"agentcontroller/shared/platform/table"
@@ -32,7 +33,7 @@ type MediaSettings struct {
 type MediaProvider struct {
 	Provider  wire.String `json:"provider"`
 	Available bool        `json:"available"`
-	Reason    wire.String `json:"reason" doc:"What the operator must set."`
+	Reason    wire.String `json:"reason" doc:"What the operator must set, or that the plan lacks it."`
 }
 
 func (a *App) mediaUsage(ctx context.Context, userID string) (media.Usage, error) {
@@ -44,7 +45,11 @@ func (a *App) mediaUsage(ctx context.Context, userID string) (media.Usage, error
 func (a *App) MediaSettings(ctx context.Context, userID string) (MediaSettings, error) {
 	days, err := a.retention(ctx, userID)
 	usage, usageErr := a.mediaUsage(ctx, userID)
+	refusal, offPlan := fault.As(a.checkPlan(ctx, userID, billing.Entitlements.CheckMediaPrompts))
 	provider := func(name, unusable string) MediaProvider {
+		if offPlan {
+			unusable = refusal.Message
+		}
 		return MediaProvider{Provider: wire.String(name), Available: unusable == "", Reason: wire.String(unusable)}
 	}
 	out := MediaSettings{Privacy: account.Privacy{MediaRetentionDays: days}, Transcription: provider(a.Transcriber.Name, a.Transcriber.Unusable), Vision: provider(a.Describer.Name, a.Describer.Unusable)}
@@ -59,10 +64,8 @@ func (a *App) SetRetention(ctx context.Context, by audit.Actor, days wire.Patch[
 	if !days.Set || (days.Value != nil && (*days.Value < 1 || *days.Value > account.MaxRetentionDays)) {
 		return fault.Field("mediaRetentionDays", "must be from 1 to %d, or null to keep media", account.MaxRetentionDays)
 	}
-	if plan, err := a.plan(ctx, by.UserID); plan != nil {
-		if err := cmp.Or(err, plan.CheckRetention(days.Value)); err != nil {
-			return err
-		}
+	if err := a.checkPlan(ctx, by.UserID, func(plan billing.Entitlements) error { return plan.CheckRetention(days.Value) }); err != nil {
+		return err
 	}
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		owner, err := readUser(ctx, tx, by.UserID)

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/billing"
 	"agentcontroller/shared/command"
 	"agentcontroller/shared/control"
 	"agentcontroller/shared/device"
@@ -58,10 +59,8 @@ func (a *App) SupportBundle(ctx context.Context, userID string) (SupportBundle, 
 	out := SupportBundle{GeneratedAt: a.Now(), BundleVersion: 1, GatewayVersion: Version(), Redaction: map[string]string{
 		"rawPromptText": digested, "rawShellCommands": digested, "transcripts": digested, "secrets": absent, "mediaBytes": absent,
 	}}
-	if plan, err := a.plan(ctx, userID); plan != nil {
-		if err := cmp.Or(err, plan.CheckSupportBundle()); err != nil {
-			return out, err
-		}
+	if err := a.checkPlan(ctx, userID, billing.Entitlements.CheckSupportBundle); err != nil {
+		return out, err
 	}
 	if err := cmp.Or(a.bundleFigures(ctx, userID, &out), a.bundleRecords(ctx, userID, &out)); err != nil {
 		return out, err
@@ -107,7 +106,14 @@ func (a *App) bundleRecords(ctx context.Context, userID string, out *SupportBund
 		followed, _, err := a.findJob(ctx, j.ID)
 		return followed.JobFields, err
 	}))
-	gather(&out.Macros, bundled(ctx, a, macros, userID, newest, func(m control.SavedMacro) (any, error) { return m.Macro, nil }))
+	gather(&out.Macros, bundled(ctx, a, macros, userID, newest, func(m control.SavedMacro) (any, error) {
+		// What was saved may have any text in the fields that its type does not read.
+		intent, _ := m.Intent.Normalize("") // checked when it was saved
+		return struct {
+			control.Entry
+			Intent command.Intent `json:"intent"`
+		}{m.Entry, intent}, nil
+	}))
 	gather(&out.Actions, bundled(ctx, a, actions, userID, newest, func(s control.SavedAction) (any, error) { return s.Action, nil }))
 	gather(&out.RecentCommands, bundled(ctx, a, commands, userID, PageRequest{Limit: bundledCommands}, func(c command.Command) (any, error) { return a.view(ctx, c) }))
 	gather(&out.Connectors, func() (Page[redacted], error) {

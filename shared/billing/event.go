@@ -105,6 +105,9 @@ func readTime(field string, value any) (wire.Time, error) {
 			return wire.At(time.UnixMilli(int64(value))), nil
 		}
 	case string:
+		if strings.TrimSpace(value) == "" {
+			return wire.Time{}, nil
+		}
 		for _, layout := range []string{time.RFC3339, time.DateOnly} {
 			if at, err := time.Parse(layout, strings.TrimSpace(value)); err == nil && at.Year() < 9999 && at.Year() > 0 {
 				return wire.At(at), nil

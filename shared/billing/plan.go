@@ -116,6 +116,14 @@ func (e Entitlements) CheckRetention(days *int) error {
 	return nil
 }
 
+// CheckMediaPrompts refuses to turn speech or a picture into text that the plan could not send.
+func (e Entitlements) CheckMediaPrompts() error {
+	if !e.Features.MediaPrompts {
+		return e.refusal("plan_feature_missing", "has no prompts with pictures or speech. Change the plan to use them.").With("feature", "mediaPrompts")
+	}
+	return nil
+}
+
 // CheckSupportBundle refuses a plan that has none.
 func (e Entitlements) CheckSupportBundle() error {
 	if !e.Features.SupportBundle {

@@ -11,7 +11,12 @@ export const duration = (ms: number): string => (ms < 1000 ? `${ms} ms` : `${(ms
 export const percent = (share: number): string => share.toLocaleString([], { style: 'percent', maximumFractionDigits: 1 })
 
 const spread = ({ medianMs, p95Ms }: InsightLatency): ReactNode =>
-  medianMs !== null && p95Ms !== null && `${duration(medianMs)} · ${duration(p95Ms)}`
+  medianMs !== null &&
+  p95Ms !== null && (
+    <>
+      {duration(medianMs)} median <span className="block small muted">95% within {duration(p95Ms)}</span>
+    </>
+  )
 
 const dayName = (date: string): string => new Date(date).toLocaleDateString([], { month: 'short', day: 'numeric', timeZone: 'UTC' })
 
@@ -31,8 +36,8 @@ export function Figures({ summary: { commands, environments, devices, media } }:
             facts={{
               'In all': commands.total.toLocaleString(),
               Failed: commands.failureRatio !== null && percent(commands.failureRatio),
-              'Acknowledged: median · 95%': spread(commands.acknowledgement),
-              'In T3 Code: median · 95%': spread(commands.dispatch),
+              'Time to acknowledge': spread(commands.acknowledgement),
+              'Time to reach T3 Code': spread(commands.dispatch),
             }}
           />
         </div>

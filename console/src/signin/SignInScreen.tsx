@@ -61,9 +61,9 @@ export default function SignInScreen(): ReactNode {
         </Button>
       </form>
       <p className="small muted">
-        Need a link? Where you are signed in, choose Settings, then Add a phone. Or, on the gateway's machine, run:
+        Need a link? Where you are signed in, choose Settings, then Add a phone.{!provided && " Or, on the gateway's machine, run:"}
       </p>
-      <Copyable text="agentctl token link" label="Copy the command" />
+      {!provided && <Copyable text="agentctl token link" label="Copy the command" />}
     </main>
   )
 }
