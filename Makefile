@@ -1,10 +1,21 @@
 GO ?= go
 PYTHON ?= python3
+PREFIX ?= $(HOME)/.local
 
-.PHONY: build console firmware run test test-go test-console test-aws bench generate lint
+.PHONY: build install dist console firmware run test test-go test-console test-aws bench generate lint
 
 build: console
 	CGO_ENABLED=0 $(GO) build -trimpath -tags console -o bin/agentctl ./cmd/agentctl
+
+install: build
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/agentctl "$(DESTDIR)$(PREFIX)/bin/agentctl"
+	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo 'Add $(PREFIX)/bin to your PATH.' ;; esac
+
+# The archives of a release, in dist/. TARGETS='linux/amd64 darwin/arm64' builds only those.
+dist: console
+	rm -rf dist
+	$(GO) run ./infra/dist $(if $(TARGETS),-targets '$(TARGETS)')
 
 console: console/dist/index.html
 

@@ -127,7 +127,7 @@ func (x *executor) resume() error {
 	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*context.CancelFunc{}
 	for _, entry := range open {
 		if x.report(*entry.Outcome); !entry.Outcome.Final() {
-			x.start(protocol.Request{RequestID: entry.RequestID, Method: protocol.MethodPrompt, ThreadID: entry.ThreadID})
+			x.start(protocol.Request{RequestID: entry.RequestID, TraceID: entry.TraceID, Method: protocol.MethodPrompt, ThreadID: entry.ThreadID})
 		}
 	}
 	return err

@@ -43,14 +43,20 @@ func (j *job) late() bool {
 
 func (j *job) note(change func(*journal.Entry)) (journal.Entry, error) {
 	return j.journal.Update(func(e *journal.Entry) {
-		e.ThreadID = j.request.ThreadID
+		e.ThreadID, e.TraceID = j.request.ThreadID, j.request.TraceID
 		change(e)
 	}, j.request.RequestID)
+}
+
+// trace logs a step under the id that the gateway's log has for the command.
+func (j *job) trace(message string, fields ...any) {
+	j.Log.Info(message, append(fields, "command", j.request.RequestID, "requestId", j.request.TraceID)...)
 }
 
 // run makes attempts until one gives a final outcome. An error means that
 // nothing is known yet, and is never reported.
 func (j *job) run(ctx context.Context) {
+	j.trace("A command has arrived.", "method", j.request.Method)
 	for ctx.Err() == nil {
 		outcome, err := j.attempt(ctx)
 		if err == nil {
@@ -59,6 +65,7 @@ func (j *job) run(ctx context.Context) {
 		}
 		switch {
 		case err == nil:
+			j.trace("A command has an outcome.", "status", outcome.Status, "code", outcome.Code)
 			if j.report(outcome); outcome.Final() {
 				return
 			}

@@ -37,6 +37,7 @@ type machine struct {
 	t             *testing.T
 	binary        string
 	home, t3Home  string
+	dir           string
 	environ       []string
 	platformFlags []string
 }
@@ -95,6 +96,7 @@ func (m *machine) start(args ...string) *process { return m.startWithInput("", a
 func (m *machine) startWithInput(input string, args ...string) *process {
 	p := &process{t: m.t, cmd: exec.Command(m.binary, args...), exited: make(chan struct{})}
 	p.cmd.Env, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = m.environ, strings.NewReader(input), &p.stdout, &p.stderr
+	p.cmd.Dir = m.dir
 	require.NoError(m.t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait()

@@ -33,6 +33,7 @@ func execute() int {
 	root.AddCommand(upCommand(), serveCommand(), connectCommand(), statusCommand(), doctorCommand(), disconnectCommand(),
 		sendCommand(), threadsCommand(), inboxCommand(), approveCommand(), loginCommand(), logoutCommand(), tokenCommand(), simulateCommand())
 	root.AddCommand(append(serviceCommands(), rotateCommand(), firmwareCommand(), mcpCommand(), toolsCommand())...)
+	root.AddCommand(backupCommand(), restoreCommand(), updateCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
+
+	"agentcontroller/shared/logs"
 )
 
 // printable keeps text from an agent or a server from steering the terminal.
@@ -50,21 +52,28 @@ func printTable(rows [][]string) error {
 	return table.Flush()
 }
 
-func newLog() *slog.Logger { return slog.New(plainLog{}) }
+func newLog() *slog.Logger {
+	if strings.EqualFold(strings.TrimSpace(os.Getenv("LOG_FORMAT")), "json") {
+		return logs.JSON(os.Stderr, "")
+	}
+	return slog.New(plainLog{})
+}
 
-// plainLog writes one line for each record, for a person at a terminal.
+// plainLog writes one line for each record, for a person at a terminal. It leaves out the steps of requests that go well.
 type plainLog struct{}
 
 func (plainLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
 func (l plainLog) WithAttrs([]slog.Attr) slog.Handler             { return l }
 func (l plainLog) WithGroup(string) slog.Handler                  { return l }
 
-func (plainLog) Handle(_ context.Context, record slog.Record) error {
-	parts := []string{record.Time.Format(time.TimeOnly), record.Message}
+func (plainLog) Handle(ctx context.Context, record slog.Record) error {
+	traced, parts := logs.Request(ctx) != "", []string{record.Time.Format(time.TimeOnly), record.Message}
 	record.Attrs(func(attr slog.Attr) bool {
-		parts = append(parts, attr.String())
+		traced, parts = traced || attr.Key == logs.RequestKey, append(parts, attr.Key+"="+attr.Value.Resolve().String())
 		return true
 	})
-	note("%s", oneLine(strings.Join(parts, " ")))
+	if !traced || record.Level > slog.LevelInfo {
+		note("%s", oneLine(strings.Join(parts, " ")))
+	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 // reachFlags say where the gateway listens, and how other machines get to it.
 type reachFlags struct {
 	addr, publicURL string
+	tlsCert, tlsKey string
 	lan, tailscale  bool
 }
 
@@ -26,7 +27,12 @@ func (f *reachFlags) addFlags(command *cobra.Command) {
 	command.Flags().BoolVar(&f.lan, "lan", false, "let phones on this network in, over plain HTTP")
 	command.Flags().StringVar(&f.publicURL, "public-url", "", "the address of a tunnel or proxy on this machine that leads here (default PUBLIC_BASE_URL)")
 	command.Flags().BoolVar(&f.tailscale, "tailscale", false, "let your tailnet in over HTTPS, with tailscale serve")
+	command.Flags().StringVar(&f.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM file")
+	command.Flags().StringVar(&f.tlsKey, "tls-key", "", "the PEM file of its private key")
 	command.MarkFlagsMutuallyExclusive("public-url", "tailscale")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	command.MarkFlagsMutuallyExclusive("tls-cert", "tailscale")
+	command.MarkFlagsMutuallyExclusive("tls-cert", "lan")
 }
 
 // check tidies the flags, before anything is opened.
@@ -62,6 +68,9 @@ func (h *host) reach(ctx context.Context, f reachFlags) (err error) {
 	s := &h.gateway.Settings
 	listening := h.listener.Addr().(*net.TCPAddr).AddrPort()
 	s.Host, s.Port, s.LocalURL = listening.Addr().Unmap().String(), listening.Port(), h.url
+	if f.tlsCert != "" {
+		return h.encrypt(ctx, f)
+	}
 	if f.lan {
 		if s.LANURL, err = lanURL(listening); err != nil {
 			return err
@@ -84,6 +93,32 @@ func (h *host) reach(ctx context.Context, f reachFlags) (err error) {
 		s.EnableDevTokens = false
 		note("Development tokens are off, since a tunnel leads here.")
 	}
+	return nil
+}
+
+// encrypt puts HTTPS on the listener. This machine's own programs may not know the certificate or its name, so they get a plain port on loopback.
+func (h *host) encrypt(ctx context.Context, f reachFlags) error {
+	s := &h.gateway.Settings
+	certificate, err := loadCertificate(f.tlsCert, f.tlsKey, h.gateway.Log)
+	address := cmp.Or(f.publicURL, string(s.PublicBaseURL))
+	if err == nil && address == "" {
+		address, err = certificate.url(h.listener.Addr())
+	}
+	if err != nil {
+		return err
+	} else if !strings.HasPrefix(address, "https://") {
+		return misuse("with --tls-cert, the gateway's address must start with https://, and %s does not", address)
+	}
+	if h.loopback, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+		return err
+	}
+	if httpapi.IsLoopbackHost(h.listener.Addr().String()) && httpapi.ReachOf(address) != httpapi.Loopback {
+		note("Only this machine reaches %s. For others, listen on every address, as with --addr :443", h.listener.Addr())
+	}
+	h.listener, h.url = certificate.listen(h.listener), localURL(h.loopback.Addr().String())
+	s.PublicBaseURL, s.RequireTLS = settings.URL(address), true
+	h.gateway.Pusher.Subject = vapid.Subject(s.PushSubject, address)
+	h.unshare(ctx)
 	return nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
@@ -16,6 +18,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/audit"
+	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/boltdb"
 	"agentcontroller/shared/settings"
 )
@@ -28,9 +31,14 @@ func (s *storage) addFlags(command *cobra.Command) {
 	command.Flags().StringVar(&s.platform, "platform", "embedded", "embedded, or aws to use TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
 }
 
+func newBase() (wiring.Base, error) {
+	loaded, err := settings.Load(os.Environ())
+	return wiring.Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: newLog()}, err
+}
+
 func (s *storage) open(ctx context.Context) (gateway *app.App, release func() error, err error) {
-	base := wiring.Base{Clock: clockwork.NewRealClock(), Log: newLog()}
-	if base.Settings, err = settings.Load(os.Environ()); err != nil {
+	base, err := newBase()
+	if err != nil {
 		return nil, nil, err
 	}
 	switch strings.ToLower(strings.TrimSpace(s.platform)) {
@@ -82,6 +90,8 @@ type host struct {
 	gateway  *app.App
 	server   *local.Server
 	listener net.Listener
+	// loopback is there when listener speaks HTTPS.
+	loopback net.Listener
 	direct   *directHost
 	dataDir  string
 	// url reaches it from this machine.
@@ -107,10 +117,11 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		return nil, errors.Join(fmt.Errorf("%w. Choose another address with --addr", err), release())
 	}
 	h := &host{gateway: gateway, server: local.New(gateway), listener: listener, dataDir: f.dataDir, url: localURL(listener.Addr().String())}
-	h.direct = newDirectHost(gateway, h.url, f.dataDir)
-	gateway.Direct = h.direct
+	h.server.DataDir, h.server.Grace = f.dataDir, httpapi.Timeout
 	h.close = func() {
-		_ = listener.Close() // Serve may have
+		for _, listener := range h.listeners() {
+			_ = listener.Close() // Serve may have
+		}
 		_ = os.Remove(operatorLoginPath(f.dataDir))
 		h.unshare(context.WithoutCancel(ctx))
 		if err := release(); err != nil {
@@ -118,6 +129,11 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		}
 	}
 	if err = h.reach(ctx, f.reachFlags); err == nil {
+		err = gateway.Settings.CheckProduction()
+	}
+	if err == nil {
+		h.direct = newDirectHost(gateway, h.url, f.dataDir)
+		gateway.Direct = h.direct
 		err = h.leaveCredentials(ctx)
 	}
 	if err != nil {
@@ -125,6 +141,13 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		return nil, err
 	}
 	return h, nil
+}
+
+func (h *host) listeners() []net.Listener {
+	if h.loopback != nil {
+		return []net.Listener{h.listener, h.loopback}
+	}
+	return []net.Listener{h.listener}
 }
 
 // localURL is how this machine reaches a server that listens on addr.
@@ -141,10 +164,15 @@ func (h *host) serve(ctx context.Context) error {
 	defer beside.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	slow := time.AfterFunc(math.MaxInt64, func() {
+		note("Finishing what has begun, for up to %s. A second signal ends it at once.", h.server.Grace)
+	})
+	defer slow.Stop()
+	defer context.AfterFunc(ctx, func() { slow.Reset(time.Second) })()
 	beside.Go(func() { h.direct.run(ctx) })
 	listening := h.listener.Addr().(*net.TCPAddr).AddrPort()
 	if address := discoveryURL(h.gateway.Settings, listening); address != "" {
 		beside.Go(func() { h.server.AnswerDiscovery(ctx, "", address, listening.Port()) })
 	}
-	return h.server.Serve(ctx, h.listener)
+	return h.server.Serve(ctx, h.listeners()...)
 }

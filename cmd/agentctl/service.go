@@ -138,7 +138,7 @@ func (s folderService) run(ctx context.Context) error {
 	defer output.Close()
 	err := s.Enter()
 	options := new(t3Flags).options(s.folder)
-	options.Log = slog.New(slog.NewTextHandler(output, nil))
+	options.Log = slog.New(slog.NewJSONHandler(output, nil))
 	if err == nil {
 		err = connector.Run(ctx, options)
 	}

@@ -30,6 +30,7 @@ var (
 type Entry struct {
 	RequestID string `json:"requestId"`
 	ThreadID  string `json:"threadId"`
+	TraceID   string `json:"traceId,omitempty"`
 	// Begun is stored before T3 is asked. Without it, T3 certainly has nothing.
 	Begun bool `json:"begun,omitempty"`
 	// Withdrawn is why it must not start. A stop may set it before the prompt itself has arrived.

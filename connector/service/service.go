@@ -109,11 +109,7 @@ func (s *Service) Install(ctx context.Context, original string) error {
 	if err != nil {
 		return err
 	}
-	program, err := os.ReadFile(original)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(writeFile(s.program, program, 0o700), s.saveEnvironment()); err != nil {
+	if err := errors.Join(s.Pin(original), s.saveEnvironment()); err != nil {
 		return err
 	}
 	fresh := !s.Installed()
@@ -125,6 +121,18 @@ func (s *Service) Install(ctx context.Context, original string) error {
 	}
 	return err
 }
+
+// Pin replaces the service's copy of the program. The service must be stopped.
+func (s *Service) Pin(original string) error {
+	program, err := os.ReadFile(original)
+	if err != nil {
+		return err
+	}
+	return writeFile(s.program, program, 0o700)
+}
+
+// Program is the path of that copy.
+func (s *Service) Program() string { return s.program }
 
 // Start does nothing to a service that runs.
 func (s *Service) Start(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/logs"
 	"agentcontroller/shared/vapid"
 )
 
@@ -29,12 +30,12 @@ func Handler(gateway *app.App) Function {
 		failures := make([]error, len(event.Records))
 		var sends sync.WaitGroup
 		for i, message := range event.Records {
-			sends.Go(func() { failures[i] = deliver(ctx, gateway, message.Body) })
+			sends.Go(func() { failures[i] = deliver(logs.WithRequest(ctx, message.MessageId), gateway, message.Body) })
 		}
 		sends.Wait()
 		for i, message := range event.Records {
 			if failures[i] != nil {
-				gateway.Log.ErrorContext(ctx, "delivery failed", "message", message.MessageId, "error", failures[i])
+				gateway.Log.ErrorContext(logs.WithRequest(ctx, message.MessageId), "delivery failed", "error", failures[i])
 				response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: message.MessageId})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/logs"
 )
 
 // The event types of API Gateway.
@@ -25,7 +26,7 @@ type Function func(context.Context, events.APIGatewayWebsocketProxyRequest) (eve
 // Handler serves $connect, $default and $disconnect.
 func Handler(gateway *app.App) Function {
 	return func(ctx context.Context, event events.APIGatewayWebsocketProxyRequest) (events.APIGatewayProxyResponse, error) {
-		ctx, cancel := context.WithTimeout(ctx, httpapi.Timeout)
+		ctx, cancel := context.WithTimeout(logs.WithRequest(ctx, event.RequestContext.RequestID), httpapi.Timeout)
 		defer cancel()
 		var err error
 		switch id := event.RequestContext.ConnectionID; event.RequestContext.EventType {
@@ -43,8 +44,11 @@ func Handler(gateway *app.App) Function {
 		if err == nil {
 			return events.APIGatewayProxyResponse{StatusCode: http.StatusOK}, nil
 		}
-		gateway.Log.WarnContext(ctx, "relay event refused", "event", event.RequestContext.EventType, "error", err)
-		refusal := httpapi.Refuse(err)
+		refusal, fields := httpapi.Refuse(err), []any{"event", event.RequestContext.EventType, "error", err}
+		if refusal.StatusCode >= http.StatusInternalServerError {
+			fields = append(fields, logs.Errors.Of(1))
+		}
+		gateway.Log.WarnContext(ctx, "relay event refused", fields...)
 		return events.APIGatewayProxyResponse{StatusCode: refusal.StatusCode, Headers: refusal.Headers, Body: refusal.Body}, nil
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/logs"
 )
 
 // Function is the Lambda handler.
@@ -14,5 +15,12 @@ type Function func(context.Context, events.EventBridgeEvent) error
 
 // Handler may run twice or overlap itself: the workers expect repeats.
 func Handler(gateway *app.App) Function {
-	return func(ctx context.Context, _ events.EventBridgeEvent) error { return gateway.Tick(ctx) }
+	return func(ctx context.Context, event events.EventBridgeEvent) error {
+		ctx = logs.WithRequest(ctx, event.ID)
+		err := gateway.Tick(ctx)
+		if err == nil {
+			gateway.Log.InfoContext(ctx, "tick", logs.Ticks.Of(1))
+		}
+		return err
+	}
 }

@@ -54,18 +54,21 @@ func (s *Server) serveFunction(w http.ResponseWriter, r *http.Request) {
 
 // keepStreaming holds an event stream open by calling its handler again and again. On Lambda the client does that.
 func (s *Server) keepStreaming(w http.ResponseWriter, r *http.Request, function httpapi.Function, event events.APIGatewayV2HTTPRequest, response events.APIGatewayV2HTTPResponse) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(s.serving, cancel)() // a stream has no end to wait for
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{}) // if these fail, the stream ends and its client reconnects
 	for name, value := range response.Headers {
 		w.Header().Set(name, value)
 	}
-	for response.StatusCode == http.StatusOK {
+	for response.StatusCode == http.StatusOK && ctx.Err() == nil {
 		_ = control.SetWriteDeadline(time.Now().Add(clientTimeout))
 		if _, err := io.WriteString(w, response.Body); err != nil || control.Flush() != nil {
 			return
 		}
 		event.Headers["last-event-id"] = response.Headers[httpapi.LastEventIDHeader]
-		response = s.invokeHTTP(httpapi.Continue(r.Context()), function, event)
+		response = s.invokeHTTP(httpapi.Continue(ctx), function, event)
 	}
 }
 

@@ -4,8 +4,6 @@ package local
 
 import (
 	"context"
-	"errors"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -17,10 +15,12 @@ import (
 	"agentcontroller/console"
 	"agentcontroller/functions/relay"
 	"agentcontroller/infra/catalog"
+	"agentcontroller/infra/release"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/logs"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/socket/hub"
 	"agentcontroller/shared/protocol"
@@ -39,16 +39,24 @@ type Server struct {
 	hub       hub.Hub
 	// Relay handles socket events. It may be wrapped before Serve.
 	Relay relay.Function
-	// running counts the sockets and workers that Serve must outlast.
-	running sync.WaitGroup
+	// DataDir, if it is set, is where backups and downloads come from.
+	DataDir string
+	// Grace is how long a stopping server waits for what has begun.
+	Grace time.Duration
+	// Isolate, if it is set, gives each invocation the App that its function would have on Lambda.
+	Isolate func(function string) *app.App
+
+	// serving ends when the server is told to stop, and life when it has drained.
+	serving, life    context.Context
+	workers, sockets sync.WaitGroup
 }
 
 // New takes over the gateway's sockets.
 func New(gateway *app.App) *Server {
-	s := &Server{gateway: gateway, functions: httpapi.NewRouter[target](), Relay: relay.Handler(gateway)}
-	gateway.Sockets = &s.hub
+	s := &Server{gateway: gateway, functions: httpapi.NewRouter[target](), Grace: 2 * time.Second}
+	gateway.Sockets, s.Relay = &s.hub, bind(s, "relay", relay.Handler)
 	for _, function := range catalog.HTTP() {
-		handler := httpapi.Serve(function.Routes)(gateway)
+		handler := bind(s, function.Name, httpapi.Serve(function.Routes))
 		for _, route := range function.Routes {
 			s.functions.Add(route.Pattern, target{handler, route})
 		}
@@ -56,29 +64,16 @@ func New(gateway *app.App) *Server {
 	return s
 }
 
-// Serve answers on the listener and runs the workers until ctx ends.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer s.running.Wait()
-	defer cancel()
-	server := &http.Server{
-		Handler: http.HandlerFunc(s.route), BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadTimeout: clientTimeout, WriteTimeout: clientTimeout, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: maxHeadBytes,
-	}
-	s.running.Go(func() { s.pollQueues(ctx) })
-	s.running.Go(func() { s.tickEachMinute(ctx) })
-	s.running.Go(func() {
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-		defer cancel()
-		if server.Shutdown(grace) != nil {
-			_ = server.Close() // what is cut off was not acknowledged
+// bind makes a function's handler, whose log lines carry its name.
+func bind[Handler ~func(context.Context, In) (Out, error), In, Out any](s *Server, name string, build func(*app.App) Handler) Handler {
+	shared := build(s.gateway)
+	return func(ctx context.Context, event In) (Out, error) {
+		handler := shared
+		if s.Isolate != nil {
+			handler = build(s.Isolate(name))
 		}
-	})
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
+		return handler(logs.WithFunction(ctx, name), event)
 	}
-	return nil
 }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
@@ -90,6 +85,10 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 		s.serveSocket(w, r)
 	case servesBlobs && strings.HasPrefix(r.URL.Path, dirblob.URLPrefix):
 		blobs.ServeHTTP(w, r)
+	case s.DataDir != "" && r.Method == http.MethodPost && r.URL.Path == BackupPath:
+		s.serveBackup(w, r)
+	case s.DataDir != "" && strings.HasPrefix(r.URL.Path, release.Path):
+		s.serveDownload(w, r)
 	case console.Has(r):
 		console.Serve(w, r)
 	default:
@@ -103,8 +102,11 @@ func (s *Server) checkOrigin(r *http.Request) error {
 	if !knownHost((&url.URL{Host: r.Host}).Hostname(), public.Hostname()) {
 		return fault.New(fault.Forbidden, "unknown_host", "This gateway does not answer to that name. Set PUBLIC_BASE_URL to the address that you use.")
 	}
-	origin := r.Header.Get("Origin")
-	if origin == "" || strings.EqualFold(origin, "http://"+r.Host) || (public.Host != "" && strings.EqualFold(origin, public.Scheme+"://"+public.Host)) {
+	origin, own := r.Header.Get("Origin"), "http://"+r.Host
+	if r.TLS != nil {
+		own = "https://" + r.Host
+	}
+	if origin == "" || strings.EqualFold(origin, own) || (public.Host != "" && strings.EqualFold(origin, public.Scheme+"://"+public.Host)) {
 		return nil
 	}
 	return fault.New(fault.Forbidden, "foreign_origin", "Pages of other sites cannot call this gateway.")

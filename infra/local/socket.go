@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/coder/websocket"
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/functions/relay"
@@ -32,8 +33,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		write(w, refusal)
 		return
 	}
-	s.running.Add(1)
-	defer s.running.Done()
+	s.sockets.Add(1)
+	defer s.sockets.Done()
 	ctx, id := r.Context(), rand.Text()
 	connect := socketEvent(id, relay.Connect, "$connect")
 	connect.QueryStringParameters = map[string]string{"ticket": r.URL.Query().Get("ticket")}
@@ -102,7 +103,7 @@ func (s *Server) readMessages(ctx context.Context, id string, conn *websocket.Co
 
 func socketEvent(connectionID, eventType, routeKey string) events.APIGatewayWebsocketProxyRequest {
 	return events.APIGatewayWebsocketProxyRequest{RequestContext: events.APIGatewayWebsocketProxyRequestContext{
-		ConnectionID: connectionID, EventType: eventType, RouteKey: routeKey,
+		ConnectionID: connectionID, EventType: eventType, RouteKey: routeKey, RequestID: uuid.NewString(),
 	}}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
+	"github.com/google/uuid"
 
 	"agentcontroller/functions/push"
 	"agentcontroller/functions/retention"
@@ -15,6 +16,7 @@ import (
 	"agentcontroller/functions/tools"
 	"agentcontroller/functions/transcribe"
 	"agentcontroller/functions/work"
+	"agentcontroller/shared/logs"
 	"agentcontroller/shared/platform/queue"
 )
 
@@ -26,13 +28,14 @@ func (s *Server) invoke(ctx context.Context, name string, function func(context.
 }
 
 func (s *Server) guard(ctx context.Context, name string, function func(context.Context) error) {
+	ctx = logs.WithFunction(ctx, name)
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.gateway.Log.ErrorContext(ctx, "function panicked", "function", name, "cause", cause, "stack", string(debug.Stack()))
+			s.gateway.Log.ErrorContext(ctx, name+" panicked", "cause", cause, "stack", string(debug.Stack()))
 		}
 	}()
 	if err := function(ctx); err != nil && !errors.Is(err, context.Canceled) {
-		s.gateway.Log.ErrorContext(ctx, "function failed", "function", name, "error", err)
+		s.gateway.Log.ErrorContext(ctx, name+" failed", "error", err)
 	}
 }
 
@@ -58,19 +61,19 @@ type consumer struct {
 // pollQueues feeds each queue to its function until ctx ends.
 func (s *Server) pollQueues(ctx context.Context) {
 	for _, c := range []consumer{
-		{"work", s.gateway.Work, work.Handler(s.gateway), 1, queue.MaxBatch, s.invoke},
-		{"push", s.gateway.Push, push.Handler(s.gateway), pushBatches, queue.MaxBatch, s.invoke},
-		{"retention", s.gateway.Retention, retention.Handler(s.gateway), 1, queue.MaxBatch, s.invoke},
-		{"tools", s.gateway.Tools, tools.Handler(s.gateway), toolCalls, 1, s.invokeSlow},
-		{"transcribe", s.gateway.Transcription, transcribe.Handler(s.gateway), s.gateway.Transcriber.Concurrency, 1, s.invokeSlow},
+		{"work", s.gateway.Work, bind(s, "work", work.Handler), 1, queue.MaxBatch, s.invoke},
+		{"push", s.gateway.Push, bind(s, "push", push.Handler), pushBatches, queue.MaxBatch, s.invoke},
+		{"retention", s.gateway.Retention, bind(s, "retention", retention.Handler), 1, queue.MaxBatch, s.invoke},
+		{"tools", s.gateway.Tools, bind(s, "tools", tools.Handler), toolCalls, 1, s.invokeSlow},
+		{"transcribe", s.gateway.Transcription, bind(s, "transcribe", transcribe.Handler), s.gateway.Transcriber.Concurrency, 1, s.invokeSlow},
 	} {
-		s.running.Go(func() { s.pollQueue(ctx, c) })
+		s.workers.Go(func() { s.pollQueue(ctx, c) })
 	}
 }
 
-// invokeSlow breaks a function off when the server stops, which could otherwise take minutes.
-func (s *Server) invokeSlow(ctx context.Context, name string, function func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(ctx, slowTimeout)
+// invokeSlow breaks a function off when the server's grace is over, since it could take minutes.
+func (s *Server) invokeSlow(_ context.Context, name string, function func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(s.life, slowTimeout)
 	defer cancel()
 	s.guard(ctx, name, function)
 }
@@ -78,10 +81,12 @@ func (s *Server) invokeSlow(ctx context.Context, name string, function func(cont
 func (s *Server) pollQueue(ctx context.Context, c consumer) {
 	busy := make(chan struct{}, c.batches)
 	for ctx.Err() == nil {
-		messages, err := c.from.Receive(ctx)
+		messages, err := c.from.Receive(logs.WithFunction(ctx, c.name))
 		for batch := range slices.Chunk(messages, c.size) {
-			busy <- struct{}{}
-			s.running.Go(func() {
+			if busy <- struct{}{}; ctx.Err() != nil {
+				return // the message comes again
+			}
+			s.workers.Go(func() {
 				defer func() { <-busy }()
 				c.invoke(ctx, c.name, func(ctx context.Context) error { return handleBatch(ctx, c.from, c.function, batch) })
 			})
@@ -99,15 +104,15 @@ func (s *Server) pollQueue(ctx context.Context, c consumer) {
 func handleBatch(ctx context.Context, from queue.Queue, function queueFunction, messages []queue.Message) error {
 	var event events.SQSEvent
 	for _, message := range messages {
-		event.Records = append(event.Records, events.SQSMessage{MessageId: message.ID, Body: message.Body, EventSource: "aws:sqs"})
+		event.Records = append(event.Records, events.SQSMessage{MessageId: uuid.NewString(), Body: message.Body, EventSource: "aws:sqs"})
 	}
 	response, err := function(ctx, event)
 	if err != nil {
 		return err
 	}
 	var handled []string
-	for _, message := range messages {
-		if !slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: message.ID}) {
+	for i, message := range messages {
+		if !slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: event.Records[i].MessageId}) {
 			handled = append(handled, message.Receipt)
 		}
 	}
@@ -125,7 +130,7 @@ func (s *Server) tickEachMinute(ctx context.Context) {
 	for {
 		now := s.gateway.Clock.Now()
 		s.invoke(ctx, "tick", func(ctx context.Context) error {
-			return tick.Handler(s.gateway)(ctx, events.EventBridgeEvent{Source: "aws.events", DetailType: "Scheduled Event", Time: now})
+			return tick.Handler(s.gateway)(ctx, events.EventBridgeEvent{ID: uuid.NewString(), Source: "aws.events", DetailType: "Scheduled Event", Time: now})
 		})
 		if store, ok := s.gateway.Table.(sweeper); ok {
 			s.invoke(ctx, "sweep", func(ctx context.Context) error { return store.Sweep(ctx, now) })

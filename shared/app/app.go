@@ -98,6 +98,7 @@ func (a *App) reactions() []reaction {
 		a.notifyChanges,
 		noteLaunches,
 		a.countFiles,
+		a.logCommands,
 	}
 }
 

@@ -142,7 +142,7 @@ func (a *App) rest(tx *table.Tx, delivery command.Delivery, env environment.Envi
 }
 
 func (a *App) request(ctx context.Context, c command.Command) (request protocol.Request, err error) {
-	request = protocol.Request{RequestID: c.ID, Method: c.Intent.Method(), ThreadID: string(c.ThreadID), DeadlineAt: c.DeliverBy.Time}
+	request = protocol.Request{RequestID: c.ID, TraceID: c.TraceID, Method: c.Intent.Method(), ThreadID: string(c.ThreadID), DeadlineAt: c.DeliverBy.Time}
 	if request.Method == protocol.MethodStop {
 		// Only a lane's first prompt can be on its way, perhaps behind this frame.
 		first, _, err := firstInLane(ctx, a.Table, c.Lane())

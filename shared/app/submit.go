@@ -11,6 +11,7 @@ import (
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/logs"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
@@ -202,7 +203,7 @@ func (a *App) commitSubmission(ctx context.Context, draft submission, request In
 		if found, err := a.findRepeat(ctx, tx, &s, request); found || err != nil {
 			return err
 		}
-		s.CreatedAt, s.Order = now, ident.Ordered(now.Time)
+		s.CreatedAt, s.Order, s.TraceID = now, ident.Ordered(now.Time), logs.Request(ctx)
 		if s.Intent.Unblocks() && !s.decision.Denied() {
 			if err := a.claimBlocker(ctx, tx, &s, now); err != nil {
 				return err

@@ -75,6 +75,8 @@ type Command struct {
 	Fields
 	Submitter audit.Actor    `json:"submitter"`
 	Network   policy.Network `json:"network,omitempty"`
+	// TraceID is the id under which the request that made it is logged.
+	TraceID string `json:"traceId,omitempty"`
 	// HeldByCircumstance bars the submitting device from releasing the hold.
 	HeldByCircumstance bool `json:"heldByCircumstance,omitempty"`
 	KeepMode           bool `json:"keepMode,omitempty"`

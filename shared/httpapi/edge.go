@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"context"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -30,3 +31,8 @@ func (c *Call) OwnOrigin() string {
 	}
 	return c.CalledURL()
 }
+
+type overTLS struct{}
+
+// OverTLS marks the requests of a connection that the gateway itself has decrypted.
+func OverTLS(ctx context.Context) context.Context { return context.WithValue(ctx, overTLS{}, true) }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -12,15 +13,20 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/awslabs/aws-lambda-go-api-proxy/core"
+	"github.com/google/uuid"
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/logs"
 	"agentcontroller/shared/wire"
 )
 
 // Timeout leaves time to answer before API Gateway gives up, at 30 s.
 const Timeout = 25 * time.Second
+
+// RequestIDHeader carries the id under which a request, and any command that it makes, is logged.
+const RequestIDHeader = "x-request-id"
 
 // ErrNoRoute answers a method and path that no route has.
 var ErrNoRoute = fault.New(fault.NotFound, "route_not_found", "There is no such route. Check the method and the path.")
@@ -36,22 +42,33 @@ func Serve(routes []Route) func(*app.App) Function {
 			router.Add(route.Pattern, route)
 		}
 		return func(ctx context.Context, event events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error) {
-			call, err := newCall(gateway, event)
-			if err != nil {
-				return Refuse(fault.New(fault.Invalid, "invalid_request", "The request's address or encoding is malformed.")), nil
-			}
-			var found bool
-			if call.route, found = router.Find(call.Request); !found {
-				return Refuse(ErrNoRoute), nil
-			}
-			ctx, cancel := context.WithTimeout(ctx, Timeout)
+			id, began := cmp.Or(event.RequestContext.RequestID, uuid.NewString()), time.Now()
+			ctx, cancel := context.WithTimeout(logs.WithRequest(ctx, id), Timeout)
 			defer cancel()
-			return call.respond(ctx), nil
+			route, response := answer(ctx, gateway, router, event)
+			response.Headers[RequestIDHeader] = id
+			// Polls are most of all requests, and would be most of the log's cost. A path or query may hold a secret.
+			if event.RequestContext.HTTP.Method != http.MethodGet || response.StatusCode >= http.StatusBadRequest {
+				gateway.Log.InfoContext(ctx, "request", "route", route, "status", response.StatusCode, "ms", time.Since(began).Milliseconds())
+			}
+			return response, nil
 		}
 	}
 }
 
-func newCall(gateway *app.App, event events.APIGatewayV2HTTPRequest) (*Call, error) {
+func answer(ctx context.Context, gateway *app.App, router Router[Route], event events.APIGatewayV2HTTPRequest) (route string, _ events.APIGatewayV2HTTPResponse) {
+	call, err := newCall(ctx, gateway, event)
+	if err != nil {
+		return "", Refuse(fault.New(fault.Invalid, "invalid_request", "The request's address or encoding is malformed."))
+	}
+	var found bool
+	if call.route, found = router.Find(call.Request); !found {
+		return "", Refuse(ErrNoRoute)
+	}
+	return call.route.Pattern, call.respond(ctx)
+}
+
+func newCall(ctx context.Context, gateway *app.App, event events.APIGatewayV2HTTPRequest) (*Call, error) {
 	call := &Call{App: gateway, body: event.Body, arrivedAt: time.UnixMilli(event.RequestContext.TimeEpoch), header: maps.Clone(standardHeaders)}
 	if event.IsBase64Encoded {
 		body, err := base64.StdEncoding.DecodeString(event.Body)
@@ -71,6 +88,7 @@ func newCall(gateway *app.App, event events.APIGatewayV2HTTPRequest) (*Call, err
 		request.Header.Set(name, value)
 	}
 	call.Request, call.Peer = request, findPeer(request, gateway.Settings)
+	call.Peer.TLS = call.Peer.TLS || ctx.Value(overTLS{}) != nil
 	call.believeEdge()
 	return call, nil
 }
@@ -80,7 +98,7 @@ func (c *Call) respond(ctx context.Context) events.APIGatewayV2HTTPResponse {
 	if err != nil {
 		c.Status, reply = Explain(err)
 	}
-	if c.Status == http.StatusInternalServerError && !errors.Is(err, context.Canceled) {
+	if (c.Status == http.StatusInternalServerError || c.Status == http.StatusInsufficientStorage) && !errors.Is(err, context.Canceled) {
 		c.App.Log.ErrorContext(ctx, "request failed", "route", c.route.Pattern, "error", err)
 	}
 	if stream, ok := reply.(Stream); ok {

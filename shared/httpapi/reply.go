@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/disk"
 	"agentcontroller/shared/wire"
 )
 
@@ -16,6 +17,8 @@ type Envelope struct {
 }
 
 var errInternal = fault.New(0, "internal_error", "Something went wrong on the gateway. Try again; a retry with the same clientRequestId is safe.")
+
+var errDiskFull = fault.New(0, "storage_full", "The gateway's disk is full. Free some space, and try again; a retry with the same clientRequestId is safe.")
 
 var statuses = map[fault.Kind]int{
 	0:                     http.StatusInternalServerError,
@@ -47,7 +50,9 @@ var standardHeaders = map[string]string{
 // Explain returns the status and body for an error. What is not a fault stays hidden.
 func Explain(err error) (int, Envelope) {
 	known, ok := fault.As(err)
-	if !ok {
+	if !ok && disk.Full(err) {
+		return http.StatusInsufficientStorage, Envelope{Error: errDiskFull}
+	} else if !ok {
 		known = errInternal
 	}
 	return statuses[known.Kind], Envelope{Error: known}

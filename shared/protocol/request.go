@@ -70,6 +70,8 @@ type Request struct {
 	RequestID string `json:"requestId"`
 	Method    string `json:"method"`
 	ThreadID  string `json:"threadId,omitempty"`
+	// TraceID is the gateway's id for the HTTP request behind this one, for the log.
+	TraceID string `json:"traceId,omitempty"`
 	// DeadlineAt is by the gateway's clock. Answers have none.
 	DeadlineAt time.Time `json:"deadlineAt,omitzero"`
 	Payload    Payload   `json:"payload,omitzero"`

@@ -22,7 +22,7 @@ type Settings struct {
 	Host           string `env:"HOST" envDefault:"127.0.0.1" doc:"Address to listen on, when --addr is not given."`
 	Port           uint16 `env:"PORT" envDefault:"3996" doc:"Port to listen on, when --addr is not given."`
 	PublicBaseURL  URL    `env:"PUBLIC_BASE_URL" doc:"The address that others use to reach the gateway. Links are built from it, and its host name is accepted."`
-	DeploymentMode string `env:"DEPLOYMENT_MODE" envDefault:"self-hosted" doc:"Reported to clients: self-hosted or cloud."`
+	DeploymentMode string `env:"DEPLOYMENT_MODE" envDefault:"self-hosted" doc:"self-hosted, or cloud for a service to strangers, which refuses to start with unsafe settings."`
 	DiscoveryName  string `env:"DISCOVERY_NAME" doc:"The name in /v1/discovery. The machine's name by default."`
 
 	EnableDevTokens Switch           `env:"ENABLE_DEV_TOKENS" doc:"Turns on POST /v1/users/dev, for direct loopback callers. Ignored on Lambda."`
@@ -66,6 +66,7 @@ type Settings struct {
 	RetentionQueueURL  string `env:"RETENTION_QUEUE_URL" doc:"AWS platform: the SQS queue of the retention function. The work queue by default."`
 	ToolQueueURL       string `env:"TOOL_QUEUE_URL" doc:"AWS platform: the SQS queue of the tools function. The work queue by default."`
 	EdgeSecret         string `env:"EDGE_SECRET" doc:"Lambda: the secret that marks a request as coming through CloudFront, and signs its firmware links."`
+	MetricsNamespace   string `env:"METRICS_NAMESPACE" doc:"Lambda: the CloudWatch namespace of the metrics in the log."`
 	SocketURL          string `env:"SOCKET_URL" doc:"Lambda: the wss:// address of the WebSocket API's stage."`
 
 	// Lambda is true inside a Lambda function.

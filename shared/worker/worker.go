@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/logs"
 )
 
 // Function is the Lambda handler of such a function.
@@ -17,9 +18,10 @@ type Function func(context.Context, events.SQSEvent) (events.SQSEventResponse, e
 func InTurn(gateway *app.App) Function {
 	return func(ctx context.Context, event events.SQSEvent) (response events.SQSEventResponse, _ error) {
 		for _, message := range event.Records {
+			ctx := logs.WithRequest(ctx, message.MessageId)
 			if err := gateway.DoWork(ctx, message.Body); err != nil {
 				if !errors.Is(err, context.Canceled) {
-					gateway.Log.ErrorContext(ctx, "work failed", "message", message.MessageId, "error", err)
+					gateway.Log.ErrorContext(ctx, "work failed", "error", err)
 				}
 				response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: message.MessageId})
 			}

@@ -9,6 +9,7 @@ import { List, Row } from '../ui/List'
 import { Loaded } from '../ui/Loaded'
 import { Notice, Spinner } from '../ui/Status'
 import { useOneUse } from '../api/oneUse'
+import { Downloads } from './Downloads'
 
 interface ConnectProps {
   /** The environment to connect again. Without it, a new one is made. */
@@ -42,6 +43,7 @@ export function ConnectLaptop({ environmentId, onConnected }: ConnectProps): Rea
         <>
           <p>On the laptop that runs T3 Code, with agentctl installed, run:</p>
           <Copyable text={environmentId ? `${command} --replace` : command} label="Copy the command" />
+          {!laptop && <Downloads />}
           {onlyHere && !laptop && (
             <Notice>
               This gateway answers only on its own machine. For another laptop, start it with <code>--lan</code>, <code>--tailscale</code>{' '}

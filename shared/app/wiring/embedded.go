@@ -22,13 +22,21 @@ import (
 	"agentcontroller/shared/seal"
 )
 
+// What a data folder cannot do without.
+const (
+	TableFile      = "table.db"
+	BlobFolder     = "blobs"
+	SigningKeyFile = "signing.key"
+	SealKeyFile    = "seal.key"
+)
+
 // Embedded keeps everything in a folder, which one process can hold at a
 // time. The App has no sockets until a server gives it some. The caller calls release at the end.
 func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, release func() error, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
 	}
-	store, err := bolttable.Open(filepath.Join(dir, "table.db"))
+	store, err := bolttable.Open(filepath.Join(dir, TableFile))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,11 +56,11 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 	if gateway, err = base.finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub)}); err != nil {
 		return nil, nil, err
 	}
-	signingKey, err := keyFile(filepath.Join(dir, "signing.key"))
+	signingKey, err := keyFile(filepath.Join(dir, SigningKeyFile))
 	if err != nil {
 		return nil, nil, err
 	}
-	sealKey, err := keyFile(filepath.Join(dir, "seal.key"))
+	sealKey, err := keyFile(filepath.Join(dir, SealKeyFile))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -71,7 +79,7 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		}
 		*into, files = opened, append(files, opened)
 	}
-	gateway.Blobs = dirblob.New(filepath.Join(dir, "blobs"), []byte(signingKey), base.Clock)
+	gateway.Blobs = dirblob.New(filepath.Join(dir, BlobFolder), []byte(signingKey), base.Clock)
 	return gateway, closeAll, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/jonboulle/clockwork"
 
@@ -18,6 +19,7 @@ import (
 	"agentcontroller/shared/clients/outbound"
 	"agentcontroller/shared/clients/provider"
 	"agentcontroller/shared/clients/push"
+	"agentcontroller/shared/logs"
 	"agentcontroller/shared/platform/blob/s3blob"
 	"agentcontroller/shared/platform/queue/sqsqueue"
 	"agentcontroller/shared/platform/socket/apigateway"
@@ -47,12 +49,12 @@ func (b Base) finish(ctx context.Context, a *app.App) (*app.App, error) {
 }
 
 // AWS uses the table, bucket, queues and WebSocket API that the settings name.
-func AWS(ctx context.Context, base Base) (*app.App, error) {
+func AWS(ctx context.Context, base Base, options ...func(*config.LoadOptions) error) (*app.App, error) {
 	s := base.Settings
 	if s.TableName == "" || s.BucketName == "" || s.WorkQueueURL == "" {
 		return nil, errors.New("the AWS platform needs the settings TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
 	}
-	aws, err := config.LoadDefaultConfig(ctx)
+	aws, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
@@ -71,10 +73,10 @@ func AWS(ctx context.Context, base Base) (*app.App, error) {
 
 // Lambda is a function's main: it wires the App once per cold start, and serves.
 func Lambda[Handler any](handler func(*app.App) Handler) {
-	base := Base{Clock: clockwork.NewRealClock(), Log: slog.New(slog.NewJSONHandler(os.Stderr, nil))}
+	loaded, err := settings.Load(os.Environ())
+	base := Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName)}
 	var gateway *app.App
-	var err error
-	if base.Settings, err = settings.Load(os.Environ()); err == nil {
+	if err = cmp.Or(err, loaded.CheckProduction()); err == nil {
 		gateway, err = AWS(context.Background(), base)
 	}
 	if err != nil {

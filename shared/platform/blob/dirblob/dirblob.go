@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/natefinch/atomic"
@@ -25,6 +26,11 @@ type Store struct {
 	dir        string
 	signingKey []byte
 	clock      clockwork.Clock
+
+	oneSnapshot sync.Mutex
+	// keeping is true during a snapshot. Deletions share removing while they obey it.
+	keeping  bool
+	removing sync.RWMutex
 }
 
 var _ blob.Store = (*Store)(nil)
@@ -128,7 +134,7 @@ func (s *Store) Delete(_ context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	if err := s.remove(key, path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agentcontroller/shared/platform/blob"
+	"agentcontroller/shared/platform/disk"
 )
 
 // URLPrefix is where the Store must be mounted to serve its signed URLs.
@@ -85,7 +86,9 @@ func (s *Store) receive(w http.ResponseWriter, r *http.Request, key string, term
 	_, err := io.ReadFull(r.Body, data)
 	if sum := sha256.Sum256(data); err != nil || hex.EncodeToString(sum[:]) != terms.Get("sha256") {
 		http.Error(w, "The body does not have the SHA-256 that this link was made for.", http.StatusBadRequest)
-	} else if s.Put(r.Context(), key, data) != nil {
-		http.Error(w, "The gateway could not store the file. Its disk may be full.", http.StatusInternalServerError)
+	} else if err := s.Put(r.Context(), key, data); disk.Full(err) {
+		http.Error(w, "The gateway's disk is full. Free some space, and try again.", http.StatusInsufficientStorage)
+	} else if err != nil {
+		http.Error(w, "The gateway could not store the file.", http.StatusInternalServerError)
 	}
 }

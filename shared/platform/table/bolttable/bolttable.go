@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"strconv"
 	"time"
 
@@ -39,6 +40,14 @@ func Open(path string) (*Table, error) {
 
 // Close releases the file.
 func (t *Table) Close() error { return t.db.Close() }
+
+// CopyTo writes the whole file as it is at one moment. Commits go on, unless they must grow the file.
+func (t *Table) CopyTo(w io.Writer) error {
+	return t.db.View(func(tx *bolt.Tx) error {
+		_, err := tx.WriteTo(w)
+		return err
+	})
+}
 
 // Get implements table.Table.
 func (t *Table) Get(ctx context.Context, key table.Key) (item table.Item, err error) {

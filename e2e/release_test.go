@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/infra/release"
+	"agentcontroller/shared/platform/platformtest"
+)
+
+func runIn(t *testing.T, dir, program string, args ...string) {
+	command := exec.Command(program, args...)
+	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	out, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+}
+
+func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	downloads, name := filepath.Join(m.home, "data", "downloads"), "agentctl_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"
+	// make test-go alone does not build the console.
+	_, noConsole := os.Stat(filepath.Join(platformtest.Root(), "console", "dist", "index.html"))
+	require.False(t, noConsole != nil && os.Getenv("CI_TOOLS") == "1")
+	runIn(t, platformtest.Root(), "go", "run", "-trimpath", "./infra/dist", "-out", downloads, "-targets", runtime.GOOS+"/"+runtime.GOARCH,
+		"-tags", map[bool]string{true: "console"}[noConsole == nil])
+	runIn(t, downloads, platformtest.Program(t, "shasum"), "-a", "256", "-c", "checksums.txt")
+	far := *m
+	far.dir = t.TempDir()
+	far.binary = filepath.Join(far.dir, "agentctl")
+	runIn(t, far.dir, "tar", "xzf", filepath.Join(downloads, name))
+
+	up, address := far.startGateway("up", "--demo")
+	up.prints(`Ready\.`)
+	nobody := caller{t: t, url: address}
+	if noConsole == nil {
+		_, script, _ := strings.Cut(nobody.get("/").is(200).body, `src="`)
+		assert.Contains(t, nobody.get(script[:strings.Index(script, `"`)]).is(200).header.Get("Content-Type"), "javascript")
+	}
+	blocked := far.start("send", "APPROVE")
+	blocked.prints("The agent is blocked")
+	card := gjson.Get(far.start("inbox", "--json").exits(0).stdout.String(), "items.0.id").String()
+	far.start("approve", card, "--token", far.operatorToken()).exits(0)
+	assert.Equal(t, "You answered: accept\n", blocked.exits(0).stdout.String())
+	nobody.get("/downloads/").is(404)
+	nobody.get("/downloads/%2e%2e/seal.key").is(404)
+
+	old := *m
+	old.binary = filepath.Join(t.TempDir(), "agentctl")
+	runIn(t, m.home, "cp", m.binary, old.binary)
+	is := func(path string) string { return release.Checksum(must(os.ReadFile(path))) }
+	pinned := filepath.Join(m.home, "service", "agentctl")
+	if runtime.GOOS == "linux" {
+		m.installCommand("systemctl", "")
+		m.startT3(2)
+		m.installT3Command()
+		code := nobody.bearer(far.operatorToken()).connectCode("")
+		old.start("connect", "--server", address, "--code", code, "--install-service", "--credential-storage", "file").exits(0)
+	}
+	old.start("update", "--check").exits(0).prints("offers")
+	archive := must(os.ReadFile(filepath.Join(downloads, name)))
+	require.NoError(t, os.WriteFile(filepath.Join(downloads, name), archive[1:], 0o600))
+	old.start("update").exits(1).prints("nothing was changed: .* does not have the checksum")
+	assert.Equal(t, is(m.binary), is(old.binary))
+
+	require.NoError(t, os.WriteFile(filepath.Join(downloads, name), archive, 0o600))
+	old.start("update").exits(0).prints("Updated agentctl")
+	assert.Equal(t, is(far.binary), is(old.binary))
+	assert.Len(t, must(os.ReadDir(filepath.Dir(old.binary))), 1)
+	if runtime.GOOS == "linux" {
+		assert.Equal(t, is(far.binary), is(pinned))
+	}
+	old.start("update").exits(0).prints("is the release that")
+
+	broken := release.Manifest{Version: "v99.0.0"}
+	require.NoError(t, broken.Add(downloads, runtime.GOOS, runtime.GOARCH, []byte("no program")))
+	require.NoError(t, broken.Save(downloads))
+	old.start("update").exits(1).prints("does not run on this machine")
+	old.start("--version").exits(0)
+}

@@ -1,0 +1,72 @@
+// Command dist builds a release: agentctl for each system, with the console inside. It runs in the project's folder.
+package main
+
+import (
+	"bytes"
+	"context"
+	"debug/buildinfo"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"agentcontroller/infra/release"
+)
+
+func main() {
+	log.SetFlags(0)
+	out := flag.String("out", "dist", "the folder to write")
+	targets := flag.String("targets", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64", "systems and processors, by Go's names")
+	tags := flag.String("tags", "console", "build tags")
+	flag.Parse()
+	if err := write(*out, strings.Fields(*targets), *tags); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func write(out string, targets []string, tags string) error {
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return err
+	}
+	var manifest release.Manifest
+	for _, target := range targets {
+		log.Println("Building", target)
+		system, arch, _ := strings.Cut(target, "/")
+		program, err := build(system, arch, tags)
+		if err == nil {
+			err = manifest.Add(out, system, arch, program)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+		manifest.Version = versionOf(program)
+	}
+	log.Printf("Release %s is in %s", manifest.Version, out)
+	return manifest.Save(out)
+}
+
+func build(system, arch, tags string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "agentctl")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "agentctl")
+	compiler := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-tags", tags, "-ldflags", "-s -w", "-o", path, "./cmd/agentctl")
+	compiler.Env, compiler.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
+	if err := compiler.Run(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// versionOf is what the program says of itself. Go takes that from Git: the tag, or else the commit's time and hash.
+func versionOf(program []byte) string {
+	if info, err := buildinfo.Read(bytes.NewReader(program)); err == nil && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "dev"
+}
