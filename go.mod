@@ -31,6 +31,7 @@ require (
 	github.com/makiuchi-d/gozxing v0.1.1
 	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/natefinch/atomic v1.0.1
+	github.com/netresearch/go-cron v0.15.1
 	github.com/oauth2-proxy/mockoidc v0.0.0-20240214162133-caebfff84d25
 	github.com/piglig/go-qr v1.1.0
 	github.com/rivo/uniseg v0.4.7

@@ -65,6 +65,7 @@ func (h household) eachRoute(t *testing.T, visit func(route httpapi.Route, call 
 		h.addControls()
 		h.addConnections()
 		h.addParts()
+		h.addSchedule()
 	}
 	for _, function := range catalog.HTTP() {
 		for _, route := range function.Routes {

@@ -20,6 +20,7 @@ import (
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/schedule"
 	"agentcontroller/shared/wire"
 )
 
@@ -113,7 +114,11 @@ func promptText(ctx context.Context, args []string) (string, error) {
 func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
 	threads, err := f.threads(ctx)
 	id := strings.TrimSpace(f.threadID)
-	switch at := slices.IndexFunc(threads, func(t listedThread) bool { return t.ID == id || (id == "" && (!t.Simulated || !t.Stale)) }); {
+	usual := func(t listedThread) bool {
+		_, scheduled := schedule.OfThread(t.ID)
+		return !scheduled && (!t.Simulated || !t.Stale)
+	}
+	switch at := slices.IndexFunc(threads, func(t listedThread) bool { return t.ID == id || (id == "" && usual(t)) }); {
 	case err != nil:
 		return listedThread{}, err
 	case at >= 0:

@@ -11,6 +11,7 @@ import (
 	"agentcontroller/functions/fleet"
 	"agentcontroller/functions/inbox"
 	"agentcontroller/functions/media"
+	"agentcontroller/functions/schedules"
 	"agentcontroller/functions/threads"
 	"agentcontroller/shared/httpapi"
 )
@@ -34,6 +35,7 @@ func HTTP() []Function {
 		{"fleet", fleet.Routes()},
 		{"inbox", inbox.Routes()},
 		{"media", media.Routes()},
+		{"schedules", schedules.Routes()},
 		{"threads", threads.Routes()},
 	}
 }

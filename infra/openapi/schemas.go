@@ -11,6 +11,7 @@ import (
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/notification"
+	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )
 
@@ -28,6 +29,7 @@ func newRegistry() huma.Registry {
 		reflect.TypeFor[wire.Patch[*int]]():          reflect.TypeFor[*int](),
 
 		reflect.TypeFor[wire.Patch[*notification.QuietHours]](): reflect.TypeFor[*notification.QuietHours](),
+		reflect.TypeFor[wire.Patch[*protocol.ModelSelection]](): reflect.TypeFor[*protocol.ModelSelection](),
 	} {
 		registry.RegisterTypeAlias(wireType, shownAs)
 	}

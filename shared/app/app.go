@@ -85,6 +85,7 @@ func (a *App) reactions() []reaction {
 		a.bindDevices,
 		followDevices,
 		a.followRuns,
+		a.followSchedules,
 		a.followRollouts,
 		a.noticeSignIns,
 		a.followCards,

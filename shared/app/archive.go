@@ -11,6 +11,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/schedule"
 	"agentcontroller/shared/wire"
 	"agentcontroller/shared/work"
 )
@@ -34,6 +35,7 @@ type Dependencies struct {
 	Devices    []Dependant `json:"devices"`
 	Actions    []Dependant `json:"actions"`
 	Macros     []Dependant `json:"macros"`
+	Schedules  []Dependant `json:"schedules"`
 	Onboarding bool        `json:"onboarding"`
 }
 
@@ -46,7 +48,12 @@ func (a *App) Dependencies(ctx context.Context, userID, id string) (Dependencies
 	bound, err := a.boundDevices(ctx, env.UserID, env.ID)
 	user, userErr := readUser(ctx, a.Table, userID)
 	aimedActions, aimedMacros, savedErr := a.savedFor(ctx, id)
-	return Dependencies{Devices: bound, Actions: aimedActions, Macros: aimedMacros, Onboarding: string(user.Onboarding.EnvironmentID) == id}, errors.Join(err, userErr, savedErr)
+	out := Dependencies{Devices: bound, Actions: aimedActions, Macros: aimedMacros, Schedules: []Dependant{}, Onboarding: string(user.Onboarding.EnvironmentID) == id}
+	scheduleErr := a.schedulesOn(ctx, env, func(s schedule.Schedule) error {
+		out.Schedules = append(out.Schedules, Dependant{ID: s.ID, Label: s.Label})
+		return nil
+	})
+	return out, errors.Join(err, userErr, savedErr, scheduleErr)
 }
 
 // Removal is the outcome of archiving.
@@ -151,13 +158,14 @@ func (a *App) dispose(ctx context.Context, job environment.Disposal) error {
 	})
 }
 
-// settleArchived ends what waits on an environment, closes its cards, frees its devices, and disables its actions.
+// settleArchived ends what waits on an environment, closes its cards, frees its devices, and disables its actions and schedules.
 func (a *App) settleArchived(ctx context.Context, env environment.Environment) error {
 	bound, err := a.boundDevices(ctx, env.UserID, env.ID)
 	for _, d := range bound {
 		err = errors.Join(err, a.unbind(ctx, env.ID, d.ID))
 	}
 	return errors.Join(err, a.disableSavedFor(ctx, env), a.expireOutdatedCards(ctx, env.UserID, env.ID),
+		a.schedulesOn(ctx, env, func(s schedule.Schedule) error { return a.tendSchedule(ctx, s) }),
 		a.cleanUpConnector(ctx, work.Cleanup{UserID: env.UserID, TargetID: env.ID}),
 		each(ctx, a, command.Holds(env.UserID), func(hold command.Hold) error {
 			held, _, err := commands.find(ctx, a.Table, hold.CommandID)

@@ -160,8 +160,8 @@ func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err er
 	if err := a.attach(ctx, s); err != nil {
 		return err
 	}
-	if _, _, forged := protocol.CutFollowUpRequest(s.Intent.PromptText()); forged {
-		return fault.Field("The prompt", "ends with the gateway's own follow-up request, which would be hidden from its readers. Leave that out")
+	if err := cmp.Or(checkNotForged(s.Intent.PromptText()), a.checkNotScheduled(ctx, s.Command)); err != nil {
+		return err
 	}
 	context, err := a.policyContext(ctx, caller)
 	if err != nil {
@@ -177,6 +177,13 @@ func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err er
 		err = s.plan(ctx, s)
 	}
 	return err
+}
+
+func checkNotForged(prompt string) error {
+	if _, _, forged := protocol.CutFollowUpRequest(prompt); forged {
+		return fault.Field("The prompt", "ends with the gateway's own follow-up request, which would be hidden from its readers. Leave that out")
+	}
+	return nil
 }
 
 func authorize(caller Caller, c command.Command) error {

@@ -135,15 +135,7 @@ func (a *App) createThread(ctx context.Context, caller Caller, s submission, req
 			return fault.New(fault.Forbidden, "policy_blocked", "Policy does not let this device create a thread now. %s", s.decision.Reason).
 				With("policy", s.decision).With("requiresApproval", true)
 		}
-		project, err := a.findProject(ctx, s.env, s.NewThread.ProjectID)
-		if err != nil {
-			return err
-		}
-		chosen, recovery, err := a.chooseModel(ctx, s.env, model, project.DefaultModelSelection)
-		if s.NewThread.ModelSelection = chosen; recovery != nil && err == nil {
-			s.ModelRecovery, err = wire.Encode(recovery)
-		}
-		return err
+		return a.planNewThread(ctx, s, model)
 	}
 	submitted, err := a.submit(ctx, caller, s, request, how)
 	if err != nil {
@@ -156,6 +148,19 @@ func (a *App) createThread(ctx context.Context, caller Caller, s submission, req
 	}
 	out.Project, _ = a.findProject(ctx, environment.Environment{ID: c.EnvironmentID}, out.ProjectID) // the command stands without it
 	return out, nil
+}
+
+// planNewThread checks a new thread's project, and gives it a model.
+func (a *App) planNewThread(ctx context.Context, s *submission, model *protocol.ModelSelection) error {
+	project, err := a.findProject(ctx, s.env, s.NewThread.ProjectID)
+	if err != nil {
+		return err
+	}
+	chosen, recovery, err := a.chooseModel(ctx, s.env, model, project.DefaultModelSelection)
+	if s.NewThread.ModelSelection = chosen; recovery != nil && err == nil {
+		s.ModelRecovery, err = wire.Encode(recovery)
+	}
+	return err
 }
 
 func (a *App) findProject(ctx context.Context, env environment.Environment, projectID string) (*protocol.Project, error) {

@@ -20,6 +20,7 @@ import (
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/rollout"
+	"agentcontroller/shared/schedule"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
@@ -113,6 +114,8 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 		return withRow(item, func(job work.Cleanup) error { return a.cleanUp(ctx, job) })
 	case "run":
 		return withRow(item, func(run control.Run) error { return a.resumeRun(ctx, run) })
+	case "schedules":
+		return withRow(item, func(s schedule.Schedule) error { return a.tendSchedule(ctx, s) })
 	case "unassign":
 		return withRow(item, func(job control.Unassignment) error { return a.unassign(ctx, job) })
 	case "presence":
@@ -181,6 +184,8 @@ func (a *App) cleanUp(ctx context.Context, job work.Cleanup) (err error) {
 	switch job.Kind {
 	case work.AfterConnector:
 		err = a.cleanUpConnector(ctx, job)
+	case work.AfterAbsence:
+		err = a.catchUpSchedules(ctx, job)
 	case work.AfterThread:
 		err = a.expireOutdatedCards(ctx, job.UserID, job.TargetID)
 	default:

@@ -58,6 +58,8 @@ type Fields struct {
 	ThreadID            wire.String `json:"threadId"`
 	ClientRequestID     string      `json:"clientRequestId"`
 	MacroRunID          wire.String `json:"macroRunId,omitempty" doc:"The run that it is a step of."`
+	ScheduleID          wire.String `json:"scheduleId,omitempty"`
+	ScheduleRunID       wire.String `json:"scheduleRunId,omitempty" doc:"The scheduled run that it carries out."`
 	Intent              Intent      `json:"intent"`
 	Status              Status      `json:"status" enum:"approval_required,queued,dispatched,completed,failed,cancelled,rejected,blocked,unknown"`
 	Risk                policy.Risk `json:"risk"`

@@ -38,6 +38,7 @@ const (
 	ConnectorRecovered   Kind = "connector.recovered"
 	CredentialCreated    Kind = "credential.created"
 	RolloutPaused        Kind = "rollout.paused"
+	ScheduleFailed       Kind = "schedule.failed"
 	Test                 Kind = "test"
 )
 
@@ -65,6 +66,7 @@ var kinds = map[Kind]struct {
 	ConnectorRecovered:   {"info", Active, "A laptop is back", "It is connected again."},
 	CredentialCreated:    {"attention", Balanced, "Something new has access to your account", "If you did not add this token, device or laptop, revoke it."},
 	RolloutPaused:        {"error", Balanced, "A firmware rollout has paused", "Too many devices failed to update. The others are offered nothing until you decide."},
+	ScheduleFailed:       {"error", Balanced, "A schedule could not run", "Open it to see why."},
 	Test:                 {"info", Active, "This is a test", "Pushes reach this device."},
 }
 
@@ -79,6 +81,7 @@ type Event struct {
 	CommandID     wire.String `json:"commandId" doc:"Null for a turn that was typed at the laptop."`
 	CredentialID  string      `json:"credentialId,omitempty" doc:"The new token, device or connector."`
 	RolloutID     string      `json:"rolloutId,omitempty" doc:"The rollout that has paused."`
+	ScheduleID    string      `json:"scheduleId,omitempty" doc:"The schedule that could not run."`
 	InboxKey      string      `json:"inboxKey,omitempty" doc:"A blocker's key in the inbox. With environmentId it names one item."`
 	Text          string      `json:"text,omitempty" doc:"An agent's message. No push or webhook carries it."`
 }

@@ -2,14 +2,13 @@ package notification
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // Lambda's image and Windows have no zone files
 
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/wire"
+	"agentcontroller/shared/zone"
 )
 
 // Level says how much is pushed.
@@ -73,18 +72,12 @@ func (q *QuietHours) tidy() error {
 	if q.Start == q.End {
 		return fault.Field("quietHours.end", "must differ from start. For silence all day, set muted")
 	}
-	typed := strings.ReplaceAll(string(q.TimeZone), " ", "_")
-	for _, name := range []string{typed, wordStart.ReplaceAllStringFunc(strings.ToLower(typed), strings.ToUpper), strings.ToUpper(typed)} {
-		// These two would mean the server's own zone, or silently UTC.
-		if _, err := time.LoadLocation(name); err == nil && name != "" && name != "Local" {
-			q.TimeZone = wire.String(name)
-			return nil
-		}
+	named, err := zone.Named("quietHours.timeZone", q.TimeZone)
+	if err == nil {
+		q.TimeZone = wire.String(named.String())
 	}
-	return fault.Field("quietHours.timeZone", "must name a time zone, such as Europe/Paris")
+	return err
 }
-
-var wordStart = regexp.MustCompile(`(^|[/_-])[a-z]`)
 
 func tidyTime(field string, text *wire.String) error {
 	parsed, err := time.Parse(timeOfDay, string(*text))
@@ -96,11 +89,11 @@ func tidyTime(field string, text *wire.String) error {
 }
 
 func (q QuietHours) contain(now wire.Time) bool {
-	zone, err := time.LoadLocation(string(q.TimeZone))
+	location, err := time.LoadLocation(string(q.TimeZone))
 	if err != nil {
 		return false // better a push at night than none
 	}
-	clock := wire.String(now.In(zone).Format(timeOfDay))
+	clock := wire.String(now.In(location).Format(timeOfDay))
 	if q.Start < q.End {
 		return q.Start <= clock && clock < q.End
 	}

@@ -29,6 +29,8 @@ const (
 	AfterCredential = "credential"
 	// AfterThread expires the cards of an environment's threads that have ended, or gone on.
 	AfterThread = "thread"
+	// AfterAbsence starts the scheduled runs that a laptop has slept through.
+	AfterAbsence = "absence"
 )
 
 // Cleanup is what remains to be done after something has gone, when that is too much for one commit.

@@ -1,0 +1,77 @@
+package schedules
+
+import (
+	"context"
+	"net/http"
+
+	"agentcontroller/shared/app"
+	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/schedule"
+	"agentcontroller/shared/wire"
+)
+
+type scheduleList struct {
+	Schedules  []schedule.Fields `json:"schedules"`
+	Overview   schedule.Overview `json:"overview"`
+	NextCursor wire.String       `json:"nextCursor"`
+}
+
+func listSchedules(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleList, error) {
+	page, overview, err := call.App.Schedules(ctx, call.Caller.UserID, call.Page)
+	return scheduleList{page.Items, overview, page.NextCursor}, err
+}
+
+type scheduleReply struct {
+	Schedule schedule.Fields `json:"schedule"`
+}
+
+func createSchedule(ctx context.Context, call *api.Call, in app.ScheduleInput) (scheduleReply, error) {
+	made, err := call.App.CreateSchedule(ctx, call.Caller, in)
+	return scheduleReply{made}, err
+}
+
+func preview(_ context.Context, call *api.Call, in app.PreviewRequest) (app.Preview, error) {
+	return call.App.PreviewSchedule(in)
+}
+
+func readSchedule(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleReply, error) {
+	found, err := call.App.Schedule(ctx, call.Caller.UserID, call.Param("scheduleId"))
+	return scheduleReply{found}, err
+}
+
+func editSchedule(ctx context.Context, call *api.Call, in app.ScheduleInput) (scheduleReply, error) {
+	edited, err := call.App.EditSchedule(ctx, call.Caller, call.Param("scheduleId"), in)
+	return scheduleReply{edited}, err
+}
+
+func deleteSchedule(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleReply, error) {
+	deleted, err := call.App.DeleteSchedule(ctx, call.Caller.Actor, call.Param("scheduleId"))
+	return scheduleReply{deleted.Fields}, err
+}
+
+func runNow(ctx context.Context, call *api.Call, in app.RunNowRequest) (app.RanSchedule, error) {
+	out, err := call.App.RunScheduleNow(ctx, call.Caller, call.Param("scheduleId"), in, call.Delivery(ctx))
+	if !out.Accepted {
+		call.Status = http.StatusOK
+	}
+	return out, err
+}
+
+type scheduleRunList struct {
+	Runs       []schedule.Run `json:"runs"`
+	NextCursor wire.String    `json:"nextCursor"`
+}
+
+func listRuns(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleRunList, error) {
+	page, err := call.App.ScheduleRuns(ctx, call.Caller.UserID, call.Param("scheduleId"), call.Page)
+	return scheduleRunList{page.Items, page.NextCursor}, err
+}
+
+type scheduleRunReply struct {
+	Run schedule.Run `json:"run"`
+}
+
+func readRun(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleRunReply, error) {
+	run, err := call.App.ScheduleRun(ctx, call.Caller.UserID, call.Param("scheduleId"), call.Param("scheduleRunId"))
+	return scheduleRunReply{run}, err
+}

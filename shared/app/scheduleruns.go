@@ -1,0 +1,290 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/control"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/notification"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/schedule"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+const (
+	scheduleOperation = "schedule.run"
+	// projectionLag is far more than a new thread takes to show.
+	projectionLag = time.Minute
+)
+
+var errRunInProgress = fault.New(fault.Conflict, schedule.Overlap.Code, "The schedule's last run has not ended. Wait for it, or stop its thread.")
+
+// tendSchedule does what is due. Each commit is conditional on the revision that was read, so an occurrence fires once.
+func (a *App) tendSchedule(ctx context.Context, s schedule.Schedule) error {
+	if s.Deleted {
+		return a.eraseSchedule(ctx, s)
+	}
+	var send *schedule.Run
+	err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		if s, err = readSchedule(ctx, tx, s.UserID, s.ID); err != nil {
+			return err
+		}
+		send, err = a.advanceSchedule(ctx, tx, &s, now)
+		return err
+	})
+	if err == nil && send != nil {
+		err = a.sendDueRun(ctx, s, *send)
+	}
+	if _, overtaken := fault.As(err); overtaken {
+		return nil
+	}
+	return err
+}
+
+// advanceSchedule either stores what needs no command, or returns the run to send and stores nothing.
+func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Schedule, now wire.Time) (*schedule.Run, error) {
+	env, _, envErr := environments.find(ctx, tx, s.EnvironmentID)
+	author, byToken, authorErr := tokens.find(ctx, a.Table, string(s.Author.ID))
+	next, err := s.Calendar()
+	if err := cmp.Or(envErr, authorErr, err); err != nil || !s.Enabled {
+		return nil, err
+	}
+	// Signing out of a browser takes nothing back, but a revoked token must not live on in what it left.
+	if revoked := byToken && author.Kind != account.Session && !author.Live(now); revoked || env.Archived() {
+		s.Disable(map[bool]wire.String{true: schedule.EnvironmentRemoved, false: schedule.AuthorRevoked}[env.Archived()])
+		a.putSchedule(tx, s, "updated")
+		tx.Put(audit.New(audit.Gateway(s.UserID), "schedule.disabled", s.ID, map[string]any{"reason": s.DisabledReason}, now))
+		if env.Archived() {
+			return nil, nil
+		}
+		return nil, a.raiseScheduleTrouble(ctx, tx, *s, now)
+	}
+	checked := !s.CheckAt.IsZero()
+	unsent, send := s.Advance(next, schedule.Laptop{Away: env.Away(now), Ready: env.Current(now)}, now)
+	if send != nil || (len(unsent) == 0 && !checked) {
+		return send, nil
+	}
+	for _, run := range unsent {
+		tx.Put(run)
+	}
+	tx.Guard(env.Key()) // or the laptop could wake between this read and the debt of a catch-up
+	a.putSchedule(tx, s, "ran")
+	return nil, nil
+}
+
+// sendDueRun sends a run as the gateway, or records why it cannot. s has moved past it, and is not stored yet.
+func (a *App) sendDueRun(ctx context.Context, s schedule.Schedule, run schedule.Run) error {
+	caller := Caller{Actor: audit.Actor{UserID: s.UserID, Type: audit.System, ID: wire.String(s.ID)}, Scopes: account.Scopes{account.Send, account.Approve}, Network: s.Network}
+	_, err := a.sendRun(ctx, caller, s, run, &run.ID, Delivery{Admit: func() error { return nil }})
+	refusal, refused := fault.As(err)
+	if !refused {
+		return err
+	}
+	// A refusal that is stored as a command has changed the revision.
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		return a.storeRun(ctx, tx, s, now, func(s *schedule.Schedule) schedule.Run {
+			return s.End(run, schedule.Status(command.Failed), &command.Result{Code: refusal.Code, Reason: refusal.Message}, now)
+		})
+	})
+}
+
+func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, run schedule.Run, clientRequestID *string, how Delivery) (Submitted, error) {
+	request := IntentRequest{ClientRequestID: clientRequestID}
+	sub, err := newSubmission(caller, request, scheduleOperation)
+	whole, err := a.wholeSchedule(ctx, s, err)
+	if err != nil {
+		return Submitted{}, cmp.Or(how.Admit(), err)
+	}
+	sub.Intent = command.Intent{Type: command.TypePrompt, Text: whole.Prompt, Source: "schedule"}
+	sub.ScheduleID, sub.ScheduleRunID, sub.receipt.Hash = wire.String(s.ID), wire.String(run.ID), s.ID
+	sub.EnvironmentID, sub.ThreadID, sub.KeepMode = s.EnvironmentID, wire.String(s.ThreadID), command.Permissive(s.RuntimeMode)
+	sub.plan = func(ctx context.Context, sub *submission) error { return a.planScheduleThread(ctx, sub, &s) }
+	sub.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, now wire.Time) error {
+		return a.storeRun(ctx, tx, s, now, func(s *schedule.Schedule) schedule.Run { return s.Follow(run, c, now) })
+	}
+	return a.submit(ctx, caller, sub, request, how)
+}
+
+// planScheduleThread has the run make the schedule's thread if T3 lacks it. T3 never gives out an id again, so one that has gone gets a successor.
+func (a *App) planScheduleThread(ctx context.Context, sub *submission, s *schedule.Schedule) error {
+	row, known, err := findRow(ctx, a.Table, scopeOf(sub.env), protocol.KindThread, protocol.Key(s.ThreadID))
+	switch made := s.Thread.MadeAt; {
+	case err != nil || row.Record.Thread != nil:
+		return err
+	case known || s.Thread.Doubted || (!made.IsZero() && a.Now().Since(made) > projectionLag):
+		s.NewThread()
+	case !made.IsZero():
+		return nil
+	}
+	title, _ := TitledRequest{Title: wire.String(s.Label)}.title() // a label is within a title's limit
+	sub.ThreadID = wire.String(s.ThreadID)
+	sub.NewThread = protocol.NewThread{ProjectID: s.ProjectID, Title: cmp.Or(title, "Schedule"), RuntimeMode: s.RuntimeMode, InteractionMode: "default"}
+	return a.planNewThread(ctx, sub, s.ModelSelection)
+}
+
+// storeRun commits a new run with its schedule, unless that has changed since it was read.
+func (a *App) storeRun(ctx context.Context, tx *table.Tx, s schedule.Schedule, now wire.Time, begin func(*schedule.Schedule) schedule.Run) error {
+	stored, err := readSchedule(ctx, tx, s.UserID, s.ID)
+	switch {
+	case err != nil:
+		return err
+	case stored.ActiveRunID != "":
+		return errRunInProgress
+	case stored.Revision != s.Revision:
+		return errScheduleChanged
+	}
+	s.CatchUpFor = wire.Time{}
+	run := begin(&s)
+	tx.Put(run)
+	a.putSchedule(tx, &s, "ran")
+	// A command that fails says so itself. Trouble that lasts is told once.
+	unsaid := run.Trigger != schedule.ByHand && run.Status.Failure() && run.Status != cmp.Or(stored.LastRun, &schedule.Summary{}).Status
+	if unsaid && (run.CommandID == "" || run.Status == schedule.Status(command.Blocked)) {
+		return a.raiseScheduleTrouble(ctx, tx, s, now)
+	}
+	return nil
+}
+
+func (a *App) raiseScheduleTrouble(ctx context.Context, tx *table.Tx, s schedule.Schedule, now wire.Time) error {
+	event := notification.Event{Kind: notification.ScheduleFailed, EnvironmentID: wire.String(s.EnvironmentID), ScheduleID: s.ID}
+	_, err := notifier{App: a, tx: tx, now: now}.raise(ctx, s.UserID, event)
+	return err
+}
+
+// followSchedules stores in a run what becomes of its command, and has a waking laptop's schedules looked at.
+func (a *App) followSchedules(ctx context.Context, tx *table.Tx, now wire.Time) error {
+	return cmp.Or(onChanges(ctx, tx, func(ctx context.Context, change table.Change[command.Command]) error {
+		c := change.After
+		if c.ScheduleID == "" || !change.Existed || c.Status == change.Before().Status {
+			return nil
+		}
+		s, found, err := table.Find[schedule.Schedule](ctx, tx, schedule.Key(c.UserID, string(c.ScheduleID)))
+		if !found || s.Deleted {
+			return err
+		}
+		run, err := table.Read[schedule.Run](ctx, tx, schedule.RunKey(s.ID, string(c.ScheduleRunID)))
+		tx.Put(s.Follow(run, c, now))
+		a.putSchedule(tx, &s, "ran")
+		return err
+	}), onChanges(ctx, tx, func(ctx context.Context, change table.Change[environment.Environment]) error {
+		env := change.After
+		if !env.Current(now) || change.Before().Current(now) {
+			return nil
+		}
+		query := control.Uses(env.ID, schedule.Prefix)
+		query.Limit = 1
+		page, err := a.Table.Query(ctx, query)
+		if len(page.Items) > 0 {
+			a.putWork(tx, work.NewCleanup(work.AfterAbsence, env.UserID, env.ID, now))
+		}
+		return err
+	}))
+}
+
+// catchUpSchedules starts what a laptop that is back has missed.
+func (a *App) catchUpSchedules(ctx context.Context, job work.Cleanup) error {
+	return a.schedulesOn(ctx, environment.Environment{ID: job.TargetID, UserID: job.UserID}, func(s schedule.Schedule) error {
+		if s.CatchUpFor.IsZero() {
+			return nil
+		}
+		// The row carries the debt from here on, whoever wins the next race.
+		return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+			s, found, err := table.Find[schedule.Schedule](ctx, tx, s.Key())
+			if found && !s.CatchUpFor.IsZero() {
+				s.CheckAt = now
+				a.putSchedule(tx, &s, "updated")
+			}
+			return err
+		})
+	})
+}
+
+// eraseSchedule deletes some of a deleted schedule's runs, or with none left the schedule.
+func (a *App) eraseSchedule(ctx context.Context, s schedule.Schedule) error {
+	if deleted, err := a.deleteBatch(ctx, schedule.Runs(s.ID), table.Key{}); deleted || err != nil {
+		a.schedule(ctx, s)
+		return err
+	}
+	if s.PromptBlob != "" {
+		if err := a.Blobs.Delete(ctx, s.PromptBlob); err != nil {
+			return err
+		}
+	}
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+		tx.Delete(ctx, s.Key())
+		return nil
+	})
+}
+
+// RunNowRequest starts a run outside the timetable.
+type RunNowRequest struct {
+	ClientRequestID *string `json:"clientRequestId,omitempty" doc:"Makes a retry safe for 24 hours."`
+	Confirmed       bool    `json:"confirmed,omitempty" doc:"Must be true."`
+}
+
+// RanSchedule is the reply to that.
+type RanSchedule struct {
+	Submitted
+	Run schedule.Run `json:"run"`
+}
+
+// RunScheduleNow runs a schedule once, even a disabled one, as its caller. The timetable stays as it is.
+func (a *App) RunScheduleNow(ctx context.Context, caller Caller, id string, in RunNowRequest, how Delivery) (out RanSchedule, err error) {
+	const attempts = 3
+	for range attempts {
+		s, readErr := readSchedule(ctx, a.Table, caller.UserID, id)
+		if err = cmp.Or(readErr, mayDirect(caller, s)); err == nil && !in.Confirmed {
+			err = fault.New(fault.Conflict, "confirmation_required", "This sends the schedule's prompt now. Send it again with confirmed set to true.")
+		}
+		if err != nil {
+			return out, cmp.Or(how.Admit(), err)
+		}
+		out.Submitted, err = a.sendRun(ctx, caller, s, s.NewRun(schedule.ByHand, a.Now(), a.Now()), in.ClientRequestID, how)
+		if !errors.Is(err, errScheduleChanged) {
+			break
+		}
+	}
+	if err == nil {
+		out.Run, err = table.Read[schedule.Run](ctx, a.Table, schedule.RunKey(id, string(out.record.ScheduleRunID)))
+	}
+	return out, err
+}
+
+// ScheduleRuns pages through a schedule's history.
+func (a *App) ScheduleRuns(ctx context.Context, userID, id string, page PageRequest) (Page[schedule.Run], error) {
+	if _, err := readSchedule(ctx, a.Table, userID, id); err != nil {
+		return Page[schedule.Run]{}, err
+	}
+	return list(ctx, a, schedule.Runs(id), page, func(run schedule.Run) (*schedule.Run, error) { return &run, nil })
+}
+
+// ScheduleRun reads a run with the whole of its result.
+func (a *App) ScheduleRun(ctx context.Context, userID, id, runID string) (run schedule.Run, err error) {
+	found := false
+	if _, err = readSchedule(ctx, a.Table, userID, id); err == nil && ident.Valid(schedule.RunPrefix, runID) {
+		run, found, err = table.Find[schedule.Run](ctx, a.Table, schedule.RunKey(id, runID))
+	}
+	if !found {
+		return run, cmp.Or(err, error(fault.Missing("run")))
+	}
+	if run.Result == nil || !run.Result.ResponseTruncated {
+		return run, nil
+	}
+	c, err := commands.owned(ctx, a.Table, userID, string(run.CommandID))
+	if err != nil {
+		return run, err
+	}
+	view, err := a.view(ctx, c)
+	run.Result = view.Result
+	return run, err
+}
