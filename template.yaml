@@ -759,6 +759,11 @@ Resources:
               httpMethod: POST
               payloadFormatVersion: "2.0"
               uri: !GetAtt MediaFunction.Arn
+            schedules:
+              type: aws_proxy
+              httpMethod: POST
+              payloadFormatVersion: "2.0"
+              uri: !GetAtt SchedulesFunction.Arn
             threads:
               type: aws_proxy
               httpMethod: POST
@@ -1224,6 +1229,21 @@ Resources:
             delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
           /v1/device/media/jobs/{jobId}:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/media"}}
+          /v1/schedules:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+          /v1/schedules/preview:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+          /v1/schedules/{scheduleId}:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+            put: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+            delete: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+          /v1/schedules/{scheduleId}/run:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+          /v1/schedules/{scheduleId}/runs:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
+          /v1/schedules/{scheduleId}/runs/{scheduleRunId}:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/schedules"}}
           /v1/inbox:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/threads"}}
           /v1/t3/environments/{environmentId}/threads/{threadId}:

@@ -42,9 +42,9 @@ type bench struct {
 }
 
 func main() {
-	parts := map[string]func(*bench){"updates": (*bench).measureUpdates, "tools": (*bench).measureTools}
+	parts := map[string]func(*bench){"updates": (*bench).measureUpdates, "tools": (*bench).measureTools, "schedules": (*bench).measureSchedules}
 	if len(os.Args) != 2 && (len(os.Args) != 3 || parts[os.Args[2]] == nil) {
-		log.Fatal("usage: bench PATH-TO-AGENTCTL [updates|tools]")
+		log.Fatal("usage: bench PATH-TO-AGENTCTL [updates|tools|schedules]")
 	}
 	// Beside the binary, because the system's temporary folder may be in memory.
 	b := &bench{binary: os.Args[1], dir: must(os.MkdirTemp(filepath.Dir(os.Args[1]), "bench")), headers: map[string]string{}}
@@ -63,6 +63,7 @@ func main() {
 	b.measureTools()
 	b.stopAll()
 	b.measureUpdates()
+	b.measureSchedules()
 }
 
 func must[T any](value T, err error) T {

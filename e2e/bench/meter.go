@@ -31,23 +31,30 @@ type metered struct {
 	stop          func()
 }
 
-func (b *bench) startMetered(name string) *metered {
-	ctx, cancel := context.WithCancel(context.Background())
+// openMetered leaves it unserved.
+func (b *bench) openMetered(name string) *metered {
 	loaded := must(settings.Load([]string{
 		"ENABLE_DEV_TOKENS=1", "FACTORY_TOKEN=bench", "FACTORY_WRITE_RATE_LIMIT=0", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0",
 		"DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0",
 	}))
-	gateway, release, err := wiring.Embedded(ctx, wiring.Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.Default()}, filepath.Join(b.dir, name))
-	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
-	m := &metered{bench: &bench{url: "http://" + listener.Addr().String()}, gateway: must(gateway, err), received: map[string]time.Time{}}
+	base := wiring.Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.Default()}
+	gateway, release, err := wiring.Embedded(context.Background(), base, filepath.Join(b.dir, name))
+	m := &metered{gateway: must(gateway, err), received: map[string]time.Time{}, stop: func() { must(0, release()) }}
 	gateway.Table, gateway.Work = countedTable{gateway.Table, m}, timedQueue{gateway.Work, m}
-	server := local.New(gateway)
+	return m
+}
+
+func (b *bench) startMetered(name string) *metered {
+	ctx, cancel := context.WithCancel(context.Background())
+	m, listener := b.openMetered(name), must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
+	m.bench = &bench{url: "http://" + listener.Addr().String()}
+	server, release := local.New(m.gateway), m.stop
 	var serving sync.WaitGroup
 	serving.Go(func() { must(0, server.Serve(ctx, listener)) })
 	m.stop = func() {
 		cancel()
 		serving.Wait()
-		must(0, release())
+		release()
 	}
 	return m
 }
@@ -82,6 +89,12 @@ func (t countedTable) Get(ctx context.Context, key table.Key) (table.Item, error
 func (t countedTable) Query(ctx context.Context, query table.Query) (table.Page, error) {
 	page, err := t.Table.Query(ctx, query)
 	t.reads.Add(int64(max(len(page.Items), 1)))
+	return page, err
+}
+
+func (t countedTable) Overdue(ctx context.Context, shard int, now time.Time, cursor string) (table.Page, error) {
+	page, err := t.Table.Overdue(ctx, shard, now, cursor)
+	t.reads.Add(int64(len(page.Items)))
 	return page, err
 }
 

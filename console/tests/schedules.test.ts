@@ -1,0 +1,48 @@
+import { button, card, chooseFromMenu, composer, expect, test } from './fixtures'
+import { inspect } from './inspect'
+
+test.use({ timezoneId: 'America/New_York', locale: 'en-US' })
+
+test('a schedule says when it runs, and keeps its history @phone', async ({ page, gateway, open }) => {
+  const dialog = page.getByRole('dialog')
+  const when = page.getByRole('status', { name: 'When it runs' })
+  await open('/schedules')
+  await button(page, 'New schedule').click()
+  await page.getByLabel('Name').fill('Weekly <b>review</b>')
+  await page.getByLabel('Prompt').fill('APPROVE: git fetch')
+  await page.getByLabel('Cron').fill('61 * * * *')
+  await expect(when).toContainText('cron cannot be read')
+  await page.getByLabel('Cron').fill(' 30 18  * * Sunday ')
+  await expect(when).toContainText('At 06:30 PM, only on Sunday (America/New York)')
+  await expect(when.getByRole('listitem')).toHaveText(Array(5).fill(/^Sun, .* 6:30\sPM E[SD]T$/))
+  await inspect(page, 'schedule-editor', when)
+  await button(dialog, 'Save').click()
+
+  await button(page, 'Run now').click()
+  await button(dialog, 'Run').click()
+  await expect(page.getByRole('region', { name: 'Runs' })).toContainText('Running')
+  const [schedule] = (await gateway.call('GET', '/v1/schedules')).schedules
+  await open(gateway.threadRoute(schedule.threadId))
+  await button(card(page, /./).first(), 'Allow').click()
+  await expect(composer(page)).toHaveCount(0)
+  await page.getByRole('link', { name: 'Open the schedule' }).click()
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('Weekly <b>review</b>')
+  await inspect(page, 'schedule', page.getByText('Done', { exact: true }))
+  await page.getByRole('button', { name: /By hand/ }).click()
+  await expect(dialog).toContainText('git fetch')
+  await button(dialog, 'Close').click()
+
+  await chooseFromMenu(page, 'Schedule actions', 'Edit')
+  await page.getByLabel('Repeat').selectOption('Only once')
+  await page.getByLabel('Time', { exact: true }).fill('2047-03-10T02:30')
+  await expect(when).toContainText(/Once, on Sun, Mar 10, 2047, 3:00\sAM EDT/)
+  await button(dialog, 'Save').click()
+  await page.getByRole('switch', { name: 'Runs by itself' }).click()
+  await open('/schedules')
+  await expect(page.getByRole('link', { name: /Weekly.*Once, on/ })).toBeVisible()
+  await inspect(page, 'schedules', page.getByText('0 of 1 on'))
+  await page.getByRole('link', { name: /Weekly.*Once, on/ }).click()
+  await chooseFromMenu(page, 'Schedule actions', 'Delete')
+  await button(dialog, 'Delete').click()
+  await expect(page.getByText('No schedules yet')).toBeVisible()
+})
