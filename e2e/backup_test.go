@@ -27,7 +27,7 @@ func TestABackupOfABusyGatewayComesBackWhole(t *testing.T) {
 	up.prints(`Ready\.`)
 	owner := caller{t: t, url: address}.bearer(m.operatorToken())
 	m.start("send", "ECHO before").exits(0)
-	link := owner.get("/v1/media/" + owner.addPicture("photo.jpg") + "/record").is(200).text("media.contentUrl")
+	link := owner.get("/v1/media/" + owner.addPicture("photo.jpg") + "/record").is(200).text("media.url")
 	pushKey := owner.get("/v1/push/config").is(200).body
 	owner.post(local.BackupPath, nil).is(401)
 
@@ -50,10 +50,10 @@ func TestABackupOfABusyGatewayComesBackWhole(t *testing.T) {
 	up, owner.url = m.startGateway("up", "--data", restored)
 	up.prints(`Ready\.`)
 	assert.Equal(t, pushKey, owner.get("/v1/push/config").is(200).body)
-	assert.Equal(t, fixture(t, "photo.jpg"), owner.stranger("/").get(strings.TrimPrefix(link, address)).is(200).body, "a link signed before still opens")
-	assert.Len(t, owner.get("/v1/environments").texts("environments.#.id"), 1, "it is the same laptop")
+	assert.True(t, fixture(t, "photo.jpg") == owner.stranger("/").get(strings.TrimPrefix(link, address)).is(200).body, "a link signed before still opens")
+	assert.Len(t, owner.get("/v1/t3/environments").is(200).texts("environments.#.id"), 1, "it is the same laptop")
 	assert.Equal(t, "ECHO after\n", m.start("send", "ECHO after").exits(0).stdout.String())
-	assert.Equal(t, []string{"ECHO after", "ECHO before"}, owner.get("/v1/commands").texts("commands.#.intent.text"))
+	assert.Equal(t, []string{"ECHO before", "ECHO after"}, owner.get("/v1/commands").texts("commands.#.intent.text"))
 	assert.Subset(t, gjson.Get(owner.do(http.MethodGet, "/v1/audit", nil).body, "events.#.action").Value(), []any{"backup.created", "backup.restored"})
 }
 

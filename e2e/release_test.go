@@ -63,7 +63,7 @@ func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
 		m.startT3(2)
 		m.installT3Command()
 		code := nobody.bearer(far.operatorToken()).connectCode("")
-		old.start("connect", "--server", address, "--code", code, "--install-service", "--credential-storage", "file").exits(0)
+		old.start("connect", "--server", address, "--code", code, "--install-service").exits(0)
 	}
 	old.start("update", "--check").exits(0).prints("offers")
 	archive := must(os.ReadFile(filepath.Join(downloads, name)))
