@@ -58,16 +58,20 @@ func (s timetable) awaitRuns(want ...string) {
 	until(s.t, fmt.Sprint("the runs are ", want), func() bool {
 		got := s.runs().texts("runs.#.status")
 		require.LessOrEqual(s.t, len(got), len(want), "%v", got)
+		for i, status := range got {
+			require.True(s.t, status == want[i] || status == "queued" || status == "dispatched", s.runs().body)
+		}
 		return slices.Equal(got, want)
 	})
 }
 
-// stayAwakeUntil moves the clock to a time with the laptop connected, and then runs three ticks at once.
-func (l *laptop) stayAwakeUntil(when time.Time) {
-	l.clock.Advance(max(l.clock.Until(when)-2*time.Minute, 0))
-	for l.passTimeUntil("the laptop is live", l.live); l.clock.Now().Before(when); l.passTimeUntil("the laptop is live", l.live) {
-		l.clock.Advance(min(l.clock.Until(when), 40*time.Second))
-	}
+// beAwakeAt has the laptop connected at a time, and then runs three ticks at once. It is off for the clock's jump, which would cut its links.
+func (l *laptop) beAwakeAt(when time.Time) {
+	l.switchOff()
+	l.clock.Advance(max(l.clock.Until(when)-time.Second, 0))
+	l.startConnector()
+	l.awaitLive()
+	l.clock.Advance(max(l.clock.Until(when), 0))
 	l.tickThrice()
 }
 
@@ -81,23 +85,23 @@ func (w *world) tickThrice() {
 func TestAScheduleFiresOnceInItsOwnThread(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, version int) {
 		l := newWorld(t).addLaptop(version)
-		s := l.addSchedule(object{"cron": "*/5 * * * *", "prompt": "APPROVE LONG20"})
+		s := l.addSchedule(object{"cron": "*/5 * * * *", "prompt": "APPROVE"})
 		threadID := s.field("threadId")
 		here := object{"environmentId": l.id, "threadId": threadID}
 		l.owner.post("/v1/intents", request(prompt("hello"), here)).fails(409, "schedule_thread")
 		l.desk.intend(shell("ls"), here).fails(409, "schedule_thread")
 
 		first := s.next()
-		l.stayAwakeUntil(first)
-		card := l.awaitCard("providerApprovals")
+		l.beAwakeAt(first)
+		until(t, "the inbox has its approval", func() bool { return l.owner.get("/v1/inbox").text("items.0.threadId") == threadID })
 		s.awaitRuns("dispatched")
 		s.runNow().fails(409, "run_in_progress")
-		l.stayAwakeUntil(s.next())
+		l.beAwakeAt(s.next())
 		s.awaitRuns("dispatched", "skipped")
-		l.desk.submit(decision(card.text("providerApprovals.0.requestId"), "accept"), here)
+		l.desk.submit(decision(l.owner.get("/v1/inbox").text("items.0.id"), "accept"), here)
 		s.awaitRuns("completed", "skipped")
 
-		l.owner.put(s.path, object{"prompt": "Second", "enabled": false}).is(200)
+		l.owner.put(s.path, object{"prompt": "LONG20", "enabled": false}).is(200)
 		l.owner.post(s.path+"/run", object{"clientRequestId": "run-it-once"}).fails(409, "confirmation_required")
 		replies := together(3, func(int) reply {
 			return l.owner.post(s.path+"/run", object{"clientRequestId": "run-it-once", "confirmed": true}).is(200, 202)
@@ -106,13 +110,14 @@ func TestAScheduleFiresOnceInItsOwnThread(t *testing.T) {
 		for _, got := range replies {
 			assert.Equal(t, s.runs().text("runs.2.id"), got.text("run.id"))
 		}
-		assert.Equal(t, []string{"APPROVE LONG20", "Second"}, promptsOf(l.turns(threadID)))
+		assert.Equal(t, []string{"APPROVE", "LONG20"}, promptsOf(l.turns(threadID)))
 		assert.Empty(t, l.prompts())
 
 		l.switchOff()
 		runs := s.runs()
-		assert.Equal(t, []string{wire.At(first).String(), "schedule", "true"}, runs.texts("runs.0.[scheduledFor,trigger,result.responseTruncated]"))
-		assert.Greater(t, len(l.owner.get(s.path+"/runs/"+runs.text("runs.0.id")).is(200).text("run.result.response")), 19_000)
+		assert.Equal(t, []string{wire.At(first).String(), "schedule"}, runs.texts("runs.0.[scheduledFor,trigger]"))
+		assert.True(t, runs.get("runs.2.result.responseTruncated").Bool())
+		assert.Greater(t, len(l.owner.get(s.path+"/runs/"+runs.text("runs.2.id")).is(200).text("run.result.response")), 19_000)
 		page := l.owner.get(s.path + "/runs?limit=2").is(200)
 		assert.Equal(t, []string{"completed"}, l.owner.get(s.path+"/runs?cursor="+page.text("nextCursor")).is(200).texts("runs.#.status"))
 		assert.JSONEq(t, `{"total":1,"enabled":0,"running":0,"failing":0,"missed":0,"nextRunAt":null}`, l.owner.get("/v1/schedules").is(200).get("overview").Raw)
@@ -191,11 +196,11 @@ func TestDaylightSavingNeitherLosesNorDoublesARun(t *testing.T) {
 			w.serve()
 			s := w.addLaptop(2).addSchedule(object{"cron": change.cron, "timeZone": change.zone})
 			first := s.next()
-			s.stayAwakeUntil(first)
+			s.beAwakeAt(first)
 			s.awaitRuns("completed")
-			s.stayAwakeUntil(first.Add(30 * time.Minute))
-			s.stayAwakeUntil(first.Add(time.Hour))
-			s.stayAwakeUntil(s.next())
+			s.beAwakeAt(first.Add(30 * time.Minute))
+			s.beAwakeAt(first.Add(time.Hour))
+			s.beAwakeAt(s.next())
 			s.awaitRuns("completed", "completed")
 			assert.Equal(t, []string{change.first, change.second}, s.runs().texts("runs.#.scheduledFor"))
 			assert.Len(t, s.turns(s.field("threadId")), 2)
@@ -207,7 +212,7 @@ func TestAWeekendAsleepIsMissedAndCaughtUpOnce(t *testing.T) {
 	embeddedOnly(t)
 	l := newWorld(t).addLaptop(2)
 	midnight := l.clock.Now().Add(time.Hour).Truncate(24 * time.Hour).Add(24 * time.Hour)
-	l.stayAwakeUntil(midnight.Add(time.Hour))
+	l.beAwakeAt(midnight.Add(time.Hour))
 	plain, eager := l.addSchedule(object{"cron": "@daily"}), l.addSchedule(object{"cron": "@daily", "catchUp": true})
 	once := l.addSchedule(object{"cron": "", "at": midnight.Add(30 * time.Hour), "catchUp": true})
 	l.switchOff()
@@ -299,7 +304,7 @@ func TestAScheduleGivesNobodyMorePower(t *testing.T) {
 	embeddedOnly(t)
 	w := newWorld(t, "POLICY_ALLOWED_HOURS=9-18")
 	l := w.addLaptop(2)
-	l.stayAwakeUntil(l.clock.Now().Truncate(24 * time.Hour).Add(26*time.Hour + 30*time.Minute))
+	l.beAwakeAt(l.clock.Now().Truncate(24 * time.Hour).Add(26*time.Hour + 30*time.Minute))
 	sender := l.owner.scoped("read", "send")
 	sender.post("/v1/schedules", scheduleBody(l.id, object{"runtimeMode": "full-access"})).fails(403, "insufficient_scope")
 	trusted := l.addSchedule(object{"runtimeMode": "full-access"})
@@ -314,7 +319,7 @@ func TestAScheduleGivesNobodyMorePower(t *testing.T) {
 	assert.EqualValues(t, 2, l.owner.get("/v1/schedules").get("overview.total").Int())
 	theirs, nightly := timetable{l, "/v1/schedules/" + made[0].text("schedule.id")}, l.addSchedule(nil)
 	l.owner.remove("/v1/tokens/" + sender.id).is(200)
-	l.stayAwakeUntil(nightly.next())
+	l.beAwakeAt(nightly.next())
 	until(t, "the token's schedule has stopped", func() bool { return theirs.field("disabledReason") == "author_revoked" })
 	assert.Empty(t, theirs.runs().texts("runs"))
 	until(t, "policy has judged the other", func() bool { return nightly.runs().get("runs.0").Exists() })

@@ -22,14 +22,14 @@ test('a schedule says when it runs, and keeps its history @phone', async ({ page
   await button(dialog, 'Run').click()
   await expect(page.getByRole('region', { name: 'Runs' })).toContainText('Running')
   const [schedule] = (await gateway.call('GET', '/v1/schedules')).schedules
-  await open(gateway.threadRoute(schedule.threadId))
+  await open(gateway.threadRoute(schedule))
   await button(card(page, /./).first(), 'Allow').click()
   await expect(composer(page)).toHaveCount(0)
   await page.getByRole('link', { name: 'Open the schedule' }).click()
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('Weekly <b>review</b>')
   await inspect(page, 'schedule', page.getByText('Done', { exact: true }))
   await page.getByRole('button', { name: /By hand/ }).click()
-  await expect(dialog).toContainText('git fetch')
+  await expect(dialog).toContainText('You answered: accept')
   await button(dialog, 'Close').click()
 
   await chooseFromMenu(page, 'Schedule actions', 'Edit')

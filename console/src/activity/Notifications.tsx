@@ -29,7 +29,8 @@ const credentials: Record<string, [name: string, route: string]> = {
 const credentialOf = ({ credentialId }: NotificationView): [string, string] | undefined => credentials[credentialId?.split('_')[0] ?? '']
 
 function destination(notification: NotificationView): string {
-  const { inboxKey, environmentId, threadId, commandId, rolloutId } = notification
+  const { inboxKey, environmentId, threadId, commandId, rolloutId, scheduleId } = notification
+  if (scheduleId) return href('/schedule', { id: scheduleId })
   if (rolloutId) return href('/rollout', { id: rolloutId })
   if (inboxKey) return href('/', { card: inboxKey })
   if (environmentId && threadId) return threadHref({ environmentId, threadId })

@@ -27,10 +27,11 @@ export function ArchiveDialog({
   onClose: () => void
 }): ReactNode {
   const params = { path: { environmentId } }
-  const dependants = useQuery({
-    queryKey: ['dependencies', environmentId],
-    queryFn: async () => (await reply(api.GET('/v1/t3/environments/{environmentId}/dependencies', { params }))).dependencies.devices,
-  }).data
+  const { devices = [], schedules = [] } =
+    useQuery({
+      queryKey: ['dependencies', environmentId],
+      queryFn: async () => (await reply(api.GET('/v1/t3/environments/{environmentId}/dependencies', { params }))).dependencies,
+    }).data ?? {}
   return (
     <FormDialog
       title={`Archive ${label}?`}
@@ -42,9 +43,14 @@ export function ArchiveDialog({
       <p>
         Its connector is revoked, and what waits to be sent to it is cancelled. Its agents keep running. You can restore it for a while.
       </p>
-      {dependants && dependants.length > 0 && (
+      {devices.length > 0 && (
         <Notice tone="attention">
-          {plural(dependants.length, 'device')} will have to be set again: {dependants.map((device) => device.label).join(', ')}.
+          {plural(devices.length, 'device')} will have to be set again: {devices.map((device) => device.label).join(', ')}.
+        </Notice>
+      )}
+      {schedules.length > 0 && (
+        <Notice tone="attention">
+          {plural(schedules.length, 'schedule')} will be switched off: {schedules.map((schedule) => schedule.label).join(', ')}.
         </Notice>
       )}
     </FormDialog>

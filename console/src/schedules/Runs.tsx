@@ -42,7 +42,9 @@ function RunDialog({ schedule, id, onClose }: { schedule: ScheduleFields; id: st
               }}
             />
             {run.result?.response && <Markdown text={run.result.response} />}
-            {run.threadId && <LinkButton to={threadHref({ environmentId: run.environmentId, threadId: run.threadId })}>Open its thread</LinkButton>}
+            {run.threadId && (
+              <LinkButton to={threadHref({ environmentId: run.environmentId, threadId: run.threadId })}>Open its thread</LinkButton>
+            )}
           </>
         )}
       </Loaded>
@@ -61,14 +63,20 @@ export function Runs({ schedule }: { schedule: ScheduleFields }): ReactNode {
     },
     { ...scheduleEvents, everyMs: 1000 },
   )
-  const detailOf = ({ trigger, result }: ScheduleRun): string => [triggers[trigger], result?.reason ?? result?.response].filter(Boolean).join(' · ')
+  const detailOf = ({ trigger, result }: ScheduleRun): string =>
+    [triggers[trigger], result?.reason ?? result?.response].filter(Boolean).join(' · ')
   return (
     <>
       <PagedList list={list} empty={<p className="muted">It has not run yet.</p>}>
         {(runs) => (
           <List>
             {runs.map((run) => (
-              <Row key={run.id} onClick={() => setOpened(run.id)} title={inZone(run.scheduledFor, schedule.timeZone)} detail={<span className="block one-line">{detailOf(run)}</span>}>
+              <Row
+                key={run.id}
+                onClick={() => setOpened(run.id)}
+                title={inZone(run.scheduledFor, schedule.timeZone)}
+                detail={<span className="block one-line">{detailOf(run)}</span>}
+              >
                 <RunStatus run={run} />
               </Row>
             ))}

@@ -34,7 +34,9 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
   const place = now.place ?? projects[0]?.value
   const [environmentId, projectId] = JSON.parse(place ?? '["",""]') as Place
   const models = (useHarnesses(environmentId).data?.harnesses ?? []).flatMap(({ instanceId, label, available, models }) =>
-    available ? models.map(({ slug, name }) => ({ value: modelValue({ instanceId, model: slug }), name: `${name || slug} · ${label}` })) : [],
+    available
+      ? models.map(({ slug, name }) => ({ value: modelValue({ instanceId, model: slug }), name: `${name || slug} · ${label}` }))
+      : [],
   )
 
   async function save(form: FormData): Promise<void> {
@@ -59,23 +61,39 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
   }
 
   const options = (listed: { value: string; name: string }[], chosen: string | undefined, unlisted: string): ReactNode =>
-    [...(listed.some(({ value }) => value === chosen) ? [] : [{ value: chosen ?? '', name: unlisted }]), ...listed].map(({ value, name }) => (
-      <option key={value} value={value}>
-        {name}
-      </option>
-    ))
+    [...(listed.some(({ value }) => value === chosen) ? [] : [{ value: chosen ?? '', name: unlisted }]), ...listed].map(
+      ({ value, name }) => (
+        <option key={value} value={value}>
+          {name}
+        </option>
+      ),
+    )
 
   return (
     <FormDialog title={schedule ? `Edit ${schedule.label}` : 'New schedule'} action="Save" onSubmit={save} onClose={onClose} sticky>
       <TextField name="label" label="Name" defaultValue={schedule?.label} required maxLength={200} />
       <TextArea name="prompt" label="Prompt" defaultValue={schedule?.prompt} required />
       <When wanted={now.wanted} onChange={(wanted) => setNow({ ...now, wanted })} />
-      <Switch name="catchUp" label="Catch up" hint="If the laptop sleeps through it, run once when it wakes." defaultChecked={schedule?.catchUp} />
+      <Switch
+        name="catchUp"
+        label="Catch up"
+        hint="If the laptop sleeps through it, run once when it wakes."
+        defaultChecked={schedule?.catchUp}
+      />
       <SelectField label="Project" required value={place ?? ''} onChange={(event) => setNow({ ...now, place: event.target.value })}>
         {options(projects, place, place ? 'A project that has gone' : 'Connect a laptop first')}
       </SelectField>
-      <SelectField label="Permissions" hint={runtimeModes[now.mode]?.meaning} value={now.mode} onChange={(event) => setNow({ ...now, mode: event.target.value })}>
-        {options(Object.entries(runtimeModes).map(([value, { name }]) => ({ value, name })), now.mode, now.mode)}
+      <SelectField
+        label="Permissions"
+        hint={runtimeModes[now.mode]?.meaning}
+        value={now.mode}
+        onChange={(event) => setNow({ ...now, mode: event.target.value })}
+      >
+        {options(
+          Object.entries(runtimeModes).map(([value, { name }]) => ({ value, name })),
+          now.mode,
+          now.mode,
+        )}
       </SelectField>
       <SelectField label="Model" value={now.model} onChange={(event) => setNow({ ...now, model: event.target.value })}>
         {options([{ value: 'null', name: 'The project’s own' }, ...models], now.model, schedule?.modelSelection?.model ?? '')}

@@ -29,7 +29,8 @@ const stoppedBecause: Record<string, string> = {
 
 function RunNowDialog({ schedule, onClose }: { schedule: ScheduleFields; onClose: () => void }): ReactNode {
   const [clientRequestId] = useState(newRequestId)
-  const run = (): Promise<unknown> => api.POST('/v1/schedules/{scheduleId}/run', { ...pathOf(schedule.id), body: { clientRequestId, confirmed: true } })
+  const run = (): Promise<unknown> =>
+    api.POST('/v1/schedules/{scheduleId}/run', { ...pathOf(schedule.id), body: { clientRequestId, confirmed: true } })
   return (
     <FormDialog title={`Run ${schedule.label} now?`} action="Run" onSubmit={run} onClose={onClose}>
       <p>{runtimeModes[schedule.runtimeMode]?.meaning} Its other times stay as they are.</p>
@@ -41,7 +42,8 @@ function Details({ schedule }: { schedule: ScheduleFields }): ReactNode {
   const { id, enabled, disabledReason, nextRunAt, catchUp, catchUpFor, timeZone, modelSelection } = schedule
   const workspace = useWorkspaces().workspaces.find(({ environment }) => environment.id === schedule.environmentId)
   const change = useChange('schedules')
-  const switchTo = (enabled: boolean): void => change.mutate(() => api.PUT('/v1/schedules/{scheduleId}', { ...pathOf(id), body: { enabled } }))
+  const switchTo = (enabled: boolean): void =>
+    change.mutate(() => api.PUT('/v1/schedules/{scheduleId}', { ...pathOf(id), body: { enabled } }))
   return (
     <>
       {disabledReason && <Notice tone="attention">{stoppedBecause[disabledReason]}</Notice>}
@@ -53,7 +55,9 @@ function Details({ schedule }: { schedule: ScheduleFields }): ReactNode {
             When: timingInWords(schedule),
             Next: nextRunAt && inZone(nextRunAt, timeZone),
             'If missed': catchUp ? 'Runs once when the laptop wakes' : 'Waits for its next time',
-            Project: [workspace?.projects.find(({ id }) => id === schedule.projectId)?.title, workspace?.environment.label].filter(Boolean).join(' · '),
+            Project: [workspace?.projects.find(({ id }) => id === schedule.projectId)?.title, workspace?.environment.label]
+              .filter(Boolean)
+              .join(' · '),
             Permissions: runtimeModes[schedule.runtimeMode]?.name,
             Model: modelSelection?.model,
           }}

@@ -46,7 +46,12 @@ export default function SchedulesScreen(): ReactNode {
     </Button>
   )
   return (
-    <Page title="Schedules" subtitle={query.data?.overview.total ? summaryOf(query.data.overview) : 'While you are away'} back="/more" actions={add}>
+    <Page
+      title="Schedules"
+      subtitle={query.data?.overview.total ? summaryOf(query.data.overview) : 'While you are away'}
+      back="/more"
+      actions={add}
+    >
       <Loaded query={query}>
         {({ schedules }) =>
           schedules.length === 0 ? (

@@ -24,7 +24,10 @@ export function wantedOf(schedule: ScheduleFields | undefined): Wanted {
   const timeZone = schedule?.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone
   if (!schedule?.at) return { cron: schedule?.cron ?? '0 9 * * mon-fri', timeZone }
   // Swedish dates are written as the input wants them.
-  return { at: new Date(schedule.at).toLocaleString('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' }).replace(' ', 'T'), timeZone }
+  return {
+    at: new Date(schedule.at).toLocaleString('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' }).replace(' ', 'T'),
+    timeZone,
+  }
 }
 
 /** The gateway's own reading of a timing, so that what is shown is what will run. */
@@ -70,7 +73,11 @@ export function When({ wanted, onChange }: { wanted: Wanted; onChange: (wanted: 
     onChange(choice === 'once' ? { at: '', timeZone } : { cron: choice === 'custom' ? '' : choice, timeZone })
   return (
     <>
-      <SelectField label="Repeat" value={cron === undefined ? 'once' : presets[cron] ? cron : 'custom'} onChange={(event) => choose(event.target.value)}>
+      <SelectField
+        label="Repeat"
+        value={cron === undefined ? 'once' : presets[cron] ? cron : 'custom'}
+        onChange={(event) => choose(event.target.value)}
+      >
         {Object.entries({ ...presets, custom: 'Another pattern', once: 'Only once' }).map(([value, name]) => (
           <option key={value} value={value}>
             {name}
@@ -78,7 +85,13 @@ export function When({ wanted, onChange }: { wanted: Wanted; onChange: (wanted: 
         ))}
       </SelectField>
       {cron === undefined ? (
-        <TextField label="Time" type="datetime-local" required value={at} onChange={(event) => onChange({ at: event.target.value, timeZone })} />
+        <TextField
+          label="Time"
+          type="datetime-local"
+          required
+          value={at}
+          onChange={(event) => onChange({ at: event.target.value, timeZone })}
+        />
       ) : (
         <TextField
           label="Cron"
@@ -90,7 +103,13 @@ export function When({ wanted, onChange }: { wanted: Wanted; onChange: (wanted: 
           onChange={(event) => onChange({ cron: event.target.value, timeZone })}
         />
       )}
-      <TextField label="Time zone" list={zones} required value={timeZone} onChange={(event) => onChange({ ...wanted, timeZone: event.target.value })} />
+      <TextField
+        label="Time zone"
+        list={zones}
+        required
+        value={timeZone}
+        onChange={(event) => onChange({ ...wanted, timeZone: event.target.value })}
+      />
       <datalist id={zones}>
         {Intl.supportedValuesOf('timeZone').map((zone) => (
           <option key={zone} value={zone} />

@@ -1,6 +1,7 @@
 // Every screen, once. The router, the navigation and the command palette all come from this list.
 import {
   Activity,
+  CalendarClock,
   Cpu,
   Gamepad2,
   HeartPulse,
@@ -34,6 +35,7 @@ export const destinations: Destination[] = [
   { path: '/', title: 'Inbox', icon: Inbox, tab: true },
   { path: '/threads', title: 'Threads', icon: MessagesSquare, tab: true, minor: true },
   { path: '/activity', title: 'Activity', icon: Activity, tab: true },
+  { path: '/schedules', title: 'Schedules', icon: CalendarClock, detail: '/schedule' },
   { path: '/media', title: 'Media', icon: Images },
   { path: '/environments', title: 'Environments', icon: Laptop },
   { path: '/connections', title: 'Connections', icon: Plug, detail: '/connection' },
@@ -54,6 +56,8 @@ export const screens: Record<string, ComponentType> = {
   '/new': lazy(() => import('../thread/NewThreadScreen')),
   '/latest': lazy(() => import('../workspace/OpenLatest')),
   '/activity': lazy(() => import('../activity/ActivityScreen')),
+  '/schedules': lazy(() => import('../schedules/SchedulesScreen')),
+  '/schedule': lazy(() => import('../schedules/ScheduleScreen')),
   '/media': lazy(() => import('../media/MediaScreen')),
   '/environments': lazy(() => import('../environments/EnvironmentsScreen')),
   '/connections': lazy(() => import('../connections/ConnectionsScreen')),

@@ -3,10 +3,11 @@ import { useState, type ReactNode, type Ref } from 'react'
 import { api, reply } from '../api/client'
 import { isUnfinished } from '../api/queries'
 import type { EnvironmentView, ProtocolThread } from '../api/schema'
-import type { ThreadPlace } from '../lib/location'
+import { href, type ThreadPlace } from '../lib/location'
 import { inWords } from '../lib/text'
 import { enqueue } from '../outbox/outbox'
-import { Button } from '../ui/Button'
+import { useOwningSchedule } from '../schedules/owner'
+import { Button, LinkButton } from '../ui/Button'
 import { FormDialog } from '../ui/Dialog'
 import { Notice, Spinner } from '../ui/Status'
 import { isRunning } from '../workspace/threadStatus'
@@ -29,6 +30,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
   const away = environment !== undefined && environment.freshness !== 'live'
   const running = thread !== undefined && isRunning(thread) && !away
   const commands = useThreadCommands(place).data
+  const schedule = useOwningSchedule(place.threadId)
   const interrupt = useOrder()
   const change = useOrder()
   const [loosening, setLoosening] = useState('')
@@ -51,7 +53,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
   return (
     <div className="dock">
       <Waiting place={place} />
-      {away && (
+      {away && !schedule && (
         <Notice tone="attention">
           {environment.health.lastError ?? 'The laptop is away.'} What you send waits for it, for up to 24 hours.
         </Notice>
@@ -75,25 +77,34 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
           </Button>
         </div>
       )}
-      <Composer
-        ref={composerRef}
-        thread={place}
-        placeholder={running ? 'Queue a message, or steer' : 'Message the agent'}
-        onSend={(draft, steer) => enqueue({ ...place, ...draft, steer })}
-        // A prompt could overtake the change, and run in the old mode.
-        blocked={change.sending ? 'Changing the thread…' : undefined}
-        pickers={pickers}
-        buttons={(send) => (
-          <>
-            {running && send && (
-              <Button title="Join the turn that is running" onClick={() => send(true)}>
-                Steer
-              </Button>
-            )}
-            <Button variant="primary" icon={ArrowUp} label={running ? 'Queue' : 'Send'} disabled={!send} onClick={() => send?.(false)} />
-          </>
-        )}
-      />
+      {schedule ? (
+        <div className="dock-status small muted">
+          <span className="grow">Only its schedule prompts this thread.</span>
+          <LinkButton small to={href('/schedule', { id: schedule.id })}>
+            Open the schedule
+          </LinkButton>
+        </div>
+      ) : (
+        <Composer
+          ref={composerRef}
+          thread={place}
+          placeholder={running ? 'Queue a message, or steer' : 'Message the agent'}
+          onSend={(draft, steer) => enqueue({ ...place, ...draft, steer })}
+          // A prompt could overtake the change, and run in the old mode.
+          blocked={change.sending ? 'Changing the thread…' : undefined}
+          pickers={pickers}
+          buttons={(send) => (
+            <>
+              {running && send && (
+                <Button title="Join the turn that is running" onClick={() => send(true)}>
+                  Steer
+                </Button>
+              )}
+              <Button variant="primary" icon={ArrowUp} label={running ? 'Queue' : 'Send'} disabled={!send} onClick={() => send?.(false)} />
+            </>
+          )}
+        />
+      )}
       {loosening && (
         <FormDialog
           title={`Switch to ${runtimeModes[loosening]?.name}?`}
