@@ -43,9 +43,10 @@ func (n notifier) cardChanged(ctx context.Context, change table.Change[tool.Card
 	cause := notification.Cause{UserID: card.UserID, Name: card.ID}
 	if card.Status != tool.Pending {
 		n.tx.Delete(ctx, card.Listed().Key())
+		n.tx.Delete(ctx, polledCard{card.Listed()}.Key())
 		return cmp.Or(n.settle(ctx, cause), n.followProcessCard(ctx, n.tx, card, n.now))
 	}
-	n.tx.Put(card.Listed())
+	n.tx.Put(card.Listed(), polledCard{card.Listed()})
 	event := notification.Event{Kind: notification.ConnectionRequired, EnvironmentID: wire.String(card.EnvironmentID), ThreadID: wire.String(card.ThreadID), InboxKey: card.ID}
 	if card.Approval.Job != nil {
 		event.Kind = notification.JobApprovalRequired

@@ -49,14 +49,11 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string
 		return DeviceApprovals{}, err
 	}
 	environmentOf := a.environmentReader(ctx)
-	blockers, more, err := a.openBlockers(ctx, thread.Blockers(caller.UserID), environmentOf)
+	found, err := a.poll(ctx, *caller.Device, environmentOf)
 	if err != nil {
 		return DeviceApprovals{}, err
 	}
-	cards, moreCards, err := a.pendingCards(ctx, caller.UserID)
-	if err != nil {
-		return DeviceApprovals{}, err
-	}
+	blockers, cards := found.blockers, found.cards
 	config := caller.Device.Config
 	own := func(row thread.Row) bool {
 		return row.EnvironmentID == string(config.EnvironmentID) && row.Record.Blocker.ThreadID == string(config.ThreadID)
@@ -98,7 +95,7 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string
 			addCard(&out.Handovers, handoverCard(cards[i], baseURL), &budget)
 		}
 	}
-	out.Truncated = more || moreCards || len(out.Handovers)+len(out.Commands)+len(out.ProviderApprovals)+len(out.UserInputRequests) < out.Waiting
+	out.Truncated = found.more || len(out.Handovers)+len(out.Commands)+len(out.ProviderApprovals)+len(out.UserInputRequests) < out.Waiting
 	return out, nil
 }
 
@@ -164,14 +161,21 @@ func (a *App) heldCommands(ctx context.Context, userID string, counted, read int
 func (a *App) openBlockers(ctx context.Context, query table.Query, environmentOf environmentReader) (open []thread.Row, more bool, err error) {
 	query.Limit = maxPolledBlockers
 	page, err := a.Table.Query(ctx, query)
-	for _, item := range page.Items {
+	if err == nil {
+		open, err = a.openAmong(page.Items, environmentOf)
+	}
+	return open, page.Next != "", err
+}
+
+func (a *App) openAmong(blockers []table.Item, environmentOf environmentReader) (open []thread.Row, _ error) {
+	for _, item := range blockers {
 		row, err := table.Decode[thread.Row](item)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		env, err := environmentOf(row.EnvironmentID)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if row.Open() && !env.GivenUpAt().Reached(a.Now()) {
 			open = append(open, row)
@@ -180,5 +184,5 @@ func (a *App) openBlockers(ctx context.Context, query table.Query, environmentOf
 	slices.SortStableFunc(open, func(x, y thread.Row) int {
 		return cmp.Compare(x.Record.Blocker.RequestedAt, y.Record.Blocker.RequestedAt)
 	})
-	return open, page.Next != "", err
+	return open, nil
 }

@@ -42,6 +42,8 @@ type Caller struct {
 	// What a device presented, and to which kind of route, for changeSelf.
 	deviceSecret string
 	admits       device.Standing
+	// deviceItem is set for a heartbeat, which rewrites it.
+	deviceItem table.Item
 }
 
 // AuthenticateToken finds the owner behind an API token or a session.
@@ -74,12 +76,36 @@ func tokenOfSecret(ctx context.Context, from table.Reader, secret string) (accou
 // AuthenticateDevice checks a device's credential, and counts the call as presence.
 // The caller has an account unless admits says otherwise.
 func (a *App) AuthenticateDevice(ctx context.Context, id, secret string, admits device.Standing) (Caller, error) {
-	found, _, err := devices.find(ctx, a.Table, id)
+	caller, err := a.admitDevice(ctx, a.Table, id, secret, admits)
+	if err == nil && caller.Device.Silent(a.Now()) {
+		touch(ctx, a, caller.Device.Key(), func(d *device.Device, now wire.Time) { d.LastSeenAt = now })
+	}
+	return caller, err
+}
+
+// AuthenticateHeartbeat is AuthenticateDevice for the call that stores presence itself.
+func (a *App) AuthenticateHeartbeat(ctx context.Context, id, secret string, admits device.Standing) (Caller, error) {
+	reader := lastRead{Reader: a.Table}
+	caller, err := a.admitDevice(ctx, &reader, id, secret, admits)
+	caller.deviceItem = reader.item
+	return caller, err
+}
+
+// lastRead keeps the item that it read last.
+type lastRead struct {
+	table.Reader
+	item table.Item
+}
+
+func (r *lastRead) Get(ctx context.Context, key table.Key) (_ table.Item, err error) {
+	r.item, err = r.Reader.Get(ctx, key)
+	return r.item, err
+}
+
+func (a *App) admitDevice(ctx context.Context, from table.Reader, id, secret string, admits device.Standing) (Caller, error) {
+	found, _, err := devices.find(ctx, from, id)
 	if err = cmp.Or(err, found.Admit(secret, admits, a.Now())); err != nil {
 		return Caller{}, err
-	}
-	if found.Silent(a.Now()) {
-		touch(ctx, a, found.Key(), func(d *device.Device, now wire.Time) { d.LastSeenAt = now })
 	}
 	return Caller{Actor: audit.Actor{UserID: found.UserID, Type: audit.Device, ID: wire.String(id)}, Device: &found, deviceSecret: secret, admits: admits}, nil
 }

@@ -72,7 +72,14 @@ func (a *App) pendingCards(ctx context.Context, userID string) (pending []tool.L
 	query := tool.PendingCards(userID)
 	query.Limit = maxPendingCards
 	page, err := a.Table.Query(ctx, query)
-	for _, item := range page.Items {
+	if err == nil {
+		pending, err = a.pendingAmong(page.Items)
+	}
+	return pending, page.Next != "", err
+}
+
+func (a *App) pendingAmong(cards []table.Item) (pending []tool.Listed, err error) {
+	for _, item := range cards {
 		err = cmp.Or(err, withRow(item, func(listed tool.Listed) error {
 			if !listed.ExpiresAt.Reached(a.Now()) {
 				pending = append(pending, listed)
@@ -80,7 +87,7 @@ func (a *App) pendingCards(ctx context.Context, userID string) (pending []tool.L
 			return nil
 		}))
 	}
-	return pending, page.Next != "", err
+	return pending, err
 }
 
 // CardFilter narrows a list of cards.

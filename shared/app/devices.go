@@ -133,8 +133,9 @@ func (a *App) ConfigureDevice(ctx context.Context, by audit.Actor, id string, pa
 func (a *App) Heartbeat(ctx context.Context, caller Caller, report device.Report) (device.View, error) {
 	d, err := a.changeSelf(ctx, caller, func(tx *table.Tx, d *device.Device, now wire.Time) error {
 		*d = d.Heartbeat(report, now)
+		err := a.noteCardsCopied(ctx, d)
 		tx.Put(d)
-		return nil
+		return err
 	})
 	return d.View(a.Now()), err
 }

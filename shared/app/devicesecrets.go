@@ -16,6 +16,7 @@ import (
 // secret again, so that nothing is committed on the strength of one that has died.
 func (a *App) changeSelf(ctx context.Context, caller Caller, change func(*table.Tx, *device.Device, wire.Time) error) (d device.Device, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		tx.Recall(caller.deviceItem)
 		d, _, err = devices.find(ctx, tx, caller.Device.ID)
 		if err = cmp.Or(err, d.Admit(caller.deviceSecret, caller.admits, now)); err != nil {
 			return err

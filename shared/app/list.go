@@ -68,13 +68,17 @@ func listOwned[T interface{ Owner() string }, V any](
 
 // list pages backwards through a range. view may return nil to leave a row out.
 func list[R, V any](ctx context.Context, a *App, query table.Query, request PageRequest, view func(R) (*V, error)) (Page[V], error) {
+	return listFrom(ctx, a.Table, query, request, view)
+}
+
+func listFrom[R, V any](ctx context.Context, from table.Reader, query table.Query, request PageRequest, view func(R) (*V, error)) (Page[V], error) {
 	after, err := base64.RawURLEncoding.DecodeString(request.Cursor)
 	if err != nil || len(after) > table.MaxSortBytes || !utf8.Valid(after) || (len(after) > 0 && !strings.HasPrefix(string(after), query.Prefix)) {
 		return Page[V]{}, fault.Field("cursor", "must be the nextCursor of an earlier page of this list")
 	}
 	// The extra row tells whether there is another page.
 	query.After, query.Descending, query.Limit = string(after), true, request.Limit+1
-	rows, err := a.Table.Query(ctx, query)
+	rows, err := from.Query(ctx, query)
 	if err != nil {
 		return Page[V]{}, err
 	}

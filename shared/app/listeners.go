@@ -53,11 +53,7 @@ func (a *App) OpenFeed(ctx context.Context, connectionID, secret string) error {
 
 // hearListener subscribes a socket at its first message, since API Gateway cannot
 // post to it before, and answers each later one with a heartbeat.
-func (a *App) hearListener(ctx context.Context, connectionID string) error {
-	listener, found, err := table.Find[feed.Socket](ctx, a.Table, feed.Socket{ConnectionID: connectionID}.Key())
-	if !found {
-		return cmp.Or(err, a.Sockets.Close(ctx, connectionID))
-	}
+func (a *App) hearListener(ctx context.Context, listener feed.Socket) error {
 	subscriber, known := feed.Subscriber{Socket: listener}, false
 	if err := a.update(ctx, func(tx *table.Tx, _ wire.Time) (err error) {
 		if _, known, err = table.Find[feed.Subscriber](ctx, tx, subscriber.Key()); !known {
@@ -68,13 +64,14 @@ func (a *App) hearListener(ctx context.Context, connectionID string) error {
 		return err
 	}
 	// Checked after subscribing, so that a revocation either finds the socket or is found here.
-	if _, valid, err := a.currentListener(ctx, listener.Listener); !valid {
+	caller, valid, err := a.currentListener(ctx, listener.Listener)
+	if !valid {
 		return cmp.Or(err, a.dropListener(ctx, listener))
 	}
 	if known {
-		return a.postEvents(ctx, listener, a.heartbeatEvent())
+		return a.postThoseOf(ctx, listener, caller.Device, a.heartbeatEvent())
 	}
-	return cmp.Or(a.postEvents(ctx, listener, a.greeting(listener.UserID, true)...), a.dropOldestListeners(ctx, listener.UserID))
+	return cmp.Or(a.postThoseOf(ctx, listener, caller.Device, a.greeting(listener.UserID, true)...), a.dropOldestListeners(ctx, listener.UserID))
 }
 
 // dropOldestListeners takes from whichever has more sockets, so that a fleet does not crowd out its owner.

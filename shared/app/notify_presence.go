@@ -11,18 +11,29 @@ import (
 
 func (n notifier) environmentChanged(ctx context.Context, change table.Change[environment.Environment]) error {
 	env := change.After
+	if was := change.Before(); was.Leased() && was.Current(n.now) && env.Leased() && env.Current(n.now) {
+		return nil // all was well, and still is
+	}
 	before, _, err := table.Find[notification.Presence](ctx, n.tx, notification.Presence{EnvironmentID: env.ID}.Key())
 	before.UserID, before.EnvironmentID = env.UserID, env.ID
 	presence, news := before.Follow(env, n.now)
-	switch {
-	case err != nil || presence == before:
+	if err != nil || presence == before {
 		return err
-	case env.Online(n.now) && presence.T3DownAt.IsZero():
-		n.tx.Put(presence) // a message for every heartbeat would be wasted: tick finds the laptop that stops
-	default:
-		n.putWork(n.tx, presence)
 	}
+	n.putWork(n.tx, presence)
 	return n.raiseAbout(ctx, presence, news)
+}
+
+// checkLease notes a link that has fallen silent, which sets its Presence going.
+func (a *App) checkLease(ctx context.Context, key table.Key) error {
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		env, _, err := table.Find[environment.Environment](ctx, tx, key)
+		if env.Leased() && env.LeaseEnd().Reached(now) {
+			env.Link.Lapsed = true
+			tx.Put(env)
+		}
+		return err
+	})
 }
 
 // checkPresence tells the owner of a laptop, or its T3, that has stayed away.

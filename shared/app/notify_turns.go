@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"agentcontroller/shared/command"
 	"agentcontroller/shared/notification"
@@ -10,6 +12,8 @@ import (
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
+
+const runningPerReadUnit = 10
 
 // promptEnds leaves out the ends that were somebody's own doing.
 var promptEnds = map[command.Status]notification.Kind{
@@ -22,14 +26,31 @@ func (n notifier) promptEnded(ctx context.Context, c command.Command, event noti
 	}
 	if c.Result != nil && c.Result.RepliedAt != "" {
 		reply := notification.ReportedReply{EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID), Digest: protocol.Key(c.Result.RepliedAt, c.Result.Response), At: n.now}
+		// In this order, a prompt that ends meanwhile is either seen or has left its reply.
+		shared, othersErr := n.othersUnderWay(ctx, c)
 		last, _, err := table.Find[notification.ReportedReply](ctx, n.tx, reply.Key())
-		if err != nil || last.Digest == reply.Digest {
+		if err = cmp.Or(othersErr, err); err != nil || last.Digest == reply.Digest {
 			return err
 		}
-		n.tx.Put(reply)
+		if shared {
+			n.tx.Put(reply)
+		}
 	}
 	_, err := n.raise(ctx, c.UserID, event)
 	return err
+}
+
+// othersUnderWay reports whether another prompt may yet end with the same reply.
+func (n notifier) othersUnderWay(ctx context.Context, c command.Command) (bool, error) {
+	if _, queued, err := table.Find[command.Lane](ctx, n.Table, c.Lane().Key()); queued || err != nil {
+		return true, err
+	}
+	query := command.RunningIn(c.EnvironmentID)
+	query.Limit = runningPerReadUnit
+	running, next, err := readPage[command.Running](ctx, n.Table, query)
+	return next != "" || slices.ContainsFunc(running, func(r command.Running) bool {
+		return r.CommandID != c.ID && (r.ThreadKey == "" || r.ThreadKey == c.Lane().ThreadKey)
+	}), err
 }
 
 func latestTurn(row thread.Row) *protocol.Turn {

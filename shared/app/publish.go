@@ -49,6 +49,11 @@ func (a *App) postEvents(ctx context.Context, to feed.Socket, events ...feed.Eve
 			return err
 		}
 	}
+	return a.postThoseOf(ctx, to, listener, events...)
+}
+
+// postThoseOf posts the events that concern a device, or with none an owner.
+func (a *App) postThoseOf(ctx context.Context, to feed.Socket, listener *device.Device, events ...feed.Event) error {
 	for _, event := range events {
 		if !event.Concerns(listener) {
 			continue

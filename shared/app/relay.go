@@ -7,6 +7,7 @@ import (
 
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feed"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/socket"
 	"agentcontroller/shared/platform/table"
@@ -63,16 +64,17 @@ func (a *App) CloseSocket(ctx context.Context, connectionID string) error {
 // ReceiveFrame handles one message from a socket. After an error there is no
 // ack, so the connector sends the frame again.
 func (a *App) ReceiveFrame(ctx context.Context, connectionID string, data []byte) error {
-	connection, found, err := table.Find[environment.Connection](ctx, a.Table, environment.ConnectionKey(connectionID))
-	if err != nil {
+	frame, malformed := protocol.Decode(data)
+	connection, listener, err := a.whoseSocket(ctx, connectionID, frame.ProtocolVersion != 0)
+	switch {
+	case err != nil:
 		return err
-	}
-	if !found {
-		return a.hearListener(ctx, connectionID)
-	}
-	frame, err := protocol.Decode(data)
-	if err != nil {
-		return err
+	case listener.ConnectionID != "":
+		return a.hearListener(ctx, listener)
+	case connection.ID == "":
+		return a.Sockets.Close(ctx, connectionID)
+	case malformed != nil:
+		return malformed
 	}
 	if frame.ProtocolVersion != protocol.Version {
 		a.shutDown(ctx, connectionID, protocol.ReasonIncompatible)
@@ -92,6 +94,22 @@ func (a *App) ReceiveFrame(ctx context.Context, connectionID string, data []byte
 		a.post(ctx, connectionID, protocol.NewFrame(protocol.TypeAck, ack))
 	}
 	return nil
+}
+
+// whoseSocket finds one of the two, or neither. It looks first for the likelier, which saves a read.
+func (a *App) whoseSocket(ctx context.Context, id string, likelyConnector bool) (connection environment.Connection, listener feed.Socket, err error) {
+	for _, asConnector := range []bool{likelyConnector, !likelyConnector} {
+		var found bool
+		if asConnector {
+			connection, found, err = table.Find[environment.Connection](ctx, a.Table, environment.ConnectionKey(id))
+		} else {
+			listener, found, err = table.Find[feed.Socket](ctx, a.Table, feed.Socket{ConnectionID: id}.Key())
+		}
+		if found || err != nil {
+			break
+		}
+	}
+	return connection, listener, err
 }
 
 // ReceiveUpload handles a frame that was too large for the socket.
@@ -222,7 +240,10 @@ func (a *App) renewLease(ctx context.Context, from environment.Connection, beat 
 	if err != nil {
 		return err
 	}
-	return errors.Join(a.flushWithdrawals(ctx, from.EnvironmentID), a.flushOutbox(ctx, from.EnvironmentID))
+	if beat.ActiveRequests > 0 { // otherwise it has nothing that could be withdrawn
+		err = a.flushWithdrawals(ctx, from.EnvironmentID)
+	}
+	return errors.Join(err, a.flushOutbox(ctx, from.EnvironmentID))
 }
 
 // post sends a frame, and reports whether the socket is certainly gone. Any

@@ -13,6 +13,7 @@ import (
 	"agentcontroller/shared/control"
 	"agentcontroller/shared/environment"
 	"agentcontroller/shared/firmware"
+	"agentcontroller/shared/ident"
 	"agentcontroller/shared/media"
 	"agentcontroller/shared/notification"
 	"agentcontroller/shared/part"
@@ -100,6 +101,9 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 	}
 	if err != nil || item.Due.Queue == "" || item.Due.At.After(a.Clock.Now()) {
 		return err
+	}
+	if ident.Valid(environments.prefix, key.Partition) {
+		return a.checkLease(ctx, key)
 	}
 	switch rowType, _, _ := strings.Cut(key.Partition, "#"); rowType {
 	case "outbox":

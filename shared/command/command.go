@@ -6,11 +6,10 @@ package command
 
 import (
 	"encoding/json"
-	"fmt"
+	"slices"
 	"time"
 
 	"agentcontroller/shared/audit"
-	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
@@ -106,6 +105,7 @@ type Command struct {
 	Place      int64      `json:"place,omitempty"`
 	QueuedAt   wire.Time  `json:"queuedAt,omitzero"`
 	EventCount int        `json:"eventCount"`
+	Changes    []Change   `json:"changes,omitempty"`
 	Settlement Settlement `json:"settlement,omitzero"`
 }
 
@@ -216,11 +216,12 @@ func (c *Command) Move(to Status, result *Result, by audit.Actor, now wire.Time)
 	if Timed(from, to) {
 		metadata["timing"] = c.Timing(to)
 	}
-	event := EventRow{Number: c.EventCount, Event: Event{
-		ID: ident.New("cmdevt"), Actor: by, CommandID: c.ID, DeviceID: c.DeviceID, Status: to, PreviousStatus: wire.String(from),
-		Risk: c.Risk, Result: result.Preview(), Metrics: c.Metrics, CreatedAt: now,
-	}}
-	return []table.Record{*c, event, audit.New(by, "command."+string(to), c.ID, metadata, now)}
+	change := Change{From: from, To: to, ActorType: by.Type, ActorID: string(by.ID), Risk: c.Risk, At: now}
+	if !to.Final() {
+		change.Result = result.Preview()
+	}
+	c.Changes = append(slices.Clip(c.Changes), change)
+	return []table.Record{*c, audit.New(by, "command."+string(to), c.ID, metadata, now)}
 }
 
 func (c *Command) stamp(now wire.Time) {
@@ -243,32 +244,4 @@ func (c *Command) stamp(now wire.Time) {
 		c.Metrics.FailureAt = now
 	default:
 	}
-}
-
-// Event is one change of status.
-type Event struct {
-	ID string `json:"id"`
-	audit.Actor
-	CommandID      string      `json:"commandId"`
-	DeviceID       wire.String `json:"deviceId"`
-	Status         Status      `json:"status"`
-	PreviousStatus wire.String `json:"previousStatus"`
-	Risk           policy.Risk `json:"risk"`
-	Result         *Result     `json:"result"`
-	Metrics        Metrics     `json:"metrics"`
-	CreatedAt      wire.Time   `json:"createdAt"`
-}
-
-// EventRow is an Event in its place.
-type EventRow struct {
-	Event
-	Number int `json:"number"`
-}
-
-// Events selects a command's events.
-func Events(commandID string) table.Query { return table.Query{Partition: commandID, Prefix: "event#"} }
-
-// Key implements table.Record.
-func (e EventRow) Key() table.Key {
-	return table.Key{Partition: e.CommandID, Sort: fmt.Sprintf("event#%04d", e.Number)}
 }

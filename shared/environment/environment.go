@@ -11,6 +11,7 @@ import (
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
 )
 
 const (
@@ -63,6 +64,8 @@ type Link struct {
 	DisconnectReason string             `json:"disconnectReason"`
 	// ClosedAt is set when the socket closed within its lease.
 	ClosedAt wire.Time `json:"closedAt"`
+	// Lapsed is set once a worker has found the lease run out.
+	Lapsed bool `json:"lapsed,omitempty"`
 }
 
 // New starts an environment with no connector.
@@ -75,6 +78,22 @@ func Key(id string) table.Key { return table.Key{Partition: id, Sort: "self"} }
 
 // Key implements table.Record.
 func (e Environment) Key() table.Key { return Key(e.ID) }
+
+// Due implements table.Work. Each sign of life puts it off, so a laptop that falls silent leaves it overdue.
+func (e Environment) Due() table.Due {
+	if !e.Leased() {
+		return table.Due{}
+	}
+	return work.At(e.LeaseEnd())
+}
+
+// Leased reports a link that is not yet known to be closed or silent.
+func (e Environment) Leased() bool { return e.Link.ConnectionID != "" && !e.Link.Lapsed }
+
+// LeaseEnd is when the laptop counts as away, with no further sign of life.
+func (e Environment) LeaseEnd() wire.Time {
+	return cmp.Or(e.Link.ClosedAt, e.Link.LastSeenAt).Plus(Lease)
+}
 
 // Owner is the account that the environment belongs to.
 func (e Environment) Owner() string { return e.UserID }
@@ -134,7 +153,7 @@ func (e Environment) Greet(connection Connection, hello protocol.Hello, now wire
 
 // Seen renews the lease.
 func (e Environment) Seen(now wire.Time) Environment {
-	e.Link.LastSeenAt, e.Unanswered = now, false
+	e.Link.LastSeenAt, e.Link.Lapsed, e.Unanswered = now, false, false
 	if e.Current(now) {
 		e.ObservedAt = now
 	}

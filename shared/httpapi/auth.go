@@ -11,6 +11,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/billing"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/settings"
 )
 
@@ -125,6 +126,9 @@ func (c *Call) device(ctx context.Context) (app.Caller, error) {
 	if id == "" || secret == "" {
 		// Not 401, which firmware takes to mean that it has been revoked.
 		return app.Caller{}, fault.New(fault.Invalid, "credential_required", "This route needs the headers x-device-id and x-device-secret.")
+	}
+	if c.route.Rate == ratelimit.DeviceHeartbeat {
+		return c.App.AuthenticateHeartbeat(ctx, id, secret, c.route.Admits)
 	}
 	return c.App.AuthenticateDevice(ctx, id, secret, c.route.Admits)
 }

@@ -61,7 +61,7 @@ func (c *Call) Admit(ctx context.Context) error {
 	}
 	c.admitted = true
 	now := c.App.Clock.Now()
-	usage, err := c.App.Limiter.Take(ctx, c.route.Rate, c.rateActor(), now)
+	usage, err := c.take(ctx, now)
 	if err != nil {
 		c.App.Log.WarnContext(ctx, "could not count a request", "error", err)
 	}
@@ -78,6 +78,13 @@ func (c *Call) Admit(ctx context.Context) error {
 	c.header["retry-after"] = strconv.Itoa(seconds)
 	return fault.New(fault.RateLimited, "rate_limited", "Too many requests: the limit is %d. Try again in %d s.", usage.Limit, seconds).
 		With("scope", c.route.Rate).With("limit", usage.Limit).With("remaining", 0).With("resetAt", resetAt)
+}
+
+func (c *Call) take(ctx context.Context, now time.Time) (ratelimit.Usage, error) {
+	if c.route.Rate == ratelimit.DeviceHeartbeat {
+		return c.App.Limiter.TakeHeartbeat(ctx, c.rateActor(), c.Caller.Device.Status.LastHeartbeatAt.Time, now)
+	}
+	return c.App.Limiter.Take(ctx, c.route.Rate, c.rateActor(), now)
 }
 
 func (c *Call) rateActor() string {

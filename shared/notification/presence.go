@@ -18,8 +18,8 @@ const (
 	longOverdue = 5 * time.Minute
 )
 
-// Presence is what an owner has been told about a laptop. Each sign of life puts its
-// due time off, so a laptop that falls silent leaves it overdue.
+// Presence is what an owner has been told about a laptop. While the link holds, the
+// environment's own due time watches it, so that a heartbeat writes one item.
 type Presence struct {
 	UserID        string `json:"userId"`
 	EnvironmentID string `json:"environmentId"`
@@ -58,8 +58,10 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 	if p.T3Down && env.Current(now) {
 		p.T3Down, news = false, append(news, T3Recovered)
 	}
-	if leaseEnd := cmp.Or(env.Link.ClosedAt, env.Link.LastSeenAt).Plus(environment.Lease); !p.ConnectorDown && leaseEnd.After(p.ConnectorDownAt.Time) {
-		p.ConnectorDownAt = leaseEnd
+	if env.Leased() {
+		p.ConnectorDownAt = wire.Time{}
+	} else if !p.ConnectorDown && env.LeaseEnd().After(p.ConnectorDownAt.Time) {
+		p.ConnectorDownAt = env.LeaseEnd()
 	}
 	if p.T3Down || !t3InTrouble(env, now) {
 		p.T3DownAt = wire.Time{}
@@ -82,6 +84,8 @@ func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence,
 	}
 	switch {
 	case !p.ConnectorDownAt.Reached(now):
+	case env.LeaseEnd().After(p.ConnectorDownAt.Time): // an earlier release set it
+		p.ConnectorDownAt = wire.Time{}
 	case now.Since(p.ConnectorDownAt) > longOverdue:
 		p.ConnectorDownAt = now.Plus(grace)
 	default:

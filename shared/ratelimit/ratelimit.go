@@ -62,22 +62,39 @@ func New(store table.Table, s settings.Settings) *Limiter {
 
 // Take counts one request by actor. With an error, the usage lets the request through.
 func (l *Limiter) Take(ctx context.Context, class Class, actor string, now time.Time) (Usage, error) {
-	limit := int(l.limits[class])
+	return l.take(class, now, func(resetAt time.Time) (int64, error) { return l.count(ctx, class, actor, resetAt) })
+}
+
+// TakeHeartbeat writes nothing for the first of a window, which the device's own record stands for.
+func (l *Limiter) TakeHeartbeat(ctx context.Context, deviceID string, previous, now time.Time) (Usage, error) {
+	return l.take(DeviceHeartbeat, now, func(resetAt time.Time) (int64, error) {
+		if previous.Before(resetAt.Add(-l.window)) {
+			return 1, nil
+		}
+		later, err := l.count(ctx, DeviceHeartbeat, deviceID, resetAt)
+		return 1 + later, err
+	})
+}
+
+func (l *Limiter) take(class Class, now time.Time, add func(resetAt time.Time) (int64, error)) (Usage, error) {
+	limit, resetAt := int(l.limits[class]), now.Truncate(l.window).Add(l.window)
 	if limit == 0 {
 		return Usage{}, nil
 	}
-	name, resetAt := string(class)+"#"+actor, now.Truncate(l.window).Add(l.window)
-	var count int64
-	if class == UserRead || class == DeviceRead || class == AgentRead {
-		count = l.countRead(name, resetAt)
-	} else {
-		var err error
-		key := table.Key{Partition: "rate#" + name, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10)}
-		if count, err = l.table.Count(ctx, key, resetAt.Add(l.window)); err != nil {
-			return Usage{}, err
-		}
+	count, err := add(resetAt)
+	if err != nil {
+		return Usage{}, err
 	}
 	return Usage{Limit: limit, Remaining: max(limit-int(count), 0), ResetAt: resetAt, Exceeded: int(count) > limit}, nil
+}
+
+func (l *Limiter) count(ctx context.Context, class Class, actor string, resetAt time.Time) (int64, error) {
+	name := string(class) + "#" + actor
+	if class == UserRead || class == DeviceRead || class == AgentRead {
+		return l.countRead(name, resetAt), nil
+	}
+	key := table.Key{Partition: "rate#" + name, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10)}
+	return l.table.Count(ctx, key, resetAt.Add(l.window))
 }
 
 func (l *Limiter) countRead(name string, window time.Time) int64 {

@@ -62,6 +62,15 @@ func TestTableKeepsAnItemWhole(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
+func TestTableKeepsItemsOfEverySize(t *testing.T) {
+	store := newTable(t)
+	for _, size := range []int{900, 1100, 8 << 10, 8<<10 + 1} {
+		sort, data := fmt.Sprint(size), strings.Repeat("é", size/2)+strings.Repeat("x", size%2)
+		require.NoError(t, store.Commit(t.Context(), []table.Write{put(sort, data, "")}))
+		assert.Equal(t, data, string(mustGet(t, store, sort).Data))
+	}
+}
+
 func TestTableCommitsAllOrNothing(t *testing.T) {
 	store := newTable(t)
 	require.NoError(t, store.Commit(t.Context(), []table.Write{put("a", "1", "")}))

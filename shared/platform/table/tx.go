@@ -25,6 +25,9 @@ type Tx struct {
 	writes  []Write
 	after   []func(context.Context)
 	err     error
+	// recalled stands in for a read, but only on the first attempt.
+	recalled Item
+	retrying bool
 }
 
 // Update runs change and commits what it wrote. When an item has changed in
@@ -32,7 +35,7 @@ type Tx struct {
 // effects belong in After. It may return ErrConflict itself to ask for that.
 func Update(ctx context.Context, table Table, change func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {
-		tx := &Tx{table: table, read: map[Key]Item{}, records: map[Key]Record{}}
+		tx := &Tx{table: table, read: map[Key]Item{}, records: map[Key]Record{}, retrying: attempt > 1}
 		err := errors.Join(change(tx), tx.err)
 		if err == nil && slices.ContainsFunc(tx.writes, func(w Write) bool { return w.Op != Check }) {
 			err = table.Commit(ctx, tx.writes)
@@ -65,8 +68,19 @@ func Backoff(ctx context.Context, failures int) error {
 	}
 }
 
+// Recall spares the read of an item that was read a moment ago. The change must write it, so that a stale one conflicts.
+func (tx *Tx) Recall(item Item) {
+	if !tx.retrying {
+		tx.recalled = item
+	}
+}
+
 // Get reads an item and remembers its version.
 func (tx *Tx) Get(ctx context.Context, key Key) (Item, error) {
+	if tx.recalled.Version != "" && tx.recalled.Key == key {
+		tx.remember(key, tx.recalled)
+		return tx.recalled, nil
+	}
 	item, err := tx.table.Get(ctx, key)
 	if err == nil || errors.Is(err, ErrNotFound) {
 		tx.remember(key, item)

@@ -10,11 +10,13 @@ import (
 )
 
 // The table's layout. expiresAt is in seconds, as TTL requires; dueAt is in milliseconds.
+// A record is JSON in doc, or deflated in zip when the item would be over a write unit.
 const (
 	attrPartition = "pk"
 	attrSort      = "sk"
 	attrVersion   = "ver"
 	attrData      = "doc"
+	attrSqueezed  = "zip"
 	attrExpiresAt = "expiresAt"
 	attrDueShard  = "dueShard"
 	attrDueAt     = "dueAt"
@@ -45,6 +47,10 @@ func encodeItem(item table.Item, version string) attributes {
 	if !item.ExpiresAt.IsZero() {
 		out[attrExpiresAt] = number(item.ExpiresAt.Unix())
 	}
+	if sizeOf(out) > writeUnitBytes && len(item.Data) <= maxSqueezed {
+		delete(out, attrData)
+		out[attrSqueezed] = &types.AttributeValueMemberB{Value: squeeze(item.Data)}
+	}
 	return out
 }
 
@@ -54,6 +60,9 @@ func decodeItem(in attributes) table.Item {
 		Version: textOf(in[attrVersion]),
 		Data:    []byte(textOf(in[attrData])),
 		Due:     table.Due{Queue: textOf(in[attrDueQueue])},
+	}
+	if squeezed, ok := in[attrSqueezed].(*types.AttributeValueMemberB); ok {
+		item.Data = expand(squeezed.Value)
 	}
 	if seconds := numberOf(in[attrExpiresAt]); seconds != 0 {
 		item.ExpiresAt = time.Unix(seconds, 0).UTC()

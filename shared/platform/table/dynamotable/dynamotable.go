@@ -73,7 +73,17 @@ func (t *Table) Query(ctx context.Context, query table.Query) (table.Page, error
 	if err != nil {
 		return table.Page{}, fmt.Errorf("query %s: %w", query.Partition, err)
 	}
-	return table.Page{Items: decodeItems(out.Items), Next: textOf(out.LastEvaluatedKey[attrSort])}, nil
+	// DynamoDB measures a page as it is stored, and ours is measured expanded.
+	page, size := table.Page{Next: textOf(out.LastEvaluatedKey[attrSort])}, 0
+	for i, raw := range out.Items {
+		if size >= table.MaxPageBytes {
+			page.Next = page.Items[i-1].Key.Sort
+			break
+		}
+		page.Items = append(page.Items, decodeItem(raw))
+		size += page.Items[i].Size()
+	}
+	return page, nil
 }
 
 // Count implements table.Table. A resent call may count twice, which a rate limit can bear.
@@ -93,7 +103,7 @@ func (t *Table) Count(ctx context.Context, key table.Key, expiresAt time.Time) (
 
 // Wait implements table.Table by polling.
 func (t *Table) Wait(ctx context.Context, key table.Key, version string) error {
-	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
+	for pause := firstPoll; ; pause = nextPause(pause) {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"agentcontroller/connector/t3/sim"
+	"agentcontroller/e2e/meter"
+)
+
+// These pin the counts of docs/cost.md. Change both together.
+type usage = meter.Usage
+
+const controllerReport = `{"protocolVersion":2,"firmwareVersion":"1.0.0","hardwareModel":"e213-esp32-s3r8","uptimeMs":123456789,
+"features":["display","buttons","thread_picker","ota","ota_confirm","microphone"],"limits":{"menuItems":8,"threadItems":24,"labelCharacters":28},
+"gateway":{"activeUrl":"https://gateway.example"},"ipAddress":"192.168.1.23","wifiRssi":-61,"freeHeap":181234,"batteryMv":3987,"batteryPercent":81}`
+
+func (r *costRig) heartbeat() { r.desk.post("/v1/device/heartbeat", controllerReport).is(200) }
+
+func (r *costRig) poll(name string) usage {
+	return r.request(func() { r.desk.get("/v1/device/"+name).is(200, 404) })
+}
+
+func TestWhatAnIdleOwnerCosts(t *testing.T) {
+	r := newCostRig(t)
+	r.heartbeat()
+	ticket := r.request(func() { r.desk.post("/v1/device/events/ticket", nil).is(201) })
+	socket := r.desk.dial("/v1/device/events/ticket")
+	say := func(text string) usage { return r.says(socket, text) }
+	opening := sum(ticket, r.frameWith("CONNECT", 2), say("subscribe"))
+	ping := say("ping")
+	_ = socket.CloseNow()
+	deviceSocket := sum(opening, r.frameWith("DISCONNECT", 1))
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, Posted: 1}, ping)
+	assert.Equal(t, usage{Requests: 1, Frames: 3, ReadUnits: 11, WriteUnits: 13, Posted: 2}, deviceSocket)
+
+	laptopSocket := sum(r.request(func() { assert.NoError(t, must(r.options.Folder.Load()).CheckCredential(t.Context())) }), r.frameWith("CONNECT", 1), r.frameWith(`"type":"hello"`, 1))
+	for _, kind := range []string{"blocker", "project", "thread", "catalogue"} {
+		laptopSocket = sum(laptopSocket, r.frameWith(`"type":"snapshot"&"kind":"`+kind, 1))
+	}
+	laptopSocket = sum(laptopSocket, r.frameWith(`"health":"ready"`, 1))
+
+	r.clock.Advance(time.Minute)
+	laptopBeat, deviceBeat := r.frameWith(`"type":"heartbeat"`, 1), r.request(r.heartbeat)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, WriteUnits: 3, Posted: 1}, laptopBeat)
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 1, WriteUnits: 1}, deviceBeat)
+	for name, reads := range map[string]int{"approvals": 4, "thread-output": 3, "controls": 2, "firmware": 2, "config": 2, "state": 2, "gateway": 2} {
+		assert.Equal(t, usage{Requests: 1, ReadUnits: reads}, r.poll(name), name)
+	}
+	r.stopConnector()
+	laptopSocket = sum(laptopSocket, r.frameWith("DISCONNECT", 2))
+	assert.Equal(t, usage{Requests: 1, Frames: 8, ReadUnits: 34, WriteUnits: 22, Queued: 1, Posted: 6}, laptopSocket)
+
+	// The controller's rates are those of firmware/core/idle.c. API Gateway closes each socket after two hours.
+	hour := 60*laptopBeat.Dollars() + 48*deviceBeat.Dollars() + 24*ping.Dollars() + 12*r.poll("thread-output").Dollars() + 6*r.poll("approvals").Dollars() +
+		3*r.poll("controls").Dollars() + 3*r.poll("firmware").Dollars() + 2*60*meter.ConnectionMinute
+	catchUp := sum(deviceBeat, deviceBeat, r.poll("approvals"), r.poll("thread-output"), r.poll("controls"), r.poll("firmware"))
+	month := 720 * (hour + sum(laptopSocket, deviceSocket, catchUp).Dollars()/2)
+	requests := 720 * (72 + float64(sum(laptopSocket, deviceSocket, catchUp).Requests)/2)
+	assert.InDelta(t, 0.3873, month, 0.0001)
+	assert.InDelta(t, 0.4475, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront; the target is 0.45")
+}
+
+func TestWhatAPromptCosts(t *testing.T) {
+	r := newCostRig(t)
+	r.heartbeat()
+	r.desk.subscribe("/v1/device")
+	r.frameWith(`{"type":"hello"}`, 1)
+	text := "SLOW The upload test fails on CI but passes on my laptop. Find out why, fix it, and run the whole suite again."
+	post := r.request(func() { r.desk.with("Prefer", "respond-async").submit(prompt(text)) })
+	accepted, running := r.frameWith("response.accepted", 1), r.frameWith(`"kind":"thread"&"latestTurn":{`, 1)
+	r.frameWith(`"state":"running"`, 1)
+	r.t3.Hurry(sim.MainThread)
+	completed, ended := r.frameWith("response.completed", 1), r.frameWith(`"kind":"thread"&"state":"completed"`, 1)
+	r.clock.Advance(3 * time.Second)
+	check := r.job()
+
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 8, WriteUnits: 16, Queued: 1, Posted: 1}, post)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 7, WriteUnits: 12, Posted: 1}, accepted)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 6, WriteUnits: 8, Posted: 2}, running)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 5, WriteUnits: 4, Posted: 2}, ended)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 14, WriteUnits: 9, Posted: 2}, completed)
+	assert.Equal(t, usage{Jobs: 1, ReadUnits: 1}, check)
+	assert.LessOrEqual(t, sum(post, accepted, running, ended, completed, check).WriteUnits, 50)
+}
+
+func TestWhatAnApprovalCosts(t *testing.T) {
+	r := newCostRig(t)
+	r.heartbeat()
+	phone := r.owner.addBrowser()
+	r.t3.Type(sim.MainThread, "APPROVE")
+	raised := r.frameWith(`"kind":"blocker"&"requestId"`, 1)
+	phone.await(1)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 9, WriteUnits: 13, Queued: 1, Posted: 1}, raised)
+	assert.Equal(t, usage{Jobs: 1, ReadUnits: 8, WriteUnits: 8}, r.job(), "the push")
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 4}, r.poll("approvals"), "with a card open")
+}
