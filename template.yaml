@@ -837,6 +837,10 @@ Resources:
             get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
           /v1/settings/remote-access/serve:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/account/export:
+            get: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
+          /v1/account/deletion:
+            post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/account"}}
           /v1/intents:
             post: {x-amazon-apigateway-integration: {$ref: "#/components/x-amazon-apigateway-integrations/commands"}}
           /v1/requests/{clientRequestId}:

@@ -58,14 +58,18 @@ func (h household) addMedia() {
 	h.ids["{handoffId}"] = h.device.post("/v1/device/companion-handoffs", object{"action": "record_audio"}).is(201).text("handoff.id")
 }
 
+func (h household) addTheRest() {
+	h.addMedia()
+	h.addControls()
+	h.addConnections()
+	h.addParts()
+	h.addSchedule()
+}
+
 // eachRoute visits every declared route, with this household's ids in its path.
 func (h household) eachRoute(t *testing.T, visit func(route httpapi.Route, call func(caller) reply)) {
 	if h.ids["{mediaId}"] == "" {
-		h.addMedia()
-		h.addControls()
-		h.addConnections()
-		h.addParts()
-		h.addSchedule()
+		h.addTheRest()
 	}
 	for _, function := range catalog.HTTP() {
 		for _, route := range function.Routes {

@@ -34,7 +34,7 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	_ = socket.CloseNow()
 	deviceSocket := sum(opening, r.frameWith("DISCONNECT", 1))
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, Posted: 1}, ping)
-	assert.Equal(t, usage{Requests: 1, Frames: 3, ReadUnits: 11, WriteUnits: 13, Posted: 2}, deviceSocket)
+	assert.Equal(t, usage{Requests: 1, Frames: 3, ReadUnits: 11, WriteUnits: 18, Posted: 2}, deviceSocket)
 
 	laptopSocket := sum(r.request(func() { assert.NoError(t, must(r.options.Folder.Load()).CheckCredential(t.Context())) }), r.frameWith("CONNECT", 1), r.frameWith(`"type":"hello"`, 1))
 	for _, kind := range []string{"blocker", "project", "thread", "catalogue"} {
@@ -51,7 +51,7 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	}
 	r.stopConnector()
 	laptopSocket = sum(laptopSocket, r.frameWith("DISCONNECT", 2))
-	assert.Equal(t, usage{Requests: 1, Frames: 8, ReadUnits: 34, WriteUnits: 22, Queued: 1, Posted: 6}, laptopSocket)
+	assert.Equal(t, usage{Requests: 1, Frames: 8, ReadUnits: 34, WriteUnits: 26, Queued: 1, Posted: 6}, laptopSocket)
 
 	// The controller's rates are those of firmware/core/idle.c. API Gateway closes each socket after two hours.
 	hour := 60*laptopBeat.Dollars() + 48*deviceBeat.Dollars() + 24*ping.Dollars() + 12*r.poll("thread-output").Dollars() + 6*r.poll("approvals").Dollars() +
@@ -59,8 +59,8 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	catchUp := sum(deviceBeat, deviceBeat, r.poll("approvals"), r.poll("thread-output"), r.poll("controls"), r.poll("firmware"))
 	month := 720 * (hour + sum(laptopSocket, deviceSocket, catchUp).Dollars()/2)
 	requests := 720 * (72 + float64(sum(laptopSocket, deviceSocket, catchUp).Requests)/2)
-	assert.InDelta(t, 0.3873, month, 0.0001)
-	assert.InDelta(t, 0.4475, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront; the target is 0.45")
+	assert.InDelta(t, 0.3893, month, 0.0001)
+	assert.InDelta(t, 0.4495, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront; the target is 0.45")
 }
 
 func TestWhatAPromptCosts(t *testing.T) {

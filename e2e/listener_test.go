@@ -150,5 +150,7 @@ func (h household) showThread(more ...protocol.Record) {
 		exchange(protocol.TypeEvent, int64(i+1), record, protocol.TypeAck)
 	}
 	require.NoError(t, conn.Close(websocket.StatusNormalClosure, ""))
-	until(t, "the gateway has seen it go", func() bool { return h.owner.get("/v1/connectors").text("connectors.0.status") == "offline" })
+	until(t, "the gateway has seen it go", func() bool {
+		return h.owner.get("/v1/connectors").text(`connectors.#(id=="`+h.ids["{connectorId}"]+`").status`) == "offline"
+	})
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector/t3/sim"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 )
@@ -179,47 +178,8 @@ func TestLivenessShowsATimerThatFailsOrFallsSilent(t *testing.T) {
 }
 
 func TestTheSupportBundleGivesAwayNoSecretAndNoWords(t *testing.T) {
-	// It has the form of one of the gateway's own words, which is the hardest to tell apart.
-	const planted = "canary"
-	whisper := newModel(t, hearing(planted+" heard"), answering(400, `{"error":{"message":"`+planted+` refused"}}`))
-	w := newWorld(t, privateURLs, billingSecret, whisper.setting(), "TRANSCRIPTION_API_KEY="+planted)
-	l, owner := w.addLaptop(2), w.owner
-	desk, target := l.desk.withMicrophone(), object{"environmentId": l.id, "threadId": sim.MainThread}
-
-	desk.awaitJob(desk.speak(), "sent")
-	desk.awaitJob(desk.speak(), "failed")
-	picture := owner.uploadAtOnce("image", fixture(t, "screenshot.png"), object{"originalName": planted + ".png", "threadId": planted}).is(201).text("media.id")
-	owner.uploadAtOnce("audio", recording(t, 100), object{"transcript": planted}).is(201)
-	long := "ECHO " + strings.Repeat(planted+" ", 2000) + "end"
-	owner.awaitStatus(desk.submit(prompt(long), object{"followUpInstruction": planted, "clientRequestId": planted + "-request"}), "completed")
-	owner.awaitStatus(desk.submit(object{"type": "camera_prompt", "prompt": planted, "mediaUploadId": desk.addPicture("screenshot.png")}), "completed")
-	owner.awaitStatus(owner.post("/v1/intents", request(object{"type": "agent_prompt", "text": planted, "source": planted, "mediaUploadId": picture}, target)).text("command.id"), "completed")
-	desk.submit(shell("sudo " + planted))
-	desk.intend(object{"type": "terminal_input", "terminalId": planted, "data": planted, "cwd": planted}).is(403)
-	owner.post("/v1/t3/environments/"+l.id+"/threads", object{"projectId": simProject, "title": planted, "text": planted}).is(200, 201, 202)
-	asking := desk.submit(prompt("ASKTEXT: " + planted))
-	question := l.awaitCard("userInputRequests").get("userInputRequests.0")
-	owner.post("/v1/intents", request(object{"type": "user_input_response", "requestId": question.Get("requestId").String(), "answers": object{"branch": planted}}, target)).is(200, 202)
-	owner.awaitStatus(asking, "completed")
-
-	owner.saveMacro(step(owner.savePrompt(planted)), step(owner.saveShell(planted)))
-	owner.post("/v1/macros", object{"label": planted, "intent": prompt(planted), "disabled": true, "disabledReason": planted}).is(201)
-	owner.post("/v1/macros", object{"label": "x", "intent": object{"type": "user_input_response", "requestId": planted, "action": planted, "answers": object{planted: planted}}}).is(201)
-	owner.put("/v1/devices/"+desk.id+"/config", object{"defaultPrompt": planted, "shellCommand": planted, "gatewayUrl": "https://" + planted + ".example"}).is(200)
-	desk.post("/v1/device/heartbeat", object{
-		"firmwareVersion": planted, "hardwareModel": planted, "ipAddress": planted, "features": []string{planted}, "limits": object{planted: 1}, "gateway": object{"detail": planted},
-	}).is(200)
-	owner.addDevice(owner.post("/v1/device-profiles", object{"id": planted, "capabilities": []string{}}).is(201).text("profile.id"), "", "")
-	owner.saveGateway(planted, "custom", "https://"+planted+".example").is(201)
-	owner.post("/v1/tokens", object{"label": planted, "scopes": []string{"read"}}).is(201)
-	hook := owner.post("/v1/webhooks", object{"url": newReceiver(t).url + "/" + planted}).is(201)
-	w.bill(object{"userId": owner.id, "tier": "pro", "externalId": planted}).is(200)
-	wiki := newWiki(t)
-	wiki.demand(planted)
-	connection := owner.connectTo(wiki.url+"?key="+planted, object{"name": planted, "auth": object{"type": "API key", "apiKey": planted}})
-	connection.grantAll()
-	l.mainAgent().approved(owner, connection.ref("add_page"), object{"title": planted})
-	l.mainAgent().ask("linear").is(200)
+	p := newPlantedWorld(t).plant()
+	owner, desk, hook, long := p.owner, p.desk, p.hook, p.long
 
 	bundle := owner.get("/v1/support/diagnostics").is(200)
 	leak := regexp.MustCompile(`(?i).{0,80}` + planted + `.{0,40}`)

@@ -13,7 +13,7 @@ import (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
-	return slices.Concat(accessRoutes(), providerRoutes(), billingRoutes(), operationsRoutes())
+	return slices.Concat(accessRoutes(), providerRoutes(), billingRoutes(), operationsRoutes(), privacyRoutes())
 }
 
 func accessRoutes() []api.Route {

@@ -34,7 +34,8 @@ func (a *App) CreateToken(ctx context.Context, by audit.Actor, label string, sco
 
 // tokenRecords is a new token, the way to it from its secret, and its place in its owner's list.
 func tokenRecords(token account.Token, secretHash string) []table.Record {
-	return []table.Record{token, account.TokenSecret{Hash: secretHash, TokenID: token.ID}, tokens.entry(token.UserID, ident.Ordered(token.CreatedAt.Time), token.ID)}
+	secret := account.TokenSecret{Hash: secretHash, TokenID: token.ID}
+	return []table.Record{token, secret, strayOf(token.UserID, "", secret), tokens.entry(token.UserID, ident.Ordered(token.CreatedAt.Time), token.ID)}
 }
 
 // create stores records that have fresh random keys.

@@ -36,7 +36,8 @@ func (a *App) IssueAgentToken(ctx context.Context, connector environment.Connect
 		return AgentToken{}, err
 	}
 	issued := AgentToken{ident.Secret(), a.Now().Plus(tool.TokenLife)}
-	return issued, a.create(ctx, tool.Token{Hash: ident.Hash(issued.Token), ConnectorID: connector.ID, ThreadID: id, ExpiresAt: issued.ExpiresAt})
+	token := tool.Token{Hash: ident.Hash(issued.Token), ConnectorID: connector.ID, ThreadID: id, ExpiresAt: issued.ExpiresAt}
+	return issued, a.create(ctx, token, strayOf(connector.UserID, "", token))
 }
 
 // AuthenticateAgent finds the thread that a token acts for. The caller's id is its connector's.

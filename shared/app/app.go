@@ -81,6 +81,7 @@ type reaction func(ctx context.Context, tx *table.Tx, now wire.Time) error
 
 func (a *App) reactions() []reaction {
 	return []reaction{
+		refuseDeletedAccounts,
 		a.holdToPlans,
 		a.bindDevices,
 		followDevices,

@@ -96,7 +96,7 @@ func (a *App) claimRecordings(ctx context.Context, tx *table.Tx, c command.Comma
 			tx.Put(job)
 		}
 		m.CommandID, turn.CommandID, turn.CreatedAt = wire.String(c.ID), c.ID, now
-		tx.Put(m, turn)
+		tx.Put(m, turn, strayOf(m.UserID, "", turn))
 	}
 	return nil
 }

@@ -35,8 +35,14 @@ func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, env
 	}
 	now := a.Now()
 	session := environment.NewConnectSession(by.UserID, cmp.Or(label, defaultEnvironmentLabel), accessMode, environmentID, now)
+	code, err := a.createSession(ctx, by, session, nil)
+	return session, code, err
+}
+
+func (a *App) createSession(ctx context.Context, by audit.Actor, session environment.ConnectSession, metadata map[string]any) (string, error) {
 	pointer, code := session.NewCode()
-	return session, code, a.create(ctx, session, pointer, audit.New(by, "connect_session.created", session.ID, nil, now))
+	return code, a.create(ctx, session, pointer, strayOf(by.UserID, "connectSession", session), strayOf(by.UserID, "", pointer),
+		audit.New(by, "connect_session.created", session.ID, metadata, session.CreatedAt))
 }
 
 // ConnectSession reads a session, and its environment once it is completed.
@@ -156,7 +162,7 @@ func (a *App) Ticket(ctx context.Context, connector environment.Connector) (tick
 			return err
 		}
 		env, ticket, secret = env.NewTicket(connector.PresentedHash, now)
-		tx.Put(env, ticket)
+		tx.Put(env, ticket, strayOf(env.UserID, "", ticket))
 		return nil
 	})
 	return ticket, secret, err

@@ -130,6 +130,7 @@ func (a *App) admitCall(ctx context.Context, tx *table.Tx, caller Caller, call *
 func (a *App) queueCall(tx *table.Tx, call tool.Call, now wire.Time) {
 	call.CreatedAt, call.DueAt = now, now
 	a.putWork(tx, call)
+	tx.Put(strayOf(call.UserID, "toolCall", call).outlasting(call.KeptUntil()))
 }
 
 func (a *App) refuseCall(ctx context.Context, call tool.Call, out Execution, refusal *fault.Error) (Execution, error) {

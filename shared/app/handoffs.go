@@ -47,7 +47,8 @@ func (a *App) CreateHandoff(ctx context.Context, caller Caller, request media.Ha
 		if _, landed, err := handoffs.find(ctx, tx, h.ID); landed || err != nil {
 			return err
 		}
-		tx.Put(media.HandoffCode{Hash: ident.Hash(code), HandoffID: h.ID, CreatedAt: now}, audit.New(caller.Actor, "companion_handoff.created", h.ID, nil, now))
+		pointer := media.HandoffCode{Hash: ident.Hash(code), HandoffID: h.ID, CreatedAt: now}
+		tx.Put(pointer, strayOf(h.UserID, "", pointer), strayOf(h.UserID, "handoff", h), audit.New(caller.Actor, "companion_handoff.created", h.ID, nil, now))
 		return putHandoff(ctx, tx, h, now)
 	})
 }

@@ -22,7 +22,7 @@ const (
 // FeedTicket issues a ticket that opens the event socket once.
 func (a *App) FeedTicket(ctx context.Context, caller Caller) (feed.Ticket, string, error) {
 	ticket, secret := feed.NewTicket(caller.listener(), a.Now())
-	return ticket, secret, a.create(ctx, ticket)
+	return ticket, secret, a.create(ctx, ticket, strayOf(caller.UserID, "", ticket))
 }
 
 func (c Caller) listener() feed.Listener {
@@ -46,7 +46,8 @@ func (a *App) OpenFeed(ctx context.Context, connectionID, secret string) error {
 			return cmp.Or(err, error(errBadTicket))
 		}
 		tx.Delete(ctx, ticket.Key())
-		tx.Put(ticket.Open(connectionID, now))
+		opened := ticket.Open(connectionID, now)
+		tx.Put(opened, strayOf(opened.UserID, "", opened))
 		return nil
 	})
 }

@@ -68,7 +68,7 @@ func (a *App) DecideLogin(ctx context.Context, by audit.Actor, userCode string, 
 			tx.Put(tokenRecords(token, login.SecretHash)...)
 			target = token.ID
 		}
-		tx.Put(login, audit.New(by, "login."+string(verdict), target, map[string]any{"scopes": login.Scopes, "requestedFrom": login.RequestedFrom}, now))
+		tx.Put(login, strayOf(by.UserID, "login", login), audit.New(by, "login."+string(verdict), target, map[string]any{"scopes": login.Scopes, "requestedFrom": login.RequestedFrom}, now))
 		return nil
 	})
 	return view, err

@@ -40,7 +40,8 @@ func (a *App) OpenSocket(ctx context.Context, connectionID, secret string) error
 			return err
 		}
 		tx.Delete(ctx, ticket.Key())
-		tx.Put(ticket.Open(connectionID, now))
+		connection := ticket.Open(connectionID, now)
+		tx.Put(connection, strayOf(env.UserID, "", connection))
 		return nil
 	})
 }

@@ -22,8 +22,8 @@ func (a *App) InviteRotation(ctx context.Context, by audit.Actor, connectorID st
 	}
 	now := a.Now()
 	session := environment.NewRotationSession(connector, now)
-	pointer, code := session.NewCode()
-	return session, code, a.create(ctx, session, pointer, audit.New(by, "connect_session.created", session.ID, map[string]any{"purpose": session.Purpose}, now))
+	code, err := a.createSession(ctx, by, session, map[string]any{"purpose": session.Purpose})
+	return session, code, err
 }
 
 // Rotated is a connector with its next secret.

@@ -28,8 +28,12 @@ func (a *App) CreateLink(ctx context.Context, by audit.Actor, baseURL string) (I
 	now := a.Now()
 	link, code := account.NewLink(by, now)
 	return IssuedLink{Link: link.LinkView, Code: code, URL: baseURL + "/#/sign-in?code=" + code}, a.create(ctx,
-		link, account.LinkCode{Hash: ident.HashCode(code), LinkID: link.ID, ExpiresAt: link.ExpiresAt},
-		audit.New(by, "sign_in_link.created", link.ID, nil, now))
+		append(linkRecords(link, code), audit.New(by, "sign_in_link.created", link.ID, nil, now))...)
+}
+
+func linkRecords(link account.Link, code string) []table.Record {
+	pointer := account.LinkCode{Hash: ident.HashCode(code), LinkID: link.ID, ExpiresAt: link.ExpiresAt}
+	return []table.Record{link, pointer, strayOf(link.Owner(), "signInLink", link), strayOf(link.Owner(), "", pointer)}
 }
 
 // Link reads one of an account's links.

@@ -158,7 +158,7 @@ func (a *App) linkPerson(ctx context.Context, person identity.Person, code strin
 		}
 		id, err := a.admit(ctx, tx, person, now)
 		link, _ := account.NewLink(audit.Gateway(id.UserID), now)
-		tx.Put(link, account.LinkCode{Hash: ident.HashCode(code), LinkID: link.ID, ExpiresAt: link.ExpiresAt})
+		tx.Put(linkRecords(link, code)...)
 		return err
 	})
 }

@@ -114,6 +114,8 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 		return withRow(item, func(hold command.Hold) error { return a.killHold(ctx, hold.CommandID, command.CodeHoldExpired) })
 	case "disposal":
 		return withRow(item, func(job environment.Disposal) error { return a.dispose(ctx, job) })
+	case "erasure":
+		return withRow(item, func(job erasure) error { return a.erase(ctx, job) })
 	case "cleanup":
 		return withRow(item, func(job work.Cleanup) error { return a.cleanUp(ctx, job) })
 	case "run":

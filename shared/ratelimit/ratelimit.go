@@ -93,8 +93,13 @@ func (l *Limiter) count(ctx context.Context, class Class, actor string, resetAt 
 	if class == UserRead || class == DeviceRead || class == AgentRead {
 		return l.countRead(name, resetAt), nil
 	}
-	key := table.Key{Partition: "rate#" + name, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10)}
+	key := table.Key{Partition: Counters(class, actor).Partition, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10)}
 	return l.table.Count(ctx, key, resetAt.Add(l.window))
+}
+
+// Counters selects an actor's stored counts, one for each window.
+func Counters(class Class, actor string) table.Query {
+	return table.Query{Partition: "rate#" + string(class) + "#" + actor}
 }
 
 func (l *Limiter) countRead(name string, window time.Time) int64 {

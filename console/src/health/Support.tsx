@@ -4,6 +4,7 @@ import type { ReactNode } from 'react'
 import { api, hasCode, reply } from '../api/client'
 import type { InsightLiveness } from '../api/schema'
 import { inWords } from '../lib/text'
+import { saveFile } from '../lib/saveFile'
 import { Button, LinkButton } from '../ui/Button'
 import { List, Row } from '../ui/List'
 import { Loaded } from '../ui/Loaded'
@@ -16,9 +17,10 @@ const tones: Record<InsightLiveness['status'], Tone> = { healthy: 'success', unk
 
 async function saveBundle(): Promise<void> {
   const bundle = await reply(api.GET('/v1/support/diagnostics'))
-  const href = URL.createObjectURL(new Blob([JSON.stringify(bundle, null, 2)], { type: 'application/json' }))
-  Object.assign(document.createElement('a'), { href, download: `agent-controller-support-${bundle.generatedAt.slice(0, 10)}.json` }).click()
-  setTimeout(() => URL.revokeObjectURL(href), 60_000)
+  saveFile(
+    `agent-controller-support-${bundle.generatedAt.slice(0, 10)}.json`,
+    new Blob([JSON.stringify(bundle, null, 2)], { type: 'application/json' }),
+  )
 }
 
 export function Support(): ReactNode {

@@ -3,6 +3,7 @@ import { useParam } from '../lib/location'
 import { Page } from '../ui/Page'
 import { Tabs } from '../ui/Tabs'
 import { Access } from './Access'
+import { Account } from './Account'
 import { Appearance } from './Appearance'
 import { Plan } from './Plan'
 import { Preferences } from './Preferences'
@@ -14,7 +15,7 @@ import { Webhooks } from './Webhooks'
 const views = [
   { view: 'access', title: 'Access', sections: [Access] },
   { view: 'notifications', title: 'Notifications', sections: [Push, Preferences, Webhooks] },
-  { view: 'privacy', title: 'Privacy', sections: [Privacy] },
+  { view: 'privacy', title: 'Privacy', sections: [Privacy, Account] },
   { view: 'plan', title: 'Plan', sections: [Plan] },
   { view: 'general', title: 'General', sections: [Appearance, RemoteAccess] },
 ] as const

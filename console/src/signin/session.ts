@@ -42,6 +42,10 @@ export async function stillSignedIn(): Promise<boolean> {
 /** Ends a browser session, or only forgets an API token, and clears what this browser kept for the account. */
 export async function signOut(kind: string): Promise<void> {
   if (kind === 'session') await api.DELETE('/v1/session')
+  await forgetAccount()
+}
+
+export async function forgetAccount(): Promise<void> {
   await clearFiles()
   clearStored(ownKey(''))
   setCredential(null)

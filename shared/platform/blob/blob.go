@@ -26,6 +26,10 @@ type Store interface {
 	Open(ctx context.Context, key string, offset int64) (io.ReadCloser, error)
 	// Delete succeeds when there is nothing to delete.
 	Delete(ctx context.Context, key string) error
+	// List returns up to limit objects of a folder, at any depth, whose keys follow after. Keys are in bytewise order.
+	List(ctx context.Context, folder, after string, limit int) ([]Object, error)
+	// DeleteFolder deletes up to MaxDeleted objects of a folder, and reports whether that was all.
+	DeleteFolder(ctx context.Context, folder string) (done bool, err error)
 	// SignGet returns a URL that serves the object as contentType, with no credential,
 	// until life has passed. A relative URL is on the gateway's own origin.
 	SignGet(ctx context.Context, key, contentType string, life time.Duration) (string, error)
@@ -33,6 +37,15 @@ type Store interface {
 	SignDownload(ctx context.Context, key, contentType, disposition string, life time.Duration) (string, error)
 	// SignPut is SignGet for storing, as often as one likes, exactly the bytes with this size and SHA-256.
 	SignPut(ctx context.Context, key string, size int64, sha256 []byte, life time.Duration) (Put, error)
+}
+
+// MaxDeleted is S3's limit for one request.
+const MaxDeleted = 1000
+
+// Object is one that List has found.
+type Object struct {
+	Key  string
+	Size int64
 }
 
 // Put is a signed request.

@@ -69,6 +69,28 @@ func TestBlobsStoreServeAndDelete(t *testing.T) {
 	assert.ErrorIs(t, err, blob.ErrNotFound)
 }
 
+func TestBlobsAreListedAndDeletedByFolder(t *testing.T) {
+	store, _ := newBlobs(t, clockwork.NewFakeClock())
+	for _, key := range []string{"user/a/z", "user/a-b/c", "user/b", "user2/a"} {
+		require.NoError(t, store.Put(t.Context(), key, []byte(key)))
+	}
+	list := func(folder, after string) []blob.Object {
+		objects, err := store.List(t.Context(), folder, after, 2)
+		require.NoError(t, err)
+		return objects
+	}
+	assert.Equal(t, []blob.Object{{Key: "user/a-b/c", Size: 10}, {Key: "user/a/z", Size: 8}}, list("user", ""))
+	assert.Equal(t, []blob.Object{{Key: "user/b", Size: 6}}, list("user", "user/a/z"))
+
+	for range 2 {
+		done, err := store.DeleteFolder(t.Context(), "user")
+		require.NoError(t, err)
+		assert.True(t, done)
+	}
+	assert.Empty(t, list("user", ""))
+	assert.Len(t, list("user2", ""), 1)
+}
+
 func TestBlobsRefuseKeysThatCouldLeaveTheirPlace(t *testing.T) {
 	store, _ := newBlobs(t, clockwork.NewFakeClock())
 	for _, key := range []string{"", "../a", "/a", "a//b", "a/./b", `a\b`, "a b", "a?b"} {

@@ -83,6 +83,44 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	return describe("delete", key, err)
 }
 
+// List implements blob.Store.
+func (s *Store) List(ctx context.Context, folder, after string, limit int) (objects []blob.Object, _ error) {
+	if err := blob.ValidateKey(folder); err != nil {
+		return nil, err
+	}
+	// S3 may answer with fewer than it has.
+	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{
+		Bucket: s.bucket, Prefix: new(folder + "/"), StartAfter: &after, MaxKeys: new(int32(min(limit, blob.MaxDeleted))), //nolint:gosec // it is bounded
+	})
+	for pages.HasMorePages() && len(objects) < limit {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, describe("list", folder, err)
+		}
+		for _, object := range page.Contents {
+			objects = append(objects, blob.Object{Key: *object.Key, Size: *object.Size})
+		}
+	}
+	return objects[:min(len(objects), limit)], nil
+}
+
+// DeleteFolder implements blob.Store.
+func (s *Store) DeleteFolder(ctx context.Context, folder string) (bool, error) {
+	objects, err := s.List(ctx, folder, "", blob.MaxDeleted)
+	if len(objects) == 0 {
+		return err == nil, err
+	}
+	doomed := &types.Delete{Quiet: new(true)}
+	for _, object := range objects {
+		doomed.Objects = append(doomed.Objects, types.ObjectIdentifier{Key: &object.Key})
+	}
+	out, err := s.client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: s.bucket, Delete: doomed})
+	if err == nil && len(out.Errors) > 0 {
+		err = errors.New(aws.ToString(out.Errors[0].Message))
+	}
+	return err == nil && len(objects) < blob.MaxDeleted, describe("delete", folder, err)
+}
+
 // SignGet implements blob.Store.
 func (s *Store) SignGet(ctx context.Context, key, contentType string, life time.Duration) (string, error) {
 	return s.SignDownload(ctx, key, contentType, "", life)

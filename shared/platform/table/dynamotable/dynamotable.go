@@ -91,8 +91,8 @@ func (t *Table) Count(ctx context.Context, key table.Key, expiresAt time.Time) (
 	out, err := t.client.UpdateItem(ctx, &dynamodb.UpdateItemInput{
 		TableName:                 t.name,
 		Key:                       encodeKey(key),
-		UpdateExpression:          new("ADD hits :one SET expiresAt = :expiry"),
-		ExpressionAttributeValues: attributes{":one": number(1), ":expiry": number(expiresAt.Unix())},
+		UpdateExpression:          new("ADD hits :one SET expiresAt = :expiry, ver = :version"),
+		ExpressionAttributeValues: attributes{":one": number(1), ":expiry": number(expiresAt.Unix()), ":version": text("counter")},
 		ReturnValues:              types.ReturnValueAllNew,
 	})
 	if err != nil {

@@ -1,0 +1,203 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"agentcontroller/shared/account"
+	"agentcontroller/shared/device"
+	"agentcontroller/shared/environment"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/part"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/settings"
+	"agentcontroller/shared/wire"
+	"agentcontroller/shared/work"
+)
+
+const (
+	// stragglersEnd is when requests and workers that were under way have ended.
+	stragglersEnd = 5 * time.Minute
+	erasurePasses = 3
+	// One stretch of a pass deletes at most erasureRows, in commits of erasureBatch.
+	erasureRows  = 500
+	erasureBatch = 50
+)
+
+var errAccountDeleted = fault.New(fault.Gone, "account_deleted", "This account has been deleted.")
+
+// erasure deletes an account in three passes: at once, after the stragglers, and when no signed link can bring a file any more.
+type erasure struct {
+	UserID    string    `json:"userId"`
+	StartedAt wire.Time `json:"startedAt"`
+	Passes    int       `json:"passes"`
+	Places    []place   `json:"places,omitempty"`
+	DueAt     wire.Time `json:"dueAt"`
+}
+
+func (e erasure) Key() table.Key { return table.Key{Partition: "erasure#" + e.UserID, Sort: "self"} }
+
+func (e erasure) Due() table.Due { return table.Due{Queue: work.RetentionQueue, At: e.DueAt.Time} }
+
+// Deletion is an account's deletion, which goes on by itself.
+type Deletion struct {
+	AccountID string    `json:"accountId"`
+	StartedAt wire.Time `json:"startedAt"`
+}
+
+// DeleteAccount cannot be undone. The caller names the account, since their identity may lead to a new one by the time a repeat arrives.
+func (a *App) DeleteAccount(ctx context.Context, userID string, named wire.String) (Deletion, error) {
+	if id, err := named.Required("accountId", wire.MaxID); err != nil || id != userID {
+		return Deletion{}, cmp.Or(err, error(fault.New(fault.Conflict, "wrong_account", "accountId is not this credential's account, so nothing was deleted. GET /v1/session has its id.")))
+	}
+	var job erasure
+	err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		var begun bool
+		if job, begun, err = table.Find[erasure](ctx, tx, erasure{UserID: userID}.Key()); begun || err != nil {
+			return err
+		}
+		job = erasure{UserID: userID, StartedAt: now, DueAt: now}
+		tx.Put(job)
+		// Whoever signs in next gets a new account.
+		for entry, err := range table.Range[account.IdentityEntry](ctx, tx, account.Identities(userID)) {
+			if err != nil {
+				return err
+			}
+			tx.Delete(ctx, entry.Identity())
+			tx.Delete(ctx, entry.Key())
+		}
+		a.directChanged(tx)
+		return nil
+	})
+	if err != nil {
+		return Deletion{}, err
+	}
+	_, err = a.eraseRows(ctx, job, a.credentialsOf(userID))
+	a.warn(ctx, "delete an account's credentials", err)
+	a.schedule(ctx, job)
+	return Deletion{AccountID: userID, StartedAt: job.StartedAt}, nil
+}
+
+// refuseDeletedAccounts gives no new credential to an account that is being deleted, whichever use case would.
+func refuseDeletedAccounts(ctx context.Context, tx *table.Tx, _ wire.Time) (err error) {
+	check := func(added bool, userID string) {
+		if key := (erasure{UserID: userID}).Key(); added && err == nil {
+			var deleted bool
+			if _, deleted, err = table.Find[erasure](ctx, tx, key); deleted {
+				err = errAccountDeleted
+			}
+			tx.Guard(key)
+		}
+	}
+	for _, c := range table.Changes[account.Token](tx) {
+		check(!c.Existed, c.After.UserID)
+	}
+	for _, c := range table.Changes[environment.Connector](tx) {
+		check(!c.Existed, c.After.UserID)
+	}
+	for _, c := range table.Changes[device.Device](tx) {
+		check(c.After.UserID != "" && c.After.UserID != c.Before().UserID, c.After.UserID)
+	}
+	return err
+}
+
+// erase does one stretch of a pass, and stores how far it came.
+func (a *App) erase(ctx context.Context, job erasure) error {
+	stopped, err := a.eraseRows(ctx, job, a.holdingsOf(job.UserID))
+	passed := false
+	if err == nil && stopped == nil {
+		passed, err = a.Blobs.DeleteFolder(ctx, job.UserID)
+	}
+	if err != nil {
+		return err
+	}
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		next, found, err := table.Find[erasure](ctx, tx, job.Key())
+		if !found || next.Passes != job.Passes || !slices.Equal(next.Places, job.Places) {
+			return err // a repeat of this message was quicker
+		}
+		if next.Places = stopped; passed {
+			next.Passes, next.DueAt = job.Passes+1, now.Plus(stragglersEnd)
+		}
+		switch {
+		case next.Passes == erasurePasses:
+			tx.Delete(ctx, job.Key())
+			tx.After(func(ctx context.Context) { a.Log.InfoContext(ctx, "deleted an account", "account", job.UserID) })
+			return nil
+		case passed && next.Passes == erasurePasses-1:
+			next.DueAt = now.Plus(max(part.ArriveWithin, settings.Milliseconds(a.Settings.UploadLifeMS)))
+		}
+		a.putWork(tx, next)
+		return nil
+	})
+}
+
+// doomed is a row that a deletion has reached.
+type doomed struct {
+	table.Item
+	kind string
+}
+
+func (a *App) eraseRows(ctx context.Context, job erasure, holdings []holding) ([]place, error) {
+	var batch []doomed
+	reached := map[table.Key]bool{}
+	w := walk{table: a.Table, userID: job.UserID, skip: func(holding) bool { return false }}
+	w.visit = func(h holding, item table.Item) (_ bool, err error) {
+		// An earlier release's rate counter has no version, and is left to expire.
+		if reached[item.Key] || item.Version == "" || (h.lasting && job.Passes < erasurePasses-1) {
+			return true, nil
+		}
+		if reached[item.Key] = true; h.parting != nil {
+			a.warn(ctx, "close a socket", h.parting(ctx, item))
+		}
+		if batch = append(batch, doomed{item, h.kind}); len(batch) == erasureBatch {
+			err, batch = a.eraseBatch(ctx, job.UserID, batch), nil
+		}
+		return len(reached) < erasureRows, err
+	}
+	stopped, err := w.through(ctx, holdings, job.Places)
+	if err != nil {
+		return nil, err
+	}
+	return stopped, a.eraseBatch(ctx, job.UserID, batch)
+}
+
+// eraseBatch commits past the reactions, which would write more about the account.
+// It reads the rows again only if one has changed, as a busy credential's does.
+func (a *App) eraseBatch(ctx context.Context, userID string, batch []doomed) error {
+	writes := make([]table.Write, len(batch))
+	for i, row := range batch {
+		writes[i] = table.Write{Op: table.Delete, Item: table.Item{Key: row.Key}, Expect: row.Version}
+	}
+	if len(batch) > 0 && !slices.ContainsFunc(batch, func(row doomed) bool { return row.kind == "device" }) {
+		if err := a.Table.Commit(ctx, writes); !errors.Is(err, table.ErrConflict) {
+			return err
+		}
+	}
+	return table.Update(ctx, a.Table, func(tx *table.Tx) (err error) {
+		for _, row := range batch {
+			err = cmp.Or(err, a.eraseRow(ctx, tx, userID, row))
+		}
+		return err
+	})
+}
+
+// eraseRow leaves a unit from the factory unclaimed, since without its record it could never be set up again.
+func (a *App) eraseRow(ctx context.Context, tx *table.Tx, userID string, row doomed) error {
+	if row.kind != "device" {
+		tx.Delete(ctx, row.Key)
+		return nil
+	}
+	d, _, err := table.Find[device.Device](ctx, tx, row.Key)
+	switch {
+	case d.UserID != userID:
+	case d.ClaimCodeHash != "" && !d.Revoked():
+		tx.Put(d.Release("", a.Now()))
+	default:
+		tx.Delete(ctx, row.Key)
+	}
+	return err
+}
