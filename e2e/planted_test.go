@@ -81,8 +81,13 @@ type plantedWorld struct {
 }
 
 func newPlantedWorld(t *testing.T, environ ...string) *plantedWorld {
+	t.Parallel()
+	return newPlantedWorldIn(t, t.TempDir(), environ...)
+}
+
+func newPlantedWorldIn(t *testing.T, dataDir string, environ ...string) *plantedWorld {
 	whisper := newModel(t, hearing(planted+" heard"), answering(400, `{"error":{"message":"`+planted+` refused"}}`))
-	w := prepareWorld(t, append(environ, privateURLs, billingSecret, whisper.setting(), "TRANSCRIPTION_API_KEY="+planted)...)
+	w := prepareWorldIn(t, dataDir, time.Now().Truncate(time.Minute), append(environ, privateURLs, billingSecret, whisper.setting(), "TRANSCRIPTION_API_KEY="+planted)...)
 	watched := &rememberingTable{Table: w.gateway.Table, last: map[table.Key]table.Item{}}
 	w.gateway.Table, w.gateway.Limiter = watched, ratelimit.New(watched, w.gateway.Settings)
 	w.serve()

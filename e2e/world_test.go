@@ -45,6 +45,7 @@ type world struct {
 	clock   *clockwork.FakeClock
 	gateway *app.App
 	server  *local.Server
+	dataDir string
 	url     string
 	nobody  caller
 	factory caller
@@ -60,7 +61,11 @@ func newWorld(t *testing.T, environ ...string) *world {
 // prepareWorld leaves room to wrap the server's parts before it serves.
 func prepareWorld(t *testing.T, environ ...string) *world {
 	t.Parallel()
-	w := &world{t: t, clock: clockwork.NewFakeClockAt(time.Now().Truncate(time.Minute))}
+	return prepareWorldIn(t, t.TempDir(), time.Now().Truncate(time.Minute), environ...)
+}
+
+func prepareWorldIn(t *testing.T, dataDir string, now time.Time, environ ...string) *world {
+	w := &world{t: t, clock: clockwork.NewFakeClockAt(now), dataDir: dataDir}
 	if platformtest.OnAWS() {
 		environ = append(environ, platformtest.NewStack(t).Environ()...)
 	}
@@ -71,7 +76,7 @@ func prepareWorld(t *testing.T, environ ...string) *world {
 		w.gateway, err = wiring.AWS(t.Context(), base)
 	} else {
 		var release func() error
-		w.gateway, release, err = wiring.Embedded(t.Context(), base, t.TempDir())
+		w.gateway, release, err = wiring.Embedded(t.Context(), base, dataDir)
 		t.Cleanup(func() { assert.NoError(t, release()) })
 	}
 	require.NoError(t, err)

@@ -23,6 +23,6 @@ test('an owner takes their data, and deletes the account @phone', async ({ page,
   await page.getByRole('textbox').fill(' Delete ')
   await button(page, 'Delete for good').click()
   await expect(page.getByText('Your account has been deleted.')).toBeVisible()
-  await expect(page.getByRole('heading', { name: 'Sign in' })).toBeVisible()
+  await expect(page.getByRole('heading', { name: 'Agent Controller' })).toBeVisible()
   await expect(gateway.call('GET', '/v1/session')).rejects.toThrow(/invalid_token/)
 })
