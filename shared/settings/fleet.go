@@ -15,10 +15,10 @@ type Fleet struct {
 	DefaultModel      string     `env:"DEFAULT_HARDWARE_MODEL" envDefault:"e213-esp32-s3r8" doc:"The board that is meant when a batch, a release or a device names none."`
 	FirmwareKey       SigningKey `env:"OTA_ED25519_KEY" doc:"Your own key for signing firmware, as 64 hex digits, so that several gateways can update one fleet. By default the gateway derives one."`
 
-	RootCA        factory.Certificates `env:"GATEWAY_TLS_ROOT_CA_PEM" doc:"The root certificate by which new units know the gateway, as PEM. Needed when it is a private one."`
-	NextRootCA    factory.Certificates `env:"GATEWAY_TLS_NEXT_ROOT_CA_PEM" doc:"The root that will follow it."`
-	Discovery     Switch               `env:"DISCOVERY_ENABLED" envDefault:"1" doc:"Answers boards that look for a gateway, when it listens on a local network."`
-	DiscoveryPort uint16               `env:"DISCOVERY_PORT" envDefault:"3997" doc:"The UDP port of that."`
+	RootCA        factory.Certificates `env:"GATEWAY_TLS_ROOT_CA_PEM" aws:"GatewayRootCaPem" doc:"The root certificate by which new units know the gateway, as PEM. Needed when it is a private one."`
+	NextRootCA    factory.Certificates `env:"GATEWAY_TLS_NEXT_ROOT_CA_PEM" aws:"GatewayNextRootCaPem" doc:"The root that will follow it."`
+	Discovery     Switch               `env:"DISCOVERY_ENABLED" aws:"unused" envDefault:"1" doc:"Answers boards that look for a gateway, when it listens on a local network."`
+	DiscoveryPort uint16               `env:"DISCOVERY_PORT" aws:"unused" envDefault:"3997" doc:"The UDP port of that."`
 }
 
 // SigningKey is the seed of an Ed25519 key.

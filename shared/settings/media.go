@@ -31,12 +31,12 @@ type Media struct {
 	TranscriptionURL         URL    `env:"TRANSCRIPTION_URL" doc:"openai: the endpoint, or a base that ends in /v1. OpenAI's own by default."`
 	TranscriptionAPIKey      string `env:"TRANSCRIPTION_API_KEY" doc:"openai: the bearer token, if the endpoint wants one."`
 	TranscriptionModel       string `env:"TRANSCRIPTION_MODEL" envDefault:"whisper-1" doc:"openai: the model."`
-	TranscriptionCommand     string `env:"TRANSCRIPTION_COMMAND" doc:"command: a program and its arguments, quoted as in a shell. {file} stands for the recording."`
+	TranscriptionCommand     string `env:"TRANSCRIPTION_COMMAND" aws:"unused" doc:"command: a program and its arguments, quoted as in a shell. {file} stands for the recording."`
 	TranscriptionLanguage    string `env:"TRANSCRIPTION_LANGUAGE" doc:"The spoken language, such as en. By default the provider decides."`
 	TranscriptionTimeoutMS   uint   `env:"TRANSCRIPTION_TIMEOUT_MS" envDefault:"30000" doc:"openai and command: time for one attempt, up to 150000."`
 	TranscriptionLeaseMS     uint   `env:"TRANSCRIPTION_LEASE_MS" envDefault:"60000" doc:"How long a job waits for a worker that has died. Raised to outlast the timeout."`
 	TranscriptionMaxAttempts uint   `env:"TRANSCRIPTION_MAX_ATTEMPTS" envDefault:"3" doc:"Attempts at a job, up to 10."`
-	TranscriptionBatchSize   uint   `env:"TRANSCRIPTION_BATCH_SIZE" envDefault:"4" doc:"openai and command: jobs that a self-hosted gateway runs at once, up to 16."`
+	TranscriptionBatchSize   uint   `env:"TRANSCRIPTION_BATCH_SIZE" aws:"unused" envDefault:"4" doc:"openai and command: jobs that a self-hosted gateway runs at once, up to 16."`
 	TranscriptionReview      Switch `env:"TRANSCRIPTION_REVIEW_REQUIRED" doc:"Makes every transcript wait for its owner."`
 
 	ParakeetURL         URL      `env:"PARAKEET_URL" doc:"The endpoint. By default http://127.0.0.1:8977/v1/transcribe."`
@@ -45,7 +45,7 @@ type Media struct {
 	ParakeetLanguage    string   `env:"PARAKEET_LANGUAGE" doc:"By default TRANSCRIPTION_LANGUAGE, or en."`
 	ParakeetTimeoutMS   uint     `env:"PARAKEET_TIMEOUT_MS" envDefault:"120000" doc:"Time for one attempt, up to 150000."`
 	ParakeetMaxSeconds  uint     `env:"PARAKEET_MAX_CLIP_SECONDS" envDefault:"120" doc:"Longest recording that it is given."`
-	ParakeetConcurrency uint     `env:"PARAKEET_CONCURRENCY" envDefault:"1" doc:"Jobs that a self-hosted gateway gives it at once, up to 16."`
+	ParakeetConcurrency uint     `env:"PARAKEET_CONCURRENCY" aws:"unused" envDefault:"1" doc:"Jobs that a self-hosted gateway gives it at once, up to 16."`
 	ParakeetTypes       []string `env:"PARAKEET_ACCEPTED_CONTENT_TYPES" envDefault:"audio/wav,audio/mp4,audio/webm,audio/ogg" doc:"The types that it can read."`
 
 	VisionProvider  string `env:"VISION_PROVIDER" doc:"openai or disabled. By default openai, if its URL or key is set."`

@@ -19,15 +19,15 @@ import (
 
 // Settings is everything that an operator can set.
 type Settings struct {
-	Host           string `env:"HOST" envDefault:"127.0.0.1" doc:"Address to listen on, when --addr is not given."`
-	Port           uint16 `env:"PORT" envDefault:"3996" doc:"Port to listen on, when --addr is not given."`
+	Host           string `env:"HOST" aws:"unused" envDefault:"127.0.0.1" doc:"Address to listen on, when --addr is not given."`
+	Port           uint16 `env:"PORT" aws:"unused" envDefault:"3996" doc:"Port to listen on, when --addr is not given."`
 	PublicBaseURL  URL    `env:"PUBLIC_BASE_URL" doc:"The address that others use to reach the gateway. Links are built from it, and its host name is accepted."`
-	DeploymentMode string `env:"DEPLOYMENT_MODE" envDefault:"self-hosted" doc:"self-hosted, or cloud for a service to strangers, which refuses to start with unsafe settings."`
-	DiscoveryName  string `env:"DISCOVERY_NAME" doc:"The name in /v1/discovery. The machine's name by default."`
+	DeploymentMode string `env:"DEPLOYMENT_MODE" aws:"stack" envDefault:"self-hosted" doc:"self-hosted, or cloud for a service to strangers, which refuses to start with unsafe settings."`
+	DiscoveryName  string `env:"DISCOVERY_NAME" doc:"The name in /v1/discovery. By default the machine's name, or the stack's."`
 
-	EnableDevTokens Switch           `env:"ENABLE_DEV_TOKENS" doc:"Turns on POST /v1/users/dev, for direct loopback callers. Ignored on Lambda."`
-	RequireTLS      Switch           `env:"REQUIRE_TLS" doc:"Refuses credentials that arrive over plain HTTP, except from loopback."`
-	TrustedProxies  policy.Addresses `env:"TRUSTED_PROXIES" doc:"Proxies whose X-Forwarded-For and X-Forwarded-Proto are believed."`
+	EnableDevTokens Switch           `env:"ENABLE_DEV_TOKENS" aws:"unused" doc:"Turns on POST /v1/users/dev, for direct loopback callers. Ignored on Lambda."`
+	RequireTLS      Switch           `env:"REQUIRE_TLS" aws:"unused" doc:"Refuses credentials that arrive over plain HTTP, except from loopback."`
+	TrustedProxies  policy.Addresses `env:"TRUSTED_PROXIES" aws:"unused" doc:"Proxies whose X-Forwarded-For and X-Forwarded-Proto are believed."`
 
 	TrustedNetworks policy.Addresses `env:"TRUSTED_NETWORKS" doc:"When set, callers from any other address are held to the untrusted-network policy."`
 	AllowedHours    policy.Windows   `env:"POLICY_ALLOWED_HOURS" doc:"Hours in which intents are allowed: 9-18, or JSON."`
@@ -58,16 +58,16 @@ type Settings struct {
 	AuthLimit           uint `env:"AUTH_RATE_LIMIT" envDefault:"30" doc:"Sign-in calls per address and window."`
 	ConnectRedeemLimit  uint `env:"CONNECT_REDEEM_RATE_LIMIT" envDefault:"20" doc:"Connect codes tried per address and window."`
 
-	TableName          string `env:"TABLE_NAME" doc:"AWS platform: the DynamoDB table."`
-	BucketName         string `env:"BUCKET_NAME" doc:"AWS platform: the S3 bucket."`
-	WorkQueueURL       string `env:"WORK_QUEUE_URL" doc:"AWS platform: the SQS queue of the work function."`
-	PushQueueURL       string `env:"PUSH_QUEUE_URL" doc:"AWS platform: the SQS queue of the push function. The work queue by default."`
-	TranscribeQueueURL string `env:"TRANSCRIBE_QUEUE_URL" doc:"AWS platform: the SQS queue of the transcribe function. The work queue by default."`
-	RetentionQueueURL  string `env:"RETENTION_QUEUE_URL" doc:"AWS platform: the SQS queue of the retention function. The work queue by default."`
-	ToolQueueURL       string `env:"TOOL_QUEUE_URL" doc:"AWS platform: the SQS queue of the tools function. The work queue by default."`
-	EdgeSecret         string `env:"EDGE_SECRET" doc:"Lambda: the secret that marks a request as coming through CloudFront, and signs its firmware links."`
-	MetricsNamespace   string `env:"METRICS_NAMESPACE" doc:"Lambda: the CloudWatch namespace of the metrics in the log."`
-	SocketURL          string `env:"SOCKET_URL" doc:"Lambda: the wss:// address of the WebSocket API's stage."`
+	TableName          string `env:"TABLE_NAME" aws:"stack" doc:"AWS platform: the DynamoDB table."`
+	BucketName         string `env:"BUCKET_NAME" aws:"stack" doc:"AWS platform: the S3 bucket."`
+	WorkQueueURL       string `env:"WORK_QUEUE_URL" aws:"stack" doc:"AWS platform: the SQS queue of the work function."`
+	PushQueueURL       string `env:"PUSH_QUEUE_URL" aws:"stack" doc:"AWS platform: the SQS queue of the push function. The work queue by default."`
+	TranscribeQueueURL string `env:"TRANSCRIBE_QUEUE_URL" aws:"stack" doc:"AWS platform: the SQS queue of the transcribe function. The work queue by default."`
+	RetentionQueueURL  string `env:"RETENTION_QUEUE_URL" aws:"stack" doc:"AWS platform: the SQS queue of the retention function. The work queue by default."`
+	ToolQueueURL       string `env:"TOOL_QUEUE_URL" aws:"stack" doc:"AWS platform: the SQS queue of the tools function. The work queue by default."`
+	EdgeSecret         string `env:"EDGE_SECRET" aws:"stack" doc:"Lambda: the secret that marks a request as coming through CloudFront, and signs its firmware links."`
+	MetricsNamespace   string `env:"METRICS_NAMESPACE" aws:"stack" doc:"Lambda: the CloudWatch namespace of the metrics in the log."`
+	SocketURL          string `env:"SOCKET_URL" aws:"stack" doc:"Lambda: the wss:// address of the WebSocket API's stage."`
 
 	// Lambda is true inside a Lambda function.
 	Lambda bool
