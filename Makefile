@@ -1,8 +1,9 @@
 GO ?= go
 PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
+STACK ?= agent-controller
 
-.PHONY: build install dist console firmware run test test-go test-console test-aws bench generate lint
+.PHONY: build install dist deploy local-aws console firmware run test test-go test-console test-aws test-lambda bench bench-lambda generate lint
 
 build: console
 	CGO_ENABLED=0 $(GO) build -trimpath -tags console -o bin/agentctl ./cmd/agentctl
@@ -16,6 +17,16 @@ install: build
 dist: console
 	rm -rf dist
 	$(GO) run ./infra/dist $(if $(TARGETS),-targets '$(TARGETS)')
+
+# Needs the SAM CLI, and AWS credentials with a region. ARGS goes to sam deploy.
+deploy:
+	$(GO) run -trimpath ./infra/deploy -check -- $(ARGS)
+	$(MAKE) build dist
+	$(GO) run -trimpath ./infra/deploy -stack '$(STACK)' -- $(ARGS)
+
+# moto with a table, bucket and queues, and the env file of sam local. Needs moto_server on PATH.
+local-aws:
+	$(GO) run -trimpath ./infra/localaws $(if $(ADDR),-addr '$(ADDR)')
 
 console: console/dist/index.html
 
@@ -48,19 +59,30 @@ test-console: build
 	console/tests/ensure-browser
 	cd console && npm test
 
-# The contract and end-to-end suites on the AWS side. Needs moto_server on PATH. RUN picks end-to-end tests by name.
+bin/aws-lambda-rie:
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/bin" $(GO) install -trimpath github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
+
+# The template's tests, and the contract and end-to-end suites on the AWS side. Needs moto_server and cfn-lint on PATH. RUN picks end-to-end tests by name.
 # It and lint compile as build does, so that the three share their work. Only lint runs go vet.
-TEST_ON_AWS = CGO_ENABLED=0 TEST_PLATFORM=aws $(GO) test -trimpath -vet=off -count=1 -timeout 18m
-test-aws:
-	$(TEST_ON_AWS) ./shared/platform/...
+TEST_ON_AWS = PATH="$$PATH:$(CURDIR)/bin" CGO_ENABLED=0 TEST_PLATFORM=aws $(GO) test -trimpath -vet=off -count=1 -timeout 18m
+test-aws: bin/aws-lambda-rie
+	$(TEST_ON_AWS) ./shared/platform/... ./infra/stacktest ./infra/deploy
 	$(TEST_ON_AWS) -run '$(RUN)' ./e2e
+
+# Every function's binary under Lambda's runtime emulator, where test-aws runs four.
+test-lambda: bin/aws-lambda-rie
+	BOOTSTRAPS=all $(TEST_ON_AWS) -run TestRealBootstraps ./e2e
+
+# Each binary's size, and the time to its first reply.
+bench-lambda: bin/aws-lambda-rie
+	cd e2e && BOOTSTRAPS=all COLD_STARTS=9 $(TEST_ON_AWS) -run TestColdStarts
 
 bench: build
 	$(GO) run ./e2e/bench bin/agentctl
 	console/tests/ensure-browser
 	cd console && npm run --silent bench
 
-# Rewrites the OpenAPI document, two reference pages and the routes in template.yaml.
+# Rewrites the OpenAPI document, two reference pages and the routes and settings in template.yaml.
 generate:
 	$(GO) run ./infra/generate
 

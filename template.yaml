@@ -681,6 +681,11 @@ Resources:
       # A large rollout queues its own next page, more often than the 16 times that Lambda allows a loop.
       RecursiveLoop: Allow
       Policies: [!Ref RecordsPolicy, !Ref FilesPolicy]
+      # A late message can find a recording's job due for another attempt.
+      Environment:
+        Variables:
+          TRANSCRIPTION_API_KEY: !Ref TranscriptionApiKey
+          PARAKEET_API_KEY: !Ref ParakeetApiKey
       Events:
         Queue:
           Type: SQS
@@ -773,7 +778,7 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:GetItem, dynamodb:PutItem]
               Resource: !Sub ["arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}", {Name: !If [HasExistingTable, !Ref ExistingTableName, !Ref Table]}]
-              Condition: {ForAllValues:StringEquals: {dynamodb:LeadingKeys: [format, ticks]}}
+              Condition: {ForAllValues:StringEquals: {dynamodb:LeadingKeys: [format, liveness]}}
             - Effect: Allow
               Action: dynamodb:Query
               Resource: !Sub ["arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/due", {Name: !If [HasExistingTable, !Ref ExistingTableName, !Ref Table]}]
@@ -1167,6 +1172,8 @@ Resources:
         # begin generated: make generate
           /health:
             x-amazon-apigateway-any-method: {x-amazon-apigateway-integration: {type: aws_proxy, httpMethod: POST, payloadFormatVersion: "2.0", uri: !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${AccountFunction.Arn}/invocations"}, responses: {}}
+          /v1/account/{proxy+}:
+            x-amazon-apigateway-any-method: {x-amazon-apigateway-integration: {type: aws_proxy, httpMethod: POST, payloadFormatVersion: "2.0", uri: !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${AccountFunction.Arn}/invocations"}, responses: {}, parameters: [{name: proxy+, in: path, required: true}]}
           /v1/actions:
             x-amazon-apigateway-any-method: {x-amazon-apigateway-integration: {type: aws_proxy, httpMethod: POST, payloadFormatVersion: "2.0", uri: !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${ControlsFunction.Arn}/invocations"}, responses: {}}
           /v1/actions/{proxy+}:

@@ -48,9 +48,14 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Frame-Options", "DENY")
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Permissions-Policy", "camera=(self), microphone=(self)")
-	header.Set("Cache-Control", "no-cache")
-	if path.Dir(name) == "assets" { // their names carry a hash
-		header.Set("Cache-Control", "public, max-age=31536000, immutable")
-	}
+	header.Set("Cache-Control", CacheControl(name))
 	serveSmallest(w, r, files, name)
+}
+
+// CacheControl is a file's header, here and at CloudFront.
+func CacheControl(name string) string {
+	if path.Dir(name) == "assets" { // their names carry a hash
+		return "public, max-age=31536000, immutable"
+	}
+	return "no-cache"
 }

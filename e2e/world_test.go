@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,6 +51,8 @@ type world struct {
 	nobody  caller
 	factory caller
 	owner   caller
+	// roles is there on the AWS side.
+	roles *roles
 }
 
 func newWorld(t *testing.T, environ ...string) *world {
@@ -67,20 +70,23 @@ func prepareWorld(t *testing.T, environ ...string) *world {
 func prepareWorldIn(t *testing.T, dataDir string, now time.Time, environ ...string) *world {
 	w := &world{t: t, clock: clockwork.NewFakeClockAt(now), dataDir: dataDir}
 	if platformtest.OnAWS() {
-		environ = append(environ, platformtest.NewStack(t).Environ()...)
+		w.roles = newRoles(t)
+		environ = append(environ, w.roles.data.Environ()...)
 	}
 	loaded, err := settings.Load(append(append([]string{}, testSettings...), environ...))
 	require.NoError(t, err)
 	base := wiring.Base{Settings: loaded, Clock: w.clock, Log: w.log("gateway")}
 	if platformtest.OnAWS() {
-		w.gateway, err = wiring.AWS(t.Context(), base)
+		w.gateway, err = wiring.AWS(t.Context(), base, config.WithAPIOptions(w.roles.check))
 	} else {
 		var release func() error
 		w.gateway, release, err = wiring.Embedded(t.Context(), base, dataDir)
 		t.Cleanup(func() { assert.NoError(t, release()) })
 	}
 	require.NoError(t, err)
-	w.server = local.New(w.gateway)
+	if w.server = local.New(w.gateway); w.roles != nil {
+		w.server.Isolate = w.isolate
+	}
 	return w
 }
 

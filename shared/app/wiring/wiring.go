@@ -11,7 +11,9 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/app"
@@ -50,13 +52,31 @@ func (b Base) finish(ctx context.Context, a *app.App) (*app.App, error) {
 
 // AWS uses the table, bucket, queues and WebSocket API that the settings name.
 func AWS(ctx context.Context, base Base, options ...func(*config.LoadOptions) error) (*app.App, error) {
+	found, err := config.LoadDefaultConfig(ctx, options...)
+	if err != nil {
+		return nil, fmt.Errorf("read the AWS configuration: %w", err)
+	}
+	return onAWS(ctx, base, found)
+}
+
+// roleConfig is the function's own role. The SDK's search for credentials would add four services to each binary.
+func roleConfig() aws.Config {
+	role := aws.Config{
+		Region:                     os.Getenv("AWS_REGION"),
+		Credentials:                credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")),
+		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
+		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenSupported,
+	}
+	if standIn := os.Getenv("AWS_ENDPOINT_URL"); standIn != "" {
+		role.BaseEndpoint = &standIn
+	}
+	return role
+}
+
+func onAWS(ctx context.Context, base Base, aws aws.Config) (*app.App, error) {
 	s := base.Settings
 	if s.TableName == "" || s.BucketName == "" || s.WorkQueueURL == "" {
 		return nil, errors.New("the AWS platform needs the settings TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
-	}
-	aws, err := config.LoadDefaultConfig(ctx, options...)
-	if err != nil {
-		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
 	return base.finish(ctx, &app.App{
 		Table:         dynamotable.New(aws, s.TableName),
@@ -77,7 +97,7 @@ func Lambda[Handler any](handler func(*app.App) Handler) {
 	base := Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName)}
 	var gateway *app.App
 	if err = cmp.Or(err, loaded.CheckProduction()); err == nil {
-		gateway, err = AWS(context.Background(), base)
+		gateway, err = onAWS(context.Background(), base, roleConfig())
 	}
 	if err != nil {
 		base.Log.Error("cannot start", "error", err)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -35,7 +36,7 @@ func OnAWS() bool { return os.Getenv("TEST_PLATFORM") == "aws" }
 // Main runs a package's tests. On the AWS side it starts moto for them, and points the SDK at it.
 func Main(m *testing.M) int {
 	if OnAWS() {
-		stop, err := startMoto()
+		stop, err := StartMoto("127.0.0.1:0")
 		if err != nil {
 			fmt.Fprintln(os.Stderr, "cannot start moto_server:", err)
 			return 1
@@ -45,7 +46,12 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-func startMoto() (stop func(), err error) {
+// StartMoto serves moto at an address, and points this process's SDK at it.
+func StartMoto(listen string) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", listen)
+	if err != nil {
+		return nil, err
+	}
 	moto := exec.CommandContext(context.Background(), "moto_server", "-H", "127.0.0.1", "-p", "0")
 	moto.Env = append(os.Environ(), "PYTHONPATH="+filepath.Join(Root(), "shared/platform/platformtest/quickmoto"))
 	log, err := moto.StderrPipe()
@@ -63,11 +69,10 @@ func startMoto() (stop func(), err error) {
 		return nil, fmt.Errorf("it ended before it listened: %w", moto.Wait())
 	}
 	go io.Copy(io.Discard, log) //nolint:errcheck // it ends with moto
-	front := httptest.NewServer(oneAtATime(address))
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": front.URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_PROFILE": "",
-	} {
+	front := &httptest.Server{Listener: listener, Config: &http.Server{Handler: oneAtATime(address)}}
+	front.Start()
+	for _, variable := range SDKEnviron(front.URL) {
+		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {
 			return nil, err
 		}
@@ -77,6 +82,14 @@ func startMoto() (stop func(), err error) {
 		_ = moto.Wait()
 		front.Close()
 	}, nil
+}
+
+// SDKEnviron points the SDK at a stand-in, and away from any real account.
+func SDKEnviron(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_PROFILE=",
+	}
 }
 
 // oneAtATime supplies the lock that moto lacks around DynamoDB's transactions and SSM's writes.
@@ -113,29 +126,44 @@ func (s Stack) Environ() []string {
 	}
 }
 
-// NewStack makes a stack whose table has the keys and index of template.yaml.
+// NewStack makes a stack that lasts as long as the test.
 func NewStack(t *testing.T) Stack {
 	t.Helper()
 	require.True(t, OnAWS(), "without moto, the SDK would call the real AWS")
-	ctx, name := context.Background(), "test-"+strings.ToLower(rand.Text())
-	cfg, err := config.LoadDefaultConfig(ctx)
+	ctx := context.Background()
+	stack, err := CreateStack(ctx, "test-"+strings.ToLower(rand.Text()))
 	require.NoError(t, err)
-	table, tables := tableOfTemplate(t), dynamodb.NewFromConfig(cfg)
+	t.Cleanup(func() {
+		_, _ = dynamodb.NewFromConfig(stack.Config).DeleteTable(ctx, &dynamodb.DeleteTableInput{TableName: &stack.Table})
+	})
+	return stack
+}
+
+// CreateStack follows StartMoto. Its table has the keys and index of template.yaml.
+func CreateStack(ctx context.Context, name string) (stack Stack, err error) {
+	stack = Stack{Table: name, Bucket: name}
+	if stack.Config, err = config.LoadDefaultConfig(ctx); err != nil {
+		return stack, err
+	}
+	table, err := tableOfTemplate()
+	if err != nil {
+		return stack, err
+	}
 	table.TableName = &name
-	_, err = tables.CreateTable(ctx, table)
-	require.NoError(t, err)
-	t.Cleanup(func() { _, _ = tables.DeleteTable(ctx, &dynamodb.DeleteTableInput{TableName: &name}) })
-	_, err = s3.NewFromConfig(cfg, func(o *s3.Options) { o.UsePathStyle = true }).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name})
-	require.NoError(t, err)
-	newQueue := func(suffix string) string {
-		queue, err := sqs.NewFromConfig(cfg).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: new(name + suffix)})
-		require.NoError(t, err)
-		return *queue.QueueUrl
+	if _, err := dynamodb.NewFromConfig(stack.Config).CreateTable(ctx, table); err != nil {
+		return stack, err
 	}
-	return Stack{
-		Config: cfg, Table: name, Bucket: name, QueueURL: newQueue(""), PushQueueURL: newQueue("-push"),
-		TranscribeQueueURL: newQueue("-transcribe"), RetentionQueueURL: newQueue("-retention"), ToolQueueURL: newQueue("-tools"),
+	for suffix, into := range map[string]*string{
+		"": &stack.QueueURL, "-push": &stack.PushQueueURL, "-transcribe": &stack.TranscribeQueueURL, "-retention": &stack.RetentionQueueURL, "-tools": &stack.ToolQueueURL,
+	} {
+		queue, err := sqs.NewFromConfig(stack.Config).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: new(name + suffix)})
+		if err != nil {
+			return stack, err
+		}
+		*into = *queue.QueueUrl
 	}
+	_, err = s3.NewFromConfig(stack.Config, func(o *s3.Options) { o.UsePathStyle = true }).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name})
+	return stack, err
 }
 
 // Root is the project's folder.
@@ -151,19 +179,23 @@ func Root() string {
 	return dir
 }
 
-func tableOfTemplate(t *testing.T) *dynamodb.CreateTableInput {
-	t.Helper()
+func tableOfTemplate() (*dynamodb.CreateTableInput, error) {
 	text, err := os.ReadFile(filepath.Join(Root(), "template.yaml"))
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	var template struct {
 		Resources map[string]struct {
 			Properties map[string]any `yaml:"Properties"`
 		} `yaml:"Resources"`
 	}
-	require.NoError(t, yaml.Unmarshal(text, &template))
+	if err := yaml.Unmarshal(text, &template); err != nil {
+		return nil, err
+	}
 	properties, err := json.Marshal(template.Resources["Table"].Properties)
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	var input dynamodb.CreateTableInput
-	require.NoError(t, json.Unmarshal(properties, &input))
-	return &input
+	return &input, json.Unmarshal(properties, &input)
 }
