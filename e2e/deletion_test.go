@@ -219,3 +219,20 @@ func TestAnExportHasEveryWordAndNoSecret(t *testing.T) {
 	theirs := neighbour.owner.get("/v1/account/export?cursor=" + p.owner.get("/v1/account/export").text("nextCursor")).is(200)
 	assert.NotContains(t, theirs.body, p.owner.id, "a cursor names no account")
 }
+
+func TestUpOutlivesItsAccountAndStartsAfresh(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	up, address := m.startGateway("up", "--demo")
+	up.prints(`Ready\.`)
+	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	owner.id = owner.get("/v1/session").is(200).text("user.id")
+	owner.deleteAccount().is(202)
+	up.prints(`has been revoked`)
+	owner.get("/v1/session").is(401)
+	up.kill()
+
+	up, _ = m.startGateway("up", "--demo")
+	up.prints(`Ready\.`)
+	m.start("send", "ECHO anew").exits(0).prints("anew")
+}

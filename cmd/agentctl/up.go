@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3/sim"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/wire"
@@ -82,7 +84,12 @@ func (f *upFlags) run(ctx context.Context) error {
 		since := h.gateway.Now()
 		group.Go(func() error { return h.welcome(ctx, state.EnvironmentID, since) })
 		options.ToolsFile = connector.Folder(configDir()).ToolsFile() // where agentctl tools writes
-		return connector.Run(ctx, options)
+		if err := connector.Run(ctx, options); !errors.Is(err, link.ErrRevoked) {
+			return err
+		}
+		// The gateway may have other laptops, or an account to finish deleting.
+		note("This machine's connector has been revoked. The gateway goes on; start it again to connect this machine anew.")
+		return nil
 	})
 	return group.Wait()
 }
