@@ -2,15 +2,16 @@
 package console
 
 import (
+	"fmt"
 	"io/fs"
 	"net/http"
 	"path"
 	"strings"
 )
 
-// policy lets a page load and reach nothing but the gateway, whatever an agent has written on it.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' blob:; media-src 'self' blob:; " +
-	"connect-src 'self'; manifest-src 'self'; worker-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+// policy lets a page load and reach nothing but the gateway and its store, whatever an agent has written on it.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' blob:%[1]s; media-src 'self' blob:%[1]s; " +
+	"connect-src 'self'%[1]s; manifest-src 'self'; worker-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 var files, _ = fs.Sub(embedded, folder) // the name is valid
 
@@ -34,8 +35,8 @@ func Has(r *http.Request) bool {
 	return r.URL.Path == claimPath || (err == nil && !info.IsDir())
 }
 
-// Serve answers a request that Has has accepted.
-func Serve(w http.ResponseWriter, r *http.Request) {
+// Serve answers a request that Has has accepted. store is the origin of signed links to files, unless that is the gateway's own.
+func Serve(w http.ResponseWriter, r *http.Request, store string) {
 	if r.URL.Path == claimPath {
 		// Not http.Redirect, which would tidy the fragment as if it were a path.
 		w.Header().Set("Location", "/#"+claimPath+"?"+r.URL.Query().Encode())
@@ -43,7 +44,7 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	name, header := fileName(r), w.Header()
-	header.Set("Content-Security-Policy", policy)
+	header.Set("Content-Security-Policy", fmt.Sprintf(policy, strings.TrimRight(" "+store, " ")))
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("X-Frame-Options", "DENY")
 	header.Set("Referrer-Policy", "no-referrer")

@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"agentcontroller/shared/platform/platformtest"
 )
 
 // The console itself is tested in a browser, from console/tests.
@@ -16,6 +19,8 @@ func TestABuildWithNoConsoleSaysHowToAddIt(t *testing.T) {
 	assert.Contains(t, page.body, "make build")
 	assert.Contains(t, page.header.Get("Content-Type"), "text/html")
 	assert.Contains(t, page.header.Get("Content-Security-Policy"), "default-src 'none'")
+	store := map[bool]string{true: " " + os.Getenv("AWS_ENDPOINT_URL")}[platformtest.OnAWS()]
+	assert.Contains(t, page.header.Get("Content-Security-Policy"), "connect-src 'self'"+store+";", "a large file goes straight to the store")
 	w.nobody.get("/assets/gone.js").fails(404, "route_not_found")
 	w.nobody.get("/../console.go").fails(404, "route_not_found")
 	w.nobody.do(http.MethodPost, "/", nil).fails(404, "route_not_found")

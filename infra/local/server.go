@@ -90,10 +90,19 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	case s.DataDir != "" && strings.HasPrefix(r.URL.Path, release.Path):
 		s.serveDownload(w, r)
 	case console.Has(r):
-		console.Serve(w, r)
+		console.Serve(w, r, s.storeOrigin(r.Context()))
 	default:
 		s.serveFunction(w, r)
 	}
+}
+
+// storeOrigin is where signed links lead, when that is S3. Only the SDK knows, and signing calls nobody.
+func (s *Server) storeOrigin(ctx context.Context) string {
+	signed, _ := s.gateway.Blobs.SignGet(ctx, "any", "text/plain", time.Minute) // if this fails, so does every link
+	if link, err := url.Parse(signed); err == nil && link.Host != "" {
+		return link.Scheme + "://" + link.Host
+	}
+	return ""
 }
 
 // checkOrigin keeps out web pages: those of other sites, and those that point a name of their own at this machine.

@@ -97,7 +97,17 @@ func TestEveryRouteReachesTheFunctionThatServesIt(t *testing.T) {
 
 func TestTheConsoleHasItsOwnHeadersAndMayReachFilesAndTheSocket(t *testing.T) {
 	stack, local := deploy(t, nil), httptest.NewRecorder()
-	console.Serve(local, httptest.NewRequest(http.MethodGet, "/", nil))
+	// Signing calls nobody.
+	signer := aws.Config{Region: stacktest.Region, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
+	upload, err := s3blob.New(signer, stack.Outputs["BucketName"].Get("Value").Str).SignPut(t.Context(), "some/file", 1, make([]byte, 32), time.Minute)
+	require.NoError(t, err)
+	origin := func(address string) string {
+		parsed, err := url.Parse(address)
+		require.NoError(t, err)
+		return parsed.Scheme + "://" + parsed.Host
+	}
+	files, socket := origin(upload.URL), origin(stack.Outputs["SocketUrl"].Get("Value").Str)
+	console.Serve(local, httptest.NewRequest(http.MethodGet, "/", nil), files)
 	require.Equal(t, stacktest.Physical("ConsoleHeaders"), behavior(stack, "/").Get("ResponseHeadersPolicyId").Str)
 	headers := stack.Resources["ConsoleHeaders"].Get("Properties.ResponseHeadersPolicyConfig")
 	for name, path := range map[string]string{
@@ -108,18 +118,8 @@ func TestTheConsoleHasItsOwnHeadersAndMayReachFilesAndTheSocket(t *testing.T) {
 	}
 	assert.True(t, headers.Get("SecurityHeadersConfig.ContentTypeOptions").Exists())
 
-	// Signing calls nobody.
-	signer := aws.Config{Region: stacktest.Region, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
-	upload, err := s3blob.New(signer, stack.Outputs["BucketName"].Get("Value").Str).SignPut(t.Context(), "some/file", 1, make([]byte, 32), time.Minute)
-	require.NoError(t, err)
-	origin := func(address string) string {
-		parsed, err := url.Parse(address)
-		require.NoError(t, err)
-		return " " + parsed.Scheme + "://" + parsed.Host
-	}
-	files, socket := origin(upload.URL), origin(stack.Outputs["SocketUrl"].Get("Value").Str)
-	widened := strings.NewReplacer("blob:", "blob:"+files, "connect-src 'self'", "connect-src 'self'"+files+socket)
-	assert.Equal(t, widened.Replace(local.Header().Get("Content-Security-Policy")), headers.Get("SecurityHeadersConfig.ContentSecurityPolicy.ContentSecurityPolicy").Str)
+	withSocket := strings.Replace(local.Header().Get("Content-Security-Policy"), "; manifest-src", " "+socket+"; manifest-src", 1)
+	assert.Equal(t, withSocket, headers.Get("SecurityHeadersConfig.ContentSecurityPolicy.ContentSecurityPolicy").Str)
 	for name := range upload.Headers {
 		assert.Contains(t, stack.Resources["Bucket"].Get("Properties.CorsConfiguration.CorsRules.0.AllowedHeaders").Value(), name)
 	}
