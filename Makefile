@@ -2,6 +2,8 @@ GO ?= go
 PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
 STACK ?= agent-controller
+# As build compiles, so that they share their work.
+GO_RUN = CGO_ENABLED=0 $(GO) run -trimpath
 
 .PHONY: build install dist deploy local-aws console firmware run test test-go test-console test-aws test-lambda bench bench-lambda generate lint
 
@@ -16,17 +18,17 @@ install: build
 # The archives of a release, in dist/. TARGETS='linux/amd64 darwin/arm64' builds only those.
 dist: console
 	rm -rf dist
-	$(GO) run ./infra/dist $(if $(TARGETS),-targets '$(TARGETS)')
+	$(GO_RUN) ./infra/dist $(if $(TARGETS),-targets '$(TARGETS)')
 
 # Needs the SAM CLI, and AWS credentials with a region. ARGS goes to sam deploy.
 deploy:
-	$(GO) run -trimpath ./infra/deploy -check -- $(ARGS)
+	$(GO_RUN) ./infra/deploy -check -- $(ARGS)
 	$(MAKE) build dist
-	$(GO) run -trimpath ./infra/deploy -stack '$(STACK)' -- $(ARGS)
+	$(GO_RUN) ./infra/deploy -stack '$(STACK)' -- $(ARGS)
 
 # moto with a table, bucket and queues, and the env file of sam local. Needs moto_server on PATH.
 local-aws:
-	$(GO) run -trimpath ./infra/localaws $(if $(ADDR),-addr '$(ADDR)')
+	$(GO_RUN) ./infra/localaws $(if $(ADDR),-addr '$(ADDR)')
 
 console: console/dist/index.html
 
