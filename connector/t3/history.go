@@ -157,11 +157,15 @@ func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (pa
 	}); err != nil {
 		return page, err
 	}
-	page.TotalBytes = len(whole.Diff)
-	if page.Offset, err = strconv.Atoi(cmp.Or(cursor, "0")); err != nil || page.Offset < 0 || page.Offset > len(whole.Diff) {
+	return diffPage(page.TurnID, whole.Diff, cursor)
+}
+
+func diffPage(turnID, diff, cursor string) (page protocol.Diff, err error) {
+	page.TurnID, page.TotalBytes = turnID, len(diff)
+	if page.Offset, err = strconv.Atoi(cmp.Or(cursor, "0")); err != nil || page.Offset < 0 || page.Offset > len(diff) {
 		return page, ErrBadCursor
 	}
-	rest := whole.Diff[page.Offset:]
+	rest := diff[page.Offset:]
 	for len(page.Text) < len(rest) {
 		longer := rest[:len(page.Text)+len(part(rest[len(page.Text):]))]
 		if clip.JSONSize(longer) > protocol.MaxPageBytes {
