@@ -20,7 +20,7 @@ const (
 	pongWithin = 10 * time.Second
 	// A heartbeat that took longer than clockSampleWithin was probably resent.
 	clockSampleWithin = 2 * time.Second
-	// maxEarlyRequests bounds what is kept until the welcome brings the gateway's clock. The rest come again.
+	// maxEarlyRequests bounds what is kept until the gateway tells its time. The rest come again.
 	maxEarlyRequests = 256
 	recheckEvery     = 250 * time.Millisecond
 )
@@ -34,6 +34,8 @@ type connection struct {
 	id       string
 	welcomed chan struct{}
 	early    []protocol.Request
+	// told is the gateway's time, as it last gave it.
+	told time.Time
 	// uploading holds the sequences of the frames that are on their way by HTTP.
 	uploading sync.Map
 }
@@ -112,15 +114,12 @@ func (c *connection) read(ctx context.Context) error {
 func (c *connection) receive(frame protocol.Frame) error {
 	switch frame.Type {
 	case protocol.TypeWelcome:
-		if welcome, err := protocol.Body[protocol.Welcome](frame); err == nil && c.id == "" && c.setClock(welcome.ClockSample, welcomeWithin) {
-			c.open(welcome.ConnectionID)
+		if welcome, err := protocol.Body[protocol.Welcome](frame); err == nil && c.id == "" && welcome.ConnectionID != "" && c.setClock(welcome.ClockSample, welcomeWithin) {
+			c.open(welcome)
 		}
 	case protocol.TypeRequest:
-		request, err := protocol.Body[protocol.Request](frame)
-		if err == nil && c.id != "" {
-			c.handler.Handle(request)
-		} else if err == nil && len(c.early) < maxEarlyRequests {
-			c.early = append(c.early, request)
+		if request, err := protocol.Body[protocol.Request](frame); err == nil {
+			c.take(request)
 		}
 	case protocol.TypeAck:
 		if ack, err := protocol.Body[protocol.Ack](frame); err == nil {
@@ -135,11 +134,29 @@ func (c *connection) receive(frame protocol.Frame) error {
 	return nil
 }
 
-func (c *connection) open(id string) {
-	c.id = id
+// take asks the gateway's time again before it hands over a request that looks late, since our clock may just have been set.
+func (c *connection) take(request protocol.Request) {
+	doubtful := request.DeadlineAt.After(c.told) && !c.Now().Before(request.DeadlineAt)
+	switch {
+	case c.id != "" && !doubtful:
+		c.handler.Handle(request)
+	case len(c.early) < maxEarlyRequests:
+		if c.early = append(c.early, request); c.id != "" && len(c.early) == 1 {
+			c.beat()
+		}
+	}
+}
+
+func (c *connection) open(welcome protocol.Welcome) {
+	c.id = welcome.ConnectionID
 	c.Replica.setConnected(true)
 	close(c.welcomed)
 	c.handler.LinkChanged(nil)
+	c.release(welcome.ServerTime)
+}
+
+func (c *connection) release(told time.Time) {
+	c.told = told
 	for _, request := range c.early {
 		c.handler.Handle(request)
 	}
@@ -191,6 +208,7 @@ func (c *connection) beat() {
 	beat := protocol.Heartbeat{SentAt: c.wallTime(), ActiveRequests: c.handler.ActiveRequests(), QueueDepth: c.mailbox.depth()}
 	c.mailbox.put(letter{key: "heartbeat", frame: protocol.NewFrame(protocol.TypeHeartbeat, beat), onAck: func(ack protocol.Ack) {
 		c.setClock(ack.ClockSample, clockSampleWithin)
+		c.release(ack.ServerTime)
 	}})
 }
 

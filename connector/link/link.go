@@ -39,9 +39,11 @@ type Link struct {
 	hello   protocol.Hello
 	clock   clockwork.Clock
 	mailbox *mailbox
-	// lead is how far the gateway's clock is ahead of ours.
-	lead atomic.Int64
+	sample  atomic.Pointer[reading]
 }
+
+// reading is one moment on both clocks.
+type reading struct{ gateway, ours time.Time }
 
 // New does not dial yet.
 func New(client Client, hello protocol.Hello, clock clockwork.Clock) *Link {
@@ -50,19 +52,25 @@ func New(client Client, hello protocol.Hello, clock clockwork.Clock) *Link {
 	return &Link{Replica: replica, client: client, hello: hello, clock: clock, mailbox: mailbox}
 }
 
-// Now is the gateway's time. It rests on the wall clock, which unlike the monotonic one runs during sleep.
-func (l *Link) Now() time.Time { return l.wallTime().Add(time.Duration(l.lead.Load())) }
+// Now is the gateway's time. It follows whichever has run further: the monotonic clock stands during sleep, and the wall clock can be set back.
+func (l *Link) Now() time.Time {
+	last := l.sample.Load()
+	if last == nil {
+		return l.wallTime()
+	}
+	return last.gateway.Add(max(l.clock.Since(last.ours), l.wallTime().Sub(last.ours)))
+}
 
 func (l *Link) wallTime() time.Time { return l.clock.Now().Round(0) }
 
 // setClock takes a sample whose round trip was short enough to trust.
 func (l *Link) setClock(sample protocol.ClockSample, longest time.Duration) bool {
-	now := l.wallTime()
+	now := l.clock.Now()
 	roundTrip := now.Sub(sample.SentAt)
 	if roundTrip < 0 || roundTrip > longest {
 		return false
 	}
-	l.lead.Store(int64(sample.ServerTime.Sub(now) + roundTrip/2))
+	l.sample.Store(&reading{sample.ServerTime.Add(roundTrip / 2), now})
 	return true
 }
 
