@@ -24,20 +24,28 @@ func (j *job) respond(ctx context.Context, session *t3.Session, entry journal.En
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	closed := failed("request_closed", "The agent no longer waits for this answer.")
+	waits := func() (bool, error) {
+		view, err := session.Look(ctx, j.request.ThreadID)
+		return slices.ContainsFunc(view.Blockers, func(b protocol.Blocker) bool { return b.RequestID == payload.RequestID }), err
+	}
 	// Protocol 1 accepts an answer to a dead request. Once begun, it may be our own answer that closed it.
 	if !entry.Begun {
-		view, err := session.Look(ctx, j.request.ThreadID)
-		if err != nil {
-			return protocol.Outcome{}, err
-		}
-		if !slices.ContainsFunc(view.Blockers, func(b protocol.Blocker) bool { return b.RequestID == payload.RequestID }) {
-			return failed("request_closed", "The agent no longer waits for this answer."), nil
+		if open, err := waits(); !open {
+			return closed, err
 		}
 		if err := j.begin(); err != nil {
 			return protocol.Outcome{}, err
 		}
 	}
-	return verdict(session.Respond(ctx, j.step(), payload.RequestID, payload.Decision, payload.Answers))
+	outcome, err := verdict(session.Respond(ctx, j.step(), payload.RequestID, payload.Decision, payload.Answers))
+	if outcome.Status == protocol.StatusFailed {
+		// After any other failure the gateway brings the card back.
+		if open, err := waits(); !open {
+			return closed, err
+		}
+	}
+	return outcome, err
 }
 
 // halt interrupts a turn, or stops a thread.
@@ -76,9 +84,9 @@ func (j *job) promptsInHand() (requestIDs []string) {
 		if other.request.Method != protocol.MethodPrompt {
 			continue
 		}
-		other.sending.Lock()
+		other.sending <- struct{}{}
 		requestIDs = append(requestIDs, other.request.RequestID)
-		other.sending.Unlock()
+		<-other.sending
 	}
 	return requestIDs
 }

@@ -1,8 +1,10 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -98,7 +100,7 @@ func (x *executor) ActiveRequests() int {
 }
 
 func (x *executor) start(request protocol.Request) {
-	j := &job{executor: x, request: request, nudged: make(chan struct{}, 1), done: make(chan struct{})}
+	j := &job{executor: x, request: request, nudged: make(chan struct{}, 1), done: make(chan struct{}), sending: make(chan struct{}, 1)}
 	x.jobs[request.RequestID] = j
 	x.running.Go(func() {
 		j.run(x.life)
@@ -171,5 +173,6 @@ func (x *executor) jobsOn(threadID string, except *job) (jobs []*job) {
 			jobs = append(jobs, j)
 		}
 	}
+	slices.SortFunc(jobs, func(x, y *job) int { return cmp.Compare(x.request.RequestID, y.request.RequestID) })
 	return jobs
 }

@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"agentcontroller/connector/journal"
@@ -21,8 +20,8 @@ type job struct {
 	// nudged wakes a job that waits, after it has been withdrawn.
 	nudged chan struct{}
 	done   chan struct{}
-	// sending is held from the last check of a prompt until T3 has answered, so that a stop cannot slip between.
-	sending sync.Mutex
+	// sending is full from the last check of a prompt until T3 has answered, so that a stop cannot slip between.
+	sending chan struct{}
 	// obstacle is why it has not started yet.
 	obstacle    string
 	cannotSteer bool

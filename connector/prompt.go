@@ -88,8 +88,8 @@ func (j *job) turnBeingWatched() *job {
 }
 
 func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text, mode string, steer bool) (protocol.Outcome, error) {
-	j.sending.Lock()
-	defer j.sending.Unlock()
+	j.sending <- struct{}{}
+	defer func() { <-j.sending }()
 	entry, err := j.note(func(e *journal.Entry) {
 		if e.Begun, e.Mode, e.Interaction, e.Steered = true, mode, view.InteractionMode, steer; mode != view.RuntimeMode {
 			e.PreviousMode = view.RuntimeMode

@@ -159,7 +159,8 @@ func (a *App) end(ctx context.Context, tx *table.Tx, c *command.Command, to comm
 	}
 	// The answer did not get through, so its card can be answered again.
 	row, _, err := findRow(ctx, tx, thread.Scope{UserID: c.UserID, EnvironmentID: c.EnvironmentID}, protocol.KindBlocker, blockerKey(*c))
-	if row.Verdict != nil && row.Verdict.CommandID == c.ID {
+	closing := to == command.Failed && result.Code == command.CodeRequestClosed && !row.Record.Gone() // its tombstone is on its way
+	if row.Verdict != nil && row.Verdict.CommandID == c.ID && !closing {
 		row.Verdict = nil
 		tx.Put(row)
 	}
