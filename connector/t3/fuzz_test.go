@@ -155,6 +155,7 @@ func FuzzHistoryCursor(f *testing.F) {
 	f.Add("one\x00two\x00\x00four", uint16(1), uint8(2), "")
 	f.Add("é<\u2028\x00🙂", uint16(9000), uint8(1), "3")
 	f.Add("\x01\x01\x01", uint16(12000), uint8(100), protocol.Key("0")+".0")
+	f.Add("<\u2028", uint16(1), uint8(1), "3") // inside a character
 	f.Fuzz(func(t *testing.T, texts string, repeats uint16, limit uint8, cursor string) {
 		texts = strings.ToValidUTF8(texts, "?") // as JSON's decoder leaves it
 		var entries []protocol.Entry

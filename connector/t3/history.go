@@ -166,6 +166,9 @@ func diffPage(turnID, diff, cursor string) (page protocol.Diff, err error) {
 		return page, ErrBadCursor
 	}
 	rest := diff[page.Offset:]
+	if rest != "" && !utf8.RuneStart(rest[0]) {
+		return page, ErrBadCursor
+	}
 	for len(page.Text) < len(rest) {
 		longer := rest[:len(page.Text)+len(part(rest[len(page.Text):]))]
 		if clip.JSONSize(longer) > protocol.MaxPageBytes {
