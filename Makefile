@@ -5,7 +5,7 @@ STACK ?= agent-controller
 # As build compiles, so that they share their work.
 GO_RUN = CGO_ENABLED=0 $(GO) run -trimpath
 
-.PHONY: build install dist deploy local-aws console firmware run test test-go test-console test-aws test-lambda bench bench-lambda generate lint
+.PHONY: build install dist deploy local-aws console firmware run test test-go test-console test-aws test-lambda soak replay fuzz bench bench-lambda generate lint
 
 build: console
 	CGO_ENABLED=0 $(GO) build -trimpath -tags console -o bin/agentctl ./cmd/agentctl
@@ -52,9 +52,16 @@ run: build
 test: test-go test-console
 
 # The controller's tests need Linux, and skip without its build. RACE=0 leaves out the race detector and its own compile.
+# The simulation never has it, since it shuffles goroutines and a seed would not replay.
+PLAIN_TEST = CGO_ENABLED=0 $(GO) test -trimpath -vet=off
 test-go:
 	if [ "$$(uname)" = Linux ]; then $(MAKE) -s -C firmware checked; fi
-	$(if $(filter 0,$(RACE)),CGO_ENABLED=0 $(GO) test -trimpath,$(GO) test -race) -vet=off -timeout 15m ./...
+ifeq ($(RACE),0)
+	$(PLAIN_TEST) -timeout 15m ./...
+else
+	$(GO) test -race -vet=off -timeout 15m $$($(GO) list ./... | grep -v /e2e/simulation)
+	$(PLAIN_TEST) -timeout 15m ./e2e/simulation
+endif
 
 # The console in Chromium, against the real binary.
 test-console: build
@@ -78,6 +85,21 @@ test-lambda: bin/aws-lambda-rie
 # Each binary's size, and the time to its first reply.
 bench-lambda: bin/aws-lambda-rie
 	cd e2e && BOOTSTRAPS=all COLD_STARTS=9 $(TEST_ON_AWS) -run TestColdStarts
+
+SEED ?= 1
+SEEDS ?= 10000
+soak:
+	$(PLAIN_TEST) -count=1 -timeout 0 -run TestHistories ./e2e/simulation -seed $(SEED) -seeds $(SEEDS)
+
+replay:
+	$(PLAIN_TEST) -count=1 -v -run TestHistories ./e2e/simulation -seed $(SEED) -seeds 1 -story
+
+# Go fuzzes one target at a time. An input that fails is written to its package's testdata.
+FUZZTIME ?= 10m
+fuzz:
+	grep -ro --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' connector e2e shared | while IFS=': ' read -r file _ target; do \
+		$(PLAIN_TEST) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$$(dirname $$file)" || exit 1; \
+	done
 
 bench: build
 	$(GO) run ./e2e/bench bin/agentctl

@@ -28,12 +28,16 @@ type Access struct {
 }
 
 // FindT3 locates T3 and asks who it is, sending no secret.
-func FindT3(ctx context.Context, settings T3Settings) (access Access, err error) {
+func FindT3(ctx context.Context, settings T3Settings) (Access, error) {
+	return Options{}.findT3(ctx, settings)
+}
+
+func (o Options) findT3(ctx context.Context, settings T3Settings) (access Access, err error) {
 	access.Server, err = t3.Locate(settings.BaseDir)
 	if settings.URL != "" && access.Server.URL != settings.URL {
 		access.Server, err = t3.Server{URL: settings.URL}, nil
 	}
-	if err == nil {
+	if access.Server.Transport = o.T3Transport; err == nil {
 		access.Descriptor, err = access.Server.Describe(ctx)
 	}
 	return access, err
@@ -41,7 +45,7 @@ func FindT3(ctx context.Context, settings T3Settings) (access Access, err error)
 
 // Reach finds T3 and makes sure of a token, pairing where it must and can. It updates the state, but does not save it.
 func Reach(ctx context.Context, state *State, options Options) (Access, error) {
-	access, err := FindT3(ctx, state.T3Settings)
+	access, err := options.findT3(ctx, state.T3Settings)
 	if err != nil {
 		return access, err
 	}

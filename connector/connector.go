@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"runtime"
 	"sync"
 
@@ -35,6 +36,8 @@ type Options struct {
 	TrustT3 bool
 	// Pair replaces T3's command as the source of pairing credentials.
 	Pair func(context.Context) (string, error)
+	// T3Transport replaces the network between the connector and T3.
+	T3Transport http.RoundTripper
 	// ToolsFile replaces the folder's own file of tools.
 	ToolsFile tools.File
 	// Simulated is what is reported until T3 has said so itself.

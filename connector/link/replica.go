@@ -59,8 +59,8 @@ func (r *Replica) replace(records []protocol.Record, kinds ...string) {
 	}
 	// The comparison cannot see a letter that is still on its way, so each is overtaken by a newer one.
 	for _, kind := range kinds {
-		for key, old := range before[kind] {
-			if now := r.records[kind][key]; now.digest != old.digest {
+		for _, key := range slices.Sorted(maps.Keys(before[kind])) {
+			if now := r.records[kind][key]; now.digest != before[kind][key].digest {
 				now.record.Kind, now.record.Key = kind, key
 				r.send(now.record, time.Time{})
 			}
@@ -154,7 +154,7 @@ func (r *Replica) setConnected(connected bool) {
 	defer r.mu.Unlock()
 	r.mailbox.reset()
 	r.connected, r.reported, r.owed = connected, nil, map[string]bool{}
-	r.compare(slices.Collect(maps.Keys(r.records))...)
+	r.compare(slices.Sorted(maps.Keys(r.records))...)
 	r.report()
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"agentcontroller/shared/protocol"
@@ -106,7 +108,7 @@ func (s *Session) Interrupt(ctx context.Context, step Step, seen View) error {
 
 // Stop also withdraws the prompts that wait behind the running turn, of those that ours admits.
 func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(messageID string) bool) error {
-	for messageID := range seen.queuedRuns {
+	for _, messageID := range slices.Sorted(maps.Keys(seen.queuedRuns)) {
 		if ours(messageID) {
 			if err := s.Dequeue(ctx, step, seen, messageID); err != nil {
 				return err

@@ -85,10 +85,10 @@ type socket struct {
 	listeners map[string]listener
 }
 
-func dial(ctx context.Context, address string, clock clockwork.Clock) (*socket, error) {
+func dial(ctx context.Context, client *http.Client, address string, clock clockwork.Clock) (*socket, error) {
 	dialing, cancel := context.WithTimeout(ctx, httpTimeout)
 	defer cancel()
-	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: direct}) //nolint:bodyclose // the library closes it
+	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // the library closes it
 	switch {
 	case response == nil && err != nil:
 		return nil, errors.New("could not open T3 Code's socket") // the cause would show the ticket

@@ -3,6 +3,7 @@
 package t3
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,6 +35,8 @@ type Server struct {
 	URL string
 	// StartedAt is known when the server was found by its state file.
 	StartedAt time.Time
+	// Transport, if set, carries its calls and sockets in place of the network.
+	Transport http.RoundTripper
 }
 
 // Descriptor is what a T3 says about itself to anyone.
@@ -114,10 +117,12 @@ func (s Server) socketURL(ctx context.Context, token string, version int) (strin
 	return address, err
 }
 
-// direct follows no redirect, which could carry the token elsewhere, and uses no proxy.
-var direct = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+// direct uses no proxy.
+var direct http.RoundTripper = &http.Transport{DisableKeepAlives: true}
+
+// client follows no redirect, which could carry the token elsewhere.
+func (s Server) client() *http.Client {
+	return &http.Client{Transport: cmp.Or(s.Transport, direct), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
 func (s Server) call(ctx context.Context, method, path, token string, form url.Values, reply any) error {
@@ -133,7 +138,7 @@ func (s Server) call(ctx context.Context, method, path, token string, form url.V
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response, err := direct.Do(request)
+	response, err := s.client().Do(request)
 	if err != nil {
 		return err
 	}

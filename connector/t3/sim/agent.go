@@ -228,7 +228,7 @@ func (s *Server) wake(threadID string) {
 
 // buryTurns deals with the turns that died with the last run. Protocol 1 does not.
 func (s *Server) buryTurns() {
-	for _, thread := range s.threads {
+	for _, thread := range s.sortedThreads() {
 		if s.Protocol == 1 {
 			continue
 		}

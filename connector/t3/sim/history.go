@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -232,6 +233,22 @@ func Turns(baseDir, threadID string) ([]Turn, error) {
 		return nil, err
 	}
 	return h.threads[threadID].Turns, nil
+}
+
+// AllTurns is Turns for every thread, in the order of their ids.
+func AllTurns(baseDir string) (turns []Turn, err error) {
+	h, err := readHistory(baseDir)
+	if err != nil {
+		return nil, err
+	}
+	for _, thread := range h.sortedThreads() {
+		turns = append(turns, thread.Turns...)
+	}
+	return turns, nil
+}
+
+func (h *history) sortedThreads() []*Thread {
+	return slices.SortedFunc(maps.Values(h.threads), func(x, y *Thread) int { return cmp.Compare(x.ID, y.ID) })
 }
 
 // Typed reads every write to a terminal from a base folder.

@@ -64,7 +64,7 @@ type Server struct {
 	mu sync.Mutex
 	*history
 	lastStamp   time.Time
-	subscribers map[*subscriber]bool
+	subscribers []*subscriber
 	tickets     map[string]bool
 	terminals   map[string]bool
 	pictures    map[string]Attachment
@@ -75,7 +75,7 @@ type Server struct {
 // Open reads a base folder, or starts a workspace in it.
 func Open(config Config) (*Server, error) {
 	s := &Server{
-		Config: config, wire: wire2{Workspace(config.BaseDir)}, subscribers: map[*subscriber]bool{},
+		Config: config, wire: wire2{Workspace(config.BaseDir)},
 		tickets: map[string]bool{}, terminals: map[string]bool{}, pictures: map[string]Attachment{}, signals: map[string]chan struct{}{},
 	}
 	switch config.Protocol {
@@ -192,7 +192,7 @@ func (s *Server) commit(c change) {
 		return
 	}
 	thread = s.threads[thread.ID]
-	for subscriber := range s.subscribers {
+	for _, subscriber := range s.subscribers {
 		switch subscriber.threadID {
 		case "":
 			subscriber.push(s.wire.shellItem(thread, c.Sequence))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -118,9 +117,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 func (s *Server) leave(p *peer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, stream := range p.streams {
-		delete(s.subscribers, stream)
-	}
+	s.subscribers = slices.DeleteFunc(s.subscribers, func(other *subscriber) bool { return other.peer == p })
 }
 
 func (s *Server) receive(p *peer, message request) {
@@ -139,7 +136,7 @@ func (s *Server) receive(p *peer, message request) {
 		stream.waiting = false
 		stream.flush()
 	case message.Kind == "Interrupt":
-		delete(s.subscribers, stream)
+		s.subscribers = slices.DeleteFunc(s.subscribers, func(other *subscriber) bool { return other == stream })
 		delete(p.streams, message.RequestID)
 		p.send(fields{"_tag": "Exit", "requestId": message.RequestID, "exit": fields{"_tag": "Failure", "cause": []fields{{"_tag": "Interrupt"}}}})
 	}
@@ -168,7 +165,7 @@ func (s *Server) call(p *peer, message request) fields {
 		stream.push(fields{"version": 1, "type": "ready", "payload": fields{"at": s.bootedAt}})
 		return nil
 	case "orchestration.subscribeShell":
-		listed := slices.DeleteFunc(slices.Collect(maps.Values(s.threads)), func(t *Thread) bool { return t.ArchivedAt != "" })
+		listed := slices.DeleteFunc(s.sortedThreads(), func(t *Thread) bool { return t.ArchivedAt != "" })
 		stream.push(fields{"kind": "snapshot", "snapshot": s.wire.shell(listed, s.sequence)})
 	case "orchestration.subscribeThread":
 		var asked struct {
@@ -190,7 +187,7 @@ func (s *Server) call(p *peer, message request) fields {
 	default:
 		return die("Unknown request tag: " + message.Tag)
 	}
-	p.streams[message.ID], s.subscribers[stream] = stream, true
+	p.streams[message.ID], s.subscribers = stream, append(s.subscribers, stream)
 	return nil
 }
 

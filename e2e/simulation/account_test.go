@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+)
+
+const speechHost = "speech.test"
+
+// marker is in each text that a story sends. It names the account and the piece of work.
+var marker = regexp.MustCompile(`(alice|bruno)-([a-z]+)-\d+`)
+
+// account is an owner with a controller, a laptop, a macro, a schedule, a webhook and a service with one tool.
+type account struct {
+	*history
+	name               string
+	other              *account
+	laptop             *laptop
+	owner, desk, agent client
+
+	userID, macroID, schedulePath, toolRef string
+	firstOccurrence                        time.Time
+
+	mu sync.Mutex
+	// accepted has the commands that the gateway has named for each marker, and verdicts what it has acknowledged for each card.
+	accepted map[string]map[string]bool
+	verdicts map[string][]verdict
+	// cards has all that the inbox has shown.
+	cards                map[string]gjson.Result
+	macroRuns, mediaJobs map[string]bool
+	toolRuns             map[string]int
+	toolSuccesses        map[string]bool
+	// delivered has the notifications that the webhook got.
+	delivered      map[string]bool
+	nextOccurrence time.Time
+}
+
+func (h *history) addAccount(name string, t3Protocol int) *account {
+	a := &account{
+		history: h, name: name, accepted: map[string]map[string]bool{}, verdicts: map[string][]verdict{}, cards: map[string]gjson.Result{},
+		macroRuns: map[string]bool{}, mediaJobs: map[string]bool{}, toolRuns: map[string]int{}, toolSuccesses: map[string]bool{}, delivered: map[string]bool{},
+	}
+	h.accounts = append(h.accounts, a)
+	h.internet[name+".wiki.test"], h.internet[name+".hook.test"] = outside(a.wiki()), outside(http.HandlerFunc(a.hook))
+	a.addLaptop(t3Protocol)
+	return a
+}
+
+func (a *account) mark(kind string, number int) string {
+	return fmt.Sprint(a.name, "-", kind, "-", number)
+}
+
+func (a *account) note(change func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change()
+}
+
+func (a *account) setUp() {
+	nobody, d := client{account: a}, a.dice(a.name+" sets up")
+	made := nobody.must("POST /v1/users/dev", object{"userId": a.name})
+	a.owner = nobody.bearer("owner", made.Get("apiToken.secret").Str)
+	a.laptop.start()
+	a.sleep(3 * time.Second)
+	state := a.laptop.state
+	a.note(func() { a.userID = made.Get("user.id").Str })
+
+	made = a.owner.must("POST /v1/devices", object{"label": a.name + "'s desk", "profile": "agent-controller"})
+	deviceID := made.Get("device.id").Str
+	a.desk = client{a, "desk", map[string]string{"x-device-id": deviceID, "x-device-secret": made.Get("secret").Str}}
+	a.owner.must("PUT /v1/devices/"+deviceID+"/config", object{"environmentId": state.EnvironmentID, "threadId": deskThread})
+	a.desk.must("POST /v1/device/heartbeat", object{"features": []string{"microphone"}})
+	a.owner.must("POST /v1/webhooks", object{"url": "https://" + a.name + ".hook.test/"})
+
+	save := func(kind string, payload object) object {
+		return object{"actionId": a.owner.must("POST /v1/actions", object{"label": "Step", "type": kind, "payload": payload}).Get("action.id").Str, "continueOnFailure": d.chance(.5)}
+	}
+	steps := []object{save("prompt", object{"text": a.mark("step", 0)}), save("shell", object{"command": "git push " + a.mark("step", 1)}), save("prompt", object{"text": a.mark("step", 2)})}
+	a.macroID = a.owner.must("POST /v1/actions", object{"label": "Ship", "type": "macro", "steps": steps}).Get("action.id").Str
+	a.owner.must("PUT /v1/devices/"+deviceID+"/controls", object{"controls": []object{{"actionId": a.macroID}}})
+
+	made = a.owner.must("POST /v1/schedules", object{
+		"label": "Often", "environmentId": state.EnvironmentID, "projectId": "project-simulated",
+		"cron": fmt.Sprintf("1-59/%.0f * * * *", occursEvery.Minutes()), "timeZone": "UTC", "prompt": a.mark("schedule", 0), "catchUp": d.chance(.5),
+	})
+	a.schedulePath, a.firstOccurrence = "/v1/schedules/"+made.Get("schedule.id").Str, made.Get("schedule.nextRunAt").Time()
+
+	made = a.owner.must("POST /v1/connections", object{"name": "Wiki", "url": "https://" + a.name + ".wiki.test/mcp", "auth": object{"type": "none"}})
+	a.toolRef = made.Get("connection.service").Str + "/add_page"
+	a.owner.must("POST /v1/connections/"+made.Get("connection.id").Str+"/grants", object{"scope": "account"})
+	a.agent = client{a, "agent", map[string]string{"Authorization": "Connector " + state.ConnectorID + "." + state.Secret}}
+	require.False(a.t, a.t.Failed(), "the account could not be set up")
+}
+
+// receives is told all that reaches the account's clients, laptop, agents and services.
+func (a *account) receives(text string) {
+	var theirID string
+	a.other.note(func() { theirID = a.other.userID })
+	if strings.Contains(text, a.other.name+"-") || strings.Contains(text, a.other.name+"'s") || (theirID != "" && strings.Contains(text, theirID)) {
+		a.violate(apart, "%s was given something of %s's: %.300s", a.name, a.other.name, text)
+	}
+}
+
+// transcribeMarker hears the marker that a recording has for its samples.
+func transcribeMarker(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body) // it is in memory
+	_ = json.NewEncoder(w).Encode(object{"text": "Say " + string(marker.Find(body))})
+}
+
+func (a *account) hook(_ http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body) // it is in memory
+	a.receives(string(body))
+	a.note(func() { a.delivered[gjson.GetBytes(body, "data.id").Str] = true })
+}
+
+func (a *account) wiki() http.Handler {
+	server := mcp.NewServer(&mcp.Implementation{Name: "wiki"}, nil)
+	server.AddTool(&mcp.Tool{Name: "add_page", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		a.receives(string(call.Params.Arguments))
+		a.note(func() { a.toolRuns[string(marker.Find(call.Params.Arguments))]++ })
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Added."}}}, nil
+	})
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
+}

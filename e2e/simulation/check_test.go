@@ -1,0 +1,185 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/t3/sim"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/protocol"
+)
+
+type invariant string
+
+const (
+	trueEnd         invariant = "1. no accepted command runs twice, and each ends in a true final state"
+	oneVerdict      invariant = "2. each hold, approval, question and tool approval has at most one verdict"
+	oneTurn         invariant = "3. each recording, macro step, continuation and occurrence starts at most one turn, and none is forgotten"
+	oneNotification invariant = "4. each blocked agent yields exactly one notification"
+	apart           invariant = "5. nothing crosses accounts"
+)
+
+type violation struct {
+	broken invariant
+	how    string
+}
+
+type findings struct {
+	violations []violation
+	seen       []string
+}
+
+// audit holds what an account's API shows against what its laptop and services have seen.
+type audit struct {
+	*account
+	found    *findings
+	commands []gjson.Result
+	// turns has T3's, and turnOf those of commands.
+	turns  []sim.Turn
+	turnOf map[string]sim.Turn
+
+	toolCards, notifications, scheduleRuns []gjson.Result
+	runs, jobs                             []gjson.Result
+}
+
+func (h *history) check() *findings {
+	found := new(findings)
+	for _, a := range h.accounts {
+		c := a.gather(found)
+		a.mu.Lock()
+		a.laptop.mu.Lock()
+		c.checkCommands()
+		c.checkPast()
+		c.checkHolds()
+		c.checkAnswers()
+		c.checkTools()
+		c.checkRecordings()
+		c.checkMacros()
+		c.checkSchedule()
+		c.checkNotifications()
+		a.laptop.mu.Unlock()
+		a.mu.Unlock()
+	}
+	return found
+}
+
+func (a *account) gather(found *findings) *audit {
+	list := func(path, field string) []gjson.Result { return a.owner.must("GET "+path, nil).Get(field).Array() }
+	c := &audit{account: a, found: found, turns: a.laptop.turns(), turnOf: map[string]sim.Turn{}}
+	c.commands, c.toolCards = list("/v1/commands", "commands"), list("/v1/tool-approvals?status=all", "approvals")
+	c.notifications = list("/v1/notifications?includeDismissed=true&limit=100", "notifications")
+	c.scheduleRuns, c.jobs = list(a.schedulePath+"/runs", "runs"), list("/v1/media/jobs", "jobs")
+	var runIDs []string
+	for _, command := range c.commands {
+		if id := command.Get("macroRunId").Str; id != "" && !slices.Contains(runIDs, id) {
+			runIDs, c.runs = append(runIDs, id), append(c.runs, a.owner.must("GET /v1/macro-runs/"+id, nil).Get("run"))
+		}
+		for _, turn := range c.turns {
+			if id := command.Get("id").Str; turn.MessageID == protocol.MessageID(id) {
+				c.turnOf[id] = turn
+			}
+		}
+	}
+	return c
+}
+
+func (c *audit) expect(holds bool, of invariant, format string, args ...any) {
+	if !holds {
+		c.found.violations = append(c.found.violations, violation{of, c.name + ": " + fmt.Sprintf(format, args...)})
+	}
+}
+
+func (c *audit) saw(words ...string) { c.found.seen = append(c.found.seen, strings.Join(words, " ")) }
+
+func where(items []gjson.Result, path, value string) (matches []gjson.Result) {
+	for _, item := range items {
+		if item.Get(path).String() == value {
+			matches = append(matches, item)
+		}
+	}
+	return matches
+}
+
+func (c *audit) command(id string) gjson.Result {
+	return append(where(c.commands, "id", id), gjson.Result{})[0]
+}
+
+func (c *audit) turnsWith(text string) (count int) {
+	for _, turn := range c.turns {
+		if strings.Contains(turn.Text, text) {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *audit) checkCommands() {
+	for mark, ids := range c.accepted {
+		c.expect(len(ids) <= 1 && c.turnsWith(mark) <= 1, trueEnd, "%s was accepted as %v, and started %d turns", mark, ids, c.turnsWith(mark))
+		for id := range ids {
+			c.expect(c.command(id).Exists(), trueEnd, "%s was accepted as %s, which is lost", mark, id)
+		}
+	}
+	ours := slices.DeleteFunc(slices.Clone(c.turns), func(turn sim.Turn) bool { return turn.ThreadID == typedThread })
+	c.expect(len(ours) == len(c.turnOf), trueEnd, "%d commands started %d turns", len(c.turnOf), len(ours))
+	for _, shown := range c.commands {
+		id, status, kind := shown.Get("id").Str, shown.Get("status").Str, shown.Get("intent.type").Str
+		c.saw(kind, status)
+		c.expect(len(where(c.commands, "clientRequestId", shown.Get("clientRequestId").Str)) == 1, trueEnd, "the request of %s made another command", id)
+		if turn, ran := c.turnOf[id]; !command.Status(status).Final() {
+			c.expect(false, trueEnd, "%s (%s) is still %s, and its turn %+v", id, kind, status, turn)
+		} else if isPrompt(kind) {
+			c.expect(c.isTrue(shown, turn, ran), trueEnd, "%s is %s with %s, but its turn is %+v", id, status, shown.Get("result").Raw, turn)
+		}
+	}
+}
+
+func isPrompt(kind string) bool {
+	return kind == command.TypePrompt || kind == command.TypeAudio || kind == command.TypeShell
+}
+
+func (c *audit) isTrue(shown gjson.Result, turn sim.Turn, ran bool) bool {
+	l, code := c.laptop, shown.Get("result.code").Str
+	switch command.Status(shown.Get("status").Str) {
+	case command.Completed:
+		return turn.Status == "completed" && shown.Get("result.response").Str == turn.Reply
+	case command.Failed:
+		return ran == (code == "turn_failed") && (!ran || turn.Status == "failed")
+	case command.Cancelled:
+		if code == "interrupted" || code == "turn_cancelled" {
+			return turn.Status == "interrupted" || turn.Status == "cancelled" || l.died[turn.MessageID]
+		}
+		return turn.StartedAt == ""
+	case command.Unknown:
+		// It is never untrue, so it needs an excuse.
+		return (l.lostJournal && code == command.CodeConnectorGone) || (l.restarted && l.t3Setup.Protocol == 1)
+	default:
+		return !ran
+	}
+}
+
+// checkPast reads every state that a command was ever stored in.
+func (c *audit) checkPast() {
+	// answering has the answer that is on its way to each request.
+	statuses, answering := map[string]command.Status{}, map[string]string{}
+	for _, w := range c.table.past() {
+		id := w.Key.Partition
+		if w.Key != command.Key(id) || !strings.HasPrefix(id, "cmd_") || gjson.GetBytes(w.Data, "userId").Str != c.userID {
+			continue
+		}
+		was, status := statuses[id], command.Status(gjson.GetBytes(w.Data, "status").Str)
+		c.expect(was == "" || !was.Final() || was == status, trueEnd, "%s went from %s to %s", id, was, status)
+		if request := gjson.GetBytes(w.Data, "intent.requestId").Str; request != "" && status == command.Queued {
+			other := answering[request]
+			c.expect(other == "" || other == id || statuses[other].Final(), oneVerdict, "%s and %s both answered %s", other, id, request)
+			answering[request] = id
+		}
+		if statuses[id] = status; isPrompt(gjson.GetBytes(w.Data, "intent.type").Str) && (status == command.Dispatched || status == command.Completed) {
+			promptedAt, prompted := c.laptop.promptedAt[protocol.MessageID(id)]
+			c.expect(prompted && !promptedAt.After(w.at), trueEnd, "%s was %s before T3 had it", id, status)
+		}
+	}
+}

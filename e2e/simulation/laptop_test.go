@@ -1,0 +1,208 @@
+package simulation
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector"
+	"agentcontroller/connector/agents"
+	"agentcontroller/connector/t3/sim"
+)
+
+// Each account has threads of the same ids.
+const deskThread, ownerThread, typedThread, agentThread = sim.MainThread, "thread-owner", "thread-typed", sim.FullAccessThread
+
+// laptop is a simulated T3 and the real connector.
+type laptop struct {
+	*account
+	clock         *skewedClock
+	t3Setup       sim.Config
+	options       connector.Options
+	state         connector.State
+	wakesAt       atomic.Int64
+	busy          chan struct{}
+	stopT3        func()
+	stopConnector func()
+	losing        atomic.Pointer[func([]byte) bool]
+
+	mu          sync.Mutex
+	t3          *sim.Server
+	t3Transport http.RoundTripper
+	// What follows is the truth that the checker holds the gateway to.
+	promptedAt map[string]time.Time
+	// answers has the commandIds that T3 was given for each request.
+	answers map[string]map[string]bool
+	// died has the messages whose turns were running when T3 went down.
+	died                   map[string]bool
+	restarted, lostJournal bool
+}
+
+func (a *account) addLaptop(version int) {
+	l := &laptop{account: a, clock: newClock(), busy: make(chan struct{}), promptedAt: map[string]time.Time{}, answers: map[string]map[string]bool{}, died: map[string]bool{}}
+	a.laptop, a.internet[a.name+".gateway.test"] = l, roundTripper(l.reachGateway)
+	l.t3Setup = sim.Config{BaseDir: filepath.Join(a.dir, a.name+"-t3"), Protocol: version, Clock: l.clock, OnPrompt: l.notePrompt}
+	l.options = connector.Options{
+		Folder: connector.Folder(filepath.Join(a.dir, a.name)), Clock: l.clock, Log: a.log(a.name + "'s connector"), Version: "simulation",
+		T3Transport: roundTripper(l.reachT3), Pair: func(context.Context) (string, error) { return sim.NewPairing(l.t3Setup.BaseDir) },
+	}
+	// A real socket would stop virtual time, so a folder takes its place. The connector works on without it.
+	inTheWay := filepath.Join(string(l.options.Folder), agents.SocketName)
+	require.Less(a.t, len(inTheWay), 100, "set TMPDIR to a shorter path")
+	require.NoError(a.t, os.MkdirAll(filepath.Join(inTheWay, "full"), 0o700))
+}
+
+func (l *laptop) start() {
+	l.startT3()
+	l.t3.AddThread(ownerThread, l.name+"'s own", "full-access")
+	l.t3.AddThread(typedThread, l.name+" types here", "approval-required")
+	l.state.T3Settings = connector.T3Settings{URL: "http://127.0.0.1:3773", BaseDir: l.t3Setup.BaseDir}
+	_, err := connector.Reach(l.life, &l.state, l.options)
+	require.NoError(l.t, err)
+	code := l.owner.must("POST /v1/t3/connect-sessions", object{"label": l.name + "'s laptop"}).Get("code").Str
+	require.NoError(l.t, connector.Enrol(l.life, &l.state, "https://"+l.name+".gateway.test", code, "", l.options))
+	l.startConnector()
+}
+
+func (l *laptop) startT3() {
+	server, err := sim.Open(l.t3Setup)
+	if err != nil {
+		l.t.Error(err)
+		return
+	}
+	started := make(chan struct{})
+	l.stopT3 = l.process(func(ctx context.Context) error {
+		listener := pipeListener{make(chan net.Conn), ctx}
+		l.mu.Lock()
+		l.t3, l.t3Transport = server, &http.Transport{DialContext: listener.dial, DisableKeepAlives: true}
+		l.mu.Unlock()
+		close(started)
+		return server.Serve(ctx, listener)
+	})
+	<-started
+	l.sleep(time.Millisecond) // virtual time moves only once it serves
+}
+
+func (l *laptop) startConnector() {
+	l.stopConnector = l.process(func(ctx context.Context) error { return connector.Run(ctx, l.options) })
+}
+
+// process runs a program that must not end by itself.
+func (l *laptop) process(run func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(l.life)
+	ended := make(chan struct{})
+	l.running.Go(func() {
+		defer close(ended)
+		if err := run(ctx); ctx.Err() == nil {
+			l.violate(trueEnd, "a program on %s's laptop gave up: %v", l.name, err)
+		}
+	})
+	return func() {
+		cancel()
+		<-ended
+	}
+}
+
+func (l *laptop) awake() bool { return time.Now().UnixNano() >= l.wakesAt.Load() }
+
+// trouble brings a laptop's own faults.
+func (l *laptop) trouble() {
+	for d := l.dice(l.name + "'s laptop"); l.sleep(d.between(0, 30*time.Second)) && l.stormy.Load(); {
+		if d.strikes(laptopSleeps) {
+			l.wakesAt.Store(time.Now().Add(d.between(0, 3*time.Minute)).UnixNano())
+		}
+		if d.strikes(laptopOff) {
+			l.clock.lead.Store(int64(d.between(-10*time.Minute, 10*time.Minute)))
+		}
+		if d.strikes(connectorKilled) {
+			l.killConnector(d)
+		}
+		if d.strikes(t3Restarts) {
+			l.restartT3(d)
+		}
+	}
+}
+
+func (l *laptop) killConnector(d *dice) {
+	// A kill matters most while T3 is being told something.
+	select {
+	case <-l.busy:
+	case <-time.After(d.between(0, 20*time.Second)):
+	}
+	if l.stopConnector(); d.strikes(journalLost) {
+		if err := os.Remove(filepath.Join(string(l.options.Folder), "journal.db")); err != nil {
+			l.t.Error(err)
+		}
+		l.mu.Lock()
+		l.lostJournal = true
+		l.mu.Unlock()
+	}
+	l.sleep(d.between(0, pick(d, time.Second, time.Minute)))
+	l.startConnector()
+}
+
+func (l *laptop) restartT3(d *dice) {
+	l.mu.Lock()
+	l.t3, l.restarted = nil, true
+	l.mu.Unlock()
+	l.stopT3()
+	for _, turn := range l.turns() {
+		if turn.Status == "running" {
+			l.mu.Lock()
+			l.died[turn.MessageID] = true
+			l.mu.Unlock()
+		}
+	}
+	l.sleep(d.between(0, 20*time.Second))
+	l.startT3()
+}
+
+// typeIn is a person at the laptop.
+func (l *laptop) typeIn(text string) {
+	l.mu.Lock()
+	t3 := l.t3
+	l.mu.Unlock()
+	if t3 != nil {
+		t3.Type(typedThread, text)
+	}
+}
+
+func (l *laptop) notePrompt(turn sim.Turn) {
+	l.mu.Lock()
+	l.promptedAt[turn.MessageID] = time.Now()
+	l.mu.Unlock()
+	l.receives(turn.Text)
+	l.running.Go(func() { l.wakeAgent(turn) })
+}
+
+func (l *laptop) noteCommand(command gjson.Result) {
+	select {
+	case l.busy <- struct{}{}:
+	default:
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if id := command.Get("requestId").Str; id != "" {
+		if l.answers[id] == nil {
+			l.answers[id] = map[string]bool{}
+		}
+		l.answers[id][command.Get("commandId").Str] = true
+	}
+}
+
+// turns reads T3's own history.
+func (l *laptop) turns() []sim.Turn {
+	turns, err := sim.AllTurns(l.t3Setup.BaseDir)
+	if err != nil {
+		l.t.Error(err)
+	}
+	return turns
+}

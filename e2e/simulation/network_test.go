@@ -1,0 +1,146 @@
+package simulation
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+
+	"github.com/coder/websocket"
+)
+
+var errNetwork = errors.New("the network failed")
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// internet is all that a history can reach, by host. Nothing goes to a real address.
+type internet map[string]http.RoundTripper
+
+func (n internet) RoundTrip(r *http.Request) (*http.Response, error) {
+	if host := n[r.URL.Host]; host != nil {
+		return host.RoundTrip(r)
+	}
+	return nil, fmt.Errorf("the simulation has no host %s", r.URL.Host)
+}
+
+func serve(handler http.Handler, r *http.Request) *http.Response {
+	recorder, received := httptest.NewRecorder(), r.Clone(r.Context())
+	if received.Body == nil {
+		received.Body = http.NoBody
+	}
+	handler.ServeHTTP(recorder, received)
+	response := recorder.Result()
+	response.Request = r
+	return response
+}
+
+// outside is a service that functions call.
+func outside(handler http.Handler) roundTripper {
+	return func(r *http.Request) (*http.Response, error) {
+		return answer(r.Context(), outsideCalls, writing, func() (*http.Response, error) { return serve(handler, r), nil })
+	}
+}
+
+// upgrade answers a request for a WebSocket, and returns the server's end. Pings go unanswered unless awake.
+func upgrade(r *http.Request, awake func() bool) (*http.Response, *websocket.Conn, error) {
+	ours, theirs := newPipe()
+	w := hijackable{httptest.NewRecorder(), ours}
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) bool { return awake() }})
+	if err != nil {
+		return nil, nil, err
+	}
+	return &http.Response{StatusCode: w.Code, Header: w.Header(), Body: theirs, Request: r}, conn, nil
+}
+
+type hijackable struct {
+	*httptest.ResponseRecorder
+	conn net.Conn
+}
+
+func (h hijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return h.conn, bufio.NewReadWriter(bufio.NewReader(h.conn), bufio.NewWriter(h.conn)), nil
+}
+
+// pipeEnd never makes its writer wait, as a socket's buffers do not. A writer that held a mutex meanwhile would stop virtual time.
+type pipeEnd struct {
+	net.Conn
+	in, out *stream
+}
+
+type stream struct {
+	sync.Cond
+	data   bytes.Buffer
+	closed bool
+}
+
+func newPipe() (pipeEnd, pipeEnd) {
+	there, back := &stream{}, &stream{}
+	there.L, back.L = new(sync.Mutex), new(sync.Mutex)
+	return pipeEnd{in: there, out: back}, pipeEnd{in: back, out: there}
+}
+
+func (p pipeEnd) Read(into []byte) (int, error) {
+	p.in.L.Lock()
+	defer p.in.L.Unlock()
+	for p.in.data.Len() == 0 && !p.in.closed {
+		p.in.Wait()
+	}
+	return p.in.data.Read(into)
+}
+
+func (p pipeEnd) Write(data []byte) (int, error) {
+	p.out.L.Lock()
+	defer p.out.L.Unlock()
+	if p.out.closed {
+		return 0, io.ErrClosedPipe
+	}
+	p.out.Broadcast()
+	return p.out.data.Write(data)
+}
+
+func (p pipeEnd) Close() error {
+	for _, s := range []*stream{p.in, p.out} {
+		s.L.Lock()
+		s.closed = true
+		s.Broadcast()
+		s.L.Unlock()
+	}
+	return nil
+}
+
+// pipeListener takes connections from dial.
+type pipeListener struct {
+	accepted chan net.Conn
+	life     context.Context
+}
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.accepted:
+		return conn, nil
+	case <-l.life.Done():
+		return nil, http.ErrServerClosed
+	}
+}
+
+func (pipeListener) Close() error { return nil }
+
+func (pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 3773} }
+
+func (l pipeListener) dial(context.Context, string, string) (net.Conn, error) {
+	ours, theirs := net.Pipe()
+	select {
+	case l.accepted <- theirs:
+		return ours, nil
+	case <-l.life.Done():
+		return nil, &net.OpError{Op: "dial", Addr: l.Addr(), Err: errNetwork}
+	}
+}

@@ -1,0 +1,84 @@
+package simulation
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/shared/notification"
+)
+
+// scene plays, on each T3 protocol and with no random fault, what a seed once found. Any change to the handlers gives that seed another history.
+func scene(t *testing.T, script func(t *testing.T, a *account)) {
+	for i, name := range []string{"protocol 1", "protocol 2"} {
+		t.Run(name, func(t *testing.T) {
+			h := newHistory(t, 0, guard{})
+			synctest.Test(t, func(t *testing.T) {
+				defer h.begin(t)()
+				script(t, h.accounts[i])
+			})
+		})
+	}
+}
+
+// do sends an intent to the desk's thread, and returns its command's id after a moment.
+func (a *account) do(intent object) string {
+	body := a.place(deskThread)
+	body["intent"] = intent
+	defer time.Sleep(time.Second)
+	return a.owner.try("POST /v1/intents", body).commandID()
+}
+
+func (a *account) ask(text string) string { return a.do(object{"type": "agent_prompt", "text": text}) }
+
+func (a *account) shown(id string) gjson.Result {
+	return a.owner.must("GET /v1/commands/"+id, nil).Get("command")
+}
+
+func (a *account) inbox() []gjson.Result {
+	return a.owner.must("GET /v1/inbox", nil).Get("items").Array()
+}
+
+func (a *account) notified(kind notification.Kind) []gjson.Result {
+	return where(a.owner.must("GET /v1/notifications?includeDismissed=true", nil).Get("notifications").Array(), "kind", string(kind))
+}
+
+func TestAPromptRunsJustAfterTheLaptopsClockIsSetAhead(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.laptop.clock.lead.Store(int64(10 * time.Minute))
+		assert.Equal(t, "completed", a.shown(a.ask("go")).Get("status").Str)
+	})
+}
+
+func TestAnAnswerThatFindsItsRequestClosedBringsNoCardBack(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.ask("APPROVE: ls")
+		cards := a.inbox()
+		require.Len(t, cards, 1)
+		a.laptop.lose(func(frame []byte) bool { return gjson.GetBytes(frame, "type").Str == "event" })
+		a.do(object{"type": "session_control", "action": "interrupt"})
+		answer := a.do(object{"type": "approval_response", "requestId": cards[0].Get("id").Str, "decision": "accept"})
+		assert.Equal(t, "request_closed", a.shown(answer).Get("result.code").Str)
+		assert.Empty(t, a.inbox())
+		assert.Len(t, a.notified(notification.ApprovalRequired), 1)
+	})
+}
+
+func TestAPromptDoesNotStartLateWhenTheLaptopsClockIsSetBack(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		time.Sleep(time.Until(a.firstOccurrence) + 10*time.Second) // just after a heartbeat
+		a.laptop.stopT3()
+		body := a.place(deskThread)
+		body["intent"], body["deliverWithinSeconds"] = object{"type": "agent_prompt", "text": "go"}, 5
+		id := a.owner.try("POST /v1/intents", body).commandID()
+		a.laptop.clock.lead.Store(int64(-10 * time.Minute))
+		time.Sleep(10 * time.Second)
+		a.laptop.startT3()
+		time.Sleep(30 * time.Second)
+		assert.Equal(t, "request_deadline", a.shown(id).Get("result.code").Str)
+	})
+}
