@@ -25,6 +25,7 @@ type job struct {
 	// obstacle is why it has not started yet.
 	obstacle    string
 	cannotSteer bool
+	lookedAgain bool
 	// attachments is a prompt's pictures, as the session attachedFor wants them.
 	attachments []any
 	attachedFor *t3.Session

@@ -3,11 +3,15 @@ package connector
 import (
 	"context"
 	"errors"
+	"time"
 
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/t3"
 	"agentcontroller/shared/protocol"
 )
+
+// t3Backlog is how long T3 may take to record a command whose socket has closed.
+const t3Backlog = 10 * time.Second
 
 func (j *job) messageID() string { return protocol.MessageID(j.request.RequestID) }
 
@@ -26,7 +30,7 @@ func (j *job) prompt(ctx context.Context, session *t3.Session, entry journal.Ent
 			return dispatched(entry), err
 		}
 		if outcome, over := j.neverToStart(entry); over {
-			return outcome, nil
+			return outcome, j.outwaitBacklog(ctx)
 		}
 	}
 	payload, err := j.payload(ctx)
@@ -61,6 +65,19 @@ func (j *job) prompt(ctx context.Context, session *t3.Session, entry journal.Ent
 	return j.send(ctx, session, view, payload.Text, mode, steer)
 }
 
+// outwaitBacklog asks for a second look before we say that a prompt which was sent did not run.
+func (j *job) outwaitBacklog(ctx context.Context) error {
+	if j.lookedAgain {
+		return nil
+	}
+	select {
+	case <-j.Clock.After(t3Backlog):
+	case <-ctx.Done():
+	}
+	j.lookedAgain = true
+	return errAgain
+}
+
 func (j *job) outwaitTurn(ctx context.Context, session *t3.Session, busy t3.View) error {
 	j.obstacle = "The thread was busy with another turn."
 	return j.wait(ctx, func(ctx context.Context) error { return session.AwaitIdle(ctx, j.request.ThreadID, busy.Sequence) })
@@ -90,7 +107,9 @@ func (j *job) turnBeingWatched() *job {
 func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text, mode string, steer bool) (protocol.Outcome, error) {
 	j.sending <- struct{}{}
 	defer func() { <-j.sending }()
+	sentBefore := false
 	entry, err := j.note(func(e *journal.Entry) {
+		sentBefore = e.Begun
 		if e.Begun, e.Mode, e.Interaction, e.Steered = true, mode, view.InteractionMode, steer; mode != view.RuntimeMode {
 			e.PreviousMode = view.RuntimeMode
 		}
@@ -98,9 +117,12 @@ func (j *job) send(ctx context.Context, session *t3.Session, view t3.View, text,
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
-	if outcome, over := j.neverToStart(entry); over {
+	if outcome, over := j.neverToStart(entry); over && sentBefore {
+		return protocol.Outcome{}, errAgain
+	} else if over {
 		return outcome, nil
 	}
+	j.lookedAgain = false
 	if mode != view.RuntimeMode {
 		if err := session.SetMode(ctx, j.step(), view, mode); err != nil {
 			return verdict(err)

@@ -95,7 +95,7 @@ func TestALatePromptIsLookedForInT3(t *testing.T) {
 		assert.Equal(t, "queued", l.owner.status(reached), "only the connector can say that it did not run")
 		l.startConnector()
 		l.owner.awaitStatus(reached, "completed")
-		assert.Equal(t, "request_deadline", l.owner.awaitStatus(neverReached, "failed").text("command.result.code"))
+		assert.Equal(t, "request_deadline", l.passTimeUntilStatus(neverReached, "failed").text("command.result.code"))
 		assert.Equal(t, []string{"T3 had it"}, l.prompts())
 		assert.Empty(t, l.turns(sim.FullAccessThread))
 	})

@@ -32,6 +32,7 @@ type laptop struct {
 	busy          chan struct{}
 	stopT3        func()
 	stopConnector func()
+	takesNextLate atomic.Bool
 	losing        atomic.Pointer[func([]byte) bool]
 
 	mu          sync.Mutex

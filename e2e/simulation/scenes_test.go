@@ -35,6 +35,12 @@ func (a *account) do(intent object) string {
 
 func (a *account) ask(text string) string { return a.do(object{"type": "agent_prompt", "text": text}) }
 
+func (a *account) askWithin(seconds int) string {
+	body := a.place(deskThread)
+	body["intent"], body["deliverWithinSeconds"] = object{"type": "agent_prompt", "text": "go"}, seconds
+	return a.owner.try("POST /v1/intents", body).commandID()
+}
+
 func (a *account) shown(id string) gjson.Result {
 	return a.owner.must("GET /v1/commands/"+id, nil).Get("command")
 }
@@ -72,13 +78,27 @@ func TestAPromptDoesNotStartLateWhenTheLaptopsClockIsSetBack(t *testing.T) {
 	scene(t, func(t *testing.T, a *account) {
 		time.Sleep(time.Until(a.firstOccurrence) + 10*time.Second) // just after a heartbeat
 		a.laptop.stopT3()
-		body := a.place(deskThread)
-		body["intent"], body["deliverWithinSeconds"] = object{"type": "agent_prompt", "text": "go"}, 5
-		id := a.owner.try("POST /v1/intents", body).commandID()
+		id := a.askWithin(5)
 		a.laptop.clock.lead.Store(int64(-10 * time.Minute))
 		time.Sleep(10 * time.Second)
 		a.laptop.startT3()
 		time.Sleep(30 * time.Second)
 		assert.Equal(t, "request_deadline", a.shown(id).Get("result.code").Str)
+	})
+}
+
+func TestAPromptThatT3TakesFromAClosedSocketIsNotCalledFailed(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.laptop.takesNextLate.Store(true)
+		a.after(0, func() {
+			for a.laptop.takesNextLate.Load() && a.life.Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			a.laptop.clock.lead.Store(int64(time.Minute)) // the deadline passes just as the socket closes
+		})
+		id := a.askWithin(30)
+		time.Sleep(30 * time.Second)
+		require.Len(t, a.laptop.turns(), 1)
+		assert.Equal(t, "completed", a.shown(id).Get("status").Str)
 	})
 }

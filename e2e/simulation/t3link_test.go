@@ -63,6 +63,9 @@ func (l *laptop) passCommands(link *dice, connector, t3 *websocket.Conn) {
 		if gjson.GetBytes(frame, "tag").Str == "orchestration.dispatchCommand" {
 			command := gjson.GetBytes(frame, "payload")
 			switch d := l.dice(l.name + " tells T3 " + command.Get("type").Str); {
+			case l.takesNextLate.Swap(false):
+				_ = connector.CloseNow()
+				l.sleep(t3Backlog)
 			case d.strikes(t3CutBefore):
 				return
 			case d.strikes(t3CutAfter):
