@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { button, card, chooseFromMenu, expect, test } from './fixtures'
 
@@ -66,7 +67,13 @@ test.describe('with a laptop of its own', () => {
 
   test('an environment says what is wrong and how to mend it, and can be archived @desktop', async ({ page, gateway, open }) => {
     const t3 = gateway.run('simulate', 't3', '--protocol', '1', '--base-dir', `${gateway.home}/t3`)
+    mkdirSync(`${gateway.home}/data/downloads`)
+    const archive = { os: 'darwin', arch: 'arm64', name: 'agentctl_darwin_arm64.tar.gz' }
+    writeFileSync(`${gateway.home}/data/downloads/release.json`, JSON.stringify({ archives: [archive] }))
+    writeFileSync(`${gateway.home}/data/downloads/${archive.name}`, 'packed')
     await open('/environments?connect=new')
+    const [download] = await Promise.all([page.waitForEvent('download'), page.getByRole('link', { name: 'macOS (Apple silicon)' }).click()])
+    expect(readFileSync(await download.path(), 'utf8')).toBe('packed')
     const [, ...args] = (await page.getByText(/^agentctl connect/).textContent()).split(' ')
     gateway.run(...args, '--t3-pairing-token', await t3.prints(/Token: (\w+)\n/))
     await expect(page.getByText('T3 Code answers')).toBeVisible()
