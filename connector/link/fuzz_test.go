@@ -31,6 +31,7 @@ func FuzzFramesFromTheGateway(f *testing.F) {
 		protocol.NewFrame(protocol.TypeShutdown, protocol.Shutdown{Reason: protocol.ReasonRevoked}).Encode(),
 	}
 	f.Add(bytes.Join(lines, []byte("\n")), []byte{0, 1, 1, 0, 3, 2, 2, 4})
+	f.Add(bytes.Replace(lines[1], []byte("connectionId"), []byte("other"), 1), []byte{0, 0}) // two welcomes that name no connection
 	f.Fuzz(func(t *testing.T, story, order []byte) {
 		heard, stored, acknowledged := new(recorder), 0, 0
 		c := &connection{Link: New(Client{}, protocol.Hello{}, clockwork.NewFakeClockAt(now)), handler: heard, welcomed: make(chan struct{})}

@@ -76,7 +76,9 @@ func (a *account) setUp() {
 	state := a.laptop.state
 	a.note(func() { a.userID = made.Get("user.id").Str })
 
-	made = a.owner.must("POST /v1/devices", object{"label": a.name + "'s desk", "profile": "agent-controller"})
+	capabilities := a.owner.must("GET /v1/device-profiles", nil).Get(`profiles.#(id=="agent-controller").capabilities`).Value().([]any)
+	a.owner.must("POST /v1/device-profiles", object{"id": "typist", "capabilities": append(capabilities, "terminal_input")})
+	made = a.owner.must("POST /v1/devices", object{"label": a.name + "'s desk", "profile": "typist"})
 	deviceID := made.Get("device.id").Str
 	a.desk = client{a, "desk", map[string]string{"x-device-id": deviceID, "x-device-secret": made.Get("secret").Str}}
 	a.owner.must("PUT /v1/devices/"+deviceID+"/config", object{"environmentId": state.EnvironmentID, "threadId": deskThread})

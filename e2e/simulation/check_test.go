@@ -53,6 +53,7 @@ func (h *history) check() *findings {
 		a.laptop.mu.Lock()
 		c.checkCommands()
 		c.checkPast()
+		c.checkTerminal()
 		c.checkHolds()
 		c.checkAnswers()
 		c.checkTools()
@@ -158,6 +159,16 @@ func (c *audit) isTrue(shown gjson.Result, turn sim.Turn, ran bool) bool {
 		return (l.lostJournal && code == command.CodeConnectorGone) || (l.restarted && l.t3Setup.Protocol == 1)
 	default:
 		return !ran
+	}
+}
+
+// checkTerminal is for the one write that T3 does not de-duplicate.
+func (c *audit) checkTerminal() {
+	typed, err := sim.Typed(c.laptop.t3Setup.BaseDir)
+	c.expect(err == nil && len(typed) <= len(where(c.commands, "intent.type", command.TypeTerminal)), trueEnd, "the terminal got %q: %v", typed, err)
+	for _, shown := range where(c.commands, "intent.type", command.TypeTerminal) {
+		status := command.Status(shown.Get("status").Str)
+		c.expect(status == command.Unknown || (status == command.Completed) == (len(typed) > 0), trueEnd, "%s is %s, and the terminal got %q", shown.Get("id"), status, typed)
 	}
 }
 

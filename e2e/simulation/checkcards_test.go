@@ -23,7 +23,7 @@ func (c *audit) soleVerdict(id, kind string) (yes, given bool) {
 }
 
 func (c *audit) checkHolds() {
-	for _, held := range where(c.commands, "intent.type", command.TypeShell) {
+	for _, held := range append(where(c.commands, "intent.type", command.TypeShell), where(c.commands, "intent.type", command.TypeTerminal)...) {
 		id := held.Get("id").Str
 		yes, given := c.soleVerdict(id, "hold")
 		_, ran := c.turnOf[id]

@@ -17,10 +17,9 @@ func (c *audit) checkRecordings() {
 		c.saw("recording", milestone)
 		c.expect(milestone != "transcribing", oneTurn, "the recording's job %s is forgotten at %s", id, job.Get("stage"))
 		c.expect(milestone == "review" || ran == (milestone == "sent"), oneTurn, "the recording's job %s is %s, and ran: %v", id, milestone, ran)
-		if mark := marker.FindString(job.Raw); mark != "" {
-			c.expect(c.turnsWith(mark) <= 1, oneTurn, "%s started %d turns", mark, c.turnsWith(mark))
-		}
 	}
+	turns := c.turnsWith(c.name + "-recording-")
+	c.expect(turns <= 1, oneTurn, "the recording started %d turns", turns)
 }
 
 func (c *audit) checkMacros() {

@@ -21,7 +21,7 @@ var (
 
 // outcomes must each be reached, or the checks on them would pass for want of cases.
 var outcomes = []string{
-	"agent_prompt completed", "agent_prompt failed", "agent_prompt cancelled", "session_control completed",
+	"agent_prompt completed", "agent_prompt failed", "agent_prompt cancelled", "session_control completed", "terminal_input completed",
 	"hold yes", "hold no", "approval yes", "approval no", "question yes", "question no", "tool approval yes", "tool approval no", "tool ran",
 	"recording sent", "recording failed", "macro completed", "macro rejected", "continuation completed",
 	"occurrence schedule completed", "occurrence schedule missed", "occurrence catch_up completed", "occurrence manual completed",

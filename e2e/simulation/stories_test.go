@@ -32,7 +32,7 @@ func (a *account) work() {
 	}{
 		{"prompt", 1, story.prompt}, {"prompt", .5, story.prompt}, {"prompt", .3, story.prompt}, {"hold", .5, story.hold},
 		{"approval", .6, story.block}, {"question", .6, story.block}, {"typed", .4, story.typeIn}, {"stop", .3, story.stop},
-		{"recording", .5, story.record}, {"macro", .4, story.runMacro}, {"tool", .5, story.useTool}, {"now", .3, story.runSchedule},
+		{"recording", .5, story.record}, {"macro", .4, story.runMacro}, {"tool", .5, story.useTool}, {"now", .3, story.runSchedule}, {"keys", .3, story.pressKeys},
 	} {
 		s := story{a, a.dice(a.mark(kind.name, number)), a.mark(kind.name, number), fmt.Sprint("request-", number)}
 		if s.luck.chance(kind.odds) {
@@ -93,6 +93,10 @@ func (s story) prompt() {
 }
 
 func (s story) hold() { s.intend(object{"type": "shell_input", "command": "git push " + s.marked}) }
+
+func (s story) pressKeys() {
+	s.submit(s.desk, "POST /v1/device/intents", object{"intent": object{"type": "terminal_input", "terminalId": "one", "cwd": "/", "data": s.marked}})
+}
 
 func (s story) blockingText(question bool) string {
 	if question {

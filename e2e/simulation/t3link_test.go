@@ -60,7 +60,7 @@ func (l *laptop) passCommands(link *dice, connector, t3 *websocket.Conn) {
 			return
 		}
 		l.sleep(link.between(0, time.Millisecond))
-		if gjson.GetBytes(frame, "tag").Str == "orchestration.dispatchCommand" {
+		if tag := gjson.GetBytes(frame, "tag").Str; tag == "orchestration.dispatchCommand" || tag == "terminal.write" {
 			command := gjson.GetBytes(frame, "payload")
 			switch d := l.dice(l.name + " tells T3 " + command.Get("type").Str); {
 			case l.takesNextLate.Swap(false):
