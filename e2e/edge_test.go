@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"agentcontroller/console"
 	"agentcontroller/functions/fleet"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/platformtest"
@@ -102,4 +104,16 @@ func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
 	whole := invoke(link)
 	require.Equal(t, http.StatusTemporaryRedirect, whole.StatusCode)
 	assert.Len(t, w.nobody.get(whole.Headers["location"]).is(200).body, len(image))
+}
+
+func TestTheEdgeFindsTheConsoleAsTheGatewayDoes(t *testing.T) {
+	embeddedOnly(t)
+	const label = "/claim?device=dev_1&code=ABCDE-FGHJK"
+	own := httptest.NewRecorder()
+	console.Serve(own, httptest.NewRequest(http.MethodGet, label, nil), "")
+	redirect := atTheEdge(t, "ConsolePaths", "https://edge.example"+label, 0)
+	assert.Equal(t, []any{float64(own.Code), own.Header().Get("Location")}, redirect.Get("[statusCode,headers.location.value]").Value())
+	for asked, file := range map[string]string{"/": "/index.html", "/downloads/release.json": "/downloads/release.json"} {
+		assert.Equal(t, file, atTheEdge(t, "ConsolePaths", "https://edge.example"+asked, 0).Get("uri").String())
+	}
 }
