@@ -61,23 +61,39 @@ func (a *App) sendWork(ctx context.Context, queueName string, key table.Key, del
 }
 
 // Tick queues every work row that is overdue.
-func (a *App) Tick(ctx context.Context) (err error) {
-	for shard := range table.DueShards {
-		err = errors.Join(err, a.tickShard(ctx, shard))
-	}
+func (a *App) Tick(ctx context.Context) error {
+	err := a.eachDue(ctx, a.Clock.Now(), func(item table.Item) error { return a.sendWork(ctx, item.Due.Queue, item.Key, 0) })
 	a.noteTick(ctx, err)
 	return err
 }
 
-func (a *App) tickShard(ctx context.Context, shard int) error {
-	now, cursor := a.Clock.Now(), ""
+// RefillQueues gives queues that start empty the work that is soon due. The first tick adds what is overdue.
+func (a *App) RefillQueues(ctx context.Context) error {
+	now := a.Clock.Now()
+	return a.eachDue(ctx, now.Add(queue.MaxDelay), func(item table.Item) error {
+		if !item.Due.At.After(now) {
+			return nil
+		}
+		return a.sendWork(ctx, item.Due.Queue, item.Key, item.Due.At.Sub(now))
+	})
+}
+
+func (a *App) eachDue(ctx context.Context, by time.Time, handle func(table.Item) error) (err error) {
+	for shard := range table.DueShards {
+		err = errors.Join(err, a.eachDueIn(ctx, shard, by, handle))
+	}
+	return err
+}
+
+func (a *App) eachDueIn(ctx context.Context, shard int, by time.Time, handle func(table.Item) error) error {
+	cursor := ""
 	for range maxTickPages {
-		page, err := a.Table.Overdue(ctx, shard, now, cursor)
+		page, err := a.Table.Overdue(ctx, shard, by, cursor)
 		if err != nil {
 			return err
 		}
 		for _, item := range page.Items {
-			if err := a.sendWork(ctx, item.Due.Queue, item.Key, 0); err != nil {
+			if err := handle(item); err != nil {
 				return err
 			}
 		}

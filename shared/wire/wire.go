@@ -3,10 +3,14 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf16"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"agentcontroller/shared/fault"
 )
@@ -17,6 +21,8 @@ const (
 	// MaxID is the longest id of something that we did not name, in UTF-16 units.
 	MaxID = 256
 )
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
 
 // Time is a UTC instant with millisecond precision. Its zero value is null.
 type Time struct{ time.Time }
@@ -33,14 +39,17 @@ func (t Time) Since(earlier Time) time.Duration { return t.Sub(earlier.Time) }
 // Reached reports whether t is set and now is at or past it.
 func (t Time) Reached(now Time) bool { return !t.IsZero() && !now.Before(t.Time) }
 
-func (t Time) String() string { return t.Format("2006-01-02T15:04:05.000Z") }
+func (t Time) String() string { return t.Format(timeLayout) }
 
 // MarshalJSON writes ISO-8601 with milliseconds, or null.
 func (t Time) MarshalJSON() ([]byte, error) {
 	if t.IsZero() {
 		return []byte("null"), nil
 	}
-	return []byte(`"` + t.String() + `"`), nil
+	// The library is fast only for the layout without milliseconds.
+	out := t.UTC().AppendFormat(append(make([]byte, 0, len(timeLayout)+2), '"'), time.RFC3339)
+	ms := t.Nanosecond() / int(time.Millisecond)
+	return append(out[:len(out)-1], '.', byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10), 'Z', '"'), nil
 }
 
 // String is optional text. Empty is null on the way out; on the way in it is
@@ -52,16 +61,17 @@ func (s String) MarshalJSON() ([]byte, error) {
 	if s == "" {
 		return []byte("null"), nil
 	}
-	return Encode(string(s))
+	return fastjson.AppendEscape(make([]byte, 0, len(s)+2), string(s), 0), nil
 }
 
 // UnmarshalJSON reads trimmed text.
 func (s *String) UnmarshalJSON(data []byte) error {
-	var value any
-	if err := json.Unmarshal(data, &value); err != nil {
-		return err
+	var text string
+	if bytes.HasPrefix(data, []byte(`"`)) {
+		if err := Decode(data, &text); err != nil {
+			return err
+		}
 	}
-	text, _ := value.(string)
 	*s = String(strings.TrimSpace(text))
 	return nil
 }
@@ -114,14 +124,29 @@ func Limit(field, text string, limit int) error {
 	return nil
 }
 
+type encoder struct {
+	out bytes.Buffer
+	*json.Encoder
+}
+
+var encoders = sync.Pool{New: func() any {
+	e := new(encoder)
+	e.Encoder = json.NewEncoder(&e.out)
+	e.SetEscapeHTML(false)
+	return e
+}}
+
 // Encode writes compact JSON without HTML escapes, which would cost small
 // screens and frames six bytes for each angle bracket.
 func Encode(value any) ([]byte, error) {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.out.Reset()
+	if err := e.Encode(value); err != nil {
 		return nil, err
 	}
-	return []byte(strings.TrimSuffix(out.String(), "\n")), nil
+	return bytes.Clone(bytes.TrimSuffix(e.out.Bytes(), []byte("\n"))), nil
 }
+
+// Decode reads JSON that Encode wrote, several times as fast as the standard library.
+func Decode(data []byte, into any) error { return fastjson.Unmarshal(data, into) }

@@ -3,11 +3,9 @@ package wiring
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/natefinch/atomic"
@@ -16,7 +14,7 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/queue"
-	"agentcontroller/shared/platform/queue/boltqueue"
+	"agentcontroller/shared/platform/queue/memqueue"
 	"agentcontroller/shared/platform/socket/hub"
 	"agentcontroller/shared/platform/table/bolttable"
 	"agentcontroller/shared/seal"
@@ -40,16 +38,9 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 	if err != nil {
 		return nil, nil, err
 	}
-	files := []io.Closer{store}
-	closeAll := func() (err error) {
-		for _, file := range slices.Backward(files) {
-			err = errors.Join(err, file.Close())
-		}
-		return err
-	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, closeAll())
+			err = errors.Join(err, store.Close())
 		}
 	}()
 	// The format is checked before anything else in the folder is touched.
@@ -68,19 +59,14 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 	if _, err := gateway.PushKey(ctx); err != nil {
 		return nil, nil, err
 	}
-	// Each queue has a file of its own, so that its syncs never delay a command's.
-	for name, into := range map[string]*queue.Queue{
-		"queue.db": &gateway.Work, "push-queue.db": &gateway.Push, "transcribe-queue.db": &gateway.Transcription, "retention-queue.db": &gateway.Retention,
-		"tool-queue.db": &gateway.Tools,
-	} {
-		opened, err := boltqueue.Open(filepath.Join(dir, name), base.Clock)
-		if err != nil {
-			return nil, nil, err
-		}
-		*into, files = opened, append(files, opened)
+	for _, q := range []*queue.Queue{&gateway.Work, &gateway.Push, &gateway.Transcription, &gateway.Retention, &gateway.Tools} {
+		*q = memqueue.New(base.Clock)
+	}
+	if err := gateway.RefillQueues(ctx); err != nil {
+		return nil, nil, err
 	}
 	gateway.Blobs = dirblob.New(filepath.Join(dir, BlobFolder), []byte(signingKey), base.Clock)
-	return gateway, closeAll, nil
+	return gateway, store.Close, nil
 }
 
 // keyFile reads a secret from a 0600 file, making it on first use.

@@ -5,9 +5,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// shed hands the file's mapped pages back to the system's cache, from where a read takes them again.
+// Shed hands the file's mapped pages back to the system's cache, from where a read takes them again.
 // Otherwise each page that was ever read stays in the process's resident size. The transaction holds the mapping still.
-func shed(tx *bolt.Tx) error {
+func Shed(tx *bolt.Tx) error {
 	_, _, _ = unix.Syscall(unix.SYS_MADVISE, tx.DB().Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED) // only advice
 	return nil
 }

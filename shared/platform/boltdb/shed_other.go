@@ -4,4 +4,5 @@ package boltdb
 
 import bolt "go.etcd.io/bbolt"
 
-func shed(*bolt.Tx) error { return nil }
+// Shed does nothing here.
+func Shed(*bolt.Tx) error { return nil }

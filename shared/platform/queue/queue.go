@@ -1,4 +1,4 @@
-// Package queue carries hints to workers: SQS on AWS, bbolt when embedded.
+// Package queue carries hints to workers: SQS on AWS, memory when embedded.
 // A message may arrive twice, and one that keeps failing is set aside.
 package queue
 

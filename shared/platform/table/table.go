@@ -118,6 +118,12 @@ type Table interface {
 	Overdue(ctx context.Context, shard int, now time.Time, cursor string) (Page, error)
 }
 
+// TurnKeeper is a table whose writers share one process, and so can take turns at a busy item instead of
+// conflicting. It only saves work: their commits are as conditional as any.
+type TurnKeeper interface {
+	AwaitTurn(ctx context.Context, key Key) (end func())
+}
+
 // Validate refuses a commit that DynamoDB would refuse.
 func Validate(writes []Write) error {
 	if len(writes) > MaxCommitWrites {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"time"
 
@@ -19,15 +20,18 @@ const (
 // Tx collects writes that are conditional on what it has read.
 // Reads see the table, not the Tx's own writes.
 type Tx struct {
-	table   Table
-	read    map[Key]Item
-	records map[Key]Record
-	writes  []Write
+	table  Table
+	read   map[Key]Item
+	writes []Write
+	// records has what each write stores, and changes the lists that Changes has made of them.
+	records []Record
+	changes map[reflect.Type]any
 	after   []func(context.Context)
 	err     error
 	// recalled stands in for a read, but only on the first attempt.
 	recalled Item
 	retrying bool
+	endTurn  func()
 }
 
 // Update runs change and commits what it wrote. When an item has changed in
@@ -35,11 +39,8 @@ type Tx struct {
 // effects belong in After. It may return ErrConflict itself to ask for that.
 func Update(ctx context.Context, table Table, change func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {
-		tx := &Tx{table: table, read: map[Key]Item{}, records: map[Key]Record{}, retrying: attempt > 1}
-		err := errors.Join(change(tx), tx.err)
-		if err == nil && slices.ContainsFunc(tx.writes, func(w Write) bool { return w.Op != Check }) {
-			err = table.Commit(ctx, tx.writes)
-		}
+		tx := &Tx{table: table, read: map[Key]Item{}, changes: map[reflect.Type]any{}, retrying: attempt > 1}
+		err := tx.attempt(ctx, change)
 		if err == nil {
 			for _, effect := range tx.after {
 				effect(ctx)
@@ -52,6 +53,26 @@ func Update(ctx context.Context, table Table, change func(*Tx) error) error {
 		if err := Backoff(ctx, attempt-1); err != nil {
 			return err
 		}
+	}
+}
+
+func (tx *Tx) attempt(ctx context.Context, change func(*Tx) error) error {
+	defer func() {
+		if tx.endTurn != nil {
+			tx.endTurn()
+		}
+	}()
+	err := errors.Join(change(tx), tx.err)
+	if err == nil && slices.ContainsFunc(tx.writes, func(w Write) bool { return w.Op != Check }) {
+		err = tx.table.Commit(ctx, tx.writes)
+	}
+	return err
+}
+
+// AwaitTurn goes before the read of a busy item, where the table is a TurnKeeper. A Tx takes one turn at most.
+func (tx *Tx) AwaitTurn(ctx context.Context, key Key) {
+	if keeper, ok := tx.table.(TurnKeeper); ok && tx.endTurn == nil {
+		tx.endTurn = keeper.AwaitTurn(ctx, key)
 	}
 }
 
@@ -119,8 +140,7 @@ func (tx *Tx) Put(records ...Record) {
 		if work, ok := record.(Work); ok {
 			item.Due = work.Due()
 		}
-		tx.records[item.Key] = record
-		tx.write(Put, item)
+		tx.write(Put, item, record)
 	}
 }
 
@@ -131,26 +151,28 @@ func (tx *Tx) Delete(ctx context.Context, key Key) {
 			tx.err = err
 		}
 	}
-	tx.write(Delete, Item{Key: key})
+	tx.write(Delete, Item{Key: key}, nil)
 }
 
 // Guard makes the commit depend on an item being as it was read.
 func (tx *Tx) Guard(key Key) {
 	if tx.index(key) < 0 {
-		tx.write(Check, Item{Key: key})
+		tx.write(Check, Item{Key: key}, nil)
 	}
 }
 
 // After runs effect once the commit has succeeded.
 func (tx *Tx) After(effect func(context.Context)) { tx.after = append(tx.after, effect) }
 
-func (tx *Tx) write(op Op, item Item) {
+func (tx *Tx) write(op Op, item Item, record Record) {
+	delete(tx.changes, typeOf(record))
 	write := Write{Op: op, Item: item, Expect: tx.read[item.Key].Version}
 	if i := tx.index(item.Key); i >= 0 {
-		tx.writes[i] = write
+		delete(tx.changes, typeOf(tx.records[i]))
+		tx.writes[i], tx.records[i] = write, record
 		return
 	}
-	tx.writes = append(tx.writes, write)
+	tx.writes, tx.records = append(tx.writes, write), append(tx.records, record)
 }
 
 func (tx *Tx) index(key Key) int {

@@ -1,19 +1,24 @@
 // Package bolttable is the embedded side of the table.
+//
+// A commit is one synced record in a log, where bbolt would sync twice and write a page for each level of each
+// tree that it touches. Reads see the log's entries in memory, over the file. A checkpoint moves them there in bulk.
 package bolttable
 
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
-	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"agentcontroller/shared/platform/boltdb"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/platform/writelog"
 )
 
 const (
@@ -21,13 +26,36 @@ const (
 	sweepBatch  = 1000
 )
 
-// Table stores items in one bbolt file.
+// Table stores items in a bbolt file and its log.
 type Table struct {
-	db      *boltdb.DB
+	db      *bolt.DB
 	waiters waiters
+	turns
+
+	mu     sync.RWMutex
+	recent recent
+
+	queueing sync.Mutex
+	waiting  []*pendingWrite
+
+	// logging is held by whoever uses the log.
+	logging chan struct{}
+	log     *writelog.Log
+	groups  uint64
+	lapSize atomic.Int64
+
+	checkpointing sync.Mutex
+	storedLap     uint64
+	idle          *time.Timer
+	full, closing chan struct{}
+	background    sync.WaitGroup
+	closeOnce     sync.Once
 }
 
-var _ table.Table = (*Table)(nil)
+var (
+	_ table.Table      = (*Table)(nil)
+	_ table.TurnKeeper = (*Table)(nil)
+)
 
 // Open opens or creates the file at path.
 func Open(path string) (*Table, error) {
@@ -35,14 +63,22 @@ func Open(path string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Table{db: db}, nil
+	t := &Table{
+		db: db, recent: recent{}, idle: time.NewTimer(idleAfter),
+		logging: make(chan struct{}, 1), full: make(chan struct{}, 1), closing: make(chan struct{}),
+	}
+	if err := t.recoverLog(path); err != nil {
+		return nil, errors.Join(fmt.Errorf("recover the log of %s: %w", path, err), db.Close())
+	}
+	t.background.Go(t.checkpointWhenDue)
+	return t, nil
 }
 
-// Close releases the file.
-func (t *Table) Close() error { return t.db.Close() }
-
-// CopyTo writes the whole file as it is at one moment. Commits go on, unless they must grow the file.
+// CopyTo writes one file that holds every commit so far. Commits go on, unless a checkpoint must grow the file.
 func (t *Table) CopyTo(w io.Writer) error {
+	if err := t.checkpoint(0); err != nil {
+		return err
+	}
 	return t.db.View(func(tx *bolt.Tx) error {
 		_, err := tx.WriteTo(w)
 		return err
@@ -54,12 +90,18 @@ func (t *Table) Get(ctx context.Context, key table.Key) (item table.Item, err er
 	if err := errors.Join(ctx.Err(), key.Validate()); err != nil {
 		return item, err
 	}
-	err = t.db.View(func(tx *bolt.Tx) error {
-		if item = load(tx, key); item.Version == "" {
-			return table.ErrNotFound
-		}
-		return nil
-	})
+	t.mu.RLock()
+	value, found := t.recent.find(key)
+	t.mu.RUnlock()
+	if item = decodeItem(key, value); !found {
+		err = t.db.View(func(tx *bolt.Tx) error {
+			item = decodeItem(key, tx.Bucket(itemsBucket).Get(encodeKey(key)))
+			return nil
+		})
+	}
+	if err == nil && item.Version == "" {
+		err = table.ErrNotFound
+	}
 	return item, err
 }
 
@@ -68,100 +110,22 @@ func (t *Table) Query(ctx context.Context, query table.Query) (page table.Page, 
 	if err := ctx.Err(); err != nil {
 		return page, err
 	}
-	prefix := encodeKey(table.Key{Partition: query.Partition, Sort: query.Prefix})
+	t.mu.RLock()
+	defer t.mu.RUnlock()
 	err = t.db.View(func(tx *bolt.Tx) error {
-		cursor := tx.Bucket(itemsBucket).Cursor()
-		step := cursor.Next
-		if query.Descending {
-			step = cursor.Prev
-		}
 		size := 0
-		for k, v := seek(cursor, query, prefix); bytes.HasPrefix(k, prefix); k, v = step() {
+		for key, value := range merge(tx.Bucket(itemsBucket).Cursor(), t.recent.within(query), query) {
 			if size >= table.MaxPageBytes || (query.Limit > 0 && len(page.Items) == query.Limit) {
 				page.Next = page.Items[len(page.Items)-1].Key.Sort
 				break
 			}
-			item := decodeItem(decodeKey(k), v)
+			item := decodeItem(key, value)
 			size += item.Size()
 			page.Items = append(page.Items, item)
 		}
 		return nil
 	})
 	return page, err
-}
-
-func seek(cursor *bolt.Cursor, query table.Query, prefix []byte) (key, value []byte) {
-	after := encodeKey(table.Key{Partition: query.Partition, Sort: query.After})
-	switch {
-	case !query.Descending && query.After == "":
-		return cursor.Seek(prefix)
-	case !query.Descending:
-		return cursor.Seek(append(after, 0))
-	case query.After == "":
-		after = append(bytes.Clone(prefix), 0xFF) // no UTF-8 text holds this byte
-	}
-	if k, _ := cursor.Seek(after); k == nil {
-		return cursor.Last()
-	}
-	return cursor.Prev()
-}
-
-// Commit implements table.Table.
-func (t *Table) Commit(ctx context.Context, writes []table.Write) error {
-	if err := errors.Join(ctx.Err(), table.Validate(writes)); err != nil {
-		return err
-	}
-	version, conflict := newVersion(), false
-	err := t.db.Update(func(tx *bolt.Tx) error {
-		current := make([]table.Item, len(writes))
-		for i, write := range writes {
-			if current[i] = load(tx, write.Item.Key); current[i].Version != write.Expect {
-				conflict = true
-				return nil
-			}
-		}
-		for i, write := range writes {
-			if err := apply(tx, write, current[i], version); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if conflict {
-		return table.ErrConflict
-	}
-	t.waiters.wake(writes)
-	return nil
-}
-
-func apply(tx *bolt.Tx, write table.Write, current table.Item, version string) error {
-	switch write.Op {
-	case table.Put:
-		write.Item.Version = version
-		return errors.Join(remove(tx, current), store(tx, write.Item))
-	case table.Delete:
-		return remove(tx, current)
-	default:
-		return nil
-	}
-}
-
-// Count implements table.Table.
-func (t *Table) Count(ctx context.Context, key table.Key, expiresAt time.Time) (count int64, err error) {
-	if err := errors.Join(ctx.Err(), key.Validate()); err != nil {
-		return 0, err
-	}
-	err = t.db.Update(func(tx *bolt.Tx) error {
-		current := load(tx, key)
-		count, _ = strconv.ParseInt(string(current.Data), 10, 64) // an absent counter is zero
-		count++
-		next := table.Item{Key: key, Data: strconv.AppendInt(nil, count, 10), ExpiresAt: expiresAt}
-		return apply(tx, table.Write{Item: next}, current, newVersion())
-	})
-	return count, err
 }
 
 // Wait implements table.Table.
@@ -189,6 +153,7 @@ func (t *Table) Overdue(ctx context.Context, shard int, now time.Time, cursor st
 	if err := ctx.Err(); err != nil {
 		return page, err
 	}
+	_ = t.checkpoint(0) // only the file has the index, which may lag
 	start, end := []byte{byte(shard)}, dueKey(shard, now.Add(time.Millisecond), nil)
 	if cursor != "" {
 		start = []byte(cursor)
@@ -212,27 +177,25 @@ func (t *Table) Overdue(ctx context.Context, shard int, now time.Time, cursor st
 func (t *Table) Sweep(ctx context.Context, now time.Time) error {
 	for ctx.Err() == nil {
 		var expired []table.Key
-		if err := t.db.View(func(tx *bolt.Tx) error {
+		if err := errors.Join(t.checkpoint(0), t.db.View(func(tx *bolt.Tx) error {
 			index := tx.Bucket(expiryBucket).Cursor()
 			for k, _ := index.First(); k != nil && len(expired) < sweepBatch && decodeTime(k).Before(now); k, _ = index.Next() {
 				expired = append(expired, decodeKey(k[timeBytes:]))
 			}
 			return nil
-		}); err != nil || len(expired) == 0 {
+		})); err != nil || len(expired) == 0 {
 			return err
 		}
-		if err := t.db.Update(func(tx *bolt.Tx) (err error) {
+		if err := t.write(func(current func(table.Key) []byte) (deletions []entry, _ error) {
 			for _, key := range expired {
-				if item := load(tx, key); !item.ExpiresAt.IsZero() && item.ExpiresAt.Before(now) {
-					err = errors.Join(err, remove(tx, item))
+				if item := peekItem(key, current(key)); !item.ExpiresAt.IsZero() && item.ExpiresAt.Before(now) {
+					deletions = append(deletions, entry{key: key})
 				}
 			}
-			return err
+			return deletions, nil
 		}); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
-
-func newVersion() string { return rand.Text()[:versionBytes] }

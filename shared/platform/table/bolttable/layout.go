@@ -18,6 +18,7 @@ import (
 //	expiry  expiry, key          → nothing
 //
 // A key is its partition, a 0xFF byte (which UTF-8 never holds) and its sort key.
+// The sequence of items is the last lap of the log that the file holds.
 var (
 	itemsBucket  = []byte("items")
 	dueBucket    = []byte("due")
@@ -28,6 +29,9 @@ const (
 	versionBytes = 16
 	timeBytes    = 8
 	keySeparator = "\xff"
+	afterAnyText = "\xff"
+	// entryFramingBytes is enough for the separator and two lengths.
+	entryFramingBytes = 6
 )
 
 func encodeKey(key table.Key) []byte { return []byte(key.Partition + keySeparator + key.Sort) }
@@ -57,50 +61,60 @@ func dueKey(shard int, at time.Time, key []byte) []byte {
 
 func expiryKey(at time.Time, key []byte) []byte { return append(appendTime(nil, at), key...) }
 
-func decodeItem(key table.Key, raw []byte) table.Item {
-	item := table.Item{Key: key, Version: string(raw[:versionBytes])}
-	raw = raw[versionBytes:]
-	item.ExpiresAt, item.Due.At = decodeTime(raw), decodeTime(raw[timeBytes:])
-	raw = raw[2*timeBytes:]
-	queueEnd := 1 + int(raw[0])
-	item.Due.Queue, item.Data = string(raw[1:queueEnd]), bytes.Clone(raw[queueEnd:])
+func encodeItem(item table.Item) []byte {
+	value := make([]byte, 0, versionBytes+2*timeBytes+1+len(item.Due.Queue)+len(item.Data))
+	value = appendTime(appendTime(append(value, item.Version...), item.ExpiresAt), item.Due.At)
+	return append(append(append(value, byte(len(item.Due.Queue))), item.Due.Queue...), item.Data...)
+}
+
+func versionOf(value []byte) []byte { return value[:min(len(value), versionBytes)] }
+
+// peekItem shares the value's bytes. No value is the zero Item.
+func peekItem(key table.Key, value []byte) table.Item {
+	if len(value) == 0 {
+		return table.Item{}
+	}
+	item := table.Item{Key: key, Version: string(versionOf(value))}
+	value = value[versionBytes:]
+	item.ExpiresAt, item.Due.At = decodeTime(value), decodeTime(value[timeBytes:])
+	value = value[2*timeBytes:]
+	queueEnd := 1 + int(value[0])
+	item.Due.Queue, item.Data = string(value[1:queueEnd]), value[queueEnd:]
 	return item
 }
 
-// load returns the zero Item when there is none.
-func load(tx *bolt.Tx, key table.Key) table.Item {
-	raw := tx.Bucket(itemsBucket).Get(encodeKey(key))
-	if raw == nil {
-		return table.Item{}
-	}
-	return decodeItem(key, raw)
+func decodeItem(key table.Key, value []byte) table.Item {
+	item := peekItem(key, value)
+	item.Data = bytes.Clone(item.Data)
+	return item
 }
 
-func store(tx *bolt.Tx, item table.Item) error {
-	key := encodeKey(item.Key)
-	value := appendTime(appendTime([]byte(item.Version), item.ExpiresAt), item.Due.At)
-	value = append(append(append(value, byte(len(item.Due.Queue))), item.Due.Queue...), item.Data...)
-	err := tx.Bucket(itemsBucket).Put(key, value)
-	if item.Due.Queue != "" {
-		err = errors.Join(err, tx.Bucket(dueBucket).Put(dueKey(item.Key.Shard(), item.Due.At, key), []byte(item.Due.Queue)))
-	}
-	if !item.ExpiresAt.IsZero() {
-		err = errors.Join(err, tx.Bucket(expiryBucket).Put(expiryKey(item.ExpiresAt, key), []byte{}))
-	}
-	return err
+type buckets struct{ items, due, expiry *bolt.Bucket }
+
+func bucketsOf(tx *bolt.Tx) buckets {
+	return buckets{tx.Bucket(itemsBucket), tx.Bucket(dueBucket), tx.Bucket(expiryBucket)}
 }
 
-func remove(tx *bolt.Tx, item table.Item) error {
-	if item.Version == "" {
-		return nil
+// replace stores or removes an item, with its places in the two indexes.
+func (b buckets) replace(e entry) (err error) {
+	key := encodeKey(e.key)
+	before, after := peekItem(e.key, b.items.Get(key)), peekItem(e.key, e.value)
+	if before.Due.Queue != "" {
+		err = b.due.Delete(dueKey(e.key.Shard(), before.Due.At, key))
 	}
-	key := encodeKey(item.Key)
-	err := tx.Bucket(itemsBucket).Delete(key)
-	if item.Due.Queue != "" {
-		err = errors.Join(err, tx.Bucket(dueBucket).Delete(dueKey(item.Key.Shard(), item.Due.At, key)))
+	if !before.ExpiresAt.IsZero() {
+		err = errors.Join(err, b.expiry.Delete(expiryKey(before.ExpiresAt, key)))
 	}
-	if !item.ExpiresAt.IsZero() {
-		err = errors.Join(err, tx.Bucket(expiryBucket).Delete(expiryKey(item.ExpiresAt, key)))
+	if after.Due.Queue != "" {
+		err = errors.Join(err, b.due.Put(dueKey(e.key.Shard(), after.Due.At, key), []byte(after.Due.Queue)))
+	}
+	if !after.ExpiresAt.IsZero() {
+		err = errors.Join(err, b.expiry.Put(expiryKey(after.ExpiresAt, key), []byte{}))
+	}
+	if after.Version != "" {
+		err = errors.Join(err, b.items.Put(key, e.value))
+	} else if before.Version != "" {
+		err = errors.Join(err, b.items.Delete(key))
 	}
 	return err
 }
