@@ -67,7 +67,11 @@ func (l plainLog) WithAttrs([]slog.Attr) slog.Handler             { return l }
 func (l plainLog) WithGroup(string) slog.Handler                  { return l }
 
 func (plainLog) Handle(ctx context.Context, record slog.Record) error {
-	traced, parts := logs.Request(ctx) != "", []string{record.Time.Format(time.TimeOnly), record.Message}
+	traced := logs.Request(ctx) != ""
+	if traced && record.Level <= slog.LevelInfo {
+		return nil
+	}
+	parts := []string{record.Time.Format(time.TimeOnly), record.Message}
 	record.Attrs(func(attr slog.Attr) bool {
 		traced, parts = traced || attr.Key == logs.RequestKey, append(parts, attr.Key+"="+attr.Value.Resolve().String())
 		return true

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/infra/local"
+	"agentcontroller/infra/memory"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/audit"
@@ -170,6 +171,7 @@ func (h *host) serve(ctx context.Context) error {
 	defer slow.Stop()
 	defer context.AfterFunc(ctx, func() { slow.Reset(time.Second) })()
 	beside.Go(func() { h.direct.run(ctx) })
+	beside.Go(func() { memory.Manage(ctx) })
 	listening := h.listener.Addr().(*net.TCPAddr).AddrPort()
 	if address := discoveryURL(h.gateway.Settings, listening); address != "" {
 		beside.Go(func() { h.server.AnswerDiscovery(ctx, "", address, listening.Port()) })

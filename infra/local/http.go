@@ -41,9 +41,7 @@ func (s *Server) serveFunction(w http.ResponseWriter, r *http.Request) {
 		write(w, httpapi.Refuse(err))
 		return
 	}
-	ctx, cancel := invocation(r.Context())
-	defer cancel()
-	if response := s.invokeHTTP(ctx, to.function, event); response.Headers["content-type"] == httpapi.StreamType {
+	if response := s.invokeInSlot(r.Context(), to.function, event); response.Headers["content-type"] == httpapi.StreamType {
 		s.keepStreaming(w, r, to.function, event, response)
 	} else if response.Headers[httpapi.ObjectKeyHeader] != "" {
 		s.serveObject(w, r, response)
@@ -70,6 +68,15 @@ func (s *Server) keepStreaming(w http.ResponseWriter, r *http.Request, function 
 		event.Headers["last-event-id"] = response.Headers[httpapi.LastEventIDHeader]
 		response = s.invokeHTTP(httpapi.Continue(ctx), function, event)
 	}
+}
+
+func (s *Server) invokeInSlot(ctx context.Context, function httpapi.Function, event events.APIGatewayV2HTTPRequest) events.APIGatewayV2HTTPResponse {
+	if err := s.requestSlots.take(ctx); err != nil {
+		return httpapi.Refuse(err)
+	}
+	defer s.requestSlots.free()
+	// As on Lambda, it outlives a client that hangs up. It sets its own deadline.
+	return s.invokeHTTP(context.WithoutCancel(ctx), function, event)
 }
 
 func (s *Server) invokeHTTP(ctx context.Context, function httpapi.Function, event events.APIGatewayV2HTTPRequest) events.APIGatewayV2HTTPResponse {
@@ -116,7 +123,7 @@ func httpEvent(r *http.Request, route httpapi.Route) (event events.APIGatewayV2H
 
 // readBody refuses a body that the route would not take, without holding it in memory.
 func readBody(r *http.Request, route httpapi.Route) ([]byte, error) {
-	if err := route.CheckBody(r.ContentLength); err != nil {
+	if err := route.CheckBody(r.ContentLength); err != nil || r.ContentLength == 0 {
 		return nil, err
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, route.BodyLimit()+1))

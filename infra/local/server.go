@@ -49,11 +49,14 @@ type Server struct {
 	// serving ends when the server is told to stop, and life when it has drained.
 	serving, life    context.Context
 	workers, sockets sync.WaitGroup
+
+	requestSlots, relaySlots slots
 }
 
 // New takes over the gateway's sockets.
 func New(gateway *app.App) *Server {
 	s := &Server{gateway: gateway, functions: httpapi.NewRouter[target](), Grace: 2 * time.Second}
+	s.requestSlots, s.relaySlots = make(slots, requestSlots), make(slots, relaySlots)
 	gateway.Sockets, s.Relay = &s.hub, bind(s, "relay", relay.Handler)
 	for _, function := range catalog.HTTP() {
 		handler := bind(s, function.Name, httpapi.Serve(function.Routes))

@@ -35,45 +35,47 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	s.sockets.Add(1)
 	defer s.sockets.Done()
-	ctx, id := r.Context(), rand.Text()
-	connect := socketEvent(id, relay.Connect, "$connect")
-	connect.QueryStringParameters = map[string]string{"ticket": r.URL.Query().Get("ticket")}
-	if answer := s.invokeRelay(ctx, connect); answer.StatusCode != http.StatusOK {
-		write(w, events.APIGatewayV2HTTPResponse{StatusCode: answer.StatusCode, Headers: answer.Headers, Body: answer.Body})
+	id := rand.Text()
+	if answer := s.connect(r, id); answer.StatusCode != http.StatusOK {
+		write(w, answer)
 		return
 	}
-	defer s.invokeRelay(ctx, socketEvent(id, relay.Disconnect, "$disconnect"))
-
-	expired := make(chan struct{}, 2)
-	expire := func() {
-		select {
-		case expired <- struct{}{}:
-		default:
-		}
-	}
+	expired, expire := context.WithCancel(context.Background())
 	idle, age := s.gateway.Clock.AfterFunc(idleLimit, expire), s.gateway.Clock.AfterFunc(ageLimit, expire)
-	defer idle.Stop()
-	defer age.Stop()
+	disconnect := func() {
+		idle.Stop()
+		age.Stop()
+		s.relaySlots <- struct{}{}
+		defer s.relaySlots.free()
+		s.invokeRelay(s.life, socketEvent(id, relay.Disconnect, "$disconnect"))
+	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true, // checkOrigin has done it
 		OnPingReceived:     func(context.Context, []byte) bool { idle.Reset(idleLimit); return true },
 	})
 	if err != nil {
-		return // Accept has answered
+		disconnect() // Accept has answered
+		return
 	}
-	defer conn.CloseNow()
-	defer s.hub.Attach(id, conn)()
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		s.readMessages(ctx, id, conn, func() { idle.Reset(idleLimit) })
-	}()
-	select {
-	case <-expired:
-		_ = conn.Close(websocket.StatusGoingAway, "Going away")
-	case <-ended:
+	// The request's goroutine ends here, and with it a stack that is larger than all the rest of a socket.
+	s.sockets.Go(func() {
+		defer disconnect()
+		defer conn.CloseNow()
+		defer s.hub.Attach(id, conn)()
+		defer context.AfterFunc(expired, func() { _ = conn.Close(websocket.StatusGoingAway, "Going away") })()
+		s.readMessages(s.life, id, conn, func() { idle.Reset(idleLimit) })
+	})
+}
+
+func (s *Server) connect(r *http.Request, id string) events.APIGatewayV2HTTPResponse {
+	if err := s.relaySlots.take(r.Context()); err != nil {
+		return httpapi.Refuse(err)
 	}
-	<-ended
+	defer s.relaySlots.free()
+	event := socketEvent(id, relay.Connect, "$connect")
+	event.QueryStringParameters = map[string]string{"ticket": r.URL.Query().Get("ticket")}
+	answer := s.invokeRelay(r.Context(), event)
+	return events.APIGatewayV2HTTPResponse{StatusCode: answer.StatusCode, Headers: answer.Headers, Body: answer.Body}
 }
 
 // readMessages invokes the relay for each message. Invocations overlap, so order is lost, as on AWS.
@@ -92,9 +94,13 @@ func (s *Server) readMessages(ctx context.Context, id string, conn *websocket.Co
 			return
 		}
 		sawMessage()
-		message := socketEvent(id, relay.Message, "$default")
-		message.Body = string(text)
 		invocations.Go(func() error {
+			if s.relaySlots.take(ctx) != nil {
+				return nil // it is sent again
+			}
+			defer s.relaySlots.free()
+			message := socketEvent(id, relay.Message, "$default")
+			message.Body = string(text)
 			s.invokeRelay(ctx, message)
 			return nil
 		})

@@ -19,15 +19,20 @@ import (
 
 var allDevices = feed.Audience{}
 
-// announceChanges turns what a commit stores into events.
+// announceChanges turns what a commit stores into events. Those of every prompt are made only if someone listens.
 func (a *App) announceChanges(_ context.Context, tx *table.Tx, now wire.Time) error {
-	events := map[string][]feed.Event{}
-	add := func(userID string, more ...feed.Event) { events[userID] = append(events[userID], more...) }
+	makers := map[string][]func() []feed.Event{}
+	addLater := func(userID string, maker func() []feed.Event) { makers[userID] = append(makers[userID], maker) }
+	add := func(userID string, event feed.Event) {
+		addLater(userID, func() []feed.Event { return []feed.Event{event} })
+	}
 	for _, change := range table.Changes[thread.Row](tx) {
-		add(change.After.UserID, a.rowEvents(change, now)...)
+		if events := a.rowEvents(change, now); len(events) > 0 {
+			addLater(change.After.UserID, func() []feed.Event { return events })
+		}
 	}
 	for _, change := range table.Changes[command.Command](tx) {
-		add(change.After.UserID, commandEvents(change, now)...)
+		addLater(change.After.UserID, func() []feed.Event { return commandEvents(change, now) })
 	}
 	for _, change := range table.Changes[environment.Environment](tx) {
 		before, after := change.Before(), change.After
@@ -46,10 +51,15 @@ func (a *App) announceChanges(_ context.Context, tx *table.Tx, now wire.Time) er
 	}
 	if entries := table.Changes[audit.Row](tx); len(entries) > 0 {
 		latest := entries[len(entries)-1].After
-		add(latest.UserID, feed.Changed(latest.UserID, latest.Action, now))
+		addLater(latest.UserID, func() []feed.Event { return []feed.Event{feed.Changed(latest.UserID, latest.Action, now)} })
 	}
-	for userID, theirs := range events {
-		a.emit(tx, userID, theirs...)
+	for userID, theirs := range makers {
+		a.emitLater(tx, userID, func() (events []feed.Event) {
+			for _, maker := range theirs {
+				events = append(events, maker()...)
+			}
+			return events
+		})
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/catalogue"
@@ -116,7 +117,7 @@ type Harnesses struct {
 	Harnesses       catalogue.Harnesses      `json:"harnesses"`
 	Usable          []string                 `json:"usable"`
 	ModelSelection  *protocol.ModelSelection `json:"modelSelection" doc:"What a new thread gets when neither it nor its project names a model."`
-	SessionFailures []SessionFailure         `json:"sessionFailures"`
+	SessionFailures []SessionFailure         `json:"sessionFailures" doc:"Among the 100 most recently active threads."`
 	CatalogueSource string                   `json:"catalogueSource" enum:"live,registered,snapshot-only"`
 }
 
@@ -131,6 +132,27 @@ func (a *App) Harnesses(ctx context.Context, userID, id string) (Harnesses, erro
 		return Harnesses{}, err
 	}
 	all := known.Harnesses()
-	threads, err := a.threadPage(ctx, env, PageRequest{Limit: MaxPageLimit})
-	return Harnesses{Harnesses: all, Usable: all.Usable(), ModelSelection: all.Resolve(), SessionFailures: sessionFailures(threads.Items), CatalogueSource: source}, err
+	threads, err := a.latestThreads(ctx, env)
+	return Harnesses{Harnesses: all, Usable: all.Usable(), ModelSelection: all.Resolve(), SessionFailures: sessionFailures(threads), CatalogueSource: source}, err
+}
+
+// latestThreads is the most recently active, oldest first.
+func (a *App) latestThreads(ctx context.Context, env environment.Environment) (threads []protocol.Thread, err error) {
+	query := thread.Recent(env.ID)
+	query.Limit = DefaultPageLimit
+	listings, _, err := readPage[thread.Listing](ctx, a.Table, query)
+	keys := make([]string, len(listings))
+	for i, listing := range listings {
+		keys[i] = listing.ThreadKey
+	}
+	read := readOnce(func(key string) (*protocol.Thread, error) { return a.findThread(ctx, env, key) })
+	readAhead(keys, read)
+	for _, key := range keys {
+		found, readErr := read(key)
+		if err = cmp.Or(err, readErr); found != nil {
+			threads = append(threads, *found)
+		}
+	}
+	slices.SortFunc(threads, func(x, y protocol.Thread) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	return threads, err
 }

@@ -49,10 +49,7 @@ func (a *App) screen(ctx context.Context, env environment.Environment, threadID 
 }
 
 func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
-	lane, found, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
-	if !found {
-		lane = c.Lane()
-	}
+	lane, err := readLane(ctx, tx, *c)
 	if err := cmp.Or(err, lane.Join(c)); err != nil {
 		return err
 	}
@@ -78,6 +75,17 @@ func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env
 		tx.After(func(ctx context.Context) { a.warn(ctx, "cancel stopped prompts", a.tendAll(ctx, lane.Deliveries())) })
 	}
 	return nil
+}
+
+// readLane returns an empty lane where there is none.
+func readLane(ctx context.Context, tx *table.Tx, c command.Command) (command.Lane, error) {
+	empty := c.Lane()
+	tx.AwaitTurn(ctx, empty.Key())
+	lane, found, err := table.Find[command.Lane](ctx, tx, empty.Key())
+	if !found {
+		return empty, err
+	}
+	return lane, nil
 }
 
 // waitsBehindTurn reports a command that the connector must keep until a turn has
@@ -186,10 +194,10 @@ func (a *App) leaveLane(ctx context.Context, tx *table.Tx, c command.Command) er
 	if err != nil {
 		return err
 	}
-	lane, _, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
+	lane, err := readLane(ctx, tx, c)
 	tx.Delete(ctx, delivery.Key())
 	if lane.Length--; lane.Length <= 0 {
-		tx.Delete(ctx, c.Lane().Key())
+		tx.Delete(ctx, lane.Key())
 		return err
 	}
 	tx.Put(lane)
@@ -259,12 +267,12 @@ func (a *App) tend(ctx context.Context, key table.Key, resend bool) error {
 
 // surveyLane adds what decides whether a command may still start, and whether it is its turn.
 func (a *App) surveyLane(ctx context.Context, tx *table.Tx, c command.Command, situation *command.Situation) error {
-	lane, _, err := table.Find[command.Lane](ctx, tx, c.Lane().Key())
+	lane, err := readLane(ctx, tx, c)
 	if err != nil {
 		return err
 	}
-	tx.Guard(c.Lane().Key()) // against a stop that joins meanwhile
-	first, _, err := firstInLane(ctx, a.Table, c.Lane())
+	tx.Guard(lane.Key()) // against a stop that joins meanwhile
+	first, _, err := firstInLane(ctx, a.Table, lane)
 	if err != nil {
 		return err
 	}

@@ -14,14 +14,29 @@ import (
 
 // emit publishes events once tx has been committed. An unclaimed unit has no account to tell.
 func (a *App) emit(tx *table.Tx, userID string, events ...feed.Event) {
-	if len(events) > 0 && userID != "" {
-		tx.After(func(ctx context.Context) { a.warn(ctx, "publish events", a.publish(ctx, userID, true, events...)) })
+	if len(events) > 0 {
+		a.emitLater(tx, userID, func() []feed.Event { return events })
+	}
+}
+
+// emitLater is emit for events that are not worth making for nobody.
+func (a *App) emitLater(tx *table.Tx, userID string, makeEvents func() []feed.Event) {
+	if userID != "" {
+		tx.After(func(ctx context.Context) { a.warn(ctx, "publish events", a.publishMade(ctx, userID, true, makeEvents)) })
 	}
 }
 
 // publish posts events to an account's sockets and, if stored, keeps them for whoever reads by SSE.
 func (a *App) publish(ctx context.Context, userID string, stored bool, events ...feed.Event) error {
+	return a.publishMade(ctx, userID, stored, func() []feed.Event { return events })
+}
+
+func (a *App) publishMade(ctx context.Context, userID string, stored bool, makeEvents func() []feed.Event) error {
 	listeners, err := a.Table.Query(ctx, feed.Listeners(userID))
+	if len(listeners.Items) == 0 {
+		return err
+	}
+	events := makeEvents()
 	log := feed.Log{UserID: userID}
 	for _, item := range listeners.Items {
 		if item.Key == log.Key() {

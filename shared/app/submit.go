@@ -53,7 +53,7 @@ type submission struct {
 	alongside func(context.Context, *table.Tx, command.Command, wire.Time) error
 }
 
-// Submit accepts an intent exactly once: its receipt, command, event, audit
+// Submit accepts an intent exactly once: its receipt, command, audit
 // row and place in the outbox are one commit, made before anything is sent.
 func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, how Delivery) (Submitted, error) {
 	s, err := newSubmission(caller, request, command.SubmitOperation)
@@ -68,25 +68,31 @@ func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, 
 	return a.submit(ctx, caller, s, request, how)
 }
 
-func (a *App) submit(ctx context.Context, caller Caller, s submission, request IntentRequest, how Delivery) (_ Submitted, err error) {
+func (a *App) submit(ctx context.Context, caller Caller, s submission, request IntentRequest, how Delivery) (Submitted, error) {
 	if found, err := a.findRepeat(ctx, a.Table, &s, request); found || err != nil {
 		return a.answer(ctx, s, err)
 	}
-	if limited := how.Admit(); limited != nil {
-		// The first of several simultaneous copies may have taken the last slot.
-		found, err := a.findRepeat(ctx, a.Table, &s, request)
-		if !found {
-			err = cmp.Or(err, limited)
+	made, err := a.admitAndCommit(ctx, caller, s, request, how)
+	if _, refused := fault.As(err); refused {
+		// The first of several simultaneous copies may be the cause: it took the last slot, or started the run.
+		if found, err := a.findRepeat(ctx, a.Table, &s, request); found || err != nil {
+			return a.answer(ctx, s, err)
 		}
-		return a.answer(ctx, s, err)
+	}
+	if err == nil && !made.repeat {
+		made.Command = a.awaitConnector(ctx, made.Command, made.env, how.WaitUntil)
+	}
+	return a.answer(ctx, made, err)
+}
+
+func (a *App) admitAndCommit(ctx context.Context, caller Caller, s submission, request IntentRequest, how Delivery) (submission, error) {
+	if err := how.Admit(); err != nil {
+		return s, err
 	}
 	if err := a.prepare(ctx, caller, &s); err != nil {
-		return Submitted{}, err
+		return s, err
 	}
-	if s, err = a.commitSubmission(ctx, s, request); err == nil && !s.repeat {
-		s.Command = a.awaitConnector(ctx, s.Command, s.env, how.WaitUntil)
-	}
-	return a.answer(ctx, s, err)
+	return a.commitSubmission(ctx, s, request)
 }
 
 // newSubmission reads all of a request but its intent.

@@ -13,7 +13,13 @@ const maxDepth = 5
 type Router[T any] struct{ muxes *[maxDepth]http.ServeMux }
 
 // NewRouter starts with no routes.
-func NewRouter[T any]() Router[T] { return Router[T]{muxes: new([maxDepth]http.ServeMux)} }
+func NewRouter[T any]() Router[T] {
+	r := Router[T]{muxes: new([maxDepth]http.ServeMux)}
+	for i := range r.muxes {
+		r.muxes[i].HandleFunc("/", func(http.ResponseWriter, *http.Request) {}) // spares a miss the making of a refusal
+	}
+	return r
+}
 
 // Add takes a pattern of http.ServeMux.
 func (r Router[T]) Add(pattern string, value T) {
