@@ -46,8 +46,11 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	laptopBeat, deviceBeat := r.frameWith(`"type":"heartbeat"`, 1), r.request(r.heartbeat)
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, WriteUnits: 3, Posted: 1}, laptopBeat)
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 1, WriteUnits: 1}, deviceBeat)
-	for name, reads := range map[string]int{"approvals": 4, "thread-output": 3, "controls": 2, "firmware": 2, "config": 2, "state": 2, "gateway": 2} {
+	for name, reads := range map[string]int{"approvals": 4, "thread-output": 3, "controls": 2, "firmware": 2, "config": 2, "state": 2, "gateway": 2, "projects": 3} {
 		assert.Equal(t, usage{Requests: 1, ReadUnits: reads}, r.poll(name), name)
+	}
+	for name, reads := range map[string]int{"display": 14, "threads": 5} {
+		assert.Equal(t, usage{Requests: 1, ReadUnits: reads}, r.poll(name), "%s, which only the reference firmware polls", name)
 	}
 	r.stopConnector()
 	laptopSocket = sum(laptopSocket, r.frameWith("DISCONNECT", 2))
@@ -61,6 +64,9 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	requests := 720 * (72 + float64(sum(laptopSocket, deviceSocket, catchUp).Requests)/2)
 	assert.InDelta(t, 0.3893, month, 0.0001)
 	assert.InDelta(t, 0.4495, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront; the target is 0.45")
+
+	r.owner.layOut(r.desk, step(r.owner.saveShell("go test ./...")), step(r.owner.saveShell("git status"))).is(200)
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 5}, r.poll("controls"), "with a layout of two actions")
 }
 
 func TestWhatAPromptCosts(t *testing.T) {
