@@ -101,10 +101,15 @@ fuzz:
 		$(PLAIN_TEST) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$$(dirname $$file)" || exit 1; \
 	done
 
+# PARTS='peer growth' measures only those. HAPI is measured too, if HAPI_BENCH is a folder with its benchmark.
+HAPI_BENCH ?= ../shared/bench/hapi
 bench: build
-	$(GO) run ./e2e/bench bin/agentctl
+	cd console && npx tsc -p bench
+	HAPI_BENCH='$(HAPI_BENCH)' $(GO) run ./e2e/bench bin/agentctl $(PARTS)
+ifndef PARTS
 	console/tests/ensure-browser
 	cd console && npm run --silent bench
+endif
 
 # Rewrites the OpenAPI document, two reference pages and the routes and settings in template.yaml.
 generate:

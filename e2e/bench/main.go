@@ -41,29 +41,40 @@ type bench struct {
 	processes   []*exec.Cmd
 }
 
+type part struct {
+	name    string
+	measure func(*bench)
+}
+
+var parts = []part{
+	{"start", (*bench).measureStart}, {"service", (*bench).measureService}, {"streaming", (*bench).measureStreaming},
+	{"media", (*bench).measureMedia}, {"tools", (*bench).measureTools}, {"updates", (*bench).measureUpdates}, {"schedules", (*bench).measureSchedules},
+	{"peer", (*bench).measureBesidePeer}, {"growth", (*bench).measureGrowth}, {"crowd", (*bench).measureCrowd},
+}
+
 func main() {
-	parts := map[string]func(*bench){"updates": (*bench).measureUpdates, "tools": (*bench).measureTools, "schedules": (*bench).measureSchedules}
-	if len(os.Args) != 2 && (len(os.Args) != 3 || parts[os.Args[2]] == nil) {
-		log.Fatal("usage: bench PATH-TO-AGENTCTL [updates|tools|schedules]")
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.name)
 	}
+	if len(os.Args) < 2 || slices.ContainsFunc(os.Args[2:], func(name string) bool { return !slices.Contains(names, name) }) {
+		log.Fatalf("usage: bench PATH-TO-AGENTCTL [%s]...", strings.Join(names, "|"))
+	}
+	http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = madeAtOnce
 	// Beside the binary, because the system's temporary folder may be in memory.
-	b := &bench{binary: os.Args[1], dir: must(os.MkdirTemp(filepath.Dir(os.Args[1]), "bench")), headers: map[string]string{}}
-	defer os.RemoveAll(b.dir)
-	defer b.stopAll()
-	if len(os.Args) == 3 {
-		parts[os.Args[2]](b)
-		return
-	}
+	dir := must(os.MkdirTemp(filepath.Dir(os.Args[1]), "bench"))
+	defer os.RemoveAll(dir)
 	fmt.Printf("%-44s %9s %9s %9s\n", "", "p50", "p95", "target")
-	b.measureStart()
-	b.measureService()
-	b.stopAll()
-	b.measureMedia()
-	b.stopAll()
-	b.measureTools()
-	b.stopAll()
-	b.measureUpdates()
-	b.measureSchedules()
+	for _, p := range parts {
+		if len(os.Args) == 2 || slices.Contains(os.Args[2:], p.name) {
+			p.run(&bench{binary: os.Args[1], dir: dir, headers: map[string]string{}})
+		}
+	}
+}
+
+func (p part) run(b *bench) {
+	defer b.stopAll()
+	p.measure(b)
 }
 
 func must[T any](value T, err error) T {
@@ -85,14 +96,28 @@ func (b *bench) measureStart() {
 	report("start to healthy, new data folder", times, 200*time.Millisecond)
 }
 
-func (b *bench) measureService() {
+// simulated is a T3 in this process.
+type simulated struct {
+	*sim.Server
+	prompted <-chan time.Time
+	// flags pair a connector with it.
+	flags []string
+	stop  func()
+}
+
+func (b *bench) startT3(name string) simulated {
 	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	arrived, t3Dir := make(chan time.Time, 1), filepath.Join(b.dir, "t3")
-	t3 := must(sim.Open(sim.Config{BaseDir: t3Dir, Protocol: 2, Clock: clockwork.NewRealClock(), OnPrompt: func(sim.Turn) { arrived <- time.Now() }}))
+	prompted, dir := make(chan time.Time, 1), filepath.Join(b.dir, name)
+	t3 := must(sim.Open(sim.Config{BaseDir: dir, Protocol: 2, Clock: clockwork.NewRealClock(), OnPrompt: func(sim.Turn) { prompted <- time.Now() }}))
 	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	go t3.Serve(ctx, listener) //nolint:errcheck // a failure shows as a prompt that never arrives
-	up := b.startGateway("up", "service", "--t3-url", "http://"+listener.Addr().String(), "--t3-pairing-token", must(sim.NewPairing(t3Dir)))
+	return simulated{t3, prompted, []string{"--t3-url", "http://" + listener.Addr().String(), "--t3-pairing-token", must(sim.NewPairing(dir))}, stop}
+}
+
+func (b *bench) measureService() {
+	t3 := b.startT3("t3")
+	defer t3.stop()
+	up := b.startGateway("up", "service", t3.flags...)
 	time.Sleep(idleFor)
 	fresh := residentMiB(up)
 
@@ -102,7 +127,7 @@ func (b *bench) measureService() {
 		began := time.Now()
 		b.call(http.MethodPost, "/v1/device/intents", fmt.Sprintf(`{"clientRequestId":"bench-%04d","intent":{"type":"agent_prompt","text":%q}}`, i, text))
 		select {
-		case at := <-arrived:
+		case at := <-t3.prompted:
 			time.Sleep(settle)
 			return at.Sub(began)
 		case <-time.After(time.Minute):
@@ -114,7 +139,7 @@ func (b *bench) measureService() {
 	}
 	report("a device posts a prompt, until T3 has it", times, 5*time.Millisecond)
 
-	b.measureApprovals(t3, arrived, owner)
+	b.measureApprovals(t3.Server, t3.prompted, owner)
 
 	send(prompts, "APPROVE")
 	stopped := len(b.call(http.MethodGet, "/v1/device/approvals", "").Get("providerApprovals").Array())
@@ -128,7 +153,6 @@ func (b *bench) measureService() {
 	time.Sleep(idleFor)
 	fmt.Printf("%-44s %5.1f MiB %9s %5d MiB\n", "idle memory of up, after its start", fresh, "", 40)
 	fmt.Printf("%-44s %5.1f MiB\n", "idle memory of up, after all of the above", residentMiB(up))
-	b.measureStreaming(t3, arrived, filepath.Join(b.dir, "service", "data", "table.db"))
 }
 
 // becomeDevice makes later calls those of a new device on the main thread, and returns its owner's headers.
@@ -136,19 +160,30 @@ func (b *bench) becomeDevice() map[string]string {
 	b.headers = map[string]string{"Authorization": "Bearer " + b.call(http.MethodPost, "/v1/users/dev", "").Get("apiToken.secret").String()}
 	environmentID := b.call(http.MethodGet, "/v1/t3/environments", "").Get("environments.0.id").String()
 	owner := b.headers
-	device := b.call(http.MethodPost, "/v1/devices", `{"label":"Bench"}`)
-	b.call(http.MethodPut, "/v1/devices/"+device.Get("device.id").String()+"/config", fmt.Sprintf(`{"environmentId":%q,"threadId":%q}`, environmentID, sim.MainThread))
-	b.headers = map[string]string{"x-device-id": device.Get("device.id").String(), "x-device-secret": device.Get("secret").String()}
+	b.headers = b.addDevice(environmentID, sim.MainThread).headers
 	return owner
 }
 
-func (b *bench) startGateway(command, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(context.Background(), b.binary, append([]string{command, "--addr", "127.0.0.1:0"}, args...)...)
-	cmd.Env = []string{
-		"AGENT_CONTROLLER_CONFIG_DIR=" + filepath.Join(b.dir, name), "T3CODE_HOME=" + filepath.Join(b.dir, "t3"),
-		"ENABLE_DEV_TOKENS=1", "DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0",
+// addDevice returns a new device of this owner, set to a thread.
+func (b *bench) addDevice(environmentID, threadID string) *bench {
+	device := b.call(http.MethodPost, "/v1/devices", `{"label":"Bench"}`)
+	b.call(http.MethodPut, "/v1/devices/"+device.Get("device.id").String()+"/config", fmt.Sprintf(`{"environmentId":%q,"threadId":%q}`, environmentID, threadID))
+	return b.as(map[string]string{"x-device-id": device.Get("device.id").String(), "x-device-secret": device.Get("secret").String()})
+}
+
+// command runs the program with a state folder of this name, and no rate limits.
+func (b *bench) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(context.Background(), b.binary, args...)
+	cmd.Env = []string{"AGENT_CONTROLLER_CONFIG_DIR=" + filepath.Join(b.dir, name), "T3CODE_HOME=" + filepath.Join(b.dir, "t3"), "ENABLE_DEV_TOKENS=1"}
+	for _, class := range []string{"AUTH", "CONNECT_REDEEM", "CONNECTOR_WRITE", "DEVICE_HEARTBEAT", "DEVICE_READ", "DEVICE_WRITE", "USER_READ", "USER_WRITE"} {
+		cmd.Env = append(cmd.Env, class+"_RATE_LIMIT=0")
 	}
 	cmd.Env = append(cmd.Env, b.settings...)
+	return cmd
+}
+
+func (b *bench) startGateway(command, name string, args ...string) *exec.Cmd {
+	cmd := b.command(name, append([]string{command, "--addr", "127.0.0.1:0"}, args...)...)
 	out := bufio.NewReader(must(cmd.StdoutPipe()))
 	b.processes = append(b.processes, must(cmd, cmd.Start()))
 	line := strings.Fields(must(out.ReadString('\n')))
@@ -165,6 +200,14 @@ func (b *bench) stopAll() {
 }
 
 func (b *bench) call(method, path, body string) gjson.Result {
+	status, reply := b.try(method, path, body)
+	if status >= http.StatusMultipleChoices || !json.Valid(reply) {
+		panic(fmt.Sprintf("%s %s: %d %s", method, path, status, reply))
+	}
+	return gjson.ParseBytes(reply)
+}
+
+func (b *bench) try(method, path, body string) (status int, reply []byte) {
 	request := must(http.NewRequestWithContext(context.Background(), method, b.url+path, strings.NewReader(body)))
 	for name, value := range b.headers {
 		request.Header.Set(name, value)
@@ -174,11 +217,7 @@ func (b *bench) call(method, path, body string) gjson.Result {
 		panic(err)
 	}
 	defer response.Body.Close()
-	reply := must(io.ReadAll(response.Body))
-	if response.StatusCode >= http.StatusMultipleChoices || !json.Valid(reply) {
-		panic(fmt.Sprintf("%s %s: %s %s", method, path, response.Status, reply))
-	}
-	return gjson.ParseBytes(reply)
+	return response.StatusCode, must(io.ReadAll(response.Body))
 }
 
 func residentMiB(cmd *exec.Cmd) float64 {
@@ -188,6 +227,7 @@ func residentMiB(cmd *exec.Cmd) float64 {
 
 func report(name string, times []time.Duration, target time.Duration) {
 	slices.Sort(times)
-	ms := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-	fmt.Printf("%-44s %6.2f ms %6.2f ms %6.0f ms\n", name, ms(times[len(times)/2]), ms(times[len(times)*95/100]), ms(target))
+	fmt.Printf("%-44s %6.2f ms %6.2f ms %6.0f ms\n", name, milliseconds(times[len(times)/2]), milliseconds(times[len(times)*95/100]), milliseconds(target))
 }
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,22 +1,16 @@
 package main
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"time"
 
-	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
-
-	"agentcontroller/connector/t3/sim"
 )
 
 const (
@@ -26,19 +20,15 @@ const (
 
 // measureMedia has a gateway of its own, whose provider answers at once.
 func (b *bench) measureMedia() {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		must(io.Copy(io.Discard, r.Body))
 		must(io.WriteString(w, `{"text":"run the tests"}`))
 	}))
 	defer provider.Close()
-	arrived, t3Dir := make(chan time.Time, 1), filepath.Join(b.dir, "media-t3")
-	t3 := must(sim.Open(sim.Config{BaseDir: t3Dir, Protocol: 2, Clock: clockwork.NewRealClock(), OnPrompt: func(sim.Turn) { arrived <- time.Now() }}))
-	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
-	go t3.Serve(ctx, listener) //nolint:errcheck // a failure shows as a prompt that never arrives
+	t3 := b.startT3("media-t3")
+	defer t3.stop()
 	b.settings = []string{"TRANSCRIPTION_URL=" + provider.URL, "MAX_OWNER_MEDIA_BYTES=1000000000"}
-	up := b.startGateway("up", "media", "--t3-url", "http://"+listener.Addr().String(), "--t3-pairing-token", must(sim.NewPairing(t3Dir)))
+	up := b.startGateway("up", "media", t3.flags...)
 	time.Sleep(idleFor)
 	owner := b.becomeDevice()
 	b.call(http.MethodPost, "/v1/device/heartbeat", `{"features":["microphone"]}`)
@@ -49,7 +39,7 @@ func (b *bench) measureMedia() {
 		began := time.Now()
 		b.call(http.MethodPost, session.Get("finalizeUrl").String(), "{}")
 		select {
-		case at := <-arrived:
+		case at := <-t3.prompted:
 			times = append(times, at.Sub(began))
 			time.Sleep(settle)
 		case <-time.After(time.Minute):

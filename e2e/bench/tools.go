@@ -53,7 +53,6 @@ func timeTool(session *mcp.ClientSession, name string, arguments map[string]any,
 // measureTools goes through agentctl mcp, as an agent does.
 func (b *bench) measureTools() {
 	b.settings = []string{"ALLOW_PRIVATE_URLS=1", "AGENT_READ_RATE_LIMIT=0", "AGENT_WRITE_RATE_LIMIT=0"}
-	defer func() { b.settings = nil }()
 	up := b.startGateway("up", "tools", "--demo")
 	time.Sleep(idleFor)
 	b.headers = b.becomeDevice()

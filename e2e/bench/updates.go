@@ -44,7 +44,7 @@ func (b *bench) measureUpdates() {
 func (m *metered) as(headers map[string]string, method, path, body string) gjson.Result {
 	began := time.Now()
 	defer func() { m.took(time.Since(began)) }()
-	return (&bench{url: m.url, headers: headers}).call(method, path, body)
+	return m.bench.as(headers).call(method, path, body)
 }
 
 func (m *metered) publish(version string) string {

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const crowd = 5000
+
+type crowdMember struct {
+	owner     *bench
+	laptop    *standIn
+	completed chan string
+	commandID string
+}
+
+// measureCrowd gives each laptop an account of its own.
+func (b *bench) measureCrowd() {
+	gateway, members := b.startGateway("serve", "crowd"), make([]crowdMember, crowd)
+	dial := func(m *crowdMember, e enrolment) {
+		m.laptop = b.dial(e, func(id string) {
+			select {
+			case m.completed <- id:
+			default: // it was posted twice
+			}
+		})
+	}
+	inParallel(crowd, func(i int) {
+		m := &members[i]
+		m.owner, m.completed = b.signUp(fmt.Sprint("owner-", i)), make(chan string, 1)
+		dial(m, m.owner.enrol(10))
+	})
+	time.Sleep(idleFor)
+	fmt.Printf("\n%-44s %5.0f MiB %9s %5d MiB\n", fmt.Sprintf("memory with %d laptops connected", crowd), residentMiB(gateway), "", 500)
+
+	var storm sync.WaitGroup
+	began := time.Now()
+	for i := range members {
+		m := &members[i]
+		e := m.laptop.enrolment
+		storm.Go(func() { m.commandID = m.owner.prompt(e.EnvironmentID, e.ThreadID) })
+		storm.Go(func() {
+			must(0, m.laptop.conn.CloseNow())
+			dial(m, e)
+		})
+	}
+	storm.Wait()
+	for _, m := range members {
+		// The old socket may have stored the outcome, and lost its ack.
+		for m.owner.call(http.MethodGet, "/v1/commands/"+m.commandID, "").Get("command.status").String() != "completed" {
+			await(m.completed, "command "+m.commandID)
+		}
+	}
+	fmt.Printf("%-44s %7.1f s %9s %7d s\n", "all reconnect, and a prompt to each completes", time.Since(began).Seconds(), "", 30)
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Process.Pid)); err == nil {
+		fmt.Printf("%-44s %5d MiB\n", "memory at its peak", must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))/1024)
+	}
+	for _, m := range members {
+		_ = m.laptop.conn.CloseNow() // the measuring is over
+	}
+}
