@@ -89,3 +89,14 @@ func TestAHugeThreadOnASlowLinkDelaysNoApproval(t *testing.T) {
 	assert.Less(t, gateway.peakMiB(), 100)
 	assert.Less(t, connector.peakMiB(), 400)
 }
+
+func TestPagingThroughRecentTurnsDoesNotReadThemAgain(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	l.owner.awaitStatus(l.desk.submit(prompt("LONG1000")), "completed")
+	before, pages := l.t3Link.dialCount(), 0
+	for cursor := ""; pages == 0 || cursor != ""; pages++ {
+		cursor = l.owner.get(l.threadPath(sim.MainThread) + "/messages?cursor=" + cursor).is(200).text("nextCursor")
+	}
+	assert.Greater(t, pages, 10)
+	assert.LessOrEqual(t, l.t3Link.dialCount()-before, 2, "one read of the recent turns, and one of the whole")
+}

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/jonboulle/clockwork"
+
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
 )
@@ -17,8 +19,8 @@ import (
 const (
 	// partBytes fits a page even if every byte is escaped.
 	partBytes = protocol.MaxPageBytes / 6
-	// wholeKeptFor lets someone page back through a long thread with one read of it.
-	wholeKeptFor = 30 * time.Second
+	// keptFor counts from the last page, so that someone pages back through a long thread with one read of it.
+	keptFor = 30 * time.Second
 )
 
 // Errors of reading history.
@@ -33,10 +35,12 @@ type checkpoint struct {
 	count  int
 }
 
-// wholeThread is the one thread whose every entry is in memory.
-type wholeThread struct {
+// keptThread is the last one whose history was read: its recent turns, or the whole.
+type keptThread struct {
 	threadID string
 	entries  []protocol.Entry
+	whole    bool
+	forget   clockwork.Timer
 }
 
 // bulkCall runs on a socket of its own, one at a time, so that megabytes of history delay no approval.
@@ -57,8 +61,9 @@ func (s *Session) bulkCall(ctx context.Context, use func(*socket) error) error {
 
 // History returns up to limit entries before a cursor, or the newest.
 func (s *Session) History(ctx context.Context, threadID, cursor string, limit int) (page protocol.History, err error) {
-	if kept := s.whole.Load(); kept != nil && kept.threadID == threadID && cursor != "" {
-		if page, found := pageOf(kept.entries, cursor, limit); found {
+	if kept := s.kept.Load(); kept != nil && kept.threadID == threadID && cursor != "" {
+		if page, found := kept.page(cursor, limit); found {
+			kept.forget.Reset(keptFor)
 			return page, nil
 		}
 	}
@@ -68,13 +73,8 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 			if err != nil {
 				return err
 			}
-			entries := split(folded.entries())
-			if whole {
-				s.keepWhole(&wholeThread{threadID, entries})
-			}
-			// A page that reaches the start of the recent turns may not be at the start of the thread.
 			var found bool
-			if page, found = pageOf(entries, cursor, limit); found && (whole || page.NextCursor != "") {
+			if page, found = s.keep(&keptThread{threadID: threadID, entries: split(folded.entries()), whole: whole}).page(cursor, limit); found {
 				return nil
 			}
 		}
@@ -83,13 +83,19 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 	return page, err
 }
 
-// keepWhole is for whoever holds the place in bulk. The timer must not refer to the thread, or it would keep it in memory.
-func (s *Session) keepWhole(kept *wholeThread) {
-	if s.forgetWhole != nil {
-		s.forgetWhole.Stop()
+// page finds none that reaches the start of the recent turns, which may not be the start of the thread.
+func (k *keptThread) page(cursor string, limit int) (protocol.History, bool) {
+	page, found := pageOf(k.entries, cursor, limit)
+	return page, found && (k.whole || page.NextCursor != "")
+}
+
+// keep replaces the thread that is kept. The timer must not refer to it, or it would stay in memory.
+func (s *Session) keep(read *keptThread) *keptThread {
+	read.forget = s.socket.clock.AfterFunc(keptFor, func() { s.kept.Store(nil) })
+	if last := s.kept.Swap(read); last != nil {
+		last.forget.Stop()
 	}
-	s.whole.Store(kept)
-	s.forgetWhole = s.socket.clock.AfterFunc(wholeKeptFor, func() { s.whole.Store(nil) })
+	return read
 }
 
 // split cuts long entries into parts.

@@ -37,10 +37,9 @@ type Session struct {
 	// cancelsQueued is false for builds that cannot withdraw a waiting prompt.
 	cancelsQueued bool
 	// dial opens a second socket, for whoever holds the place in bulk.
-	dial        func(context.Context) (*socket, error)
-	bulk        chan struct{}
-	whole       atomic.Pointer[wholeThread]
-	forgetWhole clockwork.Timer
+	dial func(context.Context) (*socket, error)
+	bulk chan struct{}
+	kept atomic.Pointer[keptThread]
 
 	mu           sync.Mutex
 	sink         Sink
