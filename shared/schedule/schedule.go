@@ -100,10 +100,14 @@ func (s Schedule) Key() table.Key { return Key(s.UserID, s.ID) }
 
 // Due implements table.Work.
 func (s Schedule) Due() table.Due {
-	if at := cmp.Or(s.CheckAt, s.NextRunAt); !at.IsZero() {
-		return work.At(at)
+	switch {
+	case !s.NextRunAt.IsZero() && (s.CheckAt.IsZero() || s.NextRunAt.Reached(s.CheckAt)):
+		return work.At(s.NextRunAt) // a check that a fast clock asked for must not delay it
+	case !s.CheckAt.IsZero():
+		return work.At(s.CheckAt)
+	default:
+		return table.Due{}
 	}
-	return table.Due{}
 }
 
 // NewThread moves on to a thread that T3 does not have yet. Its id names the schedule, so that other prompts cost no look-up.
