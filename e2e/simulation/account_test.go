@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,6 +18,9 @@ import (
 )
 
 const speechHost = "speech.test"
+
+// wikis gives each a new address, or the process's cache of MCP versions would carry over from one history to the next.
+var wikis atomic.Int64
 
 // marker is in each text that a story sends. It names the account and the piece of work.
 var marker = regexp.MustCompile(`(alice|bruno)-([a-z]+)-\d+`)
@@ -98,7 +102,7 @@ func (a *account) setUp() {
 	})
 	a.schedulePath, a.firstOccurrence = "/v1/schedules/"+made.Get("schedule.id").Str, made.Get("schedule.nextRunAt").Time()
 
-	made = a.owner.must("POST /v1/connections", object{"name": "Wiki", "url": "https://" + a.name + ".wiki.test/mcp", "auth": object{"type": "none"}})
+	made = a.owner.must("POST /v1/connections", object{"name": "Wiki", "url": fmt.Sprintf("https://%s.wiki.test/%06d", a.name, wikis.Add(1)), "auth": object{"type": "none"}})
 	a.toolRef = made.Get("connection.service").Str + "/add_page"
 	a.owner.must("POST /v1/connections/"+made.Get("connection.id").Str+"/grants", object{"scope": "account"})
 	a.agent = client{a, "agent", map[string]string{"Authorization": "Connector " + state.ConnectorID + "." + state.Secret}}

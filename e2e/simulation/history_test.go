@@ -60,6 +60,16 @@ type record struct {
 	violations []violation
 	// struck lists each fault with its time and place.
 	struck []string
+	lines  []func() string
+}
+
+// story has each request, frame, fault and log line.
+func (r record) story() string {
+	var text strings.Builder
+	for _, line := range r.lines {
+		text.WriteString(line())
+	}
+	return text.String()
 }
 
 // play runs one history. It replaces the process's randomness and HTTP transport, so tests that call it are not parallel.
@@ -178,9 +188,12 @@ func (h *history) violate(broken invariant, format string, args ...any) {
 }
 
 func (h *history) trace(kind, format string, args ...any) {
-	if *tracing {
-		fmt.Printf("%s %-7s %.700s\n", time.Now().Format("04:05.000"), kind, fmt.Sprintf(format, args...))
-	}
+	at := time.Now()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lines = append(h.lines, func() string {
+		return fmt.Sprintf("%s %-7s %.700s\n", at.Format("04:05.000"), kind, fmt.Sprintf(format, args...))
+	})
 }
 
 // log also finds panics, which a handler turns into an error like any other.

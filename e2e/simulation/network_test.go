@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"sync"
 
 	"github.com/coder/websocket"
@@ -45,7 +46,12 @@ func serve(handler http.Handler, r *http.Request) *http.Response {
 // outside is a service that functions call.
 func outside(handler http.Handler) roundTripper {
 	return func(r *http.Request) (*http.Response, error) {
-		return answer(r.Context(), outsideCalls, writing, func() (*http.Response, error) { return serve(handler, r), nil })
+		return answer(r.Context(), outsideCalls, writing, func() (*http.Response, error) {
+			if trace := httptrace.ContextClientTrace(r.Context()); trace != nil && trace.GotConn != nil {
+				trace.GotConn(httptrace.GotConnInfo{}) // by which a caller knows that its request may have arrived
+			}
+			return serve(handler, r), nil
+		})
 	}
 }
 
