@@ -12,7 +12,6 @@ const heading = (page, name) => page.getByRole('heading', { name, exact: true })
 
 const test = base.extend({
   /** A server for the identity provider, and a gateway that is started with the settings for it. */
-  // eslint-disable-next-line no-empty-pattern
   service: async ({}, use) => {
     const server = createServer().listen(0, '127.0.0.1')
     await once(server, 'listening')

@@ -27,7 +27,7 @@ type TimingInput struct {
 }
 
 // The 29th of February can be eight years away.
-var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
+var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
 
 var (
 	spacedComma = regexp.MustCompile(` ?, ?`)

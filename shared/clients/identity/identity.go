@@ -57,8 +57,8 @@ func New(s settings.SignIn, clock clockwork.Clock) Provider {
 // The operator chose these addresses, so they may be private.
 var client = &http.Client{Timeout: callTimeout}
 
-func refuse(format string, args ...any) error {
-	return fault.New(fault.Unauthenticated, "invalid_token", "This token is not valid here: %s.", fmt.Sprintf(format, args...))
+func refuse(cause string) error {
+	return fault.New(fault.Unauthenticated, "invalid_token", "This token is not valid here: %s.", cause)
 }
 
 // outage is not a 401, which would make a client forget a good credential.
