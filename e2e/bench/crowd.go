@@ -33,7 +33,7 @@ func (b *bench) measureCrowd() {
 	inParallel(crowd, func(i int) {
 		m := &members[i]
 		m.owner, m.completed = b.signUp(fmt.Sprint("owner-", i)), make(chan string, 1)
-		dial(m, m.owner.enrol(10))
+		dial(m, m.owner.enrol(5))
 	})
 	time.Sleep(idleFor)
 	fmt.Printf("\n%-44s %5.0f MiB %9s %5d MiB\n", fmt.Sprintf("memory with %d laptops connected", crowd), residentMiB(gateway), "", 500)
@@ -50,12 +50,13 @@ func (b *bench) measureCrowd() {
 		})
 	}
 	storm.Wait()
-	for _, m := range members {
+	inParallel(crowd, func(i int) {
+		m := members[i]
 		// The old socket may have stored the outcome, and lost its ack.
 		for m.owner.call(http.MethodGet, "/v1/commands/"+m.commandID, "").Get("command.status").String() != "completed" {
 			await(m.completed, "command "+m.commandID)
 		}
-	}
+	})
 	fmt.Printf("%-44s %7.1f s %9s %7d s\n", "all reconnect, and a prompt to each completes", time.Since(began).Seconds(), "", 30)
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Process.Pid)); err == nil {
 		fmt.Printf("%-44s %5d MiB\n", "memory at its peak", must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))/1024)

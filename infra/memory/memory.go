@@ -15,12 +15,14 @@ const (
 	headroom = 32 << 20
 	// mostPercent bounds the overshoot of a heap that grows between two looks.
 	mostPercent = 400
+	// A heap of largeBytes is collected more often than by default.
+	largeBytes, leastPercent = 96 << 20, 50
 	// A process is idle when it allocates less than idleBytes between two looks.
 	idleBytes      = 256 << 10
 	worthReturning = 2 << 20
 )
 
-// Manage collects a small heap less often, unless GOGC is set, and returns free memory to the system when work stops.
+// Manage collects a small heap less often and a large one more, unless GOGC is set, and returns free memory to the system when work stops.
 func Manage(ctx context.Context) {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	ticker := time.NewTicker(lookEvery)
@@ -34,7 +36,7 @@ func Manage(ctx context.Context) {
 		}
 		metrics.Read(samples)
 		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()+samples[2].Value.Uint64()
-		if wanted := min(max(headroom/max(live, 1), 1)*100, mostPercent); wanted != percent && os.Getenv("GOGC") == "" {
+		if wanted := percentFor(live); wanted != percent && os.Getenv("GOGC") == "" {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
 		}
@@ -47,4 +49,11 @@ func Manage(ctx context.Context) {
 		}
 		atLastLook = allocated
 	}
+}
+
+func percentFor(live uint64) uint64 {
+	if live >= largeBytes {
+		return leastPercent
+	}
+	return min(max(headroom/max(live, 1), 1)*100, mostPercent)
 }

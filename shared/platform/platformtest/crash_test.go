@@ -178,3 +178,21 @@ func TestALogReadsNothingOfAnEarlierLap(t *testing.T) {
 		assert.Equal(t, want, records, lap)
 	}
 }
+
+func TestEmbeddedTableCopiesACheckpointOfManyTransactionsWhole(t *testing.T) {
+	store, want := reopen(t, t.TempDir(), nil), map[string]string{}
+	defer store.Close()
+	for commit := range 45 {
+		writes := make([]table.Write, table.MaxCommitWrites)
+		for i := range writes {
+			sort := fmt.Sprint(i, "#", commit)
+			writes[i], want[sort] = put(sort, "1", ""), "1"
+		}
+		require.NoError(t, store.Commit(t.Context(), writes))
+	}
+	var file bytes.Buffer
+	require.NoError(t, store.CopyTo(&file))
+	copied := reopen(t, t.TempDir(), map[string][]byte{"table.db": file.Bytes()})
+	defer copied.Close()
+	assert.True(t, maps.Equal(want, contents(t, copied)))
+}

@@ -76,13 +76,12 @@ func Open(path string) (*Table, error) {
 
 // CopyTo writes one file that holds every commit so far. Commits go on, unless a checkpoint must grow the file.
 func (t *Table) CopyTo(w io.Writer) error {
-	if err := t.checkpoint(0); err != nil {
+	tx, err := t.wholeSnapshot()
+	if err != nil {
 		return err
 	}
-	return t.db.View(func(tx *bolt.Tx) error {
-		_, err := tx.WriteTo(w)
-		return err
-	})
+	_, err = tx.WriteTo(w)
+	return errors.Join(err, tx.Rollback())
 }
 
 // Get implements table.Table.
