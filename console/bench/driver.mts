@@ -71,6 +71,13 @@ async function read({ enrolment: { environmentId, threadId } }: Laptop): Promise
   return performance.now() - began
 }
 
+/** A route that reads no record shows what the driver and HTTP alone allow. */
+async function readNothing(): Promise<number> {
+  const began = performance.now()
+  await owner.call('/health')
+  return performance.now() - began
+}
+
 /** The gateway's is known only on Linux, in hundredths of a second. */
 function processorMs(): { driver: number; gateway: number } {
   const { user, system } = process.cpuUsage()
@@ -117,5 +124,6 @@ const oneByOne = await phase(1, counts.oneByOne, sendAndSettle)
 const prompts = await phase(callers, counts.prompts, (caller) => send(laptops[caller % laptops.length]!))
 await phase(callers, counts.warmUp, () => read(first))
 const reads = await phase(callers, counts.reads, () => read(first))
+const emptyReads = await phase(callers, counts.reads, readNothing)
 await pause(stragglersMs)
-process.stdout.write(JSON.stringify({ oneByOne, prompts, reads, sent: sent.size, repeats }), () => process.exit(0))
+process.stdout.write(JSON.stringify({ oneByOne, prompts, reads, emptyReads, sent: sent.size, repeats }), () => process.exit(0))

@@ -49,6 +49,7 @@ func (b *bench) measureBesidePeer() {
 	row("the same, p95", ours.Get("oneByOne.p95").Float(), "send_to_agent_ms.p95", "")
 	row("prompts a second, 32 senders", ours.Get("prompts.perSecond").Float(), "prompts_per_s", "at least 3")
 	row("status reads a second", ours.Get("reads.perSecond").Float(), "reads_per_s", "at least 2")
+	row("the same for /health, which reads nothing", ours.Get("emptyReads.perSecond").Float(), "reads_per_s", "")
 	row("MiB of idle memory", idle, "idle_rss_mib", "at most 0.2")
 	row("ms from start to healthy", milliseconds(startup), "startup_ms", "at most 0.1")
 	for _, phase := range []string{"prompts", "reads"} {
