@@ -164,6 +164,7 @@ func TestArchivingWithAnAnswerOnItsWayCallsItUnknownAndRaisesNothing(t *testing.
 	l := newWorld(t).addLaptop(2)
 	phone := l.owner.subscribe("/v1")
 	_, id := l.raise("APPROVE")
+	until(t, "the phone is told", func() bool { return len(phone.named("notification.created")) > 0 })
 	l.uplink.silence()
 	answer := l.owner.with("Prefer", "respond-async").post(l.threadPath(sim.MainThread)+"/approvals/"+id, object{"decision": "accept"}).is(202)
 	l.owner.post("/v1/t3/environments/"+l.id+"/archive", nil).is(200)

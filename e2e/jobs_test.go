@@ -194,7 +194,9 @@ func TestAJobThatNobodyCanSpeakForIsUnknownOrStopped(t *testing.T) {
 	until(t, "the thread is gone", func() bool { return l.owner.get(l.path()+"/threads/"+sim.FullAccessThread).status == 404 })
 
 	l.switchOff()
-	require.NoError(t, os.RemoveAll(filepath.Join(string(l.options.Folder), "agent-jobs", lost.text("jobId"))))
+	until(t, "the job's folder is gone, though its supervisor writes there", func() bool {
+		return os.RemoveAll(filepath.Join(string(l.options.Folder), "agent-jobs", lost.text("jobId"))) == nil
+	})
 	l.startConnector()
 	l.awaitJob(lost, "unknown")
 	until(t, "both have stopped", func() bool { return !alive(l.noted("lost")) && !alive(l.noted("orphan")) })
