@@ -3,8 +3,8 @@ package main
 
 import (
 	"agentcontroller/functions/inbox"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 	"agentcontroller/shared/httpapi"
 )
 
-func main() { wiring.Lambda(httpapi.Serve(inbox.Routes())) }
+func main() { boot.Lambda(httpapi.Serve(inbox.Routes())) }

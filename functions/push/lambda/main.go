@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/push"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(push.Handler) }
+func main() { boot.Lambda(push.Handler) }

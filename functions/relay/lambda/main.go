@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/relay"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(relay.Handler) }
+func main() { boot.Lambda(relay.Handler) }

@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/retention"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(retention.Handler) }
+func main() { boot.Lambda(retention.Handler) }

@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/tick"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(tick.Handler) }
+func main() { boot.Lambda(tick.Handler) }

@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/tools"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(tools.Handler) }
+func main() { boot.Lambda(tools.Handler) }

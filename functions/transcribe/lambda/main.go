@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/transcribe"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(transcribe.Handler) }
+func main() { boot.Lambda(transcribe.Handler) }

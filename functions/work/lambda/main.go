@@ -3,7 +3,7 @@ package main
 
 import (
 	"agentcontroller/functions/work"
-	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/app/boot"
 )
 
-func main() { wiring.Lambda(work.Handler) }
+func main() { boot.Lambda(work.Handler) }

@@ -44,7 +44,7 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		}
 	}()
 	// The format is checked before anything else in the folder is touched.
-	if gateway, err = base.finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub)}); err != nil {
+	if gateway, err = base.Finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub)}); err != nil {
 		return nil, nil, err
 	}
 	signingKey, err := keyFile(filepath.Join(dir, SigningKeyFile))

@@ -2,106 +2,23 @@
 package wiring
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"os"
 
-	"github.com/aws/aws-lambda-go/lambda"
-	"github.com/aws/aws-lambda-go/lambdacontext"
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/clients/identity"
-	"agentcontroller/shared/clients/outbound"
-	"agentcontroller/shared/clients/provider"
-	"agentcontroller/shared/clients/push"
-	"agentcontroller/shared/logs"
-	"agentcontroller/shared/platform/blob/s3blob"
-	"agentcontroller/shared/platform/queue/sqsqueue"
-	"agentcontroller/shared/platform/socket/apigateway"
-	"agentcontroller/shared/platform/ssmkey"
-	"agentcontroller/shared/platform/table/dynamotable"
-	"agentcontroller/shared/ratelimit"
-	"agentcontroller/shared/seal"
-	"agentcontroller/shared/settings"
-	"agentcontroller/shared/vapid"
+	"agentcontroller/shared/app/boot"
 )
 
 // Base is what an App needs on any platform.
-type Base struct {
-	Settings settings.Settings
-	Clock    clockwork.Clock
-	Log      *slog.Logger
-}
+type Base = boot.Base
 
-func (b Base) finish(ctx context.Context, a *app.App) (*app.App, error) {
-	a.Settings, a.Clock, a.Log, a.Limiter = b.Settings, b.Clock, b.Log, ratelimit.New(a.Table, b.Settings)
-	a.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
-	a.Provider = identity.New(b.Settings.SignIn, b.Clock)
-	a.Catalogs = app.NewCatalogCache()
-	a.Pusher = &push.Sender{HTTP: a.Outbound, Subject: vapid.Subject(b.Settings.PushSubject, string(b.Settings.PublicBaseURL))}
-	a.Transcriber, a.Describer = provider.NewTranscriber(b.Settings.Media), provider.NewDescriber(b.Settings.Media)
-	return a, a.CheckFormat(ctx)
-}
-
-// AWS uses the table, bucket, queues and WebSocket API that the settings name.
+// AWS finds credentials as the AWS CLI does, and uses the table, bucket and queues that the settings name.
 func AWS(ctx context.Context, base Base, options ...func(*config.LoadOptions) error) (*app.App, error) {
 	found, err := config.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
-	return onAWS(ctx, base, found)
-}
-
-// roleConfig is the function's own role. The SDK's search for credentials would add four services to each binary.
-func roleConfig() aws.Config {
-	role := aws.Config{
-		Region:                     os.Getenv("AWS_REGION"),
-		Credentials:                credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")),
-		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
-		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenSupported,
-	}
-	if standIn := os.Getenv("AWS_ENDPOINT_URL"); standIn != "" {
-		role.BaseEndpoint = &standIn
-	}
-	return role
-}
-
-func onAWS(ctx context.Context, base Base, aws aws.Config) (*app.App, error) {
-	s := base.Settings
-	if s.TableName == "" || s.BucketName == "" || s.WorkQueueURL == "" {
-		return nil, errors.New("the AWS platform needs the settings TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
-	}
-	return base.finish(ctx, &app.App{
-		Table:         dynamotable.New(aws, s.TableName),
-		Blobs:         s3blob.New(aws, s.BucketName),
-		Work:          sqsqueue.New(aws, s.WorkQueueURL),
-		Push:          sqsqueue.New(aws, cmp.Or(s.PushQueueURL, s.WorkQueueURL)),
-		Transcription: sqsqueue.New(aws, cmp.Or(s.TranscribeQueueURL, s.WorkQueueURL)),
-		Retention:     sqsqueue.New(aws, cmp.Or(s.RetentionQueueURL, s.WorkQueueURL)),
-		Tools:         sqsqueue.New(aws, cmp.Or(s.ToolQueueURL, s.WorkQueueURL)),
-		Sockets:       apigateway.New(aws, s.SocketURL),
-		Seal:          seal.New(ssmkey.ForTable(aws, s.TableName)),
-	})
-}
-
-// Lambda is a function's main: it wires the App once per cold start, and serves.
-func Lambda[Handler any](handler func(*app.App) Handler) {
-	loaded, err := settings.Load(os.Environ())
-	base := Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName)}
-	var gateway *app.App
-	if err = cmp.Or(err, loaded.CheckProduction()); err == nil {
-		gateway, err = onAWS(context.Background(), base, roleConfig())
-	}
-	if err != nil {
-		base.Log.Error("cannot start", "error", err)
-		os.Exit(1)
-	}
-	lambda.Start(handler(gateway))
+	return boot.OnAWS(ctx, base, found)
 }
