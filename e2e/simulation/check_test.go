@@ -138,6 +138,10 @@ func (c *audit) checkCommands() {
 	}
 }
 
+func dismissed(turn sim.Turn) bool {
+	return turn.Request.Answer == "cancel" || turn.Request.Answer == "{}"
+}
+
 func isPrompt(kind string) bool {
 	return kind == command.TypePrompt || kind == command.TypeAudio || kind == command.TypeShell
 }
@@ -151,7 +155,8 @@ func (c *audit) isTrue(shown gjson.Result, turn sim.Turn, ran bool) bool {
 		return ran == (code == "turn_failed") && (!ran || turn.Status == "failed")
 	case command.Cancelled:
 		if code == "interrupted" || code == "turn_cancelled" {
-			return turn.Status == "interrupted" || turn.Status == "cancelled" || l.died[turn.MessageID]
+			// A stop first dismisses what the agent waits for, which alone may end its turn.
+			return turn.Status == "interrupted" || turn.Status == "cancelled" || l.died[turn.MessageID] || dismissed(turn)
 		}
 		return turn.StartedAt == ""
 	case command.Unknown:

@@ -45,9 +45,9 @@ func (c *audit) checkAnswers() {
 			kind, raises = "question", notification.InputRequired
 		}
 		yes, given := c.soleVerdict(request.ID, kind)
-		heardYes, dismissed := request.Answer == "accept" || strings.Contains(request.Answer, c.name), request.Answer == "cancel" || request.Answer == "{}"
+		heardYes := request.Answer == "accept" || strings.Contains(request.Answer, c.name)
 		// Protocol 1 takes an answer to a request that has just died.
-		if request.Answer != "" && !dismissed {
+		if request.Answer != "" && !dismissed(turn) {
 			c.expect(!given || yes == heardYes, oneVerdict, "%s %s was acknowledged as %v, and its agent heard %s", kind, request.ID, yes, request.Answer)
 		} else {
 			c.expect(!given || c.laptop.t3Setup.Protocol == 1, trueEnd, "an answer to %s completed, and its agent heard %q", request.ID, request.Answer)
