@@ -42,9 +42,6 @@ func Manage(ctx context.Context) {
 		}
 		if allocated-atLastLook < idleBytes && allocated-atLastReturn > worthReturning {
 			debug.FreeOSMemory()
-			if atLastReturn == 0 {
-				shedStartUpCode()
-			}
 			atLastReturn = allocated
 		}
 		atLastLook = allocated
