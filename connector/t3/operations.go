@@ -14,6 +14,8 @@ import (
 // settleWait bounds the wait for T3 to take in the answers that precede an interrupt.
 const settleWait = 2 * time.Second
 
+const settleRounds = 8
+
 // Step names a T3 command. T3 de-duplicates on CommandID, so a step may be repeated.
 type Step struct{ CommandID, ThreadID string }
 
@@ -115,6 +117,13 @@ func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(mess
 			}
 		}
 	}
+	if len(seen.queuedRuns) > 0 {
+		// One of them may have started instead.
+		var err error
+		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
+			return err
+		}
+	}
 	return s.halt(ctx, step, seen, true)
 }
 
@@ -129,12 +138,10 @@ func (s *Session) Dequeue(ctx context.Context, step Step, seen View, messageID s
 }
 
 func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) error {
-	if err := s.SettleBlockers(ctx, step, seen); err != nil {
-		return err
-	}
 	command := s.dialect.halt(seen, stop)
-	if command == nil {
-		return nil
+	runID, _ := command["runId"].(string) // with none, it hits whichever turn runs by then
+	if err := s.settle(ctx, step, seen, runID); err != nil || command == nil {
+		return err
 	}
 	_, err := s.dispatch(ctx, step, command)
 	if _, refused := errors.AsType[*Refusal](err); !refused {
@@ -149,23 +156,42 @@ func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) err
 
 // SettleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
 func (s *Session) SettleBlockers(ctx context.Context, step Step, seen View) error {
-	if len(seen.Blockers) == 0 {
-		return nil
-	}
-	for _, blocker := range seen.Blockers {
-		decision := "cancel"
-		if blocker.Kind == protocol.BlockerQuestion {
-			decision = ""
+	return s.settle(ctx, step, seen, "")
+}
+
+// settle also closes what opens meanwhile. Given a run, it leaves any later run's requests open.
+func (s *Session) settle(ctx context.Context, step Step, seen View, runID string) error {
+	settled := map[string]bool{}
+	isSettled := func(blocker protocol.Blocker) bool { return settled[blocker.RequestID] }
+	for range settleRounds {
+		open := slices.DeleteFunc(slices.Clone(seen.Blockers), isSettled)
+		if len(open) == 0 || (runID != "" && seen.activeRunID != runID) {
+			return nil
 		}
-		err := s.Respond(ctx, step.then("settle_"+protocol.Key(blocker.RequestID)), blocker.RequestID, decision, map[string]any{})
-		if err = unlessRefused(err); err != nil {
+		for _, blocker := range open {
+			if err := s.dismiss(ctx, step, blocker); err != nil {
+				return err
+			}
+			settled[blocker.RequestID] = true
+		}
+		waiting, cancel := context.WithTimeout(ctx, settleWait)
+		// A dead agent's request never closes, so running out of time is no failure.
+		_, _ = s.watch(waiting, step.ThreadID, func(_ detail, view View) bool { return !slices.ContainsFunc(view.Blockers, isSettled) })
+		cancel()
+		var err error
+		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
 			return err
 		}
 	}
-	waiting, cancel := context.WithTimeout(ctx, settleWait)
-	defer cancel()
-	_, _ = s.watch(waiting, step.ThreadID, func(_ detail, view View) bool { return len(view.Blockers) == 0 }) // the halt follows anyway
-	return nil
+	return errors.New("the agent asks again each time that it is dismissed")
+}
+
+func (s *Session) dismiss(ctx context.Context, step Step, blocker protocol.Blocker) error {
+	decision := "cancel"
+	if blocker.Kind == protocol.BlockerQuestion {
+		decision = ""
+	}
+	return unlessRefused(s.Respond(ctx, step.then("settle_"+protocol.Key(blocker.RequestID)), blocker.RequestID, decision, map[string]any{}))
 }
 
 // unlessRefused drops the refusal of a step that someone else has made needless.

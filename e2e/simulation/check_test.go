@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -142,6 +143,14 @@ func dismissed(turn sim.Turn) bool {
 	return turn.Request.Answer == "cancel" || turn.Request.Answer == "{}"
 }
 
+// endedAsHalted is a stated limit of protocol 1: the turn ended by itself between the connector's look and its interrupt.
+func (c *audit) endedAsHalted(turn sim.Turn) bool {
+	ended, err := time.Parse(time.RFC3339, turn.CompletedAt)
+	return err == nil && slices.ContainsFunc(c.laptop.halts[turn.ThreadID], func(at time.Time) bool {
+		return !at.Before(ended) && at.Sub(ended) <= longestStall
+	})
+}
+
 func isPrompt(kind string) bool {
 	return kind == command.TypePrompt || kind == command.TypeAudio || kind == command.TypeShell
 }
@@ -156,7 +165,7 @@ func (c *audit) isTrue(shown gjson.Result, turn sim.Turn, ran bool) bool {
 	case command.Cancelled:
 		if code == "interrupted" || code == "turn_cancelled" {
 			// A stop first dismisses what the agent waits for, which alone may end its turn.
-			return turn.Status == "interrupted" || turn.Status == "cancelled" || l.died[turn.MessageID] || dismissed(turn)
+			return turn.Status == "interrupted" || turn.Status == "cancelled" || l.died[turn.MessageID] || dismissed(turn) || c.endedAsHalted(turn)
 		}
 		return turn.StartedAt == ""
 	case command.Unknown:

@@ -13,10 +13,11 @@ func (c *audit) checkRecordings() {
 	}
 	for _, job := range c.jobs {
 		id, milestone := job.Get("id").Str, job.Get("milestone").Str
-		_, ran := c.turnOf[job.Get("commandId").Str]
+		turn, ran := c.turnOf[job.Get("commandId").Str]
+		dequeued := turn.Status == "cancelled" && turn.StartedAt == ""
 		c.saw("recording", milestone)
 		c.expect(milestone != "transcribing", oneTurn, "the recording's job %s is forgotten at %s", id, job.Get("stage"))
-		c.expect(milestone == "review" || ran == (milestone == "sent"), oneTurn, "the recording's job %s is %s, and ran: %v", id, milestone, ran)
+		c.expect(milestone == "review" || ran == (milestone == "sent") || (dequeued && milestone == "failed"), oneTurn, "the recording's job %s is %s, and ran: %v", id, milestone, ran)
 	}
 	turns := c.turnsWith(c.name + "-recording-")
 	c.expect(turns <= 1, oneTurn, "the recording started %d turns", turns)

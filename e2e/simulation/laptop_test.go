@@ -33,6 +33,7 @@ type laptop struct {
 	stopT3        func()
 	stopConnector func()
 	takesNextLate atomic.Bool
+	beforeNext    atomic.Pointer[func()]
 	losing        atomic.Pointer[func([]byte) bool]
 
 	mu          sync.Mutex
@@ -42,6 +43,8 @@ type laptop struct {
 	promptedAt map[string]time.Time
 	// answers has the commandIds that T3 was given for each request.
 	answers map[string]map[string]bool
+	// halts has the laptop's time at each interrupt or stop of a thread on protocol 1.
+	halts map[string][]time.Time
 	// died has the messages whose turns were running when T3 went down.
 	died                   map[string]bool
 	restarted, lostJournal bool
@@ -49,6 +52,7 @@ type laptop struct {
 
 func (a *account) addLaptop(version int) {
 	l := &laptop{account: a, clock: newClock(), busy: make(chan struct{}), promptedAt: map[string]time.Time{}, answers: map[string]map[string]bool{}, died: map[string]bool{}}
+	l.halts = map[string][]time.Time{}
 	a.laptop, a.internet[a.name+".gateway.test"] = l, roundTripper(l.reachGateway)
 	l.t3Setup = sim.Config{BaseDir: filepath.Join(a.dir, a.name+"-t3"), Protocol: version, Clock: l.clock, OnPrompt: l.notePrompt}
 	l.options = connector.Options{
@@ -191,6 +195,9 @@ func (l *laptop) noteCommand(command gjson.Result) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if kind, thread := command.Get("type").Str, command.Get("threadId").Str; kind == "thread.turn.interrupt" || kind == "thread.session.stop" {
+		l.halts[thread] = append(l.halts[thread], l.clock.Now())
+	}
 	if id := command.Get("requestId").Str; id != "" {
 		if l.answers[id] == nil {
 			l.answers[id] = map[string]bool{}

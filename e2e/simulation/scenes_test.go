@@ -102,3 +102,55 @@ func TestAPromptThatT3TakesFromAClosedSocketIsNotCalledFailed(t *testing.T) {
 		assert.Equal(t, "completed", a.shown(id).Get("status").Str)
 	})
 }
+
+// askMeanwhile ends the running turn and starts one that asks, just before T3 gets the connector's next command.
+func (a *account) askMeanwhile() {
+	a.laptop.beforeNext.Store(new(func() {
+		a.laptop.t3.Hurry(deskThread)
+		time.Sleep(100 * time.Millisecond)
+		a.laptop.t3.Type(deskThread, "ASK")
+		time.Sleep(100 * time.Millisecond)
+	}))
+}
+
+func (a *account) halt(action string) string {
+	defer time.Sleep(10 * time.Second)
+	return a.do(object{"type": "session_control", "action": action})
+}
+
+func TestAStopSettlesAQuestionThatOpensMeanwhile(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.ask("APPROVE: ls")
+		a.askMeanwhile()
+		assert.Equal(t, "completed", a.shown(a.halt("stop")).Get("status").Str)
+		assert.Equal(t, "interrupted", a.laptop.turns()[1].Status)
+		assert.Empty(t, a.inbox())
+	})
+}
+
+func TestAnInterruptSettlesALaterQuestionOnlyIfItWillHitItsTurn(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.ask("APPROVE: ls")
+		a.askMeanwhile()
+		a.halt("interrupt")
+		if later := a.laptop.turns()[1]; a.laptop.t3Setup.Protocol == 1 {
+			assert.Equal(t, "interrupted", later.Status)
+		} else {
+			assert.Equal(t, "pending", later.Request.Status)
+		}
+	})
+}
+
+func TestAStopEndsAPromptThatLeavesTheQueueMeanwhile(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.ask("SLOW")
+		next := a.ask("ASK")
+		a.laptop.beforeNext.Store(new(func() {
+			a.laptop.t3.Hurry(deskThread)
+			time.Sleep(100 * time.Millisecond)
+		}))
+		a.halt("stop")
+		assert.Equal(t, "cancelled", a.shown(next).Get("status").Str)
+		assert.Empty(t, a.inbox())
+	})
+}

@@ -12,6 +12,8 @@ import (
 // t3Backlog is how long T3 may take to act on a command whose socket has closed.
 const t3Backlog = 3 * time.Second
 
+const longestStall = 30 * time.Second
+
 // reachT3 is the connector's way to T3. It is a stream, so it loses and reorders nothing until it breaks.
 func (l *laptop) reachT3(r *http.Request) (*http.Response, error) {
 	d := l.dice(l.name + "'s T3 link")
@@ -45,7 +47,7 @@ func (l *laptop) passReplies(d *dice, t3, connector *websocket.Conn) {
 			return
 		}
 		if l.sleep(d.between(0, time.Millisecond)); d.strikes(t3Slow) {
-			l.sleep(d.between(0, pick(d, time.Second, 30*time.Second)))
+			l.sleep(d.between(0, pick(d, time.Second, longestStall)))
 		}
 		_ = connector.Write(l.life, websocket.MessageText, frame) // T3 may still have a command to take
 	}
@@ -62,6 +64,9 @@ func (l *laptop) passCommands(link *dice, connector, t3 *websocket.Conn) {
 		l.sleep(link.between(0, time.Millisecond))
 		if tag := gjson.GetBytes(frame, "tag").Str; tag == "orchestration.dispatchCommand" || tag == "terminal.write" {
 			command := gjson.GetBytes(frame, "payload")
+			if meanwhile := l.beforeNext.Swap(nil); meanwhile != nil {
+				(*meanwhile)()
+			}
 			switch d := l.dice(l.name + " tells T3 " + command.Get("type").Str); {
 			case l.takesNextLate.Swap(false):
 				_ = connector.CloseNow()
