@@ -4,18 +4,22 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/infra/backup"
 	"agentcontroller/infra/local"
+	"agentcontroller/shared/app/wiring"
 )
 
 func TestABackupOfABusyGatewayComesBackWhole(t *testing.T) {
@@ -63,6 +67,7 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "backup.zip")
 	m.start("backup", file).exits(1).prints("there is no gateway's data at")
 	m.operatorToken()
+	m.start("backup", t.TempDir()).exits(2).prints("is a folder")
 	assert.EqualValues(t, 3, gjson.Get(m.start("backup", "--json", file).exits(0).stdout.String(), "files").Int())
 	whole := must(os.ReadFile(file))
 	flipped := bytes.Clone(whole)
@@ -85,4 +90,67 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 		m.start("restore", "--data", dir, file).exits(1).prints(cause)
 		assert.Empty(t, must(os.ReadDir(dir)), cause)
 	}
+}
+
+func (w *world) backUp() (file string) {
+	out := must(os.Create(filepath.Join(w.t.TempDir(), "backup.zip")))
+	require.NoError(w.t, errors.Join(backup.Write(w.t.Context(), w.gateway, w.dataDir, out), out.Close()))
+	return out.Name()
+}
+
+// moveToRestored brings a backup back so much later, and has the laptop dial that gateway from now on.
+func (l *laptop) moveToRestored(file string, later time.Duration) {
+	dir := l.t.TempDir()
+	l.switchOff()
+	must(backup.Restore(l.t.Context(), wiring.Base{Settings: l.gateway.Settings, Clock: l.clock, Log: l.log("restore")}, file, dir))
+	l.world = prepareWorldIn(l.t, dir, l.clock.Now().Add(later))
+	l.serve()
+	l.uplink.setTarget(l.url)
+	l.desk.url = l.url
+}
+
+func TestARestoredGatewayNeverSaysThatWhatRanDidNot(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	running := l.desk.submit(prompt("APPROVE"))
+	requestID := l.awaitCard("providerApprovals").text("providerApprovals.0.requestId")
+	l.owner.awaitStatus(running, "dispatched")
+	l.switchOff()
+	patient := l.desk.with("Prefer", "respond-async")
+	late, inTime := patient.submit(prompt("ECHO late"), object{"deliverWithinSeconds": 3600}), patient.submit(prompt("ECHO in time"), object{"deliverWithinSeconds": 8 * 3600})
+	file := l.backUp()
+	l.startConnector()
+	l.awaitLive()
+	patient.submit(decision(requestID, "accept"))
+	l.passTimeUntilStatus(inTime, "completed")
+
+	l.moveToRestored(file, 2*time.Hour)
+	l.owner.post("/v1/commands/"+inTime+"/cancel", nil).fails(409, "not_cancellable")
+	l.startConnector()
+	l.passTimeUntilStatus(inTime, "completed")
+	for _, id := range []string{running, late} {
+		assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(id).get("command.[status,result.code]").Raw)
+	}
+	assert.Equal(t, []string{"APPROVE", "ECHO late", "ECHO in time"}, l.prompts())
+}
+
+func TestALostSealingKeyIsNotReplacedInSilence(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	token, path := m.operatorToken(), filepath.Join(m.home, "data", wiring.SealKeyFile)
+	pushKey := func() string {
+		serve, address := m.startGateway("serve")
+		defer func() {
+			require.NoError(t, serve.cmd.Process.Signal(syscall.SIGTERM))
+			serve.exits(0)
+		}()
+		return caller{t: t, url: address}.bearer(token).get("/v1/push/config").is(200).body
+	}
+	before, key := pushKey(), must(os.ReadFile(path))
+	require.NoError(t, os.Remove(path))
+	m.start("serve", "--addr", "127.0.0.1:0").exits(1).prints("seal.key is missing")
+	require.NoError(t, os.WriteFile(path, []byte("\uFEFF"+string(key)+"\r\n"), 0o600))
+	assert.Equal(t, before, pushKey(), "pasted back with an editor")
+	require.NoError(t, os.WriteFile(path, []byte("a long random text in place of the lost one"), 0o600))
+	assert.NotEqual(t, before, pushKey())
 }

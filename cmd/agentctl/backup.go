@@ -70,6 +70,9 @@ func writeBackup(ctx context.Context, dataDir, file string) (contents backup.Con
 	if within(dataDir, file) {
 		return contents, misuse("a backup belongs outside the data folder")
 	}
+	if present, err := os.Stat(file); err == nil && present.IsDir() {
+		return contents, misuse("%s is a folder. Name a file, such as %s", file, filepath.Join(file, "gateway.zip"))
+	}
 	partial, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".partial-")
 	if err != nil {
 		return contents, err

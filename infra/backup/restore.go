@@ -83,7 +83,7 @@ func Restore(ctx context.Context, base wiring.Base, path, dir string) (Contents,
 	}
 	gateway, release, err := wiring.Embedded(ctx, base, staging)
 	if err == nil {
-		err = errors.Join(record(ctx, gateway, "backup.restored"), release())
+		err = errors.Join(gateway.DoubtUnfinished(ctx), record(ctx, gateway, "backup.restored"), release())
 	}
 	if err != nil {
 		return contents, err

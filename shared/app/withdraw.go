@@ -43,7 +43,7 @@ func isUnsent(ctx context.Context, tx *table.Tx, c command.Command) (bool, error
 		return c.Status == command.Held, nil
 	}
 	delivery, err := readDelivery(ctx, tx, c)
-	return err == nil && !delivery.Posted(), err
+	return err == nil && !delivery.Posted() && !delivery.Restored, err
 }
 
 // Withdraw is Cancel that also asks the connector not to start a command which it may have. Only its answer ends that one.

@@ -80,14 +80,14 @@ func (a *App) RefillQueues(ctx context.Context) error {
 
 func (a *App) eachDue(ctx context.Context, by time.Time, handle func(table.Item) error) (err error) {
 	for shard := range table.DueShards {
-		err = errors.Join(err, a.eachDueIn(ctx, shard, by, handle))
+		err = errors.Join(err, a.eachDueIn(ctx, shard, by, maxTickPages, handle))
 	}
 	return err
 }
 
-func (a *App) eachDueIn(ctx context.Context, shard int, by time.Time, handle func(table.Item) error) error {
+func (a *App) eachDueIn(ctx context.Context, shard int, by time.Time, pages int, handle func(table.Item) error) error {
 	cursor := ""
-	for range maxTickPages {
+	for range pages {
 		page, err := a.Table.Overdue(ctx, shard, by, cursor)
 		if err != nil {
 			return err

@@ -92,6 +92,8 @@ type Delivery struct {
 	// Withdrawn goes with every later post, so that the connector does not start it.
 	Withdrawn string    `json:"withdrawn,omitempty"`
 	CheckAt   wire.Time `json:"checkAt"`
+	// Restored is true of a row from a backup, which does not know of later posts.
+	Restored bool `json:"restored,omitempty"`
 }
 
 // Delivery is the command's outbox row, as it starts.
@@ -167,6 +169,15 @@ type Step struct {
 
 // Next decides.
 func (d Delivery) Next(s Situation) Step {
+	step := d.next(s)
+	// After the deadline, the connector too may have forgotten that it ran.
+	if d.Restored && (step.End != "" || d.DeliverBy.Reached(s.Now)) {
+		return Step{End: Unknown, Result: Because(CodeRestored)}
+	}
+	return step
+}
+
+func (d Delivery) next(s Situation) Step {
 	withdrawn := ""
 	if d.Prompt && d.Place < s.StoppedAt {
 		withdrawn = CodeStopped

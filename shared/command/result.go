@@ -18,6 +18,7 @@ const (
 	CodeRevoked       = protocol.WithdrawnByRevocation
 	CodeWithdrawn     = protocol.WithdrawnByOwner
 	CodeConnectorGone = "connector_gone"
+	CodeRestored      = "gateway_restored"
 	CodeRejected      = "rejected"
 	CodeHoldExpired   = "hold_expired"
 	CodeRequestClosed = "request_closed"
@@ -34,6 +35,7 @@ var reasons = map[string]string{
 	CodeRevoked:       "The device or token that sent it was revoked.",
 	CodeWithdrawn:     "It was withdrawn before it started.",
 	CodeConnectorGone: "Its connector is gone, so nobody can say how it ended. Look at the thread in T3 Code.",
+	CodeRestored:      "The gateway was restored from a backup made before this had ended, so it may have run. Look at the thread in T3 Code.",
 	CodeRejected:      "It was rejected.",
 	CodeHoldExpired:   "Nobody approved it within 24 hours.",
 	CodeRequestClosed: "The agent no longer waits for this answer.",

@@ -1,8 +1,10 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,8 +18,10 @@ import (
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/queue/memqueue"
 	"agentcontroller/shared/platform/socket/hub"
+	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/platform/table/bolttable"
 	"agentcontroller/shared/seal"
+	"agentcontroller/shared/vapid"
 )
 
 // What a data folder cannot do without.
@@ -51,7 +55,7 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 	if err != nil {
 		return nil, nil, err
 	}
-	sealKey, err := keyFile(filepath.Join(dir, SealKeyFile))
+	sealKey, err := sealKeyFile(ctx, store, filepath.Join(dir, SealKeyFile))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -69,11 +73,21 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 	return gateway, store.Close, nil
 }
 
+// sealKeyFile makes no new key for a table that has sealed secrets, since some would be replaced for good.
+func sealKeyFile(ctx context.Context, store table.Reader, path string) (string, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if _, sealed, err := table.Find[vapid.Stored](ctx, store, vapid.Stored{}.Key()); sealed || err != nil {
+			return "", cmp.Or(err, fmt.Errorf("%s is missing, and the stored secrets are sealed with it. Put it back. If it is lost, give them up by writing a long random text to that file", path))
+		}
+	}
+	return keyFile(path)
+}
+
 // keyFile reads a secret from a 0600 file, making it on first use.
 func keyFile(path string) (string, error) {
 	key, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return string(key), err
+		return strings.TrimSpace(strings.TrimPrefix(string(key), "\uFEFF")), err
 	}
 	secret := ident.Secret()
 	return secret, atomic.WriteFile(path, strings.NewReader(secret))
