@@ -678,7 +678,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/work/lambda
-      # A large rollout queues its own next page, more often than the 16 times that Lambda allows a loop.
+      # A worker queues its own next page or attempt, more often than the 16 times that Lambda allows a loop.
       RecursiveLoop: Allow
       Policies: [!Ref RecordsPolicy, !Ref FilesPolicy]
       # A late message can find a recording's job due for another attempt.
@@ -701,6 +701,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/push/lambda
+      RecursiveLoop: Allow
       Policies: [!Ref RecordsPolicy, !Ref SealPolicy]
       Environment:
         Variables:
@@ -720,6 +721,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/transcribe/lambda
+      RecursiveLoop: Allow
       # Longer than any provider is given, and shorter than the queue's visibility.
       Timeout: 170
       Policies: [!Ref RecordsPolicy, !Ref FilesPolicy]
@@ -741,6 +743,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/tools/lambda
+      RecursiveLoop: Allow
       MemorySize: 512
       Timeout: 170
       Policies: [!Ref RecordsPolicy, !Ref FilesPolicy, !Ref SealPolicy]
@@ -758,6 +761,7 @@ Resources:
     Metadata: {BuildMethod: go1.x}
     Properties:
       CodeUri: functions/retention/lambda
+      RecursiveLoop: Allow
       Policies: [!Ref RecordsPolicy, !Ref FilesPolicy]
       Events:
         Queue:

@@ -189,7 +189,7 @@ func TestDevelopmentTokensAreOffByDefault(t *testing.T) {
 }
 
 func TestTunnelsAndWebPagesAreKeptOut(t *testing.T) {
-	w := newWorld(t, "PUBLIC_BASE_URL= https://desk.example/ ", "REQUIRE_TLS=Yes", "TRUSTED_PROXIES=loopback")
+	w := newWorld(t, "PUBLIC_BASE_URL= https://desk.example:443/ ", "REQUIRE_TLS=Yes", "TRUSTED_PROXIES=loopback")
 	tunnel := w.nobody.with("Host", "desk.example")
 	tunnel.get("/health").is(200)
 	tunnel.post("/v1/users/dev", nil).fails(403, "dev_tokens_disabled")

@@ -47,12 +47,10 @@ func (f *reachFlags) check() (err error) {
 	if f.publicURL, err = cleanURL("--public-url", f.publicURL); err != nil {
 		return err
 	}
-	scheme, host, _ := strings.Cut(f.publicURL, "://")
-	if strings.ContainsAny(host, "/@") {
+	if _, host, _ := strings.Cut(f.publicURL, "://"); strings.ContainsAny(host, "/@") {
 		return misuse("--public-url takes no path or user: the gateway needs a host name of its own")
 	}
-	// A browser leaves the usual port out of its Origin.
-	f.publicURL = strings.TrimSuffix(f.publicURL, map[string]string{"http": ":80", "https": ":443"}[scheme])
+	f.publicURL = settings.WithoutUsualPort(f.publicURL)
 	return nil
 }
 

@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,9 +41,19 @@ func checkout(t *testing.T) platformtest.Stack {
 	data := platformtest.NewStack(t)
 	values := stacktest.Holding(data)
 	values["SiteBucket"], values["DomainName"] = data.Bucket, "desk.example"
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := os.Stat("unwell"); err == nil || r.URL.Path != "/health" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	t.Cleanup(gateway.Close)
 	var outputs []map[string]string
 	for key, output := range stacktest.New(t, values).Outputs {
-		outputs = append(outputs, map[string]string{"OutputKey": key, "OutputValue": output.Get("Value").Str})
+		value := output.Get("Value").Str
+		if key == "GatewayUrl" {
+			value = gateway.URL
+		}
+		outputs = append(outputs, map[string]string{"OutputKey": key, "OutputValue": value})
 	}
 	listed, err := json.Marshal(outputs)
 	require.NoError(t, err)
@@ -73,7 +85,9 @@ func TestADeploymentCanBeRepeated(t *testing.T) {
 	listed, err := bucket.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &data.Bucket})
 	require.NoError(t, err)
 	assert.Empty(t, listed.Contents, "the old API keeps its own console")
-	require.NoError(t, os.Remove("broken"))
+	require.NoError(t, os.Rename("broken", "unwell"))
+	require.ErrorContains(t, d.run(t.Context(), io.Discard), "the gateway does not work")
+	require.NoError(t, os.Remove("unwell"))
 
 	var keys []string
 	for range 2 {
@@ -87,6 +101,9 @@ func TestADeploymentCanBeRepeated(t *testing.T) {
 		keys = append(keys, *key.Parameter.Value)
 	}
 	assert.Equal(t, keys[0], keys[1], "a key that is there is kept")
+	_, err = prepare(t.Context(), "desk", []string{"--parameter-overrides", "ExistingTableName=" + data.Table, "OidcIssuer=https://id.example",
+		`GatewayRootCaPem="-----BEGIN CERTIFICATE-----\nAA=="`, `WebPushVapidKeys="{\"publicKey\": \"a\"}"`})
+	require.NoError(t, err, "the table has its key, and the client's id may be in the stack")
 	calls, err := os.ReadFile("calls")
 	require.NoError(t, err)
 	assert.Equal(t, `build (-trimpath -tags=lambda.norpc -ldflags=-s)
@@ -137,6 +154,9 @@ func TestWhatIsMissingIsNamedBeforeAnythingIsDeployed(t *testing.T) {
 	}
 	require.NoError(t, os.Remove("console/dist/index.html"))
 	refuses("console/dist/index.html")
+	refuses("ALLOWED_EMAILS", "--parameter-overrides", `AlarmEmail=a@example.com AllowedEmails="a@example.com example.com"`)
+	refuses("BILLING_WEBHOOK_SECRET must have", "--parameter-overrides", "ParameterKey=BillingWebhookSecret,ParameterValue=short")
+	refuses("SSM has no /agent-controller/restored/seal-key", "--parameter-overrides=ExistingTableName=restored")
 	refuses("set AWS_PROFILE instead", "--profile=other")
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	refuses("no AWS credentials")

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -24,7 +25,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	stack := flag.String("stack", "agent-controller", "the stack's name")
-	check := flag.Bool("check", false, "only check that sam, a region and credentials are there")
+	check := flag.Bool("check", false, "only check sam, the region, the credentials and the parameters")
 	flag.Parse()
 	ctx := context.Background()
 	d, err := prepare(ctx, *stack, flag.Args())
@@ -63,7 +64,7 @@ func prepare(ctx context.Context, stack string, args []string) (d deployment, er
 	if _, err := d.aws.Credentials.Retrieve(ctx); err != nil {
 		return d, fmt.Errorf("no AWS credentials were found. Set AWS_PROFILE, or sign in with the AWS CLI: %w", err)
 	}
-	return d, nil
+	return d, d.checkParameters(ctx)
 }
 
 // run can be cut off anywhere, and run again.
@@ -91,7 +92,7 @@ func (d deployment) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	settings, err := d.saveSettings(outputs)
-	if err != nil {
+	if err = cmp.Or(err, checkHealth(ctx, outputs)); err != nil {
 		return err
 	}
 	if own := outputs["DistributionUrl"]; own != outputs["Url"] {

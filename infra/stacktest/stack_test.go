@@ -149,6 +149,7 @@ func TestEachQueueFeedsItsFunctionAndKeepsWhatFails(t *testing.T) {
 		assert.EqualValues(t, queue.MaxReceives, properties.Get("RedrivePolicy.maxReceiveCount").Int(), from)
 		assert.Less(t, stack.Resources[function].Get("Properties.Timeout").Int(), properties.Get("VisibilityTimeout").Int(), from)
 		assert.Contains(t, watched, stacktest.Physical(name(properties.Get("RedrivePolicy.deadLetterTargetArn").Str)), from)
+		assert.Equal(t, "Allow", stack.Resources[function].Get("Properties.RecursiveLoop").Str, "%s queues its own next step", function)
 		assert.Equal(t, "ReportBatchItemFailures", source.Get("FunctionResponseTypes.0").Str, from)
 		assert.Contains(t, []int64{2, 3}, source.Get("ScalingConfig.MaximumConcurrency").Int(), "%s leaves a new account room for the relay", from)
 	}

@@ -83,6 +83,16 @@ type Settings struct {
 
 // Load reads settings from variables in the form of os.Environ. Blank values count as unset.
 func Load(environ []string) (Settings, error) {
+	s, err := Parse(environ)
+	if err != nil {
+		return s, err
+	}
+	err = errors.Join(s.bound(), s.boundUpdates(), s.settleSignIn())
+	return s, err
+}
+
+// Parse is the part of Load that judges each value by itself.
+func Parse(environ []string) (Settings, error) {
 	values := env.ToMap(environ)
 	for name, value := range values {
 		values[name] = strings.TrimSpace(value)
@@ -101,7 +111,14 @@ func Load(environ []string) (Settings, error) {
 	if s.Lambda = values["AWS_LAMBDA_FUNCTION_NAME"] != ""; s.Lambda {
 		s.EnableDevTokens = false
 	}
-	return s, errors.Join(s.bound(), s.boundUpdates(), s.settleSignIn())
+	s.PublicBaseURL = URL(WithoutUsualPort(string(s.PublicBaseURL)))
+	return s, nil
+}
+
+// WithoutUsualPort writes an address as a browser writes its Origin.
+func WithoutUsualPort(address string) string {
+	scheme, _, _ := strings.Cut(address, "://")
+	return strings.TrimSuffix(address, map[string]string{"http": ":80", "https": ":443"}[scheme])
 }
 
 // SharedURL is the gateway's address for other machines, if it has been given one.
