@@ -11,8 +11,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/t3/sim"
+	"agentcontroller/shared/app"
+	"agentcontroller/shared/ident"
+	"agentcontroller/shared/wire"
 )
 
 const (
@@ -180,4 +184,23 @@ func TestWithoutItsSettingsBillingLimitsNothingAndTakesNoEvent(t *testing.T) {
 	w.owner.addDevice("agent-controller", "", "")
 	w.owner.get("/v1/support/diagnostics").is(200)
 	w.bill(object{"userId": "first", "tier": "pro"}).fails(503, "billing_not_configured")
+}
+
+func TestAnOperatorsUseOfAnAddressTakesNobodysPlan(t *testing.T) {
+	i := newIssuer(t)
+	w := newWorld(t, i.settings("ALLOWED_EMAILS=*", billingSecret)...)
+	operate := func(action, user string) error {
+		_, err := w.gateway.OperateTokens(t.Context(), app.TokenOperation{
+			Action: action, OperatorRequest: app.OperatorRequest{User: wire.String(user)}, TokenRequest: app.TokenRequest{Scopes: []string{"read"}},
+		})
+		return err
+	}
+	require.ErrorContains(t, operate("list", "ann@example.com"), "No account")
+	require.ErrorContains(t, operate("create", ident.New("user")), "No account")
+	require.NoError(t, operate("create", "ann@example.com"))
+	require.NoError(t, operate("list", "ann@example.com"))
+	ann := i.holder(w, "ann")
+	ann.accountID()
+	w.bill(object{"userId": "ann@example.com", "tier": "pro"}).is(200)
+	assert.Equal(t, "pro", ann.get("/v1/billing/subscription").text("subscription.tier"))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/shared/account"
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
@@ -235,4 +236,25 @@ func TestUpOutlivesItsAccountAndStartsAfresh(t *testing.T) {
 	up, _ = m.startGateway("up", "--demo")
 	up.prints(`Ready\.`)
 	m.start("send", "ECHO anew").exits(0).prints("anew")
+}
+
+func TestAJWTFromBeforeADeletionSignsNobodyUp(t *testing.T) {
+	i := newIssuer(t)
+	w := newWorld(t, i.settings("ALLOWED_EMAILS=*")...)
+	ann := i.holder(w, "ann")
+	ann.id = ann.accountID()
+	ann.deleteAccount().is(202)
+	ann.deleteAccount().fails(401, "invalid_token")
+	w.awaitPass(ann.id)
+	ann.get("/v1/session").fails(401, "invalid_token")
+
+	w.clock.Advance(time.Second)
+	again := i.holder(w, "ann")
+	again.id = again.accountID()
+	assert.NotEqual(t, ann.id, again.id)
+	again.deleteAccount().is(202)
+	w.finishDeletion(again.id)
+	require.True(t, w.awaitPass(ann.id))
+	left := must(w.gateway.Table.Query(t.Context(), table.Query{Partition: account.Identity{Issuer: i.Issuer(), Subject: "ann"}.Key().Partition}))
+	assert.Empty(t, left.Items)
 }

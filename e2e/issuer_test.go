@@ -37,6 +37,8 @@ type issuer struct {
 	mu      sync.Mutex
 	down    bool
 	fetches int
+	// profileStatus, if set, is all that its userinfo answers.
+	profileStatus int
 }
 
 func newIssuer(t *testing.T) *issuer {
@@ -47,6 +49,10 @@ func newIssuer(t *testing.T) *issuer {
 			defer i.mu.Unlock()
 			if i.down {
 				panic(http.ErrAbortHandler)
+			}
+			if r.URL.Path == mockoidc.UserinfoEndpoint && i.profileStatus != 0 {
+				w.WriteHeader(i.profileStatus)
+				return
 			}
 			if r.URL.Path == mockoidc.JWKSEndpoint {
 				i.fetches++
@@ -282,4 +288,17 @@ func TestAnOperatorGetsInWithoutAProviderAndReachesAStrangersAccount(t *testing.
 	assert.NotEqual(t, id, w.nobody.bearer(first).accountID())
 	assert.Equal(t, id, w.nobody.bearer(create("--user", "Ann@example.com")).accountID())
 	assert.Equal(t, id, w.nobody.bearer(create("--user", id)).accountID())
+}
+
+func TestAProfileThatCannotBeReadIsAnOutageOnlyForANewcomer(t *testing.T) {
+	i := newIssuer(t)
+	w := newWorld(t, i.settings("ALLOWED_EMAILS=*")...)
+	known, nameless := i.holder(w, "known").accountID(), object{"email": nil, "email_verified": nil}
+	i.change(func() { i.profileStatus = http.StatusServiceUnavailable })
+	i.holder(w, "new", nameless).get("/v1/session").fails(503, "provider_unavailable")
+	proof := must(i.Keypair.SignJWT(i.claims(w, "known", nameless)))
+	session := w.nobody.post("/v1/auth/sessions", object{"token": proof, "clientRequestId": rand.Text()}).is(201).text("secret")
+	assert.Equal(t, known, w.nobody.bearer(session).accountID())
+	i.change(func() { i.profileStatus = http.StatusUnauthorized })
+	i.holder(w, "new", nameless).get("/v1/session").fails(403, "email_unverified")
 }

@@ -107,7 +107,7 @@ func writeCertificate(t *testing.T, certFile, keyFile string) *http.Client {
 	draft := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"*.example", "localhost"}, NotAfter: time.Now().Add(time.Hour)}
 	signed := must(x509.CreateCertificate(rand.Reader, draft, draft, key.Public(), key))
 	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
-	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}), 0o600))
+	require.NoError(t, os.WriteFile(keyFile, append([]byte("\uFEFF"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})...), 0o600))
 	roots := x509.NewCertPool()
 	roots.AddCert(must(x509.ParseCertificate(signed)))
 	return &http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}

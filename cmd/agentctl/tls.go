@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -45,11 +47,18 @@ func (c *certificate) refresh() error {
 		return nil
 	}
 	c.changed = changed
-	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-	if err == nil {
+	chain, chainErr := readPEM(c.certFile)
+	key, keyErr := readPEM(c.keyFile)
+	pair, err := tls.X509KeyPair(chain, key)
+	if err = cmp.Or(chainErr, keyErr, err); err == nil {
 		c.pair = &pair
 	}
 	return err
+}
+
+func readPEM(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	return bytes.TrimPrefix(text, []byte("\uFEFF")), err
 }
 
 // listen offers no HTTP/2, which carries no WebSocket upgrade.

@@ -30,6 +30,15 @@ func (i Identity) Key() table.Key {
 	return table.Key{Partition: "identity#" + ident.Hash(i.Issuer+"\n"+i.Subject), Sort: "self"}
 }
 
+// Departure takes an identity's place while its account is being deleted, so that JWTs from before do not sign it up again.
+type Departure struct {
+	Of table.Key `json:"of"`
+	At wire.Time `json:"at"`
+}
+
+// Key implements table.Record.
+func (d Departure) Key() table.Key { return table.Key{Partition: d.Of.Partition, Sort: "departure"} }
+
 // IdentityEntry leads from an account to one of its identities.
 type IdentityEntry struct {
 	Issuer  string `json:"issuer"`

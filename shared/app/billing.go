@@ -70,7 +70,7 @@ func (a *App) ApplyBillingEvent(ctx context.Context, event billing.Event, signed
 	if err != nil {
 		return out, err
 	}
-	issuers := []string{account.LocalIssuer, account.EmailIssuer}
+	issuers := []string{account.EmailIssuer, account.LocalIssuer}
 	if a.Provider != nil {
 		issuers = append(issuers, a.Provider.Issuer())
 	}

@@ -36,6 +36,8 @@ type erasure struct {
 	Passes    int       `json:"passes"`
 	Places    []place   `json:"places,omitempty"`
 	DueAt     wire.Time `json:"dueAt"`
+	// Departures go with the last pass.
+	Departures []table.Key `json:"departures,omitempty"`
 }
 
 func (e erasure) Key() table.Key { return table.Key{Partition: "erasure#" + e.UserID, Sort: "self"} }
@@ -60,15 +62,20 @@ func (a *App) DeleteAccount(ctx context.Context, userID string, named wire.Strin
 			return err
 		}
 		job = erasure{UserID: userID, StartedAt: now, DueAt: now}
-		tx.Put(job)
 		// Whoever signs in next gets a new account.
 		for entry, err := range table.Range[account.IdentityEntry](ctx, tx, account.Identities(userID)) {
-			if err != nil {
-				return err
+			departure := account.Departure{Of: entry.Identity(), At: now}
+			if _, _, readErr := table.Find[account.Departure](ctx, tx, departure.Key()); err != nil || readErr != nil {
+				return cmp.Or(err, readErr)
 			}
 			tx.Delete(ctx, entry.Identity())
 			tx.Delete(ctx, entry.Key())
+			if entry.Issuer != account.LocalIssuer && entry.Issuer != account.EmailIssuer {
+				tx.Put(departure)
+				job.Departures = append(job.Departures, departure.Key())
+			}
 		}
+		tx.Put(job)
 		a.directChanged(tx)
 		return nil
 	})
@@ -126,13 +133,27 @@ func (a *App) erase(ctx context.Context, job erasure) error {
 		case next.Passes == erasurePasses:
 			tx.Delete(ctx, job.Key())
 			tx.After(func(ctx context.Context) { a.Log.InfoContext(ctx, "deleted an account", "account", job.UserID) })
-			return nil
+			return eraseDepartures(ctx, tx, job)
 		case passed && next.Passes == erasurePasses-1:
 			next.DueAt = now.Plus(max(part.ArriveWithin, settings.Milliseconds(a.Settings.UploadLifeMS)))
 		}
 		a.putWork(tx, next)
 		return nil
 	})
+}
+
+// eraseDepartures leaves one that a later deletion has renewed.
+func eraseDepartures(ctx context.Context, tx *table.Tx, job erasure) error {
+	for _, key := range job.Departures {
+		departure, _, err := table.Find[account.Departure](ctx, tx, key)
+		if err != nil {
+			return err
+		}
+		if departure.At.Equal(job.StartedAt.Time) {
+			tx.Delete(ctx, key)
+		}
+	}
+	return nil
 }
 
 // doomed is a row that a deletion has reached.

@@ -118,7 +118,7 @@ func (a *App) admit(ctx context.Context, tx *table.Tx, person identity.Person, n
 func (a *App) accountFor(ctx context.Context, tx *table.Tx, person identity.Person, now wire.Time) (user account.User, err error) {
 	switch person.Email {
 	case "":
-		return user, errUnverified
+		return user, cmp.Or(person.Unasked, error(errUnverified))
 	case a.Settings.OperatorEmail:
 		user, err = localUser(ctx, tx, account.DefaultSubject, "", now)
 	default:

@@ -1,11 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/ident"
 	"agentcontroller/shared/wire"
 )
 
@@ -30,20 +32,25 @@ func (a *App) IssueToken(ctx context.Context, by audit.Actor, request TokenReque
 
 // OperatorRequest names the account on which an operator works.
 type OperatorRequest struct {
-	User wire.String `json:"user,omitempty" doc:"The account's id, verified address or local name; user_dev by default. A new local name makes an account."`
+	User wire.String `json:"user,omitempty" doc:"The account's id, verified address or local name; user_dev by default. With a new token or link, a new local name makes an account."`
 }
 
-func (a *App) operatedAccount(ctx context.Context, request OperatorRequest) (account.User, error) {
+// operatedAccount makes an account only to give it a credential. Otherwise a mistyped name would read as someone who has none.
+func (a *App) operatedAccount(ctx context.Context, request OperatorRequest, mayBeNew bool) (account.User, error) {
 	name := request.User.Or(account.DefaultSubject)
 	if user, found, err := a.findAccount(ctx, name, account.EmailIssuer); found || err != nil {
 		return user, err
+	}
+	_, known, err := a.findAccount(ctx, name, account.LocalIssuer)
+	if !known && name != account.DefaultSubject && (!mayBeNew || ident.Valid("user", name)) {
+		return account.User{}, cmp.Or(err, error(fault.New(fault.NotFound, "not_found", "No account has this id, verified address or local name.")))
 	}
 	return a.LocalUser(ctx, name, "")
 }
 
 // OperatorLink makes a sign-in link.
 func (a *App) OperatorLink(ctx context.Context, request OperatorRequest, baseURL string) (IssuedLink, error) {
-	user, err := a.operatedAccount(ctx, request)
+	user, err := a.operatedAccount(ctx, request, true)
 	if err != nil {
 		return IssuedLink{}, err
 	}
@@ -66,7 +73,7 @@ type TokenOutcome struct {
 
 // OperateTokens carries out an operation, and audits it.
 func (a *App) OperateTokens(ctx context.Context, operation TokenOperation) (TokenOutcome, error) {
-	user, err := a.operatedAccount(ctx, operation.OperatorRequest)
+	user, err := a.operatedAccount(ctx, operation.OperatorRequest, operation.Action == "create")
 	if err != nil {
 		return TokenOutcome{}, err
 	}

@@ -50,6 +50,11 @@ func (s jwtSession) Live(now wire.Time) bool { return s.ID != "" && s.Token.Live
 
 func (a *App) sessionOfJWTs(ctx context.Context, from table.Reader, person identity.Person) (jwtSession, error) {
 	id, _, err := findIdentity(ctx, from, a.Provider.Issuer(), person.Subject)
+	if err == nil && id.UserID == "" {
+		var departure account.Departure
+		departure, _, err = table.Find[account.Departure](ctx, from, account.Departure{Of: id.Key()}.Key())
+		id.RevokedAt = departure.At
+	}
 	token, _, tokenErr := tokens.find(ctx, from, id.TokenID)
 	session := jwtSession{Token: token, revokedAt: cmp.Or(token.RevokedAt, id.RevokedAt)}
 	if !session.revokedAt.IsZero() && !person.IssuedAt.After(session.revokedAt.Time) {

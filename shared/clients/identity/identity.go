@@ -37,6 +37,8 @@ type Person struct {
 	IssuedAt time.Time
 	// Email is in lower case, and empty unless the provider has verified it.
 	Email, Name string
+	// Unasked is the outage that kept Describe from learning the address. Someone who is known needs none.
+	Unasked error
 
 	// accessToken lets Describe ask an OIDC issuer for more.
 	accessToken string
@@ -66,6 +68,11 @@ func outage(cause string) error {
 	return fault.New(fault.Unavailable, "provider_unavailable", "The identity provider cannot be asked: %s. Try again in a moment; sessions and API tokens still work.", cause)
 }
 
+// refusedCall is an outage that asking again will not end.
+type refusedCall struct{ error }
+
+func (r refusedCall) Unwrap() error { return r.error }
+
 func getJSON(ctx context.Context, what, address, bearer string, into any) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -79,8 +86,12 @@ func getJSON(ctx context.Context, what, address, bearer string, into any) error 
 		return outage("it did not answer when asked for " + what)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return outage(fmt.Sprintf("it answered %d when asked for %s", response.StatusCode, what))
+	if status := response.StatusCode; status != http.StatusOK {
+		err := outage(fmt.Sprintf("it answered %d when asked for %s", status, what))
+		if status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
+			return refusedCall{err}
+		}
+		return err
 	}
 	if json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(into) != nil {
 		return outage("it sent something else than " + what)

@@ -101,9 +101,13 @@ func (o *OIDC) Describe(ctx context.Context, person Person) (Person, error) {
 	if person.Email != "" || address == "" {
 		return person, nil
 	}
-	// A refusal only means that this token opens no profile, which leaves the address unverified.
 	var claims profileClaims
-	if getJSON(ctx, "a profile", address, person.accessToken, &claims) == nil && claims.Subject == person.Subject {
+	err := getJSON(ctx, "a profile", address, person.accessToken, &claims)
+	// A refusal only means that this token opens no profile, which leaves the address unverified.
+	if _, refused := errors.AsType[refusedCall](err); !refused {
+		person.Unasked = err
+	}
+	if err == nil && claims.Subject == person.Subject {
 		person.Email, person.Name = claims.verifiedEmail(), cmp.Or(person.Name, claims.Name)
 	}
 	return person, nil
