@@ -63,7 +63,7 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 	embeddedOnly(t)
 	l := newWorld(t).addLaptop(2)
 	a := l.mainAgent()
-	command := `echo ran >> runs; printf '\033[32m10%%\r100%%\033[0m\r\nAPI_KEY=hunter22\n'; ` + untilReleased + `; seq 3000 >&2`
+	command := `echo ran >> runs; printf '\033[32m10%%\r100%%\033[0m\r\nhttp://localhost:5173/@vite db://me:4u/x@host\nAPI_KEY=hunter22\n'; ` + untilReleased + `; seq 3000 >&2`
 	asked := together(3, func(int) reply { return a.startJob(command) })
 	job := asked[0].is(200)
 	assert.Equal(t, []string{job.text("jobId"), job.text("jobId")}, []string{asked[1].text("jobId"), asked[2].text("jobId")})
@@ -87,7 +87,7 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 	})
 	together(2, func(int) reply { return l.approveJob(job) })
 	l.passTimeUntil("the order is posted again", func() bool { return orders.Load() > 1 })
-	assert.Equal(t, "100%\nAPI_KEY=[masked]\n", l.awaitJob(job, "running", "API_KEY").text("part.job.output"))
+	assert.Equal(t, "100%\nhttp://localhost:5173/@vite db://me:[masked]@host\nAPI_KEY=[masked]\n", l.awaitJob(job, "running", "API_KEY").text("part.job.output"))
 	l.owner.do(http.MethodDelete, l.jobPath(job), nil).fails(409, "job_not_ended")
 	assert.Empty(t, l.prompts())
 
@@ -96,7 +96,7 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 	assert.Equal(t, "0", ended.text("part.job.exitCode"))
 	assert.True(t, strings.HasSuffix(ended.text("part.job.output"), "\n2999\n3000\n"))
 	assert.InDelta(t, 7000, len(ended.text("part.job.output")), 1192)
-	assert.Len(t, linesOf(a.onJob("status", job).is(200).text("job.logPath")), 3002)
+	assert.Len(t, linesOf(a.onJob("status", job).is(200).text("job.logPath")), 3003)
 	l.awaitWakes(job.text("jobId") + " has succeeded")
 
 	l.switchOff()
@@ -202,4 +202,18 @@ func TestAJobThatNobodyCanSpeakForIsUnknownOrStopped(t *testing.T) {
 	until(t, "both have stopped", func() bool { return !alive(l.noted("lost")) && !alive(l.noted("orphan")) })
 	l.owner.do(http.MethodDelete, "/v1/connectors/"+l.saved().ConnectorID, nil).is(200)
 	l.awaitJob(revoked, "unknown")
+}
+
+func TestACancelledJobsProgramsAllGetTimeToEnd(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	a := l.mainAgent()
+	l.save("server.sh", `trap 'sleep 1.2; echo saved; exit' TERM; echo $$ > server; `+untilReleased)
+	// With job control, as under timeout, a program has a group of its own. The shell ends long before it.
+	job := l.approveJob(a.startJob(`set -m; sh server.sh & wait`).is(200))
+	server := l.noted("server")
+	l.awaitJob(job, "running")
+	a.onJob("cancel", job).is(200)
+	assert.Contains(t, l.awaitJob(job, "cancelled").text("part.job.output"), "saved")
+	assert.False(t, alive(server))
 }

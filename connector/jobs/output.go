@@ -3,8 +3,10 @@ package jobs
 import (
 	"io"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
+	"time"
 
 	"agentcontroller/connector/tools"
 	"agentcontroller/shared/protocol"
@@ -16,7 +18,33 @@ const (
 	maxLogBytes = 8 << 20
 	// tailWindow leaves room for what tidying removes.
 	tailWindow = 4 * protocol.MaxJobTailBytes
+	// pipeWait is for a child that outlives its shell with the output still open.
+	pipeWait = time.Second
 )
+
+// startLogged keeps the output open until finish. That of exec would close with the shell, on a child that is still tidying up.
+func (f folder) startLogged(command *exec.Cmd) (finish func(), err error) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		to := &log{folder: f}
+		defer to.close()
+		_, _ = io.Copy(to, output) // it ends when either side closes
+	}()
+	command.Stdout, command.Stderr = input, input
+	return func() {
+		defer output.Close()
+		select {
+		case <-copied:
+		case <-time.After(pipeWait):
+		}
+	}, command.Start()
+}
 
 // log takes a job's output. It drops what the disk refuses, since that is no reason to stop the job.
 type log struct {

@@ -17,8 +17,6 @@ const (
 	lookEvery     = 200 * time.Millisecond
 	// grace is between asking a job to stop and killing it.
 	grace = 5 * time.Second
-	// pipeWait is for a child that outlives its shell with the output still open.
-	pipeWait = time.Second
 )
 
 // Whatever program holds a connector can be its supervisor, with nothing to remember in its main.
@@ -68,11 +66,10 @@ func run(stopping context.Context, f folder, job order, startedAt time.Time) (st
 	if _, err := os.Stat(job.Folder); err != nil {
 		return protocol.JobFailed, fmt.Sprintf("It could not start, since the folder %s is gone.", job.Folder), nil
 	}
-	output := &log{folder: f}
-	defer output.close()
 	command := shell(job.Command)
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = job.Folder, output, output, pipeWait
-	if err := command.Start(); err != nil {
+	command.Dir = job.Folder
+	finishLog, err := f.startLogged(command)
+	if err != nil {
 		return protocol.JobFailed, fmt.Sprintf("It could not start: %v.", err), nil
 	}
 	exited := make(chan struct{})
@@ -85,6 +82,7 @@ func run(stopping context.Context, f folder, job order, startedAt time.Time) (st
 	if state != "" {
 		stopAll(command, exited)
 	}
+	finishLog()
 	killStragglers(command)
 	switch code := command.ProcessState.ExitCode(); {
 	case state != "":

@@ -26,7 +26,9 @@ var (
 	secretName = regexp.MustCompile(`(?i)token|key|secret|pass|credential|auth|cookie`)
 	urlSecret  = regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`)
 	// knownSecret finds, by its shape or its label, a credential that a program has read from somewhere else.
-	knownSecret = regexp.MustCompile(`(?i)(\b(?:bearer|authorization: \w+)\s+|(?:token|secret|password|key)"?(?:=|:\s*")|://[^\s/:@]*:)[^\s"&@]+|\b(?:gh[pousr]_|github_pat_|sk-|xox[a-z]-)[\w-]{8,}`)
+	knownSecret = regexp.MustCompile(`(?i)(\b(?:bearer|authorization: \w+)\s+|(?:token|secret|password|key)"?(?:=|:\s*"))[^\s"&@]+|\b(?:gh[pousr]_|github_pat_|sk-|xox[a-z]-)[\w-]{8,}`)
+	// urlPassword passes over a port, even with an @ later in the path.
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\d*(?:[^\s"@\d/?#][^\s"@]*)?@`)
 )
 
 func (s Source) environment() (variables []string) {
@@ -89,7 +91,9 @@ func (s Source) maskError(text string) string {
 }
 
 // MaskKnown hides what has the shape or the label of a credential.
-func MaskKnown(text string) string { return knownSecret.ReplaceAllString(text, "${1}"+masked) }
+func MaskKnown(text string) string {
+	return knownSecret.ReplaceAllString(urlPassword.ReplaceAllString(text, "${1}"+masked+"@"), "${1}"+masked)
+}
 
 func (s Source) errorLine(text string) string {
 	text, _ = clip.Line(s.maskError(text), maxMessageUnits)
