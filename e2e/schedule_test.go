@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -141,8 +142,8 @@ func TestCronIsReadAsPeopleWriteIt(t *testing.T) {
 	}
 	const friday = "2027-01-01T12:00:00Z"
 	for want, spellings := range map[string][]string{
-		"01-03T09:00 01-10T09:00": {"0 9 * * 0", "0 9 * * 7", " 0  9\t* * SUN\r\n", "\ufeff00 09 * * Sunday"},
-		"01-02T00:00 01-03T00:00": {"@daily", " @DAILY ", "@midnight", "0 0 * * 6-7", "0 0 * JAN sat, sun", "0 0 * january fri-sun"},
+		"01-03T09:00 01-10T09:00": {"0 9 * * 0", "0 9 * * 7", "0 9 * * */7", " 0  9\t* * SUN\r\n", "\ufeff00 09 * * Sunday"},
+		"01-02T00:00 01-03T00:00": {"@daily", " @DAILY ", "@midnight", "0 0 * * 6-7", "*/60 */24 * */12 *", "0 0 * JAN sat, sun", "0 0 * january fri-sun"},
 		"01-04T00:00 01-05T00:00": {"0 0 5 * mon", "0 0 * * Mon-Fri"}, // either day matches, when both are named
 		"01-01T12:20 01-01T12:40": {"*/20 * * * *", "0-59/20 * * * *"},
 
@@ -166,7 +167,7 @@ func TestCronIsReadAsPeopleWriteIt(t *testing.T) {
 	assert.Equal(t, []string{"2127-07-01T07:00:00.000Z"}, preview(object{"at": "2127-07-01 09:00", "timeZone": "Europe/Paris"}).is(200).texts("runs"))
 
 	for field, values := range map[string][]any{
-		"cron":     {"", "* * * *", "0 0 0 * * *", "60 * * * *", "0 0 * * 8", "0 0 30 2 *", "*/0 * * * *", "0 0 * * someday", "@every 5m", "@reboot", "TZ=UTC 0 0 * * *", ", * * * *"},
+		"cron":     {"", "* * * *", "0 0 0 * * *", "60 * * * *", "0 0 * * 8", "0 0 30 2 *", "*/0 * * * *", "*-5 * * * *", "0 0 * * someday", "@every 5m", "@reboot", "TZ=UTC 0 0 * * *", ", * * * *"},
 		"timeZone": {"", "Mars/Olympus", "Local", "../etc/passwd"},
 		"count":    {0, 101},
 		"from":     {"tomorrow"},
@@ -361,4 +362,67 @@ func TestTickSeesOnlyTheSchedulesThatAreDue(t *testing.T) {
 	}
 	require.NoError(t, w.gateway.Tick(t.Context()))
 	assert.EqualValues(t, 10, counter.overdue.Load())
+}
+
+func TestARunByHandThatFailsLeavesTheCatchUp(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	s := l.addSchedule(object{"cron": "", "at": l.clock.Now().Add(time.Hour), "catchUp": true})
+	l.switchOff()
+	l.clock.Advance(time.Hour)
+	l.tickThrice()
+	s.awaitRuns("missed")
+	s.runNow().is(502)
+	l.startConnector()
+	s.awaitRuns("missed", "failed", "completed")
+}
+
+func TestARunWaitsForTheLastOnesJob(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	s := l.addSchedule(object{"cron": "*/2 * * * *", "catchUp": true})
+	l.beAwakeAt(s.next())
+	s.awaitRuns("completed")
+	threadID := s.field("threadId")
+	until(t, "its thread shows", func() bool { return l.owner.get(l.threadPath(threadID)).status == 200 })
+	job := l.agent(threadID).startJob(untilReleased).is(200)
+	s.runNow().fails(409, "run_in_progress")
+	l.beAwakeAt(s.next())
+	s.awaitRuns("completed", "skipped")
+	l.agent(threadID).onJob("cancel", job).is(200)
+	l.beAwakeAt(s.next())
+	s.awaitRuns("completed", "skipped", "completed")
+}
+
+// raceThenOutage has one commit of a schedule conflict, and the read that follows fail.
+type raceThenOutage struct {
+	table.Table
+	step atomic.Int32
+}
+
+func (r *raceThenOutage) Commit(ctx context.Context, writes []table.Write) error {
+	if strings.HasPrefix(writes[0].Item.Key.Partition, "schedules#") && r.step.CompareAndSwap(1, 2) {
+		return table.ErrConflict
+	}
+	return r.Table.Commit(ctx, writes)
+}
+
+func (r *raceThenOutage) Get(ctx context.Context, key table.Key) (table.Item, error) {
+	if strings.HasPrefix(key.Partition, "schedules#") && r.step.CompareAndSwap(2, 3) {
+		return table.Item{}, errors.Join(errKilled, context.Canceled)
+	}
+	return r.Table.Get(ctx, key)
+}
+
+func TestAnEditThatFailsKeepsALongPrompt(t *testing.T) {
+	embeddedOnly(t)
+	w := prepareWorld(t)
+	faulty := &raceThenOutage{Table: w.gateway.Table}
+	w.gateway.Table = faulty
+	w.serve()
+	long := strings.Repeat("word ", 10_000) + "end"
+	s := w.addLaptop(2).addSchedule(object{"prompt": long})
+	faulty.step.Store(1)
+	s.owner.put(s.path, object{"label": "Renamed"}).is(500)
+	assert.Equal(t, long, s.field("prompt"))
 }

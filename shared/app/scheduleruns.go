@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"agentcontroller/shared/account"
@@ -14,6 +15,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/notification"
+	"agentcontroller/shared/part"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/schedule"
@@ -27,7 +29,10 @@ const (
 	projectionLag = time.Minute
 )
 
-var errRunInProgress = fault.New(fault.Conflict, schedule.Overlap.Code, "The schedule's last run has not ended. Wait for it, or stop its thread.")
+var (
+	errRunInProgress = fault.New(fault.Conflict, schedule.Overlap.Code, "The schedule's last run has not ended. Wait for it, or stop its thread.")
+	errJobInProgress = fault.New(fault.Conflict, schedule.Overlap.Code, "A job of the schedule's last run has not ended. Wait for it, or cancel it.")
+)
 
 // tendSchedule does what is due. Each commit is conditional on the revision that was read, so an occurrence fires once.
 func (a *App) tendSchedule(ctx context.Context, s schedule.Schedule) error {
@@ -56,7 +61,8 @@ func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Sch
 	env, _, envErr := environments.find(ctx, tx, s.EnvironmentID)
 	author, byToken, authorErr := tokens.find(ctx, a.Table, string(s.Author.ID))
 	next, err := s.Calendar()
-	if err := cmp.Or(envErr, authorErr, err); err != nil || !s.Enabled {
+	working, jobsErr := a.hasOpenJob(ctx, *s)
+	if err := cmp.Or(envErr, authorErr, jobsErr, err); err != nil || !s.Enabled {
 		return nil, err
 	}
 	// Signing out of a browser takes nothing back, but a revoked token must not live on in what it left.
@@ -70,8 +76,8 @@ func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Sch
 		return nil, a.raiseScheduleTrouble(ctx, tx, *s, now)
 	}
 	checked := !s.CheckAt.IsZero()
-	unsent, send := s.Advance(next, schedule.Laptop{Away: env.Away(now), Ready: env.Current(now)}, now)
-	if send != nil || (len(unsent) == 0 && !checked) {
+	unsent, send := s.Advance(next, schedule.Laptop{Away: env.Away(now), Ready: env.Current(now), Working: working}, now)
+	if send != nil || (len(unsent) == 0 && !checked && s.CheckAt.IsZero()) {
 		return send, nil
 	}
 	for _, run := range unsent {
@@ -80,6 +86,15 @@ func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Sch
 	tx.Guard(env.Key()) // or the laptop could wake between this read and the debt of a catch-up
 	a.putSchedule(tx, s, "ran")
 	return nil, nil
+}
+
+// hasOpenJob reports work of an earlier run that goes on after its turn.
+func (a *App) hasOpenJob(ctx context.Context, s schedule.Schedule) (bool, error) {
+	tally, _, err := table.Find[part.Tally](ctx, a.Table, part.Tally{EnvironmentID: s.EnvironmentID}.Key())
+	return slices.ContainsFunc(tally.Jobs, func(job part.OpenJob) bool {
+		id, _ := schedule.OfThread(job.ThreadID)
+		return id == s.ID
+	}), err
 }
 
 // sendDueRun sends a run as the gateway, or records why it cannot. s has moved past it, and is not stored yet.
@@ -108,7 +123,14 @@ func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, r
 	sub.Intent = command.Intent{Type: command.TypePrompt, Text: whole.Prompt, Source: "schedule"}
 	sub.ScheduleID, sub.ScheduleRunID, sub.receipt.Hash = wire.String(s.ID), wire.String(run.ID), s.ID
 	sub.EnvironmentID, sub.ThreadID, sub.KeepMode = s.EnvironmentID, wire.String(s.ThreadID), command.Permissive(s.RuntimeMode)
-	sub.plan = func(ctx context.Context, sub *submission) error { return a.planScheduleThread(ctx, sub, &s) }
+	sub.plan = func(ctx context.Context, sub *submission) error {
+		if run.Trigger == schedule.ByHand {
+			if working, err := a.hasOpenJob(ctx, s); working || err != nil {
+				return cmp.Or(err, error(errJobInProgress))
+			}
+		}
+		return a.planScheduleThread(ctx, sub, &s)
+	}
 	sub.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, now wire.Time) error {
 		return a.storeRun(ctx, tx, s, now, func(s *schedule.Schedule) schedule.Run { return s.Follow(run, c, now) })
 	}
@@ -143,7 +165,6 @@ func (a *App) storeRun(ctx context.Context, tx *table.Tx, s schedule.Schedule, n
 	case stored.Revision != s.Revision:
 		return errScheduleChanged
 	}
-	s.CatchUpFor = wire.Time{}
 	run := begin(&s)
 	tx.Put(run)
 	a.putSchedule(tx, &s, "ran")

@@ -204,9 +204,10 @@ func (a *App) EditSchedule(ctx context.Context, caller Caller, id string, in Sch
 	var s schedule.Schedule
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		old, err := readSchedule(ctx, tx, caller.UserID, id)
-		if a.dropPrompt(ctx, s, old); err != nil { // that of an attempt which lost a race
+		if err != nil {
 			return err
 		}
+		a.dropPrompt(ctx, s, old) // that of an attempt which lost a race
 		if s, err = a.draftSchedule(ctx, caller, old, in); err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
 	"agentcontroller/shared/wire"
 )
 
@@ -18,4 +20,16 @@ func TestACheckNeverDelaysAnOccurrence(t *testing.T) {
 	assert.Equal(t, s.CheckAt.Time, s.Due().At)
 	s.NextRunAt = s.CheckAt.Plus(-time.Minute)
 	assert.Equal(t, s.NextRunAt.Time, s.Due().At)
+}
+
+func TestARunByHandThatT3TakesStandsInForTheCatchUp(t *testing.T) {
+	now := wire.At(time.Unix(1e9, 0))
+	s := Schedule{Fields: Fields{Enabled: true, CatchUp: true, CatchUpFor: now.Plus(-time.Hour)}}
+	var c command.Command
+	c.Move(command.Queued, nil, audit.Actor{}, now)
+	run := s.Follow(s.NewRun(ByHand, now, now), c, now)
+	assert.NotZero(t, s.CatchUpFor)
+	c.Move(command.Dispatched, &command.Result{}, audit.Actor{}, now)
+	s.Follow(run, c, now)
+	assert.Zero(t, s.CatchUpFor)
 }

@@ -40,6 +40,7 @@ var (
 	LaptopAway  = command.Result{Code: command.CodeOffline, Reason: "The laptop was asleep or not connected."}
 	GatewayAway = command.Result{Code: "gateway_stopped", Reason: "The gateway was asleep or not running."}
 	Overlap     = command.Result{Code: "run_in_progress", Reason: "The last run had not ended."}
+	JobOverlap  = command.Result{Code: Overlap.Code, Reason: "A job of the last run had not ended."}
 )
 
 // Summary is a run in brief.
@@ -103,6 +104,10 @@ func (s *Schedule) Follow(run Run, c command.Command, now wire.Time) Run {
 			s.Thread.MadeAt = cmp.Or(s.Thread.MadeAt, now)
 		}
 	}
+	// A run by hand stands in for a catch-up only once T3 has it.
+	if run.Trigger == ByHand && c.Metrics.DispatchDurationMs != nil && s.CatchUpFor.Reached(run.ScheduledFor) {
+		s.CatchUpFor = wire.Time{}
+	}
 	if s.ActiveRunID = wire.String(run.ID); !c.Status.Final() {
 		return run
 	}
@@ -129,6 +134,8 @@ const (
 type Laptop struct {
 	// Away is an absence beyond a routine reconnect. Ready is true when T3 answers.
 	Away, Ready bool
+	// Working is true while a job of an earlier run has not ended.
+	Working bool
 }
 
 // Advance moves past what is due. It returns the runs that ended unsent, and the one to send now, if any.
@@ -139,7 +146,12 @@ func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent 
 		if s.CatchUpFor.IsZero() || !laptop.Ready || s.ActiveRunID != "" {
 			return nil, nil
 		}
-		return nil, new(s.NewRun(ByCatchUp, s.CatchUpFor, now))
+		if laptop.Working {
+			s.CheckAt = now.Plus(grace)
+			return nil, nil
+		}
+		send, s.CatchUpFor = new(s.NewRun(ByCatchUp, s.CatchUpFor, now)), wire.Time{}
+		return nil, send
 	}
 	for s.NextRunAt.Reached(now) && len(unsent) < maxPerCommit {
 		run, following := s.NewRun(ByClock, s.NextRunAt, now), next(s.NextRunAt)
@@ -150,10 +162,12 @@ func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent 
 			run = s.End(run, Missed, &LaptopAway, now)
 		case s.ActiveRunID != "":
 			run = s.End(run, Skipped, &Overlap, now)
+		case laptop.Working:
+			run = s.End(run, Skipped, &JobOverlap, now)
 		case len(unsent) > 0:
 			return unsent, nil
 		default:
-			s.NextRunAt = following
+			s.NextRunAt, s.CatchUpFor = following, wire.Time{}
 			return nil, &run
 		}
 		unsent, s.NextRunAt = append(unsent, run), following

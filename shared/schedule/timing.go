@@ -32,6 +32,7 @@ var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month 
 var (
 	spacedComma = regexp.MustCompile(` ?, ?`)
 	longName    = regexp.MustCompile(`\b(sunday|monday|tuesday|wednesday|thursday|friday|saturday|january|february|march|april|june|july|august|september|october|november|december)\b`)
+	starRange   = regexp.MustCompile(`[*?]-`)
 	// The library knows more: a zone of its own, and intervals.
 	plainCron = regexp.MustCompile(`^(@(hourly|daily|midnight|weekly|monthly|yearly|annually)|[0-9a-z*?/,-]+( [0-9a-z*?/,-]+){4})$`)
 )
@@ -73,6 +74,10 @@ func tidyCron(typed string, now wire.Time) (wire.String, error) {
 	if !plainCron.MatchString(text) {
 		return "", fault.Field("cron", "must have five fields (minute, hour, day of month, month, day of week), or be @hourly, @daily, @weekly, @monthly or @yearly")
 	}
+	if starRange.MatchString(text) {
+		return "", fault.Field("cron", "has a range that begins with *. For every fifth, write */5")
+	}
+	text = withoutWholeSteps(text)
 	parsed, err := parser.Parse(text)
 	if err != nil {
 		return "", fault.Field("cron", "cannot be read: %v", err)
@@ -81,6 +86,17 @@ func tidyCron(typed string, now wire.Time) (wire.String, error) {
 		return "", fault.Field("cron", "names a day that never comes")
 	}
 	return wire.String(text), nil
+}
+
+// withoutWholeSteps writes */60 and the like, which cron takes and the library does not, as the one value that they reach.
+func withoutWholeSteps(text string) string {
+	fields := strings.Fields(text)
+	for i, whole := range []struct{ step, first string }{{"*/60", "0"}, {"*/24", "0"}, {"*/31", "1"}, {"*/12", "1"}} {
+		if i < len(fields) && fields[i] == whole.step {
+			fields[i] = whole.first
+		}
+	}
+	return strings.Join(fields, " ")
 }
 
 // ReadTime reads an ISO-8601 time. One with no offset is on the clocks of a zone.

@@ -11,14 +11,20 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-var wordStart = regexp.MustCompile(`(^|[/_-])[a-z]`)
+var (
+	wordStart = regexp.MustCompile(`(^|[/_-])[a-z]`)
+	// irregular has the names that do not just start each word with a capital. Go offers no list of all.
+	irregular = strings.NewReplacer("Us/", "US/", "/Utc", "/UTC", "/Uct", "/UCT", "/Gmt", "/GMT", "_Of_", "_of_", "_Es_", "_es_", "-Au-", "-au-",
+		"Mcmurdo", "McMurdo", "Dumontdurville", "DumontDUrville")
+	// unsettled would mean the server's own zone, or silently UTC.
+	unsettled = regexp.MustCompile(`(?i)^(|local|localtime|posixrules)$`)
+)
 
 // Named finds a zone by its name as people type it. The result's String is the proper spelling.
 func Named(field string, given wire.String) (*time.Location, error) {
 	typed := strings.ReplaceAll(string(given), " ", "_")
-	for _, name := range []string{typed, wordStart.ReplaceAllStringFunc(strings.ToLower(typed), strings.ToUpper), strings.ToUpper(typed)} {
-		// These two would mean the server's own zone, or silently UTC.
-		if found, err := time.LoadLocation(name); err == nil && name != "" && name != "Local" {
+	for _, name := range []string{typed, irregular.Replace(wordStart.ReplaceAllStringFunc(strings.ToLower(typed), strings.ToUpper)), strings.ToUpper(typed)} {
+		if found, err := time.LoadLocation(name); err == nil && !unsettled.MatchString(name) {
 			return found, nil
 		}
 	}
