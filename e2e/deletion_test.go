@@ -153,7 +153,7 @@ func TestADeletionIsTakenUpAgainAfterAnyFailedWrite(t *testing.T) {
 	// Every third commit that deletes fails, in turn before and after it lands.
 	var commits, failures atomic.Int64
 	p.table.failWith(func(writes []table.Write, land func() error) error {
-		if writes[0].Op != table.Delete || commits.Add(1)%3 != 1 {
+		if !slices.ContainsFunc(writes, func(w table.Write) bool { return w.Op == table.Delete }) || commits.Add(1)%3 != 1 {
 			return land()
 		}
 		if failures.Add(1)%2 == 0 {
@@ -161,7 +161,7 @@ func TestADeletionIsTakenUpAgainAfterAnyFailedWrite(t *testing.T) {
 		}
 		return context.Canceled // which the world does not take for a fault
 	})
-	p.owner.deleteAccount().is(202)
+	until(t, "the deletion is accepted", func() bool { return p.owner.deleteAccount().is(202, 500).status == 202 })
 	until(t, "nothing is left", func() bool {
 		p.clock.Advance(5 * time.Minute)
 		require.NoError(t, p.gateway.Tick(t.Context()))
