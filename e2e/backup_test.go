@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/connector/t3/sim"
 	"agentcontroller/infra/backup"
 	"agentcontroller/infra/local"
 	"agentcontroller/shared/app/wiring"
@@ -132,6 +133,30 @@ func TestARestoredGatewayNeverSaysThatWhatRanDidNot(t *testing.T) {
 		assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(id).get("command.[status,result.code]").Raw)
 	}
 	assert.Equal(t, []string{"APPROVE", "ECHO late", "ECHO in time"}, l.prompts())
+}
+
+func TestARestoredGatewayRepeatsNoJobOrTerminalInput(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	job := l.mainAgent().startJob("echo ran >> runs").is(200)
+	input := l.typist().submit(terminalInput("make deploy\r"), object{"deliverWithinSeconds": 24 * 3600})
+	l.switchOff()
+	l.approveJob(job)
+	l.owner.with("Prefer", "respond-async").post("/v1/commands/"+input+"/approve", nil).is(202)
+	file := l.backUp()
+	l.startConnector()
+	l.passTimeUntilStatus(input, "completed")
+	l.awaitJob(job, "succeeded")
+
+	// By now the job is past its time to start.
+	l.moveToRestored(file, 25*time.Hour)
+	require.NoError(t, l.gateway.Tick(t.Context()))
+	l.awaitJob(job, "queued")
+	l.startConnector()
+	l.passTimeUntil("the laptop has told of the job", func() bool { return l.owner.get(l.jobPath(job)).text("part.job.state") == "succeeded" })
+	assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(input).get("command.[status,result.code]").Raw)
+	assert.Equal(t, "ran", l.noted("runs"))
+	assert.Len(t, must(sim.Typed(l.t3Setup.BaseDir)), 1)
 }
 
 func TestALostSealingKeyIsNotReplacedInSilence(t *testing.T) {
