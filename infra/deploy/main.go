@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -92,7 +91,10 @@ func (d deployment) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	settings, err := d.saveSettings(outputs)
-	if err = cmp.Or(err, checkHealth(ctx, outputs)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := checkHealth(ctx, outputs); err != nil {
 		return err
 	}
 	if own := outputs["DistributionUrl"]; own != outputs["Url"] {

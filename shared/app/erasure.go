@@ -64,16 +64,21 @@ func (a *App) DeleteAccount(ctx context.Context, userID string, named wire.Strin
 		job = erasure{UserID: userID, StartedAt: now, DueAt: now}
 		// Whoever signs in next gets a new account.
 		for entry, err := range table.Range[account.IdentityEntry](ctx, tx, account.Identities(userID)) {
-			departure := account.Departure{Of: entry.Identity(), At: now}
-			if _, _, readErr := table.Find[account.Departure](ctx, tx, departure.Key()); err != nil || readErr != nil {
-				return cmp.Or(err, readErr)
+			if err != nil {
+				return err
 			}
 			tx.Delete(ctx, entry.Identity())
 			tx.Delete(ctx, entry.Key())
-			if entry.Issuer != account.LocalIssuer && entry.Issuer != account.EmailIssuer {
-				tx.Put(departure)
-				job.Departures = append(job.Departures, departure.Key())
+			if entry.Issuer == account.LocalIssuer || entry.Issuer == account.EmailIssuer {
+				continue
 			}
+			departure := account.Departure{Of: entry.Identity(), At: now}
+			// An earlier deletion's may still be there, and is replaced.
+			if _, _, err := table.Find[account.Departure](ctx, tx, departure.Key()); err != nil {
+				return err
+			}
+			tx.Put(departure)
+			job.Departures = append(job.Departures, departure.Key())
 		}
 		tx.Put(job)
 		a.directChanged(tx)

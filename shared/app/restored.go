@@ -19,15 +19,13 @@ import (
 const pastEveryCheck = 365 * 24 * time.Hour
 
 // DoubtUnfinished follows a restore. What had not ended at the backup may have run since, so the gateway must never say that it did not.
-func (a *App) DoubtUnfinished(ctx context.Context) (err error) {
+func (a *App) DoubtUnfinished(ctx context.Context) error {
 	rows := map[string][]table.Key{}
-	for shard := range table.DueShards {
-		err = cmp.Or(err, a.eachDueIn(ctx, shard, a.Clock.Now().Add(pastEveryCheck), math.MaxInt, func(item table.Item) error {
-			rowType, _, _ := strings.Cut(item.Key.Partition, "#")
-			rows[rowType] = append(rows[rowType], item.Key)
-			return nil
-		}))
-	}
+	err := a.eachDue(ctx, a.Clock.Now().Add(pastEveryCheck), math.MaxInt, func(item table.Item) error {
+		rowType, _, _ := strings.Cut(item.Key.Partition, "#")
+		rows[rowType] = append(rows[rowType], item.Key)
+		return nil
+	})
 	change := func(keys []table.Key, doubt func(context.Context, *table.Tx, table.Key, wire.Time) error) {
 		for _, key := range keys {
 			err = cmp.Or(err, a.update(ctx, func(tx *table.Tx, now wire.Time) error { return doubt(ctx, tx, key, now) }))

@@ -62,7 +62,7 @@ func (a *App) sendWork(ctx context.Context, queueName string, key table.Key, del
 
 // Tick queues every work row that is overdue.
 func (a *App) Tick(ctx context.Context) error {
-	err := a.eachDue(ctx, a.Clock.Now(), func(item table.Item) error { return a.sendWork(ctx, item.Due.Queue, item.Key, 0) })
+	err := a.eachDue(ctx, a.Clock.Now(), maxTickPages, func(item table.Item) error { return a.sendWork(ctx, item.Due.Queue, item.Key, 0) })
 	a.noteTick(ctx, err)
 	return err
 }
@@ -70,7 +70,7 @@ func (a *App) Tick(ctx context.Context) error {
 // RefillQueues gives queues that start empty the work that is soon due. The first tick adds what is overdue.
 func (a *App) RefillQueues(ctx context.Context) error {
 	now := a.Clock.Now()
-	return a.eachDue(ctx, now.Add(queue.MaxDelay), func(item table.Item) error {
+	return a.eachDue(ctx, now.Add(queue.MaxDelay), maxTickPages, func(item table.Item) error {
 		if !item.Due.At.After(now) {
 			return nil
 		}
@@ -78,9 +78,9 @@ func (a *App) RefillQueues(ctx context.Context) error {
 	})
 }
 
-func (a *App) eachDue(ctx context.Context, by time.Time, handle func(table.Item) error) (err error) {
+func (a *App) eachDue(ctx context.Context, by time.Time, pagesPerShard int, handle func(table.Item) error) (err error) {
 	for shard := range table.DueShards {
-		err = errors.Join(err, a.eachDueIn(ctx, shard, by, maxTickPages, handle))
+		err = errors.Join(err, a.eachDueIn(ctx, shard, by, pagesPerShard, handle))
 	}
 	return err
 }
