@@ -161,7 +161,8 @@ func TestADeletionIsTakenUpAgainAfterAnyFailedWrite(t *testing.T) {
 		}
 		return context.Canceled // which the world does not take for a fault
 	})
-	until(t, "the deletion is accepted", func() bool { return p.owner.deleteAccount().is(202, 500).status == 202 })
+	p.owner.deleteAccount().fails(500, "internal_error") // its own commit is the first
+	p.owner.deleteAccount().is(202)
 	until(t, "nothing is left", func() bool {
 		p.clock.Advance(5 * time.Minute)
 		require.NoError(t, p.gateway.Tick(t.Context()))
