@@ -83,10 +83,10 @@ func newRig(t *testing.T, environ ...string) *rig {
 func (r *rig) front() http.Handler {
 	target, err := url.Parse(r.owner.url)
 	require.NoError(r.t, err)
-	pass := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(p *httputil.ProxyRequest) {
+	pass := platformtest.Steady(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(p *httputil.ProxyRequest) {
 		p.SetURL(target)
 		p.Out.Host = p.In.Host
-	}}
+	}})
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.mu.Lock()
 		meddle := r.meddle

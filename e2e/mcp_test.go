@@ -22,6 +22,7 @@ import (
 
 	"agentcontroller/connector/agents"
 	"agentcontroller/connector/t3/sim"
+	"agentcontroller/shared/platform/platformtest"
 )
 
 // mcpAgent is a coding agent that has started the real agentctl mcp.
@@ -132,7 +133,7 @@ func TestMCPRunsAWriteOnceWhateverIsLost(t *testing.T) {
 	var lose, refuse, polls, tokens atomic.Int32
 	agentClock := clockwork.NewFakeClock()
 	gateway, _ := url.Parse(l.url)
-	onward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(gateway) }}
+	onward := platformtest.Steady(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(gateway) }})
 	between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
 		case strings.HasSuffix(path, "/agent-tokens"):

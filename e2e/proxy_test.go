@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/coder/websocket"
+
+	"agentcontroller/shared/platform/platformtest"
 )
 
 // fate is what a proxy does with a message.
@@ -107,7 +109,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.relay(w, r, target)
 	default:
 		forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(address) }, ErrorHandler: refuse, Transport: httpClient.Transport}
-		forward.ServeHTTP(w, r)
+		platformtest.Steady(forward).ServeHTTP(w, r)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"agentcontroller/connector"
 	"agentcontroller/connector/link"
+	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/protocol"
 )
 
@@ -154,7 +155,7 @@ func (l *laptop) cutRotation(step int64, delivered bool) connector.State {
 	target, err := url.Parse(l.url)
 	require.NoError(l.t, err)
 	var requests atomic.Int64
-	relay := httputil.NewSingleHostReverseProxy(target)
+	relay := platformtest.Steady(httputil.NewSingleHostReverseProxy(target))
 	faulty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1) != step {
 			relay.ServeHTTP(w, r)

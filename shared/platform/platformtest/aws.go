@@ -107,7 +107,7 @@ func oneAtATime(address string) http.Handler {
 			defer cancel()
 			r = r.WithContext(ctx)
 		}
-		proxy.ServeHTTP(w, r)
+		Steady(proxy).ServeHTTP(w, r)
 	})
 }
 

@@ -206,7 +206,7 @@ func TestDynamoDBCommitRecognisesItsOwnResend(t *testing.T) {
 	stack := platformtest.NewStack(t)
 	target, err := url.Parse(*stack.Config.BaseEndpoint)
 	require.NoError(t, err)
-	proxy, calls := httputil.NewSingleHostReverseProxy(target), 0
+	proxy, calls := platformtest.Steady(httputil.NewSingleHostReverseProxy(target)), 0
 	lossy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if calls++; calls%2 == 0 {
 			proxy.ServeHTTP(w, r)
