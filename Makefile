@@ -116,8 +116,9 @@ generate:
 	$(GO) run ./infra/generate
 
 # Needs golangci-lint, clang-tidy and clang-format on PATH, and cfn-lint for PYTHON.
+# Each checkout has its own cache: a shared one replays findings with another checkout's paths, and looks there for their nolint lines.
 lint: console
-	CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run ./...
+	CGO_ENABLED=0 GOFLAGS=-trimpath GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run ./...
 	cd console && npm run --silent lint
 	$(MAKE) -s -C firmware lint
 	$(PYTHON) -c 'import sys; from cfnlint.runner import main; sys.exit(main())' template.yaml
