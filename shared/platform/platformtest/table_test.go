@@ -3,6 +3,7 @@ package platformtest_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -212,8 +213,14 @@ func TestDynamoDBCommitRecognisesItsOwnResend(t *testing.T) {
 			proxy.ServeHTTP(w, r)
 			return
 		}
-		proxy.ServeHTTP(httptest.NewRecorder(), r)
-		w.WriteHeader(http.StatusInternalServerError)
+		lost := httptest.NewRecorder()
+		proxy.ServeHTTP(lost, r)
+		if calls <= 4 {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		maps.Copy(w.Header(), lost.Header())
+		_, _ = w.Write(lost.Body.Bytes()[:lost.Body.Len()/2])
 	}))
 	defer lossy.Close()
 	stack.Config.BaseEndpoint = &lossy.URL
@@ -223,6 +230,12 @@ func TestDynamoDBCommitRecognisesItsOwnResend(t *testing.T) {
 	require.NoError(t, store.Commit(t.Context(), []table.Write{put("a", "1", "")}))
 	require.NoError(t, store.Commit(t.Context(), []table.Write{put("b", "1", ""), put("c", "1", "")}))
 	assert.Equal(t, 4, calls)
+
+	// From here on, replies are cut off in the middle.
+	require.NoError(t, store.Commit(t.Context(), []table.Write{put("d", "1", "")}))
+	require.NoError(t, store.Commit(t.Context(), []table.Write{put("e", "1", ""), put("f", "1", "")}))
+	assert.Equal(t, "1", string(mustGet(t, store, "f").Data))
+	assert.Equal(t, 10, calls)
 }
 
 func TestEmbeddedTableSweepsOnlyWhatHasExpired(t *testing.T) {

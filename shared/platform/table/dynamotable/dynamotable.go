@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"time"
 
@@ -32,7 +33,15 @@ var _ table.Table = (*Table)(nil)
 
 // New uses the table that template.yaml describes.
 func New(config aws.Config, name string) *Table {
-	return &Table{client: dynamodb.NewFromConfig(config), name: &name}
+	client := dynamodb.NewFromConfig(config, func(o *dynamodb.Options) { o.Retryer = retryCutReplies{o.Retryer} })
+	return &Table{client: client, name: &name}
+}
+
+// retryCutReplies also resends a call whose reply ends early, which the SDK takes for one that it cannot parse.
+type retryCutReplies struct{ aws.Retryer }
+
+func (r retryCutReplies) IsErrorRetryable(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || r.Retryer.IsErrorRetryable(err)
 }
 
 // Get implements table.Table.
