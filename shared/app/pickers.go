@@ -111,9 +111,11 @@ func (a *App) DeviceThreads(ctx context.Context, d *device.Device) (ThreadPicker
 	if selected := protocol.Key(string(d.Config.ThreadID)); !slices.Contains(keys, selected) {
 		keys = append(keys, selected)
 	}
+	find := readOnce(func(key string) (*protocol.Thread, error) { return a.findThread(ctx, env, key) })
+	readAhead(keys, find)
 	var picks []ThreadPick
 	for _, key := range keys {
-		t, err := a.findThread(ctx, env, key)
+		t, err := find(key)
 		if err != nil {
 			return ThreadPicker{}, err
 		}
