@@ -121,6 +121,38 @@ func (l *laptop) reclaim(d caller) {
 	l.owner.post("/v1/devices/claim", object{"claimCode": d.post("/v1/device/setup-code", nil).is(201).text("claimCode")}).is(200)
 }
 
+func TestADevicesRowsFollowEveryChangeToTheirActions(t *testing.T) {
+	w := newWorld(t)
+	l, other := w.addLaptop(2), w.addLaptop(2)
+	owner, short, long := l.owner, l.owner.saveShell("ls"), object{"text": strings.Repeat("x", 8000)}
+	afar := owner.post("/v1/actions", request(prompt("hello"), object{"label": "Afar", "targetMode": "fixed", "environmentId": other.id, "threadId": sim.MainThread})).is(201).text("action.id")
+	macro := owner.saveMacro(step(short))
+	owner.layOut(l.desk, step(short), step(afar), step(macro), step(owner.saveAction("Long", "prompt", long))).is(200)
+	shows := func(want ...string) {
+		t.Helper()
+		var rows []string
+		for _, row := range l.desk.get("/v1/device/controls").is(200).get("controls").Array() {
+			rows = append(rows, strings.TrimSpace(row.Get("label").Str+" "+row.Get("reason").Str))
+		}
+		assert.Equal(t, want, rows)
+	}
+	shows("ls", "Afar", "Ship", "Long")
+
+	owner.put("/v1/actions/"+short, object{"label": "Push", "payload": object{"command": "git push"}}).is(200)
+	shows("Push Needs approval to run.", "Afar", "Ship Needs approval to run.", "Long")
+	owner.put("/v1/actions/"+short, object{"label": "Grown", "type": "prompt", "payload": long}).is(200)
+	shows("Grown", "Afar", "Ship", "Long")
+	owner.put("/v1/actions/"+macro, object{"steps": []object{step(afar)}}).is(200)
+	owner.post(other.path()+"/archive", nil).is(200)
+	lost := `"Afar" lost its environment. Save it with another.`
+	shows("Grown", "Afar "+lost, "Ship "+lost, "Long")
+
+	owner.remove("/v1/actions/" + macro).is(200)
+	shows("Grown", "Afar "+lost, "Long")
+	exported, _ := owner.export()
+	assert.NotContains(t, fmt.Sprint(exported), "Ship", "no copy outlives its action")
+}
+
 func TestTheLongestLayoutFitsADeviceWhole(t *testing.T) {
 	embeddedOnly(t)
 	w := newWorld(t)

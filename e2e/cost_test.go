@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -65,8 +66,30 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	assert.InDelta(t, 0.3893, month, 0.0001)
 	assert.InDelta(t, 0.4495, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront; the target is 0.45")
 
-	r.owner.layOut(r.desk, step(r.owner.saveShell("go test ./...")), step(r.owner.saveShell("git status"))).is(200)
-	assert.Equal(t, usage{Requests: 1, ReadUnits: 5}, r.poll("controls"), "with a layout of two actions")
+}
+
+func TestWhatALayoutCosts(t *testing.T) {
+	r := newCostRig(t)
+	r.heartbeat()
+	letters := rand.New(rand.NewPCG(1, 1)) // these deflate worse than prose
+	save := func(count, length int) (items []object) {
+		for range count {
+			text := make([]byte, length)
+			for i := range text {
+				text[i] = byte('a' + letters.IntN(26))
+			}
+			items = append(items, step(r.owner.saveAction("Review", "prompt", object{"text": string(text)})))
+		}
+		return items
+	}
+	r.owner.layOut(r.desk, save(8, 400)...).is(200)
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 4}, r.poll("controls"), "eight prompts of 400 characters")
+
+	r.owner.layOut(r.desk, append(save(6, 100), step(r.owner.saveShell("git push")), step(r.owner.saveMacro(save(4, 100)...)))...).is(200)
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 4}, r.poll("controls"), "the later layout, with its macro's steps")
+
+	r.owner.layOut(r.desk, save(8, 1000)...).is(200)
+	assert.Equal(t, usage{Requests: 1, ReadUnits: 7}, r.poll("controls"), "three find no room")
 }
 
 func TestWhatAPromptCosts(t *testing.T) {

@@ -57,10 +57,10 @@ func (a *App) CreateAction(ctx context.Context, by audit.Actor, in control.Actio
 }
 
 // changeAction reads the library before anything else, so that what change reads stays true until the commit.
-func (a *App) changeAction(ctx context.Context, userID, id string, added int, change func(*table.Tx, *control.SavedAction, wire.Time) error) (control.Action, error) {
+func (a *App) changeAction(ctx context.Context, userID, id string, inLibrary func(*control.Library), change func(*table.Tx, *control.SavedAction, wire.Time) error) (control.Action, error) {
 	var saved control.SavedAction
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if err := changeLibrary(ctx, tx, userID, func(l *control.Library) { l.Actions += added }); err != nil {
+		if err := changeLibrary(ctx, tx, userID, inLibrary); err != nil {
 			return err
 		}
 		if saved, err = actions.owned(ctx, tx, userID, id); err != nil {
@@ -73,7 +73,7 @@ func (a *App) changeAction(ctx context.Context, userID, id string, added int, ch
 
 // UpdateAction changes what the input names.
 func (a *App) UpdateAction(ctx context.Context, by audit.Actor, id string, in control.ActionInput) (control.Action, error) {
-	return a.changeAction(ctx, by.UserID, id, 0, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
+	return a.changeAction(ctx, by.UserID, id, func(*control.Library) {}, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
 		before := saved.Action
 		if saved.Action, err = before.Edit(in, now); err == nil && saved.CheckStep() != nil {
 			err = a.checkNotAStep(ctx, id, "A macro has this action as a step, so it must stay a prompt or shell action.")
@@ -128,7 +128,8 @@ type DeletedAction struct {
 
 // DeleteAction deletes an action that no macro uses, and takes it out of layouts.
 func (a *App) DeleteAction(ctx context.Context, by audit.Actor, id string) (out DeletedAction, err error) {
-	out.Action, err = a.changeAction(ctx, by.UserID, id, -1, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
+	forget := func(l *control.Library) { l.Actions, l.Copies = l.Actions-1, l.Copies.Without(id) }
+	out.Action, err = a.changeAction(ctx, by.UserID, id, forget, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
 		out.UnassignedDeviceIDs, _, err = a.usersOf(ctx, id, devices.prefix, DefaultPageLimit)
 		if err := cmp.Or(err, a.checkNotAStep(ctx, id, "A macro has this action as a step. Take it out there first.")); err != nil {
 			return err

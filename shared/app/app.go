@@ -85,6 +85,7 @@ func (a *App) reactions() []reaction {
 		a.holdToPlans,
 		a.bindDevices,
 		followDevices,
+		followActions,
 		a.followRuns,
 		a.followSchedules,
 		a.followRollouts,

@@ -31,8 +31,14 @@ func readLibrary(ctx context.Context, from table.Reader, userID string) (control
 	return l, err
 }
 
-func changeLibrary(ctx context.Context, tx *table.Tx, userID string, change func(*control.Library)) error {
-	l, err := readLibrary(ctx, tx, userID)
+// changeLibrary adds to what tx has changed there already.
+func changeLibrary(ctx context.Context, tx *table.Tx, userID string, change func(*control.Library)) (err error) {
+	var l control.Library
+	if earlier := table.Changes[control.Library](tx); len(earlier) > 0 {
+		l = earlier[0].After
+	} else {
+		l, err = readLibrary(ctx, tx, userID)
+	}
 	change(&l)
 	tx.Put(l)
 	return cmp.Or(err, l.Check())

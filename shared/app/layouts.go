@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 
 	"agentcontroller/shared/audit"
@@ -82,7 +83,7 @@ func (a *App) SaveLayout(ctx context.Context, by audit.Actor, deviceID string, g
 			return err
 		}
 		tx.Guard(d.Key())
-		tx.Guard(saved.Key()) // against an action that is deleted meanwhile
+		tx.Guard(saved.Key()) // against an action that is changed or deleted meanwhile
 		m = a.menuOf(ctx, d)
 		items, err := m.admit(given)
 		if err != nil {
@@ -90,6 +91,10 @@ func (a *App) SaveLayout(ctx context.Context, by audit.Actor, deviceID string, g
 		}
 		if layout, err = readLayout(ctx, tx, d); err != nil {
 			return err
+		}
+		if copies := saved.Copies.With(m.actionsOf(control.Layout{Items: items})); !reflect.DeepEqual(copies, saved.Copies) {
+			saved.Copies = copies
+			tx.Put(saved)
 		}
 		return a.putLayout(ctx, tx, by, &layout, items, now)
 	})
@@ -119,7 +124,7 @@ func (a *App) OwnControls(ctx context.Context, d device.Device) (ScreenControls,
 	if !layout.Explicit {
 		return ScreenControls{}, cmp.Or(err, error(errNoLayout))
 	}
-	rows, err := a.menuOf(ctx, d).screen(layout.Layout)
+	rows, err := a.polledMenuOf(ctx, d).screen(layout.Layout)
 	return ScreenControls{Revision: layout.Revision, Controls: rows}, err
 }
 

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"agentcontroller/shared/audit"
@@ -58,13 +59,19 @@ func currentTarget(d device.Device) control.Target {
 
 func unavailable(reason string) error { return fault.New(fault.Conflict, "unavailable", "%s", reason) }
 
-// rows resolves a layout. What would refuse a run is the reason that its row is disabled.
-func (m *menu) rows(layout control.Layout) ([]control.Row, error) {
+// actionsOf reads a layout's actions, and then their steps, side by side. It leaves out those that it cannot read.
+func (m *menu) actionsOf(layout control.Layout) []control.Action {
 	var stepIDs []string
-	for _, action := range readAhead(layout.Refers(), m.action) {
+	found := readAhead(layout.Refers(), m.action)
+	for _, action := range found {
 		stepIDs = append(stepIDs, action.StepIDs()...)
 	}
-	readAhead(stepIDs, m.action)
+	return slices.DeleteFunc(append(found, readAhead(stepIDs, m.action)...), func(action control.Action) bool { return action.ID == "" })
+}
+
+// rows resolves a layout. What would refuse a run is the reason that its row is disabled.
+func (m *menu) rows(layout control.Layout) ([]control.Row, error) {
+	m.actionsOf(layout)
 	rows := []control.Row{}
 	for _, item := range layout.Items {
 		row, held, err := m.row(item)
@@ -227,6 +234,6 @@ func (a *App) suggestible(ctx context.Context, d device.Device, t protocol.Threa
 	if err != nil {
 		return nil, err
 	}
-	rows, err := a.menuOf(ctx, d).screen(layout.Layout)
+	rows, err := a.polledMenuOf(ctx, d).screen(layout.Layout)
 	return control.Candidates(rows), err
 }

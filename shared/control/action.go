@@ -30,7 +30,7 @@ const (
 const (
 	maxLabel = 80
 	maxSteps = 32
-	// maxTextBytes keeps a saved text in its record, which every poll of a layout reads.
+	// maxTextBytes keeps a saved text in its record, which a poll of a layout may read.
 	maxTextBytes = 8 << 10
 )
 

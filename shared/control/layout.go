@@ -86,7 +86,9 @@ func (l SavedLayout) Key() table.Key { return LayoutKey(l.UserID, l.DeviceID) }
 // Refers lists the ids of the layout's actions.
 func (l Layout) Refers() (ids []string) {
 	for _, item := range l.Items {
-		ids = append(ids, item.ActionID)
+		if item.Kind == KindAction {
+			ids = append(ids, item.ActionID)
+		}
 	}
 	return ids
 }

@@ -24,6 +24,7 @@ type Library struct {
 	Actions  int    `json:"actions"`
 	Macros   int    `json:"macros"`
 	Profiles int    `json:"profiles"`
+	Copies   Copies `json:"copies,omitempty"`
 }
 
 // Key implements table.Record.
