@@ -27,6 +27,9 @@ const Script = `The agent is scripted. A word in capitals in a prompt chooses wh
   EXPIRED  fails as Codex does when its sign-in has expired
   NEED:    as "NEED: notion", asks for that service, and reads from it once it is connected
   WRITE:   as "WRITE: toolRef {json}", runs that tool, and again once the call is approved
+  SEND:    as "SEND: chart.png", hands you that file from its folder
+  NOTIFY:  sends you what follows as a notification
+  JOB:     as "JOB: ls", asks to start that command, which really runs once you approve
   ECHO     replies with the whole prompt
   LONG50   replies with 50 KB, or as many as the number says`
 
