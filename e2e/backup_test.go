@@ -62,6 +62,25 @@ func TestABackupOfABusyGatewayComesBackWhole(t *testing.T) {
 	assert.Subset(t, gjson.Get(owner.do(http.MethodGet, "/v1/audit", nil).body, "events.#.action").Value(), []any{"backup.created", "backup.restored"})
 }
 
+func TestARestoredDemoIsTheSameWorkspace(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	up, address := m.startGateway("up", "--demo")
+	up.prints(`Ready\.`)
+	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	before := owner.get("/v1/t3/environments").is(200).texts("environments.#.id")
+	file, restored := filepath.Join(t.TempDir(), "backup.zip"), t.TempDir()
+	m.start("backup", file).exits(0)
+	require.NoError(t, up.cmd.Process.Signal(syscall.SIGTERM))
+	up.exits(0)
+
+	m.start("restore", "--data", restored, file).exits(0)
+	up, owner.url = m.startGateway("up", "--demo", "--data", restored)
+	up.prints(`Ready\.`)
+	assert.Equal(t, before, owner.get("/v1/t3/environments").is(200).texts("environments.#.id"))
+	assert.Equal(t, "ECHO after\n", m.start("send", "ECHO after").exits(0).stdout.String())
+}
+
 func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"agentcontroller/shared/account"
@@ -22,8 +23,8 @@ import (
 // ErrNotEmbedded refuses a gateway whose data is on AWS.
 var ErrNotEmbedded = errors.New("this gateway keeps its data on AWS, where the table has point-in-time recovery")
 
-// connectorFile makes agentctl up the same laptop again. Its journal is left out: an old one would claim that later prompts never ran.
-const connectorFile = "connector/connector.json"
+// connectorFiles make agentctl up the same laptop again. Their journals are left out: an old one would claim that later prompts never ran.
+var connectorFiles = []string{"connector/connector.json", "demo/connector/connector.json"}
 
 // Write audits the backup, and writes it. The queues are left out, since tick fills them again from the table.
 func Write(ctx context.Context, gateway *app.App, dir string, to io.Writer) error {
@@ -58,9 +59,9 @@ func Write(ctx context.Context, gateway *app.App, dir string, to io.Writer) erro
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{wiring.SigningKeyFile, wiring.SealKeyFile, connectorFile} {
+	for _, name := range append([]string{wiring.SigningKeyFile, wiring.SealKeyFile}, connectorFiles...) {
 		content, err := os.ReadFile(filepath.Join(dir, name))
-		if name == connectorFile && errors.Is(err, fs.ErrNotExist) {
+		if slices.Contains(connectorFiles, name) && errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return err
