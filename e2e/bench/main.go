@@ -227,7 +227,11 @@ func residentMiB(cmd *exec.Cmd) float64 {
 
 func report(name string, times []time.Duration, target time.Duration) {
 	slices.Sort(times)
-	fmt.Printf("%-44s %6.2f ms %6.2f ms %6.0f ms\n", name, milliseconds(times[len(times)/2]), milliseconds(times[len(times)*95/100]), milliseconds(target))
+	fmt.Printf("%-44s %6.2f ms %6.2f ms", name, milliseconds(times[len(times)/2]), milliseconds(times[len(times)*95/100]))
+	if target > 0 {
+		fmt.Printf(" %6.0f ms", milliseconds(target))
+	}
+	fmt.Println()
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
