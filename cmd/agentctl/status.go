@@ -15,6 +15,7 @@ import (
 	"agentcontroller/connector"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3"
+	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/protocol"
 )
 
@@ -41,7 +42,7 @@ func folderInUse(command *cobra.Command, folder connector.Folder) connector.Fold
 	if command.Flags().Changed("state-dir") {
 		return folder
 	}
-	return likeliestFolder(folder, connector.Folder(filepath.Join(defaultDataDir(), "connector")), connector.Folder(filepath.Join(defaultDataDir(), "demo", "connector")))
+	return likeliestFolder(folder, connector.Folder(filepath.Join(defaultDataDir(), wiring.ConnectorFolder)), connector.Folder(filepath.Join(defaultDataDir(), wiring.DemoConnectorFolder)))
 }
 
 func likeliestFolder(folders ...connector.Folder) connector.Folder {

@@ -14,6 +14,7 @@ import (
 	"agentcontroller/connector"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/t3/sim"
+	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/wire"
 )
@@ -44,7 +45,7 @@ func upCommand() *cobra.Command {
 }
 
 func (f *upFlags) run(ctx context.Context) error {
-	options := f.t3.options(connector.Folder(filepath.Join(f.dataDir, "connector")))
+	options := f.t3.options(connector.Folder(filepath.Join(f.dataDir, wiring.ConnectorFolder)))
 	state, err := f.t3.load(options.Folder)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func (f *upFlags) run(ctx context.Context) error {
 }
 
 func (f *upFlags) demoFolder() connector.Folder {
-	return connector.Folder(filepath.Join(f.dataDir, "demo", "connector"))
+	return connector.Folder(filepath.Join(f.dataDir, wiring.DemoConnectorFolder))
 }
 
 // retireDemo revokes an earlier simulation's connector, so that its cards and prompts do not wait for ever.

@@ -32,6 +32,12 @@ const (
 	SealKeyFile    = "seal.key"
 )
 
+// Where in a data folder agentctl up keeps its connectors.
+const (
+	ConnectorFolder     = "connector"
+	DemoConnectorFolder = "demo/connector"
+)
+
 // Embedded keeps everything in a folder, which one process can hold at a
 // time. The App has no sockets until a server gives it some. The caller calls release at the end.
 func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, release func() error, err error) {
