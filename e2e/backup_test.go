@@ -65,9 +65,7 @@ func TestABackupOfABusyGatewayComesBackWhole(t *testing.T) {
 func TestARestoredDemoIsTheSameWorkspace(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
-	up, address := m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	up, owner := m.startDemo()
 	before := owner.get("/v1/t3/environments").is(200).texts("environments.#.id")
 	file, restored := filepath.Join(t.TempDir(), "backup.zip"), t.TempDir()
 	m.start("backup", file).exits(0)

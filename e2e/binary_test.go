@@ -154,6 +154,13 @@ func (m *machine) startGateway(command string, flags ...string) (*process, strin
 	return p, p.prints(`The gateway is at (\S+)\n`)
 }
 
+// startDemo runs up --demo until it is ready, and returns its owner.
+func (m *machine) startDemo() (*process, caller) {
+	up, address := m.startGateway("up", "--demo")
+	up.prints(`Ready\.`)
+	return up, caller{t: m.t, url: address}.bearer(m.operatorToken())
+}
+
 // startT3 runs the simulator, and returns its pairing token.
 func (m *machine) startT3(version int) (*process, string) {
 	p := m.start("simulate", "t3", "--base-dir", m.t3Home, "--protocol", fmt.Sprint(version))

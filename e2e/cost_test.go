@@ -65,7 +65,6 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	requests := 720 * (72 + float64(sum(laptopSocket, deviceSocket, catchUp).Requests)/2)
 	assert.InDelta(t, 0.3893, month, 0.0001)
 	assert.InDelta(t, 0.4495, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront; the target is 0.45")
-
 }
 
 func TestWhatALayoutCosts(t *testing.T) {

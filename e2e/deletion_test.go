@@ -225,9 +225,7 @@ func TestAnExportHasEveryWordAndNoSecret(t *testing.T) {
 func TestUpOutlivesItsAccountAndStartsAfresh(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
-	up, address := m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	up, owner := m.startDemo()
 	owner.id = owner.get("/v1/session").is(200).text("user.id")
 	owner.deleteAccount().is(202)
 	up.prints(`has been revoked`)

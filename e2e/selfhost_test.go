@@ -34,9 +34,7 @@ func TestALogLineOfEachPartNamesTheRequestThatMadeACommand(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
 	m.environ = append(m.environ, "LOG_FORMAT= JSON ")
-	up, address := m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	up, owner := m.startDemo()
 	thread := gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads.0")
 	sent := owner.with("Prefer", "respond-async").
 		post("/v1/intents", request(prompt("a private matter"), object{"environmentId": thread.Get("environmentId").String(), "threadId": thread.Get("id").String()})).is(202)

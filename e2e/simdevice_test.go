@@ -20,10 +20,8 @@ import (
 func TestASimulatedDeviceSendsAPromptFromItsSeed(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
-	up, address := m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
-	made, seed := owner.bearer(factoryToken).post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": address}).is(201), filepath.Join(m.home, "seed.csv")
+	_, owner := m.startDemo()
+	made, seed := owner.bearer(factoryToken).post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": owner.url}).is(201), filepath.Join(m.home, "seed.csv")
 	require.NoError(t, os.WriteFile(seed, []byte("\uFEFF"+strings.ReplaceAll(made.text("nvsSeed"), "\n", "\r\n")), 0o600))
 	assert.Contains(t, m.start("simulate", "device", seed, "--speed", "20", "--prompt", "hello").exits(1).all(), "Nobody has claimed this device")
 	m.start("simulate", "device", seed, "--id", "dev_other").exits(2)
