@@ -24,10 +24,9 @@ func (f Folder) AgentSocket() (string, error) {
 }
 
 // serveAgents opens the agents' socket. Without it the connector still does the rest of its work.
-func (x *executor) serveAgents(status *status) {
+func (x *dispatcher) serveAgents() {
 	desk := &agents.Desk{Gateway: x.gateway, Now: x.link.Now, Token: x.agentToken, Records: func() ([]protocol.Record, bool) {
-		session, _ := x.workspace.current()
-		return x.link.Replica.Records(protocol.KindProject, protocol.KindThread), session != nil
+		return x.link.Replica.Records(protocol.KindProject, protocol.KindThread), x.hosts.Ready()
 	}}
 	desk.Private = []string{string(x.Folder), filepath.Dir(string(cmp.Or(x.ToolsFile, x.Folder.ToolsFile())))}
 	listener, err := agents.Listen(x.life, string(x.Folder))
@@ -35,12 +34,12 @@ func (x *executor) serveAgents(status *status) {
 		x.Log.Warn("Agents cannot reach their tools.", "error", err)
 		return
 	}
-	status.runtime.AgentSocket = listener.Addr().String()
+	x.status.runtime.AgentSocket = listener.Addr().String()
 	x.running.Go(func() { desk.Serve(x.life, listener) })
 }
 
 // agentToken reads the secret afresh, since it may have been rotated.
-func (x *executor) agentToken(ctx context.Context, threadID string) (token link.AgentToken, err error) {
+func (x *dispatcher) agentToken(ctx context.Context, threadID string) (token link.AgentToken, err error) {
 	state, err := x.Folder.Load()
 	if err != nil {
 		return token, err

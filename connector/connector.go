@@ -1,5 +1,5 @@
 // Package connector is the laptop side: it dials the gateway, gives its
-// requests to T3 Code, and keeps the gateway's copy of the threads current.
+// requests to the hosts, and keeps the gateway's copy of the threads current.
 package connector
 
 import (
@@ -8,16 +8,18 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime"
-	"sync"
 
 	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/connector/awake"
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/hosts"
 	"agentcontroller/connector/jobs"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3"
+	"agentcontroller/connector/once"
 	"agentcontroller/connector/tools"
 	"agentcontroller/shared/protocol"
 )
@@ -42,15 +44,8 @@ type Options struct {
 	ToolsFile tools.File
 	// Simulated is what is reported until T3 has said so itself.
 	Simulated bool
-	// OnChange hears each change of the link or of T3. It must not wait.
+	// OnChange hears each change of the link or of a host. It must not wait.
 	OnChange func(Runtime)
-}
-
-func (o Options) pairingCredential(ctx context.Context, settings T3Settings) (string, error) {
-	if o.Pair != nil {
-		return o.Pair(ctx)
-	}
-	return t3.PairingCredential(ctx, settings.Bin, settings.BaseDir)
 }
 
 func (o Options) hello(journalID string) protocol.Hello {
@@ -69,7 +64,6 @@ func Enrol(ctx context.Context, state *State, server, code, label string, option
 
 // Run serves an enrolled folder until ctx ends, or the gateway ends the link for good.
 func Run(ctx context.Context, options Options) error {
-	options.PairingToken, options.TrustT3 = "", false // those were for one call of Reach
 	state, err := options.Folder.Load()
 	if err != nil {
 		return err
@@ -84,86 +78,34 @@ func Run(ctx context.Context, options Options) error {
 	defer memory.Close()
 
 	group, life := errgroup.WithContext(ctx)
-	relay, status := link.New(state.Client, options.hello(memory.ID), options.Clock), &status{Options: options}
-	laptop := &workspace{Options: options, state: state, replica: relay.Replica, described: status.t3Changed, awake: awake.New(), changed: make(chan struct{})}
-	x := &executor{Options: options, life: life, journal: memory, link: relay, gateway: state.Client, workspace: laptop, jobs: map[string]*job{}}
+	relay, keeper := link.New(state.Client, options.hello(memory.ID), options.Clock), awake.New()
+	x := &dispatcher{Options: options, life: life, journal: memory, link: relay, gateway: state.Client, status: &status{Options: options}}
+	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*context.CancelFunc{}
+	x.hosts, err = hosts.New(hosts.Config{
+		Hosts: []host.Host{t3.NewHost(options.Folder, options.T3())}, Replica: relay.Replica, ProjectIDs: options.Folder.projectIDsPath(), Log: options.Log,
+		Described: func() { x.status.hostsChanged(*relay.Replica.Workspace()) }, Working: keeper.Set,
+	})
+	if err != nil {
+		return err
+	}
+	x.Executor, err = once.Start(life, once.Config{Journal: memory, Link: relay, Gateway: state.Client, Hosts: x.hosts, Clock: options.Clock, Log: options.Log})
+	if err != nil {
+		return err
+	}
+	defer x.Wait()
 	defer x.running.Wait()
-	x.serveAgents(status)
+	x.serveAgents()
 	x.offerTools()
 	x.processes = &jobs.Keeper{Root: options.Folder.jobsPath(), Journal: memory, Link: relay, Log: options.Log}
 	x.processes.Resume()
 	x.running.Go(func() { x.processes.Run(life) })
-	group.Go(func() error {
-		if err := x.resume(); err != nil {
-			return err
-		}
-		return options.runLink(life, relay, state.Client, handler{x, status})
-	})
-	group.Go(func() error { return laptop.run(life) })
-	group.Go(func() error { return x.tidy(life) })
+	group.Go(func() error { return options.runLink(life, relay, state.Client, x) })
+	group.Go(func() error { return x.hosts.Run(life) })
 	if state.KeepAwake {
-		group.Go(func() error {
-			laptop.awake.Run(life, options.Clock, options.Log)
-			return nil
-		})
+		x.running.Go(func() { keeper.Run(life, options.Clock, options.Log) })
 	}
 	if err = group.Wait(); errors.Is(err, context.Canceled) {
 		return nil
 	}
 	return err
-}
-
-type handler struct {
-	*executor
-	*status
-}
-
-// status tells people, and agentctl status, what has changed.
-type status struct {
-	Options
-	mu      sync.Mutex
-	runtime Runtime
-}
-
-// LinkChanged implements link.Handler.
-func (s *status) LinkChanged(down error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case down == nil:
-		s.Log.Info("Connected to the gateway.")
-		s.runtime.Linked, s.runtime.LinkError, s.runtime.LastConnectedAt = true, "", s.Clock.Now()
-	case down.Error() == s.runtime.LinkError:
-		return
-	default:
-		s.Log.Warn("Not connected to the gateway; trying again.", "cause", down)
-		s.runtime.Linked, s.runtime.LinkError = false, down.Error()
-	}
-	s.publish()
-}
-
-func (s *status) t3Changed(now protocol.Workspace) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	before := s.runtime.T3
-	if before != nil && before.Health == now.Health && before.Detail == now.Detail && before.TokenExpiresAt.Equal(now.TokenExpiresAt) {
-		return
-	}
-	if now.Health == protocol.HealthReady {
-		s.Log.Info("Connected to T3 Code.", "version", now.T3Version, "protocol", now.T3Protocol, "threads", now.Threads)
-	}
-	if now.Detail != "" {
-		s.Log.Warn(now.Detail)
-	}
-	s.runtime.T3 = &now
-	s.publish()
-}
-
-func (s *status) publish() {
-	if err := s.Folder.writeJSON(s.Folder.runtimePath(), s.runtime); err != nil {
-		s.Log.Warn("Cannot write the status file.", "error", err)
-	}
-	if s.OnChange != nil {
-		s.OnChange(s.runtime)
-	}
 }

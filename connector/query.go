@@ -1,11 +1,13 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"agentcontroller/connector/t3"
+	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
 
@@ -17,7 +19,9 @@ const (
 )
 
 // startQuery answers a read. It needs no journal, since repeating it does no harm.
-func (x *executor) startQuery(request protocol.Request) {
+func (x *dispatcher) startQuery(request protocol.Request) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	if x.queries[request.RequestID] || x.answered[request.RequestID] || len(x.queries) >= maxQueries {
 		return
 	}
@@ -37,60 +41,87 @@ func (x *executor) startQuery(request protocol.Request) {
 	})
 }
 
-func (x *executor) forgetQuery(requestID string) {
+func (x *dispatcher) forgetQuery(requestID string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	delete(x.answered, requestID)
 }
 
-func (x *executor) query(ctx context.Context, request protocol.Request) protocol.Outcome {
-	session, _ := x.workspace.current()
-	outcome, payload := protocol.Outcome{Status: protocol.StatusCompleted}, request.Payload
-	var err error
-	switch {
-	case request.Method == protocol.MethodProbe:
-		outcome.Workspace = x.probe(ctx, session)
-	case session == nil:
-		return failed("t3_unavailable", x.workspace.trouble())
-	case request.Method == protocol.MethodCatalogue:
-		outcome.Catalogue = new(protocol.Catalogue)
-		*outcome.Catalogue, err = session.Catalogue(ctx)
-	case request.Method == protocol.MethodHistory:
-		outcome.History = new(protocol.History)
-		*outcome.History, err = session.History(ctx, request.ThreadID, payload.Cursor, payload.Limit)
-	default:
-		outcome.Diff = new(protocol.Diff)
-		*outcome.Diff, err = session.Diff(ctx, request.ThreadID, payload.TurnID, payload.Cursor)
-	}
+// readCodes are those of the failures that are the asker's to mend.
+var readCodes = map[error]string{
+	host.ErrNoThread: protocol.CodeNoThread, host.ErrNoStep: protocol.CodeNoStep, host.ErrNoDiff: protocol.CodeNoDiff, host.ErrBadCursor: protocol.CodeBadCursor,
+}
+
+func (x *dispatcher) query(ctx context.Context, request protocol.Request) protocol.Outcome {
+	outcome, err := x.read(ctx, request)
 	if err == nil {
 		return outcome
 	}
-	_, detail := Diagnose(err)
-	for known, code := range map[error]string{t3.ErrNoThread: protocol.CodeNoThread, t3.ErrNoDiff: protocol.CodeNoDiff, t3.ErrBadCursor: protocol.CodeBadCursor} {
+	if away, isAway := errors.AsType[*host.Away](err); isAway {
+		return host.Failed("t3_unavailable", away.Detail)
+	}
+	for known, code := range readCodes {
 		if errors.Is(err, known) {
-			return failed(code, detail)
+			return host.Failed(code, host.Sentence(err))
 		}
 	}
-	return failed("t3_rpc_failed", detail)
+	return host.Failed("t3_rpc_failed", host.Sentence(err))
 }
 
-// probe returns T3's state after a round trip to it.
-func (x *executor) probe(ctx context.Context, session *t3.Session) *protocol.Workspace {
+func (x *dispatcher) read(ctx context.Context, request protocol.Request) (outcome protocol.Outcome, err error) {
+	outcome.Status = protocol.StatusCompleted
+	owner, asked := x.hosts.For(request.ThreadID, ""), request.Payload
+	switch request.Method {
+	case protocol.MethodProbe:
+		outcome.Workspace = x.probe(ctx)
+	case protocol.MethodCatalogue:
+		err = x.hosts.RefreshCatalogue(ctx)
+		for _, record := range x.link.Replica.Records(protocol.KindCatalogue) {
+			outcome.Catalogue = record.Catalogue
+		}
+	case protocol.MethodHistory:
+		outcome.History = new(protocol.History)
+		*outcome.History, err = owner.History(ctx, request.ThreadID, asked.Cursor, asked.Limit)
+	case protocol.MethodOutput:
+		outcome.Output = new(protocol.Output)
+		*outcome.Output, err = owner.Output(ctx, request.ThreadID, asked.StepID, asked.Cursor)
+	default:
+		outcome.Diff = new(protocol.Diff)
+		*outcome.Diff, err = owner.Diff(ctx, request.ThreadID, asked.TurnID, asked.Cursor)
+	}
+	return outcome, err
+}
+
+// probe returns the hosts' state after a round trip to each.
+func (x *dispatcher) probe(ctx context.Context) *protocol.Workspace {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	var err error
-	if session != nil {
-		_, err = session.Catalogue(ctx)
+	silent := map[string]string{}
+	for _, h := range x.hosts.InUse() {
+		if err := h.Ping(ctx); err != nil {
+			silent[h.Name()] = host.Sentence(err)
+		}
 	}
 	workspace := x.link.Replica.Workspace()
-	if _, refused := errors.AsType[*t3.Refusal](err); err != nil && !refused && workspace != nil {
-		workspace.Health, workspace.Detail = protocol.HealthError, "T3 Code did not answer in time."
+	if workspace == nil || len(silent) == 0 {
+		return workspace
+	}
+	workspace.Hosts = slices.Clone(workspace.Hosts)
+	for i, listed := range workspace.Hosts {
+		if detail := silent[listed.Host]; detail != "" {
+			workspace.Hosts[i].Health, workspace.Hosts[i].Detail = protocol.HealthError, detail
+		}
+	}
+	if !slices.ContainsFunc(workspace.Hosts, func(h protocol.HostHealth) bool { return h.Health == protocol.HealthReady }) {
+		workspace.Health, workspace.Detail = protocol.HealthError, cmp.Or(silent[protocol.HostT3], silent[protocol.HostLocal])
 	}
 	return workspace
 }
 
 // setWatch ends any watch of a thread and, if asked to, starts a new one.
-func (x *executor) setWatch(threadID string, wanted bool) {
+func (x *dispatcher) setWatch(threadID string, wanted bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	if earlier := x.watches[threadID]; earlier != nil {
 		(*earlier)()
 		delete(x.watches, threadID)
@@ -103,13 +134,7 @@ func (x *executor) setWatch(threadID string, wanted bool) {
 	x.watches[threadID] = &cancel
 	x.running.Go(func() {
 		defer lease.Stop()
-		for ctx.Err() == nil {
-			session, changed := x.workspace.current()
-			if session != nil {
-				_ = session.Stream(ctx, threadID, x.link.Show) // it goes on with the next session
-			}
-			_ = closing(changed)(ctx)
-		}
+		x.hosts.Stream(ctx, threadID, x.link.Show)
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		if x.watches[threadID] == &cancel {

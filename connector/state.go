@@ -1,10 +1,8 @@
 package connector
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,10 +13,11 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 
 	"agentcontroller/connector/agents"
+	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/journal"
+	"agentcontroller/connector/jsonfile"
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/protocol"
 )
@@ -49,38 +48,19 @@ type State struct {
 	// KeepAwake keeps the machine from sleeping while a turn runs.
 	KeepAwake bool `json:"keepAwake,omitempty"`
 	T3Settings
-	// T3EnvironmentID names the only T3 that is shown the token.
-	T3EnvironmentID  string    `json:"t3EnvironmentId,omitempty"`
-	T3AccessToken    string    `json:"t3AccessToken,omitempty"`
-	T3TokenExpiresAt time.Time `json:"t3TokenExpiresAt,omitzero"`
+	t3.Pairing
 }
 
 // Enrolled reports whether there is a credential, even one that the keychain withholds.
 func (s State) Enrolled() bool { return s.Secret != "" || s.SecretEntry != "" }
 
-// TakePairing copies what Reach has learned, and nothing that another process may have changed meanwhile.
-func (s *State) TakePairing(from State) {
-	s.T3EnvironmentID, s.T3AccessToken, s.T3TokenExpiresAt = from.T3EnvironmentID, from.T3AccessToken, from.T3TokenExpiresAt
-}
-
-// T3Settings says where T3 is and how to pair with it. What is empty is found out.
-type T3Settings struct {
-	URL       string `json:"t3BaseUrl,omitempty"`
-	BaseDir   string `json:"t3BaseDir,omitempty"`
-	Bin       string `json:"t3Bin,omitempty"`
-	TokenFile string `json:"t3TokenFile,omitempty"`
-	Protocol  int    `json:"t3Protocol,omitempty"`
-	// Start has the connector start T3 when it is not running.
-	Start          bool `json:"t3Start,omitempty"`
-	StartTimeoutMS int  `json:"t3StartTimeoutMs,omitempty"`
-}
-
 // Runtime is what a running connector last knew. It holds no secret.
 type Runtime struct {
-	Linked          bool                `json:"linked"`
-	LinkError       string              `json:"linkError,omitempty"`
-	LastConnectedAt time.Time           `json:"lastConnectedAt,omitzero"`
-	T3              *protocol.Workspace `json:"t3"`
+	Linked          bool      `json:"linked"`
+	LinkError       string    `json:"linkError,omitempty"`
+	LastConnectedAt time.Time `json:"lastConnectedAt,omitzero"`
+	// Workspace has the health of every host.
+	Workspace *protocol.Workspace `json:"t3"`
 	// AgentSocket is where agentctl mcp reaches the connector.
 	AgentSocket string `json:"agentSocket,omitempty"`
 }
@@ -91,10 +71,11 @@ type Folder string
 // StatePath is the file that holds the secrets.
 func (f Folder) StatePath() string { return filepath.Join(string(f), "connector.json") }
 
-func (f Folder) lockPath() string    { return filepath.Join(string(f), "connector.lock") }
-func (f Folder) journalPath() string { return filepath.Join(string(f), "journal.db") }
-func (f Folder) jobsPath() string    { return filepath.Join(string(f), "agent-jobs") }
-func (f Folder) runtimePath() string { return filepath.Join(string(f), "connector-runtime.json") }
+func (f Folder) lockPath() string       { return filepath.Join(string(f), "connector.lock") }
+func (f Folder) journalPath() string    { return filepath.Join(string(f), "journal.db") }
+func (f Folder) jobsPath() string       { return filepath.Join(string(f), "agent-jobs") }
+func (f Folder) projectIDsPath() string { return filepath.Join(string(f), "project-ids.json") }
+func (f Folder) runtimePath() string    { return filepath.Join(string(f), "connector-runtime.json") }
 
 // Load returns the zero State for a new folder, and refuses that of a newer release.
 // With ErrKeychain it returns the rest of the state.
@@ -118,7 +99,7 @@ func (f Folder) Load() (State, error) {
 // read leaves the keychain alone.
 func (f Folder) read() (State, error) {
 	var state State
-	if err := readJSON(f.StatePath(), &state); err != nil {
+	if err := jsonfile.Read(f.StatePath(), &state); err != nil {
 		return State{}, err
 	}
 	if state.Version > FormatVersion {
@@ -164,7 +145,7 @@ func (f Folder) write(state State) error {
 	_ = dropEntries(state.unused(strings.Fields(before.RetiredEntries))) // their second chance
 	retired := state.unused(before.keychainEntries())
 	state.RetiredEntries = strings.Join(retired, " ")
-	if err := f.writeJSON(f.StatePath(), state); err != nil {
+	if err := jsonfile.Write(f.StatePath(), state); err != nil {
 		return err
 	}
 	_ = dropEntries(retired) // the state is saved, and needs them no more
@@ -204,7 +185,7 @@ func (f Folder) Running() bool { return journal.InUse(f.journalPath()) }
 
 // Runtime reads what the connector last knew.
 func (f Folder) Runtime() (runtime Runtime, err error) {
-	err = readJSON(f.runtimePath(), &runtime)
+	err = jsonfile.Read(f.runtimePath(), &runtime)
 	return runtime, err
 }
 
@@ -214,38 +195,10 @@ func (f Folder) Forget() (err error) {
 	f.sweep()
 	_ = dropEntries(strings.Fields(state.RetiredEntries)) // most likely gone already
 	entryErr := dropEntries(new(State).unused(state.keychainEntries()))
-	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.lockPath(), filepath.Join(string(f), agents.SocketName)} {
+	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.projectIDsPath(), f.lockPath(), filepath.Join(string(f), agents.SocketName)} {
 		if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
 			err = errors.Join(err, removeErr)
 		}
 	}
 	return cmp.Or(err, os.RemoveAll(f.jobsPath()), entryErr) // which stops the jobs
-}
-
-func readJSON(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(data, []byte(byteOrderMark)), into)
-	}
-	if err != nil {
-		return fmt.Errorf("read %s: %w", path, err)
-	}
-	return nil
-}
-
-const byteOrderMark = "\uFEFF"
-
-func (f Folder) writeJSON(path string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err == nil {
-		err = os.MkdirAll(string(f), 0o700)
-	}
-	if err == nil {
-		_ = os.Chmod(path, 0o600) // the new file takes the mode of an old one, if there is one
-		err = atomic.WriteFile(path, bytes.NewReader(data))
-	}
-	return err
 }

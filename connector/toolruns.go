@@ -27,9 +27,9 @@ const (
 // ToolsFile defines the tools of the connector that runs on this folder.
 func (f Folder) ToolsFile() tools.File { return tools.File(filepath.Join(string(f), "tools.json")) }
 
-// toolRuns answers the gateway's requests for the laptop's tools, apart from all that goes to T3.
+// toolRuns answers the gateway's requests for the laptop's tools, apart from all that goes to a host.
 type toolRuns struct {
-	x    *executor
+	x    *dispatcher
 	host *tools.Host
 
 	mu sync.Mutex
@@ -47,7 +47,7 @@ type toolRun struct {
 	done  chan struct{}
 }
 
-func (x *executor) offerTools() {
+func (x *dispatcher) offerTools() {
 	host := tools.NewHost(cmp.Or(x.ToolsFile, x.Folder.ToolsFile()), x.Clock, x.Log)
 	x.tools = &toolRuns{x: x, host: host, askers: map[string]bool{}, runs: map[string]*toolRun{}}
 	x.running.Go(func() { host.Run(x.life, x.link.Replica.Offer) })

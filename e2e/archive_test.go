@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3/sim"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"

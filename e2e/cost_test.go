@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/meter"
 )
 

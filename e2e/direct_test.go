@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/connector/t3"
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/shared/account"
 )
 

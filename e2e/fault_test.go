@@ -18,8 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3/sim"
 	"agentcontroller/functions/relay"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 	bolt "go.etcd.io/bbolt"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/infra/catalog"
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"

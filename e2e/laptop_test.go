@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 // laptop is a simulated T3 and a connector in this process, with a proxy on each side of the connector.

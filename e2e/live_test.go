@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/functions/threads"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/table"

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/agents"
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/shared/platform/platformtest"
 )
 

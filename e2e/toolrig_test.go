@@ -13,7 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 const (

@@ -122,7 +122,7 @@ func (f *connectFlags) saveSettings(ctx context.Context, state connector.State) 
 			saved.Server = f.server
 		}
 		saved.T3Settings, saved.KeepAwake = state.T3Settings, state.KeepAwake
-		saved.TakePairing(state)
+		saved.Pairing = state.Pairing
 		return nil
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/protocol"
@@ -72,7 +72,7 @@ func (d *directHost) Pair(ctx context.Context, offer app.DirectOffer) (app.Direc
 }
 
 func pairingFailed(err error) error {
-	health, detail := connector.Diagnose(err)
+	health, detail := t3.Diagnose(err)
 	if health == protocol.HealthAuthFailed {
 		detail += " Make a new pairing token in T3 Code; each works once, for five minutes."
 	}
@@ -133,7 +133,7 @@ func (d *directHost) start(ctx context.Context, id string, direct app.DirectLink
 	}
 	state := connector.State{
 		Client: link.Client{Server: d.url, ConnectorID: direct.ConnectorID, Secret: direct.Secret}, EnvironmentID: id,
-		T3Settings: connector.T3Settings{URL: direct.BaseURL}, T3EnvironmentID: direct.T3ID,
+		T3Settings: connector.T3Settings{URL: direct.BaseURL}, Pairing: t3.Pairing{T3EnvironmentID: direct.T3ID},
 	}
 	life, ended := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithCancel(ctx)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 func simulateCommand() *cobra.Command {

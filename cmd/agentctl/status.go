@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/protocol"
 )
@@ -88,7 +88,7 @@ func statusCommand() *cobra.Command {
 		case asJSON:
 			err = printJSON(report)
 		case report.Healthy:
-			say("Connected to %s as environment %s.\nT3 Code %s, protocol %d. %s", report.Server, report.EnvironmentID, report.T3.T3Version, report.T3.T3Protocol, report.T3.Detail)
+			say("Connected to %s as environment %s.\nT3 Code %s, protocol %d. %s", report.Server, report.EnvironmentID, report.Workspace.T3Version, report.Workspace.T3Protocol, report.Workspace.Detail)
 		}
 		return cmp.Or(problem, err)
 	})
@@ -104,10 +104,10 @@ func (r statusReport) problem() error {
 		return errors.New("the connector is not running. Start it with agentctl connect, or agentctl up")
 	case !r.Linked:
 		return fmt.Errorf("the connector is running, but not connected to %s: %s", r.Server, cmp.Or(r.LinkError, "it is still dialling"))
-	case r.T3 == nil:
+	case r.Workspace == nil:
 		return errors.New("the connector is still looking for T3 Code")
-	case r.T3.Health != protocol.HealthReady:
-		return errors.New(r.T3.Detail)
+	case r.Workspace.Health != protocol.HealthReady:
+		return errors.New(r.Workspace.Detail)
 	default:
 		return nil
 	}
@@ -191,10 +191,10 @@ func (r *doctorReport) checkT3(ctx context.Context, folder connector.Folder, sta
 		if err == nil {
 			return nil
 		}
-		_, detail := connector.Diagnose(err)
+		_, detail := t3.Diagnose(err)
 		return errors.New(detail)
 	}
-	access, err := connector.FindT3(ctx, state.T3Settings)
+	access, err := t3.Find(ctx, state.T3Settings)
 	if !r.check("t3", plain(err), "version %s at %s", access.Descriptor.Version, access.Server.URL) {
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/host/t3"
 )
 
 const maxStartTimeoutMS = 600_000
@@ -42,7 +43,7 @@ func (f *t3Flags) addFlags(command *cobra.Command) {
 	flags.IntVar(&f.Protocol, "t3-protocol", 0, "1 or 2 (default: as T3 Code says)")
 	flags.BoolVar(&f.Start, "start-t3", false, "start T3 Code, on loopback, whenever it is not running")
 	flags.BoolVar(&f.noStart, "no-start-t3", false, "undo --start-t3")
-	flags.IntVar(&f.StartTimeoutMS, "t3-start-timeout-ms", int(connector.DefaultStartTimeout.Milliseconds()), "how long a T3 Code that was started has to answer")
+	flags.IntVar(&f.StartTimeoutMS, "t3-start-timeout-ms", int(t3.DefaultStartTimeout.Milliseconds()), "how long a T3 Code that was started has to answer")
 	flags.BoolVar(&f.keepAwake, "keep-awake", false, "keep this machine from sleeping while a turn runs (undo with --keep-awake=false)")
 	command.MarkFlagsMutuallyExclusive("t3-url", "t3-port")
 	command.MarkFlagsMutuallyExclusive("start-t3", "no-start-t3")
@@ -115,7 +116,7 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 func reachT3(ctx context.Context, state *connector.State, options connector.Options, enrolled bool) error {
 	if !enrolled || options.PairingToken != "" {
 		// This T3 is only for pairing. The connector, which may be another process, starts its own.
-		stop, err := connector.StartT3(ctx, state.T3Settings, options)
+		stop, err := t3.Start(ctx, state.T3Settings, options.T3())
 		if err != nil {
 			return err
 		} else if stop != nil {
@@ -123,7 +124,7 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 		}
 	}
 	_, err := connector.Reach(ctx, state, options)
-	if errors.Is(err, connector.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
+	if errors.Is(err, t3.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
 		note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
 		if options.PairingToken = pairingCredential(ask(ctx, "Paste the pairing token or link: ")); options.PairingToken != "" {
 			_, err = connector.Reach(ctx, state, options)
@@ -132,7 +133,7 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	if err == nil || (enrolled && options.PairingToken == "") {
 		return nil
 	}
-	_, detail := connector.Diagnose(err)
+	_, detail := t3.Diagnose(err)
 	return errors.New(detail)
 }
 

@@ -12,8 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/t3/sim"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/wire"
@@ -52,7 +53,7 @@ func (f *upFlags) run(ctx context.Context) error {
 	}
 	// Someone who has paired, or has said where T3 is, would rather wait for it than get a simulation.
 	if !f.demo && state.Secret == "" && state.T3Settings == (connector.T3Settings{}) {
-		_, err := connector.FindT3(ctx, state.T3Settings)
+		_, err := t3.Find(ctx, state.T3Settings)
 		if f.demo = err != nil; f.demo {
 			note("No T3 Code is running on this machine. To use yours, start it and run this again.")
 		}

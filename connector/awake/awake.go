@@ -5,54 +5,27 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
-
-	"agentcontroller/shared/protocol"
 )
 
 const retryAfter = time.Minute
 
-// Keeper hears a workspace's records, as a t3.Sink does. A turn that waits for
-// an answer counts as running: a sleeping laptop could not be given it.
+// Keeper holds the machine awake while it is told that a turn runs.
 type Keeper struct {
-	mu sync.Mutex
-	// running holds the keys of the threads that have a turn.
-	running map[string]bool
+	running atomic.Bool
 	changed chan struct{}
 }
 
 // New holds nothing until Run is called.
-func New() *Keeper { return &Keeper{running: map[string]bool{}, changed: make(chan struct{}, 1)} }
+func New() *Keeper { return &Keeper{changed: make(chan struct{}, 1)} }
 
-// Replace takes every record that exists.
-func (k *Keeper) Replace(records []protocol.Record) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	clear(k.running)
-	for _, record := range records {
-		k.note(record)
-	}
+// Set says whether any turn runs.
+func (k *Keeper) Set(running bool) {
+	k.running.Store(running)
 	k.signal()
-}
-
-// Set takes one record, or a tombstone.
-func (k *Keeper) Set(record protocol.Record) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.note(record)
-	k.signal()
-}
-
-func (k *Keeper) note(record protocol.Record) {
-	switch thread := record.Thread; {
-	case record.Kind != protocol.KindThread:
-	case thread != nil && thread.LatestTurn != nil && thread.LatestTurn.State == "running":
-		k.running[record.Key] = true
-	default:
-		delete(k.running, record.Key)
-	}
 }
 
 func (k *Keeper) signal() {
@@ -65,10 +38,7 @@ func (k *Keeper) signal() {
 // await returns when whether any turn runs is as wanted, or ctx ends.
 func (k *Keeper) await(ctx context.Context, wantRunning bool) {
 	for ctx.Err() == nil {
-		k.mu.Lock()
-		running := len(k.running) > 0
-		k.mu.Unlock()
-		if running == wantRunning {
+		if k.running.Load() == wantRunning {
 			return
 		}
 		select {

@@ -12,6 +12,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
 
@@ -31,17 +32,14 @@ type Entry struct {
 	RequestID string `json:"requestId"`
 	ThreadID  string `json:"threadId"`
 	TraceID   string `json:"traceId,omitempty"`
-	// Begun is stored before T3 is asked. Without it, T3 certainly has nothing.
+	// Host is the one that it was begun on. It is absent for T3.
+	Host string `json:"host,omitempty"`
+	// Begun is stored before the host is asked. Without it, the host certainly has nothing.
 	Begun bool `json:"begun,omitempty"`
 	// Withdrawn is why it must not start. A stop may set it before the prompt itself has arrived.
 	Withdrawn string `json:"withdrawn,omitempty"`
-	// Interrupted is set when we cut its turn short, which protocol 1 does not record.
-	Interrupted  bool              `json:"interrupted,omitempty"`
-	Mode         string            `json:"mode,omitempty"`
-	PreviousMode string            `json:"previousMode,omitempty"`
-	Interaction  string            `json:"interaction,omitempty"`
-	Steered      bool              `json:"steered,omitempty"`
-	Outcome      *protocol.Outcome `json:"outcome,omitempty"`
+	host.Notes
+	Outcome *protocol.Outcome `json:"outcome,omitempty"`
 	// ToolReply is how a tool's write ended.
 	ToolReply json.RawMessage `json:"toolReply,omitempty"`
 	// StoredAt is when the gateway acknowledged the final outcome, or when a tool's write began.

@@ -48,7 +48,7 @@ type reading struct{ gateway, ours time.Time }
 // New does not dial yet.
 func New(client Client, hello protocol.Hello, clock clockwork.Clock) *Link {
 	mailbox := newMailbox()
-	replica := &Replica{mailbox: mailbox, clock: clock, records: map[string]map[string]held{}}
+	replica := &Replica{mailbox: mailbox, clock: clock, records: map[string]map[string]held{}, unlisted: map[string][]string{}}
 	return &Link{Replica: replica, client: client, hello: hello, clock: clock, mailbox: mailbox}
 }
 

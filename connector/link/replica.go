@@ -13,8 +13,6 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
-var recordKinds = []string{protocol.KindBlocker, protocol.KindProject, protocol.KindThread, protocol.KindCatalogue}
-
 // progressEvery spaces the changes that only show a running turn's progress.
 const progressEvery = time.Second
 
@@ -25,15 +23,16 @@ type held struct {
 
 // Replica keeps the gateway's projection equal to the laptop's records.
 //
-// Each connection starts by comparing digests. T3 is reported as ready only
+// Each connection starts by comparing digests. The laptop is reported as ready only
 // once that is done, since from then on the gateway shows its copy as current.
 type Replica struct {
 	mailbox *mailbox
 	clock   clockwork.Clock
 
 	mu sync.Mutex
-	// records has an entry for each kind whose records are all known.
+	// records has an entry for each kind that a host has listed, and unlisted names the hosts that have not.
 	records   map[string]map[string]held
+	unlisted  map[string][]string
 	workspace *protocol.Workspace
 	reported  *protocol.Workspace
 	sources   []protocol.ToolSource
@@ -42,34 +41,27 @@ type Replica struct {
 	owed map[string]bool
 }
 
-// Replace implements t3.Sink.
-func (r *Replica) Replace(records []protocol.Record) {
+// Replace gives every record of one kind, but for those of the unlisted hosts, which the gateway keeps.
+func (r *Replica) Replace(kind string, records []protocol.Record, unlisted []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.replace(records, recordKinds...)
-}
-
-func (r *Replica) replace(records []protocol.Record, kinds ...string) {
-	before := maps.Clone(r.records)
-	for _, kind := range kinds {
-		r.records[kind] = map[string]held{}
-	}
+	before := r.records[kind]
+	r.records[kind], r.unlisted[kind] = map[string]held{}, unlisted
 	for _, record := range records {
-		r.records[record.Kind][record.Key] = held{record, record.Digest()}
+		r.records[kind][record.Key] = held{record, record.Digest()}
 	}
 	// The comparison cannot see a letter that is still on its way, so each is overtaken by a newer one.
-	for _, kind := range kinds {
-		for _, key := range slices.Sorted(maps.Keys(before[kind])) {
-			if now := r.records[kind][key]; now.digest != before[kind][key].digest {
-				now.record.Kind, now.record.Key = kind, key
-				r.send(now.record, time.Time{})
-			}
+	for _, key := range slices.Sorted(maps.Keys(before)) {
+		if now := r.records[kind][key]; now.digest != before[key].digest {
+			now.record.Kind, now.record.Key = kind, key
+			r.send(now.record, time.Time{})
 		}
 	}
-	r.compare(kinds...)
+	r.compare(kind)
+	r.report()
 }
 
-// Set implements t3.Sink.
+// Set gives a record that may have changed, or a tombstone, of a kind that Replace has been given.
 func (r *Replica) Set(record protocol.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -101,14 +93,11 @@ func onlyProgress(before held, after protocol.Record) bool {
 	return after.Digest() == before.digest
 }
 
-// Describe says how T3 is. When it has stopped, so has every agent that waited for an answer.
+// Describe says how the hosts are.
 func (r *Replica) Describe(workspace protocol.Workspace) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.workspace = &workspace
-	if open, known := r.records[protocol.KindBlocker]; workspace.Health == protocol.HealthStopped && (!known || len(open) > 0) {
-		r.replace(nil, protocol.KindBlocker)
-	}
 	r.report()
 }
 
@@ -166,7 +155,7 @@ func (r *Replica) compare(kinds ...string) {
 	for _, kind := range kinds {
 		keys, after := slices.Sorted(maps.Keys(r.records[kind])), ""
 		for page := 0; page == 0 || len(keys) > 0; page++ {
-			snapshot := protocol.Snapshot{Kind: kind, After: after, Digests: map[string]string{}}
+			snapshot := protocol.Snapshot{Kind: kind, After: after, Unlisted: r.unlisted[kind], Digests: map[string]string{}}
 			for _, after = range keys[:min(len(keys), protocol.MaxSnapshotKeys)] {
 				snapshot.Digests[after] = r.records[kind][after].digest
 			}

@@ -23,7 +23,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 // measureStreaming counts the items written, of any kind, in the middle of a reply that nobody watches.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/shared/command"
 	"agentcontroller/shared/protocol"
 )

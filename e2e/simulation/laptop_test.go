@@ -15,7 +15,7 @@ import (
 
 	"agentcontroller/connector"
 	"agentcontroller/connector/agents"
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 // Each account has threads of the same ids.

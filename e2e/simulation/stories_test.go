@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector/t3/sim"
+	"agentcontroller/connector/host/t3/sim"
 )
 
 const occursEvery = 2 * time.Minute

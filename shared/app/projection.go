@@ -143,11 +143,11 @@ func (a *App) reconcile(ctx context.Context, from environment.Connection, snapsh
 		if snapshot.Through != "" && key > snapshot.Through {
 			break
 		}
-		if digest, listed := snapshot.Digests[key]; !listed {
+		if digest, listed := snapshot.Digests[key]; !listed && !slices.Contains(snapshot.Unlisted, row.Record.Host()) {
 			if err := a.project(ctx, from, protocol.Record{Kind: snapshot.Kind, Key: key}, version); err != nil {
 				return nil, err
 			}
-		} else if digest == row.Digest {
+		} else if listed && digest == row.Digest {
 			delete(snapshot.Digests, key)
 		}
 	}

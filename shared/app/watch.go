@@ -109,7 +109,7 @@ func (a *App) passOn(ctx context.Context, from environment.Connection, live prot
 	if err != nil {
 		return err
 	}
-	data := map[string]any{"type": "message.updated", "sequence": live.T3Sequence, "event": live}
+	data := map[string]any{"type": "message.updated", "sequence": live.Sequence, "event": live}
 	return a.publish(ctx, env.UserID, false, a.threadEvent("t3.thread.event", env.ID, live.ThreadID, data))
 }
 

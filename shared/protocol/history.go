@@ -23,6 +23,44 @@ type Entry struct {
 	Streaming  bool   `json:"streaming"`
 	TurnID     string `json:"turnId"`
 	CreatedAt  string `json:"createdAt"`
+	StepResult
+}
+
+// StepResult is what became of a command, a change to a file or another step.
+type StepResult struct {
+	Status     string `json:"status,omitempty" enum:"running,completed,failed,declined,interrupted" doc:"A step that waits for its approval is running."`
+	ExitCode   *int   `json:"exitCode,omitempty"`
+	DurationMS *int64 `json:"durationMs,omitempty"`
+	Output     string `json:"output,omitempty" doc:"The end of what it printed."`
+	// OutputBytes is the size of the output that can be read, by MethodOutput.
+	OutputBytes int `json:"outputBytes,omitempty" doc:"When this is more than output holds, the step's output route has the rest."`
+}
+
+// Statuses of a step.
+const (
+	StepRunning     = "running"
+	StepCompleted   = "completed"
+	StepFailed      = "failed"
+	StepDeclined    = "declined"
+	StepInterrupted = "interrupted"
+)
+
+// Kinds of Entry.
+const (
+	EntryMessage    = "message"
+	EntryCommand    = "command"
+	EntryFileChange = "file-change"
+	EntryPlan       = "plan"
+	EntryError      = "error"
+	EntryStep       = "step"
+)
+
+// Output is a page of what a step printed.
+type Output struct {
+	Text       string `json:"output"`
+	Offset     int    `json:"offset"`
+	TotalBytes int    `json:"totalBytes"`
+	NextCursor string `json:"nextCursor,omitempty"`
 }
 
 // Diff is a page of the changes that one turn made to files.
@@ -37,7 +75,7 @@ type Diff struct {
 // LatestTurn names the newest turn that has a diff.
 const LatestTurn = "latest"
 
-// Catalogue lists the agents that a T3 can run.
+// Catalogue lists the agents that a laptop can run.
 type Catalogue struct {
 	Providers []Provider `json:"providers"`
 }
@@ -56,6 +94,9 @@ type Provider struct {
 	} `json:"auth"`
 	Message string  `json:"message"`
 	Models  []Model `json:"models"`
+	// Host and Capabilities are absent for T3's.
+	Host         string        `json:"host,omitempty" doc:"local for an agent that the connector runs. Absent for T3 Code's."`
+	Capabilities *Capabilities `json:"capabilities,omitempty"`
 }
 
 // Model is one that a provider offers.
@@ -74,7 +115,7 @@ type ModelSelection struct {
 	Options    json.RawMessage `json:"options,omitempty"`
 }
 
-// NewThread is what T3 needs to create a thread.
+// NewThread is what a host needs to create a thread.
 type NewThread struct {
 	ProjectID       string         `json:"projectId"`
 	Title           string         `json:"title"`

@@ -16,6 +16,8 @@ type Live struct {
 	Offset    int    `json:"offset"`
 	Text      string `json:"text"`
 	Streaming bool   `json:"streaming"`
-	// T3Sequence orders these, since frames may overtake each other.
-	T3Sequence int64 `json:"sequence"`
+	// Sequence orders these, since frames may overtake each other.
+	Sequence int64 `json:"sequence"`
+	// Steps differs whenever a step has begun or changed, so that a watcher reads the history again.
+	Steps string `json:"steps,omitempty"`
 }

@@ -46,7 +46,7 @@ func (r Record) Digest() string {
 	return short(encode(r))
 }
 
-// Key turns T3's ids, which may be long and hold any character, into a short safe one.
+// Key turns a host's ids, which may be long and hold any character, into a short safe one.
 func Key(ids ...string) string { return short(encode(ids)) }
 
 // KeyLength is the length of every Key.
@@ -68,9 +68,11 @@ type Snapshot struct {
 	// Through is empty on the last page.
 	Through string            `json:"through,omitempty"`
 	Digests map[string]string `json:"digests"`
+	// Unlisted names the hosts that the connector has not heard from. Their records stay.
+	Unlisted []string `json:"unlisted,omitempty"`
 }
 
-// T3's health, as the connector sees it.
+// A host's health, as the connector sees it.
 const (
 	HealthReady        = "ready"
 	HealthStopped      = "stopped"
@@ -79,7 +81,7 @@ const (
 	HealthError        = "error"
 )
 
-// Workspace describes the T3 behind a connector.
+// Workspace describes what is behind a connector. It is ready when any host is.
 type Workspace struct {
 	Health string `json:"health"`
 	// Detail says in plain words what is wrong and what to do.
@@ -91,11 +93,13 @@ type Workspace struct {
 	TokenExpiresAt time.Time `json:"tokenExpiresAt,omitzero"`
 	Projects       int       `json:"projects"`
 	Threads        int       `json:"threads"`
-	// ToolSources are there whatever T3's health.
+	// Hosts lists those in use. It is absent where that is T3 alone.
+	Hosts []HostHealth `json:"hosts,omitempty"`
+	// ToolSources are there whatever the health.
 	ToolSources []ToolSource `json:"toolSources,omitempty"`
 }
 
-// Project is a folder that T3 works in.
+// Project is a folder that agents work in.
 type Project struct {
 	ID                    string          `json:"id"`
 	Title                 string          `json:"title"`
@@ -104,9 +108,10 @@ type Project struct {
 	ThreadCount           int             `json:"threadCount"`
 	CreatedAt             string          `json:"createdAt"`
 	UpdatedAt             string          `json:"updatedAt"`
+	Hosts                 []string        `json:"hosts,omitempty" doc:"Those that can start a thread in it: local, t3 or both. Absent for T3 Code alone."`
 }
 
-// Thread is one conversation, in the same shape for both T3 protocols.
+// Thread is one conversation, in the same shape for every host.
 type Thread struct {
 	ID               string          `json:"id"`
 	ProjectID        string          `json:"projectId"`
@@ -125,6 +130,8 @@ type Thread struct {
 	PendingUserInput int             `json:"pendingUserInput"`
 	CreatedAt        string          `json:"createdAt"`
 	UpdatedAt        string          `json:"updatedAt"`
+	Host             string          `json:"host,omitempty" doc:"local for a thread that the connector runs. Absent for T3 Code's."`
+	Capabilities     *Capabilities   `json:"capabilities,omitempty"`
 }
 
 // Session is the state of a thread's agent.
@@ -139,6 +146,15 @@ type Turn struct {
 	State  string `json:"state" doc:"queued, running, completed, interrupted or error"`
 	Origin string `json:"origin,omitempty" doc:"Where an ended turn was prompted, if the connector has read it: gateway or laptop"`
 }
+
+// States of a Turn.
+const (
+	TurnQueued      = "queued"
+	TurnRunning     = "running"
+	TurnCompleted   = "completed"
+	TurnInterrupted = "interrupted"
+	TurnError       = "error"
+)
 
 // Origins of a Turn.
 const (
@@ -170,9 +186,9 @@ type Blocker struct {
 	// RequestKind is what an approval is for, such as command or file-change.
 	RequestKind string `json:"requestKind,omitempty"`
 	Summary     string `json:"summary,omitempty"`
-	// Detail is the command or file itself where T3 names it.
+	// Detail is the command or file itself where the host names it.
 	Detail string `json:"detail,omitempty"`
-	// Diff is the change that is asked for, where T3 has it.
+	// Diff is the change that is asked for, where the host has it.
 	Diff      string `json:"diff,omitempty"`
 	TurnID    string `json:"turnId,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
@@ -182,7 +198,22 @@ type Blocker struct {
 	// FailedAnswers counts answers that T3 took and then could not deliver.
 	FailedAnswers int    `json:"failedAnswers,omitempty"`
 	RequestedAt   string `json:"requestedAt"`
+	// TakesMessage is true where a decline can carry a note to the agent.
+	TakesMessage bool `json:"takesMessage,omitempty"`
+	// Host is absent for T3's.
+	Host string `json:"host,omitempty"`
 }
+
+// What an approval can be for. T3 names others too.
+const (
+	RequestCommand    = "command"
+	RequestFileChange = "file-change"
+	RequestFileRead   = "file-read"
+	// RequestPlan has the plan, in Markdown, as its Detail.
+	RequestPlan = "plan"
+	// RequestTool is any other tool. Its Detail is the tool's name, and then its input.
+	RequestTool = "tool"
+)
 
 // Question is one thing that an agent asks.
 type Question struct {
@@ -197,7 +228,7 @@ type Question struct {
 type Option struct {
 	Label       string `json:"label"`
 	Description string `json:"description"`
-	// Value is what T3 wants back, where that is not the label.
+	// Value is what the agent wants back, where that is not the label.
 	Value string `json:"value,omitempty"`
 }
 

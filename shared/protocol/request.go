@@ -6,7 +6,7 @@ import (
 )
 
 // The operations that the gateway may ask for. There is no way to ask for an
-// arbitrary T3 call.
+// arbitrary call to a host.
 const (
 	MethodPrompt    = "prompt"
 	MethodInterrupt = "interrupt"
@@ -25,6 +25,7 @@ const (
 	MethodCatalogue = "catalogue"
 	MethodHistory   = "history"
 	MethodDiff      = "diff"
+	MethodOutput    = "output"
 
 	// These have no id and get no answer.
 	MethodWatch   = "watch"
@@ -35,6 +36,7 @@ const (
 const (
 	CodeNoThread  = "thread_not_found"
 	CodeNoDiff    = "diff_not_found"
+	CodeNoStep    = "step_not_found"
 	CodeBadCursor = "invalid_cursor"
 )
 
@@ -46,7 +48,7 @@ func Methods() []string {
 	return []string{
 		MethodPrompt, MethodInterrupt, MethodStop, MethodApproval, MethodAnswer, MethodTerminal,
 		MethodCreate, MethodRename, MethodArchive, MethodDelete, MethodSettings,
-		MethodProbe, MethodCatalogue, MethodHistory, MethodDiff, MethodWatch, MethodUnwatch,
+		MethodProbe, MethodCatalogue, MethodHistory, MethodDiff, MethodOutput, MethodWatch, MethodUnwatch,
 		MethodListTools, MethodCallTool, MethodReadApp, MethodJob,
 	}
 }
@@ -58,11 +60,28 @@ const (
 	WithdrawnByOwner      = "withdrawn"
 )
 
-// Thread modes that the gateway names.
+// Runtime modes, which say what an agent may do without asking.
 const (
 	ModeApprovalRequired = "approval-required"
+	ModeAcceptEdits      = "auto-accept-edits"
+	ModeAuto             = "auto"
+	ModeFullAccess       = "full-access"
 	// ModeKeep asks that the thread's own mode be left alone.
 	ModeKeep = "keep"
+)
+
+// Interaction modes.
+const (
+	InteractionDefault = "default"
+	InteractionPlan    = "plan"
+)
+
+// Decisions on an approval. Cancel also ends the turn.
+const (
+	DecisionAccept           = "accept"
+	DecisionAcceptForSession = "acceptForSession"
+	DecisionDecline          = "decline"
+	DecisionCancel           = "cancel"
 )
 
 // Request asks the connector to do one thing, once.
@@ -116,9 +135,12 @@ type Payload struct {
 	Cursor   string    `json:"cursor,omitempty"`
 	Limit    int       `json:"limit,omitempty"`
 	TurnID   string    `json:"turnId,omitempty"`
+	StepID   string    `json:"stepId,omitempty"`
 	// RequestID names the approval or question that is being answered.
 	RequestID string `json:"requestId,omitempty"`
 	Decision  string `json:"decision,omitempty"`
+	// Message is a note for the agent, with a decline.
+	Message string `json:"message,omitempty"`
 	// Answers maps a question id to a label or text, or to a list of labels.
 	Answers    map[string]any `json:"answers,omitempty"`
 	TerminalID string         `json:"terminalId,omitempty"`
@@ -152,7 +174,7 @@ const MaxResponseBytes = 512 << 10
 type Outcome struct {
 	RequestID string `json:"requestId"`
 	Status    string `json:"status"`
-	// Accepted is true once T3 has recorded the command.
+	// Accepted is true once its host has recorded the command.
 	Accepted bool   `json:"accepted,omitempty"`
 	Code     string `json:"code,omitempty"`
 	Detail   string `json:"detail,omitempty"`
@@ -167,7 +189,7 @@ type Outcome struct {
 	AlreadyStopped bool `json:"alreadyStopped,omitempty"`
 	// Steered is true when a prompt joined the running turn.
 	Steered bool `json:"steered,omitempty"`
-	// Waiting says that a dispatched prompt is in T3's queue, and Started that its turn has begun.
+	// Waiting says that a dispatched prompt is in its host's queue, and Started that its turn has begun.
 	// Started is sent only after Waiting or a withdrawal, and outranks Waiting in whatever order they come.
 	Waiting bool `json:"waiting,omitempty"`
 	Started bool `json:"started,omitempty"`
@@ -176,6 +198,7 @@ type Outcome struct {
 	Catalogue *Catalogue `json:"catalogue,omitempty"`
 	History   *History   `json:"history,omitempty"`
 	Diff      *Diff      `json:"diff,omitempty"`
+	Output    *Output    `json:"output,omitempty"`
 	Tool      *ToolPart  `json:"tool,omitempty"`
 }
 
@@ -197,7 +220,7 @@ func (o Outcome) FrameType() string {
 // T3CommandID derives the id on which T3 de-duplicates a command's main step.
 func T3CommandID(requestID string) string { return "t3cmd_" + bareID(requestID) }
 
-// MessageID derives the id of a prompt's message in T3.
+// MessageID derives the id of a prompt's message in its thread.
 func MessageID(requestID string) string { return messagePrefix + bareID(requestID) }
 
 const messagePrefix = "msg_"

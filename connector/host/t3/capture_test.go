@@ -1,0 +1,274 @@
+package t3
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+// These tests hold the client to recordings of real T3 servers, which are not part of the project.
+var capturesDir = cmp.Or(os.Getenv("T3_CAPTURES"), filepath.Join("..", "..", "..", "shared", "t3-captures"))
+
+type capture struct {
+	t       *testing.T
+	version int
+	dialect dialect
+	steps   []gjson.Result
+}
+
+func readCapture(t *testing.T, version int, scenario string) capture {
+	if _, err := os.Stat(capturesDir); err != nil {
+		t.Skipf("no recordings of T3 at %s; set T3_CAPTURES to their folder", capturesDir)
+	}
+	data, err := os.ReadFile(filepath.Join(capturesDir, fmt.Sprint("p", version), scenario+".json"))
+	require.NoError(t, err)
+	c := capture{t: t, version: version, dialect: protocol2{}, steps: gjson.GetBytes(data, "steps").Array()}
+	if version == 1 {
+		c.dialect = protocol1{clock: clockwork.NewFakeClock()}
+	}
+	return c
+}
+
+func onBothProtocols(t *testing.T, scenario string, test func(t *testing.T, c capture)) {
+	for _, version := range []int{1, 2} {
+		t.Run(fmt.Sprint(scenario, " on protocol ", version), func(t *testing.T) { test(t, readCapture(t, version, scenario)) })
+	}
+}
+
+// exchange is a request that was sent, and all that T3 said to it.
+type exchange struct {
+	payload gjson.Result
+	items   []json.RawMessage
+	exit    *exit
+}
+
+func (c capture) exchanges(tag string) (found []*exchange) {
+	byID := map[string]*exchange{}
+	for _, step := range c.steps {
+		conn, raw := step.Get("conn").String(), step.Get("frame")
+		if step.Get("dir").String() == "send" && raw.Get("tag").String() == tag {
+			found = append(found, &exchange{payload: raw.Get("payload")})
+			byID[conn+"/"+raw.Get("id").String()] = found[len(found)-1]
+		}
+		if step.Get("dir").String() != "recv" || !raw.Exists() {
+			continue
+		}
+		var f frame
+		require.NoError(c.t, json.Unmarshal([]byte(raw.Raw), &f), "every frame decodes")
+		if e := byID[conn+"/"+f.RequestID]; e != nil && f.Tag == "Exit" {
+			e.exit = &f.Exit
+		} else if e != nil {
+			e.items = append(e.items, f.Values...)
+		}
+	}
+	return found
+}
+
+// accepted returns the commands that T3 took.
+func (c capture) accepted() (commands []gjson.Result) {
+	for _, e := range c.exchanges("orchestration.dispatchCommand") {
+		if e.exit != nil && e.exit.err() == nil {
+			commands = append(commands, e.payload)
+		}
+	}
+	return commands
+}
+
+func (c capture) messageIDs() (ids []string) {
+	for _, command := range c.accepted() {
+		if id := cmp.Or(command.Get("messageId").String(), command.Get("message.messageId").String()); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// snapshots folds each whole thread that was read over HTTP, which has the shape of a stream's first item.
+func (c capture) snapshots() (folded []detail) {
+	for _, step := range c.steps {
+		body := step.Get("response.body")
+		item := `{"kind":"snapshot",` + strings.TrimPrefix(strings.TrimSpace(body.Raw), "{")
+		if body.Get("thread").Exists() {
+			item = `{"kind":"snapshot","snapshot":` + body.Raw + `}`
+		} else if !body.Get("projection").Exists() {
+			continue
+		}
+		folded = append(folded, c.dialect.newDetail("thread"))
+		require.NoError(c.t, folded[len(folded)-1].apply(json.RawMessage(item)))
+	}
+	require.NotEmpty(c.t, folded)
+	return folded
+}
+
+// story plays the first thread stream, and tells each change in the first prompt's fate and in what blocks it.
+func (c capture) story() (told []string) {
+	folded, messageID := c.dialect.newDetail("thread"), c.messageIDs()[0]
+	for _, item := range c.exchanges(subscribeThread)[0].items {
+		require.NoError(c.t, folded.apply(item))
+		require.NoError(c.t, folded.apply(item), "a repeated item changes nothing")
+		told = slices.Compact(append(told, tell(folded, messageID)))
+	}
+	return told
+}
+
+func tell(folded detail, messageID string) string {
+	switch fate, view := folded.fate(messageID), folded.view(); {
+	case len(view.Blockers) > 0 && view.Blockers[0].Kind == protocol.BlockerQuestion:
+		question := view.Blockers[0].Questions[0]
+		return "asks " + question.ID + ": " + question.Question + " " + question.Options[0].Label
+	case len(view.Blockers) > 0:
+		return "asks for " + view.Blockers[0].RequestKind + ": " + view.Blockers[0].Detail
+	case fate.Reply != nil:
+		return fate.Status + ": " + fate.Reply.Text
+	case fate.Status != "":
+		return fate.Status
+	case fate.Seen && view.Busy:
+		return "working"
+	case fate.Seen:
+		return "seen, but not busy"
+	default:
+		return "absent"
+	}
+}
+
+func TestRecordedTurns(t *testing.T) {
+	for scenario, want := range map[string][]string{
+		"turn":            {"absent", "working", "completed: Hello from the scripted agent."},
+		"approval-accept": {"absent", "working", "asks for command: npm test", "working", "completed: Decision was accept."},
+		"question":        {"absent", "working", "asks db: Which database? SQLite", "working", `completed: Answer was {"db":{"answers":["SQLite"]}}.`},
+	} {
+		onBothProtocols(t, scenario, func(t *testing.T, c capture) {
+			assert.Equal(t, want, c.story())
+			snapshots := c.snapshots()
+			assert.Equal(t, want[len(want)-1], tell(snapshots[len(snapshots)-1], c.messageIDs()[0]), "a snapshot says what the stream said")
+			assert.Contains(t, want, tell(snapshots[0], c.messageIDs()[0]))
+		})
+	}
+}
+
+func TestRecordedStreamingAddsUpToTheWholeReply(t *testing.T) {
+	onBothProtocols(t, "streaming", func(t *testing.T, c capture) {
+		story := c.story()
+		assert.Equal(t, []string{"absent", "working", "completed: Hello from the scripted agent."}, story)
+	})
+}
+
+func TestRecordedInterrupts(t *testing.T) {
+	onBothProtocols(t, "interrupt-stop", func(t *testing.T, c capture) {
+		fate := c.snapshots()[0].fate(c.messageIDs()[0])
+		if c.version == 1 {
+			assert.True(t, fate.MaybeInterrupted, "protocol 1 calls it completed")
+		} else {
+			assert.Equal(t, found(host.Interrupted()), fate)
+		}
+	})
+	onBothProtocols(t, "interrupt-pending", func(t *testing.T, c capture) {
+		assert.NotContains(t, c.story(), "cancelled", "the hung turn never ends")
+	})
+}
+
+func TestRecordedRestartKillsTheTurnAndItsApproval(t *testing.T) {
+	onBothProtocols(t, "restart", func(t *testing.T, c capture) {
+		if c.version == 1 {
+			assert.Equal(t, "asks for command: npm test", tell(c.snapshots()[0], c.messageIDs()[0]), "T3 itself still shows it")
+			// The server came back between the prompt and the answer that followed the restart.
+			commands := c.accepted()
+			c.dialect = protocol1{bootedAt: stamp(commands[len(commands)-1].Get("createdAt").Time().Add(-time.Second))}
+		}
+		for _, folded := range c.snapshots() {
+			assert.Equal(t, "cancelled", tell(folded, c.messageIDs()[0]))
+			assert.False(t, folded.view().Busy)
+		}
+	})
+}
+
+func TestRecordedShellRows(t *testing.T) {
+	onBothProtocols(t, "turn", func(t *testing.T, c capture) {
+		var states []string
+		for _, raw := range c.exchanges("orchestration.subscribeShell")[0].items {
+			var item shellItem
+			require.NoError(t, decode(raw, &item))
+			if item.Kind == "snapshot" {
+				assert.Equal(t, "Demo", item.Snapshot.Projects[0].Title)
+				assert.Equal(t, c.version == 2, item.Snapshot.SchemaVersion != 0)
+			}
+			if item.Thread != nil {
+				r, err := c.dialect.row(item.Thread)
+				require.NoError(t, err)
+				assert.Equal(t, "thread-turn project-1 approval-required", r.ID+" "+r.ProjectID+" "+r.RuntimeMode)
+				states = slices.Compact(append(states, fmt.Sprint(r.active)))
+				if !r.active && r.LatestTurn != nil {
+					assert.Equal(t, "completed ready", r.LatestTurn.State+" "+r.Session.Status)
+				}
+			}
+		}
+		assert.Equal(t, []string{"false", "true", "false"}, states)
+	})
+}
+
+func TestRecordedRefusalsAreRefusals(t *testing.T) {
+	onBothProtocols(t, "dedupe-errors", func(t *testing.T, c capture) {
+		var reasons []string
+		for _, e := range c.exchanges("orchestration.dispatchCommand") {
+			if err := e.exit.err(); err != nil {
+				assert.IsType(t, &Refusal{}, err)
+				reasons = append(reasons, err.Error())
+			}
+		}
+		assert.Contains(t, strings.Join(reasons, "\n"), "previously rejected")
+		assert.Contains(t, strings.Join(reasons, "\n"), "Missing key")
+	})
+}
+
+// What we would send, given the same ids and text, is exactly what T3 accepted.
+func TestOurCommandsEqualRecordedOnes(t *testing.T) {
+	compared := map[string]bool{}
+	for _, scenario := range []string{"turn", "approval-accept", "question", "runtime-mode", "interrupt-stop"} {
+		onBothProtocols(t, scenario, func(t *testing.T, c capture) {
+			for _, theirs := range c.accepted() {
+				text := func(path string) string {
+					return cmp.Or(theirs.Get(path).String(), theirs.Get("message."+path).String())
+				}
+				if c.version == 1 {
+					c.dialect = protocol1{clock: clockwork.NewFakeClockAt(theirs.Get("createdAt").Time())}
+				}
+				answers, _ := theirs.Get("answers").Value().(map[string]any)
+				var thread protocol.NewThread
+				require.NoError(t, json.Unmarshal([]byte(theirs.Raw), &thread))
+				running := View{Busy: true, activeRunID: text("runId"), RuntimeMode: thread.RuntimeMode, InteractionMode: thread.InteractionMode, model: thread.ModelSelection}
+				for _, ours := range []fields{
+					c.dialect.prompt(running, Message{ID: text("messageId"), Text: text("text")}, ""), c.dialect.setMode(text("runtimeMode")),
+					c.dialect.create(threadFields(thread)), c.dialect.rename(text("title")),
+					c.dialect.respond(text("requestId"), text("decision"), answers), c.dialect.halt(running, false), c.dialect.halt(running, true),
+				} {
+					if ours["type"] == text("type") {
+						ours["commandId"], ours["threadId"] = text("commandId"), text("threadId")
+						if theirs.Get("runtimeMode").Exists() && c.version == 2 {
+							ours["runtimeMode"] = text("runtimeMode") // one recording tries it on a prompt, to show that T3 ignores it
+						}
+						encoded, err := json.Marshal(ours)
+						require.NoError(t, err)
+						assert.JSONEq(t, theirs.Raw, string(encoded))
+						compared[fmt.Sprint(c.version, " ", text("type"))] = true
+					}
+				}
+			}
+		})
+	}
+	readCapture(t, 1, "turn") // skips as the parts above did
+	assert.Len(t, compared, 12, "seven kinds of command on protocol 1, and five on protocol 2: %v", compared)
+}

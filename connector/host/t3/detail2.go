@@ -1,0 +1,249 @@
+package t3
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+const questionKind2 = "user_input"
+
+// detail2 folds a thread of protocol 2, where every event is a whole record.
+type detail2 struct {
+	threadID string
+	sequence int64
+	projection2
+}
+
+type projection2 struct {
+	Thread    threadSettings `json:"thread"`
+	Runs      []run2         `json:"runs"`
+	Messages  []message      `json:"messages"`
+	Items     []item2        `json:"turnItems"`
+	Requests  []request2     `json:"runtimeRequests"`
+	Sessions  []session2     `json:"providerSessions"`
+	Subagents []host.Subtask `json:"subagents"`
+	// Checkpoints are those of the snapshot.
+	Checkpoints []checkpoint2 `json:"checkpoints"`
+}
+
+type threadSettings struct {
+	RuntimeMode     string                  `json:"runtimeMode"`
+	InteractionMode string                  `json:"interactionMode"`
+	Model           protocol.ModelSelection `json:"modelSelection"`
+	ArchivedAt      string                  `json:"archivedAt"`
+	DeletedAt       string                  `json:"deletedAt"`
+}
+
+func (t threadSettings) view(sequence int64) View {
+	return View{Sequence: sequence, RuntimeMode: t.RuntimeMode, InteractionMode: t.InteractionMode, model: t.Model, gone: t.ArchivedAt != "" || t.DeletedAt != ""}
+}
+
+type run2 struct {
+	ID            string `json:"id"`
+	UserMessageID string `json:"userMessageId"`
+	Status        string `json:"status"`
+	StartedAt     string `json:"startedAt"`
+}
+
+func runLives(status string) bool {
+	return slices.Contains([]string{"preparing", "queued", "starting", "running", "waiting"}, status)
+}
+
+type item2 struct {
+	ID        string              `json:"id"`
+	Type      string              `json:"type"`
+	RunID     string              `json:"runId"`
+	Ordinal   int64               `json:"ordinal"`
+	MessageID string              `json:"messageId"`
+	RequestID string              `json:"requestId"`
+	Prompt    string              `json:"prompt"`
+	Input     string              `json:"input"`
+	FileName  string              `json:"fileName"`
+	Diff      string              `json:"diffStr"`
+	Markdown  string              `json:"markdown"`
+	Steps     []host.Todo         `json:"steps"`
+	ToolName  string              `json:"toolName"`
+	StartedAt string              `json:"startedAt"`
+	Questions []protocol.Question `json:"questions"`
+	Options   []struct {
+		Decision string `json:"decision"`
+	} `json:"options"`
+	Native struct {
+		ID string `json:"nativeId"`
+	} `json:"nativeItemRef"`
+	Failure struct {
+		Message string `json:"message"`
+	} `json:"failure"`
+}
+
+type request2 struct {
+	ID         string `json:"id"`
+	Kind       string `json:"kind"`
+	Status     string `json:"status"`
+	CreatedAt  string `json:"createdAt"`
+	Capability struct {
+		Type string `json:"type"`
+	} `json:"responseCapability"`
+}
+
+type session2 struct {
+	ID           string `json:"id"`
+	Status       string `json:"status"`
+	Capabilities struct {
+		Sessions struct {
+			SwitchesMode *bool `json:"supportsRuntimeModeSwitchInSession"`
+		} `json:"sessions"`
+	} `json:"capabilities"`
+}
+
+func (d *detail2) apply(raw json.RawMessage) error {
+	var item struct {
+		Kind             string      `json:"kind"`
+		SnapshotSequence int64       `json:"snapshotSequence"`
+		Projection       projection2 `json:"projection"`
+		Sequence         int64       `json:"sequence"`
+		Event            struct {
+			Type    string          `json:"type"`
+			Payload json.RawMessage `json:"payload"`
+		} `json:"event"`
+	}
+	if err := decode(raw, &item); err != nil {
+		return err
+	}
+	switch {
+	case item.Kind == "snapshot":
+		d.sequence, d.projection2 = item.SnapshotSequence, item.Projection
+	case item.Kind == "event" && item.Sequence > d.sequence && item.Event.Payload != nil:
+		d.sequence = item.Sequence
+		return d.fold(item.Event.Type, item.Event.Payload)
+	}
+	return nil
+}
+
+func (d *detail2) fold(eventType string, payload json.RawMessage) error {
+	switch subject, change, _ := strings.Cut(eventType, "."); {
+	case subject == "thread":
+		return decode(payload, &d.Thread)
+	case change != "created" && change != "updated" && change != "attached":
+		return nil
+	case subject == "run":
+		return foldInto(&d.Runs, payload, func(r run2) string { return r.ID })
+	case subject == "message":
+		return foldInto(&d.Messages, payload, func(m message) string { return m.ID })
+	case subject == "turn-item":
+		return foldInto(&d.Items, payload, func(i item2) string { return i.ID })
+	case subject == "runtime-request":
+		return foldInto(&d.Requests, payload, func(r request2) string { return r.ID })
+	case subject == "subagent":
+		return foldInto(&d.Subagents, payload, func(t host.Subtask) string { return t.ID })
+	case subject == "provider-session":
+		return foldInto(&d.Sessions, payload, func(s session2) string { return s.ID })
+	default:
+		return nil
+	}
+}
+
+func foldInto[T any](items *[]T, payload json.RawMessage, id func(T) string) error {
+	var item T
+	err := decode(payload, &item)
+	*items = upsert(*items, item, id)
+	return err
+}
+
+func (d *detail2) view() View {
+	view := d.Thread.view(d.sequence)
+	view.TakesQueue, view.queuedRuns, view.latestReply = true, map[string]string{}, lastReply(d.Messages, host.MaxPreviewBytes, finished)
+	for _, run := range d.Runs {
+		switch view.latestTurnID = run.ID; {
+		case run.Status == "queued":
+			view.queuedRuns[run.UserMessageID] = run.ID
+		case runLives(run.Status):
+			view.Busy, view.activeRunID = true, run.ID
+		}
+	}
+	view.latestOrigin = origin(d.Messages, func(m message) bool {
+		return len(d.Runs) > 0 && (m.RunID == view.latestTurnID || m.ID == d.Runs[len(d.Runs)-1].UserMessageID)
+	})
+	view.ModeFixed = view.Busy && slices.ContainsFunc(d.Sessions, func(s session2) bool {
+		switches := s.Capabilities.Sessions.SwitchesMode
+		return s.Status != "stopped" && switches != nil && !*switches
+	})
+	view.newest, view.work, view.resolved = lastOf("assistant", d.Messages), host.Summarise(d.Subagents), map[string]bool{}
+	if view.Busy {
+		view.verb = d.verb(view.activeRunID)
+	}
+	for _, request := range d.Requests {
+		if view.resolved[request.ID] = request.Status == "resolved"; request.Status == "pending" && request.Capability.Type != "not_resumable" {
+			view.Blockers = d.appendBlocker(view.Blockers, request)
+		}
+	}
+	return view
+}
+
+// appendBlocker waits for the request's item, which follows it and says what is asked. Some kinds have none.
+func (d *detail2) appendBlocker(blockers []protocol.Blocker, request request2) []protocol.Blocker {
+	at := slices.IndexFunc(d.Items, func(i item2) bool { return i.RequestID == request.ID })
+	asked := item2{Prompt: "The agent waits for something that only T3 Code can show: " + request.Kind}
+	if at >= 0 {
+		asked = d.Items[at]
+	} else if slices.Contains([]string{"command", "file-read", "file-change", "mcp-elicitation", "permission", questionKind2}, request.Kind) {
+		return blockers
+	}
+	blocker := protocol.Blocker{RequestID: request.ID, ThreadID: d.threadID, TurnID: asked.RunID, RequestedAt: request.CreatedAt}
+	if request.Kind == questionKind2 {
+		blocker.Kind, blocker.Questions = protocol.BlockerQuestion, asked.Questions
+		return append(blockers, tidy(blocker))
+	}
+	blocker.Kind, blocker.RequestKind, blocker.Summary, blocker.Detail = protocol.BlockerApproval, request.Kind, asked.Prompt, asked.Prompt
+	for _, item := range d.Items {
+		// The prompt may be only the agent's reason. The thing itself is on a sibling item.
+		if asked.Native.ID != "" && item.Native.ID == asked.Native.ID {
+			blocker.Detail, blocker.Diff = cmp.Or(item.Input, item.FileName, blocker.Detail), cmp.Or(item.Diff, blocker.Diff)
+		}
+	}
+	for _, option := range asked.Options {
+		blocker.Decisions = append(blocker.Decisions, option.Decision)
+	}
+	return append(blockers, tidy(blocker))
+}
+
+func (d *detail2) fate(messageID string) Fate {
+	joined := ""
+	if at := slices.IndexFunc(d.Messages, func(m message) bool { return m.ID == messageID }); at >= 0 {
+		joined = d.Messages[at].RunID
+	}
+	at := slices.IndexFunc(d.Runs, func(r run2) bool { return r.ID == joined || (joined == "" && r.UserMessageID == messageID) })
+	if at < 0 {
+		return Fate{}
+	}
+	run, fate := d.Runs[at], found(host.Fate{Queued: d.Runs[at].Status == "queued"})
+	switch run.Status {
+	case "completed":
+		fate.Status = protocol.StatusCompleted
+	case "interrupted":
+		fate = found(host.Interrupted())
+	case "cancelled", "rolled_back":
+		fate.Status, fate.Code, fate.Detail = protocol.StatusCancelled, "turn_cancelled", "T3 Code cancelled the turn. A stop or a restart of T3 Code does that."
+		fate.Dequeued = run.StartedAt == ""
+	case "failed":
+		fate = found(host.TurnFailed(d.failure(run.ID)))
+	default:
+		return fate
+	}
+	fate.Reply = lastReply(d.Messages, protocol.MaxResponseBytes, func(m message) bool { return m.RunID == run.ID })
+	return fate
+}
+
+func (d *detail2) failure(runID string) (reason string) {
+	for _, item := range d.Items {
+		if item.RunID == runID && item.Type == "error" {
+			reason = item.Failure.Message
+		}
+	}
+	return reason
+}

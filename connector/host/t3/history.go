@@ -1,0 +1,158 @@
+package t3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	// keptFor counts from the last page, so that someone pages back through a long thread with one read of it.
+	keptFor = 30 * time.Second
+)
+
+var errNoDiff = fmt.Errorf("%w. T3 Code keeps one for each finished turn, in a Git repository", host.ErrNoDiff)
+
+// checkpoint is the state of the files after a turn.
+type checkpoint struct {
+	turnID string
+	count  int
+}
+
+// keptThread is the last one whose history was read: its recent turns, or the whole.
+type keptThread struct {
+	threadID string
+	entries  []protocol.Entry
+	whole    bool
+	forget   clockwork.Timer
+}
+
+// bulkCall runs on a socket of its own, one at a time, so that megabytes of history delay no approval.
+func (s *Session) bulkCall(ctx context.Context, use func(*socket) error) error {
+	select {
+	case s.bulk <- struct{}{}:
+		defer func() { <-s.bulk }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	second, err := s.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer second.fail(context.Canceled)
+	return use(second)
+}
+
+// History returns up to limit entries before a cursor, or the newest.
+func (s *Session) History(ctx context.Context, threadID, cursor string, limit int) (page protocol.History, err error) {
+	if kept := s.kept.Load(); kept != nil && kept.threadID == threadID && cursor != "" {
+		if page, found := kept.page(cursor, limit); found {
+			kept.forget.Reset(keptFor)
+			return page, nil
+		}
+	}
+	err = s.bulkCall(ctx, func(second *socket) error {
+		for _, whole := range []bool{false, true} {
+			folded, err := s.peekOn(ctx, second, threadID, whole)
+			if err != nil {
+				return err
+			}
+			var found bool
+			if page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(withOutputEnds(folded.entries())), whole: whole}).page(cursor, limit); found {
+				return nil
+			}
+		}
+		return host.ErrBadCursor
+	})
+	return page, err
+}
+
+// page finds none that reaches the start of the recent turns, which may not be the start of the thread.
+func (k *keptThread) page(cursor string, limit int) (protocol.History, bool) {
+	page, found := host.PageOf(k.entries, cursor, limit)
+	return page, found && (k.whole || page.NextCursor != "")
+}
+
+// keep replaces the thread that is kept. The timer must not refer to it, or it would stay in memory.
+func (s *Session) keep(read *keptThread) *keptThread {
+	read.forget = s.socket.clock.AfterFunc(keptFor, func() { s.kept.Store(nil) })
+	if last := s.kept.Swap(read); last != nil {
+		last.forget.Stop()
+	}
+	return read
+}
+
+// Output returns a page of what a step printed.
+func (s *Session) Output(ctx context.Context, threadID, stepID, cursor string) (page protocol.Output, err error) {
+	err = s.bulkCall(ctx, func(second *socket) error {
+		for _, whole := range []bool{false, true} {
+			folded, err := s.peekOn(ctx, second, threadID, whole)
+			if err != nil {
+				return err
+			}
+			for _, entry := range folded.entries() {
+				if entry.ID == stepID && entry.Status != "" {
+					page, err = host.TextPage(entry.Output, cursor)
+					return err
+				}
+			}
+		}
+		return host.ErrNoStep
+	})
+	return page, err
+}
+
+// withOutputEnds leaves each step only the end of its output.
+func withOutputEnds(entries []protocol.Entry) []protocol.Entry {
+	for i, entry := range entries {
+		entries[i].StepResult = host.WithOutput(entry.StepResult, entry.Output)
+	}
+	return entries
+}
+
+// Diff returns a page of what a turn changed in files.
+func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (page protocol.Diff, err error) {
+	var whole struct {
+		Diff string `json:"diff"`
+	}
+	if err := s.bulkCall(ctx, func(second *socket) error {
+		after, err := s.findCheckpoint(ctx, second, threadID, turnID)
+		if err != nil {
+			return err
+		}
+		page.TurnID = after.turnID
+		result, err := second.call(ctx, "orchestration.getTurnDiff", fields{"threadId": threadID, "fromTurnCount": after.count - 1, "toTurnCount": after.count})
+		if refusal, refused := errors.AsType[*Refusal](err); refused {
+			return fmt.Errorf("%w (%s)", errNoDiff, host.Start(refusal.Error(), host.MaxNameBytes))
+		} else if err != nil {
+			return err
+		}
+		return decode(result, &whole)
+	}); err != nil {
+		return page, err
+	}
+	text, err := host.TextPage(whole.Diff, cursor)
+	page.Text, page.Offset, page.TotalBytes, page.NextCursor = text.Text, text.Offset, text.TotalBytes, text.NextCursor
+	return page, err
+}
+
+func (s *Session) findCheckpoint(ctx context.Context, on *socket, threadID, turnID string) (checkpoint, error) {
+	for _, whole := range []bool{false, true} {
+		folded, err := s.peekOn(ctx, on, threadID, whole)
+		if err != nil {
+			return checkpoint{}, err
+		}
+		matches := slices.DeleteFunc(folded.checkpoints(), func(c checkpoint) bool { return turnID != protocol.LatestTurn && c.turnID != turnID })
+		if len(matches) > 0 {
+			return slices.MaxFunc(matches, func(x, y checkpoint) int { return x.count - y.count }), nil
+		}
+	}
+	return checkpoint{}, errNoDiff
+}

@@ -1,0 +1,43 @@
+package t3
+
+import (
+	"context"
+	"time"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+const liveEvery = 100 * time.Millisecond
+
+// Stream calls show with the end of a thread's newest reply, at first and as it grows, until ctx or the session ends.
+func (s *Session) Stream(ctx context.Context, threadID string, show func(protocol.Live)) error {
+	var shown message
+	for {
+		var live protocol.Live
+		changed, err := s.watch(ctx, threadID, func(_ detail, view View) bool {
+			newest := view.newest
+			if newest.ID == shown.ID && len(newest.Text) == len(shown.Text) && newest.Streaming == shown.Streaming {
+				return false
+			}
+			shown = newest
+			live = host.LiveText(threadID, newest.ID, newest.Text, newest.Streaming)
+			live.Sequence = view.Sequence
+			return true
+		})
+		if err != nil {
+			return err
+		}
+		pause := pollEvery
+		if changed {
+			show(live)
+			pause = liveEvery
+		}
+		// The wait keeps the thread's stream open, which would otherwise end with its turn.
+		waiting, cancel := context.WithCancel(ctx)
+		timer := s.socket.clock.AfterFunc(pause, cancel)
+		_, _ = s.watch(waiting, threadID, func(detail, View) bool { return false })
+		<-waiting.Done()
+		timer.Stop()
+	}
+}

@@ -1,0 +1,154 @@
+package t3
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	syncTimeout   = time.Minute
+	lifecycleWait = time.Second
+)
+
+// Session is one connection to T3, and a mirror of its projects and threads.
+type Session struct {
+	// Protocol is 1 or 2.
+	Protocol int
+	socket   *socket
+	dialect  dialect
+	// cancelsQueued is false for builds that cannot withdraw a waiting prompt.
+	cancelsQueued bool
+	// dial opens a second socket, for whoever holds the place in bulk.
+	dial func(context.Context) (*socket, error)
+	bulk chan struct{}
+	kept atomic.Pointer[keptThread]
+
+	mu           sync.Mutex
+	sink         host.Sink
+	catalogue    []protocol.Record
+	projects     map[string]protocol.Project
+	threads      map[string]*thread
+	threadCounts map[string]int
+	// listed is true once the shell has arrived. synced closes once the threads worth reading have too.
+	listed   bool
+	synced   chan struct{}
+	sequence int64
+}
+
+// Open connects, and returns once the mirror is current. A version of 0 follows the descriptor.
+func Open(ctx context.Context, server Server, descriptor Descriptor, token string, version int, clock clockwork.Clock) (*Session, error) {
+	if version = cmp.Or(version, descriptor.Protocol, 1); version > 2 {
+		return nil, fmt.Errorf("%w: it speaks protocol %d, which is newer than this agentctl. Update agentctl", ErrIncompatible, version)
+	}
+	open := func(ctx context.Context) (*socket, error) {
+		address, err := server.socketURL(ctx, token, version)
+		if err != nil {
+			return nil, err
+		}
+		return dial(ctx, server.client(), address, clock)
+	}
+	socket, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{
+		dial: open, bulk: make(chan struct{}, 1), threadCounts: map[string]int{},
+		Protocol: version, socket: socket, dialect: protocol2{descriptor}, cancelsQueued: descriptor.Capabilities.ThreadStop,
+		projects: map[string]protocol.Project{}, threads: map[string]*thread{}, synced: make(chan struct{}),
+	}
+	if version == 1 {
+		s.dialect = protocol1{clock: clock, bootedAt: s.bootTime(server)}
+	}
+	s.subscribeShell()
+	_ = s.RefreshCatalogue(ctx) // threads can be served without it
+	go s.refreshCatalogue()
+	go socket.keepChecking()
+	select {
+	case <-s.synced:
+		return s, nil
+	case <-time.After(syncTimeout):
+		socket.fail(fmt.Errorf("T3 Code did not list its threads within %s", syncTimeout))
+	case <-s.Done():
+	}
+	return nil, s.Err()
+}
+
+// bootTime asks when this T3 process became ready.
+func (s *Session) bootTime(server Server) string {
+	ready := make(chan string, 1)
+	defer s.socket.start("subscribeServerLifecycle", fields{}, listener{exit: func(exit) {}, item: func(raw json.RawMessage) error {
+		var event struct {
+			Type    string `json:"type"`
+			Payload struct {
+				At string `json:"at"`
+			} `json:"payload"`
+		}
+		if decode(raw, &event) == nil && event.Type == "ready" && len(ready) == 0 {
+			ready <- event.Payload.At
+		}
+		return nil
+	}})()
+	select {
+	case at := <-ready:
+		return at
+	case <-time.After(lifecycleWait):
+		return stamp(server.StartedAt)
+	}
+}
+
+// Done closes when the connection has ended.
+func (s *Session) Done() <-chan struct{} { return s.socket.life.Done() }
+
+// Err says why the connection ended.
+func (s *Session) Err() error { return context.Cause(s.socket.life) }
+
+// Close ends the connection. The sink hears nothing afterwards.
+func (s *Session) Close() {
+	s.socket.fail(context.Canceled)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sink = nil
+}
+
+// Mirror gives the sink every record now, and each change from then on.
+func (s *Session) Mirror(sink host.Sink) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	records := slices.Clone(s.catalogue)
+	for _, project := range s.projects {
+		records = append(records, host.ProjectRecord(project))
+	}
+	for _, t := range s.threads {
+		records = append(records, t.records()...)
+	}
+	s.sink = sink
+	sink.Replace(records)
+}
+
+// after runs a change later, with the mirror locked.
+func (s *Session) after(wait time.Duration, change func()) clockwork.Timer {
+	return s.socket.clock.AfterFunc(wait, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		change()
+	})
+}
+
+func (s *Session) publish(records ...protocol.Record) {
+	for _, record := range records {
+		if s.sink != nil {
+			s.sink.Set(record)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package t3
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+// What a thread of protocol 1 says about its agent's steps.
+
+type checkpoint1 struct {
+	TurnID string `json:"turnId"`
+	Count  int    `json:"checkpointTurnCount"`
+	Status string `json:"status"`
+}
+
+func (d *detail1) checkpoints() (ready []checkpoint) {
+	for _, c := range d.captured {
+		if c.Status == "ready" {
+			ready = append(ready, checkpoint{turnID: c.TurnID, count: c.Count})
+		}
+	}
+	return ready
+}
+
+type proposal1 struct {
+	ID        string `json:"id"`
+	TurnID    string `json:"turnId"`
+	Markdown  string `json:"planMarkdown"`
+	CreatedAt string `json:"createdAt"`
+}
+
+func (d *detail1) entries() []protocol.Entry {
+	entries, planAt := messageEntries(d.messages), map[string]int{}
+	for _, plan := range d.proposed {
+		entries = append(entries, protocol.Entry{ID: plan.ID, Role: "tool", Kind: "plan", Text: plan.Markdown, TurnID: plan.TurnID, CreatedAt: plan.CreatedAt})
+	}
+	for _, a := range d.activities {
+		p := a.Payload
+		add := func(id, kind, text string) {
+			entries = append(entries, protocol.Entry{ID: id, Role: "tool", Kind: kind, Text: text, TurnID: a.TurnID, CreatedAt: a.CreatedAt})
+		}
+		text := cmp.Or(p.Data.Item.Command, p.Message, p.Detail, a.Summary) // T3 cuts a detail short
+		switch at, planned := planAt[a.TurnID]; {
+		case a.Kind == "turn.plan.updated" && planned:
+			entries[at].Text = host.Checklist(p.Plan) // a turn has one list, as on protocol 2
+		case a.Kind == "turn.plan.updated":
+			planAt[a.TurnID] = len(entries)
+			add(a.ID, "plan", host.Checklist(p.Plan))
+		case a.Kind == "runtime.error" || a.Kind == "provider.turn.start.failed":
+			add(a.ID, "error", text)
+		case a.Kind != "tool.completed":
+		case p.ItemType == "file_change" && len(p.Data.Files) > 0:
+			for i, file := range p.Data.Files {
+				add(fmt.Sprint(a.ID, ":", i), "file-change", file.Path)
+			}
+		default:
+			add(a.ID, cmp.Or(map[string]string{"command_execution": "command", "file_change": "file-change"}[p.ItemType], "step"), text)
+		}
+	}
+	return byTime(entries)
+}
+
+func (d *detail1) tasks() (tasks []host.Subtask) {
+	for _, a := range d.activities {
+		p := a.Payload
+		at := slices.IndexFunc(tasks, func(t host.Subtask) bool { return t.ID == p.TaskID })
+		if !strings.HasPrefix(a.Kind, "task.") || p.TaskID == "" || (at >= 0 && p.UsageSnapshot) {
+			continue
+		}
+		if at < 0 {
+			at, tasks = len(tasks), append(tasks, host.Subtask{ID: p.TaskID, Status: "running"})
+		}
+		state := host.SubtaskStates[p.Status]
+		if a.Kind == "task.completed" && state != "failed" && state != "stopped" {
+			tasks[at].Status = "completed"
+		} else if state != "" {
+			tasks[at].Status = p.Status
+		}
+		tasks[at].Background = tasks[at].Background || p.AgentKind == "background"
+	}
+	return tasks
+}
+
+func (d *detail1) verb() string {
+	var names, files []string
+	for _, a := range d.activities {
+		if a.TurnID != d.session.ActiveTurnID || (!strings.HasPrefix(a.Kind, "tool.") && a.Kind != "turn.plan.updated") {
+			continue
+		}
+		names = []string{a.Kind, a.Payload.Data.Kind, a.Payload.ItemType, a.Summary}
+		for _, file := range a.Payload.Data.Files {
+			files = append(files, file.Path)
+		}
+	}
+	return verbOf(files, names...)
+}

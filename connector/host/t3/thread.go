@@ -1,0 +1,226 @@
+package t3
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	resubscribeAfter = time.Second
+	// maxEndingWait bounds how long the end of a turn waits for the thread's stream to bring its reply.
+	maxEndingWait = 2 * time.Second
+)
+
+// thread is the mirror of one thread. Its stream is followed only while it has
+// news: while its agent is active, a turn is unread, or someone waits on it.
+type thread struct {
+	row         row
+	rowSequence int64
+	// view outlasts the stream.
+	view View
+	// readTurnID is the latest turn whose end has been read.
+	readTurnID string
+	stream     *stream
+	// resting is true for a moment after a stream has failed.
+	resting bool
+	// ending runs from when the shell shows a turn's end until the stream does too.
+	ending  clockwork.Timer
+	waiters int
+	// changed is closed, and replaced, at each change.
+	changed chan struct{}
+}
+
+type stream struct {
+	stop func()
+	// detail is nil until the snapshot has come.
+	detail detail
+}
+
+func (r row) turnID() string {
+	if r.LatestTurn == nil {
+		return ""
+	}
+	return r.LatestTurn.TurnID
+}
+
+// lags reports whether the stream has yet to show the end that the shell shows.
+func (t *thread) lags() bool {
+	switch {
+	case t.row.active:
+		return false
+	case t.stream == nil:
+		return t.resting
+	default:
+		return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.latestTurnID != t.row.turnID()))
+	}
+}
+
+// records returns the blockers, and then the thread.
+func (t *thread) records() []protocol.Record {
+	shown := t.row.Thread
+	shown.Title, shown.LatestReply, shown.Verb, shown.Work = host.Start(shown.Title, host.MaxNameBytes), t.view.latestReply, t.view.verb, t.view.work
+	if shown.LatestTurn != nil && !t.row.active && (t.view.latestTurnID == t.row.turnID() || !t.lags()) {
+		shown.LatestTurn = &protocol.Turn{TurnID: t.row.turnID(), State: shown.LatestTurn.State, Origin: t.view.latestOrigin}
+	}
+	if t.stream != nil && t.stream.detail != nil {
+		host.CountBlockers(&shown, t.view.Blockers)
+	}
+	return host.ThreadRecords(shown, t.view.Blockers)
+}
+
+func (s *Session) setThread(r row, sequence int64, readReply bool) {
+	t := s.threads[r.ID]
+	switch {
+	case r.hidden || r.ID == "" || (r.unlisted && t == nil):
+		s.removeThread(r.ID)
+		return
+	case r.unlisted && !t.row.unlisted:
+		// Its stream has yet to say whether its request was answered.
+		s.after(maxEndingWait, func() {
+			if s.threads[r.ID] == t && t.row.unlisted {
+				s.removeThread(r.ID)
+			}
+		})
+	case t == nil:
+		t = &thread{changed: make(chan struct{})}
+		s.countThread(r.ProjectID, 1)
+		if s.threads[r.ID] = t; !readReply {
+			t.readTurnID = r.turnID()
+		}
+	case !r.active && (t.row.active || t.row.turnID() != r.turnID()):
+		t.readTurnID = ""
+		s.awaitEnding(t)
+	}
+	t.row, t.rowSequence = r, sequence
+	s.refresh(t, t.view)
+}
+
+// awaitEnding keeps a turn from being shown as over beside the reply of the turn before.
+func (s *Session) awaitEnding(t *thread) {
+	if t.ending != nil {
+		return
+	}
+	t.ending = s.after(maxEndingWait, func() {
+		if t.ending = nil; s.threads[t.row.ID] == t {
+			s.publish(t.records()...)
+		}
+	})
+}
+
+func (s *Session) removeThread(id string) {
+	t := s.threads[id]
+	if t == nil {
+		return
+	}
+	delete(s.threads, id)
+	s.countThread(t.row.ProjectID, -1)
+	s.unfollow(t)
+	s.closeBlockers(t, View{})
+	s.publish(host.ThreadTombstone(id))
+	close(t.changed)
+	s.checkSynced()
+}
+
+// refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
+func (s *Session) refresh(t *thread, view View) {
+	s.closeBlockers(t, view)
+	if t.view = view; t.row.unlisted && len(view.Blockers) == 0 {
+		s.removeThread(t.row.ID)
+		return
+	}
+	s.adjustStream(t)
+	if t.ending != nil && !t.lags() {
+		t.ending.Stop()
+		t.ending = nil
+	}
+	records := t.records()
+	if t.ending != nil {
+		records = records[:len(records)-1]
+	}
+	s.publish(records...)
+	close(t.changed)
+	t.changed = make(chan struct{})
+}
+
+func (s *Session) closeBlockers(t *thread, now View) {
+	for _, known := range t.view.Blockers {
+		if !slices.ContainsFunc(now.Blockers, func(b protocol.Blocker) bool { return b.RequestID == known.RequestID }) {
+			s.publish(host.BlockerTombstone(t.row.ID, known.RequestID, now.resolved[known.RequestID]))
+		}
+	}
+}
+
+func (s *Session) adjustStream(t *thread) {
+	if s.threads[t.row.ID] != t || t.resting {
+		return
+	}
+	quiet := !t.row.active && !t.view.Busy && len(t.view.Blockers) == 0 && t.view.work.Active == 0
+	if caughtUp := t.view.latestTurnID == t.row.turnID() || t.view.Sequence >= t.rowSequence; quiet && caughtUp && t.stream != nil && t.stream.detail != nil {
+		t.readTurnID = t.row.turnID()
+	}
+	switch wanted := !quiet || t.waiters > 0 || t.readTurnID != t.row.turnID(); {
+	case wanted && t.stream == nil:
+		s.follow(t)
+	case !wanted:
+		s.unfollow(t)
+	}
+}
+
+func (s *Session) follow(t *thread) {
+	following, folded := &stream{}, s.dialect.newDetail(t.row.ID)
+	t.stream = following
+	following.stop = s.socket.start(subscribeThread, s.subscription(t.row.ID, false), listener{
+		item: func(raw json.RawMessage) error {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if t.stream != following {
+				return nil
+			}
+			err := folded.apply(raw)
+			following.detail = folded
+			s.refresh(t, folded.view())
+			s.checkSynced()
+			return err
+		},
+		exit: func(exit) { s.rest(t, following) },
+	})
+}
+
+// rest takes up a stream again a moment after T3 has ended it, as it does when a reader falls behind.
+func (s *Session) rest(t *thread, ended *stream) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.stream != ended {
+		return
+	}
+	t.stream, t.resting = nil, true
+	s.checkSynced()
+	s.after(resubscribeAfter, func() {
+		t.resting = false
+		s.adjustStream(t)
+	})
+}
+
+func (s *Session) unfollow(t *thread) {
+	if t.stream != nil {
+		t.stream.stop()
+		t.stream, t.view.newest = nil, message{}
+	}
+}
+
+const subscribeThread = "orchestration.subscribeThread"
+
+func (s *Session) subscription(threadID string, whole bool) fields {
+	payload := fields{}
+	if !whole {
+		payload = s.dialect.recent()
+	}
+	payload["threadId"] = threadID
+	return payload
+}

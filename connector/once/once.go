@@ -1,0 +1,129 @@
+package once
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/journal"
+	"agentcontroller/shared/protocol"
+)
+
+// A request is its task's host.Once.
+
+// Begin implements host.Once.
+func (r *request) Begin(note func(*host.Notes), step func() error) error {
+	r.sending <- struct{}{}
+	defer func() { <-r.sending }()
+	var before journal.Entry
+	over := false
+	err := r.note(func(e *journal.Entry) {
+		before = *e
+		if _, over = r.neverToStart(*e); over {
+			return
+		}
+		if e.Begun = true; r.host.Name() != protocol.HostT3 {
+			e.Host = r.host.Name()
+		}
+		if note != nil {
+			note(&e.Notes)
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case over:
+		return host.ErrAgain
+	case r.late():
+		// The write itself has outlasted the deadline, so it is taken back.
+		return cmp.Or(r.note(func(e *journal.Entry) { e.Begun, e.Notes = before.Begun, before.Notes }), host.ErrAgain)
+	default:
+		return step()
+	}
+}
+
+// Journal implements host.Once.
+func (r *request) Journal() (host.Progress, error) {
+	entry, err := r.x.Journal.Get(r.RequestID)
+	dispatched := entry.Outcome != nil && !entry.Outcome.Final()
+	return host.Progress{ID: r.RequestID, Begun: entry.Begun, Dispatched: dispatched, Notes: entry.Notes, Done: r.done}, err
+}
+
+// Over implements host.Once.
+func (r *request) Over() bool {
+	entry, _ := r.x.Journal.Get(r.RequestID) // with no journal, Begin fails too
+	_, over := r.neverToStart(entry)
+	return over
+}
+
+// Wait implements host.Once.
+func (r *request) Wait(ctx context.Context, obstacle string, until func(context.Context) error) error {
+	r.obstacle = obstacle
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Timers stand still while the laptop sleeps, so a long one is taken in parts.
+	longest := time.Minute
+	if left := r.DeadlineAt.Sub(r.x.Link.Now()); left > 0 {
+		longest = min(longest, left)
+	} else if !r.DeadlineAt.IsZero() {
+		longest = retryAfter
+	}
+	defer r.x.Clock.AfterFunc(longest, cancel).Stop()
+	go r.onNudge(waiting, cancel)
+	if err := until(waiting); err != nil && waiting.Err() == nil {
+		return err
+	}
+	return host.ErrAgain
+}
+
+func (r *request) onNudge(ctx context.Context, wake func()) {
+	select {
+	case <-r.nudged:
+		wake()
+	case <-ctx.Done():
+	}
+}
+
+// Pictures implements host.Once.
+func (r *request) Pictures(ctx context.Context) (pictures []host.Picture, _ error) {
+	r.x.mu.Lock()
+	files := r.Attachments
+	r.x.mu.Unlock()
+	for _, file := range files {
+		data, err := r.x.Gateway.Attachment(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		pictures = append(pictures, host.Picture{Name: file.Name, ContentType: file.ContentType, Data: data})
+	}
+	return pictures, nil
+}
+
+// OtherPrompts implements host.Once.
+func (r *request) OtherPrompts() (prompts []host.Progress, _ error) {
+	for _, other := range r.x.promptsOn(r.ThreadID, r) {
+		other.sending <- struct{}{}
+		progress, err := other.Journal()
+		<-other.sending
+		if err != nil {
+			return nil, err
+		}
+		prompts = append(prompts, progress)
+	}
+	return prompts, nil
+}
+
+// NoteOn implements host.Once.
+func (r *request) NoteOn(note func(*host.Notes), others []host.Progress) error {
+	ids := make([]string, len(others))
+	for i, other := range others {
+		ids[i] = other.ID
+	}
+	_, err := r.x.Journal.Update(func(e *journal.Entry) {
+		if e.Begun {
+			note(&e.Notes)
+		}
+	}, ids...)
+	return err
+}
