@@ -1,0 +1,107 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+func init() { apis["POST /v1/messages"] = (*Model).serveAnthropic }
+
+// planFile is where Claude Code tells the model to write its plan.
+var planFile = regexp.MustCompile(`/[^\s"\\` + "`" + `]*/plans/[\w-]+\.md`)
+
+func (m *Model) serveAnthropic(w http.ResponseWriter, r *http.Request, body gjson.Result) {
+	next := saying("A title")
+	if body.Get("tools.#").Int() > 0 {
+		next = m.respond(r.Context(), body.Get("model").Str, anthropicItems(body))
+	}
+	if next.cue == "fail" {
+		failAnthropic(w, next.argument)
+		return
+	}
+	send := func(name string, fields object) {
+		fields["type"] = name
+		sendEvent(w, name, fields)
+	}
+	usage := object{"input_tokens": 100, "output_tokens": 20}
+	send("message_start", object{"message": object{"id": newID("msg"), "type": "message", "role": "assistant", "model": body.Get("model").Str, "content": []any{}, "usage": usage}})
+	stop := "end_turn"
+	if name, input := anthropicCall(next, body); name != "" {
+		stop = "tool_use"
+		send("content_block_start", object{"index": 0, "content_block": object{"type": "tool_use", "id": newID("toolu"), "name": name, "input": object{}}})
+		send("content_block_delta", object{"index": 0, "delta": object{"type": "input_json_delta", "partial_json": encode(input)}})
+	} else {
+		send("content_block_start", object{"index": 0, "content_block": object{"type": "text", "text": ""}})
+		for word := range next.words {
+			send("content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": word}})
+		}
+	}
+	send("content_block_stop", object{"index": 0})
+	send("message_delta", object{"delta": object{"stop_reason": stop}, "usage": usage})
+	send("message_stop", object{})
+}
+
+func anthropicItems(body gjson.Result) (items []item) {
+	for _, message := range body.Get("messages").Array() {
+		it := item{byModel: message.Get("role").Str == "assistant"}
+		var read func(content gjson.Result)
+		read = func(content gjson.Result) {
+			it.text += content.Str
+			for _, block := range content.Array() {
+				if block.Get("type").Str == "image" {
+					it.pictures++
+				} else if block.IsObject() {
+					read(block.Get("content"))
+					it.text += block.Get("text").Str + "\n"
+				}
+			}
+		}
+		read(message.Get("content"))
+		items = append(items, it)
+	}
+	return items
+}
+
+func anthropicCall(next reply, body gjson.Result) (name string, input any) {
+	switch next.cue {
+	case "run":
+		return "Bash", object{"command": next.argument, "description": "Run a command"}
+	case "edit":
+		return "Write", object{"file_path": next.argument, "content": "hello\n"}
+	case "ask":
+		options := []object{{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}}
+		return "AskUserQuestion", object{"questions": []object{{"question": "Which colour?", "header": "Colour", "options": options, "multiSelect": false}}}
+	case "plan":
+		return "Write", object{"file_path": planFile.FindString(body.Raw), "content": Plan}
+	case "delegate":
+		return "Agent", object{"description": "Help out", "prompt": "@@" + next.argument, "subagent_type": "general-purpose"}
+	case "tool":
+		tool, arguments, _ := strings.Cut(next.argument, " ")
+		return "mcp__agent-controller__" + tool, gjson.Parse(cmp.Or(arguments, "{}")).Value()
+	}
+	// A plan takes two calls: it is written, and then proposed.
+	ours := body.Get(`messages.#(role=="assistant")#`).Array()
+	if len(ours) > 0 && ours[len(ours)-1].Get("content.0.input.content").Str == Plan {
+		return "ExitPlanMode", object{}
+	}
+	return "", nil
+}
+
+func failAnthropic(w http.ResponseWriter, how string) {
+	status, kind, message := http.StatusInternalServerError, "api_error", "The model is down"
+	switch how {
+	case "401":
+		status, kind, message = http.StatusUnauthorized, "authentication_error", "invalid x-api-key"
+	case "limit":
+		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "You have reached your usage limit"
+		w.Header().Set("anthropic-ratelimit-unified-status", "rejected")
+		w.Header().Set("anthropic-ratelimit-unified-reset", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
+	}
+	writeJSON(w, status, object{"type": "error", "error": object{"type": kind, "message": message}})
+}
