@@ -35,7 +35,7 @@ func (w *world) addHousehold(name string) household {
 	h.owner.post("/v1/intents", request(shell("sudo true"), receipt)).is(200)
 	h.ids = map[string]string{
 		"{deviceId}": h.device.id, "{environmentId}": enrolled.text("environment.id"), "{connectorId}": enrolled.text("connector.id"),
-		"{requestId}": "approval-of-" + name, "{turnId}": "turn-of-" + name,
+		"{requestId}": "approval-of-" + name, "{turnId}": "turn-of-" + name, "{stepId}": "step-of-" + name,
 		"{threadId}":  "thread-of-" + name,
 		"{sessionId}": enrolled.text("session.id"), "{tokenId}": h.owner.scoped("read").id,
 		"{commandId}": h.device.submit(shell("sudo true"), receipt), "{clientRequestId}": "request-of-" + name,

@@ -50,8 +50,8 @@ type capabilitySummary struct {
 	OrchestrationOperate bool   `json:"orchestrationOperate"`
 	TerminalDirect       bool   `json:"terminalDirect"`
 	Attachments          bool   `json:"attachments"`
-	SavedActions         string `json:"savedActions" doc:"gateway: they are not T3's to offer."`
-	Macros               string `json:"macros" doc:"gateway: they are not T3's to offer."`
+	SavedActions         string `json:"savedActions" doc:"gateway: the gateway runs them."`
+	Macros               string `json:"macros" doc:"gateway: the gateway runs them."`
 }
 
 func capabilities(ctx context.Context, call *api.Call, _ api.NoBody) (capabilitiesReply, error) {

@@ -26,7 +26,7 @@ func Routes() []api.Route {
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(list),
 		},
 		{
-			Pattern: "POST /v1/t3/environments/{environmentId}/check", Summary: "Ask a laptop whether T3 answers",
+			Pattern: "POST /v1/t3/environments/{environmentId}/check", Summary: "Ask a machine whether its hosts answer",
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserWrite, Handler: api.Handle(check),
 		},
 		{

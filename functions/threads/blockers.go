@@ -39,7 +39,7 @@ type decisionChoice struct {
 
 var decisionChoices = []decisionChoice{
 	{command.Accept, "Allow", "Let the agent do this, once.", false, true},
-	{command.AcceptForSession, "Allow for this session", "Let the agent do this, and the like of it until its session ends.", true, true},
+	{command.AcceptForSession, "Allow for this session", "Let the agent do this again without asking, until its session ends.", true, true},
 	{command.Decline, "Decline", "Say no, and let the agent go on.", false, false},
 	{command.Cancel, "Cancel the turn", "Say no, and end the agent's turn.", false, false},
 }
@@ -105,6 +105,7 @@ func respond(ctx context.Context, call *api.Call, target AnswerTarget, intent co
 type decisionRequest struct {
 	AnswerTarget
 	Decision wire.String `json:"decision" doc:"accept, acceptForSession, decline or cancel"`
+	Message  wire.String `json:"message,omitempty" doc:"A note for the agent, with a decline where the approval has takesMessage. At most 4,000 characters."`
 }
 
 type decisionReply struct {
@@ -114,7 +115,7 @@ type decisionReply struct {
 }
 
 func decide(ctx context.Context, call *api.Call, in decisionRequest) (decisionReply, error) {
-	out, outcome, err := respond(ctx, call, in.AnswerTarget, command.IntentInput{Type: command.TypeApproval, Decision: in.Decision})
+	out, outcome, err := respond(ctx, call, in.AnswerTarget, command.IntentInput{Type: command.TypeApproval, Decision: in.Decision, Message: in.Message})
 	return decisionReply{outcome, out.Blocker, out.Verdict}, err
 }
 

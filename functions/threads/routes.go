@@ -79,6 +79,10 @@ func ownerRoutes() []api.Route {
 			Pattern: "GET " + threadPath + "/turns/{turnId}/diff", Summary: "Read what a turn, or the latest, changed in files",
 			Query: map[string]string{"cursor": "The nextCursor of the previous page"}, Handler: api.Handle(diff),
 		},
+		{
+			Pattern: "GET " + threadPath + "/steps/{stepId}/output", Summary: "Read all that a command or another step printed",
+			Query: map[string]string{"cursor": "The nextCursor of the previous page"}, Handler: api.Handle(stepOutput),
+		},
 		{Pattern: "POST " + threadPath + "/watch", Summary: "Get a thread's text in progress on the event socket, for 90 s", Handler: api.Handle(watch)},
 		{Pattern: "DELETE " + threadPath + "/watch", Summary: "Stop watching a thread", Handler: api.Handle(unwatch)},
 		{Pattern: "POST /v1/events/ticket", Summary: "Get a ticket that opens the event socket once", Statuses: created, Handler: api.Handle(ticket)},

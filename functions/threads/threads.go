@@ -17,7 +17,7 @@ func launch(ctx context.Context, call *api.Call, in app.LaunchRequest) (app.NewT
 type changeReply struct {
 	Place
 	app.Submitted
-	Action string          `json:"action" enum:"renamed,archived,deleted" doc:"What was asked. The command's status says whether T3 has done it."`
+	Action string          `json:"action" enum:"renamed,archived,deleted" doc:"What was asked. The command's status says whether it is done."`
 	Title  string          `json:"title,omitempty"`
 	Result *command.Result `json:"result"`
 }
@@ -60,4 +60,9 @@ func messages(ctx context.Context, call *api.Call, _ api.NoBody) (messageList, e
 
 func diff(ctx context.Context, call *api.Call, _ api.NoBody) (protocol.Diff, error) {
 	return call.App.Diff(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Param("turnId"), call.Query("cursor"))
+}
+
+func stepOutput(ctx context.Context, call *api.Call, _ api.NoBody) (protocol.Output, error) {
+	place := placeOf(call)
+	return call.App.StepOutput(ctx, call.Caller.UserID, place.EnvironmentID, place.ThreadID, call.Param("stepId"), call.Query("cursor"))
 }

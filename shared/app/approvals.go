@@ -62,8 +62,9 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string
 		slices.DeleteFunc(slices.Clone(blockers), func(row thread.Row) bool { return !own(row) }),
 		slices.DeleteFunc(blockers, own))
 
-	freshness := func(id string) (thread.Freshness, error) {
+	freshness := func(id, host string) (thread.Freshness, error) {
 		env, err := environmentOf(id)
+		env = env.On(host)
 		return thread.Freshness{Stale: id != "" && !env.Current(a.Now()), ObservedAt: env.ObservedAt}, err
 	}
 	out := DeviceApprovals{
@@ -71,14 +72,14 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string
 		AllowedDecisions: command.Decisions(profile), CanAnswerUserInput: profile.Can(policy.UserInputResponse),
 		Handovers: []HandoverCard{}, Waiting: held + len(blockers) + len(cards),
 	}
-	if out.Freshness, err = freshness(string(config.EnvironmentID)); err != nil {
+	if out.Freshness, err = freshness(string(config.EnvironmentID), ""); err != nil {
 		return out, err
 	}
 	// The kinds take turns, so that none crowds another out.
 	budget := cardBudget
 	for i := 0; i < max(len(blockers), len(holds), len(cards)) && budget > 0; i++ {
 		if i < len(blockers) {
-			fresh, err := freshness(blockers[i].EnvironmentID)
+			fresh, err := freshness(blockers[i].EnvironmentID, blockers[i].Record.Host())
 			if err != nil {
 				return out, err
 			}

@@ -71,7 +71,12 @@ func (a *App) read(ctx context.Context, userID, environmentID string, request pr
 	case !answered:
 		return reply, fault.New(fault.Upstream, "connector_timeout", "The laptop did not answer in time. Try again.")
 	}
-	kinds := map[string]fault.Kind{protocol.CodeNoThread: fault.NotFound, protocol.CodeNoDiff: fault.NotFound, protocol.CodeBadCursor: fault.Invalid}
+	kinds := map[string]fault.Kind{
+		protocol.CodeNoThread:  fault.NotFound,
+		protocol.CodeNoDiff:    fault.NotFound,
+		protocol.CodeNoStep:    fault.NotFound,
+		protocol.CodeBadCursor: fault.Invalid,
+	}
 	return reply, fault.New(cmp.Or(kinds[reply.Code], fault.Upstream), reply.Code, "%s", reply.Detail)
 }
 
@@ -91,4 +96,14 @@ func (a *App) Diff(ctx context.Context, userID, environmentID, threadID, turnID,
 	request := protocol.Request{Method: protocol.MethodDiff, ThreadID: threadID, Payload: protocol.Payload{TurnID: turnID, Cursor: cursor}}
 	reply, err := a.read(ctx, userID, environmentID, request)
 	return *cmp.Or(reply.Diff, &protocol.Diff{}), err
+}
+
+// StepOutput reads a page of what a step printed, from its laptop.
+func (a *App) StepOutput(ctx context.Context, userID, environmentID, threadID, stepID, cursor string) (protocol.Output, error) {
+	if err := wire.Limit("stepId", stepID, 4*wire.MaxID); err != nil {
+		return protocol.Output{}, err
+	}
+	request := protocol.Request{Method: protocol.MethodOutput, ThreadID: threadID, Payload: protocol.Payload{StepID: stepID, Cursor: cursor}}
+	reply, err := a.read(ctx, userID, environmentID, request)
+	return *cmp.Or(reply.Output, &protocol.Output{}), err
 }

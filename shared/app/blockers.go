@@ -28,10 +28,10 @@ type BlockerView struct {
 	Failure       wire.String    `json:"failure"`
 	Questions     []QuestionView `json:"questions,omitempty"`
 
-	Decision      wire.String  `json:"decision" doc:"Approvals: ours, once T3 has resolved the request."`
+	Decision      wire.String  `json:"decision" doc:"Approvals: ours, once its host has resolved the request."`
 	LocalDecision *VerdictView `json:"localDecision" doc:"Approvals: the answer that won here."`
 
-	Answers          map[string]any `json:"answers,omitempty" doc:"Questions: ours, once T3 has resolved the request."`
+	Answers          map[string]any `json:"answers,omitempty" doc:"Questions: ours, once its host has resolved the request."`
 	LocalAnswer      *VerdictView   `json:"localAnswer" doc:"Questions: the answer that won here."`
 	Answerable       bool           `json:"answerable"`
 	DeviceAnswerable bool           `json:"deviceAnswerable"`
@@ -48,7 +48,7 @@ type VerdictView struct {
 	RequestID   string      `json:"requestId"`
 	Decision    string      `json:"decision,omitempty"`
 	AnswersHash string      `json:"answersHash,omitempty"`
-	Status      string      `json:"status" enum:"held,claimed,dispatched,failed,unknown" doc:"claimed until T3 has it, then dispatched."`
+	Status      string      `json:"status" enum:"held,claimed,dispatched,failed,unknown" doc:"claimed until the host has it, then dispatched."`
 	ActorType   string      `json:"actorType"`
 	CommandID   string      `json:"commandId"`
 	Error       wire.String `json:"error"`
@@ -93,7 +93,7 @@ func (a *App) viewBlocker(ctx context.Context, row thread.Row, whole bool) (view
 	view.Answerable = view.Status == thread.Pending && (view.Kind == protocol.BlockerApproval || len(view.Questions) > 0)
 	view.DeviceAnswerable = view.Answerable && (view.Kind == protocol.BlockerApproval || row.QuestionCard(false).Answerable)
 	if view.FailedAnswers > 0 {
-		view.Failure = "T3 Code took an answer, but could not give it to the agent."
+		view.Failure = "An answer reached the machine, but could not be given to the agent."
 	}
 	if row.Verdict == nil {
 		return view, nil
@@ -142,17 +142,20 @@ func (a *App) ThreadBlockers(ctx context.Context, userID, environmentID, threadI
 	return views, env.Freshness(a.Now()), cmp.Or(err, queryErr)
 }
 
-// environmentWithThread reads an environment, if the projection has the thread in it.
+// environmentWithThread reads an environment as it is for a thread, if the projection has that thread.
 func (a *App) environmentWithThread(ctx context.Context, userID, environmentID, threadID string) (environment.Environment, error) {
 	env, err := environments.owned(ctx, a.Table, userID, environmentID)
 	if err != nil {
 		return env, err
 	}
 	shown, err := a.findThread(ctx, env, protocol.Key(threadID))
-	if err == nil && shown == nil {
-		err = fault.Missing("thread")
+	if err != nil {
+		return env, err
 	}
-	return env, err
+	if shown == nil {
+		return env, fault.Missing("thread")
+	}
+	return env.On(protocol.HostName(shown.Host)), nil
 }
 
 // Answered is the reply to an answer.

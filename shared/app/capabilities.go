@@ -17,8 +17,8 @@ func (a *App) Manifest(ctx context.Context, userID, id string, refresh bool) (en
 	if err != nil {
 		return environment.Manifest{}, err
 	}
-	_, catalogued, err := mirroredCatalogue(ctx, a.Table, env)
-	return env.Manifest(catalogued, a.Now()), err
+	mirror, _, err := mirroredCatalogue(ctx, a.Table, env)
+	return env.Manifest(mirror.Record.Catalogue, a.Now()), err
 }
 
 // CompatibilityReport compares an account's T3s with those that this release was tried against.

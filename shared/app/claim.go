@@ -58,7 +58,7 @@ func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now
 }
 
 func verdictOf(answer command.Command) *thread.Verdict {
-	meaning := command.Fingerprint([]any{answer.Intent.Decision, answer.ResolvedAnswers})
+	meaning := answer.Intent.VerdictWith(answer.ResolvedAnswers)
 	return &thread.Verdict{CommandID: answer.ID, Hash: answer.Intent.VerdictHash(), Meaning: meaning}
 }
 
@@ -108,6 +108,8 @@ func (a *App) checkAnswer(ctx context.Context, row thread.Row, intent command.In
 		return nil, fault.Field("intent.type", "must be user_input_response, since this request is a question")
 	case intent.Type == command.TypeAnswer:
 		return nil, fault.Field("intent.type", "must be approval_response, since this request is an approval")
+	case intent.Message != "" && !blocker.TakesMessage:
+		return nil, fault.Field("message", "cannot be passed on with this request. Decline without it, and send it as a prompt")
 	default:
 		return nil, thread.CheckDecision(blocker, intent.Decision)
 	}

@@ -91,6 +91,9 @@ func (a *App) Command(ctx context.Context, userID, id string) (Progress, error) 
 	if err != nil {
 		return Progress{}, err
 	}
+	if env, err = a.onHostOfCommand(ctx, env, c); err != nil {
+		return Progress{}, err
+	}
 	progress := Progress{Blockers: []protocol.Blocker{}, Freshness: env.Freshness(a.Now())}
 	if c.Status == command.Queued || c.Status == command.Dispatched {
 		open, _, err := a.openBlockers(ctx, scopeOf(env).Range(protocol.KindBlocker), a.environmentReader(ctx))

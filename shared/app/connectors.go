@@ -14,7 +14,8 @@ import (
 	"agentcontroller/shared/work"
 )
 
-const defaultEnvironmentLabel = "T3 Code"
+// unnamedMachine is the label where neither the code nor the connector gave one.
+const unnamedMachine = "Machine"
 
 var (
 	connectors = kind[environment.Connector]{prefix: "ctr", noun: "connector", key: environment.ConnectorKey}
@@ -23,6 +24,7 @@ var (
 
 // Invite starts a connect session and returns its code. With an environment's
 // id, the laptop that redeems it replaces that environment's connector.
+// With no label, the environment gets the one that its connector enrols with.
 func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, environmentID string) (environment.ConnectSession, string, error) {
 	if environmentID != "" {
 		existing, err := environments.owned(ctx, a.Table, by.UserID, environmentID)
@@ -34,7 +36,7 @@ func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, env
 		return environment.ConnectSession{}, "", err
 	}
 	now := a.Now()
-	session := environment.NewConnectSession(by.UserID, cmp.Or(label, defaultEnvironmentLabel), accessMode, environmentID, now)
+	session := environment.NewConnectSession(by.UserID, label, accessMode, environmentID, now)
 	code, err := a.createSession(ctx, by, session, nil)
 	return session, code, err
 }
@@ -70,6 +72,7 @@ func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hell
 		if err != nil {
 			return err
 		}
+		session.Label = cmp.Or(session.Label, label, unnamedMachine)
 		env, err := a.environmentToEnrol(ctx, tx, session, now)
 		if err != nil {
 			return err

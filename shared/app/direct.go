@@ -162,7 +162,7 @@ func (a *App) storePairing(ctx context.Context, tx *table.Tx, p pairing, now wir
 		return env, err
 	}
 	if !found {
-		env = environment.New(p.by.UserID, defaultEnvironmentLabel, now)
+		env = environment.New(p.by.UserID, "T3 Code", now)
 		tx.Put(environments.entry(env.UserID, ident.Ordered(now.Time), env.ID))
 	}
 	if err := releaseAddress(ctx, tx, env); err != nil {

@@ -82,7 +82,7 @@ type Check struct {
 	Failure     *environment.Failure `json:"failure"`
 }
 
-// CheckEnvironment makes a round trip to T3, and stores what it shows.
+// CheckEnvironment makes a round trip to its hosts, and stores what it shows.
 func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (Check, error) {
 	env, err := environments.owned(ctx, a.Table, userID, id)
 	if err == nil {
@@ -99,7 +99,7 @@ func checkOf(env environment.Environment, now wire.Time) Check {
 	return check
 }
 
-// probe returns the environment as a round trip to T3 shows it.
+// probe returns the environment as a round trip to its hosts shows it.
 func (a *App) probe(ctx context.Context, asked environment.Environment) (env environment.Environment, err error) {
 	reply, answered, err := a.ask(ctx, asked, protocol.MethodProbe)
 	if err != nil {
@@ -157,17 +157,18 @@ func (a *App) Snapshot(ctx context.Context, userID, id string, page PageRequest)
 		return Snapshot{}, fault.New(fault.Upstream, "snapshot_unavailable", "This environment has not shown its threads yet. %s", failure.Message).
 			With("environment", env.View(now)).With("cause", failure.Message).With("reason", failure.Reason).With("failure", failure)
 	}
-	out := Snapshot{Environment: env.View(now), Screen: env.Screen(), Freshness: env.Freshness(now)}
+	out := Snapshot{Environment: env.View(now), Screen: env.Screen()}
 	known, err := storedCatalogue(ctx, a.Table, env)
 	if err != nil {
 		return out, err
 	}
-	out.Harnesses = known.Harnesses()
+	out.Harnesses = known.Harnesses().Awake(env.Workspace)
 	out.ModelSelection = out.Harnesses.Resolve()
 	threads, err := a.threadPage(ctx, env, page)
 	if err != nil {
 		return out, err
 	}
+	out.Freshness = env.FreshnessOf(threads.Items, now)
 	out.SessionFailures = sessionFailures(threads.Items)
 	out.Snapshot.Threads, out.Snapshot.Projects, out.NextCursor = threads.Items, []protocol.Project{}, threads.NextCursor
 	if page.Cursor != "" {

@@ -37,15 +37,19 @@ type InboxItem struct {
 	Title            string `json:"title"`
 	Detail           string `json:"detail" doc:"The command, file, prompt or question itself."`
 	thread.Risk
-	Summary   string             `json:"summary,omitempty" doc:"Why the agent asks."`
-	Diff      string             `json:"diff,omitempty"`
-	Decisions []string           `json:"decisions,omitempty" doc:"The answers that an approval takes."`
-	Questions []QuestionView     `json:"questions,omitempty"`
-	Intent    *tool.IntentView   `json:"intent,omitempty"`
-	Approval  *tool.ApprovalView `json:"approval,omitempty"`
-	Truncated bool               `json:"truncated" doc:"Only its start is here. Its own route has more."`
-	Stale     bool               `json:"stale" doc:"Its laptop is away, so it may have been settled."`
-	CreatedAt string             `json:"createdAt"`
+	Summary      string             `json:"summary,omitempty" doc:"Why the agent asks."`
+	Diff         string             `json:"diff,omitempty"`
+	Decisions    []string           `json:"decisions,omitempty" doc:"The answers that an approval takes."`
+	RequestKind  string             `json:"requestKind,omitempty" doc:"What an approval is for, such as command, file-change, plan or tool."`
+	TakesMessage bool               `json:"takesMessage,omitempty" doc:"A decline can carry a note for the agent."`
+	Questions    []QuestionView     `json:"questions,omitempty"`
+	Intent       *tool.IntentView   `json:"intent,omitempty"`
+	Approval     *tool.ApprovalView `json:"approval,omitempty"`
+	Truncated    bool               `json:"truncated" doc:"Only its start is here. Its own route has more."`
+	Stale        bool               `json:"stale" doc:"Its machine or host is away, so it may have been settled."`
+	CreatedAt    string             `json:"createdAt"`
+	// host is set for an approval or a question.
+	host string
 }
 
 // Inbox reads from the table alone. The first items are whole; when half a page is used, long ones are only begun.
@@ -101,7 +105,8 @@ func (a *App) place(ctx context.Context, item *InboxItem, environmentOf environm
 	if err != nil {
 		return err
 	}
-	item.EnvironmentLabel, item.Stale = env.Label, (item.Kind == protocol.BlockerApproval || item.Kind == protocol.BlockerQuestion) && !env.Current(a.Now())
+	item.EnvironmentLabel = env.Label
+	item.Stale = item.host != "" && !env.On(item.host).Current(a.Now())
 	shown, err := a.findThread(ctx, env, protocol.Key(item.ThreadID))
 	if shown != nil {
 		item.ThreadTitle = shown.Title
@@ -139,6 +144,9 @@ func (a *App) withRequest(ctx context.Context, item InboxItem, c command.Command
 	request, err := a.blockerItem(ctx, row, whole)
 	given, encodeErr := wire.Encode(answer.GivenAnswers())
 	item.Detail = request.Detail + "\n\nAnswer: " + cmp.Or(answer.Decision, string(given))
+	if answer.Message != "" {
+		item.Detail += "\nNote: " + answer.Message
+	}
 	item.Diff, item.Truncated = request.Diff, item.Truncated || request.Truncated
 	if request.Level == "high" {
 		item.Risk = request.Risk
@@ -152,6 +160,7 @@ func (a *App) blockerItem(ctx context.Context, row thread.Row, whole bool) (Inbo
 		Kind: view.Kind, ID: view.RequestID, Key: view.Key, EnvironmentID: row.EnvironmentID, ThreadID: view.ThreadID,
 		Title: thread.Title(view.Blocker), Detail: view.Detail, Risk: view.Risk, Summary: view.Summary, Diff: view.Diff,
 		Questions: view.Questions, Truncated: view.Truncated, CreatedAt: view.RequestedAt,
+		RequestKind: view.RequestKind, TakesMessage: view.TakesMessage, host: protocol.HostName(view.Host),
 	}
 	for _, question := range view.Questions {
 		item.Detail = strings.TrimPrefix(item.Detail+"\n"+question.Question.Question, "\n")

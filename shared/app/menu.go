@@ -25,6 +25,7 @@ type menu struct {
 	now         wire.Time
 	action      func(id string) (control.Action, error)
 	environment func(id string) (environment.Environment, error)
+	thread      func(control.Target) (*protocol.Thread, error)
 	policy      func() (policy.Context, error)
 	// try says whether an action would be held, or why it would not run.
 	try func(attempt) (held bool, err error)
@@ -40,6 +41,9 @@ func (a *App) menuOf(ctx context.Context, d device.Device) *menu {
 		device: d, now: a.Now(), action: a.actionReader(ctx, d.UserID),
 		environment: readOnce(func(id string) (environment.Environment, error) {
 			return environments.owned(ctx, a.Table, d.UserID, id)
+		}),
+		thread: readOnce(func(at control.Target) (*protocol.Thread, error) {
+			return a.findThread(ctx, environment.Environment{ID: string(at.EnvironmentID), UserID: d.UserID}, protocol.Key(string(at.ThreadID)))
 		}),
 		policy: sync.OnceValues(func() (policy.Context, error) {
 			return a.policyContext(ctx, Caller{Actor: audit.Actor{UserID: d.UserID}, Device: &d})
@@ -168,11 +172,23 @@ func (m *menu) reach(intent command.Intent, at control.Target) error {
 	if err != nil || (intent.Type == command.TypeStatus && env.Screen() != nil) {
 		return err
 	}
-	manifest := env.Manifest(false, m.now)
+	takesPictures := true
+	if env.Uses(protocol.HostLocal) {
+		shown, err := m.thread(at)
+		if err != nil {
+			return err
+		}
+		if shown != nil {
+			env = env.On(protocol.HostName(shown.Host))
+			takesPictures = shown.Capabilities == nil || shown.Capabilities.Pictures
+		}
+	}
+	manifest := env.Manifest(nil, m.now)
+	picture := intent.Media != nil && intent.Media.Kind == media.Image
 	feature := manifest.Features["dispatch"]
 	if intent.Method() == protocol.MethodStop {
 		feature = manifest.Features["sessionStop"]
-	} else if intent.Media != nil && intent.Media.Kind == media.Image {
+	} else if picture {
 		feature = manifest.Attachments.Image
 	}
 	switch {
@@ -180,8 +196,10 @@ func (m *menu) reach(intent command.Intent, at control.Target) error {
 		return unavailable("No thread is selected.")
 	case env.Away(m.now):
 		return unavailable("The laptop is not connected.")
+	case picture && !takesPictures:
+		return unavailable("This agent takes no pictures.")
 	case feature.State == environment.Unsupported:
-		return unavailable("This laptop's T3 Code cannot do this.")
+		return unavailable("This machine cannot do this.")
 	default:
 		return nil
 	}

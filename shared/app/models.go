@@ -9,44 +9,60 @@ import (
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/catalogue"
 	"agentcontroller/shared/environment"
-	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 
+// narrowing leaves available the providers that suit a project or a thread.
+type narrowing func(catalogue.Harnesses) catalogue.Harnesses
+
+func inProject(project protocol.Project) narrowing {
+	return func(all catalogue.Harnesses) catalogue.Harnesses { return all.In(project) }
+}
+
+// forThread takes nil for a thread that the projection lacks.
+func forThread(shown *protocol.Thread) narrowing {
+	return func(all catalogue.Harnesses) catalogue.Harnesses {
+		if shown == nil {
+			return all
+		}
+		return all.For(*shown)
+	}
+}
+
 // chooseModel picks the model for a new thread.
-func (a *App) chooseModel(ctx context.Context, env environment.Environment, requested *protocol.ModelSelection, projectDefault json.RawMessage) (protocol.ModelSelection, *catalogue.Recovery, error) {
-	requested, fallback := catalogue.Tidy(requested), catalogue.Selection(projectDefault)
-	known, source, err := a.catalogueFor(ctx, env, cmp.Or(requested, fallback))
+func (a *App) chooseModel(ctx context.Context, env environment.Environment, requested *protocol.ModelSelection, project protocol.Project) (protocol.ModelSelection, *catalogue.Recovery, error) {
+	requested = catalogue.Tidy(requested)
+	wish := cmp.Or(requested, catalogue.Selection(project.DefaultModelSelection))
+	known, source, err := a.catalogueFor(ctx, env, wish, inProject(project))
 	if err != nil {
 		return protocol.ModelSelection{}, nil, err
 	}
-	return catalogue.Choose(known, source, requested, fallback)
+	return catalogue.Choose(known, source, requested, catalogue.Place{Project: project, Workspace: env.Workspace})
 }
 
-// checkModel returns a wish as T3 spells it, and never another in its place.
-func (a *App) checkModel(ctx context.Context, env environment.Environment, wish protocol.ModelSelection) (*protocol.ModelSelection, error) {
-	known, source, err := a.catalogueFor(ctx, env, &wish)
-	spelled, invalid := known.Harnesses().Validate(wish)
+// checkModel returns a wish as its provider spells it, and never another in its place.
+func (a *App) checkModel(ctx context.Context, env environment.Environment, wish protocol.ModelSelection, narrow narrowing) (*protocol.ModelSelection, error) {
+	known, source, err := a.catalogueFor(ctx, env, &wish, narrow)
+	spelled, invalid := narrow(known.Harnesses()).Validate(wish)
 	if err == nil && invalid != nil {
-		err = fault.New(fault.Unprocessable, "invalid_model_selection", "%s", invalid.Reason).
-			With("modelSelection", wish).With("known", invalid.Known).With("catalogueSource", source)
+		err = invalid.Refusal(wish, source)
 	}
 	return &spelled, err
 }
 
-// catalogueFor is the one to judge a wish by. The mirror may be minutes old, so T3 is asked again before a wish is refused or replaced.
-func (a *App) catalogueFor(ctx context.Context, env environment.Environment, wish *protocol.ModelSelection) (*catalogue.Catalogue, string, error) {
+// catalogueFor is the one to judge a wish by. The mirror may be minutes old, so the machine is asked again before a wish is refused or replaced.
+func (a *App) catalogueFor(ctx context.Context, env environment.Environment, wish *protocol.ModelSelection, narrow narrowing) (*catalogue.Catalogue, string, error) {
 	known, err := storedCatalogue(ctx, a.Table, env)
-	if err == nil && (known == nil || known.Source != catalogue.FromConnector || !known.Harnesses().Grants(wish)) {
+	if err == nil && (known == nil || known.Source != catalogue.FromConnector || !narrow(known.Harnesses()).Grants(wish)) {
 		return a.newestCatalogue(ctx, env)
 	}
 	return known, catalogue.Stored, err
 }
 
-// newestCatalogue asks T3, and falls back to what is stored. It names which it was.
+// newestCatalogue asks the machine, and falls back to what is stored. It names which it was.
 func (a *App) newestCatalogue(ctx context.Context, env environment.Environment) (*catalogue.Catalogue, string, error) {
 	reply, _, err := a.ask(ctx, env, protocol.MethodCatalogue)
 	if err != nil {
@@ -121,7 +137,7 @@ type Harnesses struct {
 	CatalogueSource string                   `json:"catalogueSource" enum:"live,registered,snapshot-only"`
 }
 
-// Harnesses asks T3, and while it is away answers from what is stored.
+// Harnesses asks the machine, and while it is away answers from what is stored.
 func (a *App) Harnesses(ctx context.Context, userID, id string) (Harnesses, error) {
 	env, err := environments.owned(ctx, a.Table, userID, id)
 	if err != nil {
@@ -131,7 +147,7 @@ func (a *App) Harnesses(ctx context.Context, userID, id string) (Harnesses, erro
 	if err != nil {
 		return Harnesses{}, err
 	}
-	all := known.Harnesses()
+	all := known.Harnesses().Awake(env.Workspace)
 	threads, err := a.latestThreads(ctx, env)
 	return Harnesses{Harnesses: all, Usable: all.Usable(), ModelSelection: all.Resolve(), SessionFailures: sessionFailures(threads), CatalogueSource: source}, err
 }

@@ -11,7 +11,7 @@ import (
 
 func (n notifier) environmentChanged(ctx context.Context, change table.Change[environment.Environment]) error {
 	env := change.After
-	if was := change.Before(); was.Leased() && was.Current(n.now) && env.Leased() && env.Current(n.now) {
+	if was := change.Before(); was.Leased() && was.WhollyCurrent(n.now) && env.Leased() && env.WhollyCurrent(n.now) {
 		return nil // all was well, and still is
 	}
 	before, _, err := table.Find[notification.Presence](ctx, n.tx, notification.Presence{EnvironmentID: env.ID}.Key())

@@ -20,11 +20,15 @@ const payloadLinkLife = 15 * time.Minute
 // run takes a command that policy allows to its next status.
 func (a *App) run(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
 	patient := c.WaitSeconds > 0 || c.Intent.Unblocks()
-	failure := cmp.Or(env.Failure(now), &environment.Failure{})
+	host, err := a.onHostOfCommand(ctx, env, *c)
+	if err != nil {
+		return err
+	}
+	failure := cmp.Or(host.Failure(now), &environment.Failure{})
 	switch {
 	case c.Intent.Type == command.TypeStatus && env.Screen() != nil:
 		screen, err := a.screen(ctx, env, string(c.ThreadID))
-		result := &command.Result{StatusScreen: &command.StatusScreen{Screen: screen, Freshness: env.Freshness(now)}}
+		result := &command.Result{StatusScreen: &command.StatusScreen{Screen: screen, Freshness: host.Freshness(now)}}
 		tx.Put(c.Move(command.Completed, result, by, now)...)
 		return err
 	case c.Intent.Type == command.TypeStatus && env.Online(now):
@@ -88,16 +92,22 @@ func readLane(ctx context.Context, tx *table.Tx, c command.Command) (command.Lan
 	return lane, nil
 }
 
-// waitsBehindTurn reports a command that the connector must keep until a turn has
-// ended: protocol 1 has no queue, and on protocol 2 most agents cannot change their
-// settings during a turn. A minute's deadline would lose it.
+// waitsBehindTurn reports a command that the connector must keep until a turn has ended.
+// The local host queues every prompt, and keeps only settings. T3's protocol 1 has no queue, and on
+// protocol 2 most agents cannot change their mode during a turn. A minute's deadline would lose it.
 func (a *App) waitsBehindTurn(ctx context.Context, c command.Command, env environment.Environment, lane command.Lane) (bool, error) {
-	if c.WaitSeconds > 0 || !c.Intent.Ordered() || !env.Current(a.Now()) {
+	if c.WaitSeconds > 0 || !c.Intent.Ordered() {
 		return false, nil
+	}
+	env, err := a.onHostOfCommand(ctx, env, c)
+	if err != nil || !env.Current(a.Now()) {
+		return false, err
 	}
 	shown, err := a.findThread(ctx, env, lane.ThreadKey)
 	shown = cmp.Or(shown, &protocol.Thread{RuntimeMode: protocol.ModeApprovalRequired})
-	if env.Workspace.T3Protocol != 1 && !lane.HadSettings && (shown.RuntimeMode == protocol.ModeApprovalRequired || (c.KeepMode && lane.Length == 1)) {
+	modeStays := shown.RuntimeMode == protocol.ModeApprovalRequired || (c.KeepMode && lane.Length == 1)
+	hostQueues := !env.Uses(protocol.HostT3) || (env.Workspace.T3Protocol != 1 && modeStays)
+	if hostQueues && !lane.HadSettings {
 		return false, err
 	}
 	waits := lane.Length > 1 || thread.ScreenOf(*shown).Active()

@@ -114,6 +114,7 @@ func (a *App) DeviceThreads(ctx context.Context, d *device.Device) (ThreadPicker
 	find := readOnce(func(key string) (*protocol.Thread, error) { return a.findThread(ctx, env, key) })
 	readAhead(keys, find)
 	var picks []ThreadPick
+	var listed []protocol.Thread
 	for _, key := range keys {
 		t, err := find(key)
 		if err != nil {
@@ -130,7 +131,9 @@ func (a *App) DeviceThreads(ctx context.Context, d *device.Device) (ThreadPicker
 			pick.Status = thread.StatusOf(*t)
 		}
 		picks = append(picks, pick)
+		listed = append(listed, *t)
 	}
+	picker.Freshness = env.FreshnessOf(listed, a.Now())
 	out := ThreadPicker{Picker: picker, ThreadID: d.Config.ThreadID}
 	held := cmp.Or(max(int(d.Status.Limits["threadItems"]), 0), firmwarePicks)
 	out.Threads, out.Truncated = fit(picks, slices.IndexFunc(picks, func(p ThreadPick) bool { return p.Selected }), held)
@@ -215,7 +218,7 @@ func (a *App) ThreadOutput(ctx context.Context, d *device.Device, page int, afte
 	if d.Config.ThreadID == "" {
 		return thread.Output{}, fault.New(fault.Conflict, "no_thread_selected", "This device has no thread selected. Choose one first.")
 	}
-	env, picker, err := a.deviceEnvironment(ctx, d)
+	env, _, err := a.deviceEnvironment(ctx, d)
 	if err != nil {
 		return thread.Output{}, err
 	}
@@ -225,13 +228,13 @@ func (a *App) ThreadOutput(ctx context.Context, d *device.Device, page int, afte
 	}
 	candidates, err := a.suggestible(ctx, *d, *t)
 	out := thread.OutputOf(*t, page, after, candidates)
-	out.Freshness = picker.Freshness
+	out.Freshness = env.On(protocol.HostName(t.Host)).Freshness(a.Now())
 	return out, err
 }
 
 // EnvironmentScreen sums up an environment for a small display.
 func (a *App) EnvironmentScreen(ctx context.Context, userID, id string) (thread.Screen, thread.Freshness, error) {
 	env, err := environments.owned(ctx, a.Table, userID, id)
-	screen := cmp.Or(env.Screen(), &thread.Screen{Title: "T3 Code", State: "unreachable", Line1: screenTitle(env.Label), Line2: "Not connected yet"})
+	screen := cmp.Or(env.Screen(), &thread.Screen{Title: thread.OverviewTitle, State: "unreachable", Line1: screenTitle(env.Label), Line2: "Not connected yet"})
 	return *screen, env.Freshness(a.Now()), err
 }

@@ -51,10 +51,8 @@ func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption
 	if err != nil {
 		return out, err
 	}
-	by, label := audit.Actor{UserID: session.UserID, Type: audit.User, ID: wire.String(session.ID)}, session.Label
-	if label == defaultEnvironmentLabel {
-		label = string(request.Label)
-	}
+	by := audit.Actor{UserID: session.UserID, Type: audit.User, ID: wire.String(session.ID)}
+	label := cmp.Or(session.Label, string(request.Label))
 	env, err := a.pair(ctx, pairing{
 		by: by, environmentID: string(session.EnvironmentID), label: label, offer: offer,
 		also: func(tx *table.Tx, env environment.Environment) error {
@@ -64,6 +62,7 @@ func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption
 				return environment.ErrUnknownCode
 			}
 			out.Session = session
+			out.Session.Label = env.Label
 			out.Session.EnvironmentID, out.Session.BaseURL = wire.String(env.ID), wire.String(offer.BaseURL)
 			tx.Put(out.Session)
 			return err

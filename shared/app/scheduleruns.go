@@ -75,8 +75,12 @@ func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Sch
 		}
 		return nil, a.raiseScheduleTrouble(ctx, tx, *s, now)
 	}
+	host, err := a.onHostOf(ctx, env, s.ThreadID, cmp.Or(s.ModelSelection, &protocol.ModelSelection{}).InstanceID)
+	if err != nil {
+		return nil, err
+	}
 	checked := !s.CheckAt.IsZero()
-	unsent, send := s.Advance(next, schedule.Laptop{Away: env.Away(now), Ready: env.Current(now), Working: working}, now)
+	unsent, send := s.Advance(next, schedule.Laptop{Away: env.Away(now), Ready: host.Current(now), Working: working}, now)
 	if send != nil || (len(unsent) == 0 && !checked && s.CheckAt.IsZero()) {
 		return send, nil
 	}
@@ -199,7 +203,7 @@ func (a *App) followSchedules(ctx context.Context, tx *table.Tx, now wire.Time) 
 		return err
 	}), onChanges(ctx, tx, func(ctx context.Context, change table.Change[environment.Environment]) error {
 		env := change.After
-		if !env.Current(now) || change.Before().Current(now) {
+		if !env.Regained(change.Before(), now) {
 			return nil
 		}
 		query := control.Uses(env.ID, schedule.Prefix)

@@ -100,8 +100,9 @@ func (a *App) draftSchedule(ctx context.Context, caller Caller, old schedule.Sch
 	}
 	s.Author, s.Network = caller.Actor, caller.Network
 	if !reflect.DeepEqual(s.Setup, old.Setup) {
-		if _, err = a.findProject(ctx, env, s.ProjectID); err == nil && s.ModelSelection != nil {
-			s.ModelSelection, err = a.checkModel(ctx, env, *s.ModelSelection)
+		var project *protocol.Project
+		if project, err = a.findProject(ctx, env, s.ProjectID); err == nil && s.ModelSelection != nil {
+			s.ModelSelection, err = a.checkModel(ctx, env, *s.ModelSelection, inProject(*project))
 		}
 	}
 	if !reflect.DeepEqual(s.Setup, old.Setup) {

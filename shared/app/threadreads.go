@@ -29,7 +29,7 @@ func (a *App) Thread(ctx context.Context, userID, environmentID, threadID string
 		return PlacedThread{}, cmp.Or(err, error(fault.New(fault.NotFound, protocol.CodeNoThread, "This laptop lists no such thread. It may be archived, deleted or not made yet.")))
 	}
 	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindProject, protocol.Key(shown.ProjectID)))
-	return PlacedThread{Thread: *shown, Project: row.Record.Project, Freshness: env.Freshness(a.Now())}, err
+	return PlacedThread{Thread: *shown, Project: row.Record.Project, Freshness: env.On(protocol.HostName(shown.Host)).Freshness(a.Now())}, err
 }
 
 func threadCommandList(environmentID, threadID string) string {

@@ -36,7 +36,7 @@ type LaunchRequest struct {
 	TitledRequest
 	ProjectID       wire.String              `json:"projectId"`
 	Text            wire.String              `json:"text,omitempty"`
-	ModelSelection  *protocol.ModelSelection `json:"modelSelection,omitempty" doc:"By default the project's, or one that T3 can run."`
+	ModelSelection  *protocol.ModelSelection `json:"modelSelection,omitempty" doc:"By default the project's, or one that can run in it."`
 	RuntimeMode     wire.String              `json:"runtimeMode,omitempty" doc:"approval-required (the default), auto-accept-edits, auto or full-access. All but the first need the approve scope."`
 	InteractionMode wire.String              `json:"interactionMode,omitempty" doc:"default or plan"`
 	command.Uploads
@@ -111,7 +111,7 @@ func (a *App) Launch(ctx context.Context, caller Caller, environmentID string, l
 	return a.createThread(ctx, caller, s, request, launch.ModelSelection, how)
 }
 
-// CreateThread creates an empty thread in a device's project. Once T3 has it, the device is switched to it.
+// CreateThread creates an empty thread in a device's project. Once its host has it, the device is switched to it.
 func (a *App) CreateThread(ctx context.Context, caller Caller, create TitledRequest, how Delivery) (NewThread, error) {
 	request, config := create.on("", ""), caller.Device.Config
 	s, err := newSubmission(caller, request, command.CreateOperation)
@@ -156,7 +156,7 @@ func (a *App) planNewThread(ctx context.Context, s *submission, model *protocol.
 	if err != nil {
 		return err
 	}
-	chosen, recovery, err := a.chooseModel(ctx, s.env, model, project.DefaultModelSelection)
+	chosen, recovery, err := a.chooseModel(ctx, s.env, model, *project)
 	if s.NewThread.ModelSelection = chosen; recovery != nil && err == nil {
 		s.ModelRecovery, err = wire.Encode(recovery)
 	}
@@ -182,7 +182,7 @@ func (a *App) ChangeThread(ctx context.Context, caller Caller, environmentID, th
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
 	s.NewThread.Title, s.receipt.Hash = s.Intent.Title, s.Intent.Hash()
-	// Whether the thread exists is left to T3, since an archived one is not in the projection but can be deleted.
+	// Whether the thread exists is left to its host, since an archived one is not in the projection but can be deleted.
 	s.plan = func(_ context.Context, s *submission) error {
 		if intentType == command.TypeRename && s.Intent.Title == "" {
 			return fault.Field("title", "must have visible text")

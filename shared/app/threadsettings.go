@@ -13,7 +13,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// Both T3 protocols have these modes. The first is a new thread's default.
+// An agent may offer only some of these modes. The first is a new thread's default.
 var (
 	runtimeModes     = []string{protocol.ModeApprovalRequired, "auto-accept-edits", "auto", "full-access"}
 	interactionModes = []string{"default", "plan"}
@@ -24,7 +24,7 @@ type ThreadSettingsRequest struct {
 	ThreadRequest
 	RuntimeMode     wire.String              `json:"runtimeMode,omitempty" doc:"approval-required, auto-accept-edits, auto or full-access. All but the first need the approve scope."`
 	InteractionMode wire.String              `json:"interactionMode,omitempty" doc:"default or plan"`
-	ModelSelection  *protocol.ModelSelection `json:"modelSelection,omitempty" doc:"One that T3 can run. It replaces the thread's, options and all."`
+	ModelSelection  *protocol.ModelSelection `json:"modelSelection,omitempty" doc:"One that can run. It replaces the thread's, options and all. Only a thread of T3 Code can change its provider."`
 }
 
 func limitModel(selection *protocol.ModelSelection) error {
@@ -69,13 +69,18 @@ func (a *App) ChangeSettings(ctx context.Context, caller Caller, environmentID, 
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
 	s.receipt.Hash = s.Intent.Hash()
-	s.plan = func(ctx context.Context, s *submission) (err error) {
+	s.plan = func(ctx context.Context, s *submission) error {
 		if hello := s.env.Link.Hello; hello.JournalID != "" && !slices.Contains(hello.Capabilities, protocol.MethodSettings) {
 			return fault.New(fault.Conflict, "unsupported_method", "This laptop's connector is too old to change a thread's settings. Update agentctl there.")
 		}
-		if s.Intent.ModelSelection != nil {
-			s.Intent.ModelSelection, err = a.checkModel(ctx, s.env, *s.Intent.ModelSelection)
+		if s.Intent.ModelSelection == nil {
+			return nil
 		}
+		shown, err := a.findThread(ctx, s.env, protocol.Key(threadID))
+		if err != nil {
+			return err
+		}
+		s.Intent.ModelSelection, err = a.checkModel(ctx, s.env, *s.Intent.ModelSelection, forThread(shown))
 		return err
 	}
 	return a.submit(ctx, caller, s, request, how)

@@ -16,7 +16,7 @@ import (
 // WatchView is a watch as the API shows it.
 type WatchView struct {
 	feed.Watch
-	State     string      `json:"state" enum:"live,backoff" doc:"backoff while the laptop or T3 is away."`
+	State     string      `json:"state" enum:"live,backoff" doc:"backoff while the machine or the thread's host is away."`
 	Sequence  int64       `json:"sequence"`
 	Failures  int         `json:"failures"`
 	LastError wire.String `json:"lastError"`
@@ -48,7 +48,7 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 		return view, err
 	}
 	status := map[string]any{"state": "live", "sequence": view.Sequence}
-	if failure := env.Failure(a.Now()); failure != nil {
+	if failure := env.On(row.Record.Host()).Failure(a.Now()); failure != nil {
 		view.State, view.Failures, view.LastError = "backoff", 1, wire.String(failure.Message)
 		status["state"], status["error"] = "reconnecting", failure.Message
 	}

@@ -1,4 +1,4 @@
-// Package catalogue says which agents and models a T3 can run, and picks one for a new thread.
+// Package catalogue says which agents and models a machine can run, and picks one for a new thread.
 package catalogue
 
 import (
@@ -20,7 +20,7 @@ const (
 	SnapshotOnly = "snapshot-only"
 )
 
-// FromConnector is the source of a catalogue that the connector read from T3.
+// FromConnector is the source of a catalogue that the connector read from its hosts.
 const FromConnector = "connector-hello"
 
 const (
@@ -28,7 +28,7 @@ const (
 	maxBytes     = 128 << 10
 )
 
-// Catalogue is a T3's providers, as of some time.
+// Catalogue is a machine's providers, as of some time.
 type Catalogue struct {
 	Source    string              `json:"source"`
 	UpdatedAt wire.Time           `json:"updatedAt" nullable:"true"`
@@ -80,7 +80,7 @@ type Harness struct {
 	UnavailableReason wire.String `json:"unavailableReason"`
 }
 
-// Harnesses are in T3's order.
+// Harnesses are in the connector's order.
 type Harnesses []Harness
 
 // Harnesses judges each provider. A nil catalogue has none.
@@ -91,6 +91,9 @@ func (c *Catalogue) Harnesses() Harnesses {
 	}
 	for _, provider := range c.Instances {
 		reason := obstacle(provider)
+		if reason != "" {
+			reason = cmp.Or(provider.Message, reason)
+		}
 		out = append(out, Harness{
 			Provider: provider, Label: cmp.Or(provider.DisplayName, provider.InstanceID),
 			Available: reason == "", UnavailableReason: wire.String(reason),
@@ -104,11 +107,11 @@ func obstacle(p protocol.Provider) string {
 	case !p.Enabled || p.Status == "disabled":
 		return "It is switched off in T3 Code."
 	case !p.Installed:
-		return "It is not installed on the laptop."
+		return "It is not installed on this machine."
 	case p.Auth.Status == "unauthenticated":
 		return "It is not signed in."
 	case p.Status == "error":
-		return cmp.Or(p.Message, "T3 Code reports an error for it.")
+		return "It reports an error."
 	case len(p.Models) == 0:
 		return "It offers no model."
 	}

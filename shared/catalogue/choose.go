@@ -1,6 +1,7 @@
 package catalogue
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -68,20 +69,20 @@ func (all Harnesses) find(instanceID string) (Harness, bool) {
 	return all[i], true
 }
 
-// Validate returns the selection as T3 spells it, or why it cannot run.
+// Validate returns the selection as its provider spells it, or why it cannot run.
 func (all Harnesses) Validate(s protocol.ModelSelection) (protocol.ModelSelection, *Invalid) {
 	h, found := all.find(s.InstanceID)
 	switch {
 	case !found:
-		return s, &Invalid{Reason: fmt.Sprintf("This T3 Code has no provider %q.", s.InstanceID), Known: all.Usable()}
+		return s, &Invalid{Reason: fmt.Sprintf("This machine has no agent %q.", s.InstanceID), Known: all.Usable()}
 	case !h.Available:
-		return s, &Invalid{Reason: fmt.Sprintf("The provider %q cannot run. %s", h.InstanceID, h.UnavailableReason), Known: all.Usable()}
+		return s, &Invalid{Reason: fmt.Sprintf("The agent %q cannot run. %s", h.InstanceID, h.UnavailableReason), Known: all.Usable()}
 	}
 	if i := index(h.Models, s.Model, func(m protocol.Model) string { return m.Slug }); i >= 0 {
 		s.InstanceID, s.Model = h.InstanceID, h.Models[i].Slug
 		return s, nil
 	}
-	invalid := &Invalid{Reason: fmt.Sprintf("The provider %q has no model %q.", h.InstanceID, s.Model)}
+	invalid := &Invalid{Reason: fmt.Sprintf("The agent %q has no model %q.", h.InstanceID, s.Model)}
 	for _, model := range h.Models {
 		invalid.Known = append(invalid.Known, model.Slug)
 	}
@@ -124,28 +125,65 @@ func (all Harnesses) Grants(wish *protocol.ModelSelection) bool {
 	return invalid == nil
 }
 
+// Place is where a new thread is to run.
+type Place struct {
+	Project protocol.Project
+	// Workspace is nil until the machine has described itself.
+	Workspace *protocol.Workspace
+}
+
 // Choose picks the model for a new thread. With no catalogue to check against, a wish is taken on trust.
-func Choose(c *Catalogue, source string, requested, projectDefault *protocol.ModelSelection) (protocol.ModelSelection, *Recovery, error) {
+func Choose(c *Catalogue, source string, requested *protocol.ModelSelection, place Place) (protocol.ModelSelection, *Recovery, error) {
 	var none protocol.ModelSelection
+	projectDefault := Selection(place.Project.DefaultModelSelection)
 	switch {
 	case c == nil && requested != nil:
 		return *requested, nil, nil
 	case c == nil && projectDefault != nil:
 		return *projectDefault, nil, nil
 	}
-	all := c.Harnesses()
-	selected := all.Resolve(requested, projectDefault)
-	if requested != nil {
-		if _, invalid := all.Validate(*requested); invalid != nil && selected != nil {
-			return *selected, &Recovery{Requested: *requested, Selected: *selected, Reason: invalid.Reason, CatalogueSource: source}, nil
-		} else if invalid != nil {
-			return none, nil, fault.New(fault.Unprocessable, "invalid_model_selection", "%s No other model can run either: check the providers in T3 Code.", invalid.Reason).
-				With("modelSelection", requested).With("known", invalid.Known).With("catalogueSource", source)
+	all := c.Harnesses().In(place.Project)
+	if requested == nil {
+		// With none awake, the thread waits for its host.
+		selected := cmp.Or(all.Awake(place.Workspace).Resolve(projectDefault), all.Resolve(projectDefault))
+		if selected == nil {
+			return none, nil, fault.New(fault.Conflict, "no_model_selection", "No agent can run in this project. %s", all.obstacles()).
+				With("catalogueSource", source)
 		}
+		return *selected, nil, nil
 	}
-	if selected == nil {
-		return none, nil, fault.New(fault.Conflict, "no_model_selection", "T3 Code offers no model that can run. Switch on a provider there, and sign in to it.").
-			With("catalogueSource", source)
+	spelled, invalid := all.Validate(*requested)
+	if invalid == nil {
+		return spelled, nil, nil
 	}
-	return *selected, nil, nil
+	selected := all.Resolve(requested, projectDefault)
+	if selected == nil || !all.mayStandIn(*selected, *requested) {
+		return none, nil, invalid.Refusal(*requested, source)
+	}
+	return *selected, &Recovery{Requested: *requested, Selected: *selected, Reason: invalid.Reason, CatalogueSource: source}, nil
+}
+
+// mayStandIn allows another model of the same agent, and one of T3's providers for another of them.
+func (all Harnesses) mayStandIn(selected, requested protocol.ModelSelection) bool {
+	asked, _ := all.find(requested.InstanceID)
+	given, _ := all.find(selected.InstanceID)
+	return asked.InstanceID == given.InstanceID || (!asked.local() && !given.local())
+}
+
+// obstacles says why each provider cannot run.
+func (all Harnesses) obstacles() string {
+	if len(all) == 0 {
+		return "Install one on its machine, and sign in to it."
+	}
+	reasons := make([]string, len(all))
+	for i, h := range all {
+		reasons[i] = h.Label + ": " + string(h.UnavailableReason)
+	}
+	return strings.Join(reasons, " ")
+}
+
+// Refusal is the error for a wish that is not replaced.
+func (i Invalid) Refusal(wish protocol.ModelSelection, source string) error {
+	return fault.New(fault.Unprocessable, "invalid_model_selection", "%s", i.Reason).
+		With("modelSelection", wish).With("known", i.Known).With("catalogueSource", source)
 }

@@ -125,10 +125,10 @@ type Result struct {
 	Source              string `json:"source,omitempty"`
 	RuntimeMode         string `json:"runtimeMode,omitempty" doc:"The mode that the prompt ran in."`
 	PreviousRuntimeMode string `json:"previousRuntimeMode,omitempty" doc:"Set when the thread's mode was changed for the prompt. The change lasts."`
-	InteractionMode     string `json:"interactionMode,omitempty" doc:"The thread's when T3 got the prompt."`
+	InteractionMode     string `json:"interactionMode,omitempty" doc:"The thread's when its host got the prompt."`
 	AlreadyStopped      bool   `json:"alreadyStopped,omitempty"`
 	Steered             bool   `json:"steered,omitempty" doc:"The prompt joined the turn that was running."`
-	WaitingInT3         bool   `json:"waitingInT3,omitempty" doc:"The prompt is dispatched, and in T3's queue behind another turn."`
+	WaitingInT3         bool   `json:"waitingInT3,omitempty" doc:"The prompt is dispatched, and in its host's queue behind another turn."`
 
 	*StatusScreen
 }
@@ -171,7 +171,7 @@ func (c Command) Payload() protocol.Payload {
 	intent := c.Intent
 	if intent.Method() != protocol.MethodPrompt {
 		return protocol.Payload{
-			RequestID: intent.RequestID, Decision: intent.Decision, Answers: c.ResolvedAnswers,
+			RequestID: intent.RequestID, Decision: intent.Decision, Message: intent.Message, Answers: c.ResolvedAnswers,
 			TerminalID: intent.TerminalID, Data: intent.Data, Cwd: intent.Cwd, Thread: c.NewThread, Settings: intent.Settings,
 		}
 	}

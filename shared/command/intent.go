@@ -19,6 +19,7 @@ const (
 	maxTerminalID    = 128
 	maxRequestID     = 2048
 	maxPath          = 4096
+	maxNote          = 4000
 	maxFollowUpBytes = 4096
 )
 
@@ -65,6 +66,7 @@ type IntentInput struct {
 	Action     wire.String    `json:"action,omitempty" doc:"session_control: continue, stop or interrupt"`
 	RequestID  wire.String    `json:"requestId,omitempty" doc:"approval_response, user_input_response"`
 	Decision   wire.String    `json:"decision,omitempty" doc:"approval_response: accept, acceptForSession, decline or cancel"`
+	Message    wire.String    `json:"message,omitempty" doc:"approval_response: a note for the agent, with a decline where the approval has takesMessage. At most 4,000 characters."`
 	Answers    map[string]any `json:"answers,omitempty" doc:"user_input_response: text, a label or a list of labels, by question id"`
 	Transcript wire.String    `json:"transcript,omitempty" doc:"audio_prompt"`
 	Prompt     wire.String    `json:"prompt,omitempty" doc:"audio_prompt, camera_prompt"`
@@ -86,6 +88,7 @@ type Intent struct {
 	RequestID         string         `json:"requestId,omitempty"`
 	Decision          string         `json:"decision,omitempty"`
 	RequestedDecision string         `json:"requestedDecision,omitempty"`
+	Message           string         `json:"message,omitempty"`
 	Answers           map[string]any `json:"answers,omitempty"`
 	ProjectID         string         `json:"projectId,omitempty"`
 	Title             string         `json:"title,omitempty"`
@@ -159,6 +162,13 @@ func (in IntentInput) approval() (intent Intent, err error) {
 	if !strings.EqualFold(asked, intent.Decision) {
 		intent.RequestedDecision = asked
 	}
+	intent.Message = string(in.Message)
+	if intent.Message != "" && intent.Decision != Decline {
+		return intent, fault.Field("message", "goes only with the decision decline")
+	}
+	if err := wire.Limit("message", intent.Message, maxNote); err != nil {
+		return intent, err
+	}
 	intent.RequestID, err = in.RequestID.Required("requestId", maxRequestID)
 	return intent, err
 }
@@ -218,7 +228,7 @@ func (i Intent) Method() string {
 // Unblocks reports whether the intent answers an approval or a question.
 func (i Intent) Unblocks() bool { return i.Type == TypeApproval || i.Type == TypeAnswer }
 
-// Ordered reports an intent that must reach T3 after all that came before it on its thread.
+// Ordered reports an intent that must reach its host after all that came before it on its thread.
 func (i Intent) Ordered() bool { return i.Method() == protocol.MethodPrompt || i.Type == TypeSettings }
 
 // Permissive reports a runtime mode in which an agent acts without asking.
@@ -269,7 +279,16 @@ func (i Intent) VerdictHash() string {
 	for _, labels := range given {
 		slices.Sort(labels)
 	}
-	return Fingerprint([]any{i.Decision, given})
+	return i.VerdictWith(given)
+}
+
+// VerdictWith is the fingerprint of an answer, given its answers in one form or another.
+func (i Intent) VerdictWith(answers any) string {
+	parts := []any{i.Decision, answers}
+	if i.Message != "" {
+		parts = append(parts, i.Message)
+	}
+	return Fingerprint(parts)
 }
 
 // Fingerprint tells one value from another.
@@ -284,7 +303,7 @@ func (i Intent) Start(limit int) (Intent, bool) {
 	if anyCut {
 		i.Answers = nil
 	}
-	for _, text := range []*string{&i.Text, &i.Command, &i.Data, &i.Cwd, &i.FollowUp} {
+	for _, text := range []*string{&i.Text, &i.Command, &i.Data, &i.Cwd, &i.FollowUp, &i.Message} {
 		var cut bool
 		*text, cut = clip.JSON(*text, limit)
 		anyCut = anyCut || cut

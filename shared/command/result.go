@@ -34,8 +34,8 @@ var reasons = map[string]string{
 	CodeStopped:       "The thread was stopped before it started.",
 	CodeRevoked:       "The device or token that sent it was revoked.",
 	CodeWithdrawn:     "It was withdrawn before it started.",
-	CodeConnectorGone: "Its connector is gone, so nobody can say how it ended. Look at the thread in T3 Code.",
-	CodeRestored:      "The gateway was restored from a backup made before this had ended, so it may have run. Look at the thread in T3 Code.",
+	CodeConnectorGone: "Its connector is gone, so nobody can say how it ended. Look at the thread before you send it again.",
+	CodeRestored:      "The gateway was restored from a backup made before this had ended, so it may have run. Look at the thread before you send it again.",
 	CodeRejected:      "It was rejected.",
 	CodeHoldExpired:   "Nobody approved it within 24 hours.",
 	CodeRequestClosed: "The agent no longer waits for this answer.",
@@ -48,7 +48,7 @@ const maxReasonBytes = 2000
 // Because is the result for one of the gateway's own codes.
 func Because(code string) *Result { return &Result{Code: code, Reason: reasons[code]} }
 
-// Undelivered marks the result as that of a command which never reached T3.
+// Undelivered marks the result as that of a command which never reached its host.
 func (r Result) Undelivered() *Result {
 	r.Error, r.Message = "t3_dispatch_failed", r.Reason
 	return &r
@@ -59,7 +59,7 @@ func ByPolicy(decision policy.Decision) *Result {
 	return &Result{Reason: decision.Reason, Dimension: decision.Dimension, MatchedRule: decision.MatchedRule}
 }
 
-// Accepted is the result of a command that T3 has recorded.
+// Accepted is the result of a command that its host has recorded.
 func Accepted(outcome protocol.Outcome) *Result {
 	return &Result{
 		RuntimeMode: outcome.RuntimeMode, PreviousRuntimeMode: outcome.PreviousRuntimeMode, InteractionMode: outcome.InteractionMode,

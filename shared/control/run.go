@@ -145,7 +145,7 @@ type RunView struct {
 	ActionID           string          `json:"actionId"`
 	Label              string          `json:"label"`
 	DeviceID           wire.String     `json:"deviceId" doc:"Null when the owner started it."`
-	Status             command.Status  `json:"status" enum:"approval_required,queued,dispatched,completed,failed,cancelled,rejected,blocked,unknown" doc:"queued while steps are being sent, and dispatched once T3 has the last."`
+	Status             command.Status  `json:"status" enum:"approval_required,queued,dispatched,completed,failed,cancelled,rejected,blocked,unknown" doc:"queued while steps are being sent, and dispatched once the host has the last."`
 	StepCount          int             `json:"stepCount"`
 	Executions         []ExecutionView `json:"executions" doc:"The steps tried so far. A device gets the last 8."`
 	NextStepIndex      *int            `json:"nextStepIndex,omitempty" doc:"Absent once every step has been tried."`

@@ -26,7 +26,7 @@ type ChoiceHealth struct {
 	Transport  string    `json:"transport" enum:"connector,direct"`
 	Freshness  string    `json:"freshness" enum:"live,stale,unknown"`
 	Connector  string    `json:"connector" enum:"enrolled,online,offline,revoked,not_applicable"`
-	T3         string    `json:"t3" doc:"ready, stopped, auth_failed, incompatible, error, or unknown while the laptop is away"`
+	T3         string    `json:"t3" doc:"ready, stopped, auth_failed, incompatible, error, not_applicable with no T3 Code, or unknown while the machine is away"`
 	Provider   string    `json:"provider" enum:"ready,auth_required,error,model_unavailable,unknown"`
 	Capability string    `json:"capability" enum:"ready,limited,incompatible,stale,unknown"`
 	ObservedAt wire.Time `json:"observedAt" nullable:"true"`
@@ -41,7 +41,7 @@ func (e Environment) Choice(harnesses catalogue.Harnesses, selected bool, now wi
 		Provider: harnesses.State(), Capability: e.capabilityState(now), ObservedAt: e.ObservedAt,
 	}
 	if e.Online(now) {
-		health.T3 = e.health()
+		health.T3 = e.t3Health()
 	}
 	label, _ := clip.Line(e.Label, maxChoiceLabel)
 	choice := Choice{ID: e.ID, Label: label, Status: view.Status, TokenExpired: view.Status == ReasonTokenExpired, Selected: selected}
@@ -55,7 +55,7 @@ func (e Environment) Choice(harnesses catalogue.Harnesses, selected bool, now wi
 func (e Environment) connectorState(now wire.Time) string {
 	switch {
 	case e.Direct != nil:
-		return "not_applicable"
+		return notApplicable
 	case e.ConnectorID == "":
 		return "revoked"
 	case e.Link.Generation == 0:
@@ -67,7 +67,7 @@ func (e Environment) connectorState(now wire.Time) string {
 }
 
 func (e Environment) capabilityState(now wire.Time) string {
-	switch m := e.Manifest(false, now); {
+	switch m := e.Manifest(nil, now); {
 	case e.health() == protocol.HealthIncompatible:
 		return "incompatible"
 	case e.ObservedAt.IsZero():

@@ -63,14 +63,20 @@ type Finding struct {
 
 // Compatibility follows from what the connector last reported.
 func (e Environment) Compatibility(now wire.Time) Compatibility {
+	if !e.withoutT3() {
+		e = e.On(protocol.HostT3)
+	}
 	c := Compatibility{
 		EnvironmentID: e.ID, EnvironmentLabel: e.Label, Status: "unchecked", Stale: !e.Current(now), Checks: []Trial{}, Findings: []Finding{},
-		Recommendation: "Connect the laptop and start T3 Code, so that its version can be read.", Versions: versions,
+		Recommendation: "Connect the machine. If it uses T3 Code, start that, so that its version can be read.", Versions: versions,
 	}
 	if failure := e.Failure(now); failure != nil {
 		c.Findings = append(c.Findings, Finding{failure.Reason, failure.Message})
 	}
-	switch e.health() {
+	switch e.t3Health() {
+	case notApplicable:
+		c.Status, c.Compatible, c.CheckedAt = "compatible", true, e.ObservedAt
+		c.Recommendation = "This machine does not use T3 Code."
 	case protocol.HealthIncompatible:
 		c.Status, c.BreakingRisk, c.CheckedAt, c.Checks = "incompatible", true, e.Link.LastSeenAt, []Trial{{"protocol", false}}
 		c.Recommendation = "The connector cannot speak to this T3 Code. Update agentctl and T3 Code."

@@ -131,7 +131,7 @@ func (c Connector) View(env Environment, now wire.Time) ConnectorView {
 		view.Status = "offline"
 	}
 	if env.ConnectorID == c.ID && link.Generation > 0 && env.Workspace != nil {
-		view.T3Version, view.LastT3Health, view.LastT3HealthAt = wire.String(env.Workspace.T3Version), env.Workspace.Health, link.LastSeenAt
+		view.T3Version, view.LastT3Health, view.LastT3HealthAt = wire.String(env.Workspace.T3Version), env.t3Health(), link.LastSeenAt
 	}
 	view.LastT3Health = cmp.Or(view.LastT3Health, "unknown")
 	return view

@@ -22,7 +22,7 @@ const (
 	GivenUpAfter = 7 * 24 * time.Hour
 )
 
-// Environment is one T3 on one laptop.
+// Environment is one machine, with the hosts that run its threads.
 type Environment struct {
 	ID     string `json:"id"`
 	UserID string `json:"userId"`
@@ -35,11 +35,13 @@ type Environment struct {
 	FirstGeneration int64 `json:"firstGeneration,omitempty"`
 	Link            Link  `json:"link"`
 
-	// Workspace is nil until a connector has described T3.
+	// Workspace is nil until a connector has described its hosts.
 	Workspace        *protocol.Workspace `json:"workspace"`
 	WorkspaceVersion thread.Version      `json:"workspaceVersion"`
 	// ObservedAt is the last time that the projection was known to be current.
 	ObservedAt wire.Time `json:"observedAt"`
+	// LostAt is the same for each host that is down, where the workspace lists hosts.
+	LostAt map[string]wire.Time `json:"lostAt,omitempty"`
 	// CheckedAt is the last check that an owner asked for; Unanswered, that it timed out.
 	CheckedAt  wire.Time `json:"checkedAt"`
 	Unanswered bool      `json:"unanswered"`
@@ -160,12 +162,13 @@ func (e Environment) Seen(now wire.Time) Environment {
 	return e
 }
 
-// Describe stores the connector's account of T3, unless a newer one is known.
+// Describe stores the connector's account of its hosts, unless a newer one is known.
 func (e Environment) Describe(workspace protocol.Workspace, version thread.Version, now wire.Time) (Environment, bool) {
 	if !version.After(e.WorkspaceVersion) {
 		return e, false
 	}
 	e = e.Seen(now)
+	e.LostAt = e.lostAt(workspace)
 	if e.Workspace != nil && workspace.Health != protocol.HealthReady {
 		workspace.Projects, workspace.Threads = e.Workspace.Projects, e.Workspace.Threads
 	}

@@ -1,6 +1,7 @@
 package environment
 
 import (
+	"cmp"
 	"slices"
 
 	"agentcontroller/shared/protocol"
@@ -80,10 +81,10 @@ var needs = map[string]struct{ scope, method string }{
 // Supports reports whether a feature is known to work.
 func (m Manifest) Supports(feature string) bool { return m.Features[feature].State == Supported }
 
-// ready reports whether the present connector's last word was that it had a session with T3.
+// ready reports whether the present connector's last word was that a host was ready.
 func (e Environment) ready() bool { return e.health() == protocol.HealthReady }
 
-// health is the present connector's last word on T3, if it has said any.
+// health is the present connector's last word on its hosts, if it has said any.
 func (e Environment) health() string {
 	if e.Workspace == nil || e.Link.Generation == 0 {
 		return Unknown
@@ -91,8 +92,8 @@ func (e Environment) health() string {
 	return e.Workspace.Health
 }
 
-// Manifest follows from what the connector last reported. catalogued says whether that included T3's providers.
-func (e Environment) Manifest(catalogued bool, now wire.Time) Manifest {
+// Manifest follows from what the connector last reported. Without its catalogue, the modes of local agents are left out.
+func (e Environment) Manifest(catalogue *protocol.Catalogue, now wire.Time) Manifest {
 	const notExercised = "not_exercised"
 	notBuilt, unseen := Feature{Unsupported, "not_in_this_release"}, Feature{Unknown, notExercised}
 	m := Manifest{
@@ -113,7 +114,7 @@ func (e Environment) Manifest(catalogued bool, now wire.Time) Manifest {
 	}
 	m.InstalledVersion, m.Probes["metadata"], m.Probes["snapshot"] = wire.String(e.Workspace.T3Version), "passed", "passed"
 	m.Features["shellSnapshot"] = Feature{Supported, "snapshot_probe"}
-	if catalogued {
+	if catalogue != nil {
 		m.Probes["serverConfig"], m.Features["liveCatalogue"] = "passed", Feature{Supported, "server_get_config_probe"}
 	}
 	if e.Current(now) {
@@ -123,19 +124,45 @@ func (e Environment) Manifest(catalogued bool, now wire.Time) Manifest {
 		m.Attachments.MaxCount, m.Attachments.MaxImageBytes = protocol.MaxAttachments, protocol.MaxAttachmentBytes
 	}
 	if m.Supports("dispatch") {
-		m.RuntimeModes = []string{protocol.ModeApprovalRequired, "auto-accept-edits", "auto", "full-access"}
-		m.InteractionModes = []string{"default", "plan"}
+		m.RuntimeModes, m.InteractionModes = e.modes(catalogue)
 		m.ApprovalDecisions = []string{"accept", "acceptForSession", "decline", "cancel"}
 	}
 	return m
 }
 
+// modes lists T3 Code's, or on a machine without it those that some agent has.
+func (e Environment) modes(catalogue *protocol.Catalogue) (runtime, interaction []string) {
+	runtime = []string{protocol.ModeApprovalRequired, protocol.ModeAcceptEdits, protocol.ModeAuto, protocol.ModeFullAccess}
+	interaction = []string{protocol.InteractionDefault, protocol.InteractionPlan}
+	if !e.withoutT3() {
+		return runtime, interaction
+	}
+	var offered []string
+	for _, provider := range cmp.Or(catalogue, &protocol.Catalogue{}).Providers {
+		if can := provider.Capabilities; can != nil {
+			offered = slices.Concat(offered, can.RuntimeModes, can.InteractionModes)
+		}
+	}
+	lacking := func(mode string) bool { return !slices.Contains(offered, mode) }
+	return slices.DeleteFunc(runtime, lacking), slices.DeleteFunc(interaction, lacking)
+}
+
+// onlyT3 holds the methods that the local host lacks.
+var onlyT3 = []string{protocol.MethodTerminal, protocol.MethodDiff}
+
+// feature is supported when any host has it.
 func (e Environment) feature(scope, method string) Feature {
 	switch {
 	case !e.ready():
 		return Feature{Unknown, "t3_not_reached"}
 	case !slices.Contains(e.Link.Hello.Capabilities, method):
 		return Feature{Unsupported, "adapter_method_missing"}
+	case e.On(protocol.HostLocal).ready() && !slices.Contains(onlyT3, method):
+		return Feature{Supported, "local_host"}
+	case e.withoutT3():
+		return Feature{Unsupported, "needs_t3"}
+	case !e.On(protocol.HostT3).ready():
+		return Feature{Unknown, "t3_not_reached"}
 	case !slices.Contains(e.Workspace.Scopes, scope):
 		return Feature{Unsupported, "scope_missing"}
 	}
@@ -146,6 +173,8 @@ func (e Environment) remedy() *Remedy {
 	switch health := e.health(); {
 	case health == Unknown:
 		return nil
+	case health != protocol.HealthReady && e.withoutT3():
+		return &Remedy{"probe_failed", "CHECK CONNECTOR"}
 	case health == protocol.HealthIncompatible:
 		return &Remedy{"snapshot_incompatible", "UPDATE T3 CODE"}
 	case health != protocol.HealthReady:

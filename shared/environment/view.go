@@ -20,6 +20,7 @@ type View struct {
 	AccessTokenExpiresAt wire.Time             `json:"accessTokenExpiresAt" nullable:"true"`
 	Status               string                `json:"status" doc:"paired, reachable, unreachable, token_expired, needs_repair or archived"`
 	Health               Health                `json:"health"`
+	Hosts                []protocol.HostHealth `json:"hosts" doc:"What runs its threads: the connector (local), T3 Code, or both. It is reachable when any is ready. Their health is unknown while the machine is away."`
 	Freshness            string                `json:"freshness" enum:"live,stale,unknown"`
 	LastConnectorSeenAt  wire.Time             `json:"lastConnectorSeenAt" nullable:"true"`
 	Simulated            bool                  `json:"simulated" doc:"True when the workspace is a simulation, with no real agent."`
@@ -31,7 +32,7 @@ type View struct {
 	UpdatedAt            wire.Time             `json:"updatedAt"`
 }
 
-// Health is what is known about reaching T3.
+// Health is what is known about reaching its agents.
 type Health struct {
 	LastCheckedAt   wire.Time      `json:"lastCheckedAt" nullable:"true"`
 	LastReachableAt wire.Time      `json:"lastReachableAt" nullable:"true"`
@@ -45,7 +46,7 @@ type Health struct {
 // ReasonTokenExpired is the failure that only pairing again can mend.
 const ReasonTokenExpired = "token_expired"
 
-// Failure says why T3 cannot be reached, and what to do.
+// Failure says why no host can be reached, and what to do.
 type Failure struct {
 	Reason    string      `json:"reason"`
 	Message   string      `json:"message"`
@@ -88,12 +89,12 @@ func (e Environment) failure(now wire.Time) *Failure {
 	return &Failure{Reason: reason, Message: e.Workspace.Detail, Retryable: reason == "process_not_running" || reason == "unknown"}
 }
 
-// Screen sums up the environment for a small display. It is nil until T3 has been seen.
+// Screen sums up the environment for a small display. It is nil until a host has been seen.
 func (e Environment) Screen() *thread.Screen {
 	if e.ObservedAt.IsZero() {
 		return nil
 	}
-	return new(thread.Overview(e.Workspace.Projects, e.Workspace.Threads))
+	return new(thread.Overview(*e.Workspace))
 }
 
 // Freshness says how far the projection can be trusted.
@@ -106,6 +107,7 @@ func (e Environment) View(now wire.Time) View {
 	view := View{
 		ID: e.ID, UserID: e.UserID, Label: e.Label, TransportMode: e.transport(), BaseURL: e.baseURL(), ConnectorID: wire.String(e.ConnectorID),
 		Scopes: []string{}, ToolSources: []protocol.ToolSource{}, Status: "paired", Freshness: "unknown", LastConnectorSeenAt: e.Link.LastSeenAt,
+		Hosts:      e.hostViews(now),
 		Health:     Health{LastCheckedAt: e.CheckedAt, LastReachableAt: e.ObservedAt, Snapshot: e.Screen()},
 		ArchivedAt: e.ArchivedAt, DeletedAt: e.ArchivedAt, PurgeAfter: e.PurgeAfter, CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt,
 	}

@@ -43,10 +43,11 @@ func (s Summary) Alerts(limits settings.Alerts) []Alert {
 	}
 	return slices.DeleteFunc([]Alert{
 		{"environment.token_expired", critical, "Access to T3 Code has expired", "Pair the connector with T3 Code again, on the laptop.", "environments.tokenExpired", float64(envs.TokenExpired), 0},
-		{"environment.unreachable", critical, "A laptop cannot be reached", "Wake it, and check that T3 Code and agentctl connect are running.", "environments.unreachable", float64(envs.Unreachable), 0},
+		{"environment.unreachable", critical, "A machine cannot be reached", "Wake it, and check that agentctl connect is running, and T3 Code if you use it.", "environments.unreachable", float64(envs.Unreachable), 0},
 		{"environment.t3_compatibility_breaking", critical, "A T3 Code is not compatible", "Update agentctl and T3 Code on that laptop.", "environments.compatibilityBreakingRisks", float64(envs.BreakingRisks), 0},
 		{"device.offline", critical, "No controller is online", "Check their power and Wi-Fi.", "devices.missing", unless(!noneOnline, s.Devices.Missing), 0},
 		{"command.failure_rate", critical, "Many commands fail", fmt.Sprintf("%d of %d have failed. Their timelines say why.", commands.Failed, commands.Completed+commands.Failed), "commands.failureRatio", ratio, limits.AlertFailureRatio},
+		{"environment.t3_unreachable", warning, "A T3 Code cannot be reached", "Start it. Its machine's other agents still work.", "environments.t3Down", float64(envs.T3Down), 0},
 		{"environment.token_expiring", warning, "Access to T3 Code expires within a week", "Pair the connector with T3 Code again before then.", "environments.tokenExpiringSoon", float64(envs.TokenExpiringSoon), 0},
 		{"environment.t3_compatibility_review", warning, "A T3 Code is of an untried version", "Try a prompt and an approval before you leave an agent alone.", "environments.compatibilityReviewRequired", unless(envs.BreakingRisks > 0, envs.ReviewRequired), 0},
 		{"device.offline", warning, "A controller is offline", "Check its power and Wi-Fi, or revoke it.", "devices.missing", unless(noneOnline, s.Devices.Missing), 0},
@@ -54,7 +55,7 @@ func (s Summary) Alerts(limits settings.Alerts) []Alert {
 		{"media.processing_failed", warning, "A recording could not be transcribed", "Try it again from the media library, or delete it.", "media.failedProcessing", float64(s.Media.FailedProcessing), 0},
 		slow("command.acknowledgement_median", "The usual time to acknowledge a command is long", "commands.acknowledgement.medianMs", commands.Acknowledgement.MedianMs, limits.AlertAckMedianMS),
 		slow("command.acknowledgement_p95", "The slowest acknowledgements are long", "commands.acknowledgement.p95Ms", commands.Acknowledgement.P95Ms, limits.AlertAckP95MS),
-		slow("command.dispatch_median", "The usual time to reach T3 Code is long", "commands.dispatch.medianMs", commands.Dispatch.MedianMs, limits.AlertDispatchMedianMS),
+		slow("command.dispatch_median", "The usual time to reach an agent is long", "commands.dispatch.medianMs", commands.Dispatch.MedianMs, limits.AlertDispatchMedianMS),
 		{"command.awaiting_approval", info, "A command is held", "Release or reject it in the inbox.", "commands.approvalRequired", float64(commands.ApprovalRequired), 0},
 	}, func(a Alert) bool { return a.Value <= a.Threshold })
 }

@@ -69,7 +69,7 @@ type CommandSummary struct {
 	ByStatus         Counts   `json:"byStatus"`
 	FailureRatio     *float64 `json:"failureRatio" doc:"The failed share of those that completed or failed."`
 	Acknowledgement  Latency  `json:"acknowledgement" doc:"From acceptance to the first status other than queued."`
-	Dispatch         Latency  `json:"dispatch" doc:"From queued until T3 had it."`
+	Dispatch         Latency  `json:"dispatch" doc:"From queued until its host had it."`
 	SpokenDispatch   Latency  `json:"spokenDispatch" doc:"The same, for prompts that were made of speech."`
 	Anonymous        int      `json:"unauthenticated" doc:"Those for which the audit log names no sender."`
 	Days             []Day    `json:"days" doc:"The last 30 days in UTC, oldest first."`

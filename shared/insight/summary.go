@@ -22,6 +22,7 @@ type EnvironmentSummary struct {
 	Total               int       `json:"total"`
 	Reachable           int       `json:"reachable"`
 	Unreachable         int       `json:"unreachable"`
+	T3Down              int       `json:"t3Down" doc:"Reachable, but without the T3 Code that they use."`
 	TokenExpired        int       `json:"tokenExpired"`
 	TokenExpiringSoon   int       `json:"tokenExpiringSoon" doc:"Within 7 days."`
 	BreakingRisks       int       `json:"compatibilityBreakingRisks"`
@@ -38,6 +39,9 @@ func SumEnvironments(active []environment.Environment, now wire.Time) Environmen
 		view := env.View(now)
 		out.ByStatus[view.Status]++
 		compatibility[env.Compatibility(now).Status]++
+		if env.Current(now) && env.T3Down(now) {
+			out.T3Down++
+		}
 		if expiry := view.AccessTokenExpiresAt; expiry.Reached(now) {
 			out.TokenExpired++
 		} else if expiry.Reached(now.Plus(soonDays * 24 * time.Hour)) {

@@ -55,15 +55,18 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 	if p.ConnectorDown && env.Online(now) {
 		p.ConnectorDown, news = false, append(news, ConnectorRecovered)
 	}
-	if p.T3Down && env.Current(now) {
+	if p.T3Down && env.On(protocol.HostT3).Current(now) {
 		p.T3Down, news = false, append(news, T3Recovered)
+	}
+	if env.Current(now) && !env.Uses(protocol.HostT3) {
+		p.T3Down = false // the machine does without it now
 	}
 	if env.Leased() {
 		p.ConnectorDownAt = wire.Time{}
 	} else if !p.ConnectorDown && env.LeaseEnd().After(p.ConnectorDownAt.Time) {
 		p.ConnectorDownAt = env.LeaseEnd()
 	}
-	if p.T3Down || !t3InTrouble(env, now) {
+	if p.T3Down || !env.T3Down(now) {
 		p.T3DownAt = wire.Time{}
 	} else if p.T3DownAt.IsZero() {
 		p.T3DownAt = now.Plus(grace)
@@ -71,14 +74,10 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 	return p, news
 }
 
-func t3InTrouble(env environment.Environment, now wire.Time) bool {
-	return env.Online(now) && env.Workspace != nil && env.Workspace.Health != protocol.HealthReady
-}
-
 // Check returns what has gone down by now. An absent laptop says nothing about its T3.
 func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence, news []Kind) {
 	if p.T3DownAt.Reached(now) {
-		if p.T3DownAt, p.T3Down = (wire.Time{}), t3InTrouble(env, now); p.T3Down {
+		if p.T3DownAt, p.T3Down = (wire.Time{}), env.T3Down(now); p.T3Down {
 			news = append(news, T3Offline)
 		}
 	}

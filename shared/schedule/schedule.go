@@ -45,7 +45,7 @@ type Fields struct {
 	Setup
 	Prompt          string      `json:"prompt"`
 	PromptTruncated bool        `json:"promptTruncated,omitempty" doc:"A list has only the start of a long prompt."`
-	ThreadID        string      `json:"threadId" doc:"T3 has it from the first run on."`
+	ThreadID        string      `json:"threadId" doc:"It exists from the first run on."`
 	CatchUp         bool        `json:"catchUp"`
 	Enabled         bool        `json:"enabled"`
 	DisabledReason  wire.String `json:"disabledReason" doc:"environment_removed or author_revoked, when the gateway disabled it."`

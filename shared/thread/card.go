@@ -28,15 +28,16 @@ type Card struct {
 	ThreadID      string `json:"threadId"`
 	Title         string `json:"title"`
 	Truncated     bool   `json:"truncated,omitempty" doc:"The screen does not show all of it."`
-	Stale         bool   `json:"stale,omitempty" doc:"Its laptop is away, so it may have been settled."`
+	Stale         bool   `json:"stale,omitempty" doc:"Its machine or host is away, so it may have been settled."`
 	RequestedAt   string `json:"requestedAt"`
 }
 
 // ApprovalCard is a provider approval on a device.
 type ApprovalCard struct {
 	Card
-	RequestKind wire.String `json:"requestKind"`
-	Detail      wire.String `json:"detail"`
+	RequestKind  wire.String `json:"requestKind"`
+	Detail       wire.String `json:"detail"`
+	TakesMessage bool        `json:"takesMessage,omitempty" doc:"A decline can carry a note for the agent."`
 	Risk
 }
 
@@ -66,7 +67,13 @@ func Title(b protocol.Blocker) string {
 	if len(b.Questions) > 0 {
 		return cmp.Or(b.Questions[0].Header, "Question")
 	}
-	titles := map[string]string{"command": "Run a command?", "file-read": "Read a file?", "file-change": "Change a file?"}
+	titles := map[string]string{
+		protocol.RequestCommand:    "Run a command?",
+		protocol.RequestFileRead:   "Read a file?",
+		protocol.RequestFileChange: "Change a file?",
+		protocol.RequestPlan:       "Go ahead with this plan?",
+		protocol.RequestTool:       "Use a tool?",
+	}
 	return cmp.Or(titles[b.RequestKind], b.Summary, "Allow this?")
 }
 
@@ -76,7 +83,7 @@ func (r Row) ApprovalCard(stale bool) ApprovalCard {
 	detail, cut := clip.Line(b.Detail, cardDetailLength)
 	card := ApprovalCard{
 		Card:        r.card(Title(*b), stale),
-		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail), Risk: r.Risk,
+		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail), TakesMessage: b.TakesMessage, Risk: r.Risk,
 	}
 	// A line end separates two commands, and on the screen would pass for a space.
 	card.Truncated = card.Truncated || cut || b.Diff != "" || strings.Contains(strings.TrimSpace(b.Detail), "\n")

@@ -27,7 +27,7 @@ func (v Version) After(other Version) bool {
 
 // Freshness goes with every read of the projection.
 type Freshness struct {
-	Stale      bool      `json:"stale" doc:"True while the laptop or T3 is away, so that this may be out of date."`
+	Stale      bool      `json:"stale" doc:"True while the machine, or the host of a thread in this reply, is away, so that this may be out of date."`
 	ObservedAt wire.Time `json:"observedAt" nullable:"true" doc:"When this was last known to be current."`
 }
 

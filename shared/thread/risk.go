@@ -18,7 +18,7 @@ type Risk struct {
 func RiskOf(b protocol.Blocker) Risk {
 	command, usual := b.Detail, Risk{Level: "medium"}
 	switch {
-	case b.Kind == protocol.BlockerQuestion:
+	case b.Kind == protocol.BlockerQuestion, b.RequestKind == protocol.RequestPlan && !b.Truncated:
 		return Risk{Level: "low"}
 	case b.Truncated && (b.RequestKind != "file-change" || b.Diff == ""): // a change is judged by its file alone
 		return Risk{Level: "high", RiskReason: "It is too long to be shown or checked whole."}

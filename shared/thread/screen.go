@@ -10,6 +10,9 @@ import (
 
 const screenLineLength = 28
 
+// OverviewTitle heads the screen of a whole environment, unless it has only T3 Code.
+const OverviewTitle = "Agents"
+
 // Screen is a two-line summary for a small display.
 type Screen struct {
 	Title  string        `json:"title"`
@@ -32,8 +35,12 @@ type ScreenThread struct {
 }
 
 // Overview is the screen of a whole environment.
-func Overview(projects, threads int) Screen {
-	return Screen{Title: "T3 Code", State: "reachable", Line1: fmt.Sprintf("%d projects", projects), Line2: fmt.Sprintf("%d threads", threads)}
+func Overview(w protocol.Workspace) Screen {
+	screen := Screen{Title: OverviewTitle, State: "reachable", Line1: fmt.Sprintf("%d projects", w.Projects), Line2: fmt.Sprintf("%d threads", w.Threads)}
+	if len(w.Hosts) == 0 {
+		screen.Title = "T3 Code"
+	}
+	return screen
 }
 
 // ScreenOf is the screen of one thread.
@@ -49,6 +56,9 @@ func ScreenOf(t protocol.Thread) Screen {
 		about.LatestTurnState = wire.String(t.LatestTurn.State)
 	}
 	screen := Screen{Title: "T3 Code", State: about.state(), Line2: about.SessionStatus.Or("idle"), Thread: &about}
+	if t.Host == protocol.HostLocal {
+		screen.Title = "Agent"
+	}
 	screen.Line1, _ = clip.Line(t.Title, screenLineLength)
 	switch {
 	case t.PendingApprovals > 0:

@@ -69,7 +69,7 @@ func FailedSignIn(t *protocol.Thread) (SignInFailure, bool) {
 			return failure, true
 		}
 	}
-	failure.Provider = ModelProvider{Name: "The model's provider", HowTo: "On the laptop, sign in to it again. T3 Code's settings list the providers."}
+	failure.Provider = ModelProvider{Name: "The model's provider", HowTo: "On its machine, open the agent and sign in again."}
 	return failure, true
 }
 
