@@ -1,0 +1,159 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+func init() { apis["POST /v1/responses"] = (*Model).serveResponses }
+
+// runningCell is what the model hears of a script that takes long, as when an approval has waited.
+var runningCell = regexp.MustCompile(`^Script running with cell ID (\w+)`)
+
+// serveResponses is OpenAI's Responses API, as Codex uses it.
+func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, body gjson.Result) {
+	var next reply
+	if r.Header.Get("x-openai-subagent") == "guardian" {
+		next = review(body)
+	} else {
+		next = m.respond(r.Context(), body.Get("model").Str, responsesItems(body))
+	}
+	switch next.cue {
+	case "fail":
+		failResponses(w, next.argument)
+		return
+	case "plan":
+		next = saying("<proposed_plan>\n" + Plan + "\n</proposed_plan>")
+	}
+	send := func(name string, fields object) {
+		fields["type"] = name
+		sendEvent(w, name, fields)
+	}
+	id := newID("resp")
+	send("response.created", object{"response": object{"id": id}})
+	output := responsesCall(next, body)
+	if output == nil {
+		output = object{"type": "message", "id": newID("msg"), "role": "assistant", "content": []any{}}
+		send("response.output_item.added", object{"output_index": 0, "item": output})
+		var whole strings.Builder
+		for word := range next.words {
+			whole.WriteString(word)
+			send("response.output_text.delta", object{"output_index": 0, "item_id": output["id"], "delta": word})
+		}
+		output["content"] = []object{{"type": "output_text", "text": whole.String()}}
+	}
+	send("response.output_item.done", object{"output_index": 0, "item": output})
+	usage := object{"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+	send("response.completed", object{"response": object{"id": id, "usage": usage}})
+}
+
+// review plays the reviewer of Codex's auto mode. It declines a command that has the word "risky".
+func review(body gjson.Result) reply {
+	if strings.Contains(body.Get("input.@reverse.0.content").Raw, "risky") {
+		return saying(`{"outcome":"deny","risk_level":"high","rationale":"It is risky."}`)
+	}
+	return saying(`{"outcome":"allow"}`)
+}
+
+func responsesItems(body gjson.Result) (items []item) {
+	for _, entry := range body.Get("input").Array() {
+		role := entry.Get("role").Str
+		if role == "developer" {
+			continue
+		}
+		it := item{byModel: role == "assistant" || strings.HasSuffix(entry.Get("type").Str, "_call")}
+		for _, part := range slices.Concat(entry.Get("content").Array(), entry.Get("output").Array()) {
+			if part.Get("type").Str == "input_image" {
+				it.pictures++
+			}
+			// A subagent's task comes back as the model wrote it, in a field that is meant to be sealed.
+			it.text += part.Str + part.Get("text").Str + part.Get("encrypted_content").Str + "\n"
+		}
+		items = append(items, it)
+	}
+	return items
+}
+
+// responsesCall uses the tools that Codex offers. A model that it does not know gets plain functions.
+// Its own models get no list of tools, and call most of them from JavaScript.
+func responsesCall(next reply, body gjson.Result) object {
+	scripts := !body.Get("tools").Exists()
+	cell := runningCell.FindStringSubmatch(body.Get("input.@reverse.0.output").Str)
+	switch {
+	case cell != nil:
+		return functionCall("", "wait", object{"cell_id": cell[1]})
+	case next.cue == "run" && scripts:
+		return scriptCall("text((await tools.exec_command(%s)).output)", commandInput(next.argument, body))
+	case next.cue == "run":
+		return functionCall("", "exec_command", commandInput(next.argument, body))
+	case next.cue == "edit" && scripts:
+		return scriptCall("text(await tools.apply_patch(%s))", helloPatch(next.argument))
+	case next.cue == "edit":
+		return functionCall("", "exec_command", object{"cmd": "apply_patch <<'EOF'\n" + helloPatch(next.argument) + "\nEOF"})
+	case next.cue == "ask" && scripts:
+		question := object{"title": "Which colour?", "options": []string{"Red", "Blue"}}
+		return functionCall("", "request_user_input_async", object{"questions": []object{question}})
+	case next.cue == "ask":
+		options := []object{{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}}
+		question := object{"id": "colour", "header": "Colour", "question": "Which colour?", "options": options}
+		return functionCall("message_user", "request_user_input", object{"questions": []object{question}})
+	case next.cue == "delegate" && scripts:
+		task := object{"task_name": strings.ToLower(newID("help")), "message": "@@" + next.argument, "fork_turns": "none"}
+		return functionCall("collaboration", "spawn_agent", task)
+	case next.cue == "delegate":
+		return functionCall("multi_agent_v1", "spawn_agent", object{"message": "@@" + next.argument})
+	case next.cue == "tool":
+		tool, arguments, _ := strings.Cut(next.argument, " ")
+		input := gjson.Parse(cmp.Or(arguments, "{}")).Value()
+		if scripts {
+			return scriptCall("text((await tools.mcp__agent_controller__"+tool+"(%s)).content[0].text)", input)
+		}
+		return functionCall("mcp__agent_controller", tool, input)
+	default:
+		return nil
+	}
+}
+
+// commandInput asks to leave a sandbox that cannot write, as a model does: Codex runs even an approved
+// command inside it. It asks in the auto mode too, so that the reviewer has something to decide.
+func commandInput(command string, body gjson.Result) object {
+	turn := gjson.Parse(body.Get("client_metadata.x-codex-turn-metadata").Str)
+	if turn.Get("sandbox_mode").Str == "read-only" || turn.Get("auto_review_enabled").Bool() {
+		return object{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It may need to write."}
+	}
+	return object{"cmd": command}
+}
+
+func helloPatch(path string) string {
+	return "*** Begin Patch\n*** Add File: " + path + "\n+hello\n*** End Patch"
+}
+
+func functionCall(namespace, name string, input any) object {
+	call := object{"type": "function_call", "id": newID("fc"), "call_id": newID("call"), "name": name, "arguments": encode(input)}
+	if namespace != "" {
+		call["namespace"] = namespace
+	}
+	return call
+}
+
+func scriptCall(script string, input any) object {
+	return object{"type": "custom_tool_call", "id": newID("ctc"), "call_id": newID("call"), "name": "exec", "input": fmt.Sprintf(script, encode(input))}
+}
+
+func failResponses(w http.ResponseWriter, how string) {
+	switch how {
+	case "401":
+		writeJSON(w, http.StatusUnauthorized, object{"error": object{"type": "invalid_request_error", "code": "invalid_api_key", "message": "Incorrect API key provided"}})
+	case "limit":
+		writeJSON(w, http.StatusTooManyRequests, object{"error": object{"type": "usage_limit_reached", "resets_at": time.Now().Add(time.Hour).Unix()}})
+	default:
+		writeJSON(w, http.StatusInternalServerError, object{"error": object{"type": "server_error", "message": "The model is down"}})
+	}
+}
