@@ -1,0 +1,218 @@
+package codex
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/rpc"
+)
+
+// stage is how far a process is on its way to taking prompts.
+type stage int
+
+const (
+	fresh stage = iota
+	waiting
+	greeted
+	initialised
+	opened
+)
+
+// session folds one process. That holds our conversation, and one more for each subagent.
+type session struct {
+	launch agent.Launch
+	thread agent.Thread
+	peer   rpc.Peer
+
+	stage   stage
+	failure string
+	// conversation is Codex's id for our thread.
+	conversation string
+	// effort is the user's own setting, which Codex drops from a turn that names a mode without it.
+	effort any
+
+	turn turn
+	// lastEnded is the id of the turn before.
+	lastEnded string
+	// untaken lists the prompts that Codex has been sent and has not stored.
+	untaken []sentPrompt
+
+	// items holds the steps that have not ended, oldest first.
+	items []*item
+	// requests holds those that are shown as cards, by their JSON-RPC id.
+	requests  map[string]*request
+	subagents map[string]*subagent
+	errands   []errand
+}
+
+// errand is a request that must be sent whatever the thread wants.
+type errand struct {
+	method string
+	params rpc.Fields
+}
+
+func (driver) Session(launch agent.Launch, thread agent.Thread) agent.Session {
+	return &session{launch: launch, thread: thread, requests: map[string]*request{}, subagents: map[string]*subagent{}}
+}
+
+func (s *session) Sent(frame gjson.Result) {
+	message := s.peer.Sent(frame)
+	if message.IsReply {
+		s.answered(message)
+		return
+	}
+	switch message.Method {
+	case "initialize", "thread/start", "thread/resume":
+		s.stage = waiting
+	case "initialized":
+		s.stage = initialised
+	case "turn/start", "turn/steer":
+		s.prompted(message.Params)
+	}
+	if len(s.errands) > 0 && s.errands[0].method == message.Method && s.errands[0].params["threadId"] == message.Params.Get("threadId").Str {
+		s.errands = s.errands[1:]
+	}
+}
+
+func (s *session) Heard(frame gjson.Result) {
+	switch message := s.peer.Heard(frame); {
+	case message.IsReply:
+		s.replied(message)
+	case message.ID != "":
+		s.asked(message.Call)
+	default:
+		s.notified(message.Method, message.Params)
+	}
+}
+
+func (s *session) replied(reply rpc.Message) {
+	switch reply.Method {
+	case "initialize":
+		s.stage = greeted
+		if reply.Error.Exists() {
+			s.failure = "Codex does not start: " + reply.Error.Get("message").Str
+		}
+	case "thread/start", "thread/resume":
+		s.open(reply)
+	case "turn/start", "turn/steer":
+		s.promptReplied(reply)
+	case "thread/backgroundTerminals/list":
+		s.terminate(reply)
+	}
+}
+
+func (s *session) notified(method string, params gjson.Result) {
+	ours := s.isOurs(params)
+	switch {
+	case method == "item/started":
+		s.itemStarted(params)
+	case method == "item/completed":
+		s.itemCompleted(params)
+	case method == "item/commandExecution/outputDelta":
+		s.thread.Print(entryID(params, params.Get("itemId").Str), params.Get("delta").Str)
+	case method == "item/autoApprovalReview/completed":
+		s.reviewed(params)
+	case method == "serverRequest/resolved":
+		s.resolved(params.Get("requestId").Raw)
+	case method == "item/agentMessage/delta" && ours:
+		s.thread.Write(entryID(params, params.Get("itemId").Str), params.Get("delta").Str)
+	case method == "turn/plan/updated" && ours:
+		s.showChecklist(params)
+	case method == "error" && ours:
+		s.showRetry(params)
+	case method == "turn/started" && ours:
+		s.turnStarted(params.Get("turn"))
+	case method == "turn/completed" && ours:
+		s.turnEnded(params.Get("turn"))
+	case method == "turn/started":
+		s.subagentStarted(params.Get("threadId").Str, params.Get("turn"))
+	case method == "turn/completed":
+		s.subagentEnded(params.Get("threadId").Str, params.Get("turn"))
+	}
+}
+
+// isOurs is false for what comes from a subagent.
+func (s *session) isOurs(params gjson.Result) bool {
+	return params.Get("threadId").Str == s.conversation
+}
+
+func (s *session) Owed() agent.Frame {
+	if len(s.errands) > 0 {
+		return s.peer.Request(s.errands[0].method, s.errands[0].params)
+	}
+	return s.peer.Owed()
+}
+
+// Prepare asks for a new process for another runtime mode. Changed in place, Codex would leave its subagents
+// and open terminals in the old mode, and forget the user's own settings for the sandbox.
+func (s *session) Prepare(want agent.Settings) agent.Preparation {
+	mode, known := modeNamed(want.RuntimeMode)
+	switch {
+	case !known:
+		return agent.Preparation{Failure: fmt.Sprintf("Codex has no %q mode.", want.RuntimeMode)}
+	case want.RuntimeMode != s.launch.Settings.RuntimeMode:
+		return agent.Preparation{Restart: true}
+	case s.failure != "":
+		return agent.Preparation{Failure: s.failure}
+	case s.stage == fresh:
+		return agent.Preparation{Send: s.peer.Request("initialize", greeting())}
+	case s.stage == greeted:
+		return agent.Preparation{Send: rpc.Notification("initialized", rpc.Fields{})}
+	case s.stage == initialised:
+		return agent.Preparation{Send: s.opening(mode, want.Model)}
+	default:
+		return agent.Preparation{Ready: s.stage == opened}
+	}
+}
+
+// opening names no folder, so Codex takes that of its process. Given one with a sandbox that can write,
+// it would mark it as trusted in the user's config.toml, and start the project's own MCP servers.
+func (s *session) opening(mode mode, model string) agent.Frame {
+	params := rpc.Fields{
+		"model":             model,
+		"approvalPolicy":    mode.approvalPolicy,
+		"approvalsReviewer": mode.reviewer,
+		"sandbox":           mode.sandbox,
+	}
+	if tools := s.launch.Tools; len(tools) > 0 {
+		// The gateway decides which of these tools need a person.
+		server := rpc.Fields{"command": tools[0], "args": tools[1:], "default_tools_approval_mode": "approve"}
+		params["config"] = rpc.Fields{"mcp_servers." + agent.ToolsName: server}
+	}
+	if s.launch.SessionID == "" {
+		return s.peer.Request("thread/start", params)
+	}
+	params["threadId"] = s.launch.SessionID
+	params["excludeTurns"] = true
+	return s.peer.Request("thread/resume", params)
+}
+
+func (s *session) open(reply rpc.Message) {
+	if reply.Error.Exists() {
+		s.failure = whyNotOpened(reply.Error.Get("message").Str)
+		return
+	}
+	result := reply.Result
+	s.stage = opened
+	s.conversation = result.Get("thread.id").Str
+	s.effort = result.Get("reasoningEffort").Value()
+	s.thread.Identify(s.conversation)
+	if mode, _ := modeNamed(s.launch.Settings.RuntimeMode); !mode.holdsIn(result) {
+		s.failure = fmt.Sprintf("Codex does not allow %s on this machine. It chose the approval policy %s, the reviewer %s and the sandbox %s. Choose another mode.",
+			mode.name, result.Get("approvalPolicy"), result.Get("approvalsReviewer"), result.Get("sandbox.type"))
+	}
+}
+
+func whyNotOpened(message string) string {
+	switch {
+	case strings.Contains(message, "active writer"):
+		return "This conversation is open in another Codex on this machine. Close it there, and send the prompt again."
+	case strings.Contains(message, "no rollout found"):
+		return "Codex no longer has this conversation. Start a new thread."
+	default:
+		return "Codex could not open the conversation: " + message
+	}
+}
