@@ -160,6 +160,37 @@ func TestRecordedTurns(t *testing.T) {
 	}
 }
 
+// steps tells how each step stands.
+func steps(folded detail) (told []string) {
+	for _, entry := range folded.entries() {
+		if entry.Status != "" {
+			told = append(told, entry.Text+": "+entry.Status)
+		}
+	}
+	return told
+}
+
+func TestRecordedSteps(t *testing.T) {
+	onBothProtocols(t, "approval-accept", func(t *testing.T, c capture) {
+		folded := c.dialect.newDetail("thread")
+		var story []string
+		for _, item := range c.exchanges(subscribeThread)[0].items {
+			before, noted := steps(folded), folded.view().stepsAt
+			require.NoError(t, folded.apply(item))
+			if now := steps(folded); !slices.Equal(before, now) {
+				story = append(story, now...)
+				assert.NotEqual(t, noted, folded.view().stepsAt, "watchers hear of it")
+			}
+		}
+		assert.Equal(t, []string{"npm test: running", "npm test: completed"}, story)
+		want := map[int]protocol.StepResult{
+			1: {Status: protocol.StepCompleted, DurationMS: new(int64(6))},
+			2: {Status: protocol.StepCompleted, DurationMS: new(int64(40)), ExitCode: new(0), Output: "3 passing\n"},
+		}
+		assert.Equal(t, want[c.version], folded.entries()[1].StepResult, "the wait for its approval is not its duration")
+	})
+}
+
 func TestRecordedStreamingAddsUpToTheWholeReply(t *testing.T) {
 	onBothProtocols(t, "streaming", func(t *testing.T, c capture) {
 		story := c.story()
@@ -192,6 +223,7 @@ func TestRecordedRestartKillsTheTurnAndItsApproval(t *testing.T) {
 		for _, folded := range c.snapshots() {
 			assert.Equal(t, "cancelled", tell(folded, c.messageIDs()[0]))
 			assert.False(t, folded.view().Busy)
+			assert.Equal(t, []string{"npm test: interrupted"}, steps(folded))
 		}
 	})
 }

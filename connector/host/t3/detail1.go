@@ -15,10 +15,12 @@ import (
 type detail1 struct {
 	threadID, bootedAt string
 	sequence           int64
-	settings           threadSettings
-	session            session1
-	messages           []message
-	activities         []activity1
+	// stepsAt is the sequence at which a step may last have changed.
+	stepsAt    int64
+	settings   threadSettings
+	session    session1
+	messages   []message
+	activities []activity1
 	// turns holds the latest turn of the snapshot, and those seen since.
 	turns []turn1
 	// captured holds the checkpoints of the snapshot.
@@ -44,6 +46,7 @@ type activity1 struct {
 	Payload   struct {
 		RequestID     string              `json:"requestId"`
 		RequestKind   string              `json:"requestKind"`
+		Decision      string              `json:"decision"`
 		Detail        string              `json:"detail"`
 		Message       string              `json:"message"`
 		Questions     []protocol.Question `json:"questions"`
@@ -56,9 +59,11 @@ type activity1 struct {
 		Data          struct {
 			Item struct {
 				Command string `json:"command"`
+				Status  string `json:"status"`
 			} `json:"item"`
-			Kind  string `json:"kind"`
-			Files []struct {
+			CallID string `json:"toolCallId"`
+			Kind   string `json:"kind"`
+			Files  []struct {
 				Path string `json:"path"`
 			} `json:"files"`
 		} `json:"data"`
@@ -98,6 +103,7 @@ func (d *detail1) apply(raw json.RawMessage) error {
 	}
 	if t := item.Snapshot.Thread; item.Kind == "snapshot" {
 		d.sequence, d.settings, d.session, d.messages, d.activities, d.turns = item.Snapshot.Sequence, t.threadSettings, t.Session, t.Messages, t.Activities, nil
+		d.stepsAt = d.sequence
 		if d.captured, d.proposed = t.Checkpoints, t.Proposed; t.LatestTurn != nil {
 			t.LatestTurn.failure, t.LatestTurn.RequestedAt = t.Session.LastError, d.promptedAt(*t.LatestTurn)
 			d.turns = []turn1{*t.LatestTurn}
@@ -114,8 +120,10 @@ func (d *detail1) apply(raw json.RawMessage) error {
 		d.foldMessage(payload.message)
 	case "thread.activity-appended":
 		d.activities = append(d.activities, payload.Activity)
+		d.stepsAt = d.sequence
 	case "thread.session-set":
 		d.foldSession(payload.Session)
+		d.stepsAt = d.sequence
 	}
 	return nil
 }
@@ -189,6 +197,8 @@ func (d *detail1) foldSession(session session1) {
 
 func (d *detail1) lastPrompt() message { return lastOf("user", d.messages) }
 
+func (d *detail1) working() bool { return d.session.works() && d.session.UpdatedAt >= d.bootedAt }
+
 func (d *detail1) view() View {
 	view := d.settings.view(d.sequence)
 	view.latestReply, view.boundToProvider = lastReply(d.messages, host.MaxPreviewBytes, finished), d.session.Status != ""
@@ -197,7 +207,7 @@ func (d *detail1) view() View {
 		view.latestTurnID = latest.ID
 		view.latestOrigin = origin(d.messages, func(m message) bool { return m.CreatedAt == latest.RequestedAt })
 	}
-	working := d.session.works() && d.session.UpdatedAt >= d.bootedAt
+	working := d.working()
 	if working {
 		view.Blockers, view.verb = d.blockers(), d.verb()
 	}
@@ -205,6 +215,9 @@ func (d *detail1) view() View {
 	for _, a := range d.activities {
 		if strings.HasSuffix(a.Kind, ".resolved") {
 			view.resolved[a.Payload.RequestID] = true
+		}
+		if strings.HasPrefix(a.Kind, "tool.") || a.Kind == "turn.plan.updated" || a.Kind == "approval.requested" {
+			view.stepsAt = d.stepsAt
 		}
 	}
 	last, _ := d.ending(d.lastPrompt())

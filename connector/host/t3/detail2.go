@@ -16,6 +16,8 @@ const questionKind2 = "user_input"
 type detail2 struct {
 	threadID string
 	sequence int64
+	// stepsAt is the sequence at which a step may last have changed.
+	stepsAt int64
 	projection2
 }
 
@@ -55,26 +57,32 @@ func runLives(status string) bool {
 }
 
 type item2 struct {
-	ID        string              `json:"id"`
-	Type      string              `json:"type"`
-	RunID     string              `json:"runId"`
-	Ordinal   int64               `json:"ordinal"`
-	MessageID string              `json:"messageId"`
-	RequestID string              `json:"requestId"`
-	Prompt    string              `json:"prompt"`
-	Input     string              `json:"input"`
-	FileName  string              `json:"fileName"`
-	Diff      string              `json:"diffStr"`
-	Markdown  string              `json:"markdown"`
-	Steps     []host.Todo         `json:"steps"`
-	ToolName  string              `json:"toolName"`
-	StartedAt string              `json:"startedAt"`
+	ID          string      `json:"id"`
+	Type        string      `json:"type"`
+	RunID       string      `json:"runId"`
+	Ordinal     int64       `json:"ordinal"`
+	MessageID   string      `json:"messageId"`
+	RequestID   string      `json:"requestId"`
+	Prompt      string      `json:"prompt"`
+	Input       string      `json:"input"`
+	FileName    string      `json:"fileName"`
+	Diff        string      `json:"diffStr"`
+	Markdown    string      `json:"markdown"`
+	Steps       []host.Todo `json:"steps"`
+	ToolName    string      `json:"toolName"`
+	StartedAt   string      `json:"startedAt"`
+	CompletedAt string      `json:"completedAt"`
+	Status      string      `json:"status"`
+	ExitCode    *int        `json:"exitCode"`
+	// Output is absent from T3 0.1 on.
+	Output    string              `json:"output"`
 	Questions []protocol.Question `json:"questions"`
 	Options   []struct {
 		Decision string `json:"decision"`
 	} `json:"options"`
 	Native struct {
-		ID string `json:"nativeId"`
+		ID     string `json:"nativeId"`
+		Driver string `json:"driver"`
 	} `json:"nativeItemRef"`
 	Failure struct {
 		Message string `json:"message"`
@@ -118,8 +126,12 @@ func (d *detail2) apply(raw json.RawMessage) error {
 	switch {
 	case item.Kind == "snapshot":
 		d.sequence, d.projection2 = item.SnapshotSequence, item.Projection
+		d.stepsAt = d.sequence
 	case item.Kind == "event" && item.Sequence > d.sequence && item.Event.Payload != nil:
 		d.sequence = item.Sequence
+		if changesSteps(item.Event.Type, item.Event.Payload) {
+			d.stepsAt = d.sequence
+		}
 		return d.fold(item.Event.Type, item.Event.Payload)
 	}
 	return nil
@@ -174,6 +186,9 @@ func (d *detail2) view() View {
 		return s.Status != "stopped" && switches != nil && !*switches
 	})
 	view.newest, view.work, view.resolved = lastOf("assistant", d.Messages), host.Summarise(d.Subagents), map[string]bool{}
+	if slices.ContainsFunc(d.Items, func(i item2) bool { return entryKinds2[i.Type] != "" }) {
+		view.stepsAt = d.stepsAt
+	}
 	if view.Busy {
 		view.verb = d.verb(view.activeRunID)
 	}

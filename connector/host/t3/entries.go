@@ -3,9 +3,28 @@ package t3
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"agentcontroller/shared/protocol"
 )
+
+// T3's names for a command and a change to files, on both protocols.
+const (
+	commandItem    = "command_execution"
+	fileChangeItem = "file_change"
+)
+
+var stepKinds = map[string]string{commandItem: protocol.EntryCommand, fileChangeItem: protocol.EntryFileChange}
+
+// between returns the milliseconds from one of T3's times to another, or nil if it lacks one.
+func between(from, to string) *int64 {
+	start, startErr := time.Parse(time.RFC3339, from)
+	end, endErr := time.Parse(time.RFC3339, to)
+	if startErr != nil || endErr != nil || end.Before(start) {
+		return nil
+	}
+	return new(end.Sub(start).Milliseconds())
+}
 
 func messageEntries(messages []message) (entries []protocol.Entry) {
 	for _, m := range messages {

@@ -2,6 +2,7 @@ package t3
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"agentcontroller/connector/host"
@@ -10,19 +11,23 @@ import (
 
 const liveEvery = 100 * time.Millisecond
 
-// Stream calls show with the end of a thread's newest reply, at first and as it grows, until ctx or the session ends.
+// Stream calls show with the end of a thread's newest reply, at first and as it grows or a step changes, until ctx or the session ends.
 func (s *Session) Stream(ctx context.Context, threadID string, show func(protocol.Live)) error {
 	var shown message
+	var stepsAt int64
 	for {
 		var live protocol.Live
 		changed, err := s.watch(ctx, threadID, func(_ detail, view View) bool {
 			newest := view.newest
-			if newest.ID == shown.ID && len(newest.Text) == len(shown.Text) && newest.Streaming == shown.Streaming {
+			if newest.ID == shown.ID && len(newest.Text) == len(shown.Text) && newest.Streaming == shown.Streaming && view.stepsAt == stepsAt {
 				return false
 			}
-			shown = newest
+			shown, stepsAt = newest, view.stepsAt
 			live = host.LiveText(threadID, newest.ID, newest.Text, newest.Streaming)
 			live.Sequence = view.Sequence
+			if stepsAt != 0 {
+				live.Steps = strconv.FormatInt(stepsAt, 10)
+			}
 			return true
 		})
 		if err != nil {

@@ -73,7 +73,9 @@ type View struct {
 	// resolved holds the requests that got their answer.
 	resolved map[string]bool
 	// newest is the agent's last message, finished or not.
-	newest       message
+	newest message
+	// stepsAt is the sequence at which a step may last have changed, or 0 with none.
+	stepsAt      int64
 	verb         string
 	work         protocol.Work
 	gone         bool

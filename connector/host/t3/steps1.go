@@ -2,7 +2,6 @@ package t3
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -44,7 +43,6 @@ func (d *detail1) entries() []protocol.Entry {
 		add := func(id, kind, text string) {
 			entries = append(entries, protocol.Entry{ID: id, Role: "tool", Kind: kind, Text: text, TurnID: a.TurnID, CreatedAt: a.CreatedAt})
 		}
-		text := cmp.Or(p.Data.Item.Command, p.Message, p.Detail, a.Summary) // T3 cuts a detail short
 		switch at, planned := planAt[a.TurnID]; {
 		case a.Kind == "turn.plan.updated" && planned:
 			entries[at].Text = host.Checklist(p.Plan) // a turn has one list, as on protocol 2
@@ -52,17 +50,18 @@ func (d *detail1) entries() []protocol.Entry {
 			planAt[a.TurnID] = len(entries)
 			add(a.ID, "plan", host.Checklist(p.Plan))
 		case a.Kind == "runtime.error" || a.Kind == "provider.turn.start.failed":
-			add(a.ID, "error", text)
-		case a.Kind != "tool.completed":
-		case p.ItemType == "file_change" && len(p.Data.Files) > 0:
-			for i, file := range p.Data.Files {
-				add(fmt.Sprint(a.ID, ":", i), "file-change", file.Path)
-			}
-		default:
-			add(a.ID, cmp.Or(map[string]string{"command_execution": "command", "file_change": "file-change"}[p.ItemType], "step"), text)
+			add(a.ID, "error", cmp.Or(p.Message, p.Detail, a.Summary))
 		}
 	}
+	for _, call := range foldCalls(d.activities) {
+		entries = append(entries, call.entries(!call.ended && d.runs(call.turnID))...)
+	}
 	return byTime(entries)
+}
+
+// runs reports whether a turn, which may be a subagent's, is still going.
+func (d *detail1) runs(turnID string) bool {
+	return d.working() && (turnID == d.session.ActiveTurnID || !d.hasEnded(turnID))
 }
 
 func (d *detail1) tasks() (tasks []host.Subtask) {

@@ -2,6 +2,7 @@ package t3
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -26,16 +27,81 @@ func (d *detail2) checkpoints() (ready []checkpoint) {
 	return ready
 }
 
+const approvalItem = "approval_request"
+
+var entryKinds2 = map[string]string{
+	commandItem:     protocol.EntryCommand,
+	fileChangeItem:  protocol.EntryFileChange,
+	"proposed_plan": protocol.EntryPlan,
+	"todo_list":     protocol.EntryPlan,
+	"error":         protocol.EntryError,
+}
+
+// changesSteps leaves out the events that only carry text in progress.
+func changesSteps(eventType string, payload json.RawMessage) bool {
+	subject, _, _ := strings.Cut(eventType, ".")
+	if subject != "turn-item" {
+		return subject == "run" || subject == "runtime-request"
+	}
+	var item struct {
+		Type string `json:"type"`
+	}
+	return decode(payload, &item) == nil && (entryKinds2[item.Type] != "" || item.Type == approvalItem)
+}
+
 func (d *detail2) entries() []protocol.Entry {
 	entries := messageEntries(d.Messages)
+	approvals := map[string]item2{}
 	for _, item := range d.Items {
-		kind := map[string]string{"command_execution": "command", "file_change": "file-change", "proposed_plan": "plan", "todo_list": "plan", "error": "error"}[item.Type]
-		if kind != "" {
-			text := cmp.Or(item.Input, item.Markdown, host.Checklist(item.Steps), item.Failure.Message, strings.TrimSpace(item.FileName+"\n"+item.Diff))
-			entries = append(entries, protocol.Entry{ID: item.ID, Role: "tool", Kind: kind, Text: text, TurnID: item.RunID, CreatedAt: item.StartedAt})
+		if item.Type == approvalItem && item.Native.ID != "" {
+			approvals[item.Native.ID] = item
 		}
 	}
+	for _, item := range d.Items {
+		if entryKinds2[item.Type] == "" {
+			continue
+		}
+		text := cmp.Or(item.Input, item.Markdown, host.Checklist(item.Steps), item.Failure.Message, strings.TrimSpace(item.FileName+"\n"+item.Diff))
+		entry := protocol.Entry{ID: item.ID, Role: "tool", Kind: entryKinds2[item.Type], Text: text, TurnID: item.RunID, CreatedAt: item.StartedAt}
+		if stepKinds[item.Type] != "" {
+			entry.StepResult = d.result(item, approvals[item.Native.ID])
+		}
+		entries = append(entries, entry)
+	}
 	return d.byOrdinal(byTime(entries))
+}
+
+// result takes the zero approval for a step that had none.
+func (d *detail2) result(step, approval item2) protocol.StepResult {
+	// A restart cancels the approval's item too, but leaves its request unresolved.
+	answered := func(r request2) bool { return r.ID == approval.RequestID && r.Status == "resolved" }
+	if approval.Status == "cancelled" && slices.ContainsFunc(d.Requests, answered) {
+		return protocol.StepResult{Status: protocol.StepDeclined}
+	}
+	result := protocol.StepResult{Status: d.status(step), ExitCode: step.ExitCode, Output: step.Output}
+	ranFrom := approval.CompletedAt
+	if ranFrom == "" && step.Native.Driver != "codex" { // whose steps bear the time at which their turn began
+		ranFrom = step.StartedAt
+	}
+	if result.Status == protocol.StepCompleted || result.Status == protocol.StepFailed {
+		result.DurationMS = between(ranFrom, step.CompletedAt)
+	}
+	return result
+}
+
+func (d *detail2) status(step item2) string {
+	switch {
+	case step.Status == "cancelled" || step.Status == "interrupted":
+		return protocol.StepInterrupted
+	case step.Status == "failed" || (step.ExitCode != nil && *step.ExitCode != 0):
+		return protocol.StepFailed
+	case step.Status == "completed":
+		return protocol.StepCompleted
+	case slices.ContainsFunc(d.Runs, func(r run2) bool { return r.ID == step.RunID && !runLives(r.Status) }):
+		return protocol.StepInterrupted
+	default:
+		return protocol.StepRunning
+	}
 }
 
 // byOrdinal follows T3's own order, since all of a turn may bear the time at which it began.

@@ -109,7 +109,7 @@ func (a *agent) play() {
 		reply += fmt.Sprintf("\n\n<!--AC_FOLLOWUPS:[%q]-->", offered[0].ID)
 	}
 	if a.chat(turn.Text); turn.Interaction == "plan" {
-		a.show(proposedPlan, tourProposal)
+		a.show(Step{Kind: proposedPlan, Text: tourProposal})
 	}
 	switch long, errand := longReply.FindStringSubmatch(turn.Text), a.errandFor(turn.Text); {
 	case errand != Errand{}:
@@ -161,8 +161,9 @@ func (a *agent) chat(prompt string) {
 	}
 }
 
-func (a *agent) show(kind, text string) {
-	a.update(func(t *Turn) { t.Steps = append(slices.Clone(t.Steps), Step{Kind: kind, Text: text, At: a.stamp()}) })
+func (a *agent) show(step Step) {
+	step.At = a.stamp()
+	a.update(func(t *Turn) { t.Steps = append(slices.Clone(t.Steps), step) })
 }
 
 func requestFor(prompt string) Request {

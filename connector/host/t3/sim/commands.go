@@ -168,6 +168,7 @@ func (s *Server) respond(thread *Thread, c command) (rejection string) {
 	switch open := turn.Request.ID == c.RequestID && turn.Request.Status == "pending"; {
 	case open && turn.StartedAt > s.bootedAt:
 		turn.Request.Status, turn.Request.Answer = "resolved", cmp.Or(c.Decision, string(c.Answers))
+		turn.Request.AnsweredAt = s.stamp()
 		turn.Request.Lost = strings.Contains(turn.Text, "VANISH")
 		s.commit(change{Turn: &turn, CommandID: c.CommandID})
 		s.wake(thread.ID)

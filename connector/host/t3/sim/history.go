@@ -85,7 +85,12 @@ const (
 )
 
 // Step is a command, a changed file's path, or a proposed plan.
-type Step struct{ Kind, Text, At string }
+type Step struct {
+	Kind, Text, At string
+	Running        bool   `json:",omitempty"`
+	EndedAt        string `json:",omitempty"`
+	Output         string `json:",omitempty"`
+}
 
 // Steer is a message that joined a running turn.
 type Steer struct{ MessageID, Text, At string }
@@ -107,9 +112,24 @@ type Request struct {
 	// Lost is true when the agent died as it was answered.
 	Lost bool
 	// Status is pending, resolved or cancelled.
-	Status    string
-	CreatedAt string
-	Answer    string
+	Status     string
+	CreatedAt  string
+	Answer     string
+	AnsweredAt string `json:",omitempty"`
+}
+
+func (r Request) refused() bool { return r.Answer == "decline" || r.Answer == "cancel" }
+
+// outcome is what an allowed command pretends to print, and its exit code.
+func (r Request) outcome() (output string, exitCode int) {
+	switch r.Detail {
+	case "npm test":
+		return testOutput, 0
+	case "false":
+		return "", 1
+	default:
+		return "This is a simulation: nothing ran.\n", 0
+	}
 }
 
 func (t *Thread) turn(number int) Turn {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,10 +19,21 @@ var tourPlan = []struct {
 	todo  string
 	steps []Step
 }{
-	{"Find where uploads fail", []Step{{Kind: ranCommand, Text: `rg -n "fetch\(" src`}, {Kind: ranCommand, Text: "git log --oneline -5 -- src/upload.ts"}}},
+	{"Find where uploads fail", []Step{
+		{Kind: ranCommand, Text: `rg -n "fetch\(" src`, Output: "src/upload.ts:2:  const response = await fetch(url, { method: \"PUT\", body: file });\n"},
+		{Kind: ranCommand, Text: "git log --oneline -5 -- src/upload.ts", Output: "4f2a91c Return the ETag of an upload\n0b7d3e8 Upload files with PUT\n"},
+	}},
 	{"Retry with backoff", []Step{{Kind: changedFile, Text: "src/retry.ts"}, {Kind: changedFile, Text: "src/upload.ts"}}},
-	{"Run the tests", []Step{{Kind: ranCommand, Text: "npm test -- upload"}}},
+	{"Run the tests", []Step{{Kind: ranCommand, Text: "npm test -- upload", Output: testOutput}}},
 }
+
+const testOutput = `upload (simulated)
+  ✓ returns the ETag
+  ✓ fails at once on a 403
+  ✓ tries again after a 503
+
+3 passing
+`
 
 var tourDiffs = map[string]string{
 	"src/retry.ts": `diff --git a/src/retry.ts b/src/retry.ts
@@ -86,10 +98,15 @@ func (a *agent) tour() bool {
 	a.update(func(t *Turn) { t.Todo.At = a.stamp() })
 	for _, item := range tourPlan {
 		for _, step := range item.steps {
+			a.show(Step{Kind: step.Kind, Text: step.Text, Running: true})
 			if !a.wait(a.Clock.After(tourStepEvery)) {
 				return false
 			}
-			a.show(step.Kind, step.Text)
+			a.update(func(t *Turn) {
+				t.Steps = slices.Clone(t.Steps)
+				last := &t.Steps[len(t.Steps)-1]
+				last.Running, last.EndedAt, last.Output = false, a.stamp(), step.Output
+			})
 		}
 		a.update(func(t *Turn) { t.Todo.Done++ })
 	}

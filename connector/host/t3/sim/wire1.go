@@ -115,13 +115,23 @@ func activities1(before, t Turn, at string) (activities []fields) {
 	if t.Request.Kind == question {
 		subject, asked = "user-input", fields{"requestId": t.Request.ID, "questions": questions(t.Request)}
 	}
+	step := Step{Kind: map[string]string{"command": ranCommand, fileChange: changedFile}[t.Request.Kind], Text: t.Request.Detail}
 	if t.Request.ID != before.Request.ID {
+		if step.Kind != "" {
+			add("tool.started", "The agent works", t.Request.CreatedAt, started1(step))
+		}
 		add(subject+".requested", "The agent waits", t.Request.CreatedAt, asked)
 	}
 	if t.Request.Lost != before.Request.Lost {
 		add("provider."+subject+".respond.failed", "The answer failed", at, fields{"requestId": t.Request.ID, "detail": "Unknown pending " + subject + " request"})
 	} else if t.Request.Answer != before.Request.Answer {
-		add(subject+".resolved", "Answered", at, fields{"requestId": t.Request.ID})
+		answeredAt, resolved := cmp.Or(t.Request.AnsweredAt, at), fields{"requestId": t.Request.ID}
+		add(subject+".resolved", "Answered", answeredAt, resolved)
+		if step.Kind != "" {
+			// A step that was declined ends just as one that ran.
+			resolved["decision"] = t.Request.Answer
+			add("tool.completed", "The agent works", answeredAt, completed1(step))
+		}
 	}
 	if t.Error != before.Error {
 		add("runtime.error", "Runtime error", at, fields{"message": t.Error})
@@ -139,15 +149,33 @@ func work1(before, t Turn) (activities []fields) {
 			add(fmt.Sprint("todo:", todo.Done, ":", runID(t)), "turn.plan.updated", todo.At, fields{"plan": todo.todos("step", "inProgress")})
 		}
 	}
-	for number := len(before.Steps); number < len(t.Steps); number++ {
-		switch step := t.Steps[number]; step.Kind {
-		case ranCommand:
-			add(stepID(t, number), "tool.completed", step.At, fields{"itemType": step.Kind, "detail": step.Text})
-		case changedFile:
-			add(stepID(t, number), "tool.completed", step.At, fields{"itemType": step.Kind, "data": fields{"files": []fields{{"path": step.Text}}}})
+	for number, step := range t.Steps {
+		isNew := number >= len(before.Steps)
+		if step.Kind != proposedPlan && isNew {
+			add(stepID(t, number), "tool.started", step.At, started1(step))
+		}
+		if step.Kind != proposedPlan && !step.Running && (isNew || before.Steps[number].Running) {
+			add("end:"+stepID(t, number), "tool.completed", cmp.Or(step.EndedAt, step.At), completed1(step))
 		}
 	}
 	return activities
+}
+
+func started1(step Step) fields {
+	if step.Kind == changedFile {
+		return fields{"itemType": step.Kind}
+	}
+	return fields{"itemType": step.Kind, "detail": step.Text}
+}
+
+// completed1 has no status, exit code or output: protocol 1 withholds them.
+func completed1(step Step) fields {
+	payload := started1(step)
+	payload["data"] = fields{"item": fields{"command": step.Text}}
+	if step.Kind == changedFile {
+		payload["data"] = fields{"files": []fields{{"path": step.Text}}}
+	}
+	return payload
 }
 
 func proposals1(turns []Turn) []fields {

@@ -74,15 +74,18 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 		events = append(events, message(steer.MessageID, "user", steer.Text, steer.At, false))
 	}
 	events = append(events, work2(before, t)...)
-	approval := item("approval_request", fields{"requestId": t.Request.ID, "requestKind": t.Request.Kind, "prompt": "May I go ahead?"})
+	approval := item("approval_request", fields{
+		"requestId": t.Request.ID, "requestKind": t.Request.Kind, "prompt": "May I go ahead?",
+		"status": approvalStatus2(t.Request), "completedAt": orNull(t.Request.AnsweredAt),
+	})
 	switch request := event("runtime-request.updated", request2(t.Request)); {
 	case t.Request == before.Request:
 	case t.Request.Kind == question:
 		events = append(events, request, item("user_input_request", fields{"requestId": t.Request.ID, "questions": questions(t.Request)}))
 	case t.Request.Kind == fileChange:
-		events = append(events, item("file_change", fields{"fileName": t.Request.Detail, "diffStr": editDiff}), request, approval)
+		events = append(events, item(changedFile, askedFor2(t.Request, fields{"fileName": t.Request.Detail, "diffStr": editDiff})), request, approval)
 	default:
-		events = append(events, item("command_execution", fields{"input": t.Request.Detail}), request, approval)
+		events = append(events, item(ranCommand, askedFor2(t.Request, fields{"input": t.Request.Detail})), request, approval)
 	}
 	if t.Reply != before.Reply || t.Streaming != before.Streaming {
 		events = append(events, message(replyID(t), "assistant", t.Reply, t.RepliedAt, t.Streaming))
@@ -104,13 +107,50 @@ func work2(before, t Turn) (events []fields) {
 	if t.Todo != before.Todo {
 		add("todo:"+runID(t), "todo_list", t.Todo.At, fields{"steps": t.Todo.todos("text", running)})
 	}
-	for number := len(before.Steps); number < len(t.Steps); number++ {
-		step := t.Steps[number]
-		add(stepID(t, number), step.Kind, step.At, map[string]fields{
-			ranCommand: {"input": step.Text}, changedFile: {"fileName": step.Text, "diffStr": tourDiffs[step.Text]}, proposedPlan: {"markdown": step.Text},
-		}[step.Kind])
+	for number, step := range t.Steps {
+		if number >= len(before.Steps) || step != before.Steps[number] {
+			add(stepID(t, number), step.Kind, step.At, step2(step))
+		}
 	}
 	return events
+}
+
+func step2(step Step) fields {
+	item := map[string]fields{
+		ranCommand:   {"input": step.Text},
+		changedFile:  {"fileName": step.Text, "diffStr": tourDiffs[step.Text]},
+		proposedPlan: {"markdown": step.Text},
+	}[step.Kind]
+	item["status"], item["completedAt"] = completed, orNull(step.EndedAt)
+	if step.Running {
+		item["status"] = running
+	} else if step.Kind == ranCommand {
+		item["output"], item["exitCode"] = step.Output, 0
+	}
+	return item
+}
+
+func approvalStatus2(r Request) string {
+	switch {
+	case r.Status == "pending":
+		return "waiting"
+	case r.Status == cancelled || r.refused():
+		return cancelled
+	default:
+		return completed
+	}
+}
+
+// askedFor2 adds how the command or change that a turn asked for stands.
+func askedFor2(r Request, item fields) fields {
+	item["status"], item["completedAt"] = approvalStatus2(r), orNull(r.AnsweredAt)
+	switch {
+	case r.Status == "pending" || r.Lost:
+		item["status"], item["completedAt"] = running, nil
+	case item["status"] == completed && r.Kind != fileChange:
+		item["output"], item["exitCode"] = r.outcome()
+	}
+	return item
 }
 
 func request2(r Request) fields {

@@ -1,0 +1,51 @@
+package t3
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestCallsAreMatchedWithTheirApprovalsAndEnds(t *testing.T) {
+	for name, c := range map[string]struct {
+		activities string
+		want       []string
+	}{
+		"Claude Code's, which start empty and side by side": {`
+			{"kind":"tool.started","payload":{"itemType":"command_execution","detail":"Bash: {}"}},
+			{"kind":"tool.started","payload":{"itemType":"command_execution","detail":"Bash: {}"}},
+			{"kind":"approval.requested","payload":{"requestId":"r","requestKind":"command","detail":"Bash: git push -f"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"Bash: ls"}},
+			{"kind":"approval.resolved","payload":{"requestId":"r","decision":"decline"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"Bash: git push -f"}}`,
+			[]string{"Bash: git push -f: declined", "Bash: ls: completed"}},
+		"the same command, declined and then allowed": {`
+			{"kind":"tool.started","payload":{"itemType":"command_execution","detail":"make"}},
+			{"kind":"approval.requested","payload":{"requestId":"1","requestKind":"command","detail":"make"}},
+			{"kind":"approval.resolved","payload":{"requestId":"1","decision":"decline"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"make"}},
+			{"kind":"tool.started","payload":{"itemType":"command_execution","detail":"make"}},
+			{"kind":"approval.requested","payload":{"requestId":"2","requestKind":"command","detail":"make"}},
+			{"kind":"approval.resolved","payload":{"requestId":"2","decision":"accept"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"make"}}`,
+			[]string{"make: declined", "make: completed"}},
+		"a declined one that never ends, and the next": {`
+			{"kind":"approval.requested","payload":{"requestId":"1","requestKind":"command","detail":"rm -r x"}},
+			{"kind":"approval.resolved","payload":{"requestId":"1","decision":"decline"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"ls"}}`,
+			[]string{"rm -r x: declined", "ls: completed"}},
+		"one that fails, and one that is cut off": {`
+			{"kind":"tool.updated","payload":{"itemType":"web_search","detail":"a","data":{"toolCallId":"1"}}},
+			{"kind":"tool.updated","payload":{"itemType":"web_search","detail":"b","status":"failed","data":{"toolCallId":"2"}}},
+			{"kind":"tool.completed","payload":{"itemType":"web_search","data":{"toolCallId":"2"}}}`,
+			[]string{"a: interrupted", "b: failed"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			folded := protocol1{}.newDetail("thread")
+			require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"activities":[`+c.activities+`]}}}`)))
+			assert.Equal(t, c.want, steps(folded))
+		})
+	}
+}
