@@ -40,6 +40,9 @@ type Options struct {
 	Pair func(context.Context) (string, error)
 	// T3Transport replaces the network between the connector and T3.
 	T3Transport http.RoundTripper
+	// AgentEnvironment is what this machine's own agents are given. Program is the agentctl that serves their tools.
+	AgentEnvironment []string
+	Program          string
 	// ToolsFile replaces the folder's own file of tools.
 	ToolsFile tools.File
 	// Simulated is what is reported until T3 has said so itself.
@@ -76,13 +79,18 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer memory.Close()
+	own, err := options.openLocal()
+	if err != nil {
+		return err
+	}
+	defer own.Close()
 
 	group, life := errgroup.WithContext(ctx)
 	relay, keeper := link.New(state.Client, options.hello(memory.ID), options.Clock), awake.New()
 	x := &dispatcher{Options: options, life: life, journal: memory, link: relay, gateway: state.Client, status: &status{Options: options}}
 	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*context.CancelFunc{}
 	x.hosts, err = hosts.New(hosts.Config{
-		Hosts: []host.Host{t3.NewHost(options.Folder, options.T3())}, Replica: relay.Replica, ProjectIDs: options.Folder.projectIDsPath(), Log: options.Log,
+		Hosts: []host.Host{own, t3.NewHost(options.Folder, options.T3())}, Replica: relay.Replica, ProjectIDs: options.Folder.projectIDsPath(), Log: options.Log,
 		Described: func() { x.status.hostsChanged(*relay.Replica.Workspace()) }, Working: keeper.Set,
 	})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentcontroller/connector/agents"
+	"agentcontroller/connector/host/local"
 	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/jsonfile"
@@ -195,10 +196,12 @@ func (f Folder) Forget() (err error) {
 	f.sweep()
 	_ = dropEntries(strings.Fields(state.RetiredEntries)) // most likely gone already
 	entryErr := dropEntries(new(State).unused(state.keychainEntries()))
-	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.projectIDsPath(), f.lockPath(), filepath.Join(string(f), agents.SocketName)} {
+	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.projectIDsPath(), f.lockPath(),
+		string(f.Sharing()), f.Sharing().LockPath(), filepath.Join(string(f), agents.SocketName)} {
 		if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
 			err = errors.Join(err, removeErr)
 		}
 	}
-	return cmp.Or(err, os.RemoveAll(f.jobsPath()), entryErr) // which stops the jobs
+	err = errors.Join(err, os.RemoveAll(f.jobsPath()), local.Forget(f.threadsPath())) // which stop the jobs and the agents
+	return cmp.Or(err, entryErr)
 }

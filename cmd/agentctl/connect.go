@@ -23,6 +23,7 @@ func addStateDirFlag(command *cobra.Command, folder *connector.Folder) {
 type connectFlags struct {
 	folder                    connector.Folder
 	t3                        t3Flags
+	sharing                   sharingFlags
 	server, code, label       string
 	allowHTTP, replace, once  bool
 	keychain, noKeychain      bool
@@ -32,21 +33,22 @@ type connectFlags struct {
 func connectCommand() *cobra.Command {
 	var f connectFlags
 	command := &cobra.Command{
-		Use: "connect", Short: "Connect the T3 Code on this machine to a gateway", Args: cobra.NoArgs,
-		Long: "Connect the T3 Code on this machine to a gateway.\nThe first run needs --server and --code. Later runs need no flag.",
+		Use: "connect", Short: "Connect this machine's agents to a gateway", Args: cobra.NoArgs,
+		Long: "Connect this machine's agents to a gateway: those in the folders that you share, and T3 Code's.\nThe first run needs --server and --code. Later runs need no flag.",
 	}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
-		if f.code == "" && f.t3.pairingToken != "" {
+		if f.code == "" && (f.t3.pairingToken != "" || f.sharing.any()) {
 			f.folder = folderInUse(command, f.folder)
 		}
 		return f.run(ctx)
 	})
 	addStateDirFlag(command, &f.folder)
 	f.t3.addFlags(command)
+	f.sharing.addFlags(command)
 	flags := command.Flags()
 	flags.StringVar(&f.server, "server", "", "the gateway's address")
 	flags.StringVar(&f.code, "code", "", "a connect code from the gateway")
-	flags.StringVar(&f.label, "label", "", "a name for this connector (default: the machine's)")
+	flags.StringVar(&f.label, "label", "", "a name for this machine (default: its host name)")
 	flags.BoolVar(&f.allowHTTP, "allow-http", false, "permit plain HTTP to a private address")
 	flags.BoolVar(&f.replace, "replace", false, "use a new code on a machine that is already connected")
 	flags.BoolVar(&f.once, "once", false, "quit as soon as the gateway has answered")
@@ -80,8 +82,12 @@ func (f *connectFlags) run(ctx context.Context) error {
 		return errRunningByHand
 	}
 	options := f.t3.options(f.folder)
+	shared, err := f.sharing.save(ctx, f.folder.Sharing())
+	if err != nil {
+		return err
+	}
 	// T3 is reached first, so that a mistake there does not spend the code.
-	if err := reachT3(ctx, &state, options, f.code == ""); err != nil {
+	if err := reachT3(ctx, &state, options, f.code == "", shared); err != nil {
 		return err
 	}
 	if err := f.saveSettings(ctx, state); err != nil {
@@ -103,6 +109,10 @@ func (f *connectFlags) run(ctx context.Context) error {
 	}
 	if options.PairingToken != "" && f.folder.Running() {
 		say("Paired. The connector that is already running will use the new token.")
+		return nil
+	}
+	if f.sharing.any() && f.folder.Running() {
+		say("Saved. The connector that is already running takes this up within seconds.")
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -27,7 +27,7 @@ type disconnectFlags struct {
 func disconnectCommand() *cobra.Command {
 	var f disconnectFlags
 	command := &cobra.Command{
-		Use: "disconnect", Short: "Revoke this machine's connector, and delete its service and its state", Args: cobra.NoArgs,
+		Use: "disconnect", Short: "Revoke this machine's connector, and delete its service, its state and its own threads", Args: cobra.NoArgs,
 	}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
 		f.folder = folderInUse(command, f.folder)
@@ -52,7 +52,7 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 	case !state.Enrolled():
 		say("This machine is not connected.")
 		return installed.remove(ctx)
-	case !f.yes && !confirm(ctx, "Disconnect from "+state.Server+"?"):
+	case !f.yes && !confirm(ctx, "Disconnect from "+state.Server+"? This stops the agents that it runs, and deletes its copy of their threads."):
 		return errNotConfirmed
 	}
 	if f.revoke || !f.force {

@@ -27,13 +27,13 @@ func execute() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	root := &cobra.Command{
-		Use: "agentctl", Short: "Watch, prompt and unblock the coding agents in T3 Code",
+		Use: "agentctl", Short: "Watch, prompt and unblock your coding agents",
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(upCommand(), serveCommand(), connectCommand(), statusCommand(), doctorCommand(), disconnectCommand(),
 		sendCommand(), threadsCommand(), inboxCommand(), approveCommand(), loginCommand(), logoutCommand(), tokenCommand(), simulateCommand())
 	root.AddCommand(append(serviceCommands(), rotateCommand(), firmwareCommand(), mcpCommand(), toolsCommand())...)
-	root.AddCommand(backupCommand(), restoreCommand(), updateCommand())
+	root.AddCommand(projectCommand(), agentCommand(), backupCommand(), restoreCommand(), updateCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/host/local/drivers"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/service"
 )
@@ -109,7 +110,7 @@ func (s folderService) install(ctx context.Context) error {
 		err = s.halt(ctx)
 	}
 	if err == nil {
-		err = s.Install(ctx, program)
+		err = s.Install(ctx, program, drivers.Variables(thisMachine())...)
 	}
 	if err != nil {
 		return fmt.Errorf("the service was not installed: %w. This machine stays enrolled, so try again with no code", err)
@@ -139,6 +140,9 @@ func (s folderService) run(ctx context.Context) error {
 	err := s.Enter()
 	options := new(t3Flags).options(s.folder)
 	options.Log = slog.New(slog.NewJSONHandler(output, nil))
+	if err := s.SpareAgents(ctx); err != nil {
+		options.Log.Warn("Stopping this service will end its agents. Run agentctl connect --install-service again.", "error", err)
+	}
 	if err == nil {
 		err = connector.Run(ctx, options)
 	}

@@ -6,16 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/host/t3"
-	"agentcontroller/connector/link"
-	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/protocol"
 )
 
@@ -42,7 +36,7 @@ func folderInUse(command *cobra.Command, folder connector.Folder) connector.Fold
 	if command.Flags().Changed("state-dir") {
 		return folder
 	}
-	return likeliestFolder(folder, connector.Folder(filepath.Join(defaultDataDir(), wiring.ConnectorFolder)), connector.Folder(filepath.Join(defaultDataDir(), wiring.DemoConnectorFolder)))
+	return likeliestFolder(folder, upFolder(defaultDataDir()), demoFolder(defaultDataDir()))
 }
 
 func likeliestFolder(folders ...connector.Folder) connector.Folder {
@@ -88,10 +82,20 @@ func statusCommand() *cobra.Command {
 		case asJSON:
 			err = printJSON(report)
 		case report.Healthy:
-			say("Connected to %s as environment %s.\nT3 Code %s, protocol %d. %s", report.Server, report.EnvironmentID, report.Workspace.T3Version, report.Workspace.T3Protocol, report.Workspace.Detail)
+			report.print()
 		}
 		return cmp.Or(problem, err)
 	})
+}
+
+func (r statusReport) print() {
+	say("Connected to %s as environment %s.", r.Server, r.EnvironmentID)
+	if _, used := r.Workspace.HealthOf(protocol.HostLocal); used {
+		say("This machine's agents work in the folders that agentctl project list shows.")
+	}
+	if health, used := r.Workspace.HealthOf(protocol.HostT3); used {
+		say("T3 Code %s, protocol %d. %s", r.Workspace.T3Version, r.Workspace.T3Protocol, health.Detail)
+	}
 }
 
 func (r statusReport) problem() error {
@@ -105,110 +109,14 @@ func (r statusReport) problem() error {
 	case !r.Linked:
 		return fmt.Errorf("the connector is running, but not connected to %s: %s", r.Server, cmp.Or(r.LinkError, "it is still dialling"))
 	case r.Workspace == nil:
-		return errors.New("the connector is still looking for T3 Code")
+		return errors.New("the connector is still looking for its agents")
 	case r.Workspace.Health != protocol.HealthReady:
 		return errors.New(r.Workspace.Detail)
-	default:
-		return nil
 	}
-}
-
-type doctorReport struct {
-	Healthy bool          `json:"healthy"`
-	Checks  []doctorCheck `json:"checks"`
-}
-
-type doctorCheck struct {
-	ID     string `json:"id"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-}
-
-// check adds a result, and reports whether it passed.
-func (r *doctorReport) check(id string, err error, format string, args ...any) bool {
-	detail := fmt.Sprintf(format, args...)
-	if err != nil {
-		r.Healthy, detail = false, err.Error()
-	}
-	r.Checks = append(r.Checks, doctorCheck{ID: id, OK: err == nil, Detail: detail})
-	return err == nil
-}
-
-func doctorCommand() *cobra.Command {
-	return reportCommand("doctor", "Test each part of the connector's set-up, changing nothing", func(ctx context.Context, folder connector.Folder, state connector.State, asJSON bool) (err error) {
-		report := doctorReport{Healthy: true}
-		report.checkGateway(ctx, folder, state)
-		report.checkT3(ctx, folder, state)
-		if asJSON {
-			err = printJSON(report)
-		} else {
-			var rows [][]string
-			for _, c := range report.Checks {
-				rows = append(rows, []string{map[bool]string{true: "ok", false: "FAIL"}[c.OK], c.ID, c.Detail})
-			}
-			err = printTable(rows)
+	for _, listed := range r.Workspace.Hosts {
+		if listed.Health != protocol.HealthReady || (listed.Host == protocol.HostLocal && listed.Detail != "") {
+			return errors.New(listed.Detail)
 		}
-		if !report.Healthy {
-			return errors.New("some checks failed")
-		}
-		return err
-	})
-}
-
-func (r *doctorReport) checkGateway(ctx context.Context, folder connector.Folder, state connector.State) {
-	if !state.Enrolled() {
-		r.check("state", connector.ErrNotEnrolled, "")
-		return
 	}
-	r.check("state", nil, "%s", folder.StatePath())
-	info, err := os.Stat(folder.StatePath())
-	if err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		err = fmt.Errorf("others can read the connector's secrets. Run chmod 600 %s", folder.StatePath())
-	}
-	r.check("permissions", err, "only you can read the secrets")
-	readable := r.checkStorage(folder, state)
-	if state.Rotation != (connector.Rotation{}) {
-		r.check("rotation", errors.New("a rotation was cut short. Finish it with agentctl rotate"), "")
-	}
-	if r.check("cloud", state.Health(ctx), "%s answers", state.Server) && readable {
-		r.check("cloud_auth", state.WithWorkingSecret(ctx, link.Client.CheckCredential), "the gateway accepts this connector")
-	}
-}
-
-func (r *doctorReport) checkStorage(folder connector.Folder, state connector.State) bool {
-	_, err := folder.Load()
-	place := folder.StatePath()
-	if state.SecretEntry != "" {
-		place = "the OS keychain, under " + connector.KeychainService
-	} else if state.Storage == connector.StorageKeychain {
-		place += ", because no keychain took it"
-	}
-	return r.check("credential_storage", err, "the secret is in %s", place)
-}
-
-func (r *doctorReport) checkT3(ctx context.Context, folder connector.Folder, state connector.State) {
-	plain := func(err error) error {
-		if err == nil {
-			return nil
-		}
-		_, detail := t3.Diagnose(err)
-		return errors.New(detail)
-	}
-	access, err := t3.Find(ctx, state.T3Settings)
-	if !r.check("t3", plain(err), "version %s at %s", access.Descriptor.Version, access.Server.URL) {
-		return
-	}
-	options := new(t3Flags).options(folder)
-	options.Pair = func(context.Context) (string, error) { return "", errors.New("it has no token that works") }
-	access, err = connector.Reach(ctx, &state, options)
-	if !r.check("t3_auth", plain(err), "the token lasts until %s", access.Grant.ExpiresAt.Format(time.DateOnly)) {
-		return
-	}
-	session, err := t3.Open(ctx, access.Server, access.Descriptor, access.Grant.Token, state.Protocol, options.Clock)
-	version := 0
-	if err == nil {
-		version = session.Protocol
-		session.Close()
-	}
-	r.check("t3_capabilities", plain(err), "its threads can be read, by protocol %d", version)
+	return nil
 }

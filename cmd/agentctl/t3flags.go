@@ -17,6 +17,8 @@ import (
 
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/sharing"
+	"agentcontroller/shared/protocol"
 )
 
 const maxStartTimeoutMS = 600_000
@@ -41,6 +43,7 @@ func (f *t3Flags) addFlags(command *cobra.Command) {
 	flags.StringVar(&f.TokenFile, "t3-token-file", "", "a file with a T3 access token, used instead of pairing")
 	flags.StringVar(&f.pairingToken, "t3-pairing-token", "", "a one-use pairing token, or pairing link, from T3 Code")
 	flags.IntVar(&f.Protocol, "t3-protocol", 0, "1 or 2 (default: as T3 Code says)")
+	flags.BoolVar(&f.Off, "no-t3", false, "leave T3 Code alone, and drop its threads from the gateway (undo with --no-t3=false)")
 	flags.BoolVar(&f.Start, "start-t3", false, "start T3 Code, on loopback, whenever it is not running")
 	flags.BoolVar(&f.noStart, "no-start-t3", false, "undo --start-t3")
 	flags.IntVar(&f.StartTimeoutMS, "t3-start-timeout-ms", int(t3.DefaultStartTimeout.Milliseconds()), "how long a T3 Code that was started has to answer")
@@ -50,7 +53,9 @@ func (f *t3Flags) addFlags(command *cobra.Command) {
 }
 
 func (f *t3Flags) options(folder connector.Folder) connector.Options {
+	program, _ := os.Executable() // with none, agents go without our tools
 	return connector.Options{
+		AgentEnvironment: agentEnvironment(), Program: program,
 		Folder: folder, Clock: clockwork.NewRealClock(), Log: newLog(), Version: version(),
 		T3Token: strings.TrimSpace(os.Getenv("AGENT_CONTROLLER_T3_TOKEN")), PairingToken: pairingCredential(f.pairingToken),
 		TrustT3: f.URL != "" || f.port != 0,
@@ -77,6 +82,9 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 	state, unreadable := folder.Load()
 	if unreadable != nil && !errors.Is(unreadable, connector.ErrKeychain) {
 		return state, unreadable
+	}
+	if f.given("no-t3") {
+		state.Off = f.Off
 	}
 	if f.given("start-t3") || f.noStart {
 		state.Start = f.Start
@@ -111,9 +119,16 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 	return state, cmp.Or(err, unreadable)
 }
 
-// reachT3 pairs with T3, asking a person at the terminal when it must. A
-// connector that is enrolled goes on without it, and reports what is wrong.
-func reachT3(ctx context.Context, state *connector.State, options connector.Options, enrolled bool) error {
+// reachT3 pairs with T3, asking a person at the terminal when it must. A connector that
+// is enrolled, or that has shared folders, goes on without it, and reports what is wrong.
+func reachT3(ctx context.Context, state *connector.State, options connector.Options, enrolled bool, shared sharing.Settings) error {
+	alone := len(shared.Projects) > 0
+	if state.Off && !alone && !enrolled {
+		return misuse("--no-t3 needs a folder for this machine's own agents. Add --project DIR")
+	}
+	if state.Off {
+		return nil
+	}
 	if !enrolled || options.PairingToken != "" {
 		// This T3 is only for pairing. The connector, which may be another process, starts its own.
 		stop, err := t3.Start(ctx, state.T3Settings, options.T3())
@@ -133,8 +148,16 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	if err == nil || (enrolled && options.PairingToken == "") {
 		return nil
 	}
-	_, detail := t3.Diagnose(err)
-	return errors.New(detail)
+	health, detail := t3.Diagnose(err)
+	switch {
+	case options.PairingToken != "" || t3.InUse(state.T3Settings, state.Pairing):
+		return errors.New(detail)
+	case !alone:
+		return errors.New(detail + " To use Claude Code, Codex or another agent without T3 Code, add --project DIR")
+	case health != protocol.HealthStopped:
+		note("Going on without T3 Code. %s", detail)
+	}
+	return nil
 }
 
 // pairingCredential takes a token as people paste it, alone or inside T3's pairing link.

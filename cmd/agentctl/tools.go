@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -76,14 +74,10 @@ func completeSource(source *tools.Source, name string, words, variables []string
 	default:
 		return misuse("name the server's command after --, as in: agentctl tools add %s -- COMMAND", name)
 	}
-	if _, err := exec.LookPath(source.Command); err != nil {
-		return fmt.Errorf("%s cannot be run: %w", source.Command, errors.Unwrap(err))
+	if source.Command, err = commandFromAnywhere(source.Command); err != nil {
+		return err
 	}
-	// The connector runs in another folder. A bare command name is left to PATH.
-	if filepath.Base(source.Command) != source.Command {
-		source.Command, err = filepath.Abs(source.Command)
-	}
-	if source.Folder != "" && err == nil {
+	if source.Folder != "" {
 		source.Folder, err = filepath.Abs(source.Folder)
 	}
 	source.Env = map[string]string{}

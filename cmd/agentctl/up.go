@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,7 @@ import (
 	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
+	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/wire"
@@ -22,41 +25,49 @@ import (
 
 // How long the sign-in link waits for the workspace. A simulation is sure to come.
 const (
-	t3Patience   = 3 * time.Second
+	realPatience = 3 * time.Second
 	demoPatience = 30 * time.Second
 )
 
 type upFlags struct {
 	serveFlags
-	t3   t3Flags
-	demo bool
+	t3      t3Flags
+	sharing sharingFlags
+	label   string
+	demo    bool
 }
 
 func upCommand() *cobra.Command {
 	var flags upFlags
 	command := &cobra.Command{
-		Use: "up", Short: "Run the gateway and connect it to the T3 Code on this machine", Args: cobra.NoArgs,
-		Long: "Run the gateway and connect it to the T3 Code on this machine.\nWith no T3 Code found, or with --demo, the workspace is a simulation.",
+		Use: "up", Short: "Run the gateway and connect it to this machine's agents", Args: cobra.NoArgs,
+		Long: "Run the gateway and connect it to this machine's agents: those in the folders that you share, and T3 Code's.\nWith neither, or with --demo, the workspace is a simulation.",
 		RunE: action(func(ctx context.Context, _ []string) error { return flags.run(ctx) }),
 	}
 	flags.addFlags(command)
 	flags.t3.addFlags(command)
-	command.Flags().BoolVar(&flags.demo, "demo", false, "use a simulated workspace, even if T3 Code is running")
+	flags.sharing.addFlags(command)
+	command.Flags().StringVar(&flags.label, "label", "", "a name for this machine, when it is first connected (default: its host name)")
+	command.Flags().BoolVar(&flags.demo, "demo", false, "use a simulated workspace, even if there are real agents")
 	return command
 }
 
 func (f *upFlags) run(ctx context.Context) error {
-	options := f.t3.options(connector.Folder(filepath.Join(f.dataDir, wiring.ConnectorFolder)))
+	options := f.t3.options(upFolder(f.dataDir))
 	state, err := f.t3.load(options.Folder)
 	if err != nil {
 		return err
 	}
-	// Someone who has paired, or has said where T3 is, would rather wait for it than get a simulation.
-	if !f.demo && state.Secret == "" && state.T3Settings == (connector.T3Settings{}) {
-		_, err := t3.Find(ctx, state.T3Settings)
-		if f.demo = err != nil; f.demo {
-			note("No T3 Code is running on this machine. To use yours, start it and run this again.")
-		}
+	if err := inheritSharing(options.Folder); err != nil {
+		return err
+	}
+	shared, err := f.sharing.save(ctx, options.Folder.Sharing())
+	if err != nil {
+		return err
+	}
+	f.demo = f.demo || !hasRealWork(ctx, state, options.Folder.Sharing(), shared)
+	if shared, err = options.Folder.Sharing().Read(); err != nil || ctx.Err() != nil {
+		return err
 	}
 	h, err := f.host(ctx)
 	if err != nil {
@@ -70,12 +81,13 @@ func (f *upFlags) run(ctx context.Context) error {
 	group.Go(func() error { return h.serve(ctx) })
 	group.Go(func() (err error) {
 		h.sayAddresses()
-		label, _ := os.Hostname() // the gateway has a default
+		machine, _ := os.Hostname() // the gateway has a default
+		label := cmp.Or(strings.TrimSpace(f.label), machine)
 		if f.demo {
 			label = "Simulated workspace"
 			options, state, err = f.simulate(ctx, group)
-		} else if err = h.retireDemo(ctx, f.demoFolder()); err == nil {
-			err = reachT3(ctx, &state, options, state.Secret != "")
+		} else if err = h.retireDemo(ctx, demoFolder(f.dataDir)); err == nil {
+			err = reachT3(ctx, &state, options, state.Secret != "", shared)
 		}
 		if err == nil {
 			err = h.adopt(ctx, &state, label, options)
@@ -96,8 +108,30 @@ func (f *upFlags) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (f *upFlags) demoFolder() connector.Folder {
-	return connector.Folder(filepath.Join(f.dataDir, wiring.DemoConnectorFolder))
+// hasRealWork reports whether there is T3 Code, or an agent with a folder to work in. It may ask for one.
+// Someone who has paired, or has said where T3 is, would rather wait for it than get a simulation.
+func hasRealWork(ctx context.Context, state connector.State, file sharing.File, shared sharing.Settings) bool {
+	if t3.InUse(state.T3Settings, state.Pairing) {
+		return true
+	}
+	agents := installedAgents(shared)
+	if len(agents) > 0 && len(shared.Projects) > 0 {
+		return true
+	}
+	if !state.Off {
+		if _, err := t3.Find(ctx, state.T3Settings); err == nil {
+			return true
+		}
+	}
+	if len(agents) == 0 {
+		note("No coding agent was found on this machine. Install Claude Code, Codex, Gemini CLI or OpenCode, or start T3 Code, and run this again.")
+		return false
+	}
+	return offerFolders(ctx, file, agents)
+}
+
+func demoFolder(dataDir string) connector.Folder {
+	return connector.Folder(filepath.Join(dataDir, wiring.DemoConnectorFolder))
 }
 
 // retireDemo revokes an earlier simulation's connector, so that its cards and prompts do not wait for ever.
@@ -118,13 +152,13 @@ func (h *host) retireDemo(ctx context.Context, folder connector.Folder) error {
 // simulate starts a simulated T3, which has a connector and an environment of its own.
 func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options connector.Options, state connector.State, err error) {
 	baseDir := filepath.Join(f.dataDir, "demo", "t3")
-	options = new(t3Flags).options(f.demoFolder())
+	options = new(t3Flags).options(demoFolder(f.dataDir))
 	options.T3Token, options.Simulated, options.TrustT3 = "", true, true
 	options.Pair = func(context.Context) (string, error) { return sim.NewPairing(baseDir) }
 	if state, err = options.Folder.Load(); err != nil {
 		return options, state, err
 	}
-	server, err := sim.Open(sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock, Tools: simulatedTools(f.demoFolder)})
+	server, err := sim.Open(sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock, Tools: simulatedTools(func() connector.Folder { return demoFolder(f.dataDir) })})
 	if err != nil {
 		return options, state, err
 	}
@@ -160,7 +194,7 @@ func (h *host) adopt(ctx context.Context, state *connector.State, label string, 
 
 // welcome prints the link last, unless the workspace keeps it waiting: the console can say what is wrong.
 func (h *host) welcome(ctx context.Context, environmentID string, since wire.Time) error {
-	patience := t3Patience
+	patience := realPatience
 	if h.gateway.Settings.Demo {
 		patience = demoPatience
 	}

@@ -67,7 +67,7 @@ func (d *Desk) answer(ctx context.Context, q question) (a answer) {
 	case q.Route == "":
 		records, current := d.Records()
 		if !current {
-			return answer{Trouble: &trouble{Code: codeNoThread, Message: "The connector cannot see T3 Code's threads just now.", Passing: true}}
+			return answer{Trouble: &trouble{Code: codeNoThread, Message: "The connector cannot see its threads just now.", Passing: true}}
 		}
 		a.ThreadID, a.Trouble = threadIn(q.Folder, records)
 	case q.Route == fileRoute:

@@ -110,7 +110,7 @@ func (s *server) pause(ctx context.Context, length time.Duration) bool {
 var advice = map[string]string{
 	codeNoConnector: "Nothing was done. Tell the user to start agentctl connect, or agentctl up, on this machine. Go on with what you can do without it.",
 	codeNoGateway:   "Try again in a minute. If that fails too, tell the user that the Agent Controller gateway cannot be reached.",
-	codeNoThread:    "Nothing was done. These tools work only during a turn of a T3 Code thread. Tell the user so, and go on without them.",
+	codeNoThread:    "Nothing was done. These tools work only during a turn of a thread that Agent Controller shows. Tell the user so, and go on without them.",
 	codeCredential:  "Nothing was sent. Do not copy or rename it to get around that.",
 	codeAmbiguous:   "Nothing was done. Try again when the other thread's turn has ended, or tell the user that each thread needs a worktree of its own.",
 }

@@ -34,10 +34,10 @@ func threadIn(folder string, records []protocol.Record) (string, *trouble) {
 		case len(running) > 1:
 			return "", &trouble{Code: codeAmbiguous, Passing: true, Message: fmt.Sprintf("%d threads are running in %s, and nothing tells which of them is calling.", len(running), folder)}
 		case found:
-			return "", &trouble{Code: codeNoThread, Passing: true, Message: fmt.Sprintf("No T3 Code thread has a running turn in %s.", folder)}
+			return "", &trouble{Code: codeNoThread, Passing: true, Message: fmt.Sprintf("No thread has a running turn in %s.", folder)}
 		}
 	}
-	return "", &trouble{Code: codeNoThread, Passing: true, Message: fmt.Sprintf("%s is in no project or worktree of T3 Code's.", folder)}
+	return "", &trouble{Code: codeNoThread, Passing: true, Message: fmt.Sprintf("%s is in no project or worktree that the connector knows.", folder)}
 }
 
 // runningByPlace has an entry for every project and worktree, busy or not.

@@ -98,7 +98,8 @@ func (s *Service) Installed() bool { return exists(s.File()) }
 
 // Install pins a copy of a program, so that moving or rebuilding the original
 // changes nothing, and registers it. A service that exists must be stopped first.
-func (s *Service) Install(ctx context.Context, original string) error {
+// It keeps the usual variables of this shell, and those named.
+func (s *Service) Install(ctx context.Context, original string, variables ...string) error {
 	if !utf8.ValidString(s.stateDir) || strings.ContainsFunc(s.stateDir, unicode.IsControl) {
 		return fmt.Errorf("a service cannot use the folder %q, whose name is not plain text. Choose another with --state-dir", s.stateDir)
 	}
@@ -109,7 +110,7 @@ func (s *Service) Install(ctx context.Context, original string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.Pin(original), s.saveEnvironment()); err != nil {
+	if err := errors.Join(s.Pin(original), s.saveEnvironment(variables)); err != nil {
 		return err
 	}
 	fresh := !s.Installed()

@@ -20,6 +20,8 @@ type Driver interface {
 	// ID is its instanceId, and Name what people call it.
 	ID() string
 	Name() string
+	// Program is what must be on PATH.
+	Program() string
 	// Probe says whether the agent can run, with its models and capabilities. It leaves no process behind.
 	Probe(ctx context.Context) protocol.Provider
 	// Folders lists where the user has worked with it, by reading its files.

@@ -55,8 +55,8 @@ type Step struct {
 	// Status is one of protocol's Step statuses. A new command, change or step with none is running. Plans and errors have none.
 	Status   string
 	ExitCode *int
-	// Output replaces what has been printed.
-	Output string
+	// Output replaces what has been printed. So does the end of OutputFile, where the agent has put a long output there.
+	Output, OutputFile string
 	// Searching marks a step that only reads.
 	Searching bool
 	// Background marks a step that may outlast its turn, such as a subagent's.

@@ -19,8 +19,9 @@ type driver struct{ machine agent.Machine }
 // New returns the driver for the Codex on a machine's PATH.
 func New(machine agent.Machine) agent.Driver { return driver{machine: machine} }
 
-func (driver) ID() string   { return "codex-cli" }
-func (driver) Name() string { return "Codex" }
+func (driver) ID() string      { return "codex-cli" }
+func (driver) Name() string    { return "Codex" }
+func (driver) Program() string { return program }
 
 // Command is the same for every thread, whose settings go in its requests.
 func (driver) Command(agent.Launch) (agent.Command, error) { return appServer(), nil }

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentcontroller/connector/host/local"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/drivers"
+	"agentcontroller/connector/sharing"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/settings"
+)
+
+var secretSetting = regexp.MustCompile(`KEY|SECRET|TOKEN$`)
+
+// agentEnvironment is ours, less our own secrets and the mark of an agent that may have started us.
+func agentEnvironment() []string {
+	withheld := []string{"AGENT_CONTROLLER_T3_TOKEN", "CLAUDECODE"}
+	for _, setting := range settings.All() {
+		if secretSetting.MatchString(setting.Name) {
+			withheld = append(withheld, setting.Name)
+		}
+	}
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(withheld, name)
+	})
+}
+
+func thisMachine() agent.Machine {
+	home, _ := os.UserHomeDir() // with none, an agent says what it lacks
+	return agent.Machine{Environment: agentEnvironment(), Home: home}
+}
+
+// probeAgents asks each agent about itself, as the connector would.
+func probeAgents(ctx context.Context, shared sharing.Settings) (_ []protocol.Provider, err error) {
+	machine := thisMachine()
+	if machine.Scratch, err = os.MkdirTemp("", "agentctl"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(machine.Scratch)
+	ctx, cancel := context.WithTimeout(ctx, local.ProbeTimeout)
+	defer cancel()
+	all := drivers.All(machine, shared.Agents)
+	providers := make([]protocol.Provider, len(all))
+	var asking sync.WaitGroup
+	for i, driver := range all {
+		asking.Go(func() { providers[i] = local.Limit(driver.Probe(ctx), shared.AllowFullAccess) })
+	}
+	asking.Wait()
+	return providers, nil
+}
+
+func agentCommand() *cobra.Command {
+	return group("agent", "See this machine's coding agents, and add any that speaks ACP", agentListCommand(), agentAddCommand(), agentRemoveCommand())
+}
+
+func agentListCommand() *cobra.Command {
+	var asJSON bool
+	command := sharingSubcommand("list", "Ask each agent whether it can run", cobra.NoArgs, func(ctx context.Context, file sharing.File, _ []string) error {
+		shared, err := file.Read()
+		if err != nil {
+			return err
+		}
+		providers, err := probeAgents(ctx, shared)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(map[string]any{"agents": providers})
+		}
+		var rows [][]string
+		for _, provider := range providers {
+			rows = append(rows, []string{provider.InstanceID, cmp.Or(provider.Version, "-"), cmp.Or(provider.Message, "Ready.")})
+		}
+		return printTable(rows)
+	})
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func agentName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
+func agentAddCommand() *cobra.Command {
+	return sharingSubcommand("add NAME -- COMMAND [ARG...]", "Add an agent that speaks ACP on stdio, or change its command", cobra.MinimumNArgs(2),
+		func(ctx context.Context, file sharing.File, args []string) (err error) {
+			name, words := agentName(args[0]), args[1:]
+			if !sharing.AgentName.MatchString(name) {
+				return misuse("an agent's name is up to 40 letters, digits, dashes and underscores, not %q", args[0])
+			}
+			if slices.ContainsFunc(drivers.All(agent.Machine{}, nil), func(builtIn agent.Driver) bool { return builtIn.ID() == name }) {
+				return misuse("%s is built in, and needs no adding. Choose another name", name)
+			}
+			if words[0], err = commandFromAnywhere(words[0]); err != nil {
+				return err
+			}
+			err = file.Update(ctx, func(shared *sharing.Settings) error {
+				if shared.Agents == nil {
+					shared.Agents = map[string]sharing.Agent{}
+				}
+				if shared.Agents[name] = (sharing.Agent{Command: words, AddedAt: time.Now()}); len(shared.Agents) > sharing.MaxAgents {
+					return fmt.Errorf("at most %d agents can be added. Remove one first", sharing.MaxAgents)
+				}
+				return nil
+			})
+			if err == nil {
+				say("Added the agent %s. See whether it can run with agentctl agent list.", name)
+			}
+			return err
+		})
+}
+
+// commandFromAnywhere makes a program's path absolute, since the connector runs in another folder. A bare name is left to PATH.
+func commandFromAnywhere(program string) (string, error) {
+	if _, err := exec.LookPath(program); err != nil {
+		return "", fmt.Errorf("%s cannot be run: %w", program, errors.Unwrap(err))
+	}
+	if filepath.Base(program) == program {
+		return program, nil
+	}
+	return filepath.Abs(program)
+}
+
+func agentRemoveCommand() *cobra.Command {
+	return sharingSubcommand("remove NAME", "Remove an agent that was added. Its threads stay", cobra.ExactArgs(1), func(ctx context.Context, file sharing.File, args []string) error {
+		name := agentName(args[0])
+		err := file.Update(ctx, func(shared *sharing.Settings) error {
+			if _, added := shared.Agents[name]; !added {
+				return fmt.Errorf("no agent called %s has been added", name)
+			}
+			delete(shared.Agents, name)
+			return nil
+		})
+		if err == nil {
+			say("Removed the agent %s.", name)
+		}
+		return err
+	})
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentcontroller/connector"
+	"agentcontroller/connector/sharing"
+	"agentcontroller/shared/app/wiring"
+)
+
+// sharingFlags says what this machine's own agents may do. The settings are saved for later runs.
+type sharingFlags struct {
+	projects        []string
+	allowFullAccess bool
+	given           func(name string) bool
+}
+
+func (f *sharingFlags) addFlags(command *cobra.Command) {
+	f.given = command.Flags().Changed
+	command.Flags().StringArrayVar(&f.projects, "project", nil, "share a folder with this machine's agents, or each repository in it (repeatable, and saved)")
+	command.Flags().BoolVar(&f.allowFullAccess, "allow-full-access", false, "let the gateway start an agent that asks nothing (undo with --allow-full-access=false)")
+}
+
+func (f *sharingFlags) any() bool { return len(f.projects) > 0 || f.given("allow-full-access") }
+
+// save returns the settings as they then are.
+func (f *sharingFlags) save(ctx context.Context, file sharing.File) (sharing.Settings, error) {
+	if len(f.projects) > 0 {
+		if err := share(ctx, file, f.projects); err != nil {
+			return sharing.Settings{}, err
+		}
+	}
+	if f.given("allow-full-access") {
+		err := file.Update(ctx, func(shared *sharing.Settings) error {
+			shared.AllowFullAccess = f.allowFullAccess
+			return nil
+		})
+		if err != nil {
+			return sharing.Settings{}, err
+		}
+	}
+	return file.Read()
+}
+
+// share shares all of the typed folders, or none.
+func share(ctx context.Context, file sharing.File, typed []string) error {
+	var folders []string
+	for _, one := range typed {
+		resolved, err := sharing.Resolve(one)
+		if err != nil {
+			return err
+		}
+		folders = append(folders, resolved...)
+	}
+	err := file.Update(ctx, func(shared *sharing.Settings) error { return shared.Share(folders...) })
+	if err == nil {
+		note("Shared with this machine's agents:\n  %s", strings.Join(folders, "\n  "))
+	}
+	return err
+}
+
+func upFolder(dataDir string) connector.Folder {
+	return connector.Folder(filepath.Join(dataDir, wiring.ConnectorFolder))
+}
+
+// inheritSharing gives a new agentctl up what was shared before the machine had any connector.
+func inheritSharing(folder connector.Folder) error {
+	usual := connector.Folder(configDir())
+	if exists(string(folder.Sharing())) || !exists(string(usual.Sharing())) || exists(usual.StatePath()) {
+		return nil
+	}
+	if err := os.MkdirAll(string(folder), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(string(usual.Sharing()), string(folder.Sharing()))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// sharingSubcommand gives run the file of the connector in use. A simulation has none, so it stands for the connector of agentctl up.
+func sharingSubcommand(use, short string, check cobra.PositionalArgs, run func(ctx context.Context, file sharing.File, args []string) error) *cobra.Command {
+	var folder connector.Folder
+	command := &cobra.Command{Use: use, Short: short, Args: check}
+	command.RunE = action(func(ctx context.Context, args []string) error {
+		inUse, own := folderInUse(command, folder), upFolder(defaultDataDir())
+		simulated := inUse == demoFolder(defaultDataDir())
+		if simulated || (!command.Flags().Changed("state-dir") && !exists(inUse.StatePath()) && exists(string(own.Sharing()))) {
+			if err := inheritSharing(own); err != nil {
+				return err
+			}
+			inUse = own
+		}
+		err := run(ctx, inUse.Sharing(), args)
+		if err == nil && simulated && command.Name() == "add" && demoFolder(defaultDataDir()).Running() {
+			note("The simulated workspace is running. Start agentctl up again to use your own agents.")
+		}
+		return err
+	})
+	addStateDirFlag(command, &folder)
+	return command
+}
+
+func projectCommand() *cobra.Command {
+	add := sharingSubcommand("add DIR...", "Share a folder, or each repository in it", cobra.MinimumNArgs(1), share)
+	remove := sharingSubcommand("remove DIR", "Stop sharing a folder. Its agents are stopped, and its threads hidden", cobra.ExactArgs(1), unshare)
+	var asJSON bool
+	list := sharingSubcommand("list", "List the shared folders", cobra.NoArgs, func(_ context.Context, file sharing.File, _ []string) error {
+		shared, err := file.Read()
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return printJSON(map[string]any{"projects": append([]string{}, shared.Projects...), "allowFullAccess": shared.AllowFullAccess})
+		case len(shared.Projects) == 0:
+			note("No folder is shared. Share one with agentctl project add DIR.")
+		}
+		for _, folder := range shared.Projects {
+			say("%s", folder)
+		}
+		return nil
+	})
+	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return group("project", "Choose the folders that this machine's agents may work in", add, list, remove)
+}
+
+func unshare(ctx context.Context, file sharing.File, args []string) error {
+	var removed []string
+	err := file.Update(ctx, func(shared *sharing.Settings) (err error) {
+		removed, err = shared.Unshare(args[0])
+		return err
+	})
+	if err == nil {
+		note("No longer shared:\n  %s", strings.Join(removed, "\n  "))
+	}
+	return err
+}

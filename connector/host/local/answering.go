@@ -1,0 +1,86 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/shared/protocol"
+)
+
+const goAhead = "The plan is approved. Implement it."
+
+// answer passes on a decision, or the answers to a question.
+func (k *task) answer(t *thread) (protocol.Outcome, error) {
+	given := agent.Answer{Decision: k.Payload.Decision, Message: k.Payload.Message, Answers: map[string][]string{}}
+	for id, value := range k.Payload.Answers {
+		values, isList := value.([]any)
+		if !isList {
+			values = []any{value}
+		}
+		for _, one := range values {
+			given.Answers[id] = append(given.Answers[id], fmt.Sprint(one))
+		}
+	}
+	outcome := host.RequestClosed()
+	err := k.locked(t, nil, func() (err error) {
+		c, passed := t.card(k.Payload.RequestID), false
+		if given.Settings = t.Settings; c != nil && c.Left {
+			passed, err = true, k.answerByPrompt(t, *c, given)
+		} else if c != nil {
+			passed, err = k.answerAgent(t, given)
+		}
+		if passed {
+			outcome = host.Completed()
+		}
+		return err
+	})
+	return outcome, err
+}
+
+// answerAgent reports whether the agent still waited. A note that its answer cannot carry follows as a prompt.
+func (k *task) answerAgent(t *thread, given agent.Answer) (bool, error) {
+	if t.process == nil || t.process.session == nil || t.process.lost || t.Run.Ending != "" {
+		return false, nil
+	}
+	frame, carried := t.process.session.Answer(k.Payload.RequestID, given)
+	if frame == nil {
+		return false, nil
+	}
+	if given.Message != "" && !carried {
+		if err := t.enqueue(prompt{Steer: true}, k.note(given.Message)); err != nil {
+			return false, err
+		}
+	}
+	if !t.send(answerTag+k.ID, frame) {
+		return false, errors.New("the agent ended as it was answered")
+	}
+	return true, nil
+}
+
+// note is a prompt that no command follows, so the end of its turn is news of its own.
+func (k *task) note(text string) agent.Prompt {
+	return agent.Prompt{MessageID: "note_" + k.ID, Text: text}
+}
+
+func (k *task) answerByPrompt(t *thread, c card, given agent.Answer) error {
+	next, text := prompt{Steer: true}, given.Message
+	switch {
+	case c.Kind == protocol.BlockerQuestion:
+		for _, question := range c.Questions {
+			text += fmt.Sprintf("%s\n%s\n\n", question.Question, strings.Join(given.Answers[question.ID], ", "))
+		}
+	case given.Decision == protocol.DecisionAccept || given.Decision == protocol.DecisionAcceptForSession:
+		next, text = prompt{InteractionMode: protocol.InteractionDefault}, goAhead
+	}
+	if text != "" {
+		if err := t.enqueue(next, k.note(strings.TrimSpace(text))); err != nil {
+			return err
+		}
+	}
+	t.Close(c.RequestID, true)
+	t.noteAnswer(k.ID)
+	return t.save()
+}

@@ -1,0 +1,129 @@
+package claude
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/keeper"
+)
+
+// Claude Code's own files, which are only ever read.
+
+// headBytes is how far into a session's file its folder is looked for.
+const headBytes = 256 << 10
+
+var (
+	versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)
+	folderField    = regexp.MustCompile(`"cwd":("(?:[^"\\]|\\.)*")`)
+)
+
+// sessionFolders has a folder of sessions for each folder that it has worked in.
+func (d driver) sessionFolders() (folders []string) {
+	root := filepath.Join(cmp.Or(d.machine.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(d.machine.Home, ".claude")), "projects")
+	entries, _ := os.ReadDir(root) // there is none before its first session
+	for _, entry := range entries {
+		folders = append(folders, filepath.Join(root, entry.Name()))
+	}
+	return folders
+}
+
+// sessionFile returns nothing for a session that Claude Code does not have.
+func (d driver) sessionFile(sessionID string) string {
+	if sessionID == "" {
+		return ""
+	}
+	for _, folder := range d.sessionFolders() {
+		path := filepath.Join(folder, sessionID+".jsonl")
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// projects is what Claude Code remembers of each folder that it was opened in.
+func (d driver) projects() map[string]gjson.Result {
+	data, _ := os.ReadFile(filepath.Join(cmp.Or(d.machine.Getenv("CLAUDE_CONFIG_DIR"), d.machine.Home), ".claude.json")) // with none, nothing is trusted
+	return gjson.GetBytes(data, "projects").Map()
+}
+
+// trusts reports whether the user has told Claude Code to trust a folder, or one around it in the same repository.
+func (d driver) trusts(folder string) bool {
+	projects := d.projects()
+	for inner := ""; folder != inner; inner, folder = folder, filepath.Dir(folder) {
+		if projects[filepath.ToSlash(folder)].Get("hasTrustDialogAccepted").Bool() {
+			return true
+		}
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			return false
+		}
+	}
+	return false
+}
+
+// Folders implements agent.Driver.
+func (d driver) Folders() (folders []agent.Folder) {
+	for path := range d.projects() {
+		folders = append(folders, agent.Folder{Path: filepath.FromSlash(path)})
+	}
+	for _, sessions := range d.sessionFolders() {
+		var newest agent.Folder
+		entries, _ := os.ReadDir(sessions) // what cannot be read is not offered
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".jsonl" && info.ModTime().After(newest.UsedAt) {
+				newest = agent.Folder{Path: filepath.Join(sessions, entry.Name()), UsedAt: info.ModTime()}
+			}
+		}
+		if newest.Path = folderOfSession(newest.Path); newest.Path != "" {
+			folders = append(folders, newest)
+		}
+	}
+	return folders
+}
+
+func folderOfSession(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, headBytes)) // what was read may still name it
+	if match := folderField.FindSubmatch(head); match != nil {
+		return gjson.ParseBytes(match[1]).Str
+	}
+	return ""
+}
+
+// Has implements agent.Driver. A prompt is in the file under its own uuid or, if it joined a turn, as a source_uuid.
+func (d driver) Has(ctx context.Context, launch agent.Launch, messageID string) host.Landing {
+	path := d.sessionFile(cmp.Or(launch.SessionID, uuidOf(launch.RunID)))
+	if path == "" {
+		return host.NotLanded
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return host.CannotTell
+	}
+	defer file.Close()
+	id, rows := uuidOf(messageID), bufio.NewScanner(file)
+	rows.Buffer(nil, keeper.MaxLineBytes)
+	for rows.Scan() && ctx.Err() == nil {
+		if row := rows.Bytes(); bytes.Contains(row, []byte(id)) && (gjson.GetBytes(row, "uuid").Str == id || gjson.GetBytes(row, "attachment.source_uuid").Str == id) {
+			return host.Landed
+		}
+	}
+	if rows.Err() != nil || ctx.Err() != nil {
+		return host.CannotTell
+	}
+	return host.NotLanded
+}

@@ -1,0 +1,193 @@
+package local
+
+import (
+	"fmt"
+	"slices"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/shared/protocol"
+)
+
+// A thread is its session's agent.Thread. These methods change only its state: what follows from that is done as it is unlocked.
+
+const (
+	maxLeftCards    = 32
+	maxKeptSubtasks = 128
+	maxKeptAnswers  = 64
+)
+
+// Identify implements agent.Thread.
+func (t *thread) Identify(sessionID string) {
+	if t.Run.SessionID, t.dirty = sessionID, true; t.Run.Worked {
+		t.SessionID = sessionID
+	}
+}
+
+// Switch implements agent.Thread.
+func (t *thread) Switch(runtimeMode, interactionMode string) {
+	t.Settings = (&prompt{RuntimeMode: runtimeMode, InteractionMode: interactionMode}).on(t.Settings)
+	t.touch()
+}
+
+// AsksNothing implements agent.Thread.
+func (t *thread) AsksNothing() {
+	t.Switch(protocol.ModeFullAccess, "")
+	t.host.noteAsksNothing(t.Agent)
+}
+
+// Take implements agent.Thread.
+func (t *thread) Take(messageID string) {
+	p := t.prompt(messageID)
+	if p == nil || p.Stage == taken {
+		return
+	}
+	p.Stage, p.Steered = taken, t.turnRuns()
+	t.Run.Worked, t.SessionID = true, t.Run.SessionID
+	if !p.Steered {
+		t.beginTurn(messageID, protocol.Origin(messageID))
+		t.closeCards(func(c card) bool { return c.Left && c.RequestKind == protocol.RequestPlan })
+	} else if protocol.Origin(messageID) == protocol.OriginGateway {
+		t.Turn.Origin = protocol.OriginGateway
+	}
+	body, err := t.host.store.prompt(t.ID, messageID)
+	if err != nil {
+		t.host.Log.Warn("A prompt is missing from its thread's history.", "thread", t.ID, "error", err)
+	}
+	t.entry(messageID, "user", protocol.EntryMessage).setText(body.Text)
+	t.unsaved.prompts[messageID] = nil
+	t.stepChanges++
+	t.touch()
+}
+
+// Refuse implements agent.Thread.
+func (t *thread) Refuse(messageID, cause string) {
+	switch p := t.prompt(messageID); {
+	case p == nil || p.Stage != sent:
+	case t.Run.Interrupted:
+		t.endPrompt(p, host.Interrupted())
+	case p.SentAsSteer:
+		p.Stage, p.Steer, t.dirty = queued, false, true
+	default:
+		t.failPrompt(p, "agent_refused", cause)
+	}
+	t.Run.Interrupted = t.Run.Interrupted && (t.turnRuns() || len(t.at(sent)) > 0)
+}
+
+// BeginTurn implements agent.Thread. No command waits for such a turn, so its end is news as one typed at the laptop is.
+func (t *thread) BeginTurn() {
+	if !t.turnRuns() {
+		t.beginTurn(fmt.Sprint("turn_", t.Run.Launch.RunID, "_", t.process.Offset), protocol.OriginLaptop)
+	}
+}
+
+func (t *thread) beginTurn(id, origin string) {
+	t.Turn, t.Stopped = &turn{ID: id, State: protocol.TurnRunning, Origin: origin}, false
+	t.touch()
+}
+
+// EndTurn implements agent.Thread.
+func (t *thread) EndTurn(state, cause string) {
+	if !t.turnRuns() {
+		return
+	}
+	t.finishEntries(func(e *entry) bool { return !e.Background })
+	fate := host.Fate{Status: protocol.StatusCompleted}
+	switch state {
+	case protocol.TurnInterrupted:
+		fate = host.Interrupted()
+	case protocol.TurnError:
+		fate = host.TurnFailed(cause)
+		t.Turn.Cause = fate.Detail
+		t.Step(agent.Step{ID: "error_" + t.Turn.ID, Kind: protocol.EntryError, Text: fate.Detail})
+	}
+	for _, p := range t.at(taken) {
+		t.endPrompt(p, fate)
+	}
+	t.Turn.State = state
+	t.Run.Interrupted = t.Run.Interrupted && len(t.at(sent)) > 0
+	t.touch()
+}
+
+// Subtask implements agent.Thread.
+func (t *thread) Subtask(task host.Subtask) {
+	t.Subtasks = append(slices.DeleteFunc(t.Subtasks, func(known host.Subtask) bool { return known.ID == task.ID }), task)
+	if over := slices.IndexFunc(t.Subtasks, func(known host.Subtask) bool { return !known.Active() }); over >= 0 && len(t.Subtasks) > maxKeptSubtasks {
+		t.Subtasks = slices.Delete(t.Subtasks, over, over+1)
+	}
+	t.touch()
+}
+
+// Ask implements agent.Thread.
+func (t *thread) Ask(blocker protocol.Blocker) { t.open(card{Blocker: blocker}) }
+
+// Leave implements agent.Thread.
+func (t *thread) Leave(blocker protocol.Blocker) {
+	if left := slices.DeleteFunc(slices.Clone(t.Cards), card.waits); len(left) >= maxLeftCards {
+		t.Close(left[0].RequestID, false)
+	}
+	t.open(card{Blocker: blocker, Left: true})
+}
+
+func (t *thread) open(c card) {
+	if t.card(c.RequestID) != nil || t.Run.Ending == stopping {
+		return
+	}
+	c.Blocker = host.Tidy(c.Blocker)
+	c.ThreadID, c.Host, c.RequestedAt = t.ID, protocol.HostLocal, stamp(t.now)
+	c.TakesMessage = c.Kind == protocol.BlockerApproval
+	if t.Turn != nil {
+		c.TurnID = t.Turn.ID
+	}
+	t.Cards = append(t.Cards, c)
+	t.touch()
+}
+
+func (t *thread) card(requestID string) *card {
+	for _, c := range t.Cards {
+		if c.RequestID == requestID {
+			return &c
+		}
+	}
+	return nil
+}
+
+// Close implements agent.Thread.
+func (t *thread) Close(requestID string, answered bool) {
+	if t.card(requestID) != nil {
+		t.Cards = slices.DeleteFunc(t.Cards, func(c card) bool { return c.RequestID == requestID })
+		t.closed = append(t.closed, host.BlockerTombstone(t.ID, requestID, answered))
+		t.touch()
+	}
+}
+
+func (t *thread) closeCards(dead func(card) bool) {
+	for _, c := range slices.Clone(t.Cards) {
+		if dead(c) {
+			t.Close(c.RequestID, false)
+		}
+	}
+}
+
+func (t *thread) noteAnswer(id string) {
+	t.Answers, t.dirty = append(t.Answers[max(len(t.Answers)-maxKeptAnswers, 0):], id), true
+}
+
+// deaf is the thread of a session that folds again what its thread already has.
+type deaf struct{}
+
+func (deaf) Identify(string)        {}
+func (deaf) Switch(_, _ string)     {}
+func (deaf) AsksNothing()           {}
+func (deaf) Take(string)            {}
+func (deaf) Refuse(_, _ string)     {}
+func (deaf) BeginTurn()             {}
+func (deaf) EndTurn(_, _ string)    {}
+func (deaf) Write(_, _ string)      {}
+func (deaf) Say(_, _ string)        {}
+func (deaf) Step(agent.Step)        {}
+func (deaf) Print(_, _ string)      {}
+func (deaf) Subtask(host.Subtask)   {}
+func (deaf) Ask(protocol.Blocker)   {}
+func (deaf) Leave(protocol.Blocker) {}
+func (deaf) Close(string, bool)     {}

@@ -1,0 +1,238 @@
+// Package local is the host that runs agents itself: Claude Code, Codex and any that speak ACP.
+//
+// It owns what its drivers share: the threads, a queue for each, their transcripts, and the
+// agents' processes. A keeper holds each process and records its lines. A thread is stored with
+// the offset up to which it has folded that record, so after a crash it folds the rest, and goes on.
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/keeper"
+	"agentcontroller/connector/sharing"
+	"agentcontroller/shared/protocol"
+)
+
+const rereadEvery = 2 * time.Second
+
+// Config is how the host runs.
+type Config struct {
+	// Dir is absolute. It is made when a folder is first shared.
+	Dir     string
+	Sharing sharing.File
+	// Environment is what agents are given.
+	Environment []string
+	Drivers     func(machine agent.Machine, added map[string]sharing.Agent) []agent.Driver
+	// Tools, if set, returns the command of a thread's MCP server.
+	Tools func(threadID string) []string
+	Clock clockwork.Clock
+	Log   *slog.Logger
+}
+
+// Host implements host.Host. A thread's lock is taken before the host's.
+type Host struct {
+	Config
+	machine agent.Machine
+	// life ends with Close, and working is what Close waits for.
+	life    context.Context
+	end     context.CancelFunc
+	working sync.WaitGroup
+	// processes counts the agents that run.
+	processes atomic.Int32
+	// rereading keeps changes of the settings in order.
+	rereading sync.Mutex
+
+	mu sync.Mutex
+	// store is nil until a folder has been shared. Until then, no agent is looked for.
+	store    *store
+	settings sharing.Settings
+	drivers  []agent.Driver
+	probes   map[string]*probe
+	threads  map[string]*thread
+	// shown has the records of each thread that is not archived, and sink is set once the host runs.
+	shown map[string]shownThread
+	sink  host.Sink
+	// grown is closed, and replaced, when a thread is made.
+	grown chan struct{}
+}
+
+type shownThread struct {
+	folder  string
+	records []protocol.Record
+}
+
+// Open reads the threads, and takes up the agents that still run.
+func Open(config Config) (*Host, error) {
+	home, _ := os.UserHomeDir() // with none, an agent says what it lacks
+	h := &Host{
+		Config: config, machine: agent.Machine{Environment: config.Environment, Home: home, Scratch: filepath.Join(config.Dir, "scratch")},
+		probes: map[string]*probe{}, threads: map[string]*thread{}, shown: map[string]shownThread{}, grown: make(chan struct{}),
+	}
+	h.life, h.end = context.WithCancel(context.Background())
+	_, err := os.Stat(storePath(h.Dir))
+	if err := h.reread(!errors.Is(err, fs.ErrNotExist)); err != nil {
+		h.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+// Name implements host.Host.
+func (h *Host) Name() string { return protocol.HostLocal }
+
+// Changed implements host.Host.
+func (h *Host) Changed() <-chan struct{} { return nil }
+
+// Ping implements host.Host.
+func (h *Host) Ping(context.Context) error { return nil }
+
+// Claims implements host.Host.
+func (h *Host) Claims(threadID, instanceID string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.threads[threadID] != nil || (len(h.settings.Projects) > 0 && h.driverLocked(instanceID) != nil)
+}
+
+// Run implements host.Host.
+func (h *Host) Run(ctx context.Context, sink host.Sink) error {
+	h.mu.Lock()
+	h.sink = sink
+	h.showAll()
+	h.mu.Unlock()
+	ticker := h.Clock.NewTicker(rereadEvery)
+	defer ticker.Stop()
+	for warned := ""; ; {
+		select {
+		case <-ticker.Chan():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := h.reread(false); err != nil && err.Error() != warned {
+			warned = err.Error()
+			h.Log.Warn("What is shared stays as it was.", "error", err)
+		}
+	}
+}
+
+// Close lets go of the agents that work, which go on, and ends those that are idle.
+func (h *Host) Close() {
+	h.end()
+	for _, t := range h.allThreads() {
+		t.letGo()
+	}
+	h.working.Wait()
+	if h.store != nil {
+		h.store.close()
+	}
+}
+
+// reread takes up a change of the settings. The store is opened once anything is shared, or if it exists.
+func (h *Host) reread(hasStore bool) error {
+	h.rereading.Lock()
+	defer h.rereading.Unlock()
+	settings, err := h.Sharing.Read()
+	if err != nil {
+		return err
+	}
+	opening := h.store == nil && (hasStore || len(settings.Projects) > 0)
+	if !opening && reflect.DeepEqual(settings, h.settings) {
+		return nil
+	}
+	if opening {
+		if err := h.openStore(); err != nil {
+			return err
+		}
+	}
+	h.mu.Lock()
+	h.settings, h.drivers = settings, h.Drivers(h.machine, settings.Agents)
+	h.startProbes(func(p *probe) bool { return !p.fresh })
+	h.mu.Unlock()
+	for _, t := range h.allThreads() {
+		t.review()
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.showAll()
+	return nil
+}
+
+func (h *Host) openStore() error {
+	if err := os.MkdirAll(h.machine.Scratch, 0o700); err != nil {
+		return err
+	}
+	opened, contents, err := openStore(h.Dir, h.Clock.Now())
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.store, h.probes = opened, contents.probes
+	var inUse []string
+	for _, stored := range contents.threads {
+		h.threads[stored.ID] = newThread(h, stored)
+		if stored.Run != nil {
+			inUse = append(inUse, stored.Run.Launch.RunID)
+		}
+	}
+	return endRuns(h.Dir, inUse)
+}
+
+func runsFolder(dir string) string { return filepath.Join(dir, "runs") }
+
+// endRuns ends every agent but those named, and deletes what it has left.
+func endRuns(dir string, except []string) (err error) {
+	entries, _ := os.ReadDir(runsFolder(dir)) // there is none before the first run
+	for _, entry := range entries {
+		if !slices.Contains(except, entry.Name()) {
+			run := keeper.Attach(filepath.Join(runsFolder(dir), entry.Name()))
+			run.Kill()
+			<-run.Gone
+			err = errors.Join(err, run.Remove())
+		}
+	}
+	return err
+}
+
+// Forget ends the agents of a host that is not running, and deletes its threads. The agents' own files stay.
+func Forget(dir string) error {
+	if _, err := os.Stat(storePath(dir)); err != nil {
+		return nil //nolint:nilerr // then the folder is not ours
+	}
+	if err := endRuns(dir, nil); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+func (h *Host) allThreads() []*thread {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.threads))
+}
+
+func (h *Host) thread(id string) *thread {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.threads[id]
+}
+
+func (h *Host) shares(folder string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.settings.Shares(folder)
+}

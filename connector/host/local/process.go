@@ -1,0 +1,392 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/keeper"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	maxProcesses = 64
+	// An agent has readyWithin to start or take new settings, and interruptWithin to end its turn when asked.
+	readyWithin     = 2 * time.Minute
+	interruptWithin = 5 * time.Second
+	idleLife        = 10 * time.Minute
+	// lookWithin bounds the look for a doubtful prompt in the agent's own history.
+	lookWithin = 3 * time.Second
+	// An idle agent whose record has passed maxSpoolBytes is ended, which bounds the work of a restart.
+	maxSpoolBytes = 64 << 20
+	// maxUnsavedEntries bounds what a long turn keeps in memory.
+	maxUnsavedEntries = 32
+)
+
+// Tags of the lines that we send. The first two are followed by an id.
+const (
+	promptTag    = "prompt "
+	answerTag    = "answer "
+	interruptTag = "interrupt"
+)
+
+// Why we end a process.
+const (
+	// retiring is for one that is idle, or must start anew.
+	retiring = "retiring"
+	stopping = "stopping"
+	failing  = "failing"
+)
+
+// run is what is stored of an agent's process.
+type run struct {
+	Launch agent.Launch `json:"launch"`
+	// For is the prompt that it was started for.
+	For string `json:"for"`
+	// Offset is how much of the keeper's record the thread has folded.
+	Offset int64 `json:"offset"`
+	// SessionID is the conversation as the agent last named it. Worked is true once it has taken a prompt.
+	SessionID string `json:"sessionId,omitempty"`
+	Worked    bool   `json:"worked,omitempty"`
+	// Interrupted is true from an interrupt until the agent has obeyed.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Ending is set once we end it, and Cause says why it is failing.
+	Ending string `json:"ending,omitempty"`
+	Cause  string `json:"cause,omitempty"`
+}
+
+// process is our hold on a run.
+type process struct {
+	*keeper.Run
+	driver  agent.Driver
+	session agent.Session
+	// hearer is the session's way to the thread. It is deaf to what the thread has folded before.
+	hearer struct{ agent.Thread }
+	ready  bool
+	// seenAlive is false for one that ended while no connector ran, perhaps with the machine. lost is true once its keeper has.
+	seenAlive, lost bool
+	// timer runs while the process is in the state that timing names.
+	timer  clockwork.Timer
+	timing string
+}
+
+// start reports whether the queue can move on at once.
+func (t *thread) start(first *prompt) bool {
+	driver := t.host.driver(t.Agent)
+	if driver == nil || t.host.life.Err() != nil {
+		return false
+	}
+	if err := t.launch(driver, first); err != nil {
+		t.Run = nil
+		t.failPrompt(first, "agent_start_failed", fmt.Sprintf("%s could not start: %s.", driver.Name(), strings.TrimSuffix(err.Error(), ".")))
+	}
+	return true
+}
+
+func (t *thread) launch(driver agent.Driver, first *prompt) error {
+	if t.host.processes.Load() >= maxProcesses {
+		return fmt.Errorf("%d agents are running on this machine, which is the limit. Stop some threads", maxProcesses)
+	}
+	// What was shared is the folder, not whatever a link in its place now leads to.
+	if real, err := filepath.EvalSymlinks(t.Folder); err != nil || real != t.Folder {
+		return fmt.Errorf("the folder %s has been moved or deleted", t.Folder)
+	}
+	launch := agent.Launch{RunID: rand.Text(), Folder: t.Folder, SessionID: t.SessionID, Settings: t.Settings}
+	if t.host.Tools != nil {
+		launch.Tools = t.host.Tools(t.ID)
+	}
+	command, err := driver.Command(launch)
+	if err != nil {
+		return err
+	}
+	t.Run = &run{Launch: launch, For: first.MessageID, SessionID: t.SessionID}
+	t.touch()
+	if err := t.save(); err != nil {
+		return err
+	}
+	environment := slices.Concat(t.host.Environment, []string{"PWD=" + t.Folder}, command.Variables)
+	held, err := keeper.Start(t.runFolder(), t.Folder, command.Words, environment)
+	if err != nil {
+		_ = os.RemoveAll(t.runFolder()) // or else the next start does
+		return err
+	}
+	t.hold(held, driver)
+	return nil
+}
+
+func (t *thread) runFolder() string { return filepath.Join(runsFolder(t.host.Dir), t.Run.Launch.RunID) }
+
+// resume takes up the run that an earlier connector started.
+func (t *thread) resume() {
+	t.hold(keeper.Attach(t.runFolder()), t.host.driver(t.Agent))
+	if t.process.driver == nil {
+		t.endProcess(failing, fmt.Sprintf("The agent %q has been removed from this machine.", t.Agent))
+	} else if t.Run.Ending != "" {
+		t.signalEnd()
+	}
+}
+
+func (t *thread) hold(held *keeper.Run, driver agent.Driver) {
+	p := &process{Run: held, driver: driver}
+	select {
+	case <-held.Gone:
+		p.lost = true
+	default:
+		p.seenAlive = true
+	}
+	if p.hearer.Thread = (deaf{}); driver != nil {
+		p.session = driver.Session(t.Run.Launch, &p.hearer)
+	}
+	t.process = p
+	t.host.processes.Add(1)
+	t.catchUp()
+	t.host.working.Go(func() { t.follow(p) })
+}
+
+// follow takes the lock whenever the agent has said more, until its keeper has gone.
+func (t *thread) follow(p *process) {
+	defer t.host.processes.Add(-1)
+	for {
+		select {
+		case <-p.Grown:
+			t.lock()
+			t.catchUp()
+			t.unlock()
+		case <-p.Gone:
+			t.bury(p)
+			return
+		}
+	}
+}
+
+// catchUp folds what is new in the keeper's record.
+func (t *thread) catchUp() {
+	p, folded, now := t.process, t.Run.Offset, t.now
+	if t.gone {
+		return
+	}
+	p.Read(func(line keeper.Line) {
+		if line.End > folded {
+			t.now, p.hearer.Thread = line.At, t
+			t.foldOwn(line)
+		}
+		if p.session == nil || !gjson.Valid(line.Text) {
+			return
+		}
+		if frame := gjson.Parse(line.Text); line.Sent {
+			p.session.Sent(frame)
+		} else if frame.IsObject() {
+			p.session.Heard(frame)
+		}
+	})
+	t.now, t.Run.Offset = now, max(p.Offset, folded)
+	if len(t.unsaved.ends) > 0 || len(t.unsaved.entries) > maxUnsavedEntries {
+		t.saveOrWarn()
+	}
+}
+
+// foldOwn notes what a line means whatever the agent.
+func (t *thread) foldOwn(line keeper.Line) {
+	messageID, isPrompt := strings.CutPrefix(line.Tag, promptTag)
+	answerID, isAnswer := strings.CutPrefix(line.Tag, answerTag)
+	switch {
+	case line.TooLong:
+		text := fmt.Sprintf("The agent sent a message of more than %d MiB, which was left out.", keeper.MaxLineBytes>>20)
+		t.Step(agent.Step{ID: fmt.Sprint("long_", t.Run.Launch.RunID, line.End), Kind: protocol.EntryError, Text: text})
+	case isPrompt && t.prompt(messageID) != nil:
+		p := t.prompt(messageID)
+		p.Stage, p.SentAsSteer, t.dirty = sent, t.turnRuns(), true
+	case isAnswer:
+		t.noteAnswer(answerID)
+		t.restartSteps()
+	case line.Tag == interruptTag:
+		t.Run.Interrupted, t.dirty = t.turnRuns() || len(t.at(sent)) > 0, true
+	}
+}
+
+// send gives the agent a frame, and folds it. If that fails, the process is about to be buried.
+func (t *thread) send(tag string, frame agent.Frame) bool {
+	line, err := json.Marshal(frame)
+	if err != nil {
+		t.endProcess(failing, "A message for the agent could not be written: "+err.Error())
+		return false
+	}
+	t.process.lost = t.process.Send(tag, append(line, '\n'), strings.HasPrefix(tag, promptTag)) != nil
+	t.catchUp()
+	return !t.process.lost
+}
+
+// endProcess ends the agent, if there is one. A stop outranks any other reason.
+func (t *thread) endProcess(why, cause string) {
+	if t.process == nil || (t.Run.Ending != "" && why != stopping) {
+		return
+	}
+	t.Run.Ending, t.Run.Cause, t.dirty = why, cause, true
+	t.saveOrWarn()
+	t.signalEnd()
+}
+
+func (t *thread) signalEnd() {
+	if t.Run.Ending == retiring {
+		t.process.Retire()
+	} else {
+		t.process.Kill()
+	}
+}
+
+// setTimer bounds the state that the process is in.
+func (t *thread) setTimer() {
+	p := t.process
+	if p == nil {
+		return
+	}
+	var timing, why, cause string
+	var limit time.Duration
+	switch {
+	case t.Run.Ending != "" || p.lost:
+	case t.Run.Interrupted:
+		timing, limit, why = "interrupted", interruptWithin, stopping
+	case t.turnRuns() || len(t.at(sent)) > 0:
+	case !p.ready:
+		timing, limit, why = "starting", readyWithin, failing
+		cause = fmt.Sprintf("%s was not ready within %s.", p.driver.Name(), readyWithin)
+	case t.idle() && p.Offset > maxSpoolBytes:
+		t.endProcess(retiring, "")
+	case t.idle():
+		timing, limit, why = fmt.Sprint("idle since ", t.UpdatedAt), idleLife, retiring
+	}
+	if timing == p.timing {
+		return
+	}
+	p.stopTimer()
+	if p.timing = timing; timing == "" {
+		return
+	}
+	p.timer = t.host.Clock.AfterFunc(limit, func() {
+		t.lock()
+		defer t.unlock()
+		if !t.gone && t.process == p && p.timing == timing {
+			t.endProcess(why, cause)
+		}
+	})
+}
+
+func (p *process) stopTimer() {
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+}
+
+// bury takes the lock, and ends all that depended on a process whose keeper has gone.
+func (t *thread) bury(p *process) {
+	t.lock()
+	p.lost = true
+	t.catchUp()
+	if t.gone {
+		t.mu.Unlock()
+		return
+	}
+	t.closeCards(card.waits)
+	launch, doubtful := t.Run.Launch, t.at(sent)
+	launch.SessionID = t.Run.SessionID
+	t.unlock()
+
+	if p.Exit == nil {
+		p.Sweep()
+	}
+	landings := map[string]host.Landing{}
+	for _, waiting := range doubtful {
+		landings[waiting.MessageID] = p.look(t.host.life, launch, waiting.MessageID)
+	}
+
+	t.lock()
+	defer t.unlock()
+	if t.gone || t.host.life.Err() != nil {
+		return // the next connector finds it as it is
+	}
+	t.settle(p, landings)
+	p.stopTimer()
+	t.process, t.Run = nil, nil
+	t.touch()
+	if err := t.save(); err != nil {
+		t.host.Log.Warn("Cannot store a thread.", "thread", t.ID, "error", err)
+		return // its record is still needed
+	}
+	if err := p.Remove(); err != nil {
+		t.host.Log.Warn("Cannot delete an agent's record.", "error", err)
+	}
+}
+
+// look asks the agent's own history. After a power cut, that may lack a prompt which ran.
+func (p *process) look(ctx context.Context, launch agent.Launch, messageID string) host.Landing {
+	if p.driver == nil {
+		return host.CannotTell
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookWithin)
+	defer cancel()
+	landing := p.driver.Has(ctx, launch, messageID)
+	if landing == host.NotLanded && !p.seenAlive {
+		return host.CannotTell
+	}
+	return landing
+}
+
+// settle gives the turn and the prompts of an ended process their fates.
+func (t *thread) settle(p *process, landings map[string]host.Landing) {
+	wanted, cause := t.Run.Ending == stopping || t.Run.Interrupted, p.causeOfEnd(t.Run)
+	for _, doubtful := range t.at(sent) {
+		switch landing := landings[doubtful.MessageID]; {
+		case landing == host.Landed:
+			t.Take(doubtful.MessageID)
+		case wanted:
+			t.endPrompt(doubtful, host.Interrupted())
+		case landing == host.NotLanded:
+			doubtful.Stage = queued
+		default:
+			t.endPrompt(doubtful, host.Fate{
+				Status: protocol.StatusUnknown, Code: "outcome_unknown",
+				Detail: host.Start("Nobody can say whether the agent had this prompt, so it is not sent again. "+cause, host.MaxErrorBytes),
+			})
+		}
+	}
+	switch {
+	case t.turnRuns() && wanted:
+		t.EndTurn(protocol.TurnInterrupted, "")
+	case t.turnRuns():
+		t.EndTurn(protocol.TurnError, cause+" The next prompt resumes the conversation.")
+	case wanted || t.Run.Ending == retiring || len(t.Prompts) == 0 || (!p.seenAlive && p.Exit == nil):
+	case t.Prompts[0].MessageID == t.Run.For || (t.Run.Ending == failing && !t.Run.Worked):
+		// A new process would end the same way.
+		t.failPrompt(t.Prompts[0], "agent_start_failed", cause)
+	}
+	t.finishEntries(func(*entry) bool { return true })
+	for i, task := range t.Subtasks {
+		if task.Active() {
+			t.Subtasks[i].Status = "stopped"
+		}
+	}
+}
+
+func (p *process) causeOfEnd(r *run) string {
+	switch {
+	case r.Cause != "":
+		return r.Cause
+	case p.driver == nil:
+		return "The agent has ended."
+	case p.Exit != nil:
+		return strings.TrimSpace(fmt.Sprintf("%s ended unexpectedly (%s). %s", p.driver.Name(), p.Exit.How, host.End(p.Exit.Stderr, host.MaxNameBytes)))
+	default:
+		return p.driver.Name() + " has ended: the process that held it was killed, the disk is full, or the machine restarted."
+	}
+}

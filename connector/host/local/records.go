@@ -1,0 +1,145 @@
+package local
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+// What the gateway is shown. Nothing of a folder that is not shared leaves this file.
+
+func projectID(folder string) string { return "project_" + protocol.Key(folder) }
+
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// folderOf returns the shared folder that a project's id stands for, or nothing.
+func (h *Host) folderOf(id string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, folder := range h.settings.Projects {
+		if projectID(folder) == id {
+			return folder
+		}
+	}
+	return ""
+}
+
+func (h *Host) projectRecord(folder string) protocol.Record {
+	project := protocol.Project{
+		ID: projectID(folder), Title: host.Start(filepath.Base(folder), host.MaxNameBytes), WorkspaceRoot: folder,
+		DefaultModelSelection: json.RawMessage("null"), Hosts: []string{protocol.HostLocal},
+	}
+	for _, shown := range h.shown {
+		if shown.folder == folder {
+			project.ThreadCount++
+		}
+	}
+	return host.ProjectRecord(project)
+}
+
+// showAll gives the sink everything anew. The host is locked.
+func (h *Host) showAll() {
+	if h.sink == nil {
+		return
+	}
+	if h.store != nil {
+		var records []protocol.Record
+		for _, folder := range h.settings.Projects {
+			records = append(records, h.projectRecord(folder))
+		}
+		for _, shown := range h.shown {
+			if h.settings.Shares(shown.folder) {
+				records = append(records, shown.records...)
+			}
+		}
+		if len(h.settings.Projects) > 0 {
+			records = append(records, host.CatalogueRecord(h.providers()))
+		}
+		h.sink.Replace(records)
+	}
+	h.describe()
+}
+
+// describe waits until each agent has been asked about itself once, so that a ready laptop can start a thread.
+func (h *Host) describe() {
+	health := host.Health{Workspace: protocol.Workspace{Health: protocol.HealthReady}, Unused: len(h.settings.Projects) == 0}
+	providers := h.providers()
+	switch {
+	case health.Unused:
+	case len(providers) < len(h.drivers) && len(h.shown) == 0:
+		return
+	case !slices.ContainsFunc(providers, usable):
+		health.Detail = "No coding agent can run on this machine. See why with agentctl agent list."
+	}
+	h.sink.Describe(health)
+}
+
+// show takes a thread's records, or none for one that has gone, after the tombstones of its closed cards.
+func (h *Host) show(threadID, folder string, closed, records []protocol.Record) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, wasShown := h.shown[threadID]
+	if records == nil {
+		delete(h.shown, threadID)
+		closed = append(closed, host.ThreadTombstone(threadID))
+	} else {
+		h.shown[threadID] = shownThread{folder, records}
+	}
+	if h.sink == nil || !h.settings.Shares(folder) {
+		return
+	}
+	for _, record := range append(closed, records...) {
+		h.sink.Set(record)
+	}
+	if wasShown != (records != nil) {
+		h.sink.Set(h.projectRecord(folder))
+	}
+}
+
+// records returns the thread's cards and itself, or nothing if it is archived.
+func (t *thread) records() []protocol.Record {
+	if t.Archived {
+		return nil
+	}
+	model, _ := json.Marshal(protocol.ModelSelection{InstanceID: t.Agent, Model: t.Settings.Model}) // two strings
+	shown := protocol.Thread{
+		ID: t.ID, ProjectID: projectID(t.Folder), Title: t.Title, ModelSelection: model,
+		RuntimeMode: t.Settings.RuntimeMode, InteractionMode: t.Settings.InteractionMode,
+		LatestReply: t.Reply, Work: host.Summarise(t.Subtasks), CreatedAt: stamp(t.CreatedAt), UpdatedAt: stamp(t.UpdatedAt),
+		Host: protocol.HostLocal, Capabilities: t.host.provider(t.Agent).Capabilities,
+	}
+	shown.Session, shown.LatestTurn = t.status()
+	if t.turnRuns() {
+		shown.Verb = t.Turn.Verb
+	}
+	blockers := make([]protocol.Blocker, len(t.Cards))
+	for i, c := range t.Cards {
+		blockers[i] = c.Blocker
+	}
+	host.CountBlockers(&shown, blockers)
+	return host.ThreadRecords(shown, blockers)
+}
+
+func (t *thread) status() (*protocol.Session, *protocol.Turn) {
+	if !t.turnRuns() && len(t.Prompts) > 0 {
+		return &protocol.Session{Status: "starting"}, &protocol.Turn{TurnID: t.Prompts[0].MessageID, State: protocol.TurnQueued}
+	}
+	if t.Turn == nil {
+		return &protocol.Session{Status: "idle"}, nil
+	}
+	session := &protocol.Session{Status: "ready", LastError: host.LastError(t.Turn.Cause)}
+	turn := &protocol.Turn{TurnID: t.Turn.ID, State: t.Turn.State, Origin: t.Turn.Origin}
+	switch {
+	case t.turnRuns():
+		session.Status, turn.Origin = "running", ""
+	case t.Stopped:
+		session.Status = "stopped"
+	case turn.State != protocol.TurnCompleted:
+		session.Status = turn.State
+	}
+	return session, turn
+}

@@ -1,0 +1,171 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/shared/protocol"
+)
+
+// task is one operation on a local thread.
+type task struct {
+	*host.Operation
+	host *Host
+}
+
+// Take implements host.Host.
+func (h *Host) Take(op *host.Operation) host.Task { return &task{Operation: op, host: h} }
+
+// Do implements host.Task.
+func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
+	// What the laptop has just taken back holds at once.
+	if err := k.host.reread(false); err != nil {
+		k.host.Log.Debug("What is shared stays as it was.", "error", err)
+	}
+	t := k.host.thread(k.ThreadID)
+	if t == nil && k.Payload.Thread.ProjectID != "" {
+		return k.create(ctx)
+	}
+	if t == nil || !k.reaches(t) {
+		return protocol.Outcome{}, host.ErrNoThread
+	}
+	switch k.Method {
+	case protocol.MethodPrompt:
+		return k.prompt(ctx, t)
+	case protocol.MethodApproval, protocol.MethodAnswer:
+		return k.answer(t)
+	case protocol.MethodInterrupt:
+		return k.interrupt(ctx, t)
+	case protocol.MethodStop:
+		return k.stop(ctx, t, func() {})
+	case protocol.MethodArchive:
+		return k.stop(ctx, t, func() { t.Archived = true })
+	case protocol.MethodDelete:
+		return k.delete(ctx, t)
+	case protocol.MethodRename:
+		return k.change(t, func() { t.Title = host.Start(k.Payload.Thread.Title, host.MaxNameBytes) })
+	case protocol.MethodSettings:
+		return k.changeSettings(ctx, t)
+	case protocol.MethodCreate:
+		return host.Completed(), nil
+	default:
+		return host.Failed("unsupported_method", "Only T3 Code's threads have terminals."), nil
+	}
+}
+
+// reaches lets a thread that is archived be archived again, or deleted.
+func (k *task) reaches(t *thread) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	putsAway := k.Method == protocol.MethodArchive || k.Method == protocol.MethodDelete
+	return t.visible() || (putsAway && !t.gone && k.host.shares(t.Folder))
+}
+
+// Landed implements host.Task. The store and the keeper's record can always tell, and the other operations set a state.
+func (k *task) Landed(context.Context) (host.Landing, protocol.Outcome, error) {
+	t := k.host.thread(k.ThreadID)
+	switch {
+	case k.Method == protocol.MethodPrompt:
+		return k.promptLanded()
+	case t == nil && k.Method == protocol.MethodDelete, t != nil && k.Method == protocol.MethodCreate:
+		return host.Landed, host.Completed(), nil
+	case k.Method == protocol.MethodCreate:
+		return host.NotLanded, protocol.Outcome{}, nil
+	case t == nil:
+		return host.CannotTell, protocol.Outcome{}, nil
+	case k.Method != protocol.MethodApproval && k.Method != protocol.MethodAnswer:
+		return host.Repeatable, protocol.Outcome{}, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if slices.Contains(t.Answers, k.ID) {
+		return host.Landed, host.Completed(), nil
+	}
+	return host.NotLanded, protocol.Outcome{}, nil
+}
+
+// locked is Begin for a step that needs the thread's lock.
+func (k *task) locked(t *thread, note func(*host.Notes), step func() error) error {
+	return k.Begin(note, func() error {
+		t.lock()
+		defer t.unlock()
+		if t.gone {
+			return host.ErrNoThread
+		}
+		return step()
+	})
+}
+
+func (k *task) change(t *thread, change func()) (protocol.Outcome, error) {
+	return host.Completed(), k.locked(t, nil, func() error {
+		change()
+		t.touch()
+		return t.save()
+	})
+}
+
+// create makes a thread. For a launch, it is stored with its first prompt.
+func (k *task) create(ctx context.Context) (protocol.Outcome, error) {
+	wanted, now := k.Payload.Thread, k.host.Clock.Now()
+	t := newThread(k.host, state{
+		ID: k.ThreadID, Folder: k.host.folderOf(wanted.ProjectID), Title: host.Start(wanted.Title, host.MaxNameBytes), Agent: wanted.ModelSelection.InstanceID,
+		Settings:  agent.Settings{RuntimeMode: wanted.RuntimeMode, InteractionMode: wanted.InteractionMode, Model: wanted.ModelSelection.Model},
+		CreatedAt: now, UpdatedAt: now,
+	})
+	if t.Folder == "" {
+		return host.Failed("project_not_shared", "This folder is not shared with this machine's agents. Share it there with agentctl project add."), nil
+	}
+	if refusal := k.host.refusal(t.Agent, t.Settings); refusal != nil {
+		return *refusal, nil
+	}
+	if k.Method == protocol.MethodPrompt {
+		return k.prompt(ctx, t)
+	}
+	return host.Completed(), k.locked(t, nil, func() error {
+		t.touch()
+		return k.host.keep(t, t.save())
+	})
+}
+
+// keep lists a thread that may be new, if it has been stored, and otherwise drops one that is.
+func (h *Host) keep(t *thread, storing error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.threads[t.ID] != nil:
+	case storing != nil:
+		t.gone = true
+	default:
+		h.threads[t.ID] = t
+		close(h.grown)
+		h.grown = make(chan struct{})
+	}
+	return storing
+}
+
+// changeSettings waits until it can disturb no earlier prompt.
+func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome, error) {
+	wanted := k.Payload.Settings
+	t.mu.Lock()
+	busy, settings := t.busy(), (&prompt{RuntimeMode: wanted.RuntimeMode, InteractionMode: wanted.InteractionMode}).on(t.settingsAfterQueue())
+	if wanted.ModelSelection != nil {
+		settings.Model = wanted.ModelSelection.Model
+	}
+	differs := settings != t.Settings || settings != t.settingsAfterQueue()
+	t.mu.Unlock()
+	if model := wanted.ModelSelection; model != nil && model.InstanceID != t.Agent {
+		return host.Failed("model_locked", fmt.Sprintf("A thread cannot move from the agent %q to %q. Start a new thread for it.", t.Agent, model.InstanceID)), nil
+	}
+	if refusal := k.host.refusal(t.Agent, settings); refusal != nil {
+		return *refusal, nil
+	}
+	if busy && differs {
+		return protocol.Outcome{}, k.Wait(ctx, host.BusyThread, func(ctx context.Context) error {
+			return t.await(ctx, func() bool { return !t.busy() })
+		})
+	}
+	return k.change(t, func() { t.Settings = settings })
+}
