@@ -5,7 +5,7 @@ STACK ?= agent-controller
 # As build compiles, so that they share their work.
 GO_RUN = CGO_ENABLED=0 $(GO) run -trimpath
 
-.PHONY: build install dist deploy local-aws console firmware run test test-go test-console test-aws test-lambda soak replay fuzz bench bench-lambda generate lint
+.PHONY: build install dist deploy local-aws console firmware run test test-go test-console install-agents test-agents test-aws test-lambda soak replay fuzz bench bench-lambda generate lint
 
 build: console
 	CGO_ENABLED=0 $(GO) build -trimpath -tags console -o bin/agentctl ./cmd/agentctl
@@ -67,6 +67,20 @@ endif
 test-console: build
 	console/tests/ensure-browser
 	cd console && npm test
+
+# The host suite on real agents, from their makers' npm packages. AGENTS='claude codex gemini opencode' runs all four.
+# It needs Linux with user namespaces, and fails without.
+AGENTS ?= claude codex
+PACKAGE_claude = @anthropic-ai/claude-code@2.1.358
+PACKAGE_codex = @openai/codex@0.177.4
+PACKAGE_gemini = @google/gemini-cli@0.72.0
+PACKAGE_opencode = opencode-ai@1.19.5
+AGENTS_DIR = $(CURDIR)/.cache/agents
+install-agents:
+	npm install --prefix "$(AGENTS_DIR)" --no-audit --no-fund --loglevel=error $(foreach agent,$(AGENTS),$(PACKAGE_$(agent)))
+
+test-agents: install-agents
+	CI_TOOLS=1 AGENTS='$(AGENTS)' AGENTS_BIN="$(AGENTS_DIR)/node_modules/.bin" $(PLAIN_TEST) -count=1 -timeout 30m -run '$(RUN)' ./e2e/agents
 
 bin/aws-lambda-rie:
 	CGO_ENABLED=0 GOBIN="$(CURDIR)/bin" $(GO) install -trimpath github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d

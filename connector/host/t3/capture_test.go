@@ -21,7 +21,7 @@ import (
 )
 
 // These tests hold the client to recordings of real T3 servers, which are not part of the project.
-var capturesDir = cmp.Or(os.Getenv("T3_CAPTURES"), filepath.Join("..", "..", "..", "shared", "t3-captures"))
+var capturesDir = cmp.Or(os.Getenv("T3_CAPTURES"), filepath.Join("..", "..", "..", "..", "shared", "t3-captures"))
 
 type capture struct {
 	t       *testing.T
