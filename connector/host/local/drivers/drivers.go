@@ -2,6 +2,10 @@
 package drivers
 
 import (
+	"maps"
+	"slices"
+
+	"agentcontroller/connector/host/local/acp"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/claude"
 	"agentcontroller/connector/host/local/codex"
@@ -13,11 +17,19 @@ func All(machine agent.Machine, added map[string]sharing.Agent) []agent.Driver {
 	all := []agent.Driver{
 		claude.New(machine),
 		codex.New(machine),
+		acp.Gemini(machine),
+		acp.OpenCode(machine),
+	}
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		// A file that was edited by hand may have an agent with no command.
+		if command := added[name].Command; len(command) > 0 {
+			all = append(all, acp.New(machine, name, command))
+		}
 	}
 	return all
 }
 
 // Variables names those that the agents' own settings take keys from.
 func Variables(machine agent.Machine) []string {
-	return codex.Variables(machine)
+	return slices.Concat(codex.Variables(machine), acp.Variables(machine))
 }
