@@ -5,7 +5,7 @@ STACK ?= agent-controller
 # As build compiles, so that they share their work.
 GO_RUN = CGO_ENABLED=0 $(GO) run -trimpath
 
-.PHONY: build install dist deploy local-aws console firmware run test test-go test-console install-agents test-agents test-aws test-lambda soak replay fuzz bench bench-lambda generate lint
+.PHONY: build install dist deploy local-aws console firmware run test test-go test-console install-agents test-agents test-aws test-lambda soak replay fuzz bench bench-agents bench-lambda generate lint
 
 build: console
 	CGO_ENABLED=0 $(GO) build -trimpath -tags console -o bin/agentctl ./cmd/agentctl
@@ -79,8 +79,9 @@ AGENTS_DIR = $(CURDIR)/.cache/agents
 install-agents:
 	npm install --prefix "$(AGENTS_DIR)" --no-audit --no-fund --loglevel=error $(foreach agent,$(AGENTS),$(PACKAGE_$(agent)))
 
+WITH_AGENTS = CI_TOOLS=1 AGENTS='$(AGENTS)' AGENTS_BIN="$(AGENTS_DIR)/node_modules/.bin"
 test-agents: install-agents
-	CI_TOOLS=1 AGENTS='$(AGENTS)' AGENTS_BIN="$(AGENTS_DIR)/node_modules/.bin" $(PLAIN_TEST) -count=1 -timeout 30m -run '$(RUN)' ./e2e/agents
+	$(WITH_AGENTS) $(PLAIN_TEST) -count=1 -timeout 30m -run '$(RUN)' ./e2e/agents
 
 bin/aws-lambda-rie:
 	CGO_ENABLED=0 GOBIN="$(CURDIR)/bin" $(GO) install -trimpath github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
@@ -123,7 +124,12 @@ bench: build
 ifndef PARTS
 	console/tests/ensure-browser
 	cd console && npm run --silent bench
+	$(MAKE) bench-agents
 endif
+
+# Our memory for each live agent, and how soon its words and requests reach a client.
+bench-agents: install-agents
+	cd e2e/agents && MEASURE=1 $(WITH_AGENTS) $(PLAIN_TEST) -count=1 -parallel 1 -run TestMeasure
 
 # Rewrites the OpenAPI document, two reference pages and the routes and settings in template.yaml.
 generate:

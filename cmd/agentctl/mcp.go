@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -12,6 +15,8 @@ import (
 	"agentcontroller/connector"
 	"agentcontroller/connector/agents"
 )
+
+const handshakeOver = time.Second
 
 func mcpCommand() *cobra.Command {
 	var folder connector.Folder
@@ -25,6 +30,9 @@ func mcpCommand() *cobra.Command {
 			return misuse("--thread needs a thread's id")
 		}
 		server := agentServer(func() connector.Folder { return folderInUse(command, folder) }, threadID)
+		// One runs beside each agent, mostly too idle for the runtime to give back what starting took.
+		runtime.GOMAXPROCS(1)
+		defer time.AfterFunc(handshakeOver, debug.FreeOSMemory).Stop()
 		if err := server.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil {
 			return err
 		}

@@ -18,7 +18,7 @@ const environmentFile = "environment.json"
 // where programs and settings are, how to reach the network, and the agents' keys and addresses.
 var inherited = regexp.MustCompile(`^(PATH|Path|SHELL|LANG|LC_ALL|SSH_AUTH_SOCK|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|T3CODE_HOME|AGENT_CONTROLLER_T3_TOKEN|` +
 	`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(HTTPS?|NO|ALL)_PROXY)|` +
-	`(ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|OPENCODE|VERTEX|DISABLE)_\w+|CLOUD_ML_REGION|AWS_(PROFILE|REGION|BEARER_TOKEN_BEDROCK)|\w+_(API_KEY|BASE_URL))$`)
+	`(ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|OPENCODE|VERTEX|DISABLE)_\w+|IS_SANDBOX|CLOUD_ML_REGION|AWS_(PROFILE|REGION|BEARER_TOKEN_BEDROCK)|\w+_(API_KEY|BASE_URL))$`)
 
 func (s *Service) saveEnvironment(named []string) error {
 	values := map[string]string{}

@@ -43,6 +43,8 @@ type laptop struct {
 
 	gateway, connector *process
 	url, token         string
+	// headers, if set, are a device's credential in place of the token.
+	headers map[string]string
 	// id is the environment's, and projectID the project's.
 	id, projectID string
 }
@@ -79,6 +81,7 @@ func newLaptop(t *testing.T, s subject) *laptop {
 }
 
 func (l *laptop) t3Home() string   { return filepath.Join(l.home, "t3") }
+func (l *laptop) dataDir() string  { return filepath.Join(l.home, "gateway") }
 func (l *laptop) stateDir() string { return filepath.Join(l.home, ".config", "agent-controller") }
 
 func (l *laptop) setenv(variables ...string) { l.environ = append(l.environ, variables...) }
@@ -128,10 +131,10 @@ func (l *laptop) serve() {
 	if known, _ := url.Parse(l.url); known.Host != "" {
 		address = known.Host
 	}
-	l.gateway = l.start("serve", "--addr", address)
+	l.gateway = l.start("serve", "--addr", address, "--data", l.dataDir())
 	l.url = l.gateway.prints(`The gateway is at (\S+)\n`)
 	if l.token == "" {
-		l.token = strings.TrimSpace(l.start("token", "create").exits(0).stdout.String())
+		l.token = strings.TrimSpace(l.start("token", "create", "--data", l.dataDir()).exits(0).stdout.String())
 	}
 }
 

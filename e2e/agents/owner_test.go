@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
@@ -32,7 +33,12 @@ func (l *laptop) try(method, path string, body object) (status int, reply gjson.
 	}
 	request, err := http.NewRequest(method, l.url+path, bytes.NewReader(data))
 	require.NoError(l.t, err)
-	request.Header.Set("Authorization", "Bearer "+l.token)
+	if l.headers == nil {
+		request.Header.Set("Authorization", "Bearer "+l.token)
+	}
+	for name, value := range l.headers {
+		request.Header.Set(name, value)
+	}
 	request.Header.Set("Prefer", "respond-async")
 	response, err := httpClient.Do(request)
 	require.NoError(l.t, err)
@@ -196,8 +202,14 @@ func (th thread) decide(card gjson.Result, decision string, more ...object) {
 	th.accepted(th.post(th.route("/approvals/"+url.PathEscape(card.Get("id").Str)), body)).reaches("completed")
 }
 
-// watch returns a function that gives the text in progress that a client last got.
-func (th thread) watch() (latest func() gjson.Result) {
+// shown is text in progress, and when a client got it.
+type shown struct {
+	gjson.Result
+	at time.Time
+}
+
+// watch returns a function that gives what a client last got.
+func (th thread) watch() (latest func() shown) {
 	issued := th.post("/v1/events/ticket", nil)
 	conn, _, err := websocket.Dial(th.t.Context(), issued.Get("socketUrl").Str+"?ticket="+issued.Get("ticket").Str, nil)
 	require.NoError(th.t, err)
@@ -206,7 +218,7 @@ func (th thread) watch() (latest func() gjson.Result) {
 	_, _, err = conn.Read(th.t.Context())
 	require.NoError(th.t, err)
 	var mu sync.Mutex
-	var newest gjson.Result
+	var newest shown
 	go func() {
 		for {
 			_, frame, err := conn.Read(th.t.Context())
@@ -215,13 +227,13 @@ func (th thread) watch() (latest func() gjson.Result) {
 			}
 			mu.Lock()
 			if live := gjson.GetBytes(frame, "data.event"); live.Get("sequence").Int() > newest.Get("sequence").Int() {
-				newest = live
+				newest = shown{live, time.Now()}
 			}
 			mu.Unlock()
 		}
 	}()
 	th.post(th.route("/watch"), object{})
-	return func() gjson.Result {
+	return func() shown {
 		mu.Lock()
 		defer mu.Unlock()
 		return newest

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -34,6 +35,7 @@ const (
 // This also runs before most of that program's set-up, which keeps a keeper small.
 func init() {
 	if len(os.Args) > 3 && os.Args[1] == keepWord {
+		runtime.GOMAXPROCS(1) // it only waits and copies, and each processor costs memory
 		if err := keep(folder(os.Args[2]), os.Args[3:]); err != nil {
 			fmt.Print(err)
 			os.Exit(1)
