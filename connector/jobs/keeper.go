@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/tools"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 // plainID can name a folder.
-var plainID = regexp.MustCompile(`^[\w-]{1,64}$`)
+var plainID = lazy.Regexp(`^[\w-]{1,64}$`)
 
 // Keeper is the connector's side: it starts each job once, and tells the gateway what it finds in their folders.
 type Keeper struct {
@@ -82,7 +82,7 @@ func (k *Keeper) warn(err error) {
 // Handle takes an order, which may be a repeat, and has it answered. After an error the gateway posts it again.
 func (k *Keeper) Handle(request protocol.Request) {
 	asked := request.Payload.Job
-	if asked == nil || !plainID.MatchString(asked.ID) {
+	if asked == nil || !plainID().MatchString(asked.ID) {
 		return
 	}
 	k.mu.Lock()

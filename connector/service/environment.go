@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // environmentFile may hold secrets, so is not part of the definition, which the system shows to others.
@@ -16,14 +17,14 @@ const environmentFile = "environment.json"
 
 // inherited is what a connector and its agents need from the shell that installed it:
 // where programs and settings are, how to reach the network, and the agents' keys and addresses.
-var inherited = regexp.MustCompile(`^(PATH|Path|SHELL|LANG|LC_ALL|SSH_AUTH_SOCK|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|T3CODE_HOME|AGENT_CONTROLLER_T3_TOKEN|` +
+var inherited = lazy.Regexp(`^(PATH|Path|SHELL|LANG|LC_ALL|SSH_AUTH_SOCK|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|T3CODE_HOME|AGENT_CONTROLLER_T3_TOKEN|` +
 	`SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(HTTPS?|NO|ALL)_PROXY)|` +
 	`(ANTHROPIC|CLAUDE|CODEX|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|OPENCODE|VERTEX|DISABLE)_\w+|IS_SANDBOX|CLOUD_ML_REGION|AWS_(PROFILE|REGION|BEARER_TOKEN_BEDROCK)|\w+_(API_KEY|BASE_URL))$`)
 
 func (s *Service) saveEnvironment(named []string) error {
 	values := map[string]string{}
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); value != "" && (inherited.MatchString(name) || slices.Contains(named, name)) {
+		if name, value, _ := strings.Cut(variable, "="); value != "" && (inherited().MatchString(name) || slices.Contains(named, name)) {
 			values[name] = value
 		}
 	}

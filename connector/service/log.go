@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentcontroller/shared/protocol/lazy"
+
 	"gopkg.in/natefinch/lumberjack.v2"
 )
 
@@ -15,7 +17,7 @@ const masked = "[masked]"
 var (
 	logName = regexp.MustCompile(`^connector(-[0-9T.-]+)?\.log$`)
 	// labelledSecret finds a secret by what stands before it, and so also one that has since been replaced.
-	labelledSecret = regexp.MustCompile(`(?i)((?:ticket|token|secret|credential|password|signature)\\?"?(?:=|:\s*\\?")|\bBearer\s+|\bctr_[0-9a-f-]{36}\.)[^\s&"\\]+`)
+	labelledSecret = lazy.Regexp(`(?i)((?:ticket|token|secret|credential|password|signature)\\?"?(?:=|:\s*\\?")|\bBearer\s+|\bctr_[0-9a-f-]{36}\.)[^\s&"\\]+`)
 	urlPassword    = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`)
 )
 
@@ -55,7 +57,7 @@ func (s *Service) Tail(count int, secrets ...string) ([]string, error) {
 				line = strings.ReplaceAll(line, secret, masked)
 			}
 		}
-		line = labelledSecret.ReplaceAllString(strings.TrimRight(line, "\r\n"), "${1}"+masked)
+		line = labelledSecret().ReplaceAllString(strings.TrimRight(line, "\r\n"), "${1}"+masked)
 		lines[i] = urlPassword.ReplaceAllString(line, "${1}"+masked+"@")
 	}
 	return lines, nil

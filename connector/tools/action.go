@@ -12,10 +12,11 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 var (
-	actionName  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+	actionName  = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,63}$`)
 	placeholder = regexp.MustCompile(`\{([A-Za-z_]\w*)\}`)
 )
 
@@ -67,7 +68,7 @@ func (a Action) schema() (*jsonschema.Resolved, error) {
 }
 
 func (a Action) check() error {
-	if !actionName.MatchString(a.Name) {
+	if !actionName().MatchString(a.Name) {
 		return errors.New("its name must be at most 64 letters, digits, dots, dashes and underscores")
 	}
 	resolved, err := a.schema()

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 var (
 	// ordinary is what any program needs. The rest of our environment may hold the gateway's own secrets.
-	ordinary = regexp.MustCompile(`(?i)^(PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR)|` +
+	ordinary = lazy.Regexp(`(?i)^(PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR)|` +
 		`PATHEXT|COMSPEC|SYSTEM(ROOT|DRIVE)|USER(PROFILE|NAME)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA|PROGRAM(FILES|DATA)|TE?MP)$`)
 	secretName = regexp.MustCompile(`(?i)token|key|secret|pass|credential|auth|cookie`)
 	urlSecret  = regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`)
@@ -33,7 +34,7 @@ var (
 
 func (s Source) environment() (variables []string) {
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); ordinary.MatchString(name) || slices.Contains(s.PassEnv, name) {
+		if name, _, _ := strings.Cut(variable, "="); ordinary().MatchString(name) || slices.Contains(s.PassEnv, name) {
 			variables = append(variables, variable)
 		}
 	}
@@ -53,7 +54,7 @@ func (s Source) secrets(all bool) (values []string) {
 		if password := urlSecret.FindStringSubmatch(value); password != nil {
 			values = append(values, password[1])
 		}
-		if !ordinary.MatchString(name) && (all || secretName.MatchString(name)) {
+		if !ordinary().MatchString(name) && (all || secretName.MatchString(name)) {
 			values = append(values, value)
 		}
 	}

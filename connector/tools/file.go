@@ -21,6 +21,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 )
 
 var (
-	sourceName   = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`)
+	sourceName   = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,39}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
@@ -144,7 +145,7 @@ func (s Sources) check() error {
 		return fmt.Errorf("the limit is %d sources", protocol.MaxToolSources)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if !sourceName.MatchString(name) {
+		if !sourceName().MatchString(name) {
 			return fmt.Errorf("the name %q must be at most 40 small letters, digits, dashes and underscores", name)
 		}
 		if err := s[name].check(); err != nil {

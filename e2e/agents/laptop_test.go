@@ -4,6 +4,7 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http/httptest"
 	"net/url"
@@ -42,7 +43,9 @@ type laptop struct {
 	modelURL           string
 
 	gateway, connector *process
-	url, token         string
+	// gatewayProgram, if set, is another copy of agentctl.
+	gatewayProgram string
+	url, token     string
 	// headers, if set, are a device's credential in place of the token.
 	headers map[string]string
 	// id is the environment's, and projectID the project's.
@@ -131,7 +134,7 @@ func (l *laptop) serve() {
 	if known, _ := url.Parse(l.url); known.Host != "" {
 		address = known.Host
 	}
-	l.gateway = l.start("serve", "--addr", address, "--data", l.dataDir())
+	l.gateway = l.startCommand(exec.Command(cmp.Or(l.gatewayProgram, filepath.Join(built, "agentctl")), "serve", "--addr", address, "--data", l.dataDir()))
 	l.url = l.gateway.prints(`The gateway is at (\S+)\n`)
 	if l.token == "" {
 		l.token = strings.TrimSpace(l.start("token", "create", "--data", l.dataDir()).exits(0).stdout.String())

@@ -5,6 +5,8 @@ package agents
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,21 +23,17 @@ const (
 
 var pssLine = regexp.MustCompile(`(?m)^Pss:\s+(\d+) kB`)
 
-// ownMiB adds up the proportional memory of our processes, by their subcommand, and as "laptop" all but the gateway.
-func (l *laptop) ownMiB() map[string]float64 {
-	sizes := map[string]float64{}
+// ownMiB adds up the proportional memory of the connector, the keepers and the agents' tool servers.
+func (l *laptop) ownMiB() (total float64) {
 	for _, p := range l.processes() {
 		if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.id)); program == built+"/agentctl" {
 			rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.id))
 			require.NoError(l.t, err)
 			kilobytes, _ := strconv.ParseFloat(string(pssLine.FindSubmatch(rollup)[1]), 64)
-			sizes[p.words[1]] += kilobytes / 1024
-			if p.words[1] != "serve" {
-				sizes["laptop"] += kilobytes / 1024
-			}
+			total += kilobytes / 1024
 		}
 	}
-	return sizes
+	return total
 }
 
 // TestMeasure prints figures for make bench-agents, and judges none.
@@ -43,7 +41,11 @@ func TestMeasure(t *testing.T) {
 	if os.Getenv("MEASURE") == "" {
 		t.Skip("make bench-agents runs this")
 	}
-	onEach(t, func(t *testing.T, l *laptop) {
+	beforeConnecting(t, func(t *testing.T, l *laptop) {
+		// The gateway runs from a copy, so that it takes no share of the program's pages.
+		l.gatewayProgram = filepath.Join(l.home, "agentctl")
+		require.NoError(t, exec.Command("cp", filepath.Join(built, "agentctl"), l.gatewayProgram).Run())
+		l.connect()
 		l.awaitNoAgent()
 		before := l.ownMiB()
 		var th thread
@@ -68,10 +70,9 @@ func TestMeasure(t *testing.T) {
 			prompt.reply()
 		}
 		slices.Sort(delays)
-		after := l.ownMiB()
-		each := func(part string) float64 { return (after[part] - before[part]) / measuredSessions }
-		fmt.Printf("%s\n  our memory for each live session: %.1f MiB (keeper %.1f, tools %.1f)\n  first word, from the model to a client: median %s, slowest %s\n",
-			l.name, each("laptop"), each("keep-agent"), each("mcp"),
+		grown := l.ownMiB() - before
+		fmt.Printf("%s\n  our memory for each live session: %.1f MiB\n  first word, from the model to a client: median %s, slowest %s\n",
+			l.name, grown/measuredSessions,
 			delays[len(delays)/2].Round(100*time.Microsecond), delays[len(delays)-1].Round(100*time.Microsecond))
 	}, ownProcess)
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +12,14 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 
 const maxExtraScopes = 50
 
-var scopeName = regexp.MustCompile(`^[!#-\[\]-~]{1,200}$`)
+var scopeName = lazy.Regexp(`^[!#-\[\]-~]{1,200}$`)
 
 // signIn is what is sealed of an Authorization, and then of its Tokens.
 type signIn struct {
@@ -81,7 +81,7 @@ func (a *App) checkAuthorize(ctx context.Context, c tool.Connection, intentID wi
 	switch {
 	case c.Auth.Type != tool.AuthOAuth || c.Kind == tool.Channel:
 		return fault.New(fault.Conflict, "not_oauth", "%s does not sign in with OAuth. Change its auth first.", c.Name)
-	case len(scopes) > maxExtraScopes || slices.ContainsFunc(scopes, func(scope string) bool { return !scopeName.MatchString(scope) }):
+	case len(scopes) > maxExtraScopes || slices.ContainsFunc(scopes, func(scope string) bool { return !scopeName().MatchString(scope) }):
 		return fault.Field("scopes", "must be at most %d names of scopes, each of at most 200 ASCII characters", maxExtraScopes)
 	case intentID == "":
 		return nil

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"regexp"
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/audit"
@@ -12,6 +11,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -20,7 +20,7 @@ const maxProofLength = 8 << 10
 var (
 	errNoProvider = fault.New(fault.Conflict, "provider_not_configured", "This gateway has no identity provider of that kind. GET /v1/auth/config says how to sign in.")
 	// pkceText is RFC 7636's form of a verifier, and of its challenge.
-	pkceText = regexp.MustCompile(`^[\w.~-]{43,128}$`)
+	pkceText = lazy.Regexp(`^[\w.~-]{43,128}$`)
 )
 
 // AuthenticateJWT finds the owner behind a provider's token, and signs them up on first use.
@@ -99,7 +99,7 @@ func (a *App) AuthorizationURL(ctx context.Context, request AuthorizationRequest
 		return "", errNoProvider
 	case err != nil:
 		return "", err
-	case !pkceText.MatchString(string(request.CodeChallenge)):
+	case !pkceText().MatchString(string(request.CodeChallenge)):
 		return "", fault.Field("codeChallenge", "must be the SHA-256 of a verifier, in base64url")
 	}
 	return issuer.AuthorizationURL(ctx, redirectURL, state, string(request.CodeChallenge))
@@ -145,7 +145,7 @@ func (a *App) askProvider(ctx context.Context, request ProviderSignIn, redirectU
 		}
 	case !isOIDC:
 		err = errNoProvider
-	case !pkceText.MatchString(string(request.CodeVerifier)):
+	case !pkceText().MatchString(string(request.CodeVerifier)):
 		err = fault.Field("codeVerifier", "must be the PKCE verifier, of 43 to 128 characters")
 	default:
 		person, err = issuer.Exchange(ctx, redirectURL, string(request.Code), string(request.CodeVerifier))

@@ -2,12 +2,12 @@ package command
 
 import (
 	"cmp"
-	"regexp"
 	"time"
 
 	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -20,11 +20,11 @@ const (
 
 const receiptLife = 24 * time.Hour
 
-var requestIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]{7,127}$`)
+var requestIDPattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._:-]{7,127}$`)
 
 // CheckRequestID refuses a malformed clientRequestId.
 func CheckRequestID(id string) error {
-	if !requestIDPattern.MatchString(id) {
+	if !requestIDPattern().MatchString(id) {
 		return fault.Field("clientRequestId", "must be 8 to 128 letters, digits or . _ : - and start with a letter or digit")
 	}
 	return nil

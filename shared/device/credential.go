@@ -1,11 +1,11 @@
 package device
 
 import (
-	"regexp"
 	"time"
 
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -24,7 +24,7 @@ const (
 	rotationCompleted = "completed"
 )
 
-var secretPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{32,128}$`)
+var secretPattern = lazy.Regexp(`^[A-Za-z0-9_-]{32,128}$`)
 
 // ErrBadCredential is what firmware takes to mean that it has been revoked.
 var ErrBadCredential = fault.New(fault.Unauthenticated, "invalid_device_credentials", "This device's id or secret is wrong, or it has been revoked.")
@@ -131,7 +131,7 @@ func (d Device) awaits(step RotationStep) bool {
 
 // Stage stores the secret that the device has made. The old one goes on working, and the same one can be staged again.
 func (d *Device) Stage(step RotationStep, secret string, now wire.Time) error {
-	if !secretPattern.MatchString(secret) {
+	if !secretPattern().MatchString(secret) {
 		return fault.Field("secret", "must be 32 to 128 letters, digits, - or _")
 	}
 	if err := step.check(); err != nil {

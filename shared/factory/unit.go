@@ -6,20 +6,20 @@ import (
 	"encoding/csv"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"agentcontroller/shared/board"
 	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // modelPattern also keeps a model from being a formula or a comment in the seed, whose CSV can escape neither.
-var modelPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var modelPattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 // Model checks a board's id, and spells a known one as releases do.
 func Model(typed string) (string, error) {
-	if !modelPattern.MatchString(typed) {
+	if !modelPattern().MatchString(typed) {
 		return "", fault.Field("hardwareModel", "must be 1 to 64 letters, digits or . _ - and start with a letter or digit, such as %s", board.Default)
 	}
 	return board.Describe(typed).ID, nil

@@ -10,16 +10,17 @@ import (
 	"strings"
 
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
 var (
 	ownID   = regexp.MustCompile(`^([a-z]+_)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	instant = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]{8,18}Z$`)
-	word    = regexp.MustCompile(`^[a-z][a-z0-9]{0,19}([A-Z_./-][a-z0-9]{1,19}){0,6}$`)
-	version = regexp.MustCompile(`^v?\d{1,5}(\.\d{1,5}){1,3}(-[a-z]{1,8}[.\d]{0,12})?$`)
+	word    = lazy.Regexp(`^[a-z][a-z0-9]{0,19}([A-Z_./-][a-z0-9]{1,19}){0,6}$`)
+	version = lazy.Regexp(`^v?\d{1,5}(\.\d{1,5}){1,3}(-[a-z]{1,8}[.\d]{0,12})?$`)
 	// fieldName tells our own fields from the keys of a map that someone else filled.
-	fieldName = regexp.MustCompile(`^[a-z][a-zA-Z0-9]{0,39}$`)
+	fieldName = lazy.Regexp(`^[a-z][a-zA-Z0-9]{0,39}$`)
 )
 
 // vocabulary lists the fields whose values the gateway chooses from words of its own.
@@ -55,7 +56,7 @@ func clean(name string, value any) any {
 		}
 	case map[string]any:
 		for key, field := range value {
-			if slices.Contains(opaque, name) || !fieldName.MatchString(key) {
+			if slices.Contains(opaque, name) || !fieldName().MatchString(key) {
 				return map[string]any{"redacted": true, "count": len(value)}
 			}
 			value[key] = clean(key, field)
@@ -77,7 +78,7 @@ func cleanText(name, text string) any {
 		named("At", "By", "After") && instant.MatchString(text),
 		(name == "version" || named("Version")) && Version(text) == text,
 		name == "ipAddress" && address.IsValid() && address.Zone() == "",
-		slices.Contains(vocabulary, name) && word.MatchString(text):
+		slices.Contains(vocabulary, name) && word().MatchString(text):
 		return text
 	default:
 		return map[string]any{"redacted": true, "length": wire.Length(text), "sha256": ident.Hash(text)}
@@ -86,7 +87,7 @@ func cleanText(name, text string) any {
 
 // Version returns a version number as it is, and "unknown" for any other text.
 func Version(text string) string {
-	if version.MatchString(text) {
+	if version().MatchString(text) {
 		return text
 	}
 	return "unknown"

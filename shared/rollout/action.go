@@ -1,15 +1,15 @@
 package rollout
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
-var evidencePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/-]{0,127}$`)
+var evidencePattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._:/-]{0,127}$`)
 
 // allowedFrom lists the states in which each action may be taken.
 var allowedFrom = map[wire.String][]State{
@@ -36,7 +36,7 @@ func (in ActionRequest) Clean() (ActionRequest, error) {
 	if in.Action = wire.String(strings.ToLower(string(in.Action))); allowedFrom[in.Action] == nil {
 		return in, fault.Field("action", "must be start, pause, resume, expand, retry, cancel, rollback or complete")
 	}
-	if !evidencePattern.MatchString(string(in.EvidenceRef)) {
+	if !evidencePattern().MatchString(string(in.EvidenceRef)) {
 		return in, fault.Field("evidenceRef", "is required: a ticket or test run of up to 128 letters, digits and . _ : / -, and no secret")
 	}
 	return in, nil

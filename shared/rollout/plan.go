@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/firmware"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -29,7 +29,7 @@ const (
 	defaultTimeout, maxTimeout           = 1800, 7 * 24 * 3600
 )
 
-var capabilityPattern = regexp.MustCompile(`^[a-z][a-z0-9_.:-]{0,63}$`)
+var capabilityPattern = lazy.Regexp(`^[a-z][a-z0-9_.:-]{0,63}$`)
 
 // Plan is what the owner asked for.
 type Plan struct {
@@ -130,7 +130,7 @@ func readCapabilities(given []wire.String) ([]string, error) {
 	names := []string{}
 	for _, name := range given {
 		lower := strings.ToLower(string(name))
-		if names = append(names, lower); len(names) > maxCapabilities || !capabilityPattern.MatchString(lower) {
+		if names = append(names, lower); len(names) > maxCapabilities || !capabilityPattern().MatchString(lower) {
 			return nil, fault.Field("requiredCapabilities", "must list at most %d names, such as ota_confirm", maxCapabilities)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -124,7 +125,7 @@ type AuthInput struct {
 const maxCredential = 8000
 
 var (
-	headerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+	headerName = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 	// These belong to HTTP or to MCP.
 	reservedHeader = regexp.MustCompile(`(?i)^(host|connection|accept|cookie|transfer-encoding|content-.*|mcp-.*)$`)
 	bearerScheme   = regexp.MustCompile(`(?i)^bearer +`)
@@ -159,7 +160,7 @@ func (in AuthInput) Apply(usual Auth, secret *Secret) (Auth, error) {
 		secret.ClientID, secret.ClientSecret = string(in.ClientID), string(in.ClientSecret)
 	case AuthAPIKey:
 		auth.Header, secret.APIKey = cmp.Or(string(in.Header), usual.Header), string(in.APIKey)
-		if auth.Header != "" && (!headerName.MatchString(auth.Header) || reservedHeader.MatchString(auth.Header)) {
+		if auth.Header != "" && (!headerName().MatchString(auth.Header) || reservedHeader.MatchString(auth.Header)) {
 			return auth, fault.Field("auth.header", "must be the name of a header that carries a key, such as X-API-Key")
 		}
 		if auth.Header == "" {

@@ -7,6 +7,7 @@ import (
 
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -30,7 +31,7 @@ var (
 	// refusedByAny does not say whose sign-in it is about.
 	refusedByAny = regexp.MustCompile(`(?i)\b401 unauthorized|api error: 401\b|\bauthentication_(error|failed)\b|\btoken_expired\b`)
 	// Some versions of T3 pass on Claude Code's complaint as the whole reply of a completed turn.
-	complaintAsReply = regexp.MustCompile(`^(Failed to authenticate[.:] (API Error: 401|OAuth )[^\n]{0,400}|(Not logged in|Invalid API key|API Error: 401|OAuth token)[^\n]{0,400}· Please run /login)$`)
+	complaintAsReply = lazy.Regexp(`^(Failed to authenticate[.:] (API Error: 401|OAuth )[^\n]{0,400}|(Not logged in|Invalid API key|API Error: 401|OAuth token)[^\n]{0,400}· Please run /login)$`)
 )
 
 // SignInFailure is a turn that ended for want of a sign-in.
@@ -51,7 +52,7 @@ func FailedSignIn(t *protocol.Thread) (SignInFailure, bool) {
 	if s := t.Session; s != nil && s.LastError != nil && (s.Status == "error" || t.LatestTurn.State == "error") {
 		said = *s.LastError
 	}
-	if reply := t.LatestReply; reply != nil && complaintAsReply.MatchString(strings.TrimSpace(reply.Text)) {
+	if reply := t.LatestReply; reply != nil && complaintAsReply().MatchString(strings.TrimSpace(reply.Text)) {
 		if failure.MessageID = reply.MessageID; said == "" {
 			said, failure.At, failure.onlyReply = reply.Text, reply.CreatedAt, true
 		}

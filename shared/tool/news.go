@@ -3,15 +3,16 @@ package tool
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
-var plainRef = regexp.MustCompile(`^[\w:.-]+/[\w./-]{1,64}$`)
+var plainRef = lazy.Regexp(`^[\w:.-]+/[\w./-]{1,64}$`)
 
 // called names an approval's tool, unless its provider has made a sentence of that name.
 func (c Card) called() string {
-	if plainRef.MatchString(c.Approval.ToolRef) {
+	if plainRef().MatchString(c.Approval.ToolRef) {
 		return strconv.Quote(c.Approval.ToolRef)
 	}
 	return "a tool of " + c.ServiceName
