@@ -18,6 +18,7 @@ func init() { apis["POST /v1/responses"] = (*Model).serveResponses }
 var runningCell = regexp.MustCompile(`^Script running with cell ID (\w+)`)
 
 // serveResponses is OpenAI's Responses API, as Codex uses it.
+// It has one more cue, for what only Codex can do: "@@call JSON" calls a list of functions, each {namespace, name, input}.
 func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, body gjson.Result) {
 	var next reply
 	if r.Header.Get("x-openai-subagent") == "guardian" {
@@ -38,18 +39,21 @@ func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, body gjso
 	}
 	id := newID("resp")
 	send("response.created", object{"response": object{"id": id}})
-	output := responsesCall(next, body)
-	if output == nil {
-		output = object{"type": "message", "id": newID("msg"), "role": "assistant", "content": []any{}}
-		send("response.output_item.added", object{"output_index": 0, "item": output})
+	outputs := responsesCalls(next, body)
+	if len(outputs) == 0 {
+		message := object{"type": "message", "id": newID("msg"), "role": "assistant", "content": []any{}}
+		send("response.output_item.added", object{"output_index": 0, "item": message})
 		var whole strings.Builder
 		for word := range next.words {
 			whole.WriteString(word)
-			send("response.output_text.delta", object{"output_index": 0, "item_id": output["id"], "delta": word})
+			send("response.output_text.delta", object{"output_index": 0, "item_id": message["id"], "delta": word})
 		}
-		output["content"] = []object{{"type": "output_text", "text": whole.String()}}
+		message["content"] = []object{{"type": "output_text", "text": whole.String()}}
+		outputs = []object{message}
 	}
-	send("response.output_item.done", object{"output_index": 0, "item": output})
+	for i, output := range outputs {
+		send("response.output_item.done", object{"output_index": i, "item": output})
+	}
 	usage := object{"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
 	send("response.completed", object{"response": object{"id": id, "usage": usage}})
 }
@@ -79,6 +83,18 @@ func responsesItems(body gjson.Result) (items []item) {
 		items = append(items, it)
 	}
 	return items
+}
+
+func responsesCalls(next reply, body gjson.Result) (calls []object) {
+	if call := responsesCall(next, body); call != nil {
+		return []object{call}
+	}
+	if next.cue == "call" {
+		for _, call := range gjson.Parse(next.argument).Array() {
+			calls = append(calls, functionCall(call.Get("namespace").Str, call.Get("name").Str, call.Get("input").Value()))
+		}
+	}
+	return calls
 }
 
 // responsesCall uses the tools that Codex offers. A model that it does not know gets plain functions.

@@ -20,7 +20,7 @@ type item struct {
 
 	// asking is true while its approval has no answer.
 	asking bool
-	// status overrules Codex's, which calls a declined tool failed and an unanswered command declined.
+	// status overrules Codex's, which calls a declined tool and an interrupted command failed.
 	status string
 	// verdict is why Codex's own reviewer declined it.
 	verdict string
@@ -81,10 +81,10 @@ func (s *session) itemCompleted(params gjson.Result) {
 
 func (it *item) endedAs(status string) string {
 	switch {
-	case it.asking:
-		return protocol.StepInterrupted
 	case status == "completed":
 		return protocol.StepCompleted
+	case status == "declined" && it.asking:
+		return protocol.StepInterrupted // nobody declined it
 	case it.status != "":
 		return it.status
 	case status == "failed" || status == "declined" || status == "interrupted":
@@ -96,7 +96,7 @@ func (it *item) endedAs(status string) string {
 
 // show reports an item's steps, or returns false for an item that has none.
 func (s *session) show(it *item, state gjson.Result, status string) bool {
-	steps := s.stepsOf(it.id, state)
+	steps := stepsOf(it.id, state)
 	for _, step := range steps {
 		step.Status = status
 		step.Background = it.background || it.conversation != s.conversation

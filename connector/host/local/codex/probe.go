@@ -16,7 +16,7 @@ import (
 )
 
 // oldest is the first release that the driver is known to work with.
-var oldest = semver.MustParse("0.177.0")
+var oldest = semver.MustParse("0.160.0")
 
 func (d driver) Probe(ctx context.Context) protocol.Provider {
 	provider := agent.Provider(d, "codex", protocol.Capabilities{

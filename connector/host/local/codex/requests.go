@@ -2,6 +2,7 @@ package codex
 
 import (
 	"cmp"
+	"path/filepath"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -109,7 +110,7 @@ func (s *session) commandApproval(params gjson.Result) *request {
 		Detail:      unwrap(params.Get("command").Str),
 		Decisions:   allDecisions,
 	}}
-	if folder := params.Get("cwd").Str; folder != "" && s.shortPath(folder) != "." {
+	if folder := params.Get("cwd").Str; folder != "" && filepath.Clean(folder) != s.launch.Folder {
 		r.card.Summary = lines("It runs in "+folder+".", r.card.Summary)
 	}
 	if extra := params.Get("additionalPermissions"); extra.IsObject() {
@@ -144,12 +145,15 @@ func (s *session) patchApproval(params gjson.Result) *request {
 	if root := params.Get("grantRoot").Str; root != "" {
 		card.Summary = lines("It also asks to write anywhere in "+root+".", card.Summary)
 	}
-	var names, diffs []string
-	for _, c := range s.changesOf(it.begun) {
-		names = append(names, c.name())
+	var paths, diffs []string
+	for _, c := range changesOf(it.begun) {
+		paths = append(paths, c.paths())
 		diffs = append(diffs, c.unified())
+		if c.name() != c.to {
+			card.Summary = lines(card.Summary, c.name())
+		}
 	}
-	card.Detail = lines(names...)
+	card.Detail = lines(paths...)
 	card.Diff = strings.Join(diffs, "")
 	return &request{card: card, result: decision, item: it}
 }

@@ -8,6 +8,7 @@ import (
 
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/rpc"
+	"agentcontroller/shared/protocol"
 )
 
 // stage is how far a process is on its way to taking prompts.
@@ -31,6 +32,8 @@ type session struct {
 	failure string
 	// conversation is Codex's id for our thread.
 	conversation string
+	// forgotten is true if Codex no longer has the one that we were to resume.
+	forgotten bool
 	// effort is the user's own setting, which Codex drops from a turn that names a mode without it.
 	effort any
 
@@ -178,11 +181,10 @@ func (s *session) opening(mode mode, model string) agent.Frame {
 		"sandbox":           mode.sandbox,
 	}
 	if tools := s.launch.Tools; len(tools) > 0 {
-		// The gateway decides which of these tools need a person.
-		server := rpc.Fields{"command": tools[0], "args": tools[1:], "default_tools_approval_mode": "approve"}
+		server := rpc.Fields{"command": tools[0], "args": tools[1:]}
 		params["config"] = rpc.Fields{"mcp_servers." + agent.ToolsName: server}
 	}
-	if s.launch.SessionID == "" {
+	if s.launch.SessionID == "" || s.forgotten {
 		return s.peer.Request("thread/start", params)
 	}
 	params["threadId"] = s.launch.SessionID
@@ -192,7 +194,7 @@ func (s *session) opening(mode mode, model string) agent.Frame {
 
 func (s *session) open(reply rpc.Message) {
 	if reply.Error.Exists() {
-		s.failure = whyNotOpened(reply.Error.Get("message").Str)
+		s.notOpened(reply.Error.Get("message").Str)
 		return
 	}
 	result := reply.Result
@@ -206,13 +208,19 @@ func (s *session) open(reply rpc.Message) {
 	}
 }
 
-func whyNotOpened(message string) string {
+func (s *session) notOpened(message string) {
 	switch {
 	case strings.Contains(message, "active writer"):
-		return "This conversation is open in another Codex on this machine. Close it there, and send the prompt again."
-	case strings.Contains(message, "no rollout found"):
-		return "Codex no longer has this conversation. Start a new thread."
+		s.failure = "This conversation is open in another Codex on this machine. Close it there, and send the prompt again."
+	case strings.Contains(message, "no rollout found") && !s.forgotten:
+		s.stage = initialised
+		s.forgotten = true
+		s.thread.Step(agent.Step{
+			ID:   "anew_" + s.launch.RunID,
+			Kind: protocol.EntryError,
+			Text: "Codex no longer has this conversation, so it starts without what came before.",
+		})
 	default:
-		return "Codex could not open the conversation: " + message
+		s.failure = "Codex could not open the conversation: " + message
 	}
 }

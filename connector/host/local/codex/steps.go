@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,13 +13,13 @@ import (
 )
 
 // stepsOf describes an item for the transcript. A patch has a step for each file, and a message has none.
-func (s *session) stepsOf(id string, item gjson.Result) []agent.Step {
+func stepsOf(id string, item gjson.Result) []agent.Step {
 	step := agent.Step{ID: id, Kind: protocol.EntryStep}
 	switch item.Get("type").Str {
 	case "commandExecution":
 		step = commandStep(id, item)
 	case "fileChange":
-		return s.patchSteps(id, item)
+		return patchSteps(id, item)
 	case "mcpToolCall":
 		step.Text = describeTool(item.Get("server").Str, item.Get("tool").Str, item.Get("arguments"))
 		step.Output = cmp.Or(item.Get("error.message").Str, lines(texts(item.Get("result.content.#.text"))...))
@@ -28,7 +27,7 @@ func (s *session) stepsOf(id string, item gjson.Result) []agent.Step {
 		step.Text = lines("Search the web", item.Get("query").Str)
 		step.Searching = true
 	case "imageView":
-		step.Text = "Look at " + s.shortPath(item.Get("path").Str)
+		step.Text = "Look at " + item.Get("path").Str
 		step.Searching = true
 	case "imageGeneration":
 		step.Text = "Make a picture"
@@ -59,11 +58,11 @@ func commandStep(id string, item gjson.Result) agent.Step {
 
 // describeTool gives a tool's name, and then its input.
 func describeTool(server, tool string, input gjson.Result) string {
-	return lines(server+": "+tool, input.Raw)
+	return lines(server+": "+tool, strings.TrimSpace(input.Get("@pretty").Raw))
 }
 
-func (s *session) patchSteps(id string, item gjson.Result) (steps []agent.Step) {
-	for i, c := range s.changesOf(item) {
+func patchSteps(id string, item gjson.Result) (steps []agent.Step) {
+	for i, c := range changesOf(item) {
 		steps = append(steps, agent.Step{ID: id + "-" + strconv.Itoa(i), Kind: protocol.EntryFileChange, Text: lines(c.name(), c.hunks)})
 	}
 	return steps
@@ -72,9 +71,9 @@ func (s *session) patchSteps(id string, item gjson.Result) (steps []agent.Step) 
 // change is what a patch does to one file. A new file has no from, and a deleted one no to.
 type change struct{ from, to, hunks string }
 
-func (s *session) changesOf(item gjson.Result) (changes []change) {
+func changesOf(item gjson.Result) (changes []change) {
 	for _, entry := range item.Get("changes").Array() {
-		path := s.shortPath(entry.Get("path").Str)
+		path := entry.Get("path").Str
 		// For a new or a deleted file, this is its whole text.
 		diff := entry.Get("diff").Str
 		switch movedTo := entry.Get("kind.move_path").Str; {
@@ -83,7 +82,7 @@ func (s *session) changesOf(item gjson.Result) (changes []change) {
 		case entry.Get("kind.type").Str == "delete":
 			changes = append(changes, change{from: path, hunks: agent.Diff(diff, "")})
 		case movedTo != "":
-			changes = append(changes, change{from: path, to: s.shortPath(movedTo), hunks: strings.TrimSuffix(diff, "\n\nMoved to: "+movedTo)})
+			changes = append(changes, change{from: path, to: movedTo, hunks: strings.TrimSuffix(diff, "\n\nMoved to: "+movedTo)})
 		default:
 			changes = append(changes, change{from: path, to: path, hunks: diff})
 		}
@@ -102,15 +101,15 @@ func (c change) name() string {
 	}
 }
 
+// paths has both ends of a move.
+func (c change) paths() string {
+	if c.from == c.to {
+		return c.to
+	}
+	return lines(c.from, c.to)
+}
+
 // unified is the change with the lines that name its file.
 func (c change) unified() string {
 	return "--- " + cmp.Or(c.from, "/dev/null") + "\n+++ " + cmp.Or(c.to, "/dev/null") + "\n" + c.hunks
-}
-
-// shortPath leaves the thread's folder out of a path that is inside it.
-func (s *session) shortPath(path string) string {
-	if inside, err := filepath.Rel(s.launch.Folder, path); err == nil && filepath.IsLocal(inside) {
-		return inside
-	}
-	return path
 }
