@@ -148,7 +148,9 @@ func TestCodexsOwnReviewerDecidesInTheAutoMode(t *testing.T) {
 
 func TestAnInterruptEndsTheCommandThatCodexRuns(t *testing.T) {
 	onBothCodexModels(t, func(t *testing.T, l *laptop) {
-		th, _ := l.launch("@@run sleep 701", object{"runtimeMode": "auto-accept-edits"})
+		th := l.begin(object{"runtimeMode": "auto-accept-edits"})
+		th.send("@@run sleep 701", keepMode)
+		th.step("command", "running")
 		until(t, "the command runs", func() bool { return l.isSleeping("701") })
 		process := l.agent()
 		th.control("interrupt").reaches("completed")

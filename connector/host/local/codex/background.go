@@ -2,124 +2,72 @@ package codex
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"agentcontroller/connector/host"
-	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/rpc"
 	"agentcontroller/shared/protocol"
 )
 
-// settleItems deals with what a turn has left unfinished. Codex keeps such a command running, even after an
+// ending is how a conversation's last turn ended.
+type ending struct{ turnID, state string }
+
+// settleTurn deals with what a turn has left unfinished. Codex keeps such a command running, even after an
 // interrupt. We end it then, since whoever interrupts wants it to stop.
-func (s *session) settleItems(conversation, turnID, state string) {
-	mustEnd := false
+func (s *session) settleTurn(conversation string, end ending) {
+	s.endings[conversation] = end
 	for _, it := range slices.Clone(s.items) {
-		if it.turnID != turnID {
-			continue
-		}
-		runs := it.begun.Get("type").Str == "commandExecution" && !it.asking
-		if runs && state != protocol.TurnInterrupted {
-			it.background = true
-			s.show(it, it.begun, protocol.StepRunning)
-			s.thread.Subtask(host.Subtask{ID: it.id, Status: "running", Background: true})
-			continue
-		}
-		it.status = cmp.Or(it.status, protocol.StepInterrupted)
-		s.show(it, it.begun, it.status)
-		if runs {
-			mustEnd = true
-		} else {
-			s.forget(it)
+		if it.turnID == end.turnID {
+			s.settleItem(it, end.state)
 		}
 	}
-	if mustEnd {
-		// Only the list has the process of a command that was approved.
-		s.errands = append(s.errands, errand{"thread/backgroundTerminals/list", rpc.Fields{"threadId": conversation}})
+	if end.state == protocol.TurnInterrupted {
+		s.listProcesses(conversation)
 	}
 }
 
-// terminate ends those of a list of processes that an interrupted turn began.
+// settleLate deals with a command that Codex reports only after the end of its turn.
+func (s *session) settleLate(it *item) {
+	end := s.endings[it.conversation]
+	if end.turnID != it.turnID || !it.isCommand() {
+		return
+	}
+	s.settleItem(it, end.state)
+	if end.state == protocol.TurnInterrupted {
+		s.listProcesses(it.conversation)
+	}
+}
+
+func (s *session) settleItem(it *item, state string) {
+	runs := it.isCommand() && !it.asking
+	if runs && state != protocol.TurnInterrupted {
+		it.background = true
+		s.show(it, it.begun, protocol.StepRunning)
+		s.thread.Subtask(host.Subtask{ID: it.id, Status: "running", Background: true})
+		return
+	}
+	it.status = cmp.Or(it.status, protocol.StepInterrupted)
+	s.show(it, it.begun, it.status)
+	if !runs {
+		s.forget(it)
+	}
+}
+
+// listProcesses is the only way to learn the process of a command that had to be approved.
+func (s *session) listProcesses(conversation string) {
+	s.errands = append(s.errands, errand{"thread/backgroundTerminals/list", rpc.Fields{"threadId": conversation}})
+}
+
+// terminate ends the listed processes, except those of turns that were not interrupted.
 func (s *session) terminate(list rpc.Message) {
 	conversation := list.Params.Get("threadId").Str
 	for _, process := range list.Result.Get("data").Array() {
-		interrupted := slices.ContainsFunc(s.items, func(it *item) bool {
-			return it.status == protocol.StepInterrupted && it.conversation == conversation && it.begun.Get("id").Str == process.Get("itemId").Str
+		wanted := slices.ContainsFunc(s.items, func(it *item) bool {
+			return it.status != protocol.StepInterrupted && it.conversation == conversation && it.begun.Get("id").Str == process.Get("itemId").Str
 		})
-		if interrupted {
+		if !wanted {
 			params := rpc.Fields{"threadId": conversation, "processId": process.Get("processId").Str}
 			s.errands = append(s.errands, errand{"thread/backgroundTerminals/terminate", params})
-		}
-	}
-}
-
-// subagent is another conversation in our process. Each of its turns is a step.
-type subagent struct {
-	task string
-	// turnID is empty while it rests. rootTurnID is the turn of ours that it works for.
-	turnID, rootTurnID string
-}
-
-func (s *session) subagent(conversation string) *subagent {
-	if s.subagents[conversation] == nil {
-		s.subagents[conversation] = &subagent{}
-	}
-	return s.subagents[conversation]
-}
-
-func (a *subagent) step(status string) agent.Step {
-	return agent.Step{ID: a.turnID, Kind: protocol.EntryStep, Text: lines("Subagent", a.task), Status: status, Background: true}
-}
-
-// nameSubagents learns a subagent's task from the item that starts it, which may come after its turn has begun.
-// Newer models give it a path, and older ones a prompt.
-func (s *session) nameSubagents(item gjson.Result) {
-	task := cmp.Or(item.Get("agentPath").Str, item.Get("prompt").Str)
-	for _, conversation := range slices.Concat(texts(item.Get("agentThreadId")), texts(item.Get("receiverThreadIds"))) {
-		a := s.subagent(conversation)
-		if task == "" || task == a.task {
-			continue
-		}
-		a.task = task
-		if a.turnID != "" {
-			s.thread.Step(a.step(protocol.StepRunning))
-		}
-	}
-}
-
-func (s *session) subagentStarted(conversation string, started gjson.Result) {
-	a := s.subagent(conversation)
-	a.turnID = started.Get("id").Str
-	a.rootTurnID = started.Get("rootTurnId").Str
-	s.thread.Step(a.step(protocol.StepRunning))
-	s.thread.Subtask(host.Subtask{ID: conversation, Status: "running"})
-}
-
-func (s *session) subagentEnded(conversation string, ended gjson.Result) {
-	state, cause := outcome(ended)
-	a := s.subagent(conversation)
-	a.turnID = ended.Get("id").Str
-	s.settleItems(conversation, a.turnID, state)
-
-	step := a.step(state)
-	step.Output = lines(texts(ended.Get(`items.#(type=="agentMessage")#.text`))...)
-	if state == protocol.TurnError {
-		step.Status = protocol.StepFailed
-		step.Output = cause
-	}
-	s.thread.Step(step)
-	s.thread.Subtask(host.Subtask{ID: conversation, Status: subtaskStatus(step.Status)})
-	a.turnID = ""
-}
-
-// interruptSubagents stops those that work for a turn. Codex lets them go on.
-func (s *session) interruptSubagents(turnID string) {
-	for _, conversation := range slices.Sorted(maps.Keys(s.subagents)) {
-		if a := s.subagents[conversation]; a.turnID != "" && a.rootTurnID == turnID {
-			s.errands = append(s.errands, errand{"turn/interrupt", rpc.Fields{"threadId": conversation, "turnId": a.turnID}})
 		}
 	}
 }

@@ -37,8 +37,11 @@ func (s *session) elicitation(params gjson.Result) *request {
 	case len(params.Get("requestedSchema.properties").Map()) > 0:
 		return form(server, params)
 	case meta.Get("codex_approval_kind").Str == "mcp_tool_call":
-		r.card.Detail = describeTool(server, meta.Get("tool_name").Str, meta.Get("tool_params"))
-		r.item = s.findToolCall(params)
+		tool := meta.Get("tool_name").Str
+		if r.item = s.findToolCall(params); r.item != nil {
+			tool = r.item.begun.Get("tool").Str
+		}
+		r.card.Detail = describeTool(server, tool, meta.Get("tool_params"))
 	}
 	if slices.Contains(texts(meta.Get("persist")), "session") {
 		r.card.Decisions = grantDecisions
@@ -46,12 +49,13 @@ func (s *session) elicitation(params gjson.Result) *request {
 	return r
 }
 
-// findToolCall goes by name and input, since the request does not name its item.
+// findToolCall goes by name and input, since the request does not name its item. Older releases have the name only in the message.
 func (s *session) findToolCall(params gjson.Result) *item {
 	for _, it := range s.items {
-		if !it.asking && it.conversation == params.Get("threadId").Str &&
+		tool := it.begun.Get("tool").Str
+		named := tool == params.Get("_meta.tool_name").Str || strings.Contains(params.Get("message").Str, `"`+tool+`"`)
+		if named && !it.asking && it.conversation == params.Get("threadId").Str &&
 			it.begun.Get("server").Str == params.Get("serverName").Str &&
-			it.begun.Get("tool").Str == params.Get("_meta.tool_name").Str &&
 			it.begun.Get("arguments").Raw == params.Get("_meta.tool_params").Raw {
 			return it
 		}

@@ -28,6 +28,8 @@ type item struct {
 	background bool
 }
 
+func (it *item) isCommand() bool { return it.begun.Get("type").Str == "commandExecution" }
+
 // entryID is unique in the thread. An item's own id comes from the model's server, and some count from zero.
 func entryID(params gjson.Result, itemID string) string {
 	return protocol.Key(params.Get("turnId").Str, itemID)
@@ -58,6 +60,7 @@ func (s *session) itemStarted(params gjson.Result) {
 	it := newItem(params)
 	if s.findItem(it.id) == nil && s.show(it, it.begun, protocol.StepRunning) {
 		s.items = append(s.items, it)
+		s.settleLate(it)
 	}
 }
 

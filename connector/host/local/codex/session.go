@@ -38,8 +38,8 @@ type session struct {
 	effort any
 
 	turn turn
-	// lastEnded is the id of the turn before.
-	lastEnded string
+	// endings is by conversation.
+	endings map[string]ending
 	// untaken lists the prompts that Codex has been sent and has not stored.
 	untaken []sentPrompt
 
@@ -58,7 +58,13 @@ type errand struct {
 }
 
 func (driver) Session(launch agent.Launch, thread agent.Thread) agent.Session {
-	return &session{launch: launch, thread: thread, requests: map[string]*request{}, subagents: map[string]*subagent{}}
+	return &session{
+		launch:    launch,
+		thread:    thread,
+		endings:   map[string]ending{},
+		requests:  map[string]*request{},
+		subagents: map[string]*subagent{},
+	}
 }
 
 func (s *session) Sent(frame gjson.Result) {

@@ -156,3 +156,19 @@ func TestACommandWhoseApprovalDiedWasNotDeclined(t *testing.T) {
 	assert.Equal(t, "interrupted", k.thread.Steps[0].Status)
 	assert.Equal(t, []string{"end interrupted", "withdrawn"}, k.thread.Told("end", "withdrawn"))
 }
+
+func TestAnInterruptEndsACommandThatIsReportedLateAndNoEarlierOne(t *testing.T) {
+	k := inTurn(t)
+	k.Heard(gjson.Parse(`{"method":"item/started","params":{"threadId":"ours","turnId":"before","item":{"type":"commandExecution","id":"server","command":"serve"}}}`))
+	k.notify("turn/completed", `"turn":{"id":"one","status":"interrupted"}`)
+	k.reply(k.send(k.Owed()), `"result":{"data":[{"itemId":"server","processId":"1"}]}`)
+	require.Nil(t, k.Owed())
+
+	k.notify("item/started", `"item":{"type":"commandExecution","id":"late","command":"sleep 9"}`)
+	k.reply(k.send(k.Owed()), `"result":{"data":[{"itemId":"server","processId":"1"},{"itemId":"late","processId":"2"}]}`)
+	ending := k.send(k.Owed())
+	assert.Equal(t, "thread/backgroundTerminals/terminate", ending.Get("method").Str)
+	assert.Equal(t, "2", ending.Get("params.processId").Str)
+	assert.Nil(t, k.Owed())
+	assert.Equal(t, "interrupted", k.thread.Steps[1].Status)
+}

@@ -108,7 +108,7 @@ func (s *session) take(messageID string) {
 // refuseDropped reports the prompts that the last turn left unread. Codex keeps none for the next.
 func (s *session) refuseDropped(cause string) {
 	s.untaken = slices.DeleteFunc(s.untaken, func(p sentPrompt) bool {
-		dropped := p.turnID != "" && p.turnID == s.lastEnded
+		dropped := p.turnID != "" && p.turnID == s.endings[s.conversation].turnID
 		if dropped {
 			s.thread.Refuse(p.messageID, cause)
 		}
@@ -133,10 +133,10 @@ func (s *session) begin() {
 
 func (s *session) turnEnded(ended gjson.Result) {
 	state, cause := outcome(ended)
-	s.lastEnded = ended.Get("id").Str
-	s.settleItems(s.conversation, s.lastEnded, state)
+	id := ended.Get("id").Str
+	s.settleTurn(s.conversation, ending{turnID: id, state: state})
 	if state == protocol.TurnInterrupted {
-		s.interruptSubagents(s.lastEnded)
+		s.interruptSubagents(id)
 	}
 	s.refuseDropped(cmp.Or(cause, droppedPrompt))
 	if s.turn.plan != nil && state == protocol.TurnCompleted {
