@@ -48,6 +48,8 @@ type member struct {
 	health *host.Health
 	// records is by kind and key. It is nil until the host has listed them.
 	records map[string]map[string]protocol.Record
+	// stopped is true from when the host is said to have stopped until it lists its records again.
+	stopped bool
 	// working holds the keys of the threads that have a turn.
 	working map[string]bool
 }
@@ -151,6 +153,7 @@ func (m *member) Replace(records []protocol.Record) {
 	for _, kind := range recordKinds {
 		m.records[kind] = map[string]protocol.Record{}
 	}
+	m.stopped = false
 	clear(m.working)
 	for _, record := range records {
 		m.keep(record)
@@ -201,10 +204,12 @@ func (m *member) Describe(health host.Health) {
 	defer s.mu.Unlock()
 	before := m.health
 	m.health = &health
+	hasStopped := m.is(protocol.HealthStopped) && !m.stopped
+	m.stopped = m.stopped || hasStopped
 	switch {
 	case (before == nil || before.Unused != health.Unused) && s.sharing():
 		s.publishAll()
-	case m.is(protocol.HealthStopped) && (before == nil || before.Health != health.Health):
+	case hasStopped:
 		s.publish(protocol.KindBlocker)
 	}
 	if workspace, known := s.workspace(); known {
@@ -256,7 +261,7 @@ func (s *Set) publish(kind string) {
 	anyListed := false
 	for _, m := range s.members {
 		switch {
-		case kind == protocol.KindBlocker && m.is(protocol.HealthStopped):
+		case kind == protocol.KindBlocker && m.stopped:
 			anyListed = true
 		case m.records != nil:
 			anyListed = true

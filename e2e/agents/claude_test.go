@@ -36,6 +36,7 @@ func TestClaudeCodeRunsAProjectsHooksAndServersOnlyIfItIsTrusted(t *testing.T) {
 	asking.reply()
 	assert.NoFileExists(t, l.inProject("hooked"))
 	assert.NoFileExists(t, l.inProject("served"))
+	assert.Contains(t, th.history().Get("0.text").Str, "does not trust the folder")
 
 	th.control("stop").reaches("completed")
 	l.write("claude/.claude.json", fmt.Sprintf(`{"projects":{%q:{"hasTrustDialogAccepted":true}}}`, l.project))

@@ -9,7 +9,8 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
-// A thread is its session's agent.Thread. These methods change only its state: what follows from that is done as it is unlocked.
+// A thread is its session's agent.Thread. These methods change only its state, and never save it:
+// the offset that goes with it is known only once the lines have been folded.
 
 const (
 	maxLeftCards    = 32

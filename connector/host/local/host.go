@@ -132,8 +132,14 @@ func (h *Host) Run(ctx context.Context, sink host.Sink) error {
 // Close lets go of the agents that work, which go on, and ends those that are idle.
 func (h *Host) Close() {
 	h.end()
+	working := 0
 	for _, t := range h.allThreads() {
-		t.letGo()
+		if t.letGo() {
+			working++
+		}
+	}
+	if working > 0 {
+		h.Log.Info("Agents go on working, and are taken up again at the next start.", "agents", working)
 	}
 	h.working.Wait()
 	if h.store != nil {
@@ -161,13 +167,11 @@ func (h *Host) reread(hasStore bool) error {
 	h.mu.Lock()
 	h.settings, h.drivers = settings, h.Drivers(h.machine, settings.Agents)
 	h.startProbes(func(p *probe) bool { return !p.fresh })
+	h.showAll()
 	h.mu.Unlock()
 	for _, t := range h.allThreads() {
 		t.review()
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.showAll()
 	return nil
 }
 
@@ -201,7 +205,10 @@ func endRuns(dir string, except []string) (err error) {
 		if !slices.Contains(except, entry.Name()) {
 			run := keeper.Attach(filepath.Join(runsFolder(dir), entry.Name()))
 			run.Kill()
-			<-run.Gone
+			select {
+			case <-run.Gone:
+			case <-time.After(endWithin): // its keeper goes on trying
+			}
 			err = errors.Join(err, run.Remove())
 		}
 	}

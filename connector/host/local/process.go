@@ -110,6 +110,9 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 	if err != nil {
 		return err
 	}
+	if command.Notice != "" {
+		t.Step(agent.Step{ID: "notice_" + protocol.Key(command.Notice), Kind: protocol.EntryError, Text: command.Notice})
+	}
 	t.Run = &run{Launch: launch, For: first.MessageID, SessionID: t.SessionID}
 	t.touch()
 	if err := t.save(); err != nil {

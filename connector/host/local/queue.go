@@ -117,7 +117,6 @@ func (t *thread) failPrompt(p *prompt, code, cause string) {
 	}
 	t.Step(agent.Step{ID: "error_" + p.MessageID, Kind: protocol.EntryError, Text: cause})
 	t.endPrompt(p, host.Fate{Status: protocol.StatusFailed, Code: code, Detail: cause})
-	t.saveOrWarn()
 }
 
 func cancelled(code string) host.Fate { return host.Fate{Status: protocol.StatusCancelled, Code: code} }

@@ -195,12 +195,12 @@ func (t *thread) review() {
 	}
 }
 
-// letGo takes the lock, and leaves the thread to the next connector.
-func (t *thread) letGo() {
+// letGo takes the lock, and leaves the thread to the next connector. It reports whether an agent goes on.
+func (t *thread) letGo() bool {
 	t.lock()
 	defer t.mu.Unlock()
 	if t.gone {
-		return
+		return false
 	}
 	if t.process != nil && t.idle() {
 		t.endProcess(retiring, "")
@@ -211,4 +211,5 @@ func (t *thread) letGo() {
 		t.process.Detach()
 	}
 	t.announce()
+	return t.process != nil && t.Run.Ending == ""
 }

@@ -45,6 +45,8 @@ type Command struct {
 	Words []string
 	// Variables are added to the machine's, as NAME=value.
 	Variables []string
+	// Notice, if set, is shown once in the thread: something of the user's set-up that this agent goes without.
+	Notice string
 }
 
 // Installed reports whether a program can be found.

@@ -74,8 +74,9 @@ func (d driver) Command(launch agent.Launch) (agent.Command, error) {
 		args = append(args, "--session-id="+uuidOf(launch.RunID))
 	}
 	// Headless, it would run a project's hooks and MCP servers without asking whether the folder is trusted.
+	notice := ""
 	if !d.trusts(launch.Folder) {
-		args = append(args, "--setting-sources=user")
+		args, notice = append(args, "--setting-sources=user"), untrustedNotice(launch.Folder)
 	}
 	if len(launch.Tools) > 0 {
 		config, err := json.Marshal(fields{"mcpServers": fields{agent.ToolsName: fields{"command": launch.Tools[0], "args": launch.Tools[1:]}}})
@@ -84,7 +85,9 @@ func (d driver) Command(launch agent.Launch) (agent.Command, error) {
 		}
 		args = append(args, "--mcp-config="+string(config))
 	}
-	return headless(args...), nil
+	command := headless(args...)
+	command.Notice = notice
+	return command, nil
 }
 
 // uuidOf derives the id that Claude Code knows a prompt or a new session by.

@@ -71,6 +71,17 @@ func (d driver) trusts(folder string) bool {
 	return false
 }
 
+// untrustedNotice is empty for a folder that has nothing for Claude Code to go without.
+func untrustedNotice(folder string) string {
+	for _, name := range []string{"CLAUDE.md", ".claude", ".mcp.json"} {
+		if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+			return "Claude Code runs without this folder's CLAUDE.md, settings, hooks and MCP servers, since it does not trust the folder. " +
+				"To use them, run claude there once, on that machine."
+		}
+	}
+	return ""
+}
+
 // Folders implements agent.Driver.
 func (d driver) Folders() (folders []agent.Folder) {
 	for path := range d.projects() {
