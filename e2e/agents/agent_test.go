@@ -258,7 +258,11 @@ func TestStrangeAndHugeLinesStopNothing(t *testing.T) {
 		require.NoError(t, stdout.Close())
 
 		th.decide(card, "accept")
-		asking.reply()
+		if l.has(clipping) {
+			asking.reply()
+		} else {
+			assert.Contains(t, asking.reaches("failed").Get("reason").Str, "limit of tokens")
+		}
 		assert.Contains(t, th.step("command", "completed").Get("output").Str, "the end")
 		assert.Equal(t, "still here", th.send("@@say still here").reply())
 	}, ownProcess)

@@ -35,6 +35,8 @@ const (
 	steering  ability = "steering"
 	tools     ability = "tools"
 	exitCodes ability = "exit codes"
+	// clipping is cutting a huge output down before the model reads it.
+	clipping ability = "clipping"
 	// ownProcess is what T3 Code's threads lack: an agent that the connector runs, on the scripted model.
 	ownProcess ability = "a process of ours"
 )
