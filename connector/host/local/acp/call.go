@@ -138,6 +138,9 @@ func (s *session) hearCall(update gjson.Result) {
 		step.Output = outputOf(update)
 	}
 	step.ExitCode = exitCodeOf(update)
+	if s.program == geminiCLI && c.runs() && over {
+		step.Output, step.ExitCode = readGeminiResult(step.Output)
+	}
 	if over {
 		step.Status = s.endingOf(c, status, step.ExitCode)
 	}
@@ -186,7 +189,7 @@ func outputOf(update gjson.Result) string {
 	return cmp.Or(strings.Join(texts, "\n"), raw.Get("output").Str, raw.Str)
 }
 
-// exitCodeOf looks where agents put it, since ACP has no field for it. Gemini CLI gives none.
+// exitCodeOf looks where agents put it, since ACP has no field for it.
 func exitCodeOf(update gjson.Result) *int {
 	for _, path := range []string{"rawOutput.metadata.exit", "rawOutput.exit_code", "rawOutput.exitCode"} {
 		if code := update.Get(path); code.Type == gjson.Number {

@@ -1,106 +1,76 @@
 package acp_test
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/local/acp"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/agent/agenttest"
 )
 
-var capturesDir = cmp.Or(os.Getenv("AGENT_CAPTURES"), filepath.Join("..", "..", "..", "..", "..", "shared", "agent-captures"))
-
-func replay(t *testing.T, name string) *recorder {
-	lines, err := os.ReadFile(filepath.Join(capturesDir, "acp", name+".jsonl"))
-	if os.IsNotExist(err) {
-		t.Skipf("no recordings of agents at %s; set AGENT_CAPTURES to their folder", capturesDir)
+// onEachRecording replays both programs' recordings of a scenario.
+func onEachRecording(t *testing.T, scenario string, check func(t *testing.T, program string, thread *agenttest.Thread)) {
+	for program, driver := range map[string]agent.Driver{"gemini": acp.Gemini(agent.Machine{}), "opencode": acp.OpenCode(agent.Machine{})} {
+		t.Run(program, func(t *testing.T) {
+			launch := agent.Launch{RunID: "run", Folder: "<PROJECT>", Settings: asking}
+			check(t, program, agenttest.Replay(t, driver, launch, "acp/"+program+"-"+scenario))
+		})
 	}
-	require.NoError(t, err)
-	driver := acp.OpenCode(agent.Machine{})
-	if strings.HasPrefix(name, "gemini") {
-		driver = acp.Gemini(agent.Machine{})
-	}
-	thread := &recorder{}
-	session := driver.Session(agent.Launch{Folder: "<PROJECT>", Settings: asking}, thread)
-	for line := range strings.Lines(string(lines)) {
-		switch frame := gjson.Get(line, "frame"); gjson.Get(line, "dir").Str {
-		case "send":
-			session.Sent(frame)
-		case "recv":
-			session.Heard(frame)
-		}
-	}
-	assert.Equal(t, strings.Join(thread.said, ""), thread.streamed)
-	return thread
 }
 
-func (r *recorder) stepLines() (lines []string) {
-	for _, step := range r.steps {
-		line := fmt.Sprintf("%s %q %s", step.Kind, step.Text, step.Status)
-		if step.ExitCode != nil {
-			line += fmt.Sprintf(" %d %s", *step.ExitCode, step.Output)
-		}
-		lines = append(lines, strings.TrimSpace(line))
-	}
-	return lines
-}
-
-func TestCapturedReplies(t *testing.T) {
-	const (
-		plain    = "take, completed, "
-		approved = "take, ask command, close true, completed, "
-		edited   = "take, ask file-change, close true, completed, "
-		edit     = `file-change "<PROJECT>/b.txt\n@@ -0,0 +1 @@\n+hello" completed`
-	)
-	for name, steps := range map[string][]string{
-		"gemini-reply": {`command "touch a.txt" completed`, edit, `command "touch c.txt" completed`, `command "touch c.txt" completed`},
-		"opencode-reply": {
+func TestRecordedRepliesApprovalsAndPlans(t *testing.T) {
+	const edit = `file-change "<PROJECT>/b.txt\n@@ -0,0 +1 @@\n+hello" completed`
+	steps := map[string][]string{
+		"gemini": {`command "touch a.txt" completed`, edit, `command "touch c.txt" completed`, `command "touch c.txt" completed`},
+		"opencode": {
 			`command "touch a.txt" completed 0 (no output)`,
 			edit,
 			`command "touch c.txt" completed 0 (no output)`,
 			`command "touch c.txt" completed 0 (no output)`,
 			`plan "- [ ] Read the code (in progress)"`,
 		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			thread := replay(t, name)
-			assert.Equal(t, plain+plain+approved+edited+approved+plain+plain+plain+"take, leave plan, completed", strings.Join(thread.events, ", "))
-			assert.Equal(t, steps, thread.stepLines())
-			assert.Equal(t, []string{"Echo: hello", "Echo: what is this"}, thread.said[:2])
-			assert.NotContains(t, thread.streamed, "MODE_UPDATE")
-			assert.Equal(t, "touch a.txt", thread.cards[0].Detail)
-			assert.Equal(t, "<PROJECT>/b.txt", thread.cards[1].Detail)
-			assert.Equal(t, "@@ -0,0 +1 @@\n+hello\n", thread.cards[1].Diff)
-		})
 	}
+	onEachRecording(t, "reply", func(t *testing.T, program string, thread *agenttest.Thread) {
+		require.Greater(t, len(thread.Story), 6)
+		assert.Equal(t, []string{"take", "streamed Echo: hello", "end completed", "take", "streamed Echo: what is this", "end completed"}, thread.Story[:6])
+		assert.Equal(t, []string{
+			"ask command touch a.txt", "answered", "ask file-change <PROJECT>/b.txt", "answered", "ask command touch c.txt", "answered", "leave plan Echo: hi",
+		}, thread.Told("ask", "answered", "withdrawn", "leave", "asks-nothing", "switch"))
+		assert.Equal(t, "@@ -0,0 +1 @@\n+hello\n", thread.Blockers[1].Diff)
+		assert.NotContains(t, strings.Join(thread.Story, "\n"), "MODE_UPDATE")
+
+		var shown []string
+		for _, step := range thread.Steps {
+			line := fmt.Sprintf("%s %q %s", step.Kind, step.Text, step.Status)
+			if step.ExitCode != nil {
+				line += fmt.Sprintf(" %d %s", *step.ExitCode, step.Output)
+			}
+			shown = append(shown, strings.TrimSpace(line))
+		}
+		assert.Equal(t, steps[program], shown)
+	})
 }
 
-func TestCapturedLoadsShowNoHistory(t *testing.T) {
-	for _, name := range []string{"gemini-load", "opencode-load"} {
-		t.Run(name, func(t *testing.T) {
-			thread := replay(t, name)
-			assert.Equal(t, []string{"Echo: again", "Echo: second session"}, thread.said)
-			assert.Empty(t, thread.steps)
-		})
-	}
+func TestARecordedLoadShowsNoHistory(t *testing.T) {
+	onEachRecording(t, "load", func(t *testing.T, program string, thread *agenttest.Thread) {
+		assert.Equal(t, []string{"streamed Echo: again", "streamed Echo: second session"}, thread.Told("streamed", "say"))
+		assert.Equal(t, program == "opencode", len(thread.Told("leave")) == 1, "only OpenCode is still in plan mode after a load")
+		assert.Empty(t, thread.Steps)
+		require.Len(t, thread.SessionIDs, 2)
+		assert.NotEqual(t, thread.SessionIDs[0], thread.SessionIDs[1])
+	})
 }
 
-// These end with a prompt sent in mid-turn, which the host never does. Only its own reply ends it.
-func TestCapturedCancels(t *testing.T) {
-	for _, name := range []string{"gemini-cancel", "opencode-cancel"} {
-		t.Run(name, func(t *testing.T) {
-			thread := replay(t, name)
-			assert.Equal(t, []string{"take", "interrupted", "take", "take", "completed"}, thread.events)
-			assert.Equal(t, "word0 ", thread.said[0])
-			assert.Equal(t, "Echo: mid-turn", thread.said[len(thread.said)-1])
-		})
-	}
+// These end with a prompt sent in mid-turn, which the host never does. Only its own reply ends the turn.
+func TestARecordedCancel(t *testing.T) {
+	onEachRecording(t, "cancel", func(t *testing.T, _ string, thread *agenttest.Thread) {
+		assert.Equal(t, []string{"take", "end interrupted", "take", "join", "end completed"}, thread.Told("take", "join", "end"))
+		assert.Equal(t, "streamed word0", thread.Story[1])
+		assert.Contains(t, thread.Story, "streamed Echo: mid-turn")
+	})
 }

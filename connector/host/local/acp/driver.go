@@ -114,7 +114,7 @@ func (d *Driver) Command(launch agent.Launch) (agent.Command, error) {
 func (d *Driver) plainCommand(which program) agent.Command {
 	switch which {
 	case geminiCLI:
-		return agent.Command{Words: d.words, Variables: []string{geminiInOneProcess}}
+		return geminiCommand(d.words)
 	case openCode:
 		return agent.Command{Words: d.words, Variables: []string{openCodePassword()}}
 	default:

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -14,10 +17,46 @@ import (
 const (
 	// geminiInOneProcess keeps it from starting itself again, in a child that would survive a kill.
 	geminiInOneProcess = "GEMINI_CLI_NO_RELAUNCH=true"
+	// geminiWithoutTerminal has it run commands on pipes. From a terminal's screen it reports output padded, and often without its end.
+	geminiWithoutTerminal = "GEMINI_PTY_INFO=child_process"
+	// geminiReportsExits has it report a command as its model is told. Otherwise one that failed looks like one that passed.
+	geminiReportsExits = "--debug"
 	// geminiPlanTool begins the id of the call that proposes a plan, whose kind is only "other".
 	geminiPlanTool = "exit_plan_mode"
 	geminiSignIn   = "Run `gemini` on the laptop and sign in, or set GEMINI_API_KEY for the connector."
 )
+
+// geminiCommand adds a flag only where the words are plainly Gemini CLI's own, and not a wrapper's.
+func geminiCommand(words []string) agent.Command {
+	if slices.Contains(words, "--acp") && !slices.Contains(words, geminiReportsExits) && !slices.Contains(words, "-d") {
+		words = append(slices.Clone(words), geminiReportsExits)
+	}
+	return agent.Command{Words: words, Variables: []string{geminiInOneProcess, geminiWithoutTerminal}}
+}
+
+// geminiResultEnd follows a command's output. It has no exit code where that was 0.
+var geminiResultEnd = regexp.MustCompile(`(?:\nExit Code: (-?\d+))?(?:\nSignal: (\w+))?(?:\nBackground PIDs: .*)?\nProcess Group PGID: \d+\z`)
+
+// readGeminiResult takes apart its report of a command. Any other text stays whole.
+func readGeminiResult(report string) (output string, exitCode *int) {
+	const searchedBytes = 1024
+	// A shell gives this, and more by the signal's number, for a command that was killed.
+	const killed = 128
+	output, isResult := strings.CutPrefix(report, "Output: ")
+	end := geminiResultEnd.FindStringSubmatch(output[max(len(output)-searchedBytes, 0):])
+	if !isResult || end == nil {
+		return report, nil
+	}
+	code, _ := strconv.Atoi(end[1]) // with none it is 0
+	if signal := end[2]; signal != "" && code == 0 {
+		number, _ := strconv.Atoi(signal) // it may be a name
+		code = killed + number
+	}
+	if output = strings.TrimSuffix(output, end[0]); output == "(empty)" {
+		output = ""
+	}
+	return output, &code
+}
 
 func geminiHome(machine agent.Machine) string {
 	return filepath.Join(cmp.Or(machine.Getenv("GEMINI_CLI_HOME"), machine.Home), ".gemini")

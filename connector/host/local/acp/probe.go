@@ -54,7 +54,11 @@ func (d *Driver) Probe(ctx context.Context) protocol.Provider {
 	if offered.modes.has(planMode) {
 		provider.Capabilities.InteractionModes = append(provider.Capabilities.InteractionModes, protocol.InteractionPlan)
 	}
-	if err := d.checkAsks(ctx, programOf(hello), offered); err != nil {
+	err = d.checkAsks(ctx, programOf(hello), offered)
+	if err != nil && ctx.Err() != nil {
+		return agent.Broken(provider, "%s did not show its rules in time.", d.name)
+	}
+	if err != nil {
 		provider.Capabilities.RuntimeModes = []string{protocol.ModeFullAccess}
 		provider.Message = fmt.Sprintf("%s can run only with full access: %v.", d.name, err)
 	}

@@ -93,7 +93,7 @@ func (s *session) cardFor(r *request, described gjson.Result) protocol.Blocker {
 	switch {
 	case c.runs():
 		card.RequestKind = protocol.RequestCommand
-		card.Summary = c.input.Get("description").Str
+		card.Summary = cmp.Or(c.input.Get("description").Str, outputOf(described))
 		card.Detail = c.command()
 	case c.edits():
 		card.RequestKind = protocol.RequestFileChange

@@ -15,12 +15,12 @@ import (
 func TestADeclinedCommandIsNotAFailedOne(t *testing.T) {
 	k := inTurn(t, "/p", asking)
 	k.request(1, `"kind":"execute","title":"Shell","rawInput":{"command":["sh","-c","git push --force"]}`)
-	assert.Equal(t, "sh -c 'git push --force'", k.cards[0].Detail)
+	assert.Equal(t, "sh -c 'git push --force'", k.Blockers[0].Detail)
 	assert.Equal(t, "no", outcomeOf(k.answer(protocol.DecisionDecline)))
 	k.update("tool_call_update", `"toolCallId":"c1","status":"failed"`)
-	assert.Equal(t, protocol.StepDeclined, k.steps[0].Status)
+	assert.Equal(t, protocol.StepDeclined, k.Steps[0].Status)
 
-	again, _ := k.session.Answer(k.cards[0].RequestID, agent.Answer{Decision: protocol.DecisionAccept})
+	again, _ := k.session.Answer(k.Blockers[0].RequestID, agent.Answer{Decision: protocol.DecisionAccept})
 	assert.Nil(t, again)
 }
 
@@ -29,8 +29,8 @@ func TestACommandFailsByItsExitCode(t *testing.T) {
 	k.request(1, running("make"))
 	assert.Equal(t, "yes", outcomeOf(k.answer(protocol.DecisionAccept)))
 	k.update("tool_call_update", `"toolCallId":"c1","status":"completed","rawOutput":{"output":"oops","metadata":{"exit":2}}`)
-	assert.Equal(t, &agent.Step{ID: ":call:c1", Kind: protocol.EntryCommand, Text: "make", Status: protocol.StepFailed, ExitCode: new(2), Output: "oops"}, k.steps[0])
-	assert.Equal(t, []string{"take m1", "ask command", "close true"}, k.events)
+	assert.Equal(t, agent.Step{ID: ":call:c1", Kind: protocol.EntryCommand, Text: "make", Status: protocol.StepFailed, ExitCode: new(2), Output: "oops"}, k.Steps[0])
+	assert.Equal(t, []string{"take", "ask command make", "answered"}, k.Story)
 }
 
 func TestCancelEndsTheTurnAndLeavesNoRequestWaiting(t *testing.T) {
@@ -44,9 +44,9 @@ func TestCancelEndsTheTurnAndLeavesNoRequestWaiting(t *testing.T) {
 	}
 	assert.Nil(t, k.session.Owed())
 	k.end("cancelled")
-	assert.Equal(t, []string{"take m1", "ask command", "ask command", "close true", "close false", "interrupted"}, k.events)
-	assert.Equal(t, protocol.StepInterrupted, k.steps[0].Status)
-	assert.Equal(t, protocol.StepDeclined, k.steps[1].Status)
+	assert.Equal(t, []string{"take", "ask command one", "ask command two", "answered", "withdrawn", "end interrupted"}, k.Story)
+	assert.Equal(t, protocol.StepInterrupted, k.Steps[0].Status)
+	assert.Equal(t, protocol.StepDeclined, k.Steps[1].Status)
 }
 
 func TestARequestDoesNotOutliveItsTurn(t *testing.T) {
@@ -54,7 +54,7 @@ func TestARequestDoesNotOutliveItsTurn(t *testing.T) {
 	k.request(1, running("one"))
 	k.end("end_turn")
 	assert.Equal(t, "cancelled", outcomeOf(k.send(k.session.Owed())))
-	assert.Equal(t, []string{"take m1", "ask command", "close false", "completed"}, k.events)
+	assert.Equal(t, []string{"take", "ask command one", "withdrawn", "end completed"}, k.Story)
 }
 
 func TestAllowingForTheSessionCoversThatCommandAlone(t *testing.T) {
@@ -65,8 +65,8 @@ func TestAllowingForTheSessionCoversThatCommandAlone(t *testing.T) {
 	assert.Equal(t, "yes", outcomeOf(k.send(k.session.Owed())))
 	k.request(3, running("npm publish"))
 	assert.Nil(t, k.session.Owed())
-	require.Len(t, k.cards, 2)
-	assert.Equal(t, "npm publish", k.cards[1].Detail)
+	require.Len(t, k.Blockers, 2)
+	assert.Equal(t, "npm publish", k.Blockers[1].Detail)
 }
 
 func TestAcceptingEditsCoversOnlyOrdinaryFilesOfTheFolder(t *testing.T) {
@@ -91,7 +91,7 @@ func TestAcceptingEditsCoversOnlyOrdinaryFilesOfTheFolder(t *testing.T) {
 		k := inTurn(t, folder, settingsIn(protocol.ModeAcceptEdits))
 		k.request(1, call)
 		assert.Equal(t, allowed, k.session.Owed() != nil, call)
-		assert.Equal(t, allowed, len(k.cards) == 0, call)
+		assert.Equal(t, allowed, len(k.Blockers) == 0, call)
 	}
 }
 
@@ -104,14 +104,14 @@ func TestFullAccessAllowsAllButAPlan(t *testing.T) {
 
 	k.request(2, `"kind":"switch_mode","title":"Ready?","content":[{"type":"content","content":{"type":"text","text":"1. Do it."}}]`)
 	assert.Nil(t, k.session.Owed())
-	require.Len(t, k.cards, 1)
-	assert.Equal(t, protocol.RequestPlan, k.cards[0].RequestKind)
-	assert.Equal(t, "1. Do it.", k.cards[0].Detail)
+	require.Len(t, k.Blockers, 1)
+	assert.Equal(t, protocol.RequestPlan, k.Blockers[0].RequestKind)
+	assert.Equal(t, "1. Do it.", k.Blockers[0].Detail)
 
 	k.answer(protocol.DecisionDecline)
 	k.say("What should change?")
 	k.end("end_turn")
-	assert.Len(t, k.cards, 1, "the reply after a plan is no second plan")
+	assert.Len(t, k.Blockers, 1, "the reply after a plan is no second plan")
 }
 
 func TestTheReplyThatEndsAPlanningTurnIsAPlan(t *testing.T) {
@@ -122,8 +122,7 @@ func TestTheReplyThatEndsAPlanningTurnIsAPlan(t *testing.T) {
 	k.update("tool_call", `"toolCallId":"c","kind":"read","title":"a","status":"completed"`)
 	k.say("1. Do it.")
 	k.end("end_turn")
-	assert.Equal(t, []string{"take m1", "leave plan", "completed"}, k.events)
-	assert.Equal(t, "1. Do it.", k.cards[0].Detail)
+	assert.Equal(t, []string{"leave plan 1. Do it."}, k.Told("leave"))
 }
 
 func TestARequestThatWeDoNotServeIsRefused(t *testing.T) {

@@ -16,11 +16,12 @@ func TestAPromptIsTakenOnlyAtASignOfWork(t *testing.T) {
 	k := inTurn(t, "/p", asking)
 	k.update("available_commands_update", `"availableCommands":[]`)
 	k.update("something_new", `"x":1`)
-	assert.Empty(t, k.events)
+	assert.Empty(t, k.Story)
 
 	k.update("agent_thought_chunk", `"content":{"type":"text","text":"Hm"}`)
-	assert.Equal(t, []string{"take m1"}, k.events)
-	assert.Empty(t, k.streamed)
+	assert.Equal(t, []string{"take"}, k.Story)
+	k.end("end_turn")
+	assert.Equal(t, []string{"take", "end completed"}, k.Story)
 }
 
 func TestATurnFailsWithItsCause(t *testing.T) {
@@ -32,7 +33,7 @@ func TestATurnFailsWithItsCause(t *testing.T) {
 	} {
 		k := inTurn(t, "/p", asking)
 		k.hear(`{"id":%s,%s}`, k.prompt.Get("id").Raw, reply)
-		assert.Equal(t, []string{"take m1", "error " + cause}, k.events)
+		assert.Equal(t, []string{"take", "end error " + cause}, k.Story)
 	}
 }
 
@@ -40,7 +41,7 @@ func TestACancelledTurnIsInterruptedWhateverTheAgentCallsIt(t *testing.T) {
 	k := inTurn(t, "/p", asking)
 	k.send(k.session.Interrupt())
 	k.end("end_turn")
-	assert.Equal(t, []string{"take m1", "interrupted"}, k.events)
+	assert.Equal(t, []string{"take", "end interrupted"}, k.Story)
 }
 
 func TestAReplyThatBeginsAgainIsSaidOnce(t *testing.T) {
@@ -48,16 +49,16 @@ func TestAReplyThatBeginsAgainIsSaidOnce(t *testing.T) {
 	k.say("Hel")
 	k.update("agent_message_chunk", `"content":{"type":"text","text":"Hello"},"_meta":{"retry":true,"reset":true}`)
 	k.end("end_turn")
-	assert.Equal(t, []string{"Hello"}, k.said)
+	assert.Equal(t, []string{"streamed Hello"}, k.Told("streamed"))
 }
 
 func TestAPlanIsOneChecklist(t *testing.T) {
 	k := inTurn(t, "/p", asking)
 	k.update("plan", `"entries":[{"content":"Read","status":"pending"}]`)
 	k.update("plan", `"entries":[{"content":"Read","status":"completed"},{"content":"Write","status":"in_progress"}]`)
-	require.Len(t, k.steps, 1)
-	assert.Equal(t, protocol.EntryPlan, k.steps[0].Kind)
-	assert.Equal(t, "- [x] Read\n- [ ] Write (in progress)", k.steps[0].Text)
+	require.Len(t, k.Steps, 1)
+	assert.Equal(t, protocol.EntryPlan, k.Steps[0].Kind)
+	assert.Equal(t, "- [x] Read\n- [ ] Write (in progress)", k.Steps[0].Text)
 }
 
 func TestALoadIsSetUpAgainAndItsReplayIsNotShown(t *testing.T) {
@@ -75,7 +76,7 @@ func TestALoadIsSetUpAgainAndItsReplayIsNotShown(t *testing.T) {
 	k.prepare("session/set_mode", `{}`)
 	assert.Equal(t, "default", k.last.Get("params.modeId").Str)
 	k.sendPrompt()
-	assert.Zero(t, k.recorder)
+	assert.Zero(t, k.Thread)
 }
 
 func TestAConversationThatCannotBeResumedSaysSo(t *testing.T) {
@@ -86,9 +87,9 @@ func TestAConversationThatCannotBeResumedSaysSo(t *testing.T) {
 	k.prepare("session/new", usualModes)
 	k.sendPrompt()
 	k.end("end_turn")
-	require.Len(t, k.steps, 1)
-	assert.Equal(t, protocol.EntryError, k.steps[0].Kind)
-	assert.Contains(t, k.steps[0].Text, "could not resume this conversation (Session not found)")
+	require.Len(t, k.Steps, 1)
+	assert.Equal(t, protocol.EntryError, k.Steps[0].Kind)
+	assert.Contains(t, k.Steps[0].Text, "could not resume this conversation (Session not found)")
 }
 
 func TestAnAgentThatCannotGoOnSaysWhy(t *testing.T) {
@@ -108,7 +109,7 @@ func TestAnAgentThatCannotGoOnSaysWhy(t *testing.T) {
 		k := newTalk(t, agent.Launch{Settings: asking})
 		k.prepare("initialize", canLoad)
 		k.prepare("session/new", `{"sessionId":"s","modes":{"currentModeId":"yolo","availableModes":[{"id":"yolo"}]}}`)
-		assert.Equal(t, []string{"asks nothing"}, k.events)
+		assert.Equal(t, []string{"asks-nothing"}, k.Story)
 		assert.Contains(t, k.session.Prepare(asking).Failure, "only with full access")
 		assert.True(t, k.session.Prepare(settingsIn(protocol.ModeFullAccess)).Ready)
 	})
@@ -134,7 +135,7 @@ func TestAnAgentThatStopsAskingInMidTurnIsPutBackOrStopped(t *testing.T) {
 	assert.Equal(t, "session/cancel", k.send(k.session.Owed()).Get("method").Str)
 	assert.Nil(t, k.session.Owed())
 	k.end("cancelled")
-	assert.Contains(t, k.events, "error helper could not switch to default: Not now")
+	assert.Contains(t, k.Story, "end error helper could not switch to default: Not now")
 }
 
 func TestAnAgentAsksNothingOnceItActsUnasked(t *testing.T) {
@@ -154,8 +155,8 @@ func TestAnAgentAsksNothingOnceItActsUnasked(t *testing.T) {
 	} {
 		k := inTurn(t, "/p", asking)
 		k.update("tool_call", `"toolCallId":"c","status":"in_progress",`+call)
-		assert.NotContains(t, k.events, "asks nothing", "it may yet ask")
+		assert.NotContains(t, k.Story, "asks-nothing", "it may yet ask")
 		k.update("tool_call_update", `"toolCallId":"c","status":"completed"`)
-		assert.Equal(t, acts, len(k.events) > 1 && k.events[1] == "asks nothing", call)
+		assert.Equal(t, acts, len(k.Told("asks-nothing")) > 0, call)
 	}
 }

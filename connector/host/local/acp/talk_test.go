@@ -3,71 +3,21 @@ package acp_test
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/acp"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/agent/agenttest"
 	"agentcontroller/shared/protocol"
 )
-
-// recorder is a thread that keeps what it is told. Steps are kept in their latest state.
-type recorder struct {
-	events   []string
-	said     []string
-	streamed string
-	steps    []*agent.Step
-	cards    []protocol.Blocker
-}
-
-func (r *recorder) log(words ...string) {
-	r.events = append(r.events, strings.TrimSpace(strings.Join(words, " ")))
-}
-
-func (r *recorder) Identify(string)              {}
-func (r *recorder) Switch(_, interaction string) { r.log("switch", interaction) }
-func (r *recorder) AsksNothing()                 { r.log("asks nothing") }
-func (r *recorder) Take(id string)               { r.log("take", id) }
-func (r *recorder) Refuse(id, cause string)      { r.log("refuse", id, cause) }
-func (r *recorder) BeginTurn()                   { r.log("begin") }
-func (r *recorder) EndTurn(state, cause string)  { r.log(state, cause) }
-func (r *recorder) Write(_, more string)         { r.streamed += more }
-func (r *recorder) Say(_, text string)           { r.said = append(r.said, text) }
-func (r *recorder) Print(_, _ string)            { r.log("print") }
-func (r *recorder) Subtask(host.Subtask)         { r.log("subtask") }
-func (r *recorder) Close(_ string, answer bool)  { r.log("close", fmt.Sprint(answer)) }
-
-func (r *recorder) Ask(card protocol.Blocker) {
-	r.cards = append(r.cards, card)
-	r.log("ask", card.RequestKind)
-}
-
-func (r *recorder) Leave(card protocol.Blocker) {
-	r.cards = append(r.cards, card)
-	r.log("leave", card.RequestKind)
-}
-
-func (r *recorder) Step(step agent.Step) {
-	for _, known := range r.steps {
-		if known.ID == step.ID {
-			if step.Status == "" {
-				step.Status = known.Status
-			}
-			*known = step
-			return
-		}
-	}
-	r.steps = append(r.steps, &step)
-}
 
 // talk plays the host and the agent to a session.
 type talk struct {
 	*testing.T
-	recorder
+	agenttest.Thread
 	session  agent.Session
 	settings agent.Settings
 	// last is the latest frame that the agent was sent.
@@ -87,7 +37,7 @@ func settingsIn(mode string) agent.Settings {
 
 func newTalk(t *testing.T, launch agent.Launch) *talk {
 	k := &talk{T: t, settings: launch.Settings}
-	k.session = acp.New(agent.Machine{}, "helper", []string{"helper"}).Session(launch, &k.recorder)
+	k.session = acp.New(agent.Machine{}, "helper", []string{"helper"}).Session(launch, &k.Thread)
 	return k
 }
 
@@ -158,7 +108,7 @@ func (k *talk) request(id int, call string) {
 
 func (k *talk) answer(decision string) gjson.Result {
 	k.Helper()
-	frame, carried := k.session.Answer(k.cards[len(k.cards)-1].RequestID, agent.Answer{Decision: decision, Settings: k.settings})
+	frame, carried := k.session.Answer(k.Blockers[len(k.Blockers)-1].RequestID, agent.Answer{Decision: decision, Settings: k.settings})
 	require.False(k, carried)
 	return k.send(frame)
 }

@@ -22,7 +22,7 @@ const geminiModeMark = "[MODE_UPDATE] "
 // stopCauses has the reasons for a turn's end that are failures.
 var stopCauses = map[string]string{
 	"max_tokens":        "The model reached its limit of tokens.",
-	"max_turn_requests": "The agent reached its limit of model requests for one turn.",
+	"max_turn_requests": "The agent reached its limit of model requests for one turn, or found that its model was looping.",
 	"refusal":           "The model refused to go on.",
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // readers change nothing, whatever their arguments. Careful agents run them unasked too.
-var readers = strings.Fields("basename cat cd cut diff dirname du echo false file grep head ls nl pwd readlink realpath seq stat tail tr true uname wc which whoami")
+var readers = strings.Fields("basename cat cd cut diff dirname du echo expr false grep head id ls nl paste pwd readlink realpath rev seq stat tac tail tr true uname wc which whoami")
 
 var (
 	gitReaders = strings.Fields("blame diff log ls-files rev-parse show status")
