@@ -104,7 +104,7 @@ Parameters:
   AlertAckMedianMs: {Type: String, Default: "", Description: "Median time to acknowledge a command above which an alert is raised. Blank means 2000."}
   AlertAckP95Ms: {Type: String, Default: "", Description: "The same for the 95th percentile. Blank means 5000."}
   AlertDispatchMedianMs: {Type: String, Default: "", Description: "The same for the median time to dispatch. Blank means 10000."}
-  MaxLaptopFileBytes: {Type: String, Default: "", Description: "Total size of the files and apps that one laptop's agents have sent. Blank means 2147483648."}
+  MaxLaptopFileBytes: {Type: String, Default: "", Description: "Total size of the files and apps that one machine's agents have sent. Blank means 2147483648."}
   RateLimitWindowMs: {Type: String, Default: "", Description: "Length of a rate-limit window. Blank means 60000."}
   UserReadRateLimit: {Type: String, Default: "", Description: "Reads per account and window. Each browser session has as many again. For every limit, 0 is off. Blank means 240."}
   UserWriteRateLimit: {Type: String, Default: "", Description: "Writes per account and window. Blank means 60."}

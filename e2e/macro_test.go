@@ -121,7 +121,7 @@ func TestAMacroResumesOnceThoughItsMessageIsLostOrRepeated(t *testing.T) {
 	repeat := l.desk.run(macro, once).is(200)
 	assert.Equal(t, "completed", repeat.text("status"))
 	assert.False(t, repeat.get("truncated").Bool())
-	assert.Equal(t, "The laptop is not connected.", l.desk.get("/v1/device/controls").text("controls.0.reason"))
+	assert.Equal(t, "The machine is not connected.", l.desk.get("/v1/device/controls").text("controls.0.reason"))
 	assert.Contains(t, l.owner.post("/v1/actions/"+l.owner.saveMacro(steps[1:]...)+"/run", object{"environmentId": l.id, "threadId": sim.MainThread}).
 		fails(502, "connector_offline").text("error.message"), "Step 1 of 31")
 }

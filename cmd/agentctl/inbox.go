@@ -36,7 +36,7 @@ func (c *client) inbox(ctx context.Context) (inbox app.Inbox, err error) {
 func inboxCommand() *cobra.Command {
 	var gateway client
 	var asJSON bool
-	command := &cobra.Command{Use: "inbox", Short: "Show all that waits for you, on all laptops", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "inbox", Short: "Show all that waits for you, on all machines", Args: cobra.NoArgs}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
 		inbox, err := gateway.inbox(ctx)
 		switch {
@@ -75,7 +75,7 @@ func describeItem(item app.InboxItem) string {
 		}
 	}
 	body = append(body, item.RiskReason,
-		map[bool]string{true: "Only the start is shown."}[item.Truncated], map[bool]string{true: "Its laptop is away."}[item.Stale])
+		map[bool]string{true: "Only the start is shown."}[item.Truncated], map[bool]string{true: "Its machine, or what runs its agent, is away."}[item.Stale])
 	text := strings.Join(slices.DeleteFunc(body, func(part string) bool { return part == "" }), "\n")
 	heading := fmt.Sprintf("%s  %s [%s risk] in %q on %s", shortID(item), item.Title, item.Level, cmp.Or(item.ThreadTitle, item.ThreadID), item.EnvironmentLabel)
 	return oneLine(heading) + "\n    " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n    ")
@@ -85,6 +85,7 @@ type approveFlags struct {
 	client
 	decline, forSession, asJSON bool
 	answers                     []string
+	message                     string
 }
 
 func approveCommand() *cobra.Command {
@@ -97,10 +98,12 @@ func approveCommand() *cobra.Command {
 	}
 	f.addFlags(command)
 	command.Flags().BoolVar(&f.decline, "decline", false, "say no")
-	command.Flags().BoolVar(&f.forSession, "for-session", false, "also allow the like of it until the agent's session ends")
+	command.Flags().BoolVar(&f.forSession, "for-session", false, "also allow it again, without asking, until the agent's session ends")
 	command.Flags().StringArrayVar(&f.answers, "answer", nil, "an answer: text, an option or its number, or numbers such as 1,3. Give one for each question")
+	command.Flags().StringVar(&f.message, "message", "", "say no, with this note for the agent. It sends a plan back")
 	command.Flags().BoolVar(&f.asJSON, "json", false, "print the command as JSON")
 	command.MarkFlagsMutuallyExclusive("decline", "for-session", "answer")
+	command.MarkFlagsMutuallyExclusive("message", "for-session", "answer")
 	return command
 }
 
@@ -108,6 +111,7 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 	if len(args) == 0 && !term.IsTerminal(int(os.Stdin.Fd())) {
 		return misuse("name what to approve by its ID, from agentctl inbox")
 	}
+	f.decline = f.decline || f.message != ""
 	inbox, err := f.inbox(ctx)
 	if err != nil {
 		return err
@@ -123,6 +127,9 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 	note("%s", describeItem(item))
 	if item.Kind == protocol.BlockerQuestion && (f.decline || f.forSession) {
 		return misuse("this is a question, which takes --answer")
+	}
+	if f.message != "" && !item.TakesMessage {
+		return misuse("this takes no --message. Use --decline, and then agentctl send")
 	}
 	if len(args) == 0 && !f.confirm(ctx, item) {
 		return errors.New("nothing was changed")
@@ -146,7 +153,7 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 	case reply.Command.Status == command.Held:
 		say("Your answer is held. %s", reply.Command.Result.Reason)
 	case item.Stale:
-		say("Recorded. The agent gets it when its laptop is back.")
+		say("Recorded. The agent gets it when it is back.")
 	default:
 		say("Recorded.")
 	}
@@ -158,6 +165,9 @@ func (f *approveFlags) confirm(ctx context.Context, item app.InboxItem) bool {
 		f.answers = append(f.answers, ask(ctx, oneLine(question.Question.Question)+" "))
 	}
 	verb := map[bool]string{true: "Decline", false: "Approve"}[f.decline]
+	if f.decline && item.RequestKind == protocol.RequestPlan {
+		verb = "Send it back"
+	}
 	return item.Kind == protocol.BlockerQuestion || strings.HasPrefix(strings.ToLower(ask(ctx, verb+"? [y/N] ")), "y")
 }
 
@@ -170,7 +180,7 @@ func (f *approveFlags) verdict(item app.InboxItem) (path string, body map[string
 		return "/v1/commands/" + item.ID + map[bool]string{true: "/reject", false: "/approve"}[f.decline], nil, nil
 	case item.Kind == protocol.BlockerApproval:
 		decision := cmp.Or(map[bool]string{true: command.Decline}[f.decline], map[bool]string{true: command.AcceptForSession}[f.forSession], command.Accept)
-		return path + "/approvals/" + item.Key, map[string]any{"decision": decision}, nil
+		return path + "/approvals/" + item.Key, map[string]any{"decision": decision, "message": f.message}, nil
 	case item.Kind == protocol.BlockerQuestion:
 		answers := map[string]any{}
 		for i, question := range item.Questions {

@@ -48,8 +48,8 @@ func sendCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.threadID, "thread", "", "the thread's id (default: the most recently active)")
 	flags.StringVar(&f.mode, "mode", protocol.ModeKeep, "keep the thread's mode, or set it to approval-required first")
-	flags.DurationVar(&f.within, "deliver-within", 0, "how long to wait for a laptop that is away, up to 24h")
-	flags.BoolVar(&f.steer, "steer", false, "join the running turn where T3 Code can, instead of queueing behind it")
+	flags.DurationVar(&f.within, "deliver-within", 0, "how long to wait for a machine that is away, up to 24h")
+	flags.BoolVar(&f.steer, "steer", false, "join the running turn where its agent can, instead of queueing behind it")
 	flags.BoolVar(&f.noWait, "no-wait", false, "print the command's id, and do not wait for the reply")
 	flags.BoolVar(&f.asJSON, "json", false, "print the command as JSON")
 	return command
@@ -126,7 +126,7 @@ func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
 	case id != "":
 		return listedThread{}, fmt.Errorf("there is no thread %q. Run agentctl threads to see the ids", id)
 	default:
-		return listedThread{}, errors.New("there is no thread to send to. Connect a laptop, and start one in T3 Code")
+		return listedThread{}, errors.New("there is no thread to send to. Connect a machine, and start one in the console")
 	}
 }
 
@@ -168,13 +168,13 @@ func describe(progress app.Progress) (lines []string) {
 	case c.Status == command.Held:
 		return []string{"Held until someone approves it. " + c.Result.Reason}
 	case progress.Stale:
-		return append(lines, "Waiting for the laptop, or its T3 Code, to come back.")
+		return append(lines, "Waiting for its machine, or what runs its agent, to come back.")
 	case len(lines) > 0:
-		return append(lines, "Answer it in T3 Code, on a controller, or with agentctl approve. Waiting.")
+		return append(lines, "Answer it in the console, on a controller, or with agentctl approve. Waiting.")
 	case c.Status == command.Queued:
 		return []string{"Queued."}
 	default:
-		return []string{"T3 Code has it. The agent is working."}
+		return []string{"Delivered. The agent is working."}
 	}
 }
 
@@ -194,7 +194,7 @@ func (f *sendFlags) print(c command.View) (err error) {
 		note("The turn ended with no reply.")
 	}
 	if result.ResponseTruncated {
-		note("The reply is cut short here. T3 Code has all of it.")
+		note("The reply is cut short here. The thread has all of it.")
 	}
 	if c.Status.Final() && c.Status != command.Completed {
 		return fmt.Errorf("%s: %s", c.Status, result.Reason)

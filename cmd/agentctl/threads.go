@@ -40,7 +40,7 @@ func threadsCommand() *cobra.Command {
 		case asJSON:
 			return printJSON(map[string]any{"threads": threads})
 		case len(threads) == 0:
-			say("There are no threads yet. Connect a laptop, and start one in T3 Code.")
+			say("There are no threads yet. Connect a machine, and start one in the console.")
 			return nil
 		}
 		rows := [][]string{{"ID", "STATE", "MODE", "ENVIRONMENT", "TITLE"}}

@@ -280,7 +280,7 @@ test('a connection’s grants, permissions and test runs are managed on its page
   await expect(page.getByText('Nothing is connected yet')).toBeVisible()
 })
 
-test('a laptop’s tools are connected from a card, and a card whose thread ends says so @phone', async ({ page, gateway, open }) => {
+test('a machine’s tools are connected from a card, and a card whose thread ends says so @phone', async ({ page, gateway, open }) => {
   await gateway.run('tools', 'add', 'workbench', '--', process.execPath, reference, 'stdio').exited
   try {
     await open('/connections')

@@ -134,7 +134,7 @@ export class Gateway {
     return (await this.call('GET', '/v1/commands')).commands.filter((command) => command.intent.type === type)
   }
 
-  /** What T3 itself has recorded. */
+  /** What the thread's host has recorded. */
   async said(role, { environmentId, threadId } = this.place) {
     const { messages } = await this.call('GET', `/v1/t3/environments/${environmentId}/threads/${threadId}/messages`)
     return messages.filter((entry) => entry.role === role && entry.kind === 'message').map((entry) => entry.text)

@@ -46,7 +46,7 @@ test('a device is registered, configured and revoked @phone', async ({ page, gat
   await button(page, 'I have saved it').click()
 
   await chooseFromMenu(page, 'Actions for Desk', 'Configure')
-  await page.getByLabel('Laptop').selectOption(gateway.place.environmentId)
+  await page.getByLabel('Machine').selectOption(gateway.place.environmentId)
   await page.getByLabel('Thread', { exact: true }).selectOption(gateway.place.threadId)
   await page.getByLabel('one-press command').fill('x'.repeat(1001))
   await button(page, 'Save').click()
@@ -62,7 +62,7 @@ test('a device is registered, configured and revoked @phone', async ({ page, gat
   expect((await ask()).status).toBe(401)
 })
 
-test.describe('with a laptop of its own', () => {
+test.describe('with a machine of its own', () => {
   test.use({ command: ['serve'] })
 
   test('an environment says what is wrong and how to mend it, and can be archived @desktop', async ({ page, gateway, open }) => {
@@ -76,10 +76,10 @@ test.describe('with a laptop of its own', () => {
     expect(readFileSync(await download.path(), 'utf8')).toBe('packed')
     const [, ...args] = (await page.getByText(/^agentctl connect/).textContent()).split(' ')
     gateway.run(...args, '--t3-pairing-token', await t3.prints(/Token: (\w+)\n/))
-    await expect(page.getByText('T3 Code answers')).toBeVisible()
+    await expect(page.getByText('It is ready for threads')).toBeVisible()
     await button(page, 'Close').click()
-    const laptop = page.getByRole('article')
-    await expect(laptop).toContainText('Online')
+    const machine = page.getByRole('article')
+    await expect(machine).toContainText('Online')
 
     await chooseFromMenu(page, /^Actions for/, 'Replace its secret')
     const [, ...rotation] = (await page.getByText(/^agentctl rotate/).textContent()).split(' ')
@@ -88,20 +88,20 @@ test.describe('with a laptop of its own', () => {
     await button(page, 'Close').click()
 
     await t3.kill()
-    await expect(laptop).toContainText('T3 Code is stopped')
+    await expect(machine).toContainText('Agents are stopped')
     await open('/')
     await expect(page.getByText(/is out of reach/)).toBeVisible()
     await page.getByRole('link', { name: 'retry failed uploads' }).first().click()
     await page.getByRole('textbox', { name: 'Message' }).fill('When you wake')
     await button(page, 'Send').click()
-    await expect(page.getByText('Queued until the laptop is back')).toBeVisible()
+    await expect(page.getByText('Queued until the machine is back')).toBeVisible()
 
     await open('/environments')
     await chooseFromMenu(page, /^Actions for/, 'Archive')
     await button(dialog(page), 'Archive').click()
     await button(page, 'Restore').click()
-    await expect(laptop).toContainText('Needs pairing')
-    await button(laptop, 'Connect it again').click()
+    await expect(machine).toContainText('Needs pairing')
+    await button(machine, 'Connect it again').click()
     await expect(page.getByText(/^agentctl connect .* --replace$/)).toBeVisible()
   })
 })

@@ -1,4 +1,4 @@
-// agentctl mcp between two programs that are not ours: the official client, and the reference server as a tool on the laptop.
+// agentctl mcp between two programs that are not ours: the official client, and the reference server as a tool on the machine.
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { join } from 'node:path'
@@ -7,9 +7,9 @@ import { expect, test } from './fixtures'
 const binary = join(import.meta.dirname, '../../bin/agentctl')
 const everything = join(import.meta.dirname, '../node_modules/@modelcontextprotocol/server-everything/dist/index.js')
 
-test('the official client asks for a tool on the laptop, reads with it, and writes once approved @desktop', async ({ gateway }) => {
+test('the official client asks for a tool on the machine, reads with it, and writes once approved @desktop', async ({ gateway }) => {
   const { environmentId, threadId } = gateway.place
-  const key = 'key-that-stays-on-the-laptop'
+  const key = 'key-that-stays-on-the-machine'
   expect(
     await gateway.run('tools', 'add', 'everything', '--env', `API_KEY=${key}`, '--', process.execPath, everything, 'stdio').exited,
   ).toBe(0)

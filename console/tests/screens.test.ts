@@ -59,7 +59,7 @@ test('the other screens are accessible', async ({ page, gateway, open }) => {
     ['commands', '/activity?view=commands', page.getByText('Run the tests')],
     ['timeline', `/activity?view=commands&command=${(await gateway.commands('agent_prompt'))[0].id}`, page.getByText('Open its thread')],
     ['environments', '/environments', page.getByText('Connector', { exact: true })],
-    ['connect', '/environments?connect=new', page.getByText('Waiting for the laptop')],
+    ['connect', '/environments?connect=new', page.getByText('Waiting for the machine')],
     ['access', '/settings', page.getByText('Tests', { exact: true })],
     ['add-phone', '/settings?add=phone', button(page, 'Copy the link')],
     ['push', '/settings?view=notifications', page.getByText('Quiet hours')],
@@ -105,20 +105,20 @@ test.describe('with a transcriber', () => {
   })
 })
 
-test.describe('with no laptop', () => {
+test.describe('with no machine', () => {
   test.use({ command: ['serve'] })
 
   test('the guided setup goes from nothing to a first reply', async ({ page, gateway, open }) => {
     const next = button(page, 'Continue')
     await open('/')
-    await inspect(page, 'inbox-no-laptop', page.getByText('No laptop is connected yet'))
+    await inspect(page, 'inbox-no-machine', page.getByText('No machine is connected yet'))
     await page.getByRole('link', { name: 'Start the guided setup' }).click()
     await inspect(page, 'setup-1', page.getByText('Step 1 of 6'))
     await next.click()
     await page.getByLabel('Anywhere, with Tailscale').check()
     await inspect(page, 'setup-2', page.getByText('agentctl up --tailscale'))
     await next.click()
-    await inspect(page, 'setup-3', page.getByText('Waiting for the laptop'))
+    await inspect(page, 'setup-3', page.getByText('Waiting for the machine'))
     await expect(next).toBeDisabled()
 
     const t3 = gateway.run('simulate', 't3', '--base-dir', join(gateway.home, 't3'))
@@ -126,7 +126,7 @@ test.describe('with no laptop', () => {
     const [, ...args] = (await page.getByText(/^agentctl connect/).textContent()).split(' ')
     gateway.run(...args, '--t3-pairing-token', pairing)
     await expect(page.getByText(/has connected$/)).toBeVisible()
-    await expect(page.getByText('T3 Code answers')).toBeVisible()
+    await expect(page.getByText('It is ready for threads')).toBeVisible()
     await next.click()
 
     await inspect(page, 'setup-4', button(page, 'Send it'))

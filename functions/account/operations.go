@@ -17,7 +17,7 @@ func operationsRoutes() []api.Route {
 		return api.Route{Pattern: pattern, Summary: summary, Caller: api.Owner, Scopes: api.Scope(scope), Rate: ratelimit.UserRead, Handler: handler}
 	}
 	return []api.Route{
-		reading(account.Read, "GET /v1/observability/summary", "Sum up the account's devices, laptops, commands and media", api.Handle(getSummary)),
+		reading(account.Read, "GET /v1/observability/summary", "Sum up the account's devices, machines, commands and media", api.Handle(getSummary)),
 		reading(account.Read, "GET /v1/observability/alerts", "List what needs attention", api.Handle(getAlerts)),
 		reading(account.Read, "GET /v1/observability/beta-readiness", "Hold the account's use against the targets of a beta", api.Handle(getReadiness)),
 		reading(account.Read, "GET /v1/background/liveness", "See whether the minute timer runs", api.Handle(getLiveness)),

@@ -44,11 +44,11 @@ func ownerRoutes() []api.Route {
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(history),
 		},
 		{
-			Pattern: "POST /v1/commands/{commandId}/cancel", Summary: "Withdraw a command that the laptop cannot have yet",
+			Pattern: "POST /v1/commands/{commandId}/cancel", Summary: "Withdraw a command that the machine cannot have yet",
 			Caller: api.Owner, Scopes: api.Scope(account.Send), Rate: ratelimit.UserWrite, Handler: api.Handle(cancel),
 		},
 		{
-			Pattern: "POST /v1/commands/{commandId}/withdraw", Summary: "Ask that a command not start, even if the laptop has it",
+			Pattern: "POST /v1/commands/{commandId}/withdraw", Summary: "Ask that a command not start, even if the machine has it",
 			Caller: api.Owner, Scopes: api.Scope(account.Send), Rate: ratelimit.UserWrite, Statuses: mayGoOn, Handler: api.Handle(withdraw),
 		},
 		{

@@ -90,7 +90,7 @@ func agentRoutes() []api.Route {
 		agent("POST /v1/agent/tools/batch", "Run up to 10 reads", ratelimit.AgentWrite, api.Handle(executeBatch)),
 		agent("GET /v1/agent/tool-calls/{callId}", "Wait up to 5 s for one of this thread's calls", ratelimit.AgentRead, api.Handle(readCall)),
 		agent("POST /v1/agent/notify", "Tell the owner something, once for its key", ratelimit.AgentWrite, api.Handle(notifyOwner)),
-		agent("POST /v1/agent/jobs/start", "Ask to run a long process on the laptop", ratelimit.AgentWrite, api.Handle(startProcess)),
+		agent("POST /v1/agent/jobs/start", "Ask to run a long process on the machine", ratelimit.AgentWrite, api.Handle(startProcess)),
 		agent("POST /v1/agent/jobs/status", "Read one of this thread's jobs", ratelimit.AgentRead, api.Handle(readProcess)),
 		agent("POST /v1/agent/jobs/cancel", "Cancel one of this thread's jobs", ratelimit.AgentWrite, api.Handle(cancelProcess)),
 	}

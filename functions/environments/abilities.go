@@ -36,7 +36,7 @@ func registerCatalogue(ctx context.Context, call *api.Call, in catalogueRequest)
 }
 
 func harnesses(ctx context.Context, call *api.Call, _ api.NoBody) (app.Harnesses, error) {
-	return call.App.Harnesses(ctx, call.Caller.UserID, call.Param("environmentId"))
+	return call.App.Harnesses(ctx, call.Caller.UserID, call.Param("environmentId"), call.Query("projectId"))
 }
 
 type capabilitiesReply struct {

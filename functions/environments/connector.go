@@ -30,7 +30,7 @@ func enrol(ctx context.Context, call *api.Call, in enrolRequest) (app.Enrolment,
 	case err != nil:
 		return app.Enrolment{}, err
 	case in.AccessToken != nil || in.PairingToken != nil:
-		return app.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the laptop. Leave out accessToken and pairingToken.")
+		return app.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the machine. Leave out accessToken and pairingToken.")
 	case in.ProtocolVersion != protocol.Version:
 		return app.Enrolment{}, fault.New(fault.Invalid, protocol.ReasonIncompatible,
 			"This gateway speaks relay protocol %d. Enrol with agentctl connect; the code has not been spent.", protocol.Version)

@@ -23,7 +23,7 @@ type inviteReply struct {
 	Session    environment.ConnectSession `json:"session"`
 	Code       string                     `json:"code"`
 	GatewayURL string                     `json:"gatewayUrl"`
-	Command    string                     `json:"command" doc:"What to run on the laptop."`
+	Command    string                     `json:"command" doc:"What to run on the machine."`
 }
 
 func invite(ctx context.Context, call *api.Call, in inviteRequest) (out inviteReply, err error) {

@@ -14,7 +14,7 @@ func Routes() []api.Route {
 	created, read, admin := []int{http.StatusCreated}, api.Scope(account.Read), api.Scope(account.Admin)
 	return append(rotationRoutes(), []api.Route{
 		{
-			Pattern: "POST /v1/t3/connect-sessions", Summary: "Get a code that connects a laptop",
+			Pattern: "POST /v1/t3/connect-sessions", Summary: "Get a code that connects a machine",
 			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(invite),
 		},
 		{
@@ -63,19 +63,20 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/t3/environments/{environmentId}/harnesses", Summary: "Ask which agents and models can run",
+			Query:  map[string]string{"projectId": "Those that cannot start a thread in this project are then unavailable"},
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(harnesses),
 		},
 		{
 			Pattern: "GET /v1/t3/environments/{environmentId}/capabilities", Summary: "See what an environment can do",
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(capabilities),
-			Query: map[string]string{"refresh": "1 asks the laptop first."},
+			Query: map[string]string{"refresh": "1 asks the machine first."},
 		},
 		{
 			Pattern: "GET /v1/settings/t3-compatibility", Summary: "Compare each T3 Code with those that this release was tried against",
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readCompatibility),
 		},
 		{
-			Pattern: "POST /v1/settings/t3-compatibility", Summary: "Ask the laptops first, and then compare",
+			Pattern: "POST /v1/settings/t3-compatibility", Summary: "Ask the machines first, and then compare",
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserWrite, Handler: api.Handle(checkCompatibility),
 		},
 		{

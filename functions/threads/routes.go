@@ -41,7 +41,7 @@ func Routes() []api.Route {
 func ownerRoutes() []api.Route {
 	send, approve, write := api.Scope(account.Send), api.Scope(account.Approve), ratelimit.UserWrite
 	return []api.Route{
-		{Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all laptops", Vital: true, Handler: api.Handle(inbox)},
+		{Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all machines", Vital: true, Handler: api.Handle(inbox)},
 		{Pattern: "GET " + threadPath, Summary: "Read a thread and its project", Handler: api.Handle(readThread)},
 		{Pattern: "GET " + threadPath + "/commands", Summary: "List a thread's commands", Paged: true, Handler: api.Handle(listCommands)},
 		{Pattern: "GET " + threadPath + "/approvals", Summary: "List a thread's approvals", Handler: api.Handle(listApprovals)},
@@ -74,7 +74,7 @@ func ownerRoutes() []api.Route {
 			Pattern: "DELETE " + threadPath, Summary: "Delete a thread",
 			Scopes: api.Scope(account.Admin), Rate: write, ReceiptFirst: true, Statuses: accepted, Handler: api.Handle(change(command.TypeDelete, "deleted")),
 		},
-		{Pattern: "GET " + threadPath + "/messages", Summary: "Read a thread's history from its laptop", Paged: true, Handler: api.Handle(messages)},
+		{Pattern: "GET " + threadPath + "/messages", Summary: "Read a thread's history from its machine", Paged: true, Handler: api.Handle(messages)},
 		{
 			Pattern: "GET " + threadPath + "/turns/{turnId}/diff", Summary: "Read what a turn, or the latest, changed in files",
 			Query: map[string]string{"cursor": "The nextCursor of the previous page"}, Handler: api.Handle(diff),

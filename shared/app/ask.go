@@ -67,9 +67,9 @@ func (a *App) read(ctx context.Context, userID, environmentID string, request pr
 	case err != nil || reply.Status == protocol.StatusCompleted:
 		return reply, err
 	case !answered && !env.Online(a.Now()):
-		return reply, fault.New(fault.Upstream, "connector_offline", "Only the laptop has this, and it is not connected. Wake it.").With("code", "connector_offline")
+		return reply, fault.New(fault.Upstream, "connector_offline", "Only the machine has this, and it is not connected. Wake it.").With("code", "connector_offline")
 	case !answered:
-		return reply, fault.New(fault.Upstream, "connector_timeout", "The laptop did not answer in time. Try again.")
+		return reply, fault.New(fault.Upstream, "connector_timeout", "The machine did not answer in time. Try again.")
 	}
 	kinds := map[string]fault.Kind{
 		protocol.CodeNoThread:  fault.NotFound,

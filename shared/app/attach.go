@@ -57,7 +57,7 @@ func (a *App) attach(ctx context.Context, s *submission) error {
 		return fault.New(fault.TooLarge, "attachments_too_large", "These pictures have %d bytes together; the limit for one prompt is %d.", pictureBytes, maxPictureBytes).With("limit", maxPictureBytes)
 	}
 	if hello := s.env.Link.Hello; pictureBytes > 0 && hello.JournalID != "" && !slices.Contains(hello.Capabilities, protocol.Attachments) {
-		return fault.New(fault.Conflict, "connector_outdated", "The laptop's connector cannot take pictures yet. Update agentctl there.")
+		return fault.New(fault.Conflict, "connector_outdated", "The machine's connector cannot take pictures yet. Update agentctl there.")
 	}
 	return s.Intent.Hear(transcripts)
 }

@@ -55,7 +55,7 @@ type ConnectionRequest struct {
 	Service         wire.String    `json:"service,omitempty" doc:"A name in the catalogue, or laptop:NAME. Without it, name and url are required."`
 	Name            wire.String    `json:"name,omitempty"`
 	URL             wire.String    `json:"url,omitempty" doc:"An MCP server's address. With service, it replaces the catalogue's."`
-	EnvironmentID   wire.String    `json:"environmentId,omitempty" doc:"For laptop:NAME, the laptop."`
+	EnvironmentID   wire.String    `json:"environmentId,omitempty" doc:"For laptop:NAME, the machine."`
 	Auth            tool.AuthInput `json:"auth,omitzero"`
 }
 
@@ -137,7 +137,7 @@ func (a *App) serviceFor(ctx context.Context, c *tool.Connection, request Connec
 	offered := laptopServices(env)
 	i := slices.IndexFunc(offered, func(s tool.Service) bool { return s.Service == name })
 	if i < 0 {
-		return tool.Service{}, fault.Field("service", "is not among that laptop's tools, which are defined on the laptop itself")
+		return tool.Service{}, fault.Field("service", "is not among that machine's tools, which are defined on the machine itself")
 	}
 	c.EnvironmentID = request.EnvironmentID
 	return offered[i], nil
@@ -189,7 +189,7 @@ func (a *App) UpdateConnection(ctx context.Context, by audit.Actor, id string, p
 
 func (a *App) reconnect(ctx context.Context, tx *table.Tx, c *tool.Connection, patch ConnectionPatch) error {
 	if c.Kind == tool.Laptop {
-		return fault.Field("url and auth", "of a laptop's tools are set on the laptop")
+		return fault.Field("url and auth", "of a machine's tools are set on the machine")
 	}
 	before := *c
 	secret, err := a.openSecret(ctx, before)

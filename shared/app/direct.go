@@ -60,7 +60,7 @@ func (r DirectRequest) offer() (offer DirectOffer, err error) {
 }
 
 func errNoDirect(kind fault.Kind, code string) *fault.Error {
-	return fault.New(kind, code, "Only a self-hosted gateway reaches T3 Code directly. Get a connect code, and run agentctl connect on the laptop.").With("reason", code)
+	return fault.New(kind, code, "Only a self-hosted gateway reaches T3 Code directly. Get a connect code, and run agentctl connect on the machine.").With("reason", code)
 }
 
 func (a *App) inCloud() bool {
@@ -80,7 +80,7 @@ func (a *App) mayPair(ctx context.Context, userID string) error {
 	}
 	operator, err := a.operatorID(ctx)
 	if err == nil && operator != userID {
-		return fault.New(fault.Forbidden, "operator_only", "Only the account of whoever runs this gateway can pair it directly. Run agentctl connect on the laptop instead.")
+		return fault.New(fault.Forbidden, "operator_only", "Only the account of whoever runs this gateway can pair it directly. Run agentctl connect on the machine instead.")
 	}
 	return err
 }

@@ -78,6 +78,6 @@ func errMetadataOnly(request DirectRequest) error {
 		}
 	}
 	slices.Sort(rejected)
-	return fault.New(fault.Conflict, code, "Only the label can be changed here. T3 Code's address and token stay on the laptop.").
+	return fault.New(fault.Conflict, code, "Only the label can be changed here. T3 Code's address and token stay on the machine.").
 		With("reason", code).With("rejectedFields", rejected)
 }

@@ -153,7 +153,7 @@ func (a *App) Snapshot(ctx context.Context, userID, id string, page PageRequest)
 	}
 	now := a.Now()
 	if env.Screen() == nil {
-		failure := cmp.Or(env.Failure(now), &environment.Failure{Reason: "unknown", Retryable: true, Message: "The laptop is still connecting."})
+		failure := cmp.Or(env.Failure(now), &environment.Failure{Reason: "unknown", Retryable: true, Message: "The machine is still connecting."})
 		return Snapshot{}, fault.New(fault.Upstream, "snapshot_unavailable", "This environment has not shown its threads yet. %s", failure.Message).
 			With("environment", env.View(now)).With("cause", failure.Message).With("reason", failure.Reason).With("failure", failure)
 	}

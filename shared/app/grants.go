@@ -106,7 +106,7 @@ func (a *App) Grant(ctx context.Context, by audit.Actor, connectionID string, re
 			return err
 		}
 		if audience.EnvironmentID != "" && !account.Serves(string(audience.EnvironmentID)) {
-			return fault.Field("environmentId", "must be the laptop that has these tools")
+			return fault.Field("environmentId", "must be the machine that has these tools")
 		}
 		if request.Tools != nil && len(request.Tools) == 0 {
 			return fault.Field("tools", "is empty. Leave it out to grant all")

@@ -55,7 +55,7 @@ func (p laptopProvider) call(ctx context.Context, call tool.Call) (protocol.Tool
 
 func (laptopProvider) close() {}
 
-var errLaptopGarbled = &protocol.ToolError{Code: protocol.ToolFailed, Message: "The laptop's answer was lost on its way, or cannot be read.", MayHaveRun: true}
+var errLaptopGarbled = &protocol.ToolError{Code: protocol.ToolFailed, Message: "The machine's answer was lost on its way, or cannot be read.", MayHaveRun: true}
 
 // exchange puts a request, and fetches its reply part by part.
 func (p laptopProvider) exchange(ctx context.Context, method string, asked protocol.ToolRequest) (reply protocol.ToolReply, err error) {
@@ -64,7 +64,7 @@ func (p laptopProvider) exchange(ctx context.Context, method string, asked proto
 		return reply, err
 	}
 	if env.Online(p.Now()) && !slices.Contains(env.Link.Hello.Capabilities, method) {
-		return reply, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The laptop's connector is too old to run tools. Update agentctl there."}
+		return reply, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine's connector is too old to run tools. Update agentctl there."}
 	}
 	left := p.Settings.ToolTimeout()
 	if deadline, bounded := ctx.Deadline(); bounded {
@@ -112,11 +112,11 @@ func (p laptopProvider) askForPart(ctx context.Context, first environment.Enviro
 		wait := redialWait
 		switch linked := env.Online(p.Now()) && env.Link.ConnectionID != ""; {
 		case env.ConnectorID != first.ConnectorID || env.Link.Hello.JournalID != first.Link.Hello.JournalID:
-			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The laptop's connector was replaced or revoked.", MayHaveRun: posted}
+			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine's connector was replaced or revoked.", MayHaveRun: posted}
 		case linked && !p.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)):
 			posted, wait = true, askEvery
 		case !posted:
-			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The laptop that has this tool is not connected."}
+			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine that has this tool is not connected."}
 		}
 		outcome, answered, err := p.awaitReply(ctx, env.ID, request.RequestID, wait)
 		if answered {
@@ -129,5 +129,5 @@ func (p laptopProvider) askForPart(ctx context.Context, first environment.Enviro
 			return protocol.ToolPart{}, err
 		}
 	}
-	return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolTimeout, Message: "The laptop did not answer in time.", MayHaveRun: posted}
+	return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolTimeout, Message: "The machine did not answer in time.", MayHaveRun: posted}
 }

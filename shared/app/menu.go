@@ -195,7 +195,7 @@ func (m *menu) reach(intent command.Intent, at control.Target) error {
 	case at.ThreadID == "" && intent.Type != command.TypeStatus:
 		return unavailable("No thread is selected.")
 	case env.Away(m.now):
-		return unavailable("The laptop is not connected.")
+		return unavailable("The machine is not connected.")
 	case picture && !takesPictures:
 		return unavailable("This agent takes no pictures.")
 	case feature.State == environment.Unsupported:

@@ -132,13 +132,14 @@ func (a *App) RegisterCatalogue(ctx context.Context, by audit.Actor, id string, 
 type Harnesses struct {
 	Harnesses       catalogue.Harnesses      `json:"harnesses"`
 	Usable          []string                 `json:"usable"`
-	ModelSelection  *protocol.ModelSelection `json:"modelSelection" doc:"What a new thread gets when neither it nor its project names a model."`
+	ModelSelection  *protocol.ModelSelection `json:"modelSelection" doc:"What a new thread gets when it names no model. Without projectId, that is in a project that names none."`
 	SessionFailures []SessionFailure         `json:"sessionFailures" doc:"Among the 100 most recently active threads."`
 	CatalogueSource string                   `json:"catalogueSource" enum:"live,registered,snapshot-only"`
 }
 
 // Harnesses asks the machine, and while it is away answers from what is stored.
-func (a *App) Harnesses(ctx context.Context, userID, id string) (Harnesses, error) {
+// With a project's id, it says what a new thread can run there.
+func (a *App) Harnesses(ctx context.Context, userID, id, projectID string) (Harnesses, error) {
 	env, err := environments.owned(ctx, a.Table, userID, id)
 	if err != nil {
 		return Harnesses{}, err
@@ -148,8 +149,17 @@ func (a *App) Harnesses(ctx context.Context, userID, id string) (Harnesses, erro
 		return Harnesses{}, err
 	}
 	all := known.Harnesses().Awake(env.Workspace)
+	usual := all.Resolve()
+	if projectID != "" {
+		project, err := a.findProject(ctx, env, projectID)
+		if err != nil {
+			return Harnesses{}, err
+		}
+		all = all.In(*project)
+		usual = all.Resolve(catalogue.Selection(project.DefaultModelSelection))
+	}
 	threads, err := a.latestThreads(ctx, env)
-	return Harnesses{Harnesses: all, Usable: all.Usable(), ModelSelection: all.Resolve(), SessionFailures: sessionFailures(threads), CatalogueSource: source}, err
+	return Harnesses{Harnesses: all, Usable: all.Usable(), ModelSelection: usual, SessionFailures: sessionFailures(threads), CatalogueSource: source}, err
 }
 
 // latestThreads is the most recently active, oldest first.

@@ -78,6 +78,7 @@ func (n notifier) rowChanged(ctx context.Context, change table.Change[thread.Row
 	}
 	event := notification.Event{
 		Kind: notification.ApprovalRequired, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Blocker.ThreadID), InboxKey: row.Record.Key,
+		Plan: row.Record.Blocker.RequestKind == protocol.RequestPlan,
 	}
 	if row.Record.Blocker.Kind == protocol.BlockerQuestion {
 		event.Kind = notification.InputRequired

@@ -32,7 +32,7 @@ func (a *App) run(ctx context.Context, tx *table.Tx, c *command.Command, env env
 		tx.Put(c.Move(command.Completed, result, by, now)...)
 		return err
 	case c.Intent.Type == command.TypeStatus && env.Online(now):
-		result := command.Result{Code: "t3_unavailable", Reason: cmp.Or(failure.Message, "The laptop is still connecting.")}
+		result := command.Result{Code: "t3_unavailable", Reason: cmp.Or(failure.Message, "The machine is still connecting.")}
 		tx.Put(c.Move(command.Failed, result.Undelivered(), by, now)...)
 	case c.Intent.Type == command.TypeStatus, !patient && env.Away(now):
 		tx.Put(c.Move(command.Failed, command.Because(command.CodeOffline).Undelivered(), by, now)...)

@@ -111,7 +111,7 @@ func (a *App) processFolder(ctx context.Context, place tool.Place) (string, erro
 	case err != nil || shown == nil:
 		return "", cmp.Or(err, error(errThreadEnded))
 	case !slices.Contains(env.Link.Hello.Capabilities, protocol.MethodJob):
-		return "", fault.New(fault.Conflict, "connector_too_old", "The laptop's connector is too old to run jobs. Update agentctl there.")
+		return "", fault.New(fault.Conflict, "connector_too_old", "The machine's connector is too old to run jobs. Update agentctl there.")
 	}
 	project, err := a.findProject(ctx, env, shown.ProjectID)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-var errOtherConnectorsCode = fault.New(fault.Forbidden, "connect_code_mismatch", "This code was made for another connector. Make one for this laptop.")
+var errOtherConnectorsCode = fault.New(fault.Forbidden, "connect_code_mismatch", "This code was made for another connector. Make one for this machine.")
 
 // InviteRotation returns a code with which one connector can replace its secret.
 func (a *App) InviteRotation(ctx context.Context, by audit.Actor, connectorID string) (environment.ConnectSession, string, error) {

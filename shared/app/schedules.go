@@ -36,7 +36,7 @@ type ScheduleInput struct {
 	Prompt         wire.String                          `json:"prompt,omitempty"`
 	RuntimeMode    wire.String                          `json:"runtimeMode,omitempty" doc:"approval-required (the default), auto-accept-edits, auto or full-access. All but the first need the approve scope."`
 	ModelSelection wire.Patch[*protocol.ModelSelection] `json:"modelSelection,omitempty" doc:"By default, and with null, the project's."`
-	CatchUp        *bool                                `json:"catchUp,omitempty" doc:"Run once when the laptop wakes, if it slept through any time."`
+	CatchUp        *bool                                `json:"catchUp,omitempty" doc:"Run once when the machine wakes, if it slept through any time."`
 	Enabled        *bool                                `json:"enabled,omitempty"`
 }
 

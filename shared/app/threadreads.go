@@ -14,7 +14,7 @@ import (
 // PlacedThread is a thread and the project that it is in.
 type PlacedThread struct {
 	Thread  protocol.Thread   `json:"thread"`
-	Project *protocol.Project `json:"project" doc:"Null while the laptop has yet to report it."`
+	Project *protocol.Project `json:"project" doc:"Null while the machine has yet to report it."`
 	thread.Freshness
 }
 
@@ -26,7 +26,7 @@ func (a *App) Thread(ctx context.Context, userID, environmentID, threadID string
 	}
 	shown, err := a.findThread(ctx, env, protocol.Key(threadID))
 	if shown == nil {
-		return PlacedThread{}, cmp.Or(err, error(fault.New(fault.NotFound, protocol.CodeNoThread, "This laptop lists no such thread. It may be archived, deleted or not made yet.")))
+		return PlacedThread{}, cmp.Or(err, error(fault.New(fault.NotFound, protocol.CodeNoThread, "This machine lists no such thread. It may be archived, deleted or not made yet.")))
 	}
 	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindProject, protocol.Key(shown.ProjectID)))
 	return PlacedThread{Thread: *shown, Project: row.Record.Project, Freshness: env.On(protocol.HostName(shown.Host)).Freshness(a.Now())}, err

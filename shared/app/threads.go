@@ -22,7 +22,7 @@ import (
 // ThreadRequest is what every change to a thread may carry.
 type ThreadRequest struct {
 	ClientRequestID      *string `json:"clientRequestId,omitempty" doc:"Makes a retry safe for 24 hours."`
-	DeliverWithinSeconds *int    `json:"deliverWithinSeconds,omitempty" doc:"Wait this long, up to 86400, for an absent laptop."`
+	DeliverWithinSeconds *int    `json:"deliverWithinSeconds,omitempty" doc:"Wait this long, up to 86400, for an absent machine."`
 }
 
 // TitledRequest also names the thread.

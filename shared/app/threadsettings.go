@@ -71,7 +71,7 @@ func (a *App) ChangeSettings(ctx context.Context, caller Caller, environmentID, 
 	s.receipt.Hash = s.Intent.Hash()
 	s.plan = func(ctx context.Context, s *submission) error {
 		if hello := s.env.Link.Hello; hello.JournalID != "" && !slices.Contains(hello.Capabilities, protocol.MethodSettings) {
-			return fault.New(fault.Conflict, "unsupported_method", "This laptop's connector is too old to change a thread's settings. Update agentctl there.")
+			return fault.New(fault.Conflict, "unsupported_method", "This machine's connector is too old to change a thread's settings. Update agentctl there.")
 		}
 		if s.Intent.ModelSelection == nil {
 			return nil

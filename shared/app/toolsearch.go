@@ -21,7 +21,7 @@ const (
 // ToolQuery is tool_search.
 type ToolQuery struct {
 	Query  wire.String `json:"query,omitempty"`
-	Source wire.String `json:"source,omitempty" doc:"Only this service, or this kind: remote, laptop, aggregator or channel."`
+	Source wire.String `json:"source,omitempty" doc:"Only this service, or this kind: remote, machine, aggregator or channel."`
 }
 
 // FoundTool is a tool that the thread may run.

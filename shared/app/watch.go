@@ -69,7 +69,7 @@ func (a *App) checkRoomToWatch(ctx context.Context, environmentID string, now wi
 			return nil
 		}
 		if live++; live == protocol.MaxWatches {
-			return fault.New(fault.Conflict, "too_many_watches", "A laptop serves %d watches. End one, or let it lapse.", protocol.MaxWatches)
+			return fault.New(fault.Conflict, "too_many_watches", "A machine serves %d watches. End one, or let it lapse.", protocol.MaxWatches)
 		}
 		return nil
 	})

@@ -29,7 +29,7 @@ func (a *App) Cancel(ctx context.Context, by audit.Actor, id string) (Submitted,
 		case c.Status.Final():
 			return c.Conflict("not_cancellable", "This command has already ended: it is "+string(c.Status)+".")
 		default:
-			return c.Conflict("not_cancellable", "The laptop may already have this command. Stop or interrupt its thread instead.")
+			return c.Conflict("not_cancellable", "The machine may already have this command. Stop or interrupt its thread instead.")
 		}
 	})
 	out := a.show(ctx, c)

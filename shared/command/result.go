@@ -27,8 +27,8 @@ const (
 )
 
 var reasons = map[string]string{
-	CodeOffline:       "The laptop is not connected. Wake it, or send again with deliverWithinSeconds.",
-	CodeTokenExpired:  "The connector's access to T3 Code has expired. Pair it again on the laptop.",
+	CodeOffline:       "The machine is not connected. Wake it, or send again with deliverWithinSeconds.",
+	CodeTokenExpired:  "The connector's access to T3 Code has expired. Pair it again on the machine.",
 	CodeDeadline:      "It could not be delivered before its deadline, and did not run.",
 	CodeCancelled:     "It was cancelled before it was sent.",
 	CodeStopped:       "The thread was stopped before it started.",

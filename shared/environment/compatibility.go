@@ -42,7 +42,7 @@ type Compatibility struct {
 	Status           string      `json:"status" enum:"unchecked,compatible,review_required,incompatible"`
 	Compatible       bool        `json:"compatible" doc:"True when the connector could sign in and read the threads."`
 	BreakingRisk     bool        `json:"breakingRisk"`
-	Stale            bool        `json:"stale" doc:"True while the laptop or T3 is away."`
+	Stale            bool        `json:"stale" doc:"True while the machine or its T3 Code is away."`
 	Checks           []Trial     `json:"checks"`
 	Findings         []Finding   `json:"findings"`
 	Recommendation   string      `json:"recommendation"`

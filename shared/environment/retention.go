@@ -46,7 +46,7 @@ func (e Environment) Restore(now wire.Time) (Environment, error) {
 	case !e.Archived():
 		return e, fault.New(fault.NotFound, "environment_not_archived", "This environment is not archived, so there is nothing to restore.")
 	case e.Purged || e.PurgeAfter.Reached(now):
-		return e, fault.New(fault.Gone, expired, "This environment could be restored until %s. Connect the laptop as a new one.", e.PurgeAfter).
+		return e, fault.New(fault.Gone, expired, "This environment could be restored until %s. Connect the machine as a new one.", e.PurgeAfter).
 			With("reason", expired).With("purgeAfter", e.PurgeAfter)
 	}
 	e.Retention, e.UpdatedAt = Retention{Restored: true}, now

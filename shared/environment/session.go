@@ -24,7 +24,7 @@ const (
 )
 
 var codeUses = map[string]string{
-	PurposeEnrolment: "connects a laptop. Use it with agentctl connect",
+	PurposeEnrolment: "connects a machine. Use it with agentctl connect",
 	PurposeRotation:  "replaces a connector's secret. Use it with agentctl rotate",
 }
 

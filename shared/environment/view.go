@@ -24,7 +24,7 @@ type View struct {
 	Freshness            string                `json:"freshness" enum:"live,stale,unknown"`
 	LastConnectorSeenAt  wire.Time             `json:"lastConnectorSeenAt" nullable:"true"`
 	Simulated            bool                  `json:"simulated" doc:"True when the workspace is a simulation, with no real agent."`
-	ToolSources          []protocol.ToolSource `json:"toolSources" doc:"The tools defined on the laptop. Each is the service laptop:NAME."`
+	ToolSources          []protocol.ToolSource `json:"toolSources" doc:"The tools defined on the machine. Each is the service laptop:NAME."`
 	ArchivedAt           wire.Time             `json:"archivedAt" nullable:"true"`
 	DeletedAt            wire.Time             `json:"deletedAt" nullable:"true" doc:"The same as archivedAt."`
 	PurgeAfter           wire.Time             `json:"purgeAfter" nullable:"true" doc:"Until then an archived environment can be restored."`
@@ -70,11 +70,11 @@ func (e Environment) failure(now wire.Time) *Failure {
 	case e.Direct != nil && !e.Online(now):
 		return &Failure{Reason: "unknown", Retryable: true, Message: "The gateway has not connected to this T3 Code yet. If that lasts, look at the gateway's log."}
 	case e.ConnectorID == "":
-		return &Failure{Reason: "authentication_failed", Message: "This environment's connector was revoked. Connect the laptop again with a new code."}
+		return &Failure{Reason: "authentication_failed", Message: "This environment's connector was revoked. Connect the machine again with a new code."}
 	case !e.Online(now):
-		return &Failure{Reason: "network_unreachable", Retryable: true, Message: "The laptop is not connected. Wake it, and check that agentctl connect is running."}
+		return &Failure{Reason: "network_unreachable", Retryable: true, Message: "The machine is not connected. Wake it, and check that agentctl connect is running."}
 	case e.Unanswered:
-		return &Failure{Reason: "timeout", Retryable: true, Message: "The laptop did not answer in time. It may be asleep."}
+		return &Failure{Reason: "timeout", Retryable: true, Message: "The machine did not answer in time. It may be asleep."}
 	case e.Workspace == nil || e.Workspace.Health == protocol.HealthReady:
 		return nil
 	}

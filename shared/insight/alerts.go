@@ -37,14 +37,14 @@ func (s Summary) Alerts(limits settings.Alerts) []Alert {
 	slow := func(id, title, metric string, ms *int64, limit uint) Alert {
 		alert := Alert{ID: id, Severity: warning, Title: title, Metric: metric, Threshold: float64(limit)}
 		if ms != nil {
-			alert.Value, alert.Detail = float64(*ms), fmt.Sprintf("It is %d ms, against %d ms. Time spent waiting for a sleeping laptop counts too.", *ms, limit)
+			alert.Value, alert.Detail = float64(*ms), fmt.Sprintf("It is %d ms, against %d ms. Time spent waiting for a sleeping machine counts too.", *ms, limit)
 		}
 		return alert
 	}
 	return slices.DeleteFunc([]Alert{
-		{"environment.token_expired", critical, "Access to T3 Code has expired", "Pair the connector with T3 Code again, on the laptop.", "environments.tokenExpired", float64(envs.TokenExpired), 0},
+		{"environment.token_expired", critical, "Access to T3 Code has expired", "Pair the connector with T3 Code again, on the machine.", "environments.tokenExpired", float64(envs.TokenExpired), 0},
 		{"environment.unreachable", critical, "A machine cannot be reached", "Wake it, and check that agentctl connect is running, and T3 Code if you use it.", "environments.unreachable", float64(envs.Unreachable), 0},
-		{"environment.t3_compatibility_breaking", critical, "A T3 Code is not compatible", "Update agentctl and T3 Code on that laptop.", "environments.compatibilityBreakingRisks", float64(envs.BreakingRisks), 0},
+		{"environment.t3_compatibility_breaking", critical, "A T3 Code is not compatible", "Update agentctl and T3 Code on that machine.", "environments.compatibilityBreakingRisks", float64(envs.BreakingRisks), 0},
 		{"device.offline", critical, "No controller is online", "Check their power and Wi-Fi.", "devices.missing", unless(!noneOnline, s.Devices.Missing), 0},
 		{"command.failure_rate", critical, "Many commands fail", fmt.Sprintf("%d of %d have failed. Their timelines say why.", commands.Failed, commands.Completed+commands.Failed), "commands.failureRatio", ratio, limits.AlertFailureRatio},
 		{"environment.t3_unreachable", warning, "A T3 Code cannot be reached", "Start it. Its machine's other agents still work.", "environments.t3Down", float64(envs.T3Down), 0},

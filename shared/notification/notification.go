@@ -78,12 +78,20 @@ type Event struct {
 	Kind          Kind        `json:"kind" doc:"Later releases may add kinds."`
 	EnvironmentID wire.String `json:"environmentId"`
 	ThreadID      wire.String `json:"threadId"`
-	CommandID     wire.String `json:"commandId" doc:"Null for a turn that was typed at the laptop."`
+	CommandID     wire.String `json:"commandId" doc:"Null for a turn that was typed at the machine."`
 	CredentialID  string      `json:"credentialId,omitempty" doc:"The new token, device or connector."`
 	RolloutID     string      `json:"rolloutId,omitempty" doc:"The rollout that has paused."`
 	ScheduleID    string      `json:"scheduleId,omitempty" doc:"The schedule that could not run."`
 	InboxKey      string      `json:"inboxKey,omitempty" doc:"A blocker's key in the inbox. With environmentId it names one item."`
+	Plan          bool        `json:"plan,omitempty" doc:"The approval is of a plan."`
 	Text          string      `json:"text,omitempty" doc:"An agent's message. No push or webhook carries it."`
+}
+
+func (e Event) title() string {
+	if e.Plan {
+		return "An agent has a plan"
+	}
+	return kinds[e.Kind].title
 }
 
 func (e Event) level() Level {
@@ -122,7 +130,7 @@ func New(userID string, event Event, newest Notification, now wire.Time) Notific
 	cursor := strconv.FormatInt(max(newest.Place(), now.UnixMicro())+1+random.Int64N(cursorSpread), 10)
 	return Notification{UserID: userID, Serial: newest.Serial + 1, View: View{
 		ID: idPrefix + cursor + "_" + strings.ToLower(rand.Text()[:10]), Event: event, Cursor: cursor,
-		Severity: kinds[event.Kind].severity, Title: kinds[event.Kind].title, CreatedAt: now, UpdatedAt: now,
+		Severity: kinds[event.Kind].severity, Title: event.title(), CreatedAt: now, UpdatedAt: now,
 	}}
 }
 

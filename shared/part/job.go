@@ -44,9 +44,9 @@ type JobView struct {
 	ExitCode        *int      `json:"exitCode"`
 	Detail          string    `json:"detail,omitempty" doc:"Why it ended so."`
 	Output          string    `json:"output" doc:"The last 8 KiB of its standard output and error."`
-	LogPath         string    `json:"logPath,omitempty" doc:"Where the laptop has more of that."`
+	LogPath         string    `json:"logPath,omitempty" doc:"Where the machine has more of that."`
 	CancelRequested bool      `json:"cancelRequested,omitempty"`
-	Stale           bool      `json:"stale,omitempty" doc:"Its laptop is away, so it may have ended."`
+	Stale           bool      `json:"stale,omitempty" doc:"Its machine is away, so it may have ended."`
 	ApprovalID      string    `json:"approvalId"`
 	StartedAt       wire.Time `json:"startedAt" nullable:"true"`
 	EndedAt         wire.Time `json:"endedAt" nullable:"true"`
@@ -125,7 +125,7 @@ func (j *Job) Tend(laptop Laptop, now wire.Time) *protocol.JobOrder {
 	case !posted && j.CancelRequested:
 		j.End(protocol.JobCancelled, "It was cancelled before it started.", now)
 	case !posted && (replaced || j.StartBy.Reached(now)):
-		j.End(protocol.JobFailed, "It never started, since its laptop did not come back in time.", now)
+		j.End(protocol.JobFailed, "It never started, since its machine did not come back in time.", now)
 	case laptop.Online:
 		order := &protocol.JobOrder{ID: j.JobID, Cancel: j.CancelRequested}
 		if j.PostedTo = laptop.JournalID; j.State == JobQueued {

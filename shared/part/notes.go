@@ -45,7 +45,7 @@ func (t Tally) Key() table.Key {
 // Reserve makes room for a blob.
 func (t *Tally) Reserve(size int64, quota uint64) error {
 	if t.Bytes += size; uint64(t.Bytes) > quota {
-		return fault.New(fault.TooLarge, "file_quota_exceeded", "This laptop's files and apps would pass their limit of %d bytes. The owner must delete some first.", quota).With("limit", quota)
+		return fault.New(fault.TooLarge, "file_quota_exceeded", "This machine's files and apps would pass their limit of %d bytes. The owner must delete some first.", quota).With("limit", quota)
 	}
 	return nil
 }
@@ -59,7 +59,7 @@ func (t *Tally) Open(p Part) error {
 		}
 	}
 	if t.Jobs = append(t.Jobs, OpenJob{p.ThreadID, p.ID}); own >= maxThreadJobs || len(t.Jobs) > maxLaptopJobs {
-		return fault.New(fault.Conflict, "too_many_jobs", "A thread has at most %d jobs that have not ended, and a laptop %d. Wait for one, or cancel it.", maxThreadJobs, maxLaptopJobs)
+		return fault.New(fault.Conflict, "too_many_jobs", "A thread has at most %d jobs that have not ended, and a machine %d. Wait for one, or cancel it.", maxThreadJobs, maxLaptopJobs)
 	}
 	return nil
 }

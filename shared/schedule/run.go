@@ -37,7 +37,7 @@ const (
 
 // Why an occurrence did not run.
 var (
-	LaptopAway  = command.Result{Code: command.CodeOffline, Reason: "The laptop was asleep or not connected."}
+	LaptopAway  = command.Result{Code: command.CodeOffline, Reason: "The machine was asleep or not connected."}
 	GatewayAway = command.Result{Code: "gateway_stopped", Reason: "The gateway was asleep or not running."}
 	Overlap     = command.Result{Code: "run_in_progress", Reason: "The last run had not ended."}
 	JobOverlap  = command.Result{Code: Overlap.Code, Reason: "A job of the last run had not ended."}

@@ -50,7 +50,7 @@ type Fields struct {
 	Enabled         bool        `json:"enabled"`
 	DisabledReason  wire.String `json:"disabledReason" doc:"environment_removed or author_revoked, when the gateway disabled it."`
 	NextRunAt       wire.Time   `json:"nextRunAt" nullable:"true" doc:"Null while disabled, and after its one time."`
-	CatchUpFor      wire.Time   `json:"catchUpFor" nullable:"true" doc:"The missed time for which a run follows when the laptop wakes."`
+	CatchUpFor      wire.Time   `json:"catchUpFor" nullable:"true" doc:"The missed time for which a run follows when the machine wakes."`
 	ActiveRunID     wire.String `json:"activeRunId" doc:"The run that has not ended."`
 	LastRun         *Summary    `json:"lastRun" doc:"The latest that has ended. One that was skipped does not count."`
 	CreatedAt       wire.Time   `json:"createdAt"`

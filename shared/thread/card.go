@@ -80,13 +80,18 @@ func Title(b protocol.Blocker) string {
 // ApprovalCard shows the row's approval.
 func (r Row) ApprovalCard(stale bool) ApprovalCard {
 	b := r.Record.Blocker
-	detail, cut := clip.Line(b.Detail, cardDetailLength)
+	detail := b.Detail
+	if b.RequestKind == protocol.RequestPlan {
+		detail = plain(detail)
+	}
+	detail, cut := clip.Line(detail, cardDetailLength)
 	card := ApprovalCard{
 		Card:        r.card(Title(*b), stale),
 		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail), TakesMessage: b.TakesMessage, Risk: r.Risk,
 	}
 	// A line end separates two commands, and on the screen would pass for a space.
-	card.Truncated = card.Truncated || cut || b.Diff != "" || strings.Contains(strings.TrimSpace(b.Detail), "\n")
+	hidesLines := b.RequestKind != protocol.RequestPlan && strings.Contains(strings.TrimSpace(b.Detail), "\n")
+	card.Truncated = card.Truncated || cut || b.Diff != "" || hidesLines
 	return card
 }
 

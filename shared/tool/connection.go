@@ -41,9 +41,9 @@ type ConnectionView struct {
 	ID            string              `json:"id"`
 	Name          string              `json:"name"`
 	Service       string              `json:"service" doc:"A name in the catalogue, laptop:NAME, or connection:ID. Connections of one service are its accounts."`
-	Kind          string              `json:"kind" doc:"remote, aggregator, channel or laptop. Later releases may add kinds."`
+	Kind          string              `json:"kind" doc:"remote, aggregator, channel or machine. Later releases may add kinds."`
 	URL           wire.String         `json:"url" doc:"Without its query, which may be a secret."`
-	EnvironmentID wire.String         `json:"environmentId" doc:"The laptop that has it."`
+	EnvironmentID wire.String         `json:"environmentId" doc:"The machine that has it."`
 	Auth          Auth                `json:"auth"`
 	Enabled       bool                `json:"enabled"`
 	Status        string              `json:"status" enum:"ready,needs_sign_in,error"`

@@ -20,10 +20,10 @@ type ModelProvider struct {
 }
 
 var modelProviders = []ModelProvider{{
-	Name: "Codex", word: "codex", HowTo: "On the laptop, run codex logout and then codex login.",
+	Name: "Codex", word: "codex", HowTo: "On the machine, run codex logout and then codex login.",
 	says: regexp.MustCompile(`(?i)access token could not be refreshed|failed to refresh token: 40[01]|codex login|codex cli is not authenticated`),
 }, {
-	Name: "Claude Code", word: "claude", HowTo: "On the laptop, run claude auth login.",
+	Name: "Claude Code", word: "claude", HowTo: "On the machine, run claude auth login.",
 	says: regexp.MustCompile(`(?i)please run /login|claude auth login|claude could not authenticate|oauth (token has|session) expired`),
 }}
 

@@ -127,7 +127,7 @@ export function ActionDialog({ action, all, onClose }: { action?: ControlAction;
     <FormDialog title={action ? `Edit ${action.label}` : 'New action'} action="Save" onSubmit={save} onClose={onClose} sticky>
       {action?.disabled && (
         <Notice tone="attention">
-          It is off{action.disabledReason === 'environment_removed' && ', because its laptop was removed'}. Saving switches it on.
+          It is off{action.disabledReason === 'environment_removed' && ', because its machine was removed'}. Saving switches it on.
         </Notice>
       )}
       <TextField name="label" label="Name" defaultValue={action?.label} required maxLength={80} />

@@ -10,7 +10,7 @@ import { Time } from '../ui/Time'
 export const actors: Record<AuditEntry['actorType'], string> = {
   user: 'by you',
   device: 'by a device',
-  connector: 'by a laptop',
+  connector: 'by a machine',
   system: 'by the gateway',
   agent: 'by an agent',
 }

@@ -23,7 +23,7 @@ import { usePlaceNames } from '../workspace/workspaces'
 const credentials: Record<string, [name: string, route: string]> = {
   tok: ['A browser or token', '/settings'],
   dev: ['A device', '/devices'],
-  ctr: ['A laptop', '/environments'],
+  ctr: ['A machine', '/environments'],
 }
 
 const credentialOf = ({ credentialId }: NotificationView): [string, string] | undefined => credentials[credentialId?.split('_')[0] ?? '']
@@ -96,7 +96,7 @@ export function Notifications(): ReactNode {
 
   const none = (
     <Empty icon={BellOff} title="No notifications">
-      You hear when an agent needs you, a turn ends, or a laptop drops off.
+      You hear when an agent needs you, a turn ends, or a machine drops off.
     </Empty>
   )
   return (

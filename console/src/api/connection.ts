@@ -1,7 +1,7 @@
 import { create } from 'zustand'
 
 interface Connection {
-  /** When the gateway stopped answering, or null while it does. navigator.onLine cannot say: a laptop with no network reaches its own. */
+  /** When the gateway stopped answering, or null while it does. navigator.onLine cannot say: a machine with no network reaches its own. */
   lostAt: number | null
   /** Whether events are arriving on the socket. */
   live: boolean

@@ -23,7 +23,7 @@ export const useInbox = (): UseQueryResult<Inbox> => useQuery(inboxQuery)
 const environments = queryOptions({
   queryKey: ['environments'],
   queryFn: async () => (await reply(api.GET('/v1/t3/environments', { params: { query: { limit: 1000 } } }))).environments,
-  // A laptop that falls silent causes no event at first.
+  // A machine that falls silent causes no event at first.
   refetchInterval: 30_000,
   meta: { events: ['t3.snapshot'], everyMs: 1000 },
 })

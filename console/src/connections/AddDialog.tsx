@@ -16,12 +16,12 @@ import { signInAtProvider } from './signIn'
 /** With neither, it is the owner's own server. */
 interface Offer {
   service?: ToolService
-  laptop?: EnvironmentView
+  machine?: EnvironmentView
 }
 
-function laptopOffers(laptop: EnvironmentView): Required<Offer>[] {
-  return laptop.toolSources.map(({ name, description = '' }) => ({
-    laptop,
+function machineOffers(machine: EnvironmentView): Required<Offer>[] {
+  return machine.toolSources.map(({ name, description = '' }) => ({
+    machine,
     service: { service: `laptop:${name}`, name, description, kind: 'laptop', auth: [], docs: '' },
   }))
 }
@@ -36,14 +36,14 @@ export function AddDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [search, setSearch] = useState('')
   const [offer, setOffer] = useState<Offer>()
   const services = useServices()
-  const onLaptops = useEnvironments().data?.flatMap(laptopOffers) ?? []
+  const onMachines = useEnvironments().data?.flatMap(machineOffers) ?? []
   if (offer) {
-    const { service, laptop } = offer
+    const { service, machine } = offer
     return (
       <Dialog key="form" title={service ? `Connect ${revealed(service.name)}` : 'Your own MCP server'} onClose={onClose} sticky>
         {service?.kind === 'aggregator' && <Notice tone="attention">{aggregatorMeaning}</Notice>}
         <p className="small muted">{revealed(service?.description ?? '')} No agent can use it until you grant it.</p>
-        <ConnectForm service={service} environmentId={laptop?.id} onSaved={open} onBack={() => setOffer(undefined)} />
+        <ConnectForm service={service} environmentId={machine?.id} onSaved={open} onBack={() => setOffer(undefined)} />
       </Dialog>
     )
   }
@@ -61,15 +61,15 @@ export function AddDialog({ onClose }: { onClose: () => void }): ReactNode {
       />
       <List>
         <Row lead={<Server />} title="Your own MCP server" detail="Any other, by its address." onClick={() => setOffer({})} />
-        {onLaptops.map(
-          ({ service, laptop }) =>
+        {onMachines.map(
+          ({ service, machine }) =>
             fits(service) && (
               <Row
-                key={laptop.id + service.service}
+                key={machine.id + service.service}
                 lead={<Laptop />}
                 title={revealed(service.name)}
-                detail={revealed(`On ${laptop.label} ${afterDot(service.description)}`)}
-                onClick={() => setOffer({ service, laptop })}
+                detail={revealed(`On ${machine.label} ${afterDot(service.description)}`)}
+                onClick={() => setOffer({ service, machine })}
               />
             ),
         )}

@@ -21,7 +21,7 @@ const ways: Record<string, [label: string, hint: string]> = {
 interface ConnectFormProps {
   /** Absent for the owner's own server. */
   service?: ToolService
-  /** For a laptop's tools. */
+  /** For a machine's tools. */
   environmentId?: string
   /** The connection to change, in place of making one. */
   existing?: Connection
@@ -34,8 +34,8 @@ interface ConnectFormProps {
 
 /** Makes a connection, or gives one a new credential. */
 export function ConnectForm({ service, environmentId, existing, also = '', onSaved, onBack }: ConnectFormProps): ReactNode {
-  const onLaptop = service?.kind === 'laptop'
-  const offered = onLaptop ? [] : (service?.auth ?? ['none', 'api_key', 'oauth'])
+  const onMachine = service?.kind === 'laptop'
+  const offered = onMachine ? [] : (service?.auth ?? ['none', 'api_key', 'oauth'])
   const [type, setType] = useState(existing?.auth.type ?? offered[0])
   const [clientRequestId] = useState(newRequestId)
   // The gateway keeps a connection that fails, so a second try changes that one.
@@ -48,7 +48,7 @@ export function ConnectForm({ service, environmentId, existing, also = '', onSav
     const { connection } = await reply(
       !savedId.current
         ? api.POST('/v1/connections', { body: { ...body, clientRequestId, service: service?.service, environmentId } })
-        : onLaptop
+        : onMachine
           ? api.POST('/v1/connections/{connectionId}/test', pathOf(savedId.current))
           : api.PUT('/v1/connections/{connectionId}', { ...pathOf(savedId.current), body }),
     )
@@ -71,7 +71,7 @@ export function ConnectForm({ service, environmentId, existing, also = '', onSav
       }}
     >
       {!existing && <TextField name="name" label="Name" defaultValue={service?.name} required maxLength={200} autoComplete="off" />}
-      {!onLaptop && !service?.url && (
+      {!onMachine && !service?.url && (
         <TextField
           name="url"
           type="url"

@@ -44,7 +44,7 @@ export default function ConnectionsScreen(): ReactNode {
             )}
             <Section
               title="How agents get the tools"
-              description="Run this once on each laptop. It registers them with Codex and Claude Code."
+              description="Run this once on each machine. It registers them with Codex and Claude Code."
             >
               <Copyable text="agentctl mcp install" label="Copy the command" />
             </Section>
@@ -58,9 +58,9 @@ export default function ConnectionsScreen(): ReactNode {
 
 function ConnectionRow({ connection }: { connection: Connection }): ReactNode {
   const { id, name, account, url, environmentId, toolCount } = connection
-  const laptop = useEnvironments().data?.find((environment) => environment.id === environmentId)
+  const machine = useEnvironments().data?.find((environment) => environment.id === environmentId)
   const [status, tone] = statusOf(connection)
-  const where = account ?? laptop?.label ?? (url && new URL(url).host)
+  const where = account ?? machine?.label ?? (url && new URL(url).host)
   return (
     <Row
       to={connectionHref(id)}

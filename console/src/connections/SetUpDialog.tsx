@@ -71,7 +71,7 @@ export default function SetUpDialog(props: SetUpProps): ReactNode {
   )
 }
 
-const scopes: Record<Audience['scope'], string> = { project: 'This project', environment: 'This laptop', account: 'The whole account' }
+const scopes: Record<Audience['scope'], string> = { project: 'This project', environment: 'This machine', account: 'The whole account' }
 
 const needsSignIn = ({ status, auth }: Connection): boolean => status === 'needs_sign_in' && auth.type === 'oauth'
 const needsCredential = ({ status, auth, kind }: Connection): boolean =>

@@ -22,7 +22,7 @@ export function Standing({ connection }: { connection: Connection }): ReactNode 
   const { id, url, account, scopes, auth, kind, enabled, environmentId, checkedAt } = connection
   const [status, tone] = statusOf(connection)
   const [editing, setEditing] = useState(false)
-  const laptop = useEnvironments().data?.find((environment) => environment.id === environmentId)
+  const machine = useEnvironments().data?.find((environment) => environment.id === environmentId)
   const signIn = useMutation({ mutationFn: () => signInAtProvider(id, { back: connectionHref(id) }) })
   const test = useMutation({
     mutationFn: async () => (await reply(api.POST('/v1/connections/{connectionId}/test', pathOf(id)))).connection,
@@ -39,7 +39,7 @@ export function Standing({ connection }: { connection: Connection }): ReactNode 
         facts={{
           Status: <Badge tone={tone}>{status}</Badge>,
           Account: account && revealed(account),
-          Laptop: laptop?.label,
+          Machine: machine?.label,
           'Gets in with': kind !== 'laptop' && authWords[auth.type],
           Scopes: revealed(scopes?.join(', ') ?? ''),
           Tried: checkedAt && <Time at={checkedAt} />,

@@ -7,10 +7,10 @@ export type Audience = Pick<GrantView, 'scope' | 'environmentId' | 'projectId'>
 export function useAudienceWords(): (audience: Audience) => string {
   const { workspaces, loading } = useWorkspaces()
   return ({ scope, environmentId, projectId }) => {
-    if (scope === 'account') return 'Every thread, on every laptop'
+    if (scope === 'account') return 'Every thread, on every machine'
     const workspace = workspaces.find(({ environment }) => environment.id === environmentId)
-    const laptop = workspace?.environment.label ?? (loading ? 'a laptop' : 'a removed laptop')
-    if (scope === 'environment') return `Every thread on ${laptop}`
-    return `Threads of ${workspace?.projects.find(({ id }) => id === projectId)?.title ?? 'one project'}, on ${laptop}`
+    const machine = workspace?.environment.label ?? (loading ? 'a machine' : 'a removed machine')
+    if (scope === 'environment') return `Every thread on ${machine}`
+    return `Threads of ${workspace?.projects.find(({ id }) => id === projectId)?.title ?? 'one project'}, on ${machine}`
   }
 }

@@ -36,7 +36,7 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
     device.GET('/v1/device/thread-output', { params: { query: { page: String(page) } } }),
   ).data
   const threads = usePoll(['threads', config?.environmentId], screen === 'threads' ? 30_000 : null, () => device.GET('/v1/device/threads'))
-  const laptops = usePoll(['laptops'], screen === 'laptops' ? 30_000 : null, () => device.GET('/v1/device/environments'))
+  const machines = usePoll(['machines'], screen === 'machines' ? 30_000 : null, () => device.GET('/v1/device/environments'))
   const revoked = hasCode(waiting.error, 'invalid_device_credentials')
   useEffect(() => {
     if (revoked) onRevoked()
@@ -54,13 +54,13 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
       }))
       return pickerView('Threads', options, threads.error)
     }
-    if (screen !== 'laptops') return replyView(output)
-    const options = laptops.data?.environments.map(({ id, label }) => ({
+    if (screen !== 'machines') return replyView(output)
+    const options = machines.data?.environments.map(({ id, label }) => ({
       label,
       then: 'threads',
       write: () => device.POST('/v1/device/config/environment', { body: { environmentId: id } }),
     }))
-    return pickerView('Laptops', options, laptops.error)
+    return pickerView('Machines', options, machines.error)
   }
   const view = choose()
   // A request starts with nothing chosen, so that a press meant for the screen before it allows nothing.

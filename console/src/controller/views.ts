@@ -31,7 +31,8 @@ export function blockerView(device: DeviceApi, waiting: DeviceApprovals | undefi
     ...(cut ? ['Too long to show. Use the inbox.'] : []),
   ]
   if (approval) {
-    const { requestId, environmentId, threadId, title, detail, risk, truncated } = approval
+    const { requestId, environmentId, threadId, title, detail, risk, truncated, requestKind } = approval
+    const [yes, no] = requestKind === 'plan' ? ['Approve', 'Send back'] : ['Allow', 'Decline']
     const decide = (decision: string): Write => {
       return (clientRequestId) =>
         device.POST('/v1/device/provider-approvals/{requestId}', {
@@ -39,13 +40,13 @@ export function blockerView(device: DeviceApi, waiting: DeviceApprovals | undefi
           body: { clientRequestId, environmentId, threadId, decision },
         })
     }
-    const allow = truncated ? [] : [{ label: 'Allow', write: decide('accept'), risky: risk === 'high' }]
+    const allow = truncated ? [] : [{ label: yes, write: decide('accept'), risky: risk === 'high' }]
     return {
       key: requestId,
       title,
       corner,
       lines: request(detail ?? '', truncated),
-      options: [...allow, { label: 'Decline', write: decide('decline') }],
+      options: [...allow, { label: no, write: decide('decline') }],
     }
   }
   if (question) {
@@ -111,7 +112,7 @@ export function menuView(device: DeviceApi, config: { defaultPrompt: string; she
     { label: 'Interrupt', write: intend({ type: 'session_control', action: 'interrupt' }) },
     { label: 'Speak through a phone', then: 'phone' },
     { label: 'Choose a thread', then: 'threads' },
-    { label: 'Choose a laptop', then: 'laptops' },
+    { label: 'Choose a machine', then: 'machines' },
   ]
   return { key: 'menu', title: 'Menu', lines: [], options }
 }

@@ -17,13 +17,15 @@ import { Badge, Notice } from '../ui/Status'
 import { Time } from '../ui/Time'
 import { toast } from '../ui/toast'
 import type { Tone } from '../ui/tone'
+import { downHosts, hostNames } from '../workspace/hosts'
+import { HowToUseRealAgents } from '../workspace/HowToShare'
 import { useWorkspaces } from '../workspace/workspaces'
 import { ArchiveDialog, RotateDialog } from './dialogs'
 
 const failures: Record<string, string> = {
   network_unreachable: 'Away',
   timeout: 'Not answering',
-  process_not_running: 'T3 Code is stopped',
+  process_not_running: 'Agents are stopped',
   authentication_failed: 'Needs pairing',
   token_expired: 'Needs pairing',
   contract_incompatible: 'Incompatible',
@@ -46,11 +48,15 @@ export function EnvironmentCard({ environment }: { environment: EnvironmentView 
   const connector = connectors.data?.find(({ id }) => id === connectorId)
   const check = useMutation({
     mutationFn: () => reply(api.POST('/v1/t3/environments/{environmentId}/check', { params })),
-    onSuccess: ({ failure }) => (failure ? toast(failure.message, 'attention') : toast(`T3 Code answers on ${label}.`)),
+    onSuccess: ({ failure }) => (failure ? toast(failure.message, 'attention') : toast(`${label} answers.`)),
     onSettled: () => refreshQueries('environments'),
   })
   const { projects, threads } = useWorkspaces().workspaces.find((workspace) => workspace.environment.id === environmentId) ?? {}
   const [state, tone] = healthOf(environment)
+  const stateOf = (name: string): string | undefined => {
+    const host = environment.hosts.find(({ host }) => host === name)
+    return host && inWords(host.health)
+  }
   const direct = transportMode === 'direct'
   const reconnect = (): void => navigate(href('/environments', { connect: environmentId }))
   const close = (): void => {
@@ -93,13 +99,13 @@ export function EnvironmentCard({ environment }: { environment: EnvironmentView 
       </header>
       {simulated && (
         <Notice>
-          No real agent runs here. To use yours, start T3 Code and run <code>agentctl up</code> again.
+          No real agent runs here. <HowToUseRealAgents />
         </Notice>
       )}
       {health.lastError && (
         <>
           <Notice tone="attention">{health.lastError}</Notice>
-          {connectorId && !direct && <Copyable text="agentctl doctor" label="Copy the command that looks for the cause on the laptop" />}
+          {connectorId && !direct && <Copyable text="agentctl doctor" label="Copy the command that looks for the cause on the machine" />}
           <div className="cluster">
             {connectorId || direct ? (
               <Button busy={check.isPending} icon={RefreshCw} onClick={() => check.mutate()}>
@@ -113,9 +119,15 @@ export function EnvironmentCard({ environment }: { environment: EnvironmentView 
           </div>
         </>
       )}
+      {downHosts(environment).map(({ host, detail }) => (
+        <Notice key={host} tone="attention">
+          {detail ?? `${hostNames[host]} cannot be reached.`} This machine’s other threads still work.
+        </Notice>
+      ))}
       <Facts
         facts={{
-          'T3 Code': connector?.t3Version,
+          [hostNames.local]: stateOf('local'),
+          [hostNames.t3]: [stateOf('t3'), connector?.t3Version].filter(Boolean).join(' · ') || undefined,
           Threads: threads && `${threads.length} in ${plural(projects?.length ?? 0, 'project')}`,
           Address: direct && baseUrl,
           Connector: connector && `${inWords(connector.status)} ${afterDot(connector.connectorVersion?.split('-')[0])}`,
@@ -142,7 +154,7 @@ export function EnvironmentCard({ environment }: { environment: EnvironmentView 
           onClose={close}
           onSubmit={() => api.DELETE('/v1/connectors/{connectorId}', { params: { path: { connectorId } } })}
         >
-          <p>The laptop is cut off at once, and needs a new code to come back. Its agents keep running.</p>
+          <p>The machine is cut off at once, and needs a new code to come back. Its agents keep running.</p>
         </FormDialog>
       )}
       {asking === 'rotate' && connectorId && <RotateDialog connectorId={connectorId} onClose={close} />}

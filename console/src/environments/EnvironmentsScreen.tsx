@@ -12,7 +12,7 @@ import { Loaded } from '../ui/Loaded'
 import { Page, Section } from '../ui/Page'
 import { Empty } from '../ui/Status'
 import { Time } from '../ui/Time'
-import { ConnectLaptop } from './ConnectLaptop'
+import { ConnectMachine } from './ConnectMachine'
 import { EnvironmentCard } from './EnvironmentCard'
 
 export default function EnvironmentsScreen(): ReactNode {
@@ -29,14 +29,14 @@ export default function EnvironmentsScreen(): ReactNode {
     </LinkButton>
   )
   return (
-    <Page title="Environments" subtitle="Laptops that run T3 Code" back="/more" actions={connect}>
+    <Page title="Environments" subtitle="Machines that run your agents" back="/more" actions={connect}>
       <Loaded query={environments}>
         {(all) => (
           <>
             {all.map((environment) => !environment.archivedAt && <EnvironmentCard key={environment.id} environment={environment} />)}
             {all.length === archived.length && (
-              <Empty icon={Laptop} title="No laptop is connected">
-                Press Connect for a command to run on the one that has T3 Code. The laptop only dials out, so it needs no open port.
+              <Empty icon={Laptop} title="No machine is connected">
+                Press Connect for a command to run on the one that has your agents. The machine only dials out, so it needs no open port.
               </Empty>
             )}
           </>
@@ -67,10 +67,10 @@ export default function EnvironmentsScreen(): ReactNode {
       )}
       {connecting && (
         <Dialog
-          title={connecting === 'new' ? 'Connect a laptop' : 'Connect it again'}
+          title={connecting === 'new' ? 'Connect a machine' : 'Connect it again'}
           onClose={() => navigate('/environments', { replace: true })}
         >
-          <ConnectLaptop environmentId={connecting === 'new' ? undefined : connecting} />
+          <ConnectMachine environmentId={connecting === 'new' ? undefined : connecting} />
         </Dialog>
       )}
     </Page>

@@ -13,7 +13,7 @@ export function RotateDialog({ connectorId, onClose }: { connectorId: string; on
   const invite = useOneUse(() => reply(api.POST('/v1/connectors/{connectorId}/rotation-sessions', { params: { path: { connectorId } } })))
   return (
     <Dialog title="Replace its secret" onClose={onClose}>
-      <p>Run this on the laptop. The old secret works until the new one does.</p>
+      <p>Run this on the machine. The old secret works until the new one does.</p>
       <Loaded query={invite}>{({ command }) => <Copyable text={command} label="Copy the command" />}</Loaded>
     </Dialog>
   )

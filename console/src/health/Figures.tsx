@@ -37,7 +37,7 @@ export function Figures({ summary: { commands, environments, devices, media } }:
               'In all': commands.total.toLocaleString(),
               Failed: commands.failureRatio !== null && percent(commands.failureRatio),
               'Time to acknowledge': spread(commands.acknowledgement),
-              'Time to reach T3 Code': spread(commands.dispatch),
+              'Time to reach an agent': spread(commands.dispatch),
             }}
           />
         </div>
@@ -55,7 +55,7 @@ export function Figures({ summary: { commands, environments, devices, media } }:
           }))}
         />
         <BarChart
-          title="Time to reach T3 Code, in seconds"
+          title="Time to reach an agent, in seconds"
           series={[['Commands', 'info']]}
           bars={buckets.map(({ upToMs, count }, index) => {
             const end = upToMs ?? buckets[index - 1]?.upToMs ?? 0

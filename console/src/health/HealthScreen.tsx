@@ -15,7 +15,7 @@ function Overview(): ReactNode {
   const query = useQuery({
     queryKey: ['observability'],
     queryFn: () => reply(api.GET('/v1/observability/summary')),
-    // A controller or laptop that falls silent causes no event.
+    // A controller or machine that falls silent causes no event.
     refetchInterval: ({ state: { data } }) => (data?.summary.complete === false ? 2000 : 30_000),
     meta: { events: ['state.changed', 't3.snapshot'], everyMs: 3000 },
   })

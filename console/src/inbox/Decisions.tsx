@@ -1,7 +1,9 @@
-import { useEffect, useRef, useState, type ReactNode } from 'react'
+import { lazy, Suspense, useEffect, useRef, useState, type ReactNode } from 'react'
 import type { InboxItem } from '../api/schema'
 import { Button } from '../ui/Button'
 import type { Answering } from './answer'
+
+const NoteDialog = lazy(() => import('./NoteDialog'))
 
 interface Words {
   ask: string
@@ -15,6 +17,13 @@ const approval: Record<string, Words> = {
   accept: { ask: 'Allow', confirm: 'Yes, allow it', done: 'Allowed' },
   cancel: { ask: 'Decline and stop', done: 'Declined and stopped' },
   acceptForSession: { ask: 'Allow for this session', confirm: 'Yes, stop asking', done: 'Allowed for this session' },
+}
+
+const plan: Record<string, Words> = {
+  decline: { ask: 'Send back', done: 'Sent back' },
+  accept: { ask: 'Approve', confirm: 'Yes, approve it', done: 'Approved' },
+  cancel: { ask: 'Reject and stop', done: 'Rejected and stopped' },
+  acceptForSession: { ask: 'Approve for this session', confirm: 'Yes, stop asking', done: 'Approved for this session' },
 }
 
 const hold: Record<string, Words> = {
@@ -35,16 +44,26 @@ interface DecisionsProps extends Answering {
   unread: boolean
 }
 
-export function Decisions({ item, unread, answer, sending, outcome }: DecisionsProps): ReactNode {
+export function Decisions({ item, unread, answer, answerAndWait, sending, outcome }: DecisionsProps): ReactNode {
   const [confirming, setConfirming] = useState('')
   const [wentBack, setWentBack] = useState(false)
+  const [noting, setNoting] = useState(false)
   const back = useRef<HTMLButtonElement>(null)
   useEffect(() => back.current?.focus({ preventScroll: true }), [confirming])
-  const words = wordsByKind[item.kind] ?? approval
-  const offered = Object.entries(words).filter(([decision]) => words !== approval || item.decisions?.includes(decision))
+  const words = wordsByKind[item.kind] ?? (item.requestKind === 'plan' ? plan : approval)
+  const offered = Object.entries(words).filter(([decision]) => item.kind in wordsByKind || item.decisions?.includes(decision))
   const asked = outcome ? undefined : words[confirming]
   const takesTwoSteps = (decision: string): boolean =>
     decision === 'acceptForSession' || (decision === 'accept' && (item.risk === 'high' || item.truncated))
+  const takesNote = (decision: string): boolean => decision === 'decline' && words === plan && item.takesMessage === true
+  const declineWith = async (message: string): Promise<unknown> =>
+    answerAndWait?.({ decision: 'decline', message, done: words.decline?.done ?? '' })
+
+  function press(decision: string, said: Words): void {
+    if (takesNote(decision)) setNoting(true)
+    else if (takesTwoSteps(decision)) setConfirming(decision)
+    else decide(decision, said)
+  }
 
   function goBack(): void {
     setConfirming('')
@@ -65,13 +84,21 @@ export function Decisions({ item, unread, answer, sending, outcome }: DecisionsP
             variant={decision === 'accept' ? 'primary' : decision === 'decline' ? 'plain' : 'quiet'}
             disabled={unread && said.confirm !== undefined}
             busy={sending?.decision === decision}
-            onClick={() => (takesTwoSteps(decision) ? setConfirming(decision) : decide(decision, said))}
+            onClick={() => press(decision, said)}
           >
             {said.ask}
-            {takesTwoSteps(decision) && '…'}
+            {(takesTwoSteps(decision) || takesNote(decision)) && '…'}
           </Button>
         ))}
+        {item.takesMessage && words !== plan && (
+          <Button variant="quiet" onClick={() => setNoting(true)}>
+            Decline with a note…
+          </Button>
+        )}
       </div>
+      <Suspense>
+        {noting && !outcome && <NoteDialog plan={words === plan} decline={declineWith} onClose={() => setNoting(false)} />}
+      </Suspense>
       {/* Back lies where the first press was, so that a double tap allows nothing. */}
       {asked && (
         <div className="inbox-buttons inbox-second-step">
@@ -85,7 +112,7 @@ export function Decisions({ item, unread, answer, sending, outcome }: DecisionsP
             <p className="small muted">
               {confirming === 'accept'
                 ? 'Read it once more. It may not be possible to undo.'
-                : 'The agent will not ask again for the like of this.'}
+                : 'The agent can do this again without asking, until its session ends.'}
             </p>
           )}
         </div>

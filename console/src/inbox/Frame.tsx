@@ -54,7 +54,7 @@ export function Frame({ item, wanted, inThread, icon: Icon, badge, outcome, focu
         <h2 className="grow one-line" dir="auto">
           {revealed(item.title)}
         </h2>
-        {item.stale && <Badge>Laptop away</Badge>}
+        {item.stale && <Badge>Out of reach</Badge>}
         {badge}
       </header>
       {!inThread && (

@@ -10,6 +10,7 @@ import { Button, LinkButton } from '../ui/Button'
 import { Loaded } from '../ui/Loaded'
 import { Page } from '../ui/Page'
 import { Empty, Notice } from '../ui/Status'
+import { downHosts, hostNames } from '../workspace/hosts'
 import { Card } from './Card'
 import { cardId, useSteadyCards } from './steadyCards'
 
@@ -66,8 +67,8 @@ function NothingWaits({ failure }: { failure: Error | null }): ReactNode {
       </LinkButton>
     )
     return (
-      <Empty icon={Laptop} title="No laptop is connected yet" action={start}>
-        Connect the one that runs T3 Code, and whatever its agents ask will appear here.
+      <Empty icon={Laptop} title="No machine is connected yet" action={start}>
+        Connect the one that runs your agents, and whatever they ask will appear here.
       </Empty>
     )
   }
@@ -83,6 +84,13 @@ function NothingWaits({ failure }: { failure: Error | null }): ReactNode {
             <Link to="/environments">{label}</Link> is out of reach, so its agents could be waiting unseen. {health.lastError}
           </Notice>
         ))}
+      {environments?.flatMap((environment) =>
+        downHosts(environment).map(({ host, detail }) => (
+          <Notice key={environment.id + host} tone="attention">
+            {hostNames[host]} on <Link to="/environments">{environment.label}</Link> cannot be reached. {detail}
+          </Notice>
+        )),
+      )}
       <Suspense>
         <RecentThreads />
       </Suspense>

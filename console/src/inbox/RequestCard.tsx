@@ -1,8 +1,9 @@
 import { useQuery } from '@tanstack/react-query'
-import { CircleHelp, Hand, SquareTerminal, type LucideIcon } from 'lucide-react'
-import { useState, type ReactNode } from 'react'
+import { CircleHelp, FilePen, Hand, ListChecks, SquareTerminal, Wrench, type LucideIcon } from 'lucide-react'
+import { lazy, Suspense, useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
 import type { InboxItem } from '../api/schema'
+import { indented, isJson } from '../lib/jsonText'
 import { revealed } from '../lib/text'
 import { Button } from '../ui/Button'
 import { Diff } from '../ui/Diff'
@@ -13,7 +14,10 @@ import { Decisions } from './Decisions'
 import { Frame, type CardProps } from './Frame'
 import { Questions } from './Questions'
 
-const icons: Record<string, LucideIcon> = { gateway: Hand, question: CircleHelp }
+const Plan = lazy(() => import('./Plan'))
+
+/** By the kind of card, or of request. */
+const icons: Record<string, LucideIcon> = { gateway: Hand, question: CircleHelp, plan: ListChecks, tool: Wrench, 'file-change': FilePen }
 const risks: Record<InboxItem['risk'], [string, Tone]> = {
   low: ['Low risk', 'neutral'],
   medium: ['Medium risk', 'attention'],
@@ -27,7 +31,7 @@ export function RequestCard(card: CardProps): ReactNode {
   const [risk, riskTone] = risks[item.risk]
   const badge = !item.questions && <Badge tone={riskTone}>{risk}</Badge>
   return (
-    <Frame {...card} icon={icons[item.kind] ?? SquareTerminal} badge={badge} outcome={answering.outcome}>
+    <Frame {...card} icon={icons[item.requestKind ?? item.kind] ?? SquareTerminal} badge={badge} outcome={answering.outcome}>
       {!item.questions && <Request item={item} readWhole={readWhole} />}
       {item.questions ? (
         <Questions item={item} questions={item.questions} {...answering} />
@@ -42,14 +46,33 @@ function Request({ item, readWhole }: { item: InboxItem; readWhole: (() => void)
   return (
     <>
       {item.summary && item.summary !== item.detail && <p dir="auto">{revealed(item.summary)}</p>}
-      {item.detail && <pre className="code in-order">{revealed(item.detail)}</pre>}
+      {item.detail && <Detail item={item} />}
       {item.diff && <Diff text={item.diff} />}
       {item.riskReason && item.risk === 'high' && <p className="small danger toned">{item.riskReason}</p>}
       {item.riskReason && item.risk !== 'high' && item.kind === 'gateway' && <p className="small muted">{item.riskReason}</p>}
       {readWhole && <Button onClick={readWhole}>Show all of it</Button>}
-      {!readWhole && item.truncated && (
-        <Notice tone="attention">This is only the start. The rest can be read in T3 Code, on the laptop.</Notice>
-      )}
+      {!readWhole && item.truncated && <Notice tone="attention">This is only the start. The rest is too long to be passed on.</Notice>}
+    </>
+  )
+}
+
+function Detail({ item: { requestKind, detail } }: { item: InboxItem }): ReactNode {
+  if (requestKind === 'plan') {
+    return (
+      <div className="inbox-plan" role="group" aria-label="The plan" tabIndex={0}>
+        <Suspense fallback={<p>{revealed(detail)}</p>}>
+          <Plan text={detail} />
+        </Suspense>
+      </div>
+    )
+  }
+  if (requestKind !== 'tool') return <pre className="code in-order">{revealed(detail)}</pre>
+  const [name = '', ...lines] = detail.split('\n')
+  const input = lines.join('\n')
+  return (
+    <>
+      <strong className="in-order">{revealed(name)}</strong>
+      {input && <pre className="code in-order">{revealed(isJson(input) ? indented(input) : input)}</pre>}
     </>
   )
 }

@@ -11,6 +11,8 @@ export interface Answer {
   /** What the card says afterwards. */
   done: string
   decision?: string
+  /** A note for the agent, with a decline. */
+  message?: string
   answers?: Record<string, string[]>
 }
 
@@ -20,7 +22,7 @@ interface Given {
 }
 
 // No clientRequestId is needed: the first answer wins, and the same one again is a duplicate.
-function give({ kind, id, key, environmentId, threadId }: InboxItem, { decision = '', answers }: Answer): Promise<Given> {
+function give({ kind, id, key, environmentId, threadId }: InboxItem, { decision = '', message, answers }: Answer): Promise<Given> {
   if (kind === 'gateway') {
     return reply(
       api.POST(`/v1/commands/{commandId}/${decision === 'accept' ? 'approve' : 'reject'}`, { params: { path: { commandId: id } } }),
@@ -29,7 +31,9 @@ function give({ kind, id, key, environmentId, threadId }: InboxItem, { decision 
   const params = { path: { environmentId, threadId, requestId: key } }
   return answers
     ? reply(api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/user-input/{requestId}', { params, body: { answers } }))
-    : reply(api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/approvals/{requestId}', { params, body: { decision } }))
+    : reply(
+        api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/approvals/{requestId}', { params, body: { decision, message } }),
+      )
 }
 
 export interface Outcome {
@@ -39,6 +43,8 @@ export interface Outcome {
 
 export interface Answering {
   answer: (answer: Answer) => void
+  /** The same, for a dialog that stays open until the gateway has the answer. Absent for a card that takes no note. */
+  answerAndWait?: (answer: Answer) => Promise<unknown>
   /** The answer that is on its way to the gateway. */
   sending: Answer | undefined
   /** What became of the card, once there is nothing to press. */
@@ -47,10 +53,10 @@ export interface Answering {
 
 /** Answers a card, and follows the answer until the agent has it. */
 export function useAnswering(item: InboxItem, open: boolean): Answering {
-  const { mutate, reset, data, error, variables, isPending } = useMutation({
+  const { mutate, mutateAsync, reset, data, error, variables, isPending } = useMutation({
     mutationFn: (answer: Answer) => give(item, answer),
     retry: retryPassing,
-    onSuccess: () => item.stale && toast('The laptop is away. Your answer waits for it.', 'attention'),
+    onSuccess: () => item.stale && toast('The agent is out of reach. Your answer waits for it.', 'attention'),
     onError: (error) => toast(error.message, hasCode(error, 'already_answered') ? 'attention' : 'danger'),
     onSettled: () => refreshQueries('inbox'),
     meta: { showsOwnError: true },
@@ -63,7 +69,7 @@ export function useAnswering(item: InboxItem, open: boolean): Answering {
     if (lost) toast(`Your answer did not reach the agent. ${reason ?? ''}`, 'danger')
   }, [lost, reason])
 
-  // T3 can take an answer and then fail to deliver it. The request then waits again.
+  // A host can take an answer and then fail to deliver it. The request then waits again.
   const { kind, key } = item
   const maybeBack = open && status === 'completed' && kind !== 'gateway'
   useEffect(() => {
@@ -77,7 +83,7 @@ export function useAnswering(item: InboxItem, open: boolean): Answering {
     const done = variables?.done ?? ''
     if (status === 'approval_required') return { text: 'Policy holds your answer. Release it in the inbox', tone: 'attention' }
     if (status === 'unknown') return { text: `${done}, but it is not known whether that arrived`, tone: 'attention' }
-    if (status === 'queued') return { text: `${done} · on its way to the laptop`, tone: 'neutral' }
+    if (status === 'queued') return { text: `${done} · on its way to the machine`, tone: 'neutral' }
     if (status && !lost)
       return {
         text: data?.duplicate ? `${done} already` : done,
@@ -89,5 +95,10 @@ export function useAnswering(item: InboxItem, open: boolean): Answering {
     return { text: lost ? 'Your answer did not arrive' : 'Answered elsewhere, or no longer needed', tone: 'neutral' }
   }
 
-  return { answer: (answer) => isPending || mutate(answer), sending: isPending ? variables : undefined, outcome: outcome() }
+  return {
+    answer: (answer) => isPending || mutate(answer),
+    answerAndWait: mutateAsync,
+    sending: isPending ? variables : undefined,
+    outcome: outcome(),
+  }
 }

@@ -36,3 +36,12 @@ function member(tokens: string[], name: string): string[] {
   }
   return []
 }
+
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text)
+    return true
+  } catch {
+    return false
+  }
+}

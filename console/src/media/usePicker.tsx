@@ -8,7 +8,7 @@ interface Picker {
   picker: ReactNode
 }
 
-export function usePicker(onPicked: (files: File[], source?: 'browser_camera') => void): Picker {
+export function usePicker(onPicked: (files: File[], source?: 'browser_camera') => void, pictures = true): Picker {
   const camera = useRef<HTMLInputElement>(null)
   const chooser = useRef<HTMLInputElement>(null)
   const [webcamOpen, setWebcamOpen] = useState(false)
@@ -31,7 +31,14 @@ export function usePicker(onPicked: (files: File[], source?: 'browser_camera') =
         capture="environment"
         onChange={({ target }) => picked(target, 'browser_camera')}
       />
-      <input ref={chooser} hidden type="file" accept="image/*,audio/*,.heic,.heif" multiple onChange={({ target }) => picked(target)} />
+      <input
+        ref={chooser}
+        hidden
+        type="file"
+        accept={pictures ? 'image/*,audio/*,.heic,.heif' : 'audio/*'}
+        multiple
+        onChange={({ target }) => picked(target)}
+      />
       {webcamOpen && <CameraDialog onTaken={(photo) => onPicked([photo], 'browser_camera')} onClose={() => setWebcamOpen(false)} />}
     </>
   )

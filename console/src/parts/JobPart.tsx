@@ -1,12 +1,13 @@
 import '../ui/Code.css'
 import { useMutation } from '@tanstack/react-query'
 import { SquareTerminal } from 'lucide-react'
-import { useLayoutEffect, useRef, type ReactNode } from 'react'
+import type { ReactNode } from 'react'
 import { api, retryPassing } from '../api/client'
 import { refreshQueries } from '../api/queryClient'
 import type { PartJobView, PartView } from '../api/schema'
 import { revealed } from '../lib/text'
 import { Button } from '../ui/Button'
+import { Scrolling } from '../ui/Scrolling'
 import { Badge } from '../ui/Status'
 import { Time } from '../ui/Time'
 import type { Tone } from '../ui/tone'
@@ -26,13 +27,13 @@ const states: Record<PartJobView['state'], [words: string, tone: Tone]> = {
   unknown: ['Unknown', 'attention'],
 }
 
-export function JobPart({ part, job, laptopAway }: { part: PartView; job: PartJobView; laptopAway: boolean }): ReactNode {
+export function JobPart({ part, job, machineAway }: { part: PartView; job: PartJobView; machineAway: boolean }): ReactNode {
   const cancel = useMutation({
     mutationFn: () => api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/parts/{partId}/cancel', partPath(part)),
     retry: retryPassing,
     onSettled: () => refreshQueries('parts'),
   })
-  const withLaptop = job.state === 'queued' || job.state === 'running'
+  const withMachine = job.state === 'queued' || job.state === 'running'
   const [words, tone] = states[job.state]
   const [when, at] = job.endedAt ? ['Ended', job.endedAt] : job.startedAt ? ['Started', job.startedAt] : ['Asked', part.createdAt]
   const detail = (
@@ -45,9 +46,9 @@ export function JobPart({ part, job, laptopAway }: { part: PartView; job: PartJo
     <section className="card part" aria-label={`Job: ${part.name}`}>
       <PartHeader part={part} icon={SquareTerminal} detail={detail} inUse={!job.endedAt}>
         <span role="status">
-          <Badge tone={tone}>{withLaptop && job.cancelRequested ? 'Stopping' : words}</Badge>
+          <Badge tone={tone}>{withMachine && job.cancelRequested ? 'Stopping' : words}</Badge>
         </span>
-        {withLaptop && !job.cancelRequested && (
+        {withMachine && !job.cancelRequested && (
           <Button small busy={cancel.isPending} onClick={() => cancel.mutate()}>
             Stop job
           </Button>
@@ -56,30 +57,7 @@ export function JobPart({ part, job, laptopAway }: { part: PartView; job: PartJo
       {job.command !== part.name && <Scrolling label="Command" text={revealed(job.command)} />}
       {job.output && <Scrolling label="The end of its output" text={job.output} toEnd />}
       {job.detail && <p className="part-note small muted">{job.detail}</p>}
-      {withLaptop && laptopAway && <p className="part-note small muted">The laptop is away, so this is the last that was heard.</p>}
+      {withMachine && machineAway && <p className="part-note small muted">The machine is away, so this is the last that was heard.</p>}
     </section>
-  )
-}
-
-/** With toEnd, it follows the end until its reader scrolls up. */
-function Scrolling({ label, text, toEnd = false }: { label: string; text: string; toEnd?: boolean }): ReactNode {
-  const box = useRef<HTMLPreElement>(null)
-  const following = useRef(toEnd)
-  useLayoutEffect(() => {
-    if (following.current) box.current?.scrollTo({ top: box.current.scrollHeight })
-  }, [text])
-  return (
-    <pre
-      ref={box}
-      className="code in-order"
-      role="group"
-      aria-label={label}
-      tabIndex={0}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-        following.current = scrollHeight - scrollTop - clientHeight < 8
-      }}
-    >
-      {text}
-    </pre>
   )
 }

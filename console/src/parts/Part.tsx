@@ -8,12 +8,12 @@ const AppPart = lazy(() => import('./AppPart'))
 
 interface PartProps {
   part: PartView
-  laptopAway: boolean
+  machineAway: boolean
   compose: (text: string) => void
 }
 
-export function Part({ part, laptopAway, compose }: PartProps): ReactNode {
-  if (part.job) return <JobPart part={part} job={part.job} laptopAway={laptopAway} />
+export function Part({ part, machineAway, compose }: PartProps): ReactNode {
+  if (part.job) return <JobPart part={part} job={part.job} machineAway={machineAway} />
   if (!part.app) return part.type === 'attachment' && <FilePart part={part} />
   return (
     <Suspense>

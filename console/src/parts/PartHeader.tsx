@@ -35,7 +35,7 @@ export function PartHeader({ part, icon: Icon, detail, inUse, children }: PartHe
       {!inUse && <Button small icon={Trash2} label={`Delete ${name}`} onClick={() => setDeleting(true)} />}
       {deleting && (
         <FormDialog title={`Delete ${name}?`} action="Delete" destructive onSubmit={remove} onClose={() => setDeleting(false)}>
-          <p>It leaves this thread and the gateway. Nothing on the laptop is touched.</p>
+          <p>It leaves this thread and the gateway. Nothing on the machine is touched.</p>
         </FormDialog>
       )}
     </header>

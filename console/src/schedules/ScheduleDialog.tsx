@@ -5,7 +5,8 @@ import type { ProtocolModelSelection, ScheduleFields, ScheduleInput } from '../a
 import { field } from '../lib/form'
 import { href, navigate } from '../lib/location'
 import { newRequestId } from '../lib/requestId'
-import { runtimeModes } from '../thread/Pickers'
+import { capabilitiesOf } from '../thread/agents'
+import { runtimeModeOptions, runtimeModes } from '../thread/Pickers'
 import { useHarnesses } from '../thread/reads'
 import { FormDialog } from '../ui/Dialog'
 import { SelectField, Switch, TextArea, TextField } from '../ui/Field'
@@ -33,7 +34,10 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
   const [now, setNow] = useState(was)
   const place = now.place ?? projects[0]?.value
   const [environmentId, projectId] = JSON.parse(place ?? '["",""]') as Place
-  const models = (useHarnesses(environmentId).data?.harnesses ?? []).flatMap(({ instanceId, label, available, models }) =>
+  const offer = useHarnesses(environmentId, projectId).data
+  const agents = offer?.harnesses ?? []
+  const can = capabilitiesOf(agents, (JSON.parse(now.model) as ProtocolModelSelection | null) ?? offer?.modelSelection)
+  const models = agents.flatMap(({ instanceId, label, available, models }) =>
     available
       ? models.map(({ slug, name }) => ({ value: modelValue({ instanceId, model: slug }), name: `${name || slug} · ${label}` }))
       : [],
@@ -60,14 +64,16 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
     if (!schedule) navigate(href('/schedule', { id: saved.schedule.id }))
   }
 
-  const options = (listed: { value: string; name: string }[], chosen: string | undefined, unlisted: string): ReactNode =>
-    [...(listed.some(({ value }) => value === chosen) ? [] : [{ value: chosen ?? '', name: unlisted }]), ...listed].map(
-      ({ value, name }) => (
-        <option key={value} value={value}>
-          {name}
-        </option>
-      ),
-    )
+  const options = (
+    listed: { value: string; name: string; disabled?: boolean }[],
+    chosen: string | undefined,
+    unlisted: string,
+  ): ReactNode =>
+    [...(listed.some(({ value }) => value === chosen) ? [] : [{ value: chosen ?? '', name: unlisted }]), ...listed].map((option) => (
+      <option key={option.value} value={option.value} disabled={'disabled' in option && option.disabled}>
+        {option.name}
+      </option>
+    ))
 
   return (
     <FormDialog title={schedule ? `Edit ${schedule.label}` : 'New schedule'} action="Save" onSubmit={save} onClose={onClose} sticky>
@@ -77,11 +83,11 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
       <Switch
         name="catchUp"
         label="Catch up"
-        hint="If the laptop sleeps through it, run once when it wakes."
+        hint="If the machine sleeps through it, run once when it wakes."
         defaultChecked={schedule?.catchUp}
       />
       <SelectField label="Project" required value={place ?? ''} onChange={(event) => setNow({ ...now, place: event.target.value })}>
-        {options(projects, place, place ? 'A project that has gone' : 'Connect a laptop first')}
+        {options(projects, place, place ? 'A project that has gone' : 'Connect a machine first')}
       </SelectField>
       <SelectField
         label="Permissions"
@@ -89,11 +95,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
         value={now.mode}
         onChange={(event) => setNow({ ...now, mode: event.target.value })}
       >
-        {options(
-          Object.entries(runtimeModes).map(([value, { name }]) => ({ value, name })),
-          now.mode,
-          now.mode,
-        )}
+        {options(runtimeModeOptions(can), now.mode, now.mode)}
       </SelectField>
       <SelectField label="Model" value={now.model} onChange={(event) => setNow({ ...now, model: event.target.value })}>
         {options([{ value: 'null', name: 'The project’s own' }, ...models], now.model, schedule?.modelSelection?.model ?? '')}

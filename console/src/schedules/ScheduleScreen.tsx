@@ -23,7 +23,7 @@ import { ScheduleDialog } from './ScheduleDialog'
 import { inZone, pathOf, scheduleEvents, timingInWords } from './schedules'
 
 const stoppedBecause: Record<string, string> = {
-  environment_removed: 'It was switched off because its laptop was removed.',
+  environment_removed: 'It was switched off because its machine was removed.',
   author_revoked: 'It was switched off because the token that last edited it was revoked. Check its prompt before you switch it on.',
 }
 
@@ -47,14 +47,14 @@ function Details({ schedule }: { schedule: ScheduleFields }): ReactNode {
   return (
     <>
       {disabledReason && <Notice tone="attention">{stoppedBecause[disabledReason]}</Notice>}
-      {catchUpFor && <Notice>It missed {inZone(catchUpFor, timeZone)}, and runs once when the laptop is back.</Notice>}
+      {catchUpFor && <Notice>It missed {inZone(catchUpFor, timeZone)}, and runs once when the machine is back.</Notice>}
       <div className="card padded stack">
         <Switch label="Runs by itself" checked={enabled} onChange={(event) => switchTo(event.target.checked)} />
         <Facts
           facts={{
             When: timingInWords(schedule),
             Next: nextRunAt && inZone(nextRunAt, timeZone),
-            'If missed': catchUp ? 'Runs once when the laptop wakes' : 'Waits for its next time',
+            'If missed': catchUp ? 'Runs once when the machine wakes' : 'Waits for its next time',
             Project: [workspace?.projects.find(({ id }) => id === schedule.projectId)?.title, workspace?.environment.label]
               .filter(Boolean)
               .join(' · '),

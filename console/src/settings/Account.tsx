@@ -57,8 +57,8 @@ export function Account(): ReactNode {
           onSubmit={deleteAccount}
           onClose={() => setDeleting(false)}
         >
-          <p>Your laptops, controllers and browsers are cut off at once, and your history and files are erased. This cannot be undone.</p>
-          <p>Threads in T3 Code stay on your laptop. If you pay for a plan, cancel it where you bought it.</p>
+          <p>Your machines, controllers and browsers are cut off at once, and your history and files are erased. This cannot be undone.</p>
+          <p>Your agents’ threads stay on your machine. If you pay for a plan, cancel it where you bought it.</p>
           <TextField name="confirmation" label={`Type "${confirmation}" to confirm`} autoComplete="off" autoCapitalize="none" required />
         </FormDialog>
       )}

@@ -20,7 +20,7 @@ export function Appearance(): ReactNode {
         </SelectField>
       </div>
       <List>
-        <Row lead={<ListChecks />} to="/setup" title="Guided setup" detail="From a first laptop to a first reply, in six steps." />
+        <Row lead={<ListChecks />} to="/setup" title="Guided setup" detail="From a first machine to a first reply, in six steps." />
       </List>
       <Section title="Keyboard">
         <div className="card padded">

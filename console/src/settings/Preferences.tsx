@@ -9,8 +9,8 @@ import { Section } from '../ui/Page'
 
 const levels: Record<NotificationPreferences['level'], [string, string]> = {
   quiet: ['Only when an agent is blocked', 'Approvals, questions and holds.'],
-  balanced: ['Also results', 'Your prompts ending, failures, and a laptop dropping off.'],
-  active: ['Everything', 'Turns typed at the laptop, and recoveries, too.'],
+  balanced: ['Also results', 'Your prompts ending, failures, and a machine dropping off.'],
+  active: ['Everything', 'Turns typed at the machine, and recoveries, too.'],
 }
 
 const queryKey = ['preferences']

@@ -24,7 +24,7 @@ const steps: Step[] = [
     Body: HostStep,
     done: ({ onboarding: { networkMode, networkUrl } }) => Boolean(networkMode === 'custom' ? networkUrl : networkMode),
   },
-  { name: 'connect', title: 'Connect your laptop', Body: ConnectStep, done: ({ readiness }) => readiness.checks.environmentReachable },
+  { name: 'connect', title: 'Connect your machine', Body: ConnectStep, done: ({ readiness }) => readiness.checks.environmentReachable },
   { name: 'workspace', title: 'Send a first prompt', Body: WorkspaceStep, done: ({ readiness }) => readiness.checks.firstRunCompleted },
   { name: 'device', title: 'Add a controller', Body: DeviceStep, done: ({ readiness }) => readiness.checks.deviceReady },
   {

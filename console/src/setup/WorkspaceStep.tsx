@@ -6,9 +6,11 @@ import { threadHref, type ThreadPlace } from '../lib/location'
 import { newRequestId } from '../lib/requestId'
 import { withoutFollowUps } from '../lib/text'
 import { useHarnesses, useThreadCommands } from '../thread/reads'
+import { UnavailableAgents } from '../thread/UnavailableAgents'
 import { Button, LinkButton } from '../ui/Button'
 import { SelectField, TextArea } from '../ui/Field'
 import { Loading, Notice } from '../ui/Status'
+import { HowToShare } from '../workspace/HowToShare'
 import { useWorkspaces } from '../workspace/workspaces'
 import type { StepProps } from './onboarding'
 
@@ -16,7 +18,9 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
   const environmentId = onboarding.environmentId ?? ''
   const { workspaces, loading } = useWorkspaces()
   const projects = workspaces.find(({ environment }) => environment.id === environmentId)?.projects ?? []
-  const agents = useHarnesses(environmentId)
+  const [projectId, setProjectId] = useState<string>()
+  const project = projects.find(({ id }) => id === projectId) ?? projects[0]
+  const agents = useHarnesses(environmentId, project?.id)
   const models = (agents.data?.harnesses ?? []).flatMap((harness) =>
     harness.available ? harness.models.map((model) => ({ harness, model })) : [],
   )
@@ -27,7 +31,6 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
   const [clientRequestId, setClientRequestId] = useState(newRequestId)
   const launch = useMutation({
     mutationFn: async (form: FormData) => {
-      const project = projects.find(({ id }) => id === field(form, 'project'))
       const chosen = models[Number(field(form, 'model'))]
       const modelSelection = chosen && { instanceId: chosen.harness.instanceId, model: chosen.model.slug }
       const body = { clientRequestId, projectId: project?.id ?? '', modelSelection, text: field(form, 'text') }
@@ -38,7 +41,7 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
         provider: {
           instanceId: started.modelSelection.instanceId,
           model: started.modelSelection.model,
-          harness: chosen?.harness.driver ?? started.modelSelection.instanceId,
+          harness: chosen?.harness.driver || started.modelSelection.instanceId,
         },
       })
     },
@@ -52,9 +55,13 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
   }
 
   if (onboarding.firstThreadId) return <FirstRun place={{ environmentId, threadId: onboarding.firstThreadId }} onStartOver={startOver} />
-  if (loading || agents.isLoading) return <Loading />
+  if (loading) return <Loading />
   if (projects.length === 0)
-    return <Notice tone="attention">That T3 Code has no project. Add a folder in T3 Code on the laptop, and it appears here.</Notice>
+    return (
+      <Notice tone="attention">
+        That machine has no project yet. <HowToShare />
+      </Notice>
+    )
   return (
     <form
       className="card padded stack"
@@ -63,7 +70,7 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
         launch.mutate(new FormData(event.currentTarget))
       }}
     >
-      <SelectField name="project" label="Project">
+      <SelectField label="Project" value={project?.id} onChange={(event) => setProjectId(event.target.value)}>
         {projects.map(({ id, title }) => (
           <option key={id} value={id}>
             {title}
@@ -71,10 +78,11 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
         ))}
       </SelectField>
       <SelectField
+        key={`${project?.id} ${usual}`}
         name="model"
         label="Model"
         defaultValue={usual}
-        hint={models.length === 0 && 'No agent can run there yet. Install one and sign it in, in T3 Code.'}
+        hint={agents.data && models.length === 0 && 'No agent can run there yet. Install one, and sign in to it.'}
       >
         {models.map(({ harness, model }, index) => (
           <option key={index} value={index}>
@@ -82,8 +90,9 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
           </option>
         ))}
       </SelectField>
+      <UnavailableAgents agents={agents.data?.harnesses ?? []} />
       <TextArea name="text" label="Prompt" required defaultValue="In two sentences, what is this project? Change nothing." />
-      <Button type="submit" busy={launch.isPending}>
+      <Button type="submit" busy={launch.isPending || agents.isLoading}>
         Send it
       </Button>
     </form>
@@ -110,7 +119,7 @@ function FirstRun({ place, onStartOver }: { place: ThreadPlace; onStartOver: () 
         <Notice action={open}>
           {status === 'dispatched'
             ? 'The agent is working. If it asks for anything, that is in the inbox.'
-            : 'The prompt has not reached T3 Code yet.'}
+            : 'The prompt has not reached the agent yet.'}
         </Notice>
       ) : (
         <Notice

@@ -2,7 +2,7 @@
 import { BellRing, Circle, CircleCheck, Eye, MessageSquare, ShieldCheck, Smartphone } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { useEnvironments, useSession, type Session } from '../api/queries'
-import { ConnectLaptop } from '../environments/ConnectLaptop'
+import { ConnectMachine } from '../environments/ConnectMachine'
 import { Copyable } from '../ui/Copy'
 import { Choice, Choices, TextField } from '../ui/Field'
 import { List, Row } from '../ui/List'
@@ -13,9 +13,12 @@ import type { StepProps } from './onboarding'
 export function WelcomeStep(): ReactNode {
   return (
     <>
-      <p className="muted">Leave T3 Code running on your laptop, and keep in touch from a phone, a browser or a controller on your desk.</p>
+      <p className="muted">
+        Leave Claude Code, Codex, an ACP agent or T3 Code working on your machine, and keep in touch from a phone, a browser or a controller
+        on your desk.
+      </p>
       <List>
-        <Row lead={<Eye />} title="Watch" detail="Every thread on every laptop, as it happens." />
+        <Row lead={<Eye />} title="Watch" detail="Every thread on every machine, as it happens." />
         <Row lead={<MessageSquare />} title="Prompt" detail="What you send runs once, even through a tunnel or a crash." />
         <Row lead={<ShieldCheck />} title="Unblock" detail="Approvals and questions come to one inbox." />
       </List>
@@ -114,22 +117,22 @@ export function ConnectStep({ onboarding, save }: StepProps): ReactNode {
       {(all) => (
         <>
           {all.length > 0 && (
-            <Choices label={<span className="visually-hidden">Laptop</span>}>
+            <Choices label={<span className="visually-hidden">Machine</span>}>
               {all.map(({ id, label, health, freshness }) => (
                 <Choice
                   key={id}
                   type="radio"
-                  name="laptop"
+                  name="machine"
                   label={label}
                   hint={freshness === 'live' ? 'Connected' : health.lastError}
                   checked={chosen === id}
                   onChange={() => (setChosen(id), use(id))}
                 />
               ))}
-              <Choice type="radio" name="laptop" label="A new laptop" checked={chosen === 'new'} onChange={() => setChosen('new')} />
+              <Choice type="radio" name="machine" label="A new machine" checked={chosen === 'new'} onChange={() => setChosen('new')} />
             </Choices>
           )}
-          {chosen === 'new' && <ConnectLaptop onConnected={use} />}
+          {chosen === 'new' && <ConnectMachine onConnected={use} />}
         </>
       )}
     </Loaded>
@@ -139,7 +142,7 @@ export function ConnectStep({ onboarding, save }: StepProps): ReactNode {
 export function ReadyStep({ readiness: { checks } }: StepProps): ReactNode {
   const proofs = {
     'The gateway has an address': checks.hostPlan,
-    'Your laptop answers': checks.environmentPaired && checks.environmentReachable,
+    'Your machine answers': checks.environmentPaired && checks.environmentReachable,
     'An agent has replied': checks.workspaceSelected && checks.providerConfigured && checks.firstRunCompleted,
     'You have a way to reach it': checks.deviceReady,
   }

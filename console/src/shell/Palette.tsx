@@ -24,7 +24,7 @@ const maxShown = 50
 const standing: Action[] = [
   { title: 'New thread', icon: Plus, run: () => navigate('/new') },
   ...destinations.map(({ title, icon, path }) => ({ title, icon, run: () => navigate(path) })),
-  { title: 'Connect a laptop', icon: Plus, run: () => navigate('/environments?connect=new') },
+  { title: 'Connect a machine', icon: Plus, run: () => navigate('/environments?connect=new') },
   { title: 'Add a phone', icon: Smartphone, run: () => navigate('/settings?view=access&add=phone') },
   { title: 'Light theme', icon: Sun, run: () => setTheme('light') },
   { title: 'Dark theme', icon: Moon, run: () => setTheme('dark') },

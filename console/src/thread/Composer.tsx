@@ -13,9 +13,9 @@ import { Button } from '../ui/Button'
 import { Menu, MenuItem } from '../ui/Menu'
 import { toast } from '../ui/toast'
 
-/** T3's own limit. */
+/** The gateway's limit. */
 const maxPrompt = 120_000
-/** T3 takes no message without words. */
+/** A message needs words. */
 const forPicturesAlone = 'Look at this.'
 
 interface ComposerProps {
@@ -26,25 +26,29 @@ interface ComposerProps {
   onSend: (message: Draft & { mediaUploadIds: string[] }, steer: boolean) => void
   /** Why nothing can be sent just now. */
   blocked?: string
+  /** Whether the agent takes pictures. */
+  pictures: boolean
   pickers: ReactNode
   /** send is absent while there is nothing that can be sent. */
   buttons: (send: ((steer: boolean) => void) | undefined) => ReactNode
   ref?: Ref<HTMLTextAreaElement>
 }
 
-export function Composer({ thread, placeholder, onSend, blocked, pickers, buttons, ref }: ComposerProps): ReactNode {
+export function Composer({ thread, placeholder, onSend, blocked, pictures, pickers, buttons, ref }: ComposerProps): ReactNode {
   const place = thread ? draftPlace(thread) : newThreadPlace
   const draft = useDraft(place)
   const attachments = useAttachments(place)
   const { recorder, buttonProps, discard } = useTalk((recording) => void attachFiles(place, [recording], { source: 'browser_recording' }))
-  const { takePhoto, chooseFiles, picker } = usePicker((files, source) => void attachFiles(place, files, { source }))
+  const { takePhoto, chooseFiles, picker } = usePicker((files, source) => void attachFiles(place, files, { source }), pictures)
   const dropping = useDroppedFiles((files) => void attachFiles(place, files))
 
   const typed = draft?.text ?? ''
-  const text = typed.trim() || (attachments.some(({ kind }) => kind === 'image') ? forPicturesAlone : '')
+  const hasPicture = attachments.some(({ kind }) => kind === 'image')
+  const obstacle = blocked ?? (hasPicture && !pictures ? 'This agent takes no pictures. Remove them to send.' : undefined)
+  const text = typed.trim() || (hasPicture ? forPicturesAlone : '')
   const over = text.length - maxPrompt
   const clientRequestId = draft?.clientRequestId ?? attachments[0]?.id
-  const sendable = clientRequestId && text !== '' && over <= 0 && attachments.every(isReady) && !recorder && !blocked
+  const sendable = clientRequestId && text !== '' && over <= 0 && attachments.every(isReady) && !recorder && !obstacle
 
   function send(steer: boolean): void {
     if (!sendable) return
@@ -67,7 +71,7 @@ export function Composer({ thread, placeholder, onSend, blocked, pickers, button
     send(false)
   }
 
-  const note = over > 0 ? `${over.toLocaleString()} over the limit of ${maxPrompt.toLocaleString()} characters.` : blocked
+  const note = over > 0 ? `${over.toLocaleString()} over the limit of ${maxPrompt.toLocaleString()} characters.` : obstacle
   return (
     <div className={`composer${dropping ? ' composer-dropping' : ''}`}>
       <AttachmentList attachments={attachments} thread={thread} />
@@ -95,11 +99,13 @@ export function Composer({ thread, placeholder, onSend, blocked, pickers, button
         ) : (
           <>
             <Menu label="Attach" icon={Plus}>
-              <MenuItem icon={Camera} onClick={takePhoto}>
-                Take a photo
-              </MenuItem>
+              {pictures && (
+                <MenuItem icon={Camera} onClick={takePhoto}>
+                  Take a photo
+                </MenuItem>
+              )}
               <MenuItem icon={Paperclip} onClick={chooseFiles}>
-                Choose a picture or recording
+                {pictures ? 'Choose a picture or recording' : 'Choose a recording'}
               </MenuItem>
             </Menu>
             <div className="composer-pickers">{pickers}</div>

@@ -10,11 +10,13 @@ import { useOwningSchedule } from '../schedules/owner'
 import { Button, LinkButton } from '../ui/Button'
 import { FormDialog } from '../ui/Dialog'
 import { Notice, Spinner } from '../ui/Status'
+import { whyAway } from '../workspace/hosts'
 import { isRunning } from '../workspace/threadStatus'
+import { agentsFor } from './agents'
 import { Composer } from './Composer'
 import { control, useWithdraw } from './control'
 import { interactionModes, Pickers, runtimeModes, type Settings } from './Pickers'
-import { useThreadCommands } from './reads'
+import { useHarnesses, useThreadCommands } from './reads'
 import { useOrder } from './useOrder'
 import { Waiting } from './Waiting'
 
@@ -27,7 +29,10 @@ interface DockProps {
 
 /** All that lies under a thread's messages. */
 export function Dock({ place, thread, environment, composerRef }: DockProps): ReactNode {
-  const away = environment !== undefined && environment.freshness !== 'live'
+  const trouble = whyAway(environment, thread)
+  const away = trouble !== undefined
+  const agents = useHarnesses(place.environmentId).data?.harnesses ?? []
+  const steers = thread?.capabilities?.steer ?? true
   const running = thread !== undefined && isRunning(thread) && !away
   const commands = useThreadCommands(place).data
   const schedule = useOwningSchedule(place.threadId)
@@ -42,7 +47,8 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
     })
   const pickers = thread && (
     <Pickers
-      environmentId={place.environmentId}
+      agents={agentsFor(thread, agents)}
+      can={thread.capabilities}
       settings={thread as Settings}
       disabled={away}
       onChange={(wanted) =>
@@ -53,14 +59,10 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
   return (
     <div className="dock">
       <Waiting place={place} />
-      {away && !schedule && (
-        <Notice tone="attention">
-          {environment.health.lastError ?? 'The laptop is away.'} What you send waits for it, for up to 24 hours.
-        </Notice>
-      )}
+      {away && !schedule && <Notice tone="attention">{trouble} What you send waits for it, for up to 24 hours.</Notice>}
       <PendingChanges place={place} running={running} />
       {away && commands?.some((command) => command.status === 'queued' && /_response$/.test(command.intent.type)) && (
-        <p className="dock-status small muted">Your answer waits for the laptop.</p>
+        <p className="dock-status small muted">Your answer waits for the machine.</p>
       )}
       {running && (
         <div className="dock-status small muted">
@@ -88,14 +90,15 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
         <Composer
           ref={composerRef}
           thread={place}
-          placeholder={running ? 'Queue a message, or steer' : 'Message the agent'}
+          placeholder={!running ? 'Message the agent' : steers ? 'Queue a message, or steer' : 'Queue a message'}
           onSend={(draft, steer) => enqueue({ ...place, ...draft, steer })}
           // A prompt could overtake the change, and run in the old mode.
           blocked={change.sending ? 'Changing the thread…' : undefined}
+          pictures={thread?.capabilities?.pictures ?? true}
           pickers={pickers}
           buttons={(send) => (
             <>
-              {running && send && (
+              {running && steers && send && (
                 <Button title="Join the turn that is running" onClick={() => send(true)}>
                   Steer
                 </Button>
@@ -119,12 +122,13 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
   )
 }
 
-function doing({ pendingApprovals, pendingUserInput, verb, work }: ProtocolThread): string {
+function doing({ pendingApprovals, pendingUserInput, verb, work, session }: ProtocolThread): string {
   if (pendingApprovals + pendingUserInput > 0) return 'Waiting for you'
+  if (session?.status === 'starting') return 'Starting the agent…'
   return inWords(verb ?? 'working') + (work?.total ? ` · ${work.completed} of ${work.total} tasks done` : '…')
 }
 
-/** The pickers show what T3 has. A change that is still to be made is shown apart. */
+/** The pickers show what the thread has. A change that is still to be made is shown apart. */
 function PendingChanges({ place, running }: { place: ThreadPlace; running: boolean }): ReactNode {
   const withdraw = useWithdraw()
   const changes = useThreadCommands(place).data?.filter((command) => command.intent.type === 'thread_settings' && isUnfinished(command))

@@ -77,33 +77,33 @@ const selfEvident = ['cancelled', 'withdrawn', 'rejected']
 
 interface PromptProps {
   text: string
-  /** Absent for one that was typed at the laptop. */
+  /** Absent for one that was typed at the machine. */
   command: CommandView | undefined
-  laptopAway: boolean
+  machineAway: boolean
   compose: Compose
 }
 
-export const Prompt = memo(function Prompt({ text, command, laptopAway, compose }: PromptProps): ReactNode {
-  const inT3 = !command || command.status === 'completed' || (command.status === 'dispatched' && !command.result?.waitingInT3)
+export const Prompt = memo(function Prompt({ text, command, machineAway, compose }: PromptProps): ReactNode {
+  const delivered = !command || command.status === 'completed' || (command.status === 'dispatched' && !command.result?.waitingInT3)
   return (
     <>
       <span className="visually-hidden">You: </span>
       <SentMedia mediaIds={command?.intent.mediaUploadIds} />
-      <p className={`bubble${inT3 ? '' : ' bubble-unsure'}`} dir="auto">
+      <p className={`bubble${delivered ? '' : ' bubble-unsure'}`} dir="auto">
         {text}
       </p>
       <div className="line-foot">
         <QuoteButton text={text} compose={compose} />
-        {command && <Fate {...{ command, laptopAway, compose }} />}
+        {command && <Fate {...{ command, machineAway, compose }} />}
       </div>
-      {command?.result?.reason && !inT3 && !selfEvident.includes(command.result.code ?? '') && (
+      {command?.result?.reason && !delivered && !selfEvident.includes(command.result.code ?? '') && (
         <p className="line-why small muted">{command.result.reason}</p>
       )}
     </>
   )
 })
 
-function Fate({ command, laptopAway, compose }: Omit<PromptProps, 'text'> & { command: CommandView }): ReactNode {
+function Fate({ command, machineAway, compose }: Omit<PromptProps, 'text'> & { command: CommandView }): ReactNode {
   const params = { path: { commandId: command.id } }
   const withdraw = useWithdraw()
   // The list has only the start of a long prompt.
@@ -123,7 +123,7 @@ function Fate({ command, laptopAway, compose }: Omit<PromptProps, 'text'> & { co
       <State icon={icons[status] ?? TriangleAlert} tone={tone}>
         {label}
         {command.result?.steered && ' · steered'}
-        {cancelling ? ' · asking the laptop to cancel' : status === 'queued' && laptopAway && ' until the laptop is back'}
+        {cancelling ? ' · asking the machine to cancel' : status === 'queued' && machineAway && ' until the machine is back'}
       </State>
       {waiting && !cancelling && (
         <Button small variant="quiet" busy={withdraw.isPending} onClick={() => withdraw.mutate(command.id)}>

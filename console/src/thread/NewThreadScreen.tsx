@@ -1,6 +1,5 @@
 import { ArrowUp, FolderX } from 'lucide-react'
 import { useEffect, useState, type ReactNode } from 'react'
-import type { ProtocolModelSelection } from '../api/schema'
 import { href, navigate, threadHref, useParam } from '../lib/location'
 import { addToDraft, newThreadPlace } from '../outbox/draft'
 import { enqueue, useUnsent } from '../outbox/outbox'
@@ -9,13 +8,16 @@ import { Button, LinkButton } from '../ui/Button'
 import { SelectField } from '../ui/Field'
 import { Page } from '../ui/Page'
 import { Empty, Loading, Notice } from '../ui/Status'
+import { HowToShare } from '../workspace/HowToShare'
 import { byActivity, useWorkspaces } from '../workspace/workspaces'
+import { capabilitiesOf, modeAmong } from './agents'
 import { Composer } from './Composer'
 import { UnsentPrompt } from './Messages'
 import { OthersWaiting } from './OthersWaiting'
 import { Pickers, runtimeModes, type Settings } from './Pickers'
 import { useHarnesses } from './reads'
 import './Transcript.css'
+import { UnavailableAgents } from './UnavailableAgents'
 
 export default function NewThreadScreen(): ReactNode {
   const { workspaces, loading, error } = useWorkspaces()
@@ -32,14 +34,17 @@ export default function NewThreadScreen(): ReactNode {
 
   const environmentId = chosen?.environment.id ?? ''
   const [picked, setPicked] = useState<Partial<Settings>>({})
-  const usualModel = useHarnesses(environmentId).data?.modelSelection ?? null
-  const projectModel = chosen?.project.defaultModelSelection as ProtocolModelSelection | null | undefined
+  const offer = useHarnesses(environmentId, chosen?.project.id).data
+  const agents = offer?.harnesses ?? []
+  const modelSelection = picked.modelSelection ?? offer?.modelSelection ?? null
+  const can = capabilitiesOf(agents, modelSelection)
   const settings: Settings = {
-    runtimeMode: 'approval-required',
-    interactionMode: 'default',
-    modelSelection: projectModel ?? usualModel,
-    ...picked,
+    runtimeMode: modeAmong(can?.runtimeModes, picked.runtimeMode ?? 'approval-required'),
+    interactionMode: modeAmong(can?.interactionModes, picked.interactionMode ?? 'default'),
+    modelSelection,
   }
+  const usable = agents.filter(({ available }) => available)
+  const noAgent = agents.length > 0 && !modelSelection
   const launches = useUnsent().filter(({ launch }) => launch)
   useEffect(
     () =>
@@ -51,8 +56,14 @@ export default function NewThreadScreen(): ReactNode {
   )
 
   function choose(to: string): void {
-    setPicked({ runtimeMode: settings.runtimeMode, interactionMode: settings.interactionMode })
+    setPicked({ ...picked, modelSelection: undefined })
     navigate(to, { replace: true })
+  }
+
+  function chooseAgent(instanceId: string): void {
+    const models = agents.find((agent) => agent.instanceId === instanceId)?.models ?? []
+    const model = models.find(({ isDefault }) => isDefault) ?? models[0]
+    setPicked({ ...picked, modelSelection: model && { instanceId, model: model.slug } })
   }
 
   return (
@@ -61,8 +72,8 @@ export default function NewThreadScreen(): ReactNode {
         {loading && <Loading />}
         {error && !chosen && <Notice tone="danger">{error.message}</Notice>}
         {!loading && !error && projects.length === 0 && (
-          <Empty icon={FolderX} title="There is no project yet" action={<LinkButton to="/environments">See your laptops</LinkButton>}>
-            Connect a laptop, and add a project in its T3 Code.
+          <Empty icon={FolderX} title="There is no project yet" action={<LinkButton to="/environments">See your machines</LinkButton>}>
+            <HowToShare />
           </Empty>
         )}
         {chosen && (
@@ -79,9 +90,20 @@ export default function NewThreadScreen(): ReactNode {
             ))}
           </SelectField>
         )}
+        {modelSelection && (
+          <SelectField label="Agent" value={modelSelection.instanceId} onChange={(event) => chooseAgent(event.target.value)}>
+            {usable.map(({ instanceId, label, host }) => (
+              <option key={instanceId} value={instanceId}>
+                {label}
+                {host !== 'local' && usable.some((other) => other.host === 'local') && ' · in T3 Code'}
+              </option>
+            ))}
+          </SelectField>
+        )}
+        <UnavailableAgents agents={agents} />
         {settings.runtimeMode !== 'approval-required' && <Notice tone="attention">{runtimeModes[settings.runtimeMode]?.meaning}</Notice>}
         {chosen && chosen.environment.freshness !== 'live' && (
-          <Notice tone="attention">That laptop is away. The thread starts when it is back, within 24 hours.</Notice>
+          <Notice tone="attention">That machine is away. The thread starts when it is back, within 24 hours.</Notice>
         )}
         {launches.map((message) => (
           <div key={message.clientRequestId} className="line-unsent">
@@ -92,7 +114,8 @@ export default function NewThreadScreen(): ReactNode {
       <div className="dock">
         <Composer
           placeholder="What should the agent do?"
-          blocked={chosen ? undefined : 'A thread needs a project.'}
+          blocked={!chosen ? 'A thread needs a project.' : noAgent ? 'No agent can run in this project.' : undefined}
+          pictures={can?.pictures ?? true}
           onSend={(draft) =>
             enqueue({
               ...draft,
@@ -102,9 +125,7 @@ export default function NewThreadScreen(): ReactNode {
             })
           }
           pickers={
-            chosen && (
-              <Pickers environmentId={environmentId} settings={settings} onChange={(change) => setPicked({ ...picked, ...change })} />
-            )
+            chosen && <Pickers agents={usable} can={can} settings={settings} onChange={(change) => setPicked({ ...picked, ...change })} />
           }
           buttons={(send) => (
             <Button variant="primary" icon={ArrowUp} label="Start the thread" disabled={!send} onClick={() => send?.(false)} />

@@ -1,9 +1,8 @@
 import { ChevronDown } from 'lucide-react'
 import type { ReactNode } from 'react'
-import type { ProtocolModelSelection } from '../api/schema'
+import type { CatalogueHarness, ProtocolCapabilities, ProtocolModelSelection } from '../api/schema'
 import { inWords } from '../lib/text'
 import type { Tone } from '../ui/tone'
-import { useHarnesses } from './reads'
 
 export interface Settings {
   runtimeMode: string
@@ -19,6 +18,14 @@ export const runtimeModes: Record<string, { name: string; meaning: string }> = {
 }
 
 export const interactionModes: Record<string, string> = { default: 'Build', plan: 'Plan' }
+
+/** The modes that an agent has. Full access is listed even where it is off, to say why. */
+export function runtimeModeOptions(can: ProtocolCapabilities | undefined): { value: string; name: string; disabled?: boolean }[] {
+  return Object.entries(runtimeModes).flatMap(([value, { name }]) => {
+    if (!can || can.runtimeModes.includes(value)) return [{ value, name }]
+    return value === 'full-access' ? [{ value, name: `${name} (needs --allow-full-access)`, disabled: true }] : []
+  })
+}
 
 interface PickerProps {
   label: string
@@ -63,46 +70,51 @@ function Picker({ label, value, unlisted, options, tone = 'neutral', disabled, o
 const modelValue = (instanceId: string | undefined, model: string | undefined): string => JSON.stringify({ instanceId, model })
 
 interface PickersProps {
-  environmentId: string
+  agents: CatalogueHarness[]
+  /** Absent for T3 Code. */
+  can: ProtocolCapabilities | undefined
   settings: Settings
   disabled?: boolean
   onChange: (change: Partial<Settings>) => void
 }
 
 export function Pickers({
-  environmentId,
+  agents,
+  can,
   settings: { runtimeMode, interactionMode, modelSelection },
   disabled = false,
   onChange,
 }: PickersProps): ReactNode {
-  const models = (useHarnesses(environmentId).data?.harnesses ?? []).flatMap(
-    ({ instanceId, label, available, unavailableReason, models }) =>
-      models.map(({ slug, name }) => ({
-        value: modelValue(instanceId, slug),
-        name: name || slug,
-        group: available ? label : `${label} (${unavailableReason})`,
-        disabled: !available,
-      })),
+  const models = agents.flatMap(({ instanceId, label, available, unavailableReason, models }) =>
+    models.map(({ slug, name }) => ({
+      value: modelValue(instanceId, slug),
+      name: name || slug,
+      group: available ? label : `${label} (${unavailableReason})`,
+      disabled: !available,
+    })),
   )
+  const interactions = Object.entries(interactionModes).filter(([value]) => !can || can.interactionModes.includes(value))
   return (
     <>
       <Picker
         label="Permissions"
         value={runtimeMode}
         unlisted={inWords(runtimeMode)}
-        options={Object.entries(runtimeModes).map(([value, { name }]) => ({ value, name }))}
+        options={runtimeModeOptions(can)}
         tone={runtimeMode === 'approval-required' ? 'neutral' : 'attention'}
         disabled={disabled}
         onChange={(value) => onChange({ runtimeMode: value })}
       />
-      <Picker
-        label="Mode"
-        value={interactionMode}
-        unlisted={inWords(interactionMode)}
-        options={Object.entries(interactionModes).map(([value, name]) => ({ value, name }))}
-        disabled={disabled}
-        onChange={(value) => onChange({ interactionMode: value })}
-      />
+      {interactions.length > 1 && (
+        <Picker
+          label="Mode"
+          value={interactionMode}
+          unlisted={inWords(interactionMode)}
+          options={interactions.map(([value, name]) => ({ value, name }))}
+          disabled={disabled}
+          onChange={(value) => onChange({ interactionMode: value })}
+        />
+      )}
       <Picker
         label="Model"
         value={modelValue(modelSelection?.instanceId, modelSelection?.model)}

@@ -1,6 +1,7 @@
 import { Archive, FileDiff, OctagonX, Pencil, Pin, PinOff, Trash2 } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
+import type { ProtocolThread } from '../api/schema'
 import { field } from '../lib/form'
 import type { ThreadPlace } from '../lib/location'
 import { FormDialog } from '../ui/Dialog'
@@ -12,7 +13,14 @@ import { useOrder } from './useOrder'
 
 const route = '/v1/t3/environments/{environmentId}/threads/{threadId}'
 
-export function ThreadMenu({ place, title, onChanges }: { place: ThreadPlace; title: string; onChanges: () => void }): ReactNode {
+interface ThreadMenuProps {
+  place: ThreadPlace
+  thread: ProtocolThread
+  /** Absent where the thread's host keeps no changes. */
+  onChanges: (() => void) | undefined
+}
+
+export function ThreadMenu({ place, thread: { title, host }, onChanges }: ThreadMenuProps): ReactNode {
   const [asking, setAsking] = useState<'rename' | 'stop' | 'archive' | 'delete'>()
   const { isPinned, togglePin } = usePins()
   const { give } = useOrder()
@@ -24,9 +32,11 @@ export function ThreadMenu({ place, title, onChanges }: { place: ThreadPlace; ti
   return (
     <>
       <Menu label="Thread actions">
-        <MenuItem icon={FileDiff} onClick={onChanges}>
-          Latest changes
-        </MenuItem>
+        {onChanges && (
+          <MenuItem icon={FileDiff} onClick={onChanges}>
+            Latest changes
+          </MenuItem>
+        )}
         <MenuItem icon={isPinned(place) ? PinOff : Pin} onClick={() => togglePin(place)}>
           {isPinned(place) ? 'Unpin' : 'Pin'}
         </MenuItem>
@@ -65,7 +75,10 @@ export function ThreadMenu({ place, title, onChanges }: { place: ThreadPlace; ti
           action="Archive"
           {...dialog(() => (clientRequestId) => reply(api.POST(`${route}/archive`, { params, body: { clientRequestId } })))}
         >
-          <p>It leaves the console and your controllers. T3 Code, on the laptop, can bring it back.</p>
+          <p>
+            It leaves the console and your controllers.{' '}
+            {host === 'local' ? 'The agent keeps its own copy of the conversation.' : 'T3 Code can bring it back.'}
+          </p>
         </FormDialog>
       )}
       {asking === 'delete' && (
@@ -75,7 +88,10 @@ export function ThreadMenu({ place, title, onChanges }: { place: ThreadPlace; ti
           destructive
           {...dialog(() => (clientRequestId) => reply(api.DELETE(route, { params, body: { clientRequestId } })))}
         >
-          <p>“{title}” and its history are deleted from T3 Code for good.</p>
+          <p>
+            “{title}” and its history are deleted{' '}
+            {host === 'local' ? 'for good. The agent’s own files are not touched.' : 'from T3 Code for good.'}
+          </p>
         </FormDialog>
       )}
     </>

@@ -10,6 +10,7 @@ import { useParts } from '../parts/parts'
 import { Button, LinkButton } from '../ui/Button'
 import { PageHeader } from '../ui/Page'
 import { Empty, Loading, Spinner } from '../ui/Status'
+import { isAway } from '../workspace/hosts'
 import { isRunning } from '../workspace/threadStatus'
 import { ChangesDialog } from './ChangesDialog'
 import { Dock } from './Dock'
@@ -19,7 +20,7 @@ import { useLiveText } from './liveText'
 import { Prompt, Reply, UnsentPrompt } from './Messages'
 import { OthersWaiting } from './OthersWaiting'
 import { useThread, useThreadCommands } from './reads'
-import { Step } from './Step'
+import { Step, type Pause } from './Step'
 import { ThreadMenu } from './ThreadMenu'
 import { Transcript } from './Transcript'
 import { Welcome } from './Welcome'
@@ -33,10 +34,11 @@ export default function ThreadScreen(): ReactNode {
 
 function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const environment = useEnvironments().data?.find(({ id }) => id === place.environmentId)
-  const away = environment !== undefined && environment.freshness !== 'live'
   const read = useThread(place)
   const missing = read.error instanceof ApiError && read.error.status === 404
   const { thread, project } = (!missing && read.data) || {}
+  const away = isAway(environment, thread)
+  const diffs = thread?.capabilities?.diffs ?? true
   const running = thread !== undefined && isRunning(thread)
   const history = useHistory(place, { exists: thread !== undefined && !away, running })
   const commands = useThreadCommands(place)
@@ -62,20 +64,30 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const gone = missing && !commands.isPending && !launching && unsent.length === 0
   const loading = read.isPending || (thread !== undefined && !away && !history.entries && !history.error && !launch)
   const runningTurnId = running ? (thread.latestTurn?.turnId ?? '') : undefined
-  const lines = linesOf({ ...history, commands: commands.data ?? [], parts, unsent, live, latestReply: thread?.latestReply, runningTurnId })
+  const lines = linesOf({
+    ...history,
+    commands: commands.data ?? [],
+    parts,
+    unsent,
+    live,
+    latestReply: thread?.latestReply,
+    runningTurnId,
+    diffs,
+  })
+  const pause: Pause = away ? 'away' : thread?.pendingApprovals ? 'asking' : undefined
 
   function show(line: Line): ReactNode {
     switch (line.type) {
       case 'prompt':
-        return <Prompt text={line.text} command={line.command} laptopAway={away} compose={compose} />
+        return <Prompt text={line.text} command={line.command} machineAway={away} compose={compose} />
       case 'unsent':
         return <UnsentPrompt message={line.message} compose={compose} />
       case 'reply':
         return <Reply text={line.text} compose={compose} />
       case 'step':
-        return <Step kind={line.kind} text={line.text} />
+        return <Step place={place} entry={line.entry} pause={pause} />
       case 'part':
-        return <Part part={line.part} laptopAway={away} compose={compose} />
+        return <Part part={line.part} machineAway={away} compose={compose} />
       case 'changes':
         return (
           <Button small icon={FileDiff} onClick={() => setChangesOf(line.turnId)}>
@@ -89,7 +101,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
     if (gone) {
       return (
         <Empty icon={MessageSquareOff} title="This thread is gone" action={<LinkButton to="/threads">See your threads</LinkButton>}>
-          It was archived or deleted, or its laptop was removed.
+          It was archived or deleted, or its machine was removed.
         </Empty>
       )
     }
@@ -114,7 +126,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
         actions={
           <>
             <OthersWaiting threadId={place.threadId} />
-            {thread && <ThreadMenu place={place} title={thread.title} onChanges={() => setChangesOf('latest')} />}
+            {thread && <ThreadMenu place={place} thread={thread} onChanges={diffs ? () => setChangesOf('latest') : undefined} />}
           </>
         }
       />
@@ -127,7 +139,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
 
 function Head({ history, away, error }: { history: History; away: boolean; error: Error | null }): ReactNode {
   if (history.complete) return 'The start of the thread'
-  if (away) return 'The rest of the history is on the laptop'
+  if (away) return 'The rest of the history is on the machine'
   if (history.olderError) {
     return (
       <Button small onClick={history.loadOlder}>

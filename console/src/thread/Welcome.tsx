@@ -2,6 +2,7 @@ import { MessageSquare, Sparkles } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Button } from '../ui/Button'
 import { Empty } from '../ui/Status'
+import { HowToUseRealAgents } from '../workspace/HowToShare'
 
 /** The scripted agent goes by the words in capitals. */
 const samples = {
@@ -25,7 +26,7 @@ export function Welcome({ simulated, compose }: { simulated: boolean; compose: (
     <div className="page-scroll">
       {simulated ? (
         <Empty icon={Sparkles} title="This workspace is simulated" action={tries}>
-          No real agent runs here. Send anything, or try one of these.
+          No real agent runs here. <HowToUseRealAgents /> Until then, send anything or try one of these.
         </Empty>
       ) : (
         <Empty icon={MessageSquare} title="No messages yet">

@@ -1,4 +1,4 @@
-// A thread's history, which comes from its laptop a page at a time, the newest first.
+// A thread's history, which comes from its machine a page at a time, the newest first.
 import { useMutation, useQuery } from '@tanstack/react-query'
 import { useMemo } from 'react'
 import { api, hasCode, reply } from '../api/client'
@@ -29,8 +29,11 @@ const maxBridgePages = 4
 const partBytes = 16 * 1024
 /** About a megabyte. */
 const maxEntryPages = 12
-/** A tool's steps cause no event. */
+/** For an event that was missed, and for a connector that tells of no steps. */
 const whileRunningMs = 3000
+
+/** The console's own event, for a step that has begun or changed. */
+export const stepsChanged = 'steps.changed'
 
 const keyOf = ({ environmentId, threadId }: ThreadPlace): unknown[] => ['history', environmentId, threadId]
 const known = (place: ThreadPlace): Stretch | undefined => queryClient.getQueryData<Stretch>(keyOf(place))
@@ -68,7 +71,7 @@ function joined(parts: ProtocolEntry[]): ProtocolEntry[] {
   const entries = new Map<string, ProtocolEntry>()
   for (const part of parts) {
     const start = part.offset > 0 ? entries.get(part.id) : undefined
-    entries.set(part.id, start ? { ...part, offset: start.offset, text: start.text + part.text } : part)
+    entries.set(part.id, start ? { ...part, output: start.output, offset: start.offset, text: start.text + part.text } : part)
   }
   return [...entries.values()]
 }
@@ -81,7 +84,7 @@ export function useHistory(place: ThreadPlace, { exists, running }: { exists: bo
     staleTime: 0,
     structuralSharing: false,
     refetchInterval: (query) => (running || query.state.error !== null) && whileRunningMs,
-    meta: { events: ['thread.updated', 'command.updated'], threadId: place.threadId, everyMs: 1200 },
+    meta: { events: ['thread.updated', 'command.updated', stepsChanged], threadId: place.threadId, everyMs: 1200 },
   })
   const older = useMutation({
     mutationFn: async (cursor: string) => {

@@ -9,22 +9,24 @@ export type Line = { key: string } & (
   | { type: 'prompt'; text: string; command?: CommandView }
   | { type: 'unsent'; message: Unsent }
   | { type: 'reply'; text: string }
-  | { type: 'step'; kind: string; text: string }
+  | { type: 'step'; entry: ProtocolEntry }
   | { type: 'changes'; turnId: string }
   | { type: 'part'; part: PartView }
 )
 
 interface Sources {
-  /** Absent until the laptop has given any. */
+  /** Absent until the machine has given any. */
   entries: ProtocolEntry[] | undefined
   complete: boolean
   commands: CommandView[]
   parts: PartView[]
   unsent: Unsent[]
   live: LiveText | undefined
-  /** The gateway's own copy, which stands in while the laptop is away. */
+  /** The gateway's own copy, which stands in while the machine is away. */
   latestReply: ProtocolReply | null | undefined
   runningTurnId: string | undefined
+  /** Whether the thread's host keeps each turn's changes. */
+  diffs: boolean
 }
 
 const promptText = ({ intent, normalized }: CommandView): string | undefined => normalized?.message?.text ?? intent.text ?? intent.command
@@ -46,20 +48,22 @@ const waits = (command: CommandView): boolean =>
 export const hasArrived = ({ clientRequestId, text }: Unsent, commands: CommandView[]): boolean =>
   commands.some(({ clientRequestId: id, intent, intentTruncated }) => id === clientRequestId && (intentTruncated || intent.text === text))
 
-export function linesOf({ entries, complete, commands, parts, unsent, live, latestReply, runningTurnId }: Sources): Line[] {
+export function linesOf({ entries, complete, commands, parts, unsent, live, latestReply, runningTurnId, diffs }: Sources): Line[] {
   const prompts = commands.filter((command) => promptText(command) !== undefined)
   const byMessage = new Map(prompts.map((command) => [command.normalized?.message?.messageId, command]))
   const shown = entries ?? (latestReply ? [standIn(latestReply)] : [])
   const ids = new Set(shown.map(({ id }) => id))
   const since = complete || !entries ? '' : (entries[0]?.createdAt ?? '')
-  // Those that T3 never had, or that the history has yet to show, go where they were written.
+  // Those that its host never had, or that the history has yet to show, go where they were written.
   const unplaced = prompts.filter(
     (command) => !waits(command) && !ids.has(command.normalized?.message?.messageId ?? '') && command.createdAt >= since,
   )
   const handedBack = parts.filter(({ createdAt }) => createdAt >= since)
   const lastOfTurn = new Map(shown.map((entry) => [entry.turnId, entry]))
   const turnsWithChanges = new Set(
-    shown.flatMap(({ kind, turnId }) => (kind === 'file-change' && turnId && turnId !== runningTurnId ? [turnId] : [])),
+    shown.flatMap(({ kind, status, turnId }) =>
+      diffs && kind === 'file-change' && status !== 'declined' && turnId && turnId !== runningTurnId ? [turnId] : [],
+    ),
   )
 
   const lines: Line[] = []
@@ -86,9 +90,10 @@ export function linesOf({ entries, complete, commands, parts, unsent, live, late
   ]
 }
 
-function entryLine({ id: key, role, kind, text: stored, offset, streaming }: ProtocolEntry, live: LiveText | undefined): Line {
+function entryLine(entry: ProtocolEntry, live: LiveText | undefined): Line {
+  const { id: key, role, kind, text: stored, offset, streaming } = entry
+  if (kind !== 'message') return { key, type: 'step', entry }
   const text = streaming && live?.messageId === key && live.text.length > stored.length ? live.text : (offset > 0 ? '…' : '') + stored
-  if (kind !== 'message') return { key, type: 'step', kind, text }
   return role === 'user' ? { key, type: 'prompt', text } : { key, type: 'reply', text: withoutFollowUps(text, streaming) }
 }
 

@@ -1,10 +1,12 @@
-import { useEffect, useEffectEvent, useState } from 'react'
+import { useEffect, useEffectEvent, useRef, useState } from 'react'
 import { api } from '../api/client'
 import { useConnection } from '../api/connection'
 import { onEvent } from '../api/feed'
 import { useSession } from '../api/queries'
+import { refreshAfter } from '../api/queryClient'
 import type { ProtocolEntry } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
+import { stepsChanged } from './history'
 
 /** The end of the reply that is being written. */
 interface Tail {
@@ -14,6 +16,8 @@ interface Tail {
   text: string
   streaming: boolean
   sequence: number
+  /** Differs whenever a step has begun or changed. */
+  steps?: string
 }
 
 export interface LiveText {
@@ -46,7 +50,12 @@ export function useLiveText(
   const [live, setLive] = useState<LiveText>()
   const connected = useConnection((connection) => connection.live)
   const mayAnswer = useSession().data?.token.scopes.some((scope) => scope === 'approve' || scope === 'admin') ?? false
-  const hear = useEffectEvent((tail: Tail) => setLive((before) => extend(before, tail, entries)))
+  const steps = useRef<string>(undefined)
+  const hear = useEffectEvent((tail: Tail) => {
+    setLive((before) => extend(before, tail, entries))
+    if (tail.steps !== steps.current) refreshAfter(stepsChanged, threadId)
+    steps.current = tail.steps
+  })
   useEffect(
     () => onEvent(({ data }) => data.type === 'message.updated' && data.threadId === threadId && hear(data.event as Tail)),
     [threadId],

@@ -1,5 +1,6 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
+import { useEnvironments } from '../api/queries'
 import { queryClient, refreshQueries } from '../api/queryClient'
 import type { CommandView, Harnesses, ProtocolProject, ProtocolThread } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
@@ -41,11 +42,13 @@ onAccepted((command) => {
   refreshQueries(...key)
 })
 
-/** The agents and models of a laptop. */
-export function useHarnesses(environmentId: string): UseQueryResult<Harnesses> {
+/** The agents and models of a machine. With a project, those that cannot start a thread there are unavailable. */
+export function useHarnesses(environmentId: string, projectId?: string): UseQueryResult<Harnesses> {
+  const hosts = useEnvironments().data?.find(({ id }) => id === environmentId)?.hosts
+  const params = { path: { environmentId }, query: { projectId } }
   return useQuery({
-    queryKey: ['harnesses', environmentId],
-    queryFn: () => reply(api.GET('/v1/t3/environments/{environmentId}/harnesses', { params: { path: { environmentId } } })),
+    queryKey: ['harnesses', environmentId, projectId, hosts?.map(({ health }) => health)],
+    queryFn: () => reply(api.GET('/v1/t3/environments/{environmentId}/harnesses', { params })),
     enabled: environmentId !== '',
     staleTime: 5 * 60_000,
     meta: { events: [] },

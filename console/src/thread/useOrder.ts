@@ -12,7 +12,7 @@ export interface Order {
   give: (send: Send) => void
   /** The gateway has not yet taken it. */
   sending: boolean
-  /** T3 has not yet done it or refused it. */
+  /** Its host has not yet done it or refused it. */
   underWay: boolean
 }
 

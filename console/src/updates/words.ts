@@ -35,7 +35,7 @@ export const reasons: Record<string, string> = {
   release_identity_mismatch: 'That version is another release on its board.',
   other_rollout_active: 'Another rollout has it.',
   rollout_paused: 'It is offered nothing while the rollout is paused.',
-  connector_update_requires_local_cli: 'A connector is updated on its own laptop.',
+  connector_update_requires_local_cli: 'A connector is updated on its own machine.',
   device_reported_failure: 'It reported a failure.',
   update_timed_out: 'It went silent in the middle of its update.',
   target_removed: 'It was revoked, deleted or handed on.',

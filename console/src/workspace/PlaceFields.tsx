@@ -14,7 +14,7 @@ interface PlaceFieldsProps {
   required?: boolean
 }
 
-/** Chooses a laptop, and a thread on it. */
+/** Chooses a machine, and a thread on it. */
 export function PlaceFields({ place: { environmentId, threadId }, onChange, required }: PlaceFieldsProps): ReactNode {
   const { workspaces } = useWorkspaces()
   const threads = byActivity(workspaces.filter(({ environment }) => environment.id === environmentId))
@@ -23,7 +23,7 @@ export function PlaceFields({ place: { environmentId, threadId }, onChange, requ
   return (
     <>
       <SelectField
-        label="Laptop"
+        label="Machine"
         required={required}
         value={environmentId ?? ''}
         onChange={(event) => onChange({ environmentId: event.target.value || null, projectId: null, threadId: null })}

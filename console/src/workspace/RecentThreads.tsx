@@ -5,6 +5,7 @@ import { threadHref } from '../lib/location'
 import { List, Row } from '../ui/List'
 import { Section } from '../ui/Page'
 import { Time } from '../ui/Time'
+import { isAway } from './hosts'
 import { StatusMark, statusOf } from './threadStatus'
 import { byActivity, useWorkspaces } from './workspaces'
 
@@ -20,7 +21,7 @@ export default function RecentThreads(): ReactNode {
     <Section title="Recent threads">
       <List>
         {recent.map(({ environment, project, thread }) => {
-          const stale = environment.freshness !== 'live'
+          const stale = isAway(environment, thread)
           return (
             <Row
               key={environment.id + thread.id}
@@ -38,7 +39,7 @@ export default function RecentThreads(): ReactNode {
       </List>
       {(setUp === 'not_started' || setUp === 'in_progress') && (
         <List>
-          <Row lead={<ListChecks />} to="/setup" title="Finish setting up" detail="Add your phone, a laptop or a controller." />
+          <Row lead={<ListChecks />} to="/setup" title="Finish setting up" detail="Add your phone, a machine or a controller." />
         </List>
       )}
     </Section>

@@ -10,6 +10,8 @@ import { matches } from '../lib/text'
 import { Button, LinkButton } from '../ui/Button'
 import { Badge, Loading } from '../ui/Status'
 import { Time } from '../ui/Time'
+import { downHosts, hostNames, isAway } from './hosts'
+import { HowToShare } from './HowToShare'
 import { usePins } from './pins'
 import { hasToolCard, StatusMark } from './threadStatus'
 import { byActivity, useWorkspaces, type PlacedThread, type Workspace } from './workspaces'
@@ -17,7 +19,7 @@ import { byActivity, useWorkspaces, type PlacedThread, type Workspace } from './
 const shownAtFirst = 8
 const shownPerPress = 50
 
-/** Laptops, their projects, and their threads, with those that are pinned on top. */
+/** Machines, their projects, and their threads, with those that are pinned on top. */
 export default function ThreadTree(): ReactNode {
   const { workspaces, loading, error } = useWorkspaces()
   const [typed, setTyped] = useState('')
@@ -52,23 +54,31 @@ export default function ThreadTree(): ReactNode {
         const threads = found.filter(({ environment }) => environment.id === workspace.environment.id)
         return (
           (!search || threads.length > 0) && (
-            <LaptopBranch key={workspace.environment.id} {...{ workspace, threads }} searching={search !== ''} />
+            <MachineBranch key={workspace.environment.id} {...{ workspace, threads }} searching={search !== ''} />
           )
         )
       })}
       {loading && <Loading />}
       {error && <p className="tree-note">{error.message}</p>}
-      {search && found.length === 0 && <p className="tree-note">No thread, project or laptop matches.</p>}
+      {search && found.length === 0 && <p className="tree-note">No thread, project or machine matches.</p>}
       {!loading && !error && workspaces.length === 0 && (
         <p className="tree-note">
-          Threads appear once you <Link to="/environments?connect=new">connect a laptop</Link>.
+          Threads appear once you <Link to="/environments?connect=new">connect a machine</Link>.
         </p>
       )}
     </nav>
   )
 }
 
-function LaptopBranch({ workspace, threads, searching }: { workspace: Workspace; threads: PlacedThread[]; searching: boolean }): ReactNode {
+function MachineBranch({
+  workspace,
+  threads,
+  searching,
+}: {
+  workspace: Workspace
+  threads: PlacedThread[]
+  searching: boolean
+}): ReactNode {
   const { environment, projects } = workspace
   return (
     // A search opens what had been folded.
@@ -79,6 +89,11 @@ function LaptopBranch({ workspace, threads, searching }: { workspace: Workspace;
         {environment.freshness !== 'live' && <Badge tone="attention">Away</Badge>}
         <ChevronRight className="tree-fold" />
       </summary>
+      {downHosts(environment).map(({ host }) => (
+        <p key={host} className="tree-note">
+          {hostNames[host]} cannot be reached.
+        </p>
+      ))}
       {projects.map((project) => {
         const own = threads.filter(({ thread }) => thread.projectId === project.id)
         return (
@@ -87,7 +102,11 @@ function LaptopBranch({ workspace, threads, searching }: { workspace: Workspace;
           )
         )
       })}
-      {projects.length === 0 && environment.freshness === 'live' && <p className="tree-note">No projects. Add one in T3 Code.</p>}
+      {projects.length === 0 && environment.freshness === 'live' && (
+        <p className="tree-note">
+          No projects. <HowToShare />
+        </p>
+      )}
     </details>
   )
 }
@@ -143,7 +162,7 @@ function Threads({ threads }: { threads: PlacedThread[] }): ReactNode {
               aria-current={path === '/thread' && openId === thread.id ? 'page' : undefined}
             >
               <span className="tree-mark">
-                <StatusMark thread={thread} stale={environment.freshness !== 'live'} />
+                <StatusMark thread={thread} stale={isAway(environment, thread)} />
               </span>
               <span className="grow one-line">{thread.title}</span>
               <Time at={thread.updatedAt} />

@@ -7,15 +7,15 @@ import type { Tone } from '../ui/tone'
 export const isRunning = ({ latestTurn, session }: ProtocolThread): boolean =>
   latestTurn?.state === 'running' || latestTurn?.state === 'queued' || session?.status === 'running' || session?.status === 'starting'
 
-/** Such a card is the gateway's own, and T3 does not know of it. */
+/** Such a card is the gateway's own, and the thread's host does not know of it. */
 export const hasToolCard = (thread: ProtocolThread, inbox: Inbox | undefined): boolean =>
   inbox?.items.some(({ threadId, intent, approval }) => threadId === thread.id && (intent ?? approval)) ?? false
 
-/** While its laptop is away, nobody can say that a thread still works. */
+/** While its machine is away, nobody can say that a thread still works. */
 export function statusOf(thread: ProtocolThread, stale: boolean, inbox: Inbox | undefined): [label: string, tone: Tone] {
   if (hasToolCard(thread, inbox)) return ['Needs you', 'attention']
   if (thread.pendingApprovals + thread.pendingUserInput > 0) {
-    // Only the inbox knows of an answer that waits for the laptop.
+    // Only the inbox knows of an answer that waits for the machine.
     const answered = stale && inbox?.items.every(({ threadId }) => threadId !== thread.id) && !inbox.truncated
     return answered ? ['Your answer waits', 'neutral'] : ['Needs you', 'attention']
   }

@@ -1,4 +1,4 @@
-// Each laptop's projects and threads, from the gateway's copy, which answers while the laptop sleeps.
+// Each machine's projects and threads, from the gateway's copy, which answers while the machine sleeps.
 import { useQueries, type QueryOptions } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
 import { onEvent } from '../api/feed'
@@ -62,7 +62,7 @@ export function useWorkspaces(): { workspaces: Workspace[]; loading: boolean; er
   }
 }
 
-/** Names a thread, or else its laptop. */
+/** Names a thread, or else its machine. */
 export function usePlaceNames(): (place: { environmentId: string | null; threadId: string | null }) => string {
   const { workspaces } = useWorkspaces()
   return ({ environmentId, threadId }) => {

@@ -17,8 +17,8 @@ interface ConnectProps {
   onConnected?: (environmentId: string) => void
 }
 
-/** The command to run on a laptop, which ticks itself off as the laptop appears. */
-export function ConnectLaptop({ environmentId, onConnected }: ConnectProps): ReactNode {
+/** The command to run on a machine, which ticks itself off as the machine appears. */
+export function ConnectMachine({ environmentId, onConnected }: ConnectProps): ReactNode {
   const invite = useOneUse(() => reply(api.POST('/v1/t3/connect-sessions', { body: { environmentId } })))
   const sessionId = invite.data?.session.id ?? ''
   const { data: progress } = useQuery({
@@ -28,25 +28,31 @@ export function ConnectLaptop({ environmentId, onConnected }: ConnectProps): Rea
     refetchInterval: 10_000,
     meta: { events: ['state.changed', 't3.snapshot'], everyMs: 500 },
   })
-  const laptop = progress?.session.status === 'completed' ? progress.environment : null
-  const liveId = laptop?.freshness === 'live' ? laptop.id : undefined
+  const machine = progress?.session.status === 'completed' ? progress.environment : null
+  const liveId = machine?.freshness === 'live' ? machine.id : undefined
   const report = useEffectEvent((id: string) => onConnected?.(id))
   useEffect(() => {
     if (liveId) report(liveId)
   }, [liveId])
   const onlyHere = useSession().data?.gateway.reach === 'loopback'
-  const dead = progress && progress.session.status !== 'pending' && !laptop
+  const dead = progress && progress.session.status !== 'pending' && !machine
   const done = <CircleCheck className="success toned" role="img" aria-label="Done" />
   return (
     <Loaded query={invite}>
       {({ command }) => (
         <>
-          <p>On the laptop that runs T3 Code, with agentctl installed, run:</p>
+          <p>On the machine that runs your agents, with agentctl installed, run:</p>
           <Copyable text={environmentId ? `${command} --replace` : command} label="Copy the command" />
-          {!laptop && <Downloads />}
-          {onlyHere && !laptop && (
+          {!machine && (
+            <p className="small muted">
+              For Claude Code, Codex or an ACP agent, add <code>--project DIR</code> for each folder that they may work in. T3 Code needs
+              nothing more.
+            </p>
+          )}
+          {!machine && <Downloads />}
+          {onlyHere && !machine && (
             <Notice>
-              This gateway answers only on its own machine. For another laptop, start it with <code>--lan</code>, <code>--tailscale</code>{' '}
+              This gateway answers only on its own machine. For another machine, start it with <code>--lan</code>, <code>--tailscale</code>{' '}
               or <code>--public-url</code>.
             </Notice>
           )}
@@ -65,14 +71,14 @@ export function ConnectLaptop({ environmentId, onConnected }: ConnectProps): Rea
             <div role="status">
               <List>
                 <Row
-                  lead={laptop ? done : <Spinner />}
-                  title={laptop ? `${laptop.label} has connected` : 'Waiting for the laptop'}
-                  detail={!laptop && 'The code works once, and for a few minutes.'}
+                  lead={machine ? done : <Spinner />}
+                  title={machine ? `${machine.label} has connected` : 'Waiting for the machine'}
+                  detail={!machine && 'The code works once, and for a few minutes.'}
                 />
                 <Row
-                  lead={liveId ? done : laptop ? <Spinner /> : <Circle />}
-                  title={liveId ? 'T3 Code answers' : 'Waiting for T3 Code'}
-                  detail={!liveId && laptop?.health.lastError}
+                  lead={liveId ? done : machine ? <Spinner /> : <Circle />}
+                  title={liveId ? 'It is ready for threads' : 'Waiting for a shared folder, or for T3 Code'}
+                  detail={!liveId && machine?.health.lastError}
                 />
               </List>
             </div>
