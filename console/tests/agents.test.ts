@@ -1,0 +1,92 @@
+// A machine with no T3 Code, whose connector runs an ACP agent. Its PATH has no real agent.
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { button, card, composer, expect, messages, send, test } from './fixtures'
+import { inspect } from './inspect'
+
+test.use({ command: ['serve'] })
+
+test.beforeEach(async ({ gateway }) => {
+  const project = join(gateway.home, 'uploader')
+  mkdirSync(project)
+  expect(await gateway.run('agent', 'add', 'scripted', '--', process.execPath, join(import.meta.dirname, 'agent.mjs')).exited).toBe(0)
+  const { code } = await gateway.call('POST', '/v1/t3/connect-sessions', {})
+  gateway.run('connect', '--no-keychain', '--server', gateway.url, '--code', code, '--project', project, '--label', 'workshop')
+  await expect.poll(async () => (await gateway.call('GET', '/v1/t3/environments')).environments[0]?.freshness).toBe('live')
+})
+
+// An agent outlives its connector, until its thread is stopped.
+test.afterEach(async ({ gateway }) => {
+  const [{ id: environmentId }] = (await gateway.call('GET', '/v1/t3/environments')).environments
+  for (const { id: threadId } of (await gateway.call('GET', `/v1/t3/environments/${environmentId}/snapshot`)).snapshot.threads) {
+    const { id } = await gateway.intend({ type: 'session_control', action: 'stop' }, { environmentId, threadId })
+    await expect.poll(async () => (await gateway.call('GET', `/v1/commands/${id}`)).command.status).toBe('completed')
+  }
+})
+
+const step = (page, text) => page.locator('.line-step').filter({ hasText: text })
+const picker = (page, name) => page.getByRole('combobox', { name, exact: true })
+
+test('a new thread offers only what its agent can do, and says why others cannot run', async ({ page, open }) => {
+  await open('/new')
+  await expect(picker(page, 'Project')).toContainText('uploader · workshop')
+  await expect(picker(page, 'Agent').getByRole('option')).toHaveText(['scripted'])
+  await page.getByText(/agents cannot run here/).click()
+  await inspect(page, 'new-thread-agents', page.getByText(/Claude Code is not installed/))
+  await expect(picker(page, 'Permissions').getByRole('option')).toHaveText(['Ask first', 'Auto-edit', /needs --allow-full-access/])
+  await expect(picker(page, 'Permissions').getByRole('option').last()).toBeDisabled()
+  await button(page, 'Attach').click()
+  await expect(page.getByRole('menuitem')).toHaveText(['Choose a recording'])
+  await page.keyboard.press('Escape')
+
+  await send(page, 'tool', 'Start the thread')
+  await expect(card(page, /Use a tool/)).toContainText('create_issue')
+  await inspect(page, 'tool-card', card(page, /Use a tool/).getByText('"team": "ENG"'))
+  await composer(page).fill('more')
+  await expect(button(page, 'Queue')).toBeEnabled()
+  await expect(button(page, 'Steer')).toHaveCount(0)
+  await button(page, 'Thread actions').click()
+  await expect(page.getByRole('menuitem').first()).toHaveText('Pin')
+})
+
+test('a step says whether it ran, and shows its output', async ({ page, open }) => {
+  await open('/new')
+  await expect(picker(page, 'Agent')).toBeVisible()
+  await send(page, 'run echo never', 'Start the thread')
+  await expect(step(page, 'echo never')).toContainText('Pending')
+  await button(card(page, /Run a command/), 'Decline').click()
+  await expect(step(page, 'echo never')).toContainText('Declined')
+  await expect(button(page, 'Send')).toBeVisible()
+
+  const long = 'i=0; while [ $i -lt 900 ]; do i=$((i+1)); printf "\\033[31mline $i\\033[0m\\n"; done; exit 3'
+  await send(page, `run ${long}`)
+  await button(card(page, /Run a command/), 'Allow').click()
+  const failed = step(page, 'i=0;')
+  await expect(failed).toContainText(/Failed · exit 3 · [\d.]+ m?s/)
+  await expect(failed.locator('.step-preview')).toHaveText('line 898\nline 899\nline 900')
+  await inspect(page, 'steps', failed)
+  await failed.locator('summary').click()
+  await expect(failed.getByRole('group', { name: 'The end of its output' })).not.toContainText('line 1\n')
+  await button(failed, 'Show all output').click()
+  await expect(failed.getByRole('group', { name: 'Its output', exact: true })).toHaveText(/^line 1\n.*line 900$/s)
+})
+
+test('a plan is sent back with a note, and then approved', async ({ page, open }) => {
+  await open('/new')
+  await expect(picker(page, 'Agent')).toBeVisible()
+  await picker(page, 'Mode').selectOption('plan')
+  await send(page, 'Make uploads retry', 'Start the thread')
+  const plan = card(page, /Go ahead with this plan/)
+  await inspect(page, 'plan-card', plan.getByRole('heading', { name: 'Retry uploads' }))
+  await expect(plan).toContainText('Low risk')
+  await button(plan, 'Send back…').click()
+  await page.getByRole('textbox', { name: 'What should change?' }).fill('Use a library.')
+  await button(page.getByRole('dialog'), 'Send back').click()
+  await expect(messages(page)).toContainText('I heard: Make uploads retry')
+
+  // ACP has no place for a note, so it comes as the next prompt.
+  await expect(messages(page)).toContainText('Use a library.')
+  await button(plan, 'Approve').click()
+  await expect(messages(page)).toContainText(/I heard: .*Use a library/)
+  await expect(plan).toHaveCount(0)
+})
