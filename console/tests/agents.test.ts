@@ -77,7 +77,7 @@ test('a plan is sent back with a note, and then approved', async ({ page, open }
   await picker(page, 'Mode').selectOption('plan')
   await send(page, 'Make uploads retry', 'Start the thread')
   const plan = card(page, /Go ahead with this plan/)
-  await inspect(page, 'plan-card', plan.getByRole('heading', { name: 'Retry uploads' }))
+  await inspect(page, 'plan-card', plan.getByRole('listitem').first())
   await expect(plan).toContainText('Low risk')
   await button(plan, 'Send back…').click()
   await page.getByRole('textbox', { name: 'What should change?' }).fill('Use a library.')

@@ -2,6 +2,17 @@ import { button, chooseFromMenu, composer, expect, messages, send, sent, test } 
 
 const state = (page, text) => sent(page, text).getByRole('status')
 
+test('a declined command is not drawn like one that ran', async ({ page, gateway, open }) => {
+  await open(gateway.threadRoute())
+  const step = (text) => page.locator('.line-step').filter({ hasText: text })
+  await send(page, 'APPROVE: git push --force')
+  await button(page, 'Decline').click()
+  await expect(step('git push --force')).toContainText('Declined')
+  await send(page, 'APPROVE: npm test')
+  await button(page, 'Allow').click()
+  await expect(step('npm test')).toContainText(/Done · exit 0 · .*3 passing/s)
+})
+
 test('a reply streams in as Markdown, with its plan, steps and diff', async ({ page, gateway, open }) => {
   await open(gateway.threadRoute())
   await expect(page.getByText('This workspace is simulated')).toBeVisible()

@@ -122,7 +122,7 @@ func (e Environment) View(now wire.Time) View {
 		view.Health.Compatibility = new(e.Compatibility(now))
 		view.Scopes = append(view.Scopes, e.Workspace.Scopes...)
 		view.ToolSources = append(view.ToolSources, e.Workspace.ToolSources...)
-		view.AccessTokenExpiresAt, view.Simulated, view.Freshness = wire.At(e.Workspace.TokenExpiresAt), e.Workspace.Simulated, "stale"
+		view.AccessTokenExpiresAt, view.Simulated, view.Freshness = wire.At(e.Workspace.TokenExpiresAt), e.Workspace.Simulated && !e.Uses(protocol.HostLocal), "stale"
 	}
 	if e.Current(now) {
 		view.Freshness = "live"

@@ -43,14 +43,22 @@ function Result({ entry: { status, exitCode, durationMs }, pause }: { entry: Pro
   )
 }
 
+/** A line has room for little, so a path keeps its end. */
+function shortPath(path: string, folder: string | undefined): string {
+  if (folder && path.startsWith(folder + '/')) return path.slice(folder.length + 1)
+  return path.replace(/^\/.+(\/[^/]+\/[^/]+)$/, '…$1')
+}
+
 interface StepProps {
   place: ThreadPlace
   entry: ProtocolEntry
   pause: Pause
+  /** The folder that the agent works in. */
+  folder: string | undefined
 }
 
 /** Something that the agent did between its messages. */
-export const Step = memo(function Step({ place, entry, pause }: StepProps): ReactNode {
+export const Step = memo(function Step({ place, entry, pause, folder }: StepProps): ReactNode {
   const [open, setOpen] = useState(false)
   const { kind, status, output } = entry
   const text = (entry.offset > 0 ? '…' : '') + entry.text
@@ -72,7 +80,8 @@ export const Step = memo(function Step({ place, entry, pause }: StepProps): Reac
     )
   }
   const Icon = icons[kind] ?? Dot
-  const start = text.trimStart().slice(0, 300).split('\n', 1)[0]
+  const start = text.trimStart().slice(0, 300).split('\n', 1)[0] ?? ''
+  const title = kind === 'file-change' ? shortPath(start, folder) : start
   const change = kind === 'file-change' && /\n(.+)/s.exec(text)?.[1]
   // What a read or a search returned is seldom wanted.
   const preview = !open && output && (kind === 'command' || status === 'failed') && lastLines(output)
@@ -81,9 +90,10 @@ export const Step = memo(function Step({ place, entry, pause }: StepProps): Reac
       <details className={`step step-${status ?? 'unknown'}`} onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary>
           <Icon />
-          {kind in icons ? <code className="one-line in-order">{start}</code> : <span className="one-line">{start || 'A step'}</span>}
+          {kind in icons ? <code className="one-line in-order">{title}</code> : <span className="one-line">{start || 'A step'}</span>}
           <Result entry={entry} pause={pause} />
         </summary>
+        {open && change && title !== start && <p className="small muted in-order">{revealed(start)}</p>}
         {open && (change ? <Diff text={change} /> : <pre className="code in-order">{revealed(text)}</pre>)}
         {open && output && <StepOutput place={place} entry={entry} />}
       </details>

@@ -12,6 +12,7 @@ import { PageHeader } from '../ui/Page'
 import { Empty, Loading, Spinner } from '../ui/Status'
 import { isAway } from '../workspace/hosts'
 import { isRunning } from '../workspace/threadStatus'
+import { agentsFor } from './agents'
 import { ChangesDialog } from './ChangesDialog'
 import { Dock } from './Dock'
 import { useHistory, type History } from './history'
@@ -19,7 +20,7 @@ import { hasArrived, linesOf, type Line } from './lines'
 import { useLiveText } from './liveText'
 import { Prompt, Reply, UnsentPrompt } from './Messages'
 import { OthersWaiting } from './OthersWaiting'
-import { useThread, useThreadCommands } from './reads'
+import { useHarnesses, useThread, useThreadCommands } from './reads'
 import { Step, type Pause } from './Step'
 import { ThreadMenu } from './ThreadMenu'
 import { Transcript } from './Transcript'
@@ -38,6 +39,8 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const missing = read.error instanceof ApiError && read.error.status === 404
   const { thread, project } = (!missing && read.data) || {}
   const away = isAway(environment, thread)
+  const agents = useHarnesses(place.environmentId).data?.harnesses ?? []
+  const [agent] = thread?.host === 'local' ? agentsFor(thread, agents) : []
   const diffs = thread?.capabilities?.diffs ?? true
   const running = thread !== undefined && isRunning(thread)
   const history = useHistory(place, { exists: thread !== undefined && !away, running })
@@ -85,7 +88,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
       case 'reply':
         return <Reply text={line.text} compose={compose} />
       case 'step':
-        return <Step place={place} entry={line.entry} pause={pause} />
+        return <Step place={place} entry={line.entry} pause={pause} folder={thread?.worktreePath ?? project?.workspaceRoot} />
       case 'part':
         return <Part part={line.part} machineAway={away} compose={compose} />
       case 'changes':
@@ -121,7 +124,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
     <>
       <PageHeader
         title={thread?.title ?? launch?.normalized?.createThread?.title ?? 'Thread'}
-        subtitle={[project?.title, thread?.branch, environment?.label].filter(Boolean).join(' · ')}
+        subtitle={[project?.title, thread?.branch, agent?.label, environment?.label].filter(Boolean).join(' · ')}
         back="/threads"
         actions={
           <>
