@@ -1,6 +1,7 @@
 // A small ACP agent. "run COMMAND" really runs it once allowed, "tool" asks for a tool, and in plan mode it proposes a plan.
 import { spawnSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
+import process from 'node:process'
 import { createInterface } from 'node:readline'
 
 const sessionId = 'session'
