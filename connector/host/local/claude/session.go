@@ -144,7 +144,7 @@ func (s *session) turnEnded(result gjson.Result) {
 	switch {
 	case strings.HasPrefix(result.Get("terminal_reason").Str, "aborted"):
 		s.endTurn(protocol.TurnInterrupted, "")
-	case result.Get("is_error").Bool():
+	case result.Get("is_error").Bool(), result.Get("prompt_ending.kind").Str == "blocked_by_hook":
 		s.endTurn(protocol.TurnError, cmp.Or(result.Get("result").Str, result.Get("errors.0").Str, result.Get("subtype").Str))
 	default:
 		s.endTurn(protocol.TurnCompleted, "")

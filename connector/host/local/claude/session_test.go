@@ -1,0 +1,32 @@
+package claude_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/agent/agenttest"
+	"agentcontroller/connector/host/local/claude"
+)
+
+// These frames have the fields and the order of Claude Code 2.1.358, in cases that no recording has.
+
+var onSonnet = agent.Settings{RuntimeMode: "approval-required", InteractionMode: "default", Model: "sonnet"}
+
+// inTurn folds frames in a turn that has just begun.
+func inTurn(frames ...string) (*agenttest.Thread, agent.Session) {
+	thread := &agenttest.Thread{}
+	session := claude.New(agent.Machine{}).Session(agent.Launch{RunID: "run", Settings: onSonnet}, thread)
+	session.Heard(gjson.Parse(`{"type":"system","subtype":"init","permissionMode":"default"}`))
+	for _, frame := range frames {
+		session.Heard(gjson.Parse(frame))
+	}
+	return thread, session
+}
+
+func TestAPromptThatAHookBlocksHasFailed(t *testing.T) {
+	thread, _ := inTurn(`{"type":"result","subtype":"success","is_error":false,"result":"Blocked by hook: no secrets","prompt_ending":{"kind":"blocked_by_hook"}}`)
+	assert.Equal(t, []string{"end error Blocked by hook: no secrets"}, thread.Told("end"))
+}
