@@ -30,3 +30,15 @@ func TestAPromptThatAHookBlocksHasFailed(t *testing.T) {
 	thread, _ := inTurn(`{"type":"result","subtype":"success","is_error":false,"result":"Blocked by hook: no secrets","prompt_ending":{"kind":"blocked_by_hook"}}`)
 	assert.Equal(t, []string{"end error Blocked by hook: no secrets"}, thread.Told("end"))
 }
+
+const (
+	backgroundCall   = `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"build","name":"Bash","input":{"command":"make"}}]}}`
+	backgroundResult = `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"build","content":"Running in background"}]},"tool_use_result":{"stdout":"","backgroundTaskId":"task"}}`
+	backgroundEnd    = `{"type":"system","subtype":"task_notification","task_id":"task","tool_use_id":"build","status":"failed","summary":"Background command \"make\" failed with exit code 3"}`
+)
+
+// A PostToolUse hook holds a call's result back.
+func TestABackgroundCommandThatEndsBeforeItsCallHasEnded(t *testing.T) {
+	thread, _ := inTurn(backgroundCall, backgroundEnd, backgroundResult)
+	assert.Equal(t, "failed", thread.Steps[0].Status)
+}

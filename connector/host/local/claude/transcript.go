@@ -44,6 +44,8 @@ type call struct {
 	kind string
 	// declined is true once we have refused it.
 	declined bool
+	// taskEnd is set if its task has ended before its result has come.
+	taskEnd *agent.Step
 }
 
 func bySubagent(frame gjson.Result) bool { return frame.Get("parent_tool_use_id").Str != "" }
@@ -165,6 +167,8 @@ func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 			code, _ := strconv.Atoi(match[1]) // they are digits
 			step.ExitCode, step.Output = &code, step.Output[len(match[0]):]
 		}
+	case result.Get("backgroundTaskId").Exists() && ended.taskEnd != nil:
+		return *ended.taskEnd
 	case result.Get("backgroundTaskId").Exists():
 		step.Status, step.Background = protocol.StepRunning, true // until its task ends
 	case result.Get("stdout").Exists():
@@ -199,11 +203,16 @@ func (s *session) taskEnded(frame gjson.Result) {
 		return
 	}
 	s.thread.Subtask(host.Subtask{ID: frame.Get("task_id").Str, Status: stepStatus})
-	if id := frame.Get("tool_use_id").Str; id != "" && s.calls[id] == nil {
-		step := agent.Step{ID: id, Status: stepStatus, Output: frame.Get("summary").Str}
-		if !frame.Get("summary_is_report").Bool() {
-			step.OutputFile = frame.Get("output_file").Str
-		}
+	step := agent.Step{ID: frame.Get("tool_use_id").Str, Status: stepStatus, Output: frame.Get("summary").Str}
+	if step.ID == "" {
+		return
+	}
+	if !frame.Get("summary_is_report").Bool() {
+		step.OutputFile = frame.Get("output_file").Str
+	}
+	if unanswered := s.calls[step.ID]; unanswered != nil {
+		unanswered.taskEnd = &step
+	} else {
 		s.thread.Step(step)
 	}
 }
