@@ -42,3 +42,12 @@ func TestABackgroundCommandThatEndsBeforeItsCallHasEnded(t *testing.T) {
 	thread, _ := inTurn(backgroundCall, backgroundEnd, backgroundResult)
 	assert.Equal(t, "failed", thread.Steps[0].Status)
 }
+
+func TestABackgroundCommandHasItsExitCode(t *testing.T) {
+	thread, _ := inTurn(backgroundCall, backgroundResult, backgroundEnd)
+	assert.Equal(t, new(3), thread.Steps[0].ExitCode)
+
+	thread, _ = inTurn(backgroundCall, backgroundResult,
+		`{"type":"system","subtype":"task_notification","tool_use_id":"build","status":"completed","summary":"Background command \"echo exit code 9\" completed (exit code 0)"}`)
+	assert.Equal(t, new(0), thread.Steps[0].ExitCode)
+}

@@ -25,6 +25,7 @@ const (
 
 var (
 	exitCodeLine = regexp.MustCompile(`^Exit code (\d+)\n?`)
+	taskExitCode = regexp.MustCompile(`(?s)^Background command .*exit code (\d+)\)?$`)
 	readingTools = []string{"Read", "Glob", "Grep", "WebFetch", "WebSearch"}
 	timerTools   = []string{"CronCreate", "ScheduleWakeup"}
 )
@@ -209,6 +210,10 @@ func (s *session) taskEnded(frame gjson.Result) {
 	}
 	if !frame.Get("summary_is_report").Bool() {
 		step.OutputFile = frame.Get("output_file").Str
+	}
+	if match := taskExitCode.FindStringSubmatch(step.Output); match != nil {
+		code, _ := strconv.Atoi(match[1]) // they are digits
+		step.ExitCode = &code
 	}
 	if unanswered := s.calls[step.ID]; unanswered != nil {
 		unanswered.taskEnd = &step
