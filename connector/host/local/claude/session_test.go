@@ -51,3 +51,18 @@ func TestABackgroundCommandHasItsExitCode(t *testing.T) {
 		`{"type":"system","subtype":"task_notification","tool_use_id":"build","status":"completed","summary":"Background command \"echo exit code 9\" completed (exit code 0)"}`)
 	assert.Equal(t, new(0), thread.Steps[0].ExitCode)
 }
+
+const (
+	subagentCall    = `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"helper","name":"Agent","input":{"description":"Help"}}]}}`
+	subagentCommand = `{"type":"assistant","parent_tool_use_id":"helper","message":{"content":[{"type":"tool_use","id":"wait","name":"Bash","input":{"command":"sleep 100"}}]}}`
+	subagentStopped = `{"type":"system","subtype":"task_notification","task_id":"task","tool_use_id":"helper","status":"stopped","summary":"Help"}`
+)
+
+func TestTheCommandOfAStoppedSubagentIsInterrupted(t *testing.T) {
+	thread, _ := inTurn(subagentCall, subagentCommand, subagentStopped)
+	assert.Equal(t, "interrupted", thread.Steps[1].Status, "one in the foreground reports no result")
+
+	thread, _ = inTurn(subagentCall, subagentCommand, subagentStopped,
+		`{"type":"user","parent_tool_use_id":"helper","message":{"content":[{"type":"tool_result","tool_use_id":"wait","is_error":true}]},"tool_result_meta":[{"stop_kind":"user-rejected"}]}`)
+	assert.Equal(t, "interrupted", thread.Steps[1].Status)
+}

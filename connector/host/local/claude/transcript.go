@@ -43,6 +43,8 @@ type transcript struct {
 
 type call struct {
 	kind string
+	// parent is the call of the subagent that made it, if any.
+	parent string
 	// declined is true once we have refused it.
 	declined bool
 	// taskEnd is set if its task has ended before its result has come.
@@ -74,7 +76,7 @@ func (s *session) spoke(frame gjson.Result) {
 	for _, block := range frame.Get("message.content").Array() {
 		switch kind := block.Get("type").Str; {
 		case kind == "tool_use":
-			s.called(block.Get("id").Str, block.Get("name").Str, block.Get("input"), bySubagent(frame))
+			s.called(block.Get("id").Str, block.Get("name").Str, block.Get("input"), frame.Get("parent_tool_use_id").Str)
 		case kind == "text" && !bySubagent(frame) && frame.Get("error").Str == "": // the turn's result repeats an error
 			s.enterMessage(frame.Get("message.id").Str)
 			s.thread.Say(s.blockID(), block.Get("text").Str)
@@ -83,10 +85,10 @@ func (s *session) spoke(frame gjson.Result) {
 	}
 }
 
-func (s *session) called(id, tool string, input gjson.Result, background bool) {
+func (s *session) called(id, tool string, input gjson.Result, parent string) {
 	step := stepOf(tool, input)
-	step.ID, step.Background = id, background
-	s.calls[strings.Clone(id)] = &call{kind: step.Kind}
+	step.ID, step.Background = id, parent != ""
+	s.calls[strings.Clone(id)] = &call{kind: step.Kind, parent: strings.Clone(parent)}
 	s.usesTimers = s.usesTimers || slices.Contains(timerTools, tool)
 	s.thread.Step(step)
 }
@@ -160,7 +162,7 @@ func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 	switch failed := block.Get("is_error").Bool(); {
 	case meta.Get("permission_decision.decision").Str == "reject" || (failed && ended.declined):
 		return agent.Step{ID: id, Status: protocol.StepDeclined}
-	case meta.Get("non_execution_kind").Str == "user-rejected" || meta.Get("call_ended").Exists() || result.Get("interrupted").Bool():
+	case cmp.Or(meta.Get("non_execution_kind").Str, meta.Get("stop_kind").Str) == "user-rejected" || meta.Get("call_ended").Exists() || result.Get("interrupted").Bool():
 		return agent.Step{ID: id, Status: protocol.StepInterrupted}
 	case failed:
 		step.Status = protocol.StepFailed
@@ -208,6 +210,7 @@ func (s *session) taskEnded(frame gjson.Result) {
 	if step.ID == "" {
 		return
 	}
+	s.interruptCallsOf(step.ID)
 	if !frame.Get("summary_is_report").Bool() {
 		step.OutputFile = frame.Get("output_file").Str
 	}
@@ -219,6 +222,15 @@ func (s *session) taskEnded(frame gjson.Result) {
 		unanswered.taskEnd = &step
 	} else {
 		s.thread.Step(step)
+	}
+}
+
+// interruptCallsOf ends what a subagent has left running, for which no result may ever come.
+func (s *session) interruptCallsOf(parent string) {
+	for id, left := range s.calls {
+		if left.parent == parent && left.kind != protocol.EntryPlan {
+			s.thread.Step(agent.Step{ID: id, Status: protocol.StepInterrupted})
+		}
 	}
 }
 
