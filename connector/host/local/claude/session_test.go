@@ -66,3 +66,14 @@ func TestTheCommandOfAStoppedSubagentIsInterrupted(t *testing.T) {
 		`{"type":"user","parent_tool_use_id":"helper","message":{"content":[{"type":"tool_result","tool_use_id":"wait","is_error":true}]},"tool_result_meta":[{"stop_kind":"user-rejected"}]}`)
 	assert.Equal(t, "interrupted", thread.Steps[1].Status)
 }
+
+func TestASubagentInTheBackgroundRunsUntilItsTaskEnds(t *testing.T) {
+	const launched = `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"helper","content":"Async agent launched"}]},"tool_use_result":{"isAsync":true}}`
+	thread, _ := inTurn(subagentCall, launched)
+	assert.Equal(t, "running", thread.Steps[0].Status)
+
+	thread, _ = inTurn(subagentCall, launched, subagentStopped)
+	assert.Equal(t, "interrupted", thread.Steps[0].Status)
+	thread, _ = inTurn(subagentCall, subagentStopped, launched)
+	assert.Equal(t, "interrupted", thread.Steps[0].Status)
+}

@@ -159,6 +159,7 @@ func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 	step := agent.Step{ID: id, Status: protocol.StepCompleted, Output: textOf(block.Get("content"))}
 	meta, result := frame.Get("tool_result_meta.0"), frame.Get("tool_use_result")
 	neverRan := meta.Get("non_execution_kind").Str != ""
+	goesOn := result.Get("backgroundTaskId").Exists() || result.Get("isAsync").Bool()
 	switch failed := block.Get("is_error").Bool(); {
 	case meta.Get("permission_decision.decision").Str == "reject" || (failed && ended.declined):
 		return agent.Step{ID: id, Status: protocol.StepDeclined}
@@ -170,10 +171,10 @@ func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 			code, _ := strconv.Atoi(match[1]) // they are digits
 			step.ExitCode, step.Output = &code, step.Output[len(match[0]):]
 		}
-	case result.Get("backgroundTaskId").Exists() && ended.taskEnd != nil:
+	case goesOn && ended.taskEnd != nil:
 		return *ended.taskEnd
-	case result.Get("backgroundTaskId").Exists():
-		step.Status, step.Background = protocol.StepRunning, true // until its task ends
+	case goesOn:
+		return agent.Step{ID: id, Status: protocol.StepRunning, Output: "Sent to the background.", Background: true} // until its task ends
 	case result.Get("stdout").Exists():
 		step.Output = strings.Trim(result.Get("stdout").Str+"\n"+result.Get("stderr").Str, "\n")
 		step.OutputFile = result.Get("persistedOutputPath").Str
@@ -181,7 +182,7 @@ func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 		if !result.Get("returnCodeInterpretation").Exists() {
 			step.ExitCode = new(0)
 		}
-	case ended.kind == protocol.EntryFileChange || result.Get("isAsync").Bool():
+	case ended.kind == protocol.EntryFileChange:
 		step.Output = "" // those words are for the model
 	}
 	return step
