@@ -179,6 +179,10 @@ func (t *thread) prepare(next *prompt) bool {
 		t.endProcess(failing, "The agent cannot run with this thread's settings.")
 	case step.Restart:
 		t.endProcess(retiring, "")
+	case step.Model != "":
+		t.Settings.Model = step.Model
+		t.touch()
+		return true
 	case step.Send != nil:
 		return t.send("", step.Send)
 	case step.Ready && next != nil:

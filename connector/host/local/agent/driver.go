@@ -93,6 +93,8 @@ type Preparation struct {
 	Ready bool
 	// Restart asks for a new process, since this one cannot take the settings.
 	Restart bool
+	// Model is one that the agent has taken by itself, and that the thread must take too.
+	Model string
 	// Failure says in plain words why the agent cannot go on. Its process is then ended.
 	Failure string
 }

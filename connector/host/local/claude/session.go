@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,6 +13,8 @@ import (
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
 )
+
+var modelCommand = regexp.MustCompile(`^(?:model |config .*\bmodel=)(\S{1,200})`)
 
 // session folds the lines of one process.
 type session struct {
@@ -23,6 +26,8 @@ type session struct {
 	pending  map[string]gjson.Result
 	// mode and model are what Claude Code is really in. mode is empty until it has said.
 	mode, model string
+	// chosenModel is one that a prompt has named, until we have set it.
+	chosenModel string
 	failure     string
 	sessionID   string
 
@@ -71,6 +76,7 @@ func (s *session) Heard(frame gjson.Result) {
 		s.streamed(frame)
 	case "assistant":
 		s.spoke(frame)
+		s.modelChosen(frame)
 	case "user":
 		s.toolsEnded(frame)
 	case "command_lifecycle":
@@ -104,7 +110,7 @@ func (s *session) responded(response gjson.Result) {
 		s.mode = cmp.Or(s.mode, result.Get("current_permission_mode").Str, permissionMode(s.launch.Settings))
 		s.countTimers(result.Get("work_in_flight.session_crons").Int())
 	case subtype == "set_model":
-		s.model = request.Get("model").Str
+		s.model, s.chosenModel = request.Get("model").Str, ""
 	case subtype == "set_permission_mode":
 		if s.mode = cmp.Or(result.Get("mode").Str, request.Get("mode").Str); s.mode != request.Get("mode").Str {
 			s.failure = fmt.Sprintf("Claude Code stays in its mode %s, and will not go into %s.", s.mode, request.Get("mode").Str)
@@ -210,6 +216,15 @@ func (s *session) switched(mode string) {
 	}
 }
 
+// modelChosen follows a prompt such as "/model haiku". Only the reply's words say whether it worked.
+func (s *session) modelChosen(frame gjson.Result) {
+	run := frame.Get("local_command_run")
+	match := modelCommand.FindStringSubmatch(run.Get("command").Str + " " + run.Get("args").Str)
+	if match != nil && strings.Contains(strings.ToLower(textOf(frame.Get("message.content"))), "set model to") {
+		s.model, s.chosenModel = "", match[1] // once the thread has it, it is set as any other is
+	}
+}
+
 func (s *session) awaits(subtype string) bool {
 	for _, request := range s.pending {
 		if request.Get("subtype").Str == subtype {
@@ -242,6 +257,8 @@ func (s *session) Prepare(want agent.Settings) agent.Preparation {
 		return agent.Preparation{}
 	case s.mode == "":
 		return agent.Preparation{Send: s.control(fields{"subtype": "initialize"})}
+	case s.chosenModel != "" && s.chosenModel != want.Model:
+		return agent.Preparation{Model: s.chosenModel}
 	case s.model != want.Model:
 		return agent.Preparation{Send: s.control(fields{"subtype": "set_model", "model": want.Model})}
 	case s.mode != permissionMode(want):
