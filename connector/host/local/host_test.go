@@ -201,3 +201,36 @@ func TestThreadsOfANewerReleaseAreRefusedUntouched(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, before, after)
 }
+
+// overtaken is an executor on which something else happens between an operation's checks and its step.
+type overtaken struct {
+	straight
+	meanwhile func()
+}
+
+func (o overtaken) Begin(_ func(*host.Notes), step func() error) error {
+	o.meanwhile()
+	return step()
+}
+
+func TestAPromptDoesNotRunOnAThreadThatHasJustBeenHidden(t *testing.T) {
+	for name, hide := range map[string]func(*rig){
+		"archived": func(r *rig) { r.do(protocol.MethodArchive, protocol.Payload{}) },
+		"unshared": func(r *rig) {
+			r.allow(func(s *sharing.Settings) { s.Projects = nil })
+			_, err := r.Take(&host.Operation{ThreadID: threadID}).Do(r.t.Context()) // any operation reads the settings
+			require.ErrorIs(r.t, err, host.ErrNoThread)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.end(r.send("hello"))
+			late := &host.Operation{
+				ID: "late", Method: protocol.MethodPrompt, ThreadID: threadID, Payload: protocol.Payload{Text: "late"},
+				Once: overtaken{meanwhile: func() { hide(r) }},
+			}
+			_, err := r.Take(late).Do(t.Context())
+			assert.ErrorIs(t, err, host.ErrNoThread)
+		})
+	}
+}

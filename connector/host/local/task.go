@@ -29,7 +29,13 @@ func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
 	if t == nil && k.Payload.Thread.ProjectID != "" {
 		return k.create(ctx)
 	}
-	if t == nil || !k.reaches(t) {
+	if t == nil {
+		return protocol.Outcome{}, host.ErrNoThread
+	}
+	t.mu.Lock()
+	reaches := k.reaches(t)
+	t.mu.Unlock()
+	if !reaches {
 		return protocol.Outcome{}, host.ErrNoThread
 	}
 	switch k.Method {
@@ -56,10 +62,8 @@ func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
 	}
 }
 
-// reaches lets a thread that is archived be archived again, or deleted.
+// reaches lets a thread that is archived be archived again, or deleted. The thread is locked.
 func (k *task) reaches(t *thread) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	putsAway := k.Method == protocol.MethodArchive || k.Method == protocol.MethodDelete
 	return t.visible() || (putsAway && !t.gone && k.host.shares(t.Folder))
 }
@@ -92,7 +96,7 @@ func (k *task) locked(t *thread, note func(*host.Notes), step func() error) erro
 	return k.Begin(note, func() error {
 		t.lock()
 		defer t.unlock()
-		if t.gone {
+		if !k.reaches(t) {
 			return host.ErrNoThread
 		}
 		return step()
