@@ -234,3 +234,15 @@ func TestAPromptDoesNotRunOnAThreadThatHasJustBeenHidden(t *testing.T) {
 		})
 	}
 }
+
+func TestSettingsWaitForATurnThatHasJustBegun(t *testing.T) {
+	r := newRig(t)
+	r.allow(func(s *sharing.Settings) { s.AllowFullAccess = true })
+	r.end(r.send("hello"))
+	change := &host.Operation{
+		Method: protocol.MethodSettings, ThreadID: threadID, Payload: protocol.Payload{Settings: protocol.Settings{RuntimeMode: "full-access"}},
+		Once: overtaken{meanwhile: func() { r.awaitStart(r.send("hang")) }},
+	}
+	_, err := r.Take(change).Do(t.Context())
+	assert.ErrorIs(t, err, host.ErrAgain)
+}

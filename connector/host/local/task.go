@@ -158,6 +158,7 @@ func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome,
 	if wanted.ModelSelection != nil {
 		settings.Model = wanted.ModelSelection.Model
 	}
+	before := t.Settings
 	differs := settings != t.Settings || settings != t.settingsAfterQueue()
 	t.mu.Unlock()
 	if model := wanted.ModelSelection; model != nil && model.InstanceID != t.Agent {
@@ -171,5 +172,12 @@ func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome,
 			return t.await(ctx, func() bool { return !t.busy() })
 		})
 	}
-	return k.change(t, func() { t.Settings = settings })
+	return host.Completed(), k.locked(t, nil, func() error {
+		if t.Settings != before || (differs && t.busy()) {
+			return host.ErrAgain // a turn or another change has come between
+		}
+		t.Settings = settings
+		t.touch()
+		return t.save()
+	})
 }
