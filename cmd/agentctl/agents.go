@@ -28,7 +28,7 @@ var secretSetting = regexp.MustCompile(`KEY|SECRET|TOKEN$`)
 
 // agentEnvironment is ours, less our own secrets and the mark of an agent that may have started us.
 func agentEnvironment() []string {
-	withheld := []string{"AGENT_CONTROLLER_T3_TOKEN", "CLAUDECODE"}
+	withheld := []string{"AGENT_CONTROLLER_TOKEN", "AGENT_CONTROLLER_T3_TOKEN", "CLAUDECODE"}
 	for _, setting := range settings.All() {
 		if secretSetting.MatchString(setting.Name) {
 			withheld = append(withheld, setting.Name)
