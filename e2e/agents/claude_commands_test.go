@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,4 +25,18 @@ func TestAModelThatAPromptChoosesBecomesTheThreads(t *testing.T) {
 	}
 	th.change(object{"modelSelection": object{"instanceId": l.instanceID, "model": "sonnet"}}).reaches("completed")
 	usesModel("sonnet")
+}
+
+func TestAModeThatNeedsANewProcessEndsBackgroundCommands(t *testing.T) {
+	l := only(t, claudeCode)
+	l.setenv("BASH_DEFAULT_TIMEOUT_MS=500") // after which a command goes on in the background
+	l.connect("--allow-full-access")
+	th, working := l.launch("@@run touch a.txt; sleep 600", object{"runtimeMode": "full-access"})
+	working.reply()
+	sleeps := func(p running) bool { return slices.Equal(p.words, []string{"sleep", "600"}) }
+	until(t, "the command runs", func() bool { return l.findProcess(sleeps) != 0 })
+
+	th.send("@@say asking again").reply()
+	th.step("command", "interrupted")
+	assert.Zero(t, l.findProcess(sleeps))
 }

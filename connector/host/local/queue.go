@@ -177,6 +177,8 @@ func (t *thread) prepare(next *prompt) bool {
 		t.endProcess(failing, step.Failure)
 	case step.Restart && t.Run.Launch.Settings == t.Settings && !t.Run.Worked:
 		t.endProcess(failing, "The agent cannot run with this thread's settings.")
+	case step.Restart && slices.ContainsFunc(t.Subtasks, host.Subtask.Active):
+		t.endProcess(stopping, "") // retiring would leave its commands running, with nobody to follow them
 	case step.Restart:
 		t.endProcess(retiring, "")
 	case step.Model != "":
