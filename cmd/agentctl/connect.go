@@ -37,7 +37,11 @@ func connectCommand() *cobra.Command {
 		Long: "Connect this machine's agents to a gateway: those in the folders that you share, and T3 Code's.\nThe first run needs --server and --code. Later runs need no flag.",
 	}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
-		if f.code == "" && (f.t3.pairingToken != "" || f.sharing.any()) {
+		switch {
+		case f.code != "":
+		case f.sharing.any() && !command.Flags().Changed("state-dir"):
+			f.folder = likeliestFolder(f.folder, upFolder(defaultDataDir())) // never a simulation's
+		case f.t3.pairingToken != "":
 			f.folder = folderInUse(command, f.folder)
 		}
 		return f.run(ctx)
