@@ -77,6 +77,14 @@ func (l *laptop) setUpGemini(more object) {
 	l.writeJSON(".gemini/settings.json", settings)
 }
 
+// openCodeSessions also makes its database. Two OpenCodes that start together with none fail to.
+func (l *laptop) openCodeSessions() int {
+	list := exec.Command(filepath.Join(l.bin, "opencode"), "db", "select id from session", "--format", "json")
+	var sessions []object
+	require.NoError(l.t, json.Unmarshal([]byte(l.startCommand(list).exits(0).stdout.String()), &sessions))
+	return len(sessions)
+}
+
 // declineCommand shows that a command waits for its card, and does not run without it.
 func (l *laptop) declineCommand() thread {
 	th, asking := l.launch("@@run touch unasked.txt")
@@ -279,6 +287,7 @@ func TestOpenCodeAsksWhateverAProjectAllowsAndKeepsItsDenials(t *testing.T) {
 	l := only(t, openCode)
 	rules := `{"$schema":"https://opencode.ai/config.json","permission":"allow","agent":{"build":{"permission":{"bash":{"*":"allow","touch denied*":"deny"}}}}}`
 	l.write(l.inProject("opencode.json"), rules)
+	require.Zero(t, l.openCodeSessions())
 	l.addAgent("mine", "env", "MINE=1", "opencode", "acp")
 	l.connect()
 	for _, l.instanceID = range []string{"opencode-cli", "mine"} {
@@ -295,6 +304,7 @@ func TestOpenCodeAsksWhateverAProjectAllowsAndKeepsItsDenials(t *testing.T) {
 
 func TestOpenCodeNeedsFullAccessWhereItCannotBeMadeToAsk(t *testing.T) {
 	l := only(t, openCode)
+	require.Zero(t, l.openCodeSessions())
 	l.install("wrapped", "exec opencode acp")
 	l.addAgent("wrapped", "wrapped")
 	l.addAgent("deaf", "env", "OPENCODE_CONFIG_CONTENT={}", "opencode", "acp")
@@ -319,6 +329,5 @@ func TestAnOpenCodeSubagentActsOnlyWithFullAccess(t *testing.T) {
 func TestAProbeLeavesNoSessionInOpenCodesHistory(t *testing.T) {
 	l := only(t, openCode)
 	assert.Regexp(t, `opencode-cli .* Ready`, l.start("agent", "list").exits(0).all())
-	count := exec.Command(filepath.Join(l.bin, "opencode"), "db", "select count(*) as sessions from session", "--format", "json")
-	assert.JSONEq(t, `[{"sessions":0}]`, l.startCommand(count).exits(0).stdout.String())
+	assert.Zero(t, l.openCodeSessions())
 }

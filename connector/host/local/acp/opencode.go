@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+
 	"agentcontroller/connector/host/local/agent"
 )
 
@@ -38,6 +40,12 @@ func Variables(machine agent.Machine) (names []string) {
 
 // openCodePassword locks the HTTP API that it opens on loopback, through which anyone could answer its requests.
 func openCodePassword() string { return "OPENCODE_SERVER_PASSWORD=" + rand.Text() }
+
+// openCodeListsRules reports a version that is known to. An older one may too.
+func openCodeListsRules(version string) bool {
+	parsed, err := semver.NewVersion(version)
+	return err == nil && !parsed.LessThan(semver.MustParse("1.19.5"))
+}
 
 // makeOpenCodeAsk reads the rules that hold in a folder, and returns a variable that makes them ask in one process.
 func (d *Driver) makeOpenCodeAsk(ctx context.Context, folder string, fullAccess bool) ([]string, error) {

@@ -54,7 +54,7 @@ func (d *Driver) Probe(ctx context.Context) protocol.Provider {
 	if offered.modes.has(planMode) {
 		provider.Capabilities.InteractionModes = append(provider.Capabilities.InteractionModes, protocol.InteractionPlan)
 	}
-	err = d.checkAsks(ctx, programOf(hello), offered)
+	err = d.checkAsks(ctx, hello, offered)
 	if err != nil && ctx.Err() != nil {
 		return agent.Broken(provider, "%s did not show its rules in time.", d.name)
 	}
@@ -65,11 +65,15 @@ func (d *Driver) Probe(ctx context.Context) protocol.Provider {
 	return provider
 }
 
-func (d *Driver) checkAsks(ctx context.Context, which program, offered offer) error {
+func (d *Driver) checkAsks(ctx context.Context, hello gjson.Result, offered offer) error {
 	if offered.neverAsks() {
 		return errors.New("none of its modes asks before it acts. Give it one in its own settings")
 	}
-	_, err := d.makeAsk(ctx, which, d.machine.Scratch, false)
+	// OpenCode takes seconds to start, and its rules are read again for each thread.
+	if d.builtIn == openCode && openCodeListsRules(hello.Get("agentInfo.version").Str) {
+		return nil
+	}
+	_, err := d.makeAsk(ctx, programOf(hello), d.machine.Scratch, false)
 	return err
 }
 
