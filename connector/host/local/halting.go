@@ -89,9 +89,14 @@ func (k *task) stop(ctx context.Context, t *thread, also func()) (protocol.Outco
 	var ending *process
 	err = k.locked(t, nil, func() error {
 		outcome.AlreadyStopped = k.Method == protocol.MethodStop && t.idle() && !before.Begun
-		ending = t.process
-		also()
-		t.stop()
+		if !slices.Contains(t.Answers, k.ID) { // a repeat only waits, since later prompts may have come
+			also()
+			t.stop()
+			t.noteAnswer(k.ID)
+		}
+		if t.Run != nil && t.Run.Ending == stopping {
+			ending = t.process
+		}
 		return t.save()
 	})
 	if err == nil && !t.awaitFor(ctx, endWithin, func() bool { return t.process == nil || t.process != ending }) {

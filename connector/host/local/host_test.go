@@ -246,3 +246,18 @@ func TestSettingsWaitForATurnThatHasJustBegun(t *testing.T) {
 	_, err := r.Take(change).Do(t.Context())
 	assert.ErrorIs(t, err, host.ErrAgain)
 }
+
+func TestAStopThatIsRepeatedAfterACrashSparesLaterPrompts(t *testing.T) {
+	r := newRig(t)
+	r.awaitStart(r.send("hang"))
+	stop, _ := r.do(protocol.MethodStop, protocol.Payload{})
+	r.stop()
+	r.open()
+	later := r.send("hang")
+	r.awaitStart(later)
+
+	outcome, err := r.Take(stop).Do(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "completed", outcome.Status)
+	assert.Empty(t, r.follow(later, func(host.Fate) bool { return true }).Status)
+}

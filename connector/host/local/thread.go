@@ -33,7 +33,7 @@ type state struct {
 	Reply    *protocol.Reply `json:"reply,omitempty"`
 	Cards    []card          `json:"cards,omitempty"`
 	Subtasks []host.Subtask  `json:"subtasks,omitempty"`
-	// Answers has the ids of the latest answers that were passed on.
+	// Answers has the ids of the latest answers that were passed on, and of stops.
 	Answers []string `json:"answers,omitempty"`
 	// Entries counts the transcript's. Unfinished has the ids of those that stream or run.
 	Entries    uint64   `json:"entries"`
