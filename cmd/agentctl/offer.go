@@ -90,7 +90,7 @@ func offerFolders(ctx context.Context, file sharing.File, agents []agent.Driver)
 	}
 }
 
-// choose reads numbers as people type them. Anything else is a folder, perhaps quoted by a terminal that it was dropped on.
+// choose reads numbers as people type them. Anything else is a folder, perhaps quoted or escaped by a terminal that it was dropped on.
 func choose(answer string, offered []string) (chosen []string, _ error) {
 	if strings.EqualFold(answer, "all") && len(offered) > 0 {
 		return offered, nil
@@ -98,7 +98,7 @@ func choose(answer string, offered []string) (chosen []string, _ error) {
 	for _, word := range strings.FieldsFunc(answer, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' }) {
 		number, err := strconv.Atoi(word)
 		if err != nil {
-			return []string{strings.Trim(answer, `"'`)}, nil
+			return []string{strings.ReplaceAll(strings.Trim(answer, `"'`), `\ `, " ")}, nil
 		}
 		if number < 1 || number > len(offered) {
 			return nil, fmt.Errorf("there is no folder %d in the list", number)
