@@ -261,3 +261,13 @@ func TestAStopThatIsRepeatedAfterACrashSparesLaterPrompts(t *testing.T) {
 	assert.Equal(t, "completed", outcome.Status)
 	assert.Empty(t, r.follow(later, func(host.Fate) bool { return true }).Status)
 }
+
+func TestACommandThatAStopKillsIsInterrupted(t *testing.T) {
+	r := newRig(t)
+	r.awaitStart(r.send("run make"))
+	r.do(protocol.MethodStop, protocol.Payload{})
+	page, err := r.History(t.Context(), threadID, "", 1)
+	require.NoError(t, err)
+	assert.Equal(t, "interrupted", page.Entries[0].Status)
+	assert.Nil(t, page.Entries[0].ExitCode)
+}

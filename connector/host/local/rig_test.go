@@ -33,7 +33,8 @@ type echoDriver struct {
 	starts     atomic.Int32
 }
 
-const echoScript = `while read -r line; do
+const echoScript = `trap 'echo {\"signalled\":true}; exit' TERM
+while read -r line; do
 	printf '%s\n' "$line" >> heard
 	case $line in *vanish*) [ -e vanished ] || { : > vanished; exit 7; } ;; esac
 	printf '%s\n' "$line"
@@ -68,12 +69,18 @@ type echoSession struct {
 
 func (s echoSession) Heard(frame gjson.Result) {
 	id, text := frame.Get("messageId").Str, frame.Get("text").Str
+	if frame.Get("signalled").Bool() {
+		s.thread.Step(agent.Step{ID: "command", Status: "failed", ExitCode: new(144)}) // as Claude Code says of one that is killed with it
+	}
 	if id == "" {
 		return // it ignores an interrupt
 	}
 	s.thread.Take(id)
 	switch verb, rest, _ := strings.Cut(text, " "); verb {
 	case "hang":
+		return
+	case "run":
+		s.thread.Step(agent.Step{ID: "command", Kind: "command", Text: rest})
 		return
 	case "subtask":
 		s.thread.Subtask(host.Subtask{ID: "helper", Status: rest})

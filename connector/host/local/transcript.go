@@ -144,6 +144,9 @@ func (t *thread) Step(step agent.Step) {
 	if step.Kind == "" && t.find(step.ID) == nil {
 		return
 	}
+	if step.Status == protocol.StepFailed && t.Run != nil && t.Run.Ending != "" {
+		step.Status, step.ExitCode = protocol.StepInterrupted, nil // it was we who killed it
+	}
 	e := t.entry(step.ID, "tool", step.Kind)
 	if step.Kind != "" {
 		e.Kind = step.Kind
