@@ -183,7 +183,10 @@ func TestASnapshotLeavesTheRecordsOfAnUnlistedHost(t *testing.T) {
 }
 
 func TestAPlanIsSentBackWithOneNote(t *testing.T) {
-	p := newWorld(t).addPeer(hosting(localReady))
+	terminal := newMachine(t)
+	w := prepareWorldIn(t, t.TempDir(), time.Now().Truncate(time.Minute))
+	w.serve()
+	p := w.addPeer(hosting(localReady))
 	path := p.showApproval(protocol.Blocker{ThreadID: ownThread, RequestKind: protocol.RequestPlan, Detail: "# Clean up\n\n- Run `sudo rm -rf build`"})
 	assert.JSONEq(t, `["Go ahead with this plan?","low",true]`, p.owner.get("/v1/inbox").get("items.0.[title,risk,takesMessage]").Raw)
 	assert.Contains(t, p.owner.get("/v1/notifications").texts("notifications.#.title"), "An agent has a plan")
@@ -196,7 +199,8 @@ func TestAPlanIsSentBackWithOneNote(t *testing.T) {
 	}
 	assert.Contains(t, decide("accept", "fine").is(400).text("error.message"), "only with the decision decline")
 	assert.Contains(t, decide("decline", strings.Repeat("长", 4001)).is(400, 413).text("error.message"), "4000")
-	decide("decline", " Keep the build.\n").is(202)
+	key, token := p.owner.get("/v1/inbox").text("items.0.key"), p.owner.post("/v1/tokens", object{"scopes": []string{"read", "approve"}}).text("secret")
+	terminal.start("approve", key, "--message", " Keep the build.\n", "--server", p.url, "--token", token).exits(0)
 	p.heard.await(protocol.TypeRequest, `"message":"Keep the build."`)
 	decide("decline", "Keep the build.").is(200)
 	decide("decline", "Another note").fails(409, "already_answered")
