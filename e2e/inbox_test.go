@@ -225,8 +225,8 @@ func TestInboxAndApproveFromATerminal(t *testing.T) {
 func TestACommandThatT3HasCutIsNotShownAsWhole(t *testing.T) {
 	for asked, want := range map[string]string{
 		"Bash: echo " + strings.Repeat("a", 395): `["high",true]`,
-		"Bash: echo " + strings.Repeat("a", 394): `["medium",false]`,
-		"Bash: for f in *; do wc $f; done":       `["medium",false]`,
+		"Bash: echo " + strings.Repeat("a", 394): `["low",false]`,
+		"Bash: for f in *; do wc $f; done":       `["low",false]`,
 		"Bash: rm -rf ~/work":                    `["high",false]`,
 	} {
 		t.Run(asked[:16], func(t *testing.T) {

@@ -7,6 +7,7 @@ test('an ordinary approval takes one tap, and a risky one takes two', async ({ p
   const risky = await gateway.block('Release', 'APPROVE: git push --force origin main')
   const ordinary = await gateway.block('Checks', 'APPROVE: npm test')
   await expect(page).toHaveTitle(/^\(2\) Inbox/)
+  await expect(card(page, 'Checks')).toContainText('Not assessed')
   await button(card(page, 'Checks'), 'Allow').click()
   await reply(gateway, ordinary).toBe('You answered: accept')
   await expect(card(page, 'Checks').getByRole('status')).toHaveText('Allowed')

@@ -13,7 +13,7 @@ func CredentialFile(path string) bool {
 	path = strings.ToLower(path)
 	named := script{words: []string{path}}
 	for _, rule := range rules {
-		if strings.HasPrefix(rule.name, "credentials.") && rule.meets(&named) {
+		if rule.guardsCredentials() && rule.meets(&named) {
 			return true
 		}
 	}

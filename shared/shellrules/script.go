@@ -11,8 +11,11 @@ import (
 // Past these limits a command is held unchecked, which keeps checking quick.
 const (
 	maxBytes = 16 << 10
-	maxCalls = 1000
 	maxDepth = 8
+	// workBudget is for the whole check. A byte that is parsed costs one, and so does an argument that a rule must look at.
+	workBudget = 8 * maxBytes
+	// parseCost is added for each piece that is parsed.
+	parseCost = 64
 )
 
 const (
@@ -22,7 +25,7 @@ const (
 	// readers only print or search their arguments.
 	readers = "echo printf grep egrep fgrep cat head tail ls wc which whatis"
 	// steered programs are risky or not by their first plain argument.
-	steered = "kubectl terraform vercel chmod security gcloud aws " + nodeInstallers + " " + languageInstallers + " " + systemInstallers
+	steered = form("kubectl|terraform|vercel|chmod|security|gcloud|aws|docker|helm|pulumi|" + nodeInstallers + "|" + languageInstallers + "|" + systemInstallers)
 )
 
 // script is what the rules know about a command.
@@ -30,8 +33,18 @@ type script struct {
 	// calls holds everything that might run. Any program might run its
 	// arguments (docker exec, npx), so each argument starts a call too.
 	calls []call
+	// statements holds only the calls that the shell itself makes.
+	statements []call
+	// replaced holds the files that redirections overwrite.
+	replaced []string
 	// words holds every word and variable name, with quoting removed.
 	words []string
+
+	// spent counts against workBudget.
+	spent int
+
+	// feedsInput is true when some program's input is a pipe or a file, and interpretsInput when an interpreter runs that.
+	feedsInput, interpretsInput bool
 
 	dumpsEnvironment bool
 	truncates        bool
@@ -40,8 +53,15 @@ type script struct {
 	unparseable      bool
 }
 
+// spend reports whether the check may do this much more. Once it may not, the command is held unchecked.
+func (s *script) spend(work int) bool {
+	s.spent += work + parseCost
+	s.unparseable = s.unparseable || s.spent > workBudget
+	return s.spent <= workBudget
+}
+
 func (s *script) read(source string, depth int) {
-	if len(source) > maxBytes || depth > maxDepth {
+	if len(source) > maxBytes || depth > maxDepth || !s.spend(len(source)) {
 		s.unparseable = true
 		return
 	}
@@ -57,6 +77,9 @@ func (s *script) read(source string, depth int) {
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:
 			piped[node.X] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
+			if piped[node.X] {
+				s.feedsInput, s.interpretsInput = true, s.interpretsInput || isBareInterpreter(node.Y)
+			}
 		case *syntax.Stmt:
 			s.statement(node, piped[node], depth)
 		case *syntax.Word:
@@ -77,11 +100,11 @@ func (s *script) statement(stmt *syntax.Stmt, piped bool, depth int) {
 	} else if stmt.Cmd != nil {
 		return
 	}
-	writes := slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
-		return among(r.Op.String(), "> >| &>") && resolve(r.Word) != "/dev/null"
-	})
-	if writes && (len(argv) == 0 || among(argv[0], ": true")) {
-		s.truncates = true
+	for _, redirect := range stmt.Redirs {
+		s.feedsInput = s.feedsInput || redirect.Op == syntax.RdrIn
+		if file := resolve(redirect.Word); among(redirect.Op.String(), "> >| &>") && file != "/dev/null" {
+			s.replaced, s.truncates = append(s.replaced, file), s.truncates || printsNothing(argv)
+		}
 	}
 	if len(argv) == 0 {
 		return
@@ -91,22 +114,36 @@ func (s *script) statement(stmt *syntax.Stmt, piped bool, depth int) {
 		return
 	}
 	argv = withoutMessages(argv)
+	s.statements = append(s.statements, call{program: programName(argv[0]), args: argv[1:]})
 	s.addCalls(argv)
 	s.inspect(argv, depth)
 	for _, text := range append(argv[1:], hereDocuments(stmt)...) {
-		if words := looseWords(text); len(words) > 1 {
-			s.addCalls(words)
+		if len(looseWords(text)) > 1 {
+			for line := range strings.Lines(text) {
+				s.addCalls(looseWords(line))
+			}
 		}
 	}
 }
 
-func (s *script) addCalls(argv []string) {
-	if len(s.calls)+len(argv) > maxCalls {
-		s.unparseable = true
-		return
+func printsNothing(argv []string) bool {
+	return len(argv) == 0 || among(argv[0], ": true") || among(strings.TrimSpace(strings.Join(argv, "_")), "cat_/dev/null echo echo_ echo_-n echo_-n_ printf_")
+}
+
+func isBareInterpreter(stmt *syntax.Stmt) bool {
+	command, isCall := stmt.Cmd.(*syntax.CallExpr)
+	if !isCall || len(command.Args) == 0 {
+		return false
 	}
+	last := resolve(command.Args[len(command.Args)-1])
+	return (len(command.Args) == 1 || last == "-") && form(interpreters).matches(call{program: programName(resolve(command.Args[0]))})
+}
+
+func (s *script) addCalls(argv []string) {
 	for i, word := range argv {
-		s.calls = append(s.calls, call{program: programName(word), args: argv[i+1:]})
+		if program := programName(word); knownPrograms()[program] && s.spend(len(argv)-i) {
+			s.calls = append(s.calls, call{program: program, args: argv[i+1:]})
+		}
 	}
 }
 
@@ -120,7 +157,9 @@ func (s *script) inspect(argv []string, depth int) {
 	for i, word := range argv {
 		c := call{program: programName(word), args: argv[i+1:]}
 		switch {
-		case i > 0 && !wrapped && (!among(c.program, shells) || !c.hasFlag("c", "")):
+		case i > 0 && !wrapped && (!among(c.program, shells) || !c.has("-c")):
+		case (wrapped || i > 0) && !s.spend(len(c.args)):
+			return
 		case among(c.program, shells):
 			s.shell(c, depth)
 		case among(c.program, "eval trap alias"):
@@ -133,7 +172,7 @@ func (s *script) inspect(argv []string, depth int) {
 		case c.program == "git":
 			s.unresolved = s.unresolved || varies(c.gitSubcommand()) || (first == "xargs" && c.gitSubcommand() == "") ||
 				slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "alias.") })
-		case among(c.program, steered):
+		case steered.matches(c):
 			s.unresolved = s.unresolved || varies(c.operand()) || (first == "xargs" && c.operand() == "")
 		case i > 0 && strings.ContainsAny(word, " \t\n"):
 			s.read(word, depth+1) // as in ssh host "make clean"
@@ -142,14 +181,14 @@ func (s *script) inspect(argv []string, depth int) {
 }
 
 func (s *script) shell(c call, depth int) {
-	if c.hasFlag("c", "") {
+	if c.has("-c") {
 		for _, arg := range c.args {
 			s.runsUnseenScript = s.runsUnseenScript || isComputed(arg) || strings.Contains(arg, "{}")
 			s.read(arg, depth+1)
 		}
 	}
 	asksAboutItself := len(c.args) == 1 && among(c.args[0], "--version --help")
-	if !asksAboutItself && (c.hasFlag("s", "") || isUnseen(c.operand())) {
+	if !asksAboutItself && (c.has("-s") || isUnseen(c.operand())) {
 		s.runsUnseenScript = true
 	}
 }
@@ -172,14 +211,14 @@ func isUnseen(file string) bool {
 
 func isExecFlag(arg string) bool { return among(arg, "-exec -execdir -ok -okdir") }
 
-// withoutMessages drops commit messages, which git only stores.
+// withoutMessages drops the texts that git and gh only store.
 func withoutMessages(argv []string) []string {
-	if programName(argv[0]) != "git" || !slices.Contains(argv, "commit") {
+	if c := (call{program: programName(argv[0]), args: argv[1:]}); !form("git commit|tag|stash").matches(c) && !form("gh pr|issue").matches(c) {
 		return argv
 	}
 	kept := slices.Clone(argv)
 	for i := 1; i < len(kept); i++ {
-		if among(kept[i-1], "-m -am --message") {
+		if among(kept[i-1], "-m -am --message --title --body") {
 			kept[i] = ""
 		}
 	}
@@ -200,8 +239,12 @@ func hereDocuments(stmt *syntax.Stmt) (texts []string) {
 // programName ignores the folder, and letter case as macOS and Windows do.
 func programName(word string) string {
 	name := strings.TrimSuffix(strings.ToLower(path.Base(word)), ".exe")
-	if strings.HasPrefix(name, "mkfs.") {
+	switch {
+	case strings.HasPrefix(name, "mkfs."):
 		return "mkfs"
+	case strings.HasPrefix(name, "python"):
+		return strings.TrimRight(name, "0123456789.")
+	default:
+		return name
 	}
-	return name
 }

@@ -6,22 +6,41 @@
 // abuse, and is no sandbox.
 package shellrules
 
-// Match names the rule that a command meets.
+// Grades of risk.
+const (
+	Low    = "low"
+	Medium = "medium"
+	High   = "high"
+)
+
+// Match is a command's grade, and the rule that it meets, if any.
 type Match struct {
-	Rule string
-	// Risk is "medium" or "high".
+	Rule   string
 	Risk   string
 	Reason string
 }
 
-// Check returns the first rule that command meets.
+// Check grades a command, and reports whether it meets a rule. With none, it is
+// Low if it is proved only to read, and otherwise Medium, which means not assessed.
 func Check(command string) (Match, bool) {
 	var found script
+	readOnly := found.isReadOnly(command)
 	found.read(command, 0)
 	for _, rule := range rules {
-		if rule.meets(&found) {
+		// What only reads can still show a secret. Its other words are just text.
+		if (!readOnly || found.unparseable || rule.guardsCredentials()) && rule.meets(&found) {
 			return Match{Rule: "shell." + rule.name, Risk: rule.risk, Reason: "This command " + rule.does + "."}, true
 		}
 	}
-	return Match{}, false
+	if readOnly {
+		return Match{Risk: Low}, false
+	}
+	return Match{Risk: Medium}, false
+}
+
+// OnlyReads reports a command that is proved to change nothing. It may still show a secret.
+func OnlyReads(command string) bool { return new(script).isReadOnly(command) }
+
+func (s *script) isReadOnly(command string) bool {
+	return len(command) <= maxBytes && s.provesReadOnly(command, 0)
 }

@@ -7,7 +7,7 @@ import (
 	"agentcontroller/shared/shellrules"
 )
 
-// Risk grades what an agent asks for.
+// Risk grades what an agent asks for. A medium one with no rule has not been assessed.
 type Risk struct {
 	Level       string `json:"risk" enum:"low,medium,high"`
 	MatchedRule string `json:"matchedRule,omitempty"`
@@ -31,7 +31,7 @@ func RiskOf(b protocol.Blocker) Risk {
 	case b.RequestKind != "command":
 		return usual
 	}
-	if match, risky := shellrules.Check(command); risky {
+	if match, risky := shellrules.Check(command); risky || b.RequestKind == "command" {
 		return Risk{Level: match.Risk, MatchedRule: match.Rule, RiskReason: match.Reason}
 	}
 	return usual

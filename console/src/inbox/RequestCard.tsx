@@ -23,12 +23,13 @@ const risks: Record<InboxItem['risk'], [string, Tone]> = {
   medium: ['Medium risk', 'attention'],
   high: ['High risk', 'danger'],
 }
+const unassessed: [string, Tone] = ['Not assessed', 'attention']
 
 /** A hold, an approval or a question. */
 export function RequestCard(card: CardProps): ReactNode {
   const { item, readWhole } = useWhole(card.item)
   const answering = useAnswering(item, card.open)
-  const [risk, riskTone] = risks[item.risk]
+  const [risk, riskTone] = item.risk === 'medium' && !item.matchedRule ? unassessed : risks[item.risk]
   const badge = !item.questions && <Badge tone={riskTone}>{risk}</Badge>
   return (
     <Frame {...card} icon={icons[item.requestKind ?? item.kind] ?? SquareTerminal} badge={badge} outcome={answering.outcome}>
