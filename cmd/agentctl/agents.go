@@ -46,12 +46,17 @@ func thisMachine() agent.Machine {
 }
 
 // probeAgents asks each agent about itself, as the connector would.
-func probeAgents(ctx context.Context, shared sharing.Settings) (_ []protocol.Provider, err error) {
-	machine := thisMachine()
-	if machine.Scratch, err = os.MkdirTemp("", "agentctl"); err != nil {
+func probeAgents(ctx context.Context, shared sharing.Settings) ([]protocol.Provider, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(machine.Scratch)
+	// Always the same folder, since some agents keep a list of those that they have been in.
+	machine := thisMachine()
+	machine.Scratch = filepath.Join(cache, "agent-controller", "scratch")
+	if err := os.MkdirAll(machine.Scratch, 0o700); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, local.ProbeTimeout)
 	defer cancel()
 	all := drivers.All(machine, shared.Agents)

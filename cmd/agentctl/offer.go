@@ -96,12 +96,12 @@ func choose(answer string, offered []string) (chosen []string, _ error) {
 		return offered, nil
 	}
 	for _, word := range strings.FieldsFunc(answer, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' }) {
-		number, err := strconv.Atoi(word)
-		if err != nil {
+		if strings.Trim(word, "0123456789") != "" {
 			return []string{strings.ReplaceAll(strings.Trim(answer, `"'`), `\ `, " ")}, nil
 		}
+		number, _ := strconv.Atoi(word) // one that is too large is not in the list
 		if number < 1 || number > len(offered) {
-			return nil, fmt.Errorf("there is no folder %d in the list", number)
+			return nil, fmt.Errorf("there is no folder %s in the list", word)
 		}
 		chosen = append(chosen, offered[number-1])
 	}

@@ -217,7 +217,7 @@ func TestAnAddedAgentSaysWhyItCannotRun(t *testing.T) {
 	}
 	assert.Contains(t, of("old", "message"), "old is too old")
 	assert.Regexp(t, "does not speak ACP.*Unknown argument: acp", of("other", "message"))
-	assert.Equal(t, "locked is signed out. Sign in to it on the laptop: Run locked login.", of("locked", "message"))
+	assert.Equal(t, "locked is signed out. Sign in to it on that machine: Run locked login.", of("locked", "message"))
 	assert.Contains(t, of("gone", "message"), "not installed")
 	assert.Equal(t, `["default"]`, of("plain", "models.#.slug"))
 	assert.JSONEq(t, `["default"]`, of("plain", "capabilities.interactionModes"))

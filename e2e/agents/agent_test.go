@@ -139,6 +139,7 @@ func TestANoteWithADeclineReachesTheAgentOnce(t *testing.T) {
 		th.decide(l.card(), "decline", object{"message": "@@say understood"})
 		th.shows("latestReply.text", "understood")
 		assert.Equal(t, []string{"@@run touch a.txt", "@@say understood"}, l.heard(th.threadID))
+		assert.JSONEq(t, `["@@run touch a.txt", "@@say understood"]`, th.history().Get(`#(role=="user")#.text`).Raw)
 	}, ownProcess)
 }
 

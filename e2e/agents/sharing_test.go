@@ -28,7 +28,7 @@ import (
 
 // withOneAgent is for a test that no driver has a part in.
 func withOneAgent(t *testing.T) *laptop {
-	return newLaptop(t, subjects[slices.IndexFunc(subjects, func(s subject) bool { return s.has(ownProcess) && s.wanted() })])
+	return newLaptop(t, standIn)
 }
 
 func (l *laptop) awaitProjects(titles ...string) {

@@ -49,8 +49,14 @@ func (k *task) answerAgent(t *thread, given agent.Answer) (bool, error) {
 	if frame == nil {
 		return false, nil
 	}
-	if given.Message != "" && !carried {
-		if err := t.enqueue(prompt{Steer: true}, k.note(given.Message)); err != nil {
+	switch note := k.note(given.Message); {
+	case note.Text == "":
+	case carried:
+		t.entry(note.MessageID, "user", protocol.EntryMessage).setText(note.Text)
+		t.stepChanges++
+		t.touch()
+	default:
+		if err := t.enqueue(prompt{Steer: true}, note); err != nil {
 			return false, err
 		}
 	}

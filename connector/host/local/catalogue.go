@@ -149,6 +149,16 @@ func (h *Host) providers() (providers []protocol.Provider) {
 	return providers
 }
 
+// knowsDefault reports whether every agent has answered, up to the first that can run. The host is locked.
+func (h *Host) knowsDefault() bool {
+	for _, driver := range h.drivers {
+		if provider := h.providerLocked(driver.ID()); provider.InstanceID == "" || usable(provider) {
+			return usable(provider)
+		}
+	}
+	return true
+}
+
 // provider returns an agent as far as this laptop lets it go, or the zero Provider.
 func (h *Host) provider(id string) protocol.Provider {
 	h.mu.Lock()

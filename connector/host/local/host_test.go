@@ -271,3 +271,22 @@ func TestACommandThatAStopKillsIsInterrupted(t *testing.T) {
 	assert.Equal(t, "interrupted", page.Entries[0].Status)
 	assert.Nil(t, page.Entries[0].ExitCode)
 }
+
+// silentDriver never answers about itself.
+type silentDriver struct{ *echoDriver }
+
+func (silentDriver) ID() string { return "silent" }
+
+func (silentDriver) Probe(ctx context.Context) protocol.Provider {
+	<-ctx.Done()
+	return protocol.Provider{}
+}
+
+func TestASlowAgentDoesNotKeepANewMachineOutOfReach(t *testing.T) {
+	r := newRig(t, silentDriver{&echoDriver{}})
+	select {
+	case <-r.ready:
+	case <-time.After(local.ProbeTimeout / 2):
+		require.Fail(t, "the host waits for an agent that is not its default")
+	}
+}

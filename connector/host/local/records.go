@@ -64,15 +64,14 @@ func (h *Host) showAll() {
 	h.describe()
 }
 
-// describe waits until each agent has been asked about itself once, so that a ready laptop can start a thread.
+// describe waits until the default agent is known, so that a ready laptop can start a thread.
 func (h *Host) describe() {
 	health := host.Health{Workspace: protocol.Workspace{Health: protocol.HealthReady}, Unused: len(h.settings.Projects) == 0}
-	providers := h.providers()
 	switch {
 	case health.Unused:
-	case len(providers) < len(h.drivers) && len(h.shown) == 0:
+	case !h.knowsDefault() && len(h.shown) == 0:
 		return
-	case !slices.ContainsFunc(providers, usable):
+	case !slices.ContainsFunc(h.providers(), usable):
 		health.Detail = "No coding agent can run on this machine. See why with agentctl agent list."
 	}
 	h.sink.Describe(health)

@@ -117,18 +117,21 @@ type rig struct {
 	driver *echoDriver
 	folder string
 	stop   func()
+	ready  chan struct{}
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, others ...agent.Driver) *rig {
 	t.Parallel()
 	folder, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	state := t.TempDir()
-	r := &rig{t: t, clock: clockwork.NewFakeClock(), driver: &echoDriver{}, folder: folder}
+	r := &rig{t: t, clock: clockwork.NewFakeClock(), driver: &echoDriver{}, folder: folder, ready: make(chan struct{}, 1)}
 	r.config = local.Config{
 		Dir: filepath.Join(state, "threads"), Sharing: sharing.File(filepath.Join(state, "sharing.json")), Environment: []string{"PATH=/usr/bin:/bin"},
-		Drivers: func(agent.Machine, map[string]sharing.Agent) []agent.Driver { return []agent.Driver{r.driver} },
-		Clock:   r.clock, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Drivers: func(agent.Machine, map[string]sharing.Agent) []agent.Driver {
+			return append([]agent.Driver{r.driver}, others...)
+		},
+		Clock: r.clock, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	r.allow(func(s *sharing.Settings) { s.Projects = []string{folder} })
 	r.open()
@@ -151,7 +154,7 @@ func (r *rig) open() {
 	require.NoError(r.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { _ = opened.Run(ctx, nowhere{}) })
+	running.Go(func() { _ = opened.Run(ctx, readiness(r.ready)) })
 	r.Host, r.stop = opened, sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
@@ -159,11 +162,18 @@ func (r *rig) open() {
 	})
 }
 
-type nowhere struct{}
+// readiness is a sink that tells only that the host has described itself.
+type readiness chan struct{}
 
-func (nowhere) Replace([]protocol.Record) {}
-func (nowhere) Set(protocol.Record)       {}
-func (nowhere) Describe(host.Health)      {}
+func (readiness) Replace([]protocol.Record) {}
+func (readiness) Set(protocol.Record)       {}
+
+func (r readiness) Describe(host.Health) {
+	select {
+	case r <- struct{}{}:
+	default:
+	}
+}
 
 // straight is an executor that lets everything through, and waits for nothing.
 type straight struct{}

@@ -23,7 +23,7 @@ const (
 	geminiReportsExits = "--debug"
 	// geminiPlanTool begins the id of the call that proposes a plan, whose kind is only "other".
 	geminiPlanTool = "exit_plan_mode"
-	geminiSignIn   = "Run `gemini` on the laptop and sign in, or set GEMINI_API_KEY for the connector."
+	geminiSignIn   = "Run gemini on that machine and sign in, or set GEMINI_API_KEY for the connector."
 )
 
 // geminiCommand adds a flag only where the words are plainly Gemini CLI's own, and not a wrapper's.

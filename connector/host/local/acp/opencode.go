@@ -77,7 +77,7 @@ func (d *Driver) listOpenCodeAgents(ctx context.Context, folder string, variable
 	if err != nil {
 		return nil, err
 	}
-	unreadable := errors.New("`opencode agent list` does not show its rules, so it cannot be made to ask. Update OpenCode")
+	unreadable := errors.New("its list of agents does not show its rules, so it cannot be made to ask. Update OpenCode")
 	for _, at := range openCodeHeading.FindAllStringSubmatchIndex(listing, -1) {
 		listed := openCodeAgent{name: listing[at[2]:at[3]], mode: listing[at[4]:at[5]]}
 		if err := json.NewDecoder(strings.NewReader(listing[at[1]:])).Decode(&listed.rules); err != nil {
@@ -95,7 +95,7 @@ func (d *Driver) listOpenCodeAgents(ctx context.Context, folder string, variable
 func (d *Driver) runOpenCode(ctx context.Context, folder string, variables []string, arguments ...string) (string, error) {
 	at := slices.Index(d.words, "acp")
 	if at < 1 {
-		return "", errors.New("it is OpenCode, whose rules can be read only through a command that has the word acp. Add it as `opencode acp`")
+		return "", errors.New("it is OpenCode, whose rules can be read only through a command that has the word acp. Add it with the command: opencode acp")
 	}
 	return d.machine.Output(ctx, folder, agent.Command{Words: slices.Concat(d.words[:at], arguments), Variables: variables})
 }

@@ -118,7 +118,7 @@ func signInRemedy(hello gjson.Result) string {
 	method := hello.Get("authMethods.0")
 	how := cmp.Or(method.Get("description").Str, method.Get("name").Str)
 	if how == "" {
-		return "Sign in to it on the laptop."
+		return "Sign in to it on that machine."
 	}
-	return "Sign in to it on the laptop: " + strings.TrimSuffix(how, ".") + "."
+	return "Sign in to it on that machine: " + strings.TrimSuffix(how, ".") + "."
 }

@@ -103,7 +103,7 @@ func TestAnAgentThatCannotGoOnSaysWhy(t *testing.T) {
 		k.prepare("initialize", `{"protocolVersion":1,"authMethods":[{"description":"Run helper login"}]}`)
 		k.expect("session/new")
 		k.refuse(-32000, "Authentication required")
-		assert.Equal(t, "helper is signed out. Sign in to it on the laptop: Run helper login.", k.session.Prepare(asking).Failure)
+		assert.Equal(t, "helper is signed out. Sign in to it on that machine: Run helper login.", k.session.Prepare(asking).Failure)
 	})
 	t.Run("no mode asks", func(t *testing.T) {
 		k := newTalk(t, agent.Launch{Settings: asking})

@@ -105,7 +105,7 @@ func (d driver) withSignIn(provider protocol.Provider, config, account gjson.Res
 	case key != "" || account.Get("account").IsObject():
 		provider.Auth.Status = "authenticated"
 	case account.Get("requiresOpenaiAuth").Bool():
-		return agent.SignedOut(provider, "Run codex login on this machine.")
+		return agent.SignedOut(provider, "Run codex login on that machine.")
 	}
 	return provider
 }
