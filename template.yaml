@@ -106,15 +106,15 @@ Parameters:
   AlertDispatchMedianMs: {Type: String, Default: "", Description: "The same for the median time to dispatch. Blank means 10000."}
   MaxLaptopFileBytes: {Type: String, Default: "", Description: "Total size of the files and apps that one machine's agents have sent. Blank means 2147483648."}
   RateLimitWindowMs: {Type: String, Default: "", Description: "Length of a rate-limit window. Blank means 60000."}
-  UserReadRateLimit: {Type: String, Default: "", Description: "Reads per account and window. Each browser session has as many again. For every limit, 0 is off. Blank means 240."}
-  UserWriteRateLimit: {Type: String, Default: "", Description: "Writes per account and window. Blank means 60."}
+  UserReadRateLimit: {Type: String, Default: "", Description: "Reads per token or browser session, and window. For every limit, 0 is off. Blank means 240."}
+  UserWriteRateLimit: {Type: String, Default: "", Description: "Writes per token or browser session, and window. Blank means 60."}
   DeviceReadRateLimit: {Type: String, Default: "", Description: "Reads per device and window. Blank means 120."}
   DeviceWriteRateLimit: {Type: String, Default: "", Description: "Writes per device and window. Blank means 30."}
   DeviceHeartbeatRateLimit: {Type: String, Default: "", Description: "Heartbeats per device and window. Blank means 120."}
   ConnectorWriteRateLimit: {Type: String, Default: "", Description: "HTTP calls per connector and window. Blank means 60."}
   AgentReadRateLimit: {Type: String, Default: "", Description: "Searches and reads per agent's thread and window. Blank means 240."}
   AgentWriteRateLimit: {Type: String, Default: "", Description: "Tool calls, batches and requests per agent's thread and window. Blank means 120."}
-  AuthRateLimit: {Type: String, Default: "", Description: "Sign-in calls per address and window. Blank means 30."}
+  AuthRateLimit: {Type: String, Default: "", Description: "Sign-in calls per address and window. A good sign-in link is never refused. Blank means 30."}
   ConnectRedeemRateLimit: {Type: String, Default: "", Description: "Connect codes tried per address and window. Blank means 20."}
   # end generated
 

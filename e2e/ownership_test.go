@@ -139,6 +139,7 @@ func TestAUnitWithNoOwnerCanDoNothingButGetOne(t *testing.T) {
 		guesser.claimUnit(fmt.Sprintf("AAAAA-%05d", i)).is(404)
 	}
 	guesser.claimUnit(code).fails(429, "rate_limited")
+	guesser.newSession().claimUnit(code).fails(429, "rate_limited")
 	assert.Equal(t, "Hall", owner.post("/v1/devices/claim", object{"claimCode": code, "label": " Hall "}).is(200).text("device.label"))
 	owner.post("/v1/devices/"+unit.id+"/revoke", nil).is(200)
 	owner.claimUnit(code).fails(404, "claim_code_invalid")

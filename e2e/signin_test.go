@@ -216,3 +216,20 @@ func TestABusyBrowserStarvesNeitherItsInboxNorOthers(t *testing.T) {
 	other.get("/v1/commands").is(200)
 	w.owner.get("/v1/commands").is(200)
 }
+
+func TestNoOtherCallerLocksTheOwnerOut(t *testing.T) {
+	w := newWorld(t, "USER_WRITE_RATE_LIMIT=5", "USER_READ_RATE_LIMIT=5", "AUTH_RATE_LIMIT=5")
+	script, code := w.owner.scoped("read", "send"), w.owner.linkCode()
+	for range 5 {
+		script.post("/v1/intents", object{}).is(400)
+		script.get("/v1/inbox").is(200)
+		w.nobody.openLink("AAAAA-AAAAA-AAAAA-AAAAA")
+	}
+	script.post("/v1/intents", object{}).fails(429, "rate_limited")
+	script.get("/v1/inbox").fails(429, "rate_limited")
+	w.nobody.openLink("AAAAA-AAAAA-AAAAA-AAAAA").fails(429, "rate_limited")
+
+	w.owner.get("/v1/inbox").is(200)
+	w.owner.do("DELETE", "/v1/tokens/"+script.id, nil).is(200)
+	w.nobody.signIn(code).get("/v1/inbox").is(200)
+}

@@ -40,7 +40,7 @@ func accessRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/tokens/revoke", Summary: "Revoke a token by its secret, for agentctl logout",
-			Caller: api.Code, Rate: ratelimit.Auth, Handler: api.Handle(surrenderToken),
+			Caller: api.Code, Rate: ratelimit.Auth, LongCode: true, Handler: api.Handle(surrenderToken),
 		},
 		{
 			Pattern: "POST /v1/operator/tokens", Summary: "Create, list or revoke tokens as the operator, for agentctl token",
@@ -60,7 +60,7 @@ func accessRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/sessions", Summary: "Spend a sign-in link's code on a session",
-			Caller: api.Code, Rate: ratelimit.Auth, Statuses: created, Handler: api.Handle(signIn),
+			Caller: api.Code, Rate: ratelimit.Auth, LongCode: true, Statuses: created, Handler: api.Handle(signIn),
 		},
 		{
 			Pattern: "GET /v1/session", Summary: "Read the caller's account and token, and the gateway's address",

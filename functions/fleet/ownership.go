@@ -19,7 +19,7 @@ func ownershipRoutes() []api.Route {
 	return []api.Route{
 		{
 			Pattern: "POST /v1/devices/claim", Summary: "Claim a unit by its code",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(claimDevice),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, ShortCode: true, Handler: api.Handle(claimDevice),
 		},
 		{
 			Pattern: "POST /v1/devices/{deviceId}/rotate-secret", Summary: "Ask a device to replace its secret",

@@ -82,25 +82,26 @@ func (c *Call) Admit(ctx context.Context) error {
 
 func (c *Call) take(ctx context.Context, now time.Time) (ratelimit.Usage, error) {
 	if c.route.Rate == ratelimit.DeviceHeartbeat {
-		return c.App.Limiter.TakeHeartbeat(ctx, c.rateActor(), c.Caller.Device.Status.LastHeartbeatAt.Time, now)
+		return c.App.Limiter.TakeHeartbeat(ctx, string(c.Caller.ID), c.Caller.Device.Status.LastHeartbeatAt.Time, now)
 	}
 	return c.App.Limiter.Take(ctx, c.route.Rate, c.rateActor(), now)
 }
 
-func (c *Call) rateActor() string {
-	switch c.route.Caller {
-	case Owner:
-		// Each browser reads on its own allowance, so that a busy screen starves no other, nor the CLI.
-		if c.Caller.Session && c.route.Rate == ratelimit.UserRead {
-			return string(c.Caller.ID) + map[bool]string{true: c.route.Pattern}[c.route.Vital]
-		}
-		return c.Caller.UserID
-	case Agent:
-		return string(c.Caller.ID) + "#" + protocol.Key(c.Caller.Place.ThreadID)
-	case Device, Connector:
-		return string(c.Caller.ID)
+func (c *Call) rateActor() ratelimit.Actor {
+	id := string(c.Caller.ID)
+	switch caller := c.route.Caller; {
+	case caller == Owner && c.route.ShortCode:
+		return ratelimit.Actor{Holder: c.Caller.UserID}
+	case caller == Owner && c.route.Vital:
+		return ratelimit.Actor{Holder: c.Caller.UserID, Credential: id + c.route.Pattern}
+	case caller == Owner:
+		return ratelimit.Actor{Holder: c.Caller.UserID, Credential: id}
+	case caller == Agent:
+		return ratelimit.Actor{Holder: id + "#" + protocol.Key(c.Caller.Place.ThreadID)}
+	case caller == Device, caller == Connector:
+		return ratelimit.Actor{Holder: id}
 	default:
-		return c.Peer.rateActor()
+		return ratelimit.Actor{Holder: c.Peer.rateActor()}
 	}
 }
 

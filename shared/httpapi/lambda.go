@@ -131,7 +131,7 @@ func (c *Call) run(ctx context.Context) (reply any, err error) {
 	if err := c.authenticate(ctx); err != nil {
 		return nil, err
 	}
-	if !c.route.ReceiptFirst {
+	if !c.route.ReceiptFirst && !c.route.LongCode {
 		if err := c.Admit(ctx); err != nil {
 			return nil, err
 		}
@@ -145,5 +145,8 @@ func (c *Call) run(ctx context.Context) (reply any, err error) {
 		}
 	}
 	c.Status = c.route.Status()
-	return c.route.Handler.run(ctx, c)
+	if reply, err = c.route.Handler.run(ctx, c); err != nil && c.route.LongCode {
+		return nil, cmp.Or(c.Admit(ctx), err)
+	}
+	return reply, err
 }

@@ -53,12 +53,16 @@ type Route struct {
 	Query map[string]string
 	// Paged adds limit and cursor, which the handler finds in Call.Page.
 	Paged bool
-	// Vital gives a browser's reads of it an allowance of their own, so that its other reads cannot hide a blocked agent.
+	// Vital gives an owner's reads of it an allowance of their own, so that its other reads cannot hide a blocked agent.
 	Vital bool
 	// MaxBody replaces MaxBodyBytes, for a route that takes a file.
 	MaxBody int
 	// ReceiptFirst leaves the rate limit to the handler, so that a repeat is never refused.
 	ReceiptFirst bool
+	// ShortCode counts an owner's calls by account, so that more tokens give no more guesses.
+	ShortCode bool
+	// LongCode counts only the calls that fail. Nobody can guess its code, and nobody at the same address can lock its holder out.
+	LongCode bool
 	// QueryCredentials also takes a device's id and secret from the query, as older firmware sends them.
 	QueryCredentials bool
 	// Admits lets in a device that has no owner, or a secret that is on its way in or out.

@@ -30,6 +30,9 @@ const (
 	ConnectRedeem   Class = "t3:connect-redeem"
 )
 
+// Actor is who is counted. Each credential of a holder's has an allowance of its own.
+type Actor struct{ Holder, Credential string }
+
 // Usage is where a caller stands in the current window.
 type Usage struct {
 	// Limit is 0 when the class is not limited.
@@ -61,7 +64,7 @@ func New(store table.Table, s settings.Settings) *Limiter {
 }
 
 // Take counts one request by actor. With an error, the usage lets the request through.
-func (l *Limiter) Take(ctx context.Context, class Class, actor string, now time.Time) (Usage, error) {
+func (l *Limiter) Take(ctx context.Context, class Class, actor Actor, now time.Time) (Usage, error) {
 	return l.take(class, now, func(resetAt time.Time) (int64, error) { return l.count(ctx, class, actor, resetAt) })
 }
 
@@ -71,7 +74,7 @@ func (l *Limiter) TakeHeartbeat(ctx context.Context, deviceID string, previous, 
 		if previous.Before(resetAt.Add(-l.window)) {
 			return 1, nil
 		}
-		later, err := l.count(ctx, DeviceHeartbeat, deviceID, resetAt)
+		later, err := l.count(ctx, DeviceHeartbeat, Actor{Holder: deviceID}, resetAt)
 		return 1 + later, err
 	})
 }
@@ -88,18 +91,17 @@ func (l *Limiter) take(class Class, now time.Time, add func(resetAt time.Time) (
 	return Usage{Limit: limit, Remaining: max(limit-int(count), 0), ResetAt: resetAt, Exceeded: int(count) > limit}, nil
 }
 
-func (l *Limiter) count(ctx context.Context, class Class, actor string, resetAt time.Time) (int64, error) {
-	name := string(class) + "#" + actor
+func (l *Limiter) count(ctx context.Context, class Class, actor Actor, resetAt time.Time) (int64, error) {
 	if class == UserRead || class == DeviceRead || class == AgentRead {
-		return l.countRead(name, resetAt), nil
+		return l.countRead(string(class)+"#"+actor.Holder+"#"+actor.Credential, resetAt), nil
 	}
-	key := table.Key{Partition: Counters(class, actor).Partition, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10)}
+	key := table.Key{Partition: Counters(class, actor.Holder).Partition, Sort: strconv.FormatInt(resetAt.UnixMilli(), 10) + actor.Credential}
 	return l.table.Count(ctx, key, resetAt.Add(l.window))
 }
 
-// Counters selects an actor's stored counts, one for each window.
-func Counters(class Class, actor string) table.Query {
-	return table.Query{Partition: "rate#" + string(class) + "#" + actor}
+// Counters selects a holder's stored counts, one for each window and credential.
+func Counters(class Class, holder string) table.Query {
+	return table.Query{Partition: "rate#" + string(class) + "#" + holder}
 }
 
 func (l *Limiter) countRead(name string, window time.Time) int64 {

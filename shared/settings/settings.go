@@ -47,15 +47,15 @@ type Settings struct {
 	Parts
 
 	RateWindowMS        uint `env:"RATE_LIMIT_WINDOW_MS" envDefault:"60000" doc:"Length of a rate-limit window."`
-	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per account and window. Each browser session has as many again. For every limit, 0 is off."`
-	UserWriteLimit      uint `env:"USER_WRITE_RATE_LIMIT" envDefault:"60" doc:"Writes per account and window."`
+	UserReadLimit       uint `env:"USER_READ_RATE_LIMIT" envDefault:"240" doc:"Reads per token or browser session, and window. For every limit, 0 is off."`
+	UserWriteLimit      uint `env:"USER_WRITE_RATE_LIMIT" envDefault:"60" doc:"Writes per token or browser session, and window."`
 	DeviceReadLimit     uint `env:"DEVICE_READ_RATE_LIMIT" envDefault:"120" doc:"Reads per device and window."`
 	DeviceWriteLimit    uint `env:"DEVICE_WRITE_RATE_LIMIT" envDefault:"30" doc:"Writes per device and window."`
 	HeartbeatLimit      uint `env:"DEVICE_HEARTBEAT_RATE_LIMIT" envDefault:"120" doc:"Heartbeats per device and window."`
 	ConnectorWriteLimit uint `env:"CONNECTOR_WRITE_RATE_LIMIT" envDefault:"60" doc:"HTTP calls per connector and window."`
 	AgentReadLimit      uint `env:"AGENT_READ_RATE_LIMIT" envDefault:"240" doc:"Searches and reads per agent's thread and window."`
 	AgentWriteLimit     uint `env:"AGENT_WRITE_RATE_LIMIT" envDefault:"120" doc:"Tool calls, batches and requests per agent's thread and window."`
-	AuthLimit           uint `env:"AUTH_RATE_LIMIT" envDefault:"30" doc:"Sign-in calls per address and window."`
+	AuthLimit           uint `env:"AUTH_RATE_LIMIT" envDefault:"30" doc:"Sign-in calls per address and window. A good sign-in link is never refused."`
 	ConnectRedeemLimit  uint `env:"CONNECT_REDEEM_RATE_LIMIT" envDefault:"20" doc:"Connect codes tried per address and window."`
 
 	TableName          string `env:"TABLE_NAME" aws:"stack" doc:"AWS platform: the DynamoDB table."`
