@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/rollout"
 )
 
 // update takes the unit through the update that it is told to install, and returns the image.
@@ -25,24 +24,9 @@ func (c caller) update(from, to string) string {
 	return image
 }
 
-// draftTenth drafts a rollout to 10% until one takes some of the units and not all, since its id decides which.
-func (c caller) draftTenth(releaseID string, units []caller) (spring staged, tenth, rest []caller) {
-	for {
-		spring = c.draftRollout(releaseID, "1.1.0", object{"rollbackVersion": "1.0.0", "cohort": object{"percentage": 10}})
-		id := spring.read().text("rollout.id")
-		tenth = slices.DeleteFunc(slices.Clone(units), func(unit caller) bool { return rollout.Bucket(id, unit.id) >= 1000 })
-		rest = slices.DeleteFunc(slices.Clone(units), func(unit caller) bool { return rollout.Bucket(id, unit.id) < 1000 })
-		if len(tenth) > 0 && len(rest) > 0 {
-			return spring, tenth, rest
-		}
-		spring.act("cancel").is(200)
-	}
-}
-
 func TestABatchGoesFromTheFactoryThroughAnUpdateToItsNextOwner(t *testing.T) {
 	l := newWorld(t).addLaptop(2)
 	owner := l.owner
-	owner.post("/v1/devices/"+l.desk.id+"/revoke", nil).is(200) // so that the batch is the whole fleet
 
 	var units []caller
 	for _, made := range l.factory.post("/v1/factory/batches", object{"count": 4, "hardwareModel": updatedBoard}).is(201).get("devices").Array() {
@@ -78,8 +62,12 @@ func TestABatchGoesFromTheFactoryThroughAnUpdateToItsNextOwner(t *testing.T) {
 	assert.Equal(t, []string{"test", "git push", "report"}, l.asked())
 
 	l.releaseImage("1.0.0", "the old image", "")
-	spring, tenth, rest := owner.draftTenth(l.releaseImage("1.1.0", "the new image", "&rolloutOnly=1"), units)
-	assert.Len(t, spring.act("start").is(200).texts("assignments"), len(tenth))
+	plan := object{"rollbackVersion": "1.0.0", "cohort": object{"percentage": 10}}
+	spring := owner.draftRollout(l.releaseImage("1.1.0", "the new image", "&rolloutOnly=1"), "1.1.0", plan)
+	spring.act("start").is(200)
+	tenth := slices.DeleteFunc(slices.Clone(units), func(unit caller) bool { return spring.standing(unit) == "" })
+	rest := slices.DeleteFunc(slices.Clone(units), func(unit caller) bool { return spring.standing(unit) != "" })
+	require.NotEmpty(t, tenth)
 	for _, unit := range tenth {
 		assert.Equal(t, "the new image", unit.update("1.0.0", "1.1.0"))
 	}

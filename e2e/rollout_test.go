@@ -114,7 +114,7 @@ func TestRolloutsRespectOwnersPinsAndEachOther(t *testing.T) {
 	assert.Empty(t, done.toldToInstall(), "the older rollout does not pull a device back")
 	assert.Equal(t, "skipped target_removed", older.standing(sold))
 
-	assert.JSONEq(t, `{"total":7,"counts":{"cancelled":7}}`, older.act("cancel").is(200).get("rollout.progress").Raw)
+	assert.JSONEq(t, `{"total":7,"counts":{"cancelled":2,"skipped":4,"succeeded":1}}`, older.act("cancel").is(200).get("rollout.progress").Raw)
 	for board, want := range map[*caller]string{&plain: `[null,"stable"]`, &pinned: `["1.0.5","stable"]`, &taken: `["1.2.0","beta"]`} {
 		assert.JSONEq(t, want, w.owner.storedPolicy(*board, "[desiredVersion,channel]"))
 	}
@@ -192,10 +192,62 @@ func TestARollbackLeavesOtherBoardsAlone(t *testing.T) {
 	w.releaseImage("1.0.0", "another one", "&hardwareModel="+otherBoard)
 	desk, touch := w.owner.addBoard("Desk", "1.0.0"), w.owner.addBoard("Touch", "1.0.5")
 	touch.post("/v1/device/heartbeat", object{"hardwareModel": otherBoard}).is(200)
-	spring := w.owner.draftRollout(w.releaseImage("1.1.0", "two", ""), "1.1.0", object{"rollbackVersion": "1.0.0"})
+	spring := w.owner.draftRollout(w.releaseImage("1.1.0", "two", ""), "1.1.0", object{"rollbackVersion": "1.0.0", "cohort": only(desk, touch)})
 	spring.act("start").is(200)
 	desk.update("1.0.0", "1.1.0")
 	spring.act("rollback").is(200)
 	assert.Equal(t, []string{"1.0.0", ""}, []string{desk.toldToInstall(), touch.toldToInstall()})
 	assert.Equal(t, "blocked release_identity_mismatch", spring.standing(touch))
+}
+
+func TestEachStageReachesADeviceOfTheReleasesBoard(t *testing.T) {
+	embeddedOnly(t)
+	w := newWorld(t)
+	w.owner.post("/v1/devices", object{"label": "Never switched on"}).is(201)
+	for _, model := range []string{"virtual", "ips28-esp32-s3r8"} {
+		w.owner.addBoard("Other", "1.0.0").post("/v1/device/heartbeat", object{"hardwareModel": model}).is(200)
+	}
+	// The last is on the second page of the owner's list.
+	var desks []caller
+	for i := range rollout.PageSize {
+		if board := w.owner.addBoard("Desk", "1.0.0"); i%12 == 0 {
+			desks = append(desks, board)
+		} else {
+			w.owner.post("/v1/devices/"+board.id+"/revoke", nil).is(200)
+		}
+	}
+	spring := w.owner.draftRollout(w.releaseImage("1.1.0", "two", ""), "1.1.0", object{"cohort": object{"percentage": 1}})
+	started := spring.act("start").is(200)
+	slices.SortFunc(desks, func(a, b caller) int {
+		return rollout.Bucket(started.text("rollout.id"), a.id) - rollout.Bucket(started.text("rollout.id"), b.id)
+	})
+	assert.Equal(t, "queued", spring.standing(desks[0]))
+	spring.act("pause").is(200)
+	assert.Equal(t, started.get("rollout.progress").Raw, spring.act("resume").is(200).get("rollout.progress").Raw, "a resume is no new stage")
+	spring.act("expand", object{"percentage": 2}).is(200)
+	assert.Equal(t, "queued", spring.standing(desks[1]))
+
+	assert.JSONEq(t, `{"total":3,"counts":{"queued":3}}`, spring.act("expand", object{"percentage": 100}).is(200).get("rollout.progress").Raw)
+	desks[0].update("1.0.0", "1.1.0")
+	desks[1].update("1.0.0", "1.1.0")
+	// One that turns out to be another board does not keep the rollout open.
+	desks[2].post("/v1/device/heartbeat", object{"hardwareModel": "virtual", "firmwareVersion": "1.0.1"}).is(200)
+	assert.Equal(t, "skipped compatible_release_missing", spring.standing(desks[2]))
+	spring.act("complete").is(200)
+}
+
+func TestWhyADeviceFailedOutlastsItsRollout(t *testing.T) {
+	embeddedOnly(t)
+	for action, want := range map[string]string{"cancel": "failed device_reported_failure", "rollback": "rolled_back"} {
+		t.Run(action, func(t *testing.T) {
+			w := newWorld(t)
+			w.releaseImage("1.0.0", "one", "")
+			desk := w.owner.addBoard("Desk", "1.0.0")
+			spring := w.owner.draftRollout(w.releaseImage("1.1.0", "two", ""), "1.1.0", object{"rollbackVersion": "1.0.0", "maxFailures": 1})
+			spring.act("start").is(200)
+			desk.post("/v1/device/firmware/status", object{"state": "failed", "detail": "flash is full"}).is(200)
+			assert.Equal(t, "flash is full", spring.act(action).is(200).text("assignments.0.detail"))
+			assert.Equal(t, want, spring.standing(desk))
+		})
+	}
 }

@@ -122,6 +122,7 @@ test('a rollout shows its progress live, and says why it paused', async ({ page,
     await call('POST', '/v1/device/heartbeat', { firmwareVersion: '1.0.0' })
   }
   await gateway.publish('1.0.0')
+  await gateway.publish('1.0.5')
   await gateway.publish('1.1.0')
   const report = (unit, state, more) => unit.call('POST', '/v1/device/firmware/status', { state, targetVersion: '1.1.0', ...more })
   const row = (label) => page.getByRole('listitem').filter({ hasText: label })
@@ -129,6 +130,8 @@ test('a rollout shows its progress live, and says why it paused', async ({ page,
   await open('/updates?view=releases')
   await expect(row('1.1.0')).toContainText('CrowPanel')
   await button(page, 'New rollout').click()
+  // What they run, and not the last that was published.
+  await expect(page.getByLabel('A rollback goes to')).toHaveValue('1.0.0')
   await page.getByLabel('Share, in percent').fill('100')
   await page.getByLabel('Pause after').fill('1')
   await inspect(page, 'new-rollout', button(page, 'Save as a draft'))

@@ -90,7 +90,7 @@ func (s *stepper) stepTarget(ctx context.Context, was rollout.Row, target rollou
 }
 
 // commit stores the rollout's side of the steps. With next, they were a page of its pass, which goes on from there.
-func (s *stepper) commit(ctx context.Context, next *string) error {
+func (s *stepper) commit(ctx context.Context, next *rollout.Place) error {
 	was, err := table.Read[rollout.Rollout](ctx, s.tx, s.rollout.Key())
 	if err != nil {
 		return err

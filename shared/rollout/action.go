@@ -96,7 +96,7 @@ func (r Rollout) Act(in ActionRequest, now wire.Time) (Rollout, error) {
 	case "pause":
 		r.State, r.PauseReason = Paused, pausedByOwner
 	case "expand":
-		r.Cohort.Percentage = in.Percentage
+		r.Cohort.Percentage, r.EarlierStages = in.Percentage, r.Progress.Total
 	case "retry":
 		r.Retries, r.Failures, r.Tripped = r.Retries+1, 0, false
 	case "cancel":

@@ -18,10 +18,18 @@ const (
 // Reports move their assignments by themselves, so passes carry out actions and find what nothing reports.
 type Pass struct {
 	// Number rises whenever what a target should do has changed.
-	Number    int       `json:"number"`
-	Enrolling bool      `json:"enrolling"`
-	After     string    `json:"after"`
-	DueAt     wire.Time `json:"dueAt"`
+	Number    int  `json:"number"`
+	Enrolling bool `json:"enrolling"`
+	Place
+	DueAt wire.Time `json:"dueAt"`
+}
+
+// Place is what one page of a pass hands to the next.
+type Place struct {
+	// After is empty once the last page is done.
+	After string `json:"after"`
+	// Reserve is the target nearest to the cohort so far. It joins if the percentage selects nobody new.
+	Reserve string `json:"reserve"`
 }
 
 func (r Rollout) restart(now wire.Time) Rollout {
@@ -29,11 +37,11 @@ func (r Rollout) restart(now wire.Time) Rollout {
 	return r
 }
 
-// Advance notes a page as done. With no next, that was the last of its kind.
-func (r Rollout) Advance(next string, now wire.Time) Rollout {
-	r.Pass.After, r.Pass.DueAt = next, now
+// Advance notes a page as done.
+func (r Rollout) Advance(next Place, now wire.Time) Rollout {
+	r.Pass.Place, r.Pass.DueAt = next, now
 	switch {
-	case next != "":
+	case next.After != "":
 	case !r.Pass.Enrolling && r.State == Running:
 		r.Pass.Enrolling = true
 	default:

@@ -164,7 +164,18 @@ func Bucket(rolloutID, targetID string) int {
 	return int(binary.BigEndian.Uint32(sum[:]) % 10_000)
 }
 
-// Selects reports whether a target is in a percentage cohort. A wider one has all of a narrower one.
+// Selects reports whether a target is in the cohort. A wider percentage has all of a narrower one.
 func (r Rollout) Selects(targetID string) bool {
+	if r.Cohort.Type == Allowlist {
+		return slices.Contains(r.Cohort.TargetIDs, targetID)
+	}
 	return Bucket(r.ID, targetID) < r.Cohort.Percentage*100
 }
+
+// Fits reports whether a target is among those that a percentage is taken of: for firmware, the devices of the release's board.
+func (r Rollout) Fits(t Target) bool {
+	return !t.Gone && (r.TargetKind == Connector || strings.EqualFold(t.Model, string(r.HardwareModel)))
+}
+
+// StageEmpty reports whether no target has joined since the start or the last expansion.
+func (r Rollout) StageEmpty() bool { return r.Progress.Total == r.EarlierStages }

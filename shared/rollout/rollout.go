@@ -60,6 +60,8 @@ type Progress struct {
 type Rollout struct {
 	Fields
 	Pass Pass `json:"pass"`
+	// EarlierStages is how many targets it had when it was last expanded.
+	EarlierStages int `json:"earlierStages"`
 	// Failures counts towards MaxFailures, since the owner last started, resumed or retried. Tripped is true once it has got there.
 	Failures int  `json:"failures"`
 	Tripped  bool `json:"tripped"`

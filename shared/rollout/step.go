@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"agentcontroller/shared/device"
@@ -38,7 +37,11 @@ func (r Rollout) Step(a Row, t Target, now wire.Time) (Row, device.FirmwarePolic
 		a.TargetLabel, a.ObservedVersion = t.Label, wire.String(t.Version)
 	}
 	if a.Status != was {
-		a.Progress, a.Detail, a.TimesOutAt, a.CompletedAt = nil, "", wire.Time{}, wire.Time{}
+		a.Progress, a.TimesOutAt, a.CompletedAt = nil, wire.Time{}, wire.Time{}
+		// A device that never left the earlier version keeps its reason through a rollback.
+		if a.Status != Reverted {
+			a.Detail = ""
+		}
 		if slices.Contains([]Status{r.arrived(), Failed, Skipped, Dropped}, a.Status) {
 			a.CompletedAt = now
 		}
@@ -74,7 +77,7 @@ func (r Rollout) judge(a Row, t Target, now wire.Time) (Status, wire.String) {
 	// A device may boot an update and then reject it, or finish one that has been called back.
 	relapsed := !atGoal && (refused || (r.backwards() && firmware.Same(t.Version, r.TargetVersion)))
 	switch hindrance := r.hindrance(t); {
-	case r.State == Cancelled:
+	case r.State == Cancelled && a.Status == Blocked:
 		return Dropped, ""
 	case !r.Open() && slices.Contains([]Status{r.arrived(), Failed, Skipped, Blocked}, a.Status):
 		return a.Status, a.ReasonCode
@@ -86,6 +89,8 @@ func (r Rollout) judge(a Row, t Target, now wire.Time) (Status, wire.String) {
 		return a.Status, "" // whatever moves it on from here is not this rollout's to undo
 	case !atGoal && (a.ReasonCode == ownerOverride || (a.Pinned && !p.PinnedBy(r.ID))):
 		return Skipped, ownerOverride
+	case r.Cohort.Type == Percentage && !r.Fits(t):
+		return Skipped, hindrance
 	case hindrance != "":
 		return Blocked, hindrance
 	case atGoal:
@@ -123,7 +128,7 @@ func (r Rollout) hindrance(t Target) wire.String {
 		return "hardware_model_unknown"
 	case t.ReleaseID == "":
 		return "compatible_release_missing"
-	case !strings.EqualFold(t.Model, string(r.HardwareModel)), !r.backwards() && t.ReleaseID != string(r.ReleaseID):
+	case !r.Fits(t), !r.backwards() && t.ReleaseID != string(r.ReleaseID):
 		return "release_identity_mismatch"
 	}
 	return ""

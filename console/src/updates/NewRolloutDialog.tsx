@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
-import type { FirmwareSummary, RolloutCohort } from '../api/schema'
+import type { DeviceView, FirmwareSummary, RolloutCohort } from '../api/schema'
 import { modelOf, useBoards, useDevices } from '../devices/devices'
 import { field } from '../lib/form'
 import { href, navigate } from '../lib/location'
@@ -9,15 +9,11 @@ import { Dialog, FormDialog } from '../ui/Dialog'
 import { Choice, Choices, SelectField, TextField } from '../ui/Field'
 import { Loaded } from '../ui/Loaded'
 
-function DeviceChoices({ model }: { model: string }): ReactNode {
-  const devices = (useDevices().data ?? []).filter((device) => !device.revokedAt && modelOf(device) === model)
-  return (
-    <Choices label={devices.length > 0 ? 'Controllers' : 'None of your controllers is that board.'}>
-      {devices.map(({ id, label, status }) => (
-        <Choice key={id} type="checkbox" name="target" value={id} label={label} hint={status.firmwareVersion} />
-      ))}
-    </Choices>
-  )
+/** The version that most of the devices run, of those given. Empty if they run none of them. */
+function mostRun(versions: string[], devices: DeviceView[]): string {
+  const bare = (version: string | null | undefined): string | undefined => version?.replace(/^v/i, '')
+  const count = (version: string): number => devices.filter(({ status }) => bare(status.firmwareVersion) === bare(version)).length
+  return versions.filter(count).toSorted((one, other) => count(other) - count(one))[0] ?? ''
 }
 
 function RolloutForm({
@@ -32,17 +28,23 @@ function RolloutForm({
   const boardOf = useBoards()
   const [release, setRelease] = useState(newest)
   const [chosen, setChosen] = useState(false)
+  const [ticked, setTicked] = useState<string[]>([])
+  const [rollbackChoice, setRollbackChoice] = useState<string>()
   const { id: releaseId, version, channel, hardwareModel } = release
   const others = releases.filter((other) => other.hardwareModel === hardwareModel && other.channel === channel && other.version !== version)
+  const versions = others.map((other) => other.version)
+  const devices = (useDevices().data ?? []).filter((device) => !device.revokedAt && modelOf(device) === hardwareModel)
+  const targets = chosen ? devices.filter(({ id }) => ticked.includes(id)) : devices
+  const rollbackVersion = rollbackChoice ?? mostRun(versions, targets)
 
   async function create(form: FormData): Promise<void> {
     const cohort: RolloutCohort = chosen
-      ? { type: 'allowlist', targetIds: form.getAll('target') as string[] }
+      ? { type: 'allowlist', targetIds: targets.map(({ id }) => id) }
       : { type: 'percentage', percentage: Number(field(form, 'percentage')) }
     const body = {
       ...{ targetKind: 'firmware', releaseId, channel, cohort, targetVersion: version },
       name: field(form, 'name') || `Firmware ${version}`,
-      rollbackVersion: field(form, 'rollbackVersion') || undefined,
+      rollbackVersion: rollbackVersion || undefined,
       maxFailures: field(form, 'maxFailures') ? Number(field(form, 'maxFailures')) : undefined,
       updateTimeoutSeconds: 60 * Number(field(form, 'timeout')),
     }
@@ -54,7 +56,10 @@ function RolloutForm({
       <SelectField
         label="Release"
         value={releaseId}
-        onChange={(event) => setRelease(releases.find(({ id }) => id === event.target.value) ?? newest)}
+        onChange={(event) => {
+          setRelease(releases.find(({ id }) => id === event.target.value) ?? newest)
+          setRollbackChoice(undefined)
+        }}
       >
         {releases.map((one) => (
           <option key={one.id} value={one.id}>
@@ -68,11 +73,22 @@ function RolloutForm({
         value={chosen ? 'chosen' : 'share'}
         onChange={(event) => setChosen(event.target.value === 'chosen')}
       >
-        <option value="share">A share of the fleet</option>
+        <option value="share">A share of that board’s controllers</option>
         <option value="chosen">Controllers that I choose</option>
       </SelectField>
       {chosen ? (
-        <DeviceChoices model={hardwareModel} />
+        <Choices label={devices.length > 0 ? 'Controllers' : 'None of your controllers is that board.'}>
+          {devices.map(({ id, label, status }) => (
+            <Choice
+              key={id}
+              type="checkbox"
+              label={label}
+              hint={status.firmwareVersion}
+              checked={ticked.includes(id)}
+              onChange={(event) => setTicked(event.target.checked ? [...ticked, id] : ticked.filter((other) => other !== id))}
+            />
+          ))}
+        </Choices>
       ) : (
         <TextField
           name="percentage"
@@ -85,8 +101,13 @@ function RolloutForm({
           required
         />
       )}
-      <SelectField key={releaseId} name="rollbackVersion" label="A rollback goes to" hint="Without one, it cannot be rolled back.">
-        {[...new Set(others.map((other) => other.version))].map((other) => (
+      <SelectField
+        value={rollbackVersion}
+        onChange={(event) => setRollbackChoice(event.target.value)}
+        label="A rollback goes to"
+        hint="Without one, it cannot be rolled back."
+      >
+        {versions.map((other) => (
           <option key={other}>{other}</option>
         ))}
         <option value="">None</option>

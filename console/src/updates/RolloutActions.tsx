@@ -16,7 +16,12 @@ interface Step {
 
 const steps: Step[] = [
   { key: 'start', title: 'Start', variant: 'primary', meaning: ({ targetVersion }) => `Its cohort installs ${targetVersion} at once.` },
-  { key: 'resume', title: 'Resume', variant: 'primary', meaning: () => 'Those that have not updated are offered the release again.' },
+  {
+    key: 'resume',
+    title: 'Resume',
+    variant: 'primary',
+    meaning: () => 'Its cohort is offered the release, except those that have failed. Retry those separately.',
+  },
   { key: 'expand', title: 'Expand', meaning: () => 'More controllers join. Those that are in it stay.' },
   { key: 'retry', title: 'Retry the failed', meaning: () => 'Only those that failed are offered it again.' },
   { key: 'pause', title: 'Pause', meaning: () => 'No more controllers join. Those that have been offered it can still update.' },

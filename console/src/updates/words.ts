@@ -43,7 +43,9 @@ export const reasons: Record<string, string> = {
   newer_version_installed: 'It has a newer version.',
 }
 
-export const cohortOf = ({ cohort }: RolloutView): string =>
-  cohort.type === 'percentage' ? `${cohort.percentage}% of the fleet` : `${cohort.targetIds?.length} chosen`
+export const cohortOf = ({ cohort, targetKind }: RolloutView): string =>
+  cohort.type === 'percentage'
+    ? `${cohort.percentage}% of ${targetKind === 'firmware' ? 'the controllers that it fits' : 'the connectors'}`
+    : `${cohort.targetIds?.length} chosen`
 
 export const rolloutEvents = { events: ['release-rollout.changed'], everyMs: 1000 }
