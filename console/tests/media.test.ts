@@ -194,6 +194,28 @@ test('the virtual controller sends what is said to it @phone', async ({ page, ga
   expect(await gateway.commands('agent_prompt')).toMatchObject([{ deviceId: expect.stringMatching(/^dev_/) }])
 })
 
+test('the virtual controller records for a saved action, and asks before it sends @phone', async ({ page, gateway, open }) => {
+  await open('/controller')
+  await button(page, 'Switch it on').click()
+  const device = async () => (await gateway.call('GET', '/v1/devices')).devices[0]
+  await expect.poll(async () => (await device())?.voiceAutoSend.enabled).toBe(true)
+  const path = `/v1/devices/${(await device()).id}`
+  await gateway.call('PUT', `${path}/voice-auto-send`, { enabled: false })
+  const notes = await gateway.launch('Notes', 'Take notes')
+  const dictate = { label: 'Dictate', type: 'media', payload: { mediaKind: 'audio' }, targetMode: 'fixed', ...notes }
+  const { action } = await gateway.call('POST', '/v1/actions', dictate)
+  await gateway.call('PUT', `${path}/controls`, { items: [{ actionId: action.id }] })
+  const controller = page.getByRole('group', { name: 'Controller' })
+  await button(controller, 'OK').click()
+  await expect(controller).toContainText('Dictate')
+  await button(controller, 'OK').click()
+  await speak(page)
+  await expect(controller).toContainText('Send this?')
+  await button(controller, 'Down').click()
+  await button(controller, 'OK').click()
+  await expect.poll(() => gateway.said('user', notes)).toEqual(['Take notes', 'Fix the bug in main.go'])
+})
+
 async function addDevice(gateway, autoSend) {
   const { device, secret } = await gateway.call('POST', '/v1/devices', { label: 'Desk' })
   await gateway.call('PUT', `/v1/devices/${device.id}/config`, gateway.place)
@@ -228,6 +250,20 @@ test('a phone records for a controller that has no microphone @phone', async ({ 
 
 test.describe('with review', () => {
   test.use({ review: true })
+
+  test('the virtual controller follows its speech through the review @phone', async ({ page, gateway, open }) => {
+    await open('/controller')
+    await button(page, 'Switch it on').click()
+    await expect.poll(async () => (await gateway.call('GET', '/v1/devices')).devices[0]?.voiceAutoSend.enabled).toBe(true)
+    await speak(page)
+    const controller = page.getByRole('group', { name: 'Controller' })
+    await expect(controller).toContainText('Needs review')
+    const other = await page.context().newPage()
+    await other.goto(`${new URL(page.url()).origin}/#/media`)
+    await other.getByRole('link', { name: 'Fix the bug' }).click()
+    await button(other, 'Accept').click()
+    await expect(controller).toContainText('Sent: Fix the bug in main.go')
+  })
 
   test("a controller's speech is reviewed in the library, and deleted there", async ({ page, gateway, open }) => {
     await open('/settings?view=privacy')

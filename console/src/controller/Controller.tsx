@@ -8,21 +8,29 @@ import { field } from '../lib/form'
 import { LevelMeter } from '../media/LevelMeter'
 import { Button } from '../ui/Button'
 import { QRCode } from '../ui/QRCode'
-import { deviceApi, usePoll, useWrite, type Identity } from './deviceApi'
+import { deviceApi, usePoll, type Identity } from './deviceApi'
 import { useVoice } from './useVoice'
-import { blockerView, confirmView, menuView, phoneView, pickerView, replyView, type Option, type View } from './views'
+import { useWrite } from './useWrite'
+import { blockerView, confirmView, menuView, noticeView, phoneView, pickerView, replyView, transcriptView, type View } from './views'
 
 const shownOptions = 4
 
-export function Controller({ identity, onRevoked }: { identity: Identity; onRevoked: () => void }): ReactNode {
+/** It was revoked or handed on. */
+const lostCodes = ['invalid_device_credentials', 'device_transfer_pending', 'device_unclaimed']
+
+export function Controller({ identity, onLost }: { identity: Identity; onLost: () => void }): ReactNode {
   const device = useMemo(() => deviceApi(identity), [identity])
   const [screen, setScreen] = useState('reply')
   const [page, setPage] = useState(0)
   const [cursor, setCursor] = useState({ key: '', at: 0 })
-  const [confirming, setConfirming] = useState<{ key: string; option: Option }>()
+  const [opened, setOpened] = useState<{ over: string; view: View }>()
+  const [recordsFor, setRecordsFor] = useState<string>()
   const [putOff, setPutOff] = useState('')
-  const { write, note } = useWrite()
-  const voice = useVoice(device)
+  const { write, note, clearNote } = useWrite(device)
+  const voice = useVoice(device, () => {
+    clearNote()
+    setScreen('reply')
+  })
   const handoff = useMutation({
     mutationFn: () => reply(device.POST('/v1/device/companion-handoffs', { body: { action: 'record_audio' } })),
   })
@@ -32,20 +40,30 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
   )
   const config = usePoll(['config'], 10_000, () => device.GET('/v1/device/config')).data?.config
   const waiting = usePoll(['approvals'], 1500, () => device.GET('/v1/device/approvals'))
-  const output = usePoll(['output', config?.threadId, page], config?.threadId ? 1500 : null, () =>
+  const output = usePoll(['output', config?.threadId, page], config?.threadId ? 2000 : null, () =>
     device.GET('/v1/device/thread-output', { params: { query: { page: String(page) } } }),
   ).data
+  const controls = usePoll(['controls'], 30_000, () => device.GET('/v1/device/controls'))
+  const layout = controls.data
+  usePoll(
+    ['controls-ack', layout?.revision],
+    layout ? 30_000 : null,
+    () => device.POST('/v1/device/controls/ack', { body: { revision: layout?.revision ?? 0, appliedCount: layout?.controls.length } }),
+    () => true,
+  )
   const threads = usePoll(['threads', config?.environmentId], screen === 'threads' ? 30_000 : null, () => device.GET('/v1/device/threads'))
   const machines = usePoll(['machines'], screen === 'machines' ? 30_000 : null, () => device.GET('/v1/device/environments'))
-  const revoked = hasCode(waiting.error, 'invalid_device_credentials')
+  const lost = lostCodes.some((code) => hasCode(waiting.error, code))
   useEffect(() => {
-    if (revoked) onRevoked()
-  }, [revoked, onRevoked])
+    if (lost) onLost()
+  }, [lost, onLost])
 
   const blocker = blockerView(device, waiting.data)
   function choose(): View {
-    if (blocker && blocker.key !== putOff) return confirming?.key === blocker.key ? confirmView(blocker, confirming.option) : blocker
-    if (screen === 'menu') return menuView(device, config)
+    if (blocker && blocker.key !== putOff) return blocker
+    if (voice.job?.milestone === 'ready') return transcriptView(device, voice.job, recordsFor)
+    if (screen === 'speak') return noticeView('Speak', 'Hold the microphone key.')
+    if (screen === 'menu') return menuView(device, layout, config)
     if (screen === 'phone') return phoneView(handoff.data, handoff.error)
     if (screen === 'threads') {
       const options = threads.data?.threads.map(({ id, title }) => ({
@@ -62,7 +80,8 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
     }))
     return pickerView('Machines', options, machines.error)
   }
-  const view = choose()
+  const under = choose()
+  const view = opened?.over === under.key ? opened.view : under
   // A request starts with nothing chosen, so that a press meant for the screen before it allows nothing.
   const at = cursor.key === view.key ? cursor.at : view === blocker ? -1 : 0
 
@@ -73,13 +92,18 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
 
   function ok(): void {
     const option = view.options[at]
-    if (view.key === 'reply') return setScreen('menu')
+    if (view.key === 'reply') {
+      void controls.refetch()
+      return setScreen('menu')
+    }
     if (!option) return
-    if (option.risky) return setConfirming({ key: view.key, option })
-    if (option.write) write(option.write)
+    const opens = option.risky ? confirmView(view, option) : option.opens
+    if (opens) return setOpened({ over: under.key, view: opens })
+    if (option.write) write(`${view.key} ${at}`, option.write)
     if (option.then === 'phone') handoff.mutate()
     voice.clearNote()
-    setConfirming(undefined)
+    setRecordsFor(option.recordsFor)
+    setOpened(undefined)
     setCursor({ key: '', at: 0 })
     setPage(0)
     setScreen(option.then ?? 'reply')
@@ -87,7 +111,10 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
 
   function back(): void {
     setPutOff(view === blocker ? blocker.key : '')
-    setConfirming(undefined)
+    if (view.key === voice.job?.jobId) voice.clearNote()
+    setRecordsFor(undefined)
+    setOpened(undefined)
+    setCursor({ key: '', at: 0 })
     setScreen('reply')
   }
 
@@ -153,7 +180,7 @@ export function Controller({ identity, onRevoked }: { identity: Identity; onRevo
           event.preventDefault()
           const form = event.currentTarget
           const intent = { type: 'agent_prompt', text: field(new FormData(form), 'text') }
-          write((clientRequestId) =>
+          write(intent.text, (clientRequestId) =>
             device.POST('/v1/device/intents', { body: { clientRequestId, intent } }).then((sent) => (form.reset(), sent)),
           )
           setPage(0)

@@ -39,7 +39,7 @@ export default function ControllerScreen(): ReactNode {
     <Page title="Virtual controller" back="/more">
       {identity ? (
         <>
-          <Controller identity={identity} onRevoked={forget} />
+          <Controller identity={identity} onLost={forget} />
           <p className="controller-prompt small muted">
             This is a real device, with a credential of its own and only the device API. Its prompts switch a thread to Ask first. Revoke it
             under <Link to="/devices">Devices</Link>.

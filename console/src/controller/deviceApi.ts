@@ -1,10 +1,8 @@
 // The virtual controller's side of the device API. It sends the device's own credential, never the owner's.
-import { useMutation, useQuery, type UseQueryResult } from '@tanstack/react-query'
+import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import createClient, { type Client } from 'openapi-fetch'
-import { clientOptions, reply, retryPassing } from '../api/client'
-import { refreshQueries } from '../api/queryClient'
+import { ApiError, clientOptions, reply } from '../api/client'
 import type { paths } from '../api/schema'
-import { newRequestId } from '../lib/requestId'
 
 export interface Identity {
   id: string
@@ -16,7 +14,9 @@ export type DeviceApi = Client<paths>
 export const deviceApi = ({ id, secret }: Identity): DeviceApi =>
   createClient<paths>({ ...clientOptions, headers: { ...clientOptions.headers, 'x-device-id': id, 'x-device-secret': secret } })
 
-/** A device hears none of the owner's events, so it polls. It may read 120 times a minute. */
+export const isRefusal = (error: Error | null): error is ApiError => error instanceof ApiError && !error.passing
+
+/** A device hears none of the owner's events, so it polls. It may read 120 times a minute. A refusal also ends a poll with until. */
 export function usePoll<T>(
   key: unknown[],
   everyMs: number | null,
@@ -27,23 +27,12 @@ export function usePoll<T>(
     queryKey: ['controller', ...key],
     queryFn: () => reply(read()),
     enabled: everyMs !== null,
-    refetchInterval: ({ state: { data } }) => (data && until?.(data) ? false : (everyMs ?? false)),
+    refetchInterval: ({ state: { data, error } }) => {
+      const ended = until && (isRefusal(error) || (data && until(data)))
+      return ended ? false : (everyMs ?? false)
+    },
     gcTime: 0,
     retry: false,
     meta: { events: [] },
   })
-}
-
-export type Write = (clientRequestId: string) => Promise<{ data?: object }>
-
-/** Makes one write at a time, and says in a few words how it went. */
-export function useWrite(): { write: (call: Write) => void; note: string } {
-  const { mutate, data, error, isPending } = useMutation({
-    mutationFn: ({ call, id }: { call: Write; id: string }) => reply(call(id)),
-    retry: retryPassing,
-    onSettled: () => refreshQueries('controller'),
-    meta: { showsOwnError: true },
-  })
-  const accepted = data && 'command' in data ? ('policy' in data ? 'Held for approval' : 'The gateway has it') : ''
-  return { write: (call) => isPending || mutate({ call, id: newRequestId() }), note: isPending ? 'Sending…' : (error?.message ?? accepted) }
 }

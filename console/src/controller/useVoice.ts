@@ -1,8 +1,9 @@
 import { useMutation } from '@tanstack/react-query'
 import { reply, retryPassing } from '../api/client'
+import type { MediaJobStatus } from '../api/schema'
 import { newRequestId } from '../lib/requestId'
 import { useTalk, type Talk } from '../media/useTalk'
-import { usePoll, type DeviceApi } from './deviceApi'
+import { isRefusal, usePoll, type DeviceApi } from './deviceApi'
 
 function asDataURL(file: File): Promise<string> {
   return new Promise((resolve) => {
@@ -12,8 +13,14 @@ function asDataURL(file: File): Promise<string> {
   })
 }
 
+interface Voice extends Talk {
+  job: MediaJobStatus | undefined
+  note: string | undefined
+  clearNote: () => void
+}
+
 /** Push-to-talk as a controller does it: upload, then follow the job while the gateway transcribes and sends. */
-export function useVoice(device: DeviceApi): Talk & { note: string | undefined; clearNote: () => void } {
+export function useVoice(device: DeviceApi, onRecorded: () => void): Voice {
   const { mutate, data, error, isPending, reset } = useMutation({
     retry: retryPassing,
     mutationFn: async ({ recording, clientRequestId }: { recording: File; clientRequestId: string }) =>
@@ -29,11 +36,16 @@ export function useVoice(device: DeviceApi): Talk & { note: string | undefined; 
     ['job', jobId],
     jobId ? 2000 : null,
     () => device.GET('/v1/device/media/jobs/{jobId}', { params: { path: { jobId } } }),
-    ({ job }) => job.done,
+    // One that waits for a review or a hold is decided elsewhere.
+    ({ job }) => job.milestone === 'sent' || job.milestone === 'failed',
   )
-  const job = followed.data?.job ?? data?.job
+  const job = isRefusal(followed.error) ? undefined : (followed.data?.job ?? data?.job ?? undefined)
   const note = isPending
     ? 'Uploading'
     : (error?.message ?? (job ? [job.label, job.error ?? job.transcript].filter(Boolean).join(': ') : undefined))
-  return { ...useTalk((recording) => mutate({ recording, clientRequestId: newRequestId() })), note, clearNote: reset }
+  const talk = useTalk((recording) => {
+    onRecorded()
+    mutate({ recording, clientRequestId: newRequestId() })
+  })
+  return { ...talk, job, note, clearNote: reset }
 }

@@ -1,7 +1,8 @@
 // What the controller's screen shows. Each view is a few lines and a list to choose from.
-import type { DeviceApprovals, NewHandoffReply, ThreadOutput } from '../api/schema'
+import type { ControlRow, DeviceApprovals, MediaJobStatus, NewHandoffReply, ScreenControls, ThreadOutput } from '../api/schema'
 import { revealed } from '../lib/text'
-import type { DeviceApi, Write } from './deviceApi'
+import type { DeviceApi } from './deviceApi'
+import type { Write } from './useWrite'
 
 export interface Option {
   label: string
@@ -10,6 +11,10 @@ export interface Option {
   then?: string
   /** It is asked a second time. */
   risky?: boolean
+  /** Shown over the present view, in place of a write. */
+  opens?: View
+  /** The saved action that the next recording is for. */
+  recordsFor?: string
 }
 
 export interface View {
@@ -98,23 +103,67 @@ export function confirmView({ key, lines }: View, { label, write }: Option): Vie
 export function replyView(output: ThreadOutput | undefined): View {
   if (!output) return { key: 'reply', title: 'Agent Controller', lines: ['No thread is chosen.', 'Press OK for the menu.'], options: [] }
   const { lines, page, pageCount, state } = output.response
+  // The latest reply may be an earlier turn's.
+  if (output.thread.status === 'error') {
+    return {
+      key: 'reply',
+      title: output.thread.title,
+      corner: output.stale ? 'away' : 'failed',
+      lines: ['The last turn failed.'],
+      options: [],
+    }
+  }
   const corner = output.stale ? 'away' : state === 'streaming' || state === 'waiting' ? 'working' : `${page + 1}/${pageCount}`
   return { key: 'reply', title: output.thread.title, corner, lines, options: [] }
 }
 
-export function menuView(device: DeviceApi, config: { defaultPrompt: string; shellCommand: string } | undefined): View {
-  const intend = (intent: { type: string; text?: string; command?: string; action?: string }): Write => {
-    return (clientRequestId) => device.POST('/v1/device/intents', { body: { clientRequestId, intent } })
-  }
+function intend(
+  device: DeviceApi,
+  intent: { type: string; text?: string; command?: string; action?: string; mediaUploadId?: string },
+): Write {
+  return (clientRequestId) => device.POST('/v1/device/intents', { body: { clientRequestId, intent } })
+}
+
+function run(device: DeviceApi, actionId: string, mediaUploadId?: string): Write {
+  return (clientRequestId) =>
+    device.POST('/v1/device/actions/{actionId}/run', { params: { path: { actionId } }, body: { clientRequestId, mediaUploadId } })
+}
+
+export const noticeView = (title: string, line: string): View => ({ key: 'notice', title, lines: [line], options: [{ label: 'Close' }] })
+
+function controlOption(device: DeviceApi, { id, label, kind, actionId = '', enabled, reason }: ControlRow): Option {
+  if (!enabled) return { label: `${label} (off)`, opens: noticeView(label, reason ?? 'This controller cannot run it.') }
+  if (kind === 'status') return { label }
+  if (kind === 'reset') return { label, opens: noticeView(label, 'Revoke this controller under Devices, and switch it on again.') }
+  if (kind === 'capture_audio') return { label, then: 'speak', recordsFor: actionId }
+  const options = [{ label: 'No, go back' }, { label: 'Yes, run it', write: run(device, actionId) }]
+  return { label, opens: { key: 'run ' + id, title: label, lines: ['Run this?', reason ?? ''], options } }
+}
+
+/** The layout that the owner has saved, or else what the config has. */
+export function menuView(
+  device: DeviceApi,
+  layout: ScreenControls | undefined,
+  config: { defaultPrompt: string; shellCommand: string } | undefined,
+): View {
+  const controls = layout?.controls.map((control) => controlOption(device, control)) ?? [
+    { label: 'Send the usual prompt', write: intend(device, { type: 'agent_prompt', text: config?.defaultPrompt }) },
+    { label: `Run ${config?.shellCommand}`, write: intend(device, { type: 'shell_input', command: config?.shellCommand }) },
+  ]
   const options = [
-    { label: 'Send the usual prompt', write: intend({ type: 'agent_prompt', text: config?.defaultPrompt }) },
-    { label: `Run ${config?.shellCommand}`, write: intend({ type: 'shell_input', command: config?.shellCommand }) },
-    { label: 'Interrupt', write: intend({ type: 'session_control', action: 'interrupt' }) },
+    ...controls,
+    { label: 'Interrupt', write: intend(device, { type: 'session_control', action: 'interrupt' }) },
     { label: 'Speak through a phone', then: 'phone' },
     { label: 'Choose a thread', then: 'threads' },
     { label: 'Choose a machine', then: 'machines' },
   ]
-  return { key: 'menu', title: 'Menu', lines: [], options }
+  return { key: `menu ${layout?.revision}`, title: 'Menu', lines: [], options }
+}
+
+/** Speech that the gateway does not send by itself. */
+export function transcriptView(device: DeviceApi, { jobId, mediaId, transcript }: MediaJobStatus, actionId: string | undefined): View {
+  const write = actionId ? run(device, actionId, mediaId) : intend(device, { type: 'audio_prompt', mediaUploadId: mediaId })
+  return { key: jobId, title: 'Send this?', lines: [transcript ?? ''], options: [{ label: 'No' }, { label: 'Send', write }] }
 }
 
 export function phoneView(made: NewHandoffReply | undefined, error: Error | null): View {
