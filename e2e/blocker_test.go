@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -95,6 +96,22 @@ func TestAnInterruptSettlesWhatIsOpenFirst(t *testing.T) {
 			until(t, "the card has gone", l.nothingWaits)
 		}
 		assert.True(t, l.owner.awaitStatus(l.desk.submit(control("interrupt")), "completed").get("command.result.alreadyStopped").Bool())
+	})
+}
+
+func TestAStopWaitsForALaptopThatIsOff(t *testing.T) {
+	onBothProtocols(t, func(t *testing.T, version int) {
+		l := newWorld(t).addLaptop(version)
+		slow := l.desk.submit(prompt("APPROVE"))
+		l.awaitCard("providerApprovals")
+		l.switchOff()
+		l.clock.Advance(2 * time.Minute)
+		stop, later := l.desk.submit(control("stop")), l.desk.submit(prompt("after the stop"), patiently)
+		l.clock.Advance(time.Hour)
+		l.startConnector()
+		l.owner.awaitStatus(stop, "completed")
+		l.owner.awaitStatus(slow, "cancelled")
+		l.owner.awaitStatus(later, "completed")
 	})
 }
 

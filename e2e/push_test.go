@@ -33,7 +33,7 @@ func TestAnApprovalThatNobodyWatchesIsOneNotificationAndOnePush(t *testing.T) {
 		id := raised.Get("id").String()
 		assert.JSONEq(t, `{"title":"An agent needs approval","body":"It is waiting for your decision.","tag":"agent-controller-`+id+
 			`","url":"/#activity?view=notifications&notification=`+id+`"}`, phone.decrypt(message).Raw)
-		assert.Equal(t, []string{"300", "high"}, []string{message.header.Get("TTL"), message.header.Get("Urgency")})
+		assert.Equal(t, []string{"86400", "high"}, []string{message.header.Get("TTL"), message.header.Get("Urgency")})
 		claims := phone.claims(message, l.owner.get("/v1/push/config").text("publicKey"))
 		assert.JSONEq(t, `["`+phone.url+`","mailto:ops@example.com"]`, claims.Get("[aud,sub]").Raw)
 

@@ -426,3 +426,33 @@ func TestAnEditThatFailsKeepsALongPrompt(t *testing.T) {
 	s.owner.put(s.path, object{"label": "Renamed"}).is(500)
 	assert.Equal(t, long, s.field("prompt"))
 }
+
+func TestOnlySigningOneselfOutSparesASchedule(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	scheduleOf := func(browser caller) timetable {
+		return timetable{l, "/v1/schedules/" + browser.post("/v1/schedules", scheduleBody(l.id, nil)).is(201).text("schedule.id")}
+	}
+	lost, stolen, own := l.owner.newSession(), l.owner.newSession(), l.owner.newSession()
+	revoked, spared := []timetable{scheduleOf(lost), scheduleOf(stolen)}, scheduleOf(own)
+	stolen.remove("/v1/session").is(200)
+	own.remove("/v1/session").is(200)
+	l.owner.remove("/v1/tokens/" + lost.id).is(200)
+	l.owner.remove("/v1/tokens/" + stolen.id).is(200)
+
+	l.beAwakeAt(spared.next())
+	spared.awaitRuns("completed")
+	for _, theirs := range revoked {
+		until(t, "its schedule has stopped", func() bool { return theirs.field("disabledReason") == "author_revoked" })
+		assert.Empty(t, theirs.runs().texts("runs"))
+	}
+}
+
+func TestAOneTimeScheduleIsNotResumedAfterItsTime(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	once := l.addSchedule(object{"cron": "", "at": l.clock.Now().Add(time.Minute)})
+	l.owner.put(once.path, object{"enabled": false}).is(200)
+	l.clock.Advance(2 * time.Minute)
+	l.owner.put(once.path, object{"enabled": true}).fails(409, "schedule_over")
+	assert.Equal(t, "false", once.field("enabled"))
+}

@@ -87,6 +87,24 @@ func TestPromptsWaitTheirTurnAndCanBeWithdrawn(t *testing.T) {
 	})
 }
 
+func TestAnInterruptThatNamesItsTurnEndsNoOther(t *testing.T) {
+	onEach(t, func(t *testing.T, l *laptop) {
+		th, first := l.launch(l.runs("touch a.txt"))
+		l.card()
+		th.shows("latestTurn.state", "running")
+		interrupt := object{"type": "session_control", "action": "interrupt", "turnId": th.read().Get("latestTurn.turnId").Str}
+		th.intend(interrupt).reaches("completed")
+		first.reaches("cancelled")
+		l.awaitNoCard()
+
+		second := th.send(l.runs("touch b.txt"))
+		card := l.card()
+		assert.True(t, th.intend(interrupt).reaches("completed").Get("alreadyStopped").Bool())
+		th.decide(card, "accept")
+		second.reaches("completed")
+	})
+}
+
 func TestAnInterruptEndsOneTurnAndAStopAll(t *testing.T) {
 	onEach(t, func(t *testing.T, l *laptop) {
 		th, interrupted := l.launch(l.runs("touch a.txt"))

@@ -84,6 +84,7 @@ type Token struct {
 	LastUsedAt wire.Time `json:"lastUsedAt" nullable:"true"`
 	ExpiresAt  wire.Time `json:"expiresAt" nullable:"true" doc:"When a session lapses, unless it is used before. Null for an API token."`
 	CreatedAt  wire.Time `json:"createdAt"`
+	SignedOut  bool      `json:"signedOut,omitempty" doc:"A session that only its own holder has revoked. Its schedules go on."`
 	DeviceID   string    `json:"deviceId,omitempty" doc:"The device that is revoked with it."`
 }
 
@@ -106,6 +107,9 @@ func (t *Token) Use(now wire.Time) {
 		t.ExpiresAt = now.Plus(sessionIdle)
 	}
 }
+
+// Disowned reports a token that must not live on in what it left. Signing oneself out takes nothing back.
+func (t Token) Disowned() bool { return !t.RevokedAt.IsZero() && !t.SignedOut }
 
 // Live reports whether the token still lets its holder in.
 func (t Token) Live(now wire.Time) bool { return t.RevokedAt.IsZero() && !t.ExpiresAt.Reached(now) }

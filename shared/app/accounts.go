@@ -58,10 +58,14 @@ func (a *App) Tokens(ctx context.Context, userID string, page PageRequest) (Page
 // RevokeToken kills a token, the holds that it raised, and what its browser had been given. A repeat changes nothing.
 func (a *App) RevokeToken(ctx context.Context, by audit.Actor, id string) (token account.Token, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		if token, err = tokens.owned(ctx, tx, by.UserID, id); err != nil || !token.RevokedAt.IsZero() {
+		token, err = tokens.owned(ctx, tx, by.UserID, id)
+		signsOut := token.Kind == account.Session && string(by.ID) == id
+		if err != nil || token.Disowned() || (token.SignedOut && signsOut) {
 			return err
 		}
-		token.RevokedAt = now
+		if token.SignedOut = signsOut; token.RevokedAt.IsZero() {
+			token.RevokedAt = now
+		}
 		tx.Put(token, audit.New(by, "token.revoked", id, nil, now))
 		a.cleanUpAfter(tx, work.NewCleanup(work.AfterCredential, by.UserID, id, now))
 		return cmp.Or(a.revokeDeviceOf(ctx, tx, by, token, now), endPushesOf(ctx, tx, token, now))

@@ -19,6 +19,9 @@ const payloadLinkLife = 15 * time.Minute
 
 // run takes a command that policy allows to its next status.
 func (a *App) run(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
+	if c.Intent.Method() == protocol.MethodStop {
+		c.WaitSeconds = cmp.Or(c.WaitSeconds, int(command.MaxDeliverWithin.Seconds()))
+	}
 	patient := c.WaitSeconds > 0 || c.Intent.Unblocks()
 	host, err := a.onHostOfCommand(ctx, env, *c)
 	if err != nil {

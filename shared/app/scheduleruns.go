@@ -59,14 +59,13 @@ func (a *App) tendSchedule(ctx context.Context, s schedule.Schedule) error {
 // advanceSchedule either stores what needs no command, or returns the run to send and stores nothing.
 func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Schedule, now wire.Time) (*schedule.Run, error) {
 	env, _, envErr := environments.find(ctx, tx, s.EnvironmentID)
-	author, byToken, authorErr := tokens.find(ctx, a.Table, string(s.Author.ID))
+	author, _, authorErr := tokens.find(ctx, a.Table, string(s.Author.ID))
 	next, err := s.Calendar()
 	working, jobsErr := a.hasOpenJob(ctx, *s)
 	if err := cmp.Or(envErr, authorErr, jobsErr, err); err != nil || !s.Enabled {
 		return nil, err
 	}
-	// Signing out of a browser takes nothing back, but a revoked token must not live on in what it left.
-	if revoked := byToken && author.Kind != account.Session && !author.Live(now); revoked || env.Archived() {
+	if author.Disowned() || env.Archived() {
 		s.Disable(map[bool]wire.String{true: schedule.EnvironmentRemoved, false: schedule.AuthorRevoked}[env.Archived()])
 		a.putSchedule(tx, s, "updated")
 		tx.Put(audit.New(audit.Gateway(s.UserID), "schedule.disabled", s.ID, map[string]any{"reason": s.DisabledReason}, now))

@@ -70,6 +70,9 @@ func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 			return err
 		}
 		s.Enabled, s.DisabledReason, s.NextRunAt, s.CatchUpFor = true, "", next(now), wire.Time{}
+		if s.NextRunAt.IsZero() {
+			return fault.New(fault.Conflict, "schedule_over", "This schedule's time has passed, so it would never run. Give it a new time, or run it now.")
+		}
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type IntentRequest struct {
 	EnvironmentID        wire.String         `json:"environmentId,omitempty" doc:"Required of owners. A device's config supplies the default."`
 	ThreadID             wire.String         `json:"threadId,omitempty" doc:"Required except for status. A device's config supplies the default."`
 	Intent               command.IntentInput `json:"intent"`
-	DeliverWithinSeconds *int                `json:"deliverWithinSeconds,omitempty" doc:"Wait this long, up to 86400, for an absent machine. Without it the deadline is 60 s."`
+	DeliverWithinSeconds *int                `json:"deliverWithinSeconds,omitempty" doc:"Wait this long, up to 86400, for an absent machine. Without it the deadline is 60 s, or for a stop 24 hours."`
 	RuntimeMode          wire.String         `json:"runtimeMode,omitempty" doc:"approval-required (the default) sets the thread's mode before a prompt; keep leaves it alone."`
 	Steer                bool                `json:"steer,omitempty" doc:"Join the running turn where its agent can, instead of queueing behind it. A turn in a more permissive mode also needs runtimeMode keep."`
 	FollowUpInstruction  wire.String         `json:"followUpInstruction,omitempty" doc:"Devices only: text to add to a prompt."`

@@ -171,7 +171,7 @@ func (c Command) Payload() protocol.Payload {
 	intent := c.Intent
 	if intent.Method() != protocol.MethodPrompt {
 		return protocol.Payload{
-			RequestID: intent.RequestID, Decision: intent.Decision, Message: intent.Message, Answers: c.ResolvedAnswers,
+			TurnID: intent.TurnID, RequestID: intent.RequestID, Decision: intent.Decision, Message: intent.Message, Answers: c.ResolvedAnswers,
 			TerminalID: intent.TerminalID, Data: intent.Data, Cwd: intent.Cwd, Thread: c.NewThread, Settings: intent.Settings,
 		}
 	}

@@ -64,6 +64,7 @@ type IntentInput struct {
 	Data       string         `json:"data,omitempty" doc:"terminal_input: passed byte for byte"`
 	Cwd        wire.String    `json:"cwd,omitempty" doc:"terminal_input: opens the terminal here first"`
 	Action     wire.String    `json:"action,omitempty" doc:"session_control: continue, stop or interrupt"`
+	TurnID     wire.String    `json:"turnId,omitempty" doc:"session_control: the running turn that an interrupt is meant for. It then ends no other."`
 	RequestID  wire.String    `json:"requestId,omitempty" doc:"approval_response, user_input_response"`
 	Decision   wire.String    `json:"decision,omitempty" doc:"approval_response: accept, acceptForSession, decline or cancel"`
 	Message    wire.String    `json:"message,omitempty" doc:"approval_response: a note for the agent, with a decline where the approval has takesMessage. At most 4,000 characters."`
@@ -85,6 +86,7 @@ type Intent struct {
 	Data              string         `json:"data,omitempty"`
 	Cwd               string         `json:"cwd,omitempty"`
 	Action            string         `json:"action,omitempty"`
+	TurnID            string         `json:"turnId,omitempty"`
 	RequestID         string         `json:"requestId,omitempty"`
 	Decision          string         `json:"decision,omitempty"`
 	RequestedDecision string         `json:"requestedDecision,omitempty"`
@@ -125,6 +127,8 @@ func (in IntentInput) normalize(kind string) (intent Intent, err error) {
 	case TypeSession:
 		if intent.Action = strings.ToLower(string(in.Action)); !slices.Contains([]string{"continue", "stop", "interrupt"}, intent.Action) {
 			err = fault.Field("action", "must be continue, stop or interrupt")
+		} else if intent.Action == "interrupt" {
+			intent.TurnID, err = string(in.TurnID), wire.Limit("turnId", string(in.TurnID), maxRequestID)
 		}
 	case TypeApproval:
 		return in.approval()

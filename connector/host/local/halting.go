@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,7 +30,7 @@ func (t *thread) currentTurn() string {
 	}
 }
 
-// interrupt ends the turn that it first found, and no later one.
+// interrupt ends the turn that it names or first found, and no later one.
 func (k *task) interrupt(ctx context.Context, t *thread) (protocol.Outcome, error) {
 	if _, err := k.OtherPrompts(); err != nil {
 		return protocol.Outcome{}, err
@@ -45,7 +46,7 @@ func (k *task) interrupt(ctx context.Context, t *thread) (protocol.Outcome, erro
 		t.mu.Unlock()
 	}
 	outcome := host.Completed()
-	if outcome.AlreadyStopped = turnID == ""; outcome.AlreadyStopped {
+	if outcome.AlreadyStopped = turnID == "" || cmp.Or(k.Payload.TurnID, turnID) != turnID; outcome.AlreadyStopped {
 		return outcome, nil
 	}
 	err = k.locked(t, func(notes *host.Notes) { notes.TurnID = turnID }, func() error {

@@ -209,7 +209,7 @@ func (d *detail1) view() View {
 	}
 	working := d.working()
 	if working {
-		view.Blockers, view.verb = d.blockers(), d.verb()
+		view.Blockers, view.verb, view.runningTurnID = d.blockers(), d.verb(), d.session.ActiveTurnID
 	}
 	view.newest, view.work, view.resolved = lastOf("assistant", d.messages), host.Summarise(d.tasks()), map[string]bool{}
 	for _, a := range d.activities {

@@ -175,7 +175,7 @@ func (d *detail2) view() View {
 		case run.Status == "queued":
 			view.queuedRuns[run.UserMessageID] = run.ID
 		case runLives(run.Status):
-			view.Busy, view.activeRunID = true, run.ID
+			view.Busy, view.activeRunID, view.runningTurnID = true, run.ID, run.ID
 		}
 	}
 	view.latestOrigin = origin(d.Messages, func(m message) bool {

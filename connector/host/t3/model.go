@@ -83,6 +83,8 @@ type View struct {
 	latestOrigin string
 	latestReply  *protocol.Reply
 	activeRunID  string
+	// runningTurnID is empty unless T3 has named the turn that runs.
+	runningTurnID string
 	// queuedRuns maps the message of each waiting prompt to its run.
 	queuedRuns map[string]string
 }

@@ -1,6 +1,7 @@
 package t3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -120,6 +121,11 @@ func (t *task) halt(ctx context.Context, session *Session, begun bool) (protocol
 	view, err := session.Look(ctx, t.ThreadID)
 	if err != nil {
 		return protocol.Outcome{}, err
+	}
+	if meant := t.Payload.TurnID; meant != "" && cmp.Or(view.runningTurnID, meant) != meant {
+		outcome := host.Completed()
+		outcome.AlreadyStopped = !begun
+		return outcome, nil
 	}
 	outcome, err := verdict(t.Begin(nil, func() error {
 		if view.Busy && !view.TakesQueue {

@@ -34,6 +34,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
   const agents = useHarnesses(place.environmentId).data?.harnesses ?? []
   const steers = thread?.capabilities?.steer ?? true
   const running = thread !== undefined && isRunning(thread) && !away
+  const runningTurnId = thread?.latestTurn?.state === 'running' ? thread.latestTurn.turnId : ''
   const commands = useThreadCommands(place).data
   const schedule = useOwningSchedule(place.threadId)
   const interrupt = useOrder()
@@ -73,7 +74,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
             variant="quiet"
             icon={CircleStop}
             busy={interrupt.underWay}
-            onClick={() => interrupt.give(control(place, 'interrupt'))}
+            onClick={() => interrupt.give(control(place, 'interrupt', runningTurnId))}
           >
             Interrupt
           </Button>

@@ -16,8 +16,8 @@ export function useWithdraw(): UseMutationResult<Submitted, Error, string> {
   })
 }
 
-/** Interrupt ends the turn. Stop also ends the agent's session, and cancels what is queued. */
-export function control(place: ThreadPlace, action: 'interrupt' | 'stop'): (clientRequestId: string) => Promise<Submitted> {
+/** Interrupt ends the turn, and with its id no other. Stop also ends the agent's session, and cancels what is queued. */
+export function control(place: ThreadPlace, action: 'interrupt' | 'stop', turnId = ''): (clientRequestId: string) => Promise<Submitted> {
   return (clientRequestId) =>
-    reply(api.POST('/v1/intents', { body: { ...place, clientRequestId, intent: { type: 'session_control', action } } }))
+    reply(api.POST('/v1/intents', { body: { ...place, clientRequestId, intent: { type: 'session_control', action, turnId } } }))
 }

@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	ttlSeconds = 300
+	// ttlSeconds lets a phone that is off for hours still hear of an agent that waits.
+	ttlSeconds = 24 * 60 * 60
 	authBytes  = 16
 	// tokenLife is half that of the library's tokens. Apple refuses a sender who signs more than one an hour.
 	tokenLife = 6 * time.Hour
