@@ -6,10 +6,18 @@
 
 #include <esp_app_desc.h>
 #include <esp_system.h>
+#include <esp_task_wdt.h>
 #include <sodium.h>
 #include <stdlib.h>
 
-enum { ID_SIZE = 65 };
+// One step of the core may wait a minute, and then make several slow requests.
+enum { ID_SIZE = 65, HUNG_MS = 300000 };
+
+// Only a restart lets the boot loader go back from an update that hangs.
+static void start_watchdog(void) {
+  ESP_ERROR_CHECK(esp_task_wdt_reconfigure(&(esp_task_wdt_config_t){.timeout_ms = HUNG_MS, .trigger_panic = true}));
+  ESP_ERROR_CHECK(esp_task_wdt_add(NULL));
+}
 
 static void read_vitals(AcVitals *vitals) {
   fw_read_radio_vitals(vitals);
@@ -30,6 +38,7 @@ static bool has_identity(void) {
 }
 
 void app_main(void) {
+  start_watchdog();
   fw_open_storage();
   fw_start_events();
   fw_start_board();
@@ -52,6 +61,7 @@ void app_main(void) {
     fw_set_clock();
   }
   for (;;) {
+    esp_task_wdt_reset();
     ac_step();
   }
 }

@@ -3,9 +3,10 @@
 #include "form.h"
 
 #include <esp_http_server.h>
+#include <esp_task_wdt.h>
 #include <freertos/queue.h>
 
-enum { STACK_BYTES = 6144 };
+enum { STACK_BYTES = 6144, FORM_WAIT_MS = 10000 };
 
 static httpd_handle_t server;
 static QueueHandle_t forms;
@@ -77,7 +78,12 @@ void fw_open_portal(const FwNearby *nearby) {
   ESP_ERROR_CHECK(httpd_register_uri_handler(server, &(httpd_uri_t){.uri = "/", .method = HTTP_POST, .handler = take_form}));
 }
 
-void fw_await_form(FwNetwork *network) { xQueueReceive(forms, network, portMAX_DELAY); }
+// Waiting for a person is no hang.
+void fw_await_form(FwNetwork *network) {
+  do {
+    esp_task_wdt_reset();
+  } while (xQueueReceive(forms, network, pdMS_TO_TICKS(FORM_WAIT_MS)) != pdTRUE);
+}
 
 void fw_close_portal(void) {
   ESP_ERROR_CHECK(httpd_stop(server));

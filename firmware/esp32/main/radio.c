@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { JOIN_MS = 20000, RETRY_US = 2000000 };
-enum { WANTED = 1, ONLINE = 2, NOT_FOUND = 4, REFUSED = 8 };
+enum { WANTED = 1, ONLINE = 2, NOT_FOUND = 4, REFUSED = 8, OTHER_SECURITY = 16 };
 
 static EventGroupHandle_t status;
 static esp_timer_handle_t retry;
@@ -20,6 +20,19 @@ static void connect_if_wanted(void *unused) {
   }
 }
 
+static EventBits_t cause_of(const wifi_event_sta_disconnected_t *loss) {
+  switch (loss->reason) {
+  case WIFI_REASON_NO_AP_FOUND:
+  case WIFI_REASON_NO_AP_FOUND_IN_RSSI_THRESHOLD:
+    return NOT_FOUND;
+  case WIFI_REASON_NO_AP_FOUND_W_COMPATIBLE_SECURITY:
+  case WIFI_REASON_NO_AP_FOUND_IN_AUTHMODE_THRESHOLD:
+    return OTHER_SECURITY;
+  default:
+    return REFUSED;
+  }
+}
+
 static void on_event(void *unused, esp_event_base_t base, int32_t id, void *data) {
   (void)unused;
   (void)id;
@@ -27,9 +40,8 @@ static void on_event(void *unused, esp_event_base_t base, int32_t id, void *data
     xEventGroupSetBits(status, ONLINE);
     return;
   }
-  const wifi_event_sta_disconnected_t *loss = data;
   xEventGroupClearBits(status, ONLINE);
-  xEventGroupSetBits(status, loss->reason == WIFI_REASON_NO_AP_FOUND ? NOT_FOUND : REFUSED);
+  xEventGroupSetBits(status, cause_of(data));
   esp_timer_start_once(retry, RETRY_US);
 }
 
@@ -59,7 +71,7 @@ const char *fw_join(const FwNetwork *network) {
   if (esp_wifi_set_config(WIFI_IF_STA, &config) != ESP_OK) {
     return "Not usable";
   }
-  xEventGroupClearBits(status, ONLINE | NOT_FOUND | REFUSED);
+  xEventGroupClearBits(status, ONLINE | NOT_FOUND | REFUSED | OTHER_SECURITY);
   xEventGroupSetBits(status, WANTED);
   connect_if_wanted(NULL);
   EventBits_t seen = xEventGroupWaitBits(status, ONLINE, pdFALSE, pdTRUE, pdMS_TO_TICKS(JOIN_MS));
@@ -68,6 +80,9 @@ const char *fw_join(const FwNetwork *network) {
   }
   if (seen & REFUSED) {
     return "Bad password?";
+  }
+  if (seen & OTHER_SECURITY) {
+    return "Wrong security";
   }
   return seen & NOT_FOUND ? "Not found" : "No IP address";
 }
