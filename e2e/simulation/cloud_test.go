@@ -126,7 +126,7 @@ func eventOf(r *http.Request) events.APIGatewayV2HTTPRequest {
 	if r.Body != nil {
 		body, _ = io.ReadAll(r.Body) // it is in memory
 	}
-	event := events.APIGatewayV2HTTPRequest{RawPath: r.URL.EscapedPath(), RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{"host": "127.0.0.1"}}
+	event := events.APIGatewayV2HTTPRequest{RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{"host": "127.0.0.1"}}
 	event.RequestContext.DomainName = "127.0.0.1"
 	event.RequestContext.HTTP = events.APIGatewayV2HTTPRequestContextHTTPDescription{Method: r.Method, Path: r.URL.Path, SourceIP: "127.0.0.1"}
 	for name := range r.Header {

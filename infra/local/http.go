@@ -91,11 +91,11 @@ func (s *Server) invokeHTTP(ctx context.Context, function httpapi.Function, even
 	return response
 }
 
-// httpEvent builds API Gateway's payload, version 2.0.
+// httpEvent builds API Gateway's payload, version 2.0, whose rawPath is percent-decoded despite its name.
 func httpEvent(r *http.Request, route httpapi.Route) (event events.APIGatewayV2HTTPRequest, err error) {
 	sourceIP, _, _ := net.SplitHostPort(r.RemoteAddr)
 	event = events.APIGatewayV2HTTPRequest{
-		Version: "2.0", RouteKey: r.Pattern, RawPath: r.URL.EscapedPath(), RawQueryString: r.URL.RawQuery,
+		Version: "2.0", RouteKey: r.Pattern, RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery,
 		Headers: map[string]string{"host": r.Host},
 		RequestContext: events.APIGatewayV2HTTPRequestContext{
 			RouteKey: r.Pattern, Stage: "$default", DomainName: r.Host, TimeEpoch: time.Now().UnixMilli(),

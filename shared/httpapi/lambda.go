@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"runtime/debug"
 	"time"
 
@@ -80,6 +81,8 @@ func newCall(ctx context.Context, gateway *app.App, event events.APIGatewayV2HTT
 	// The library would split headers at commas, and copy the body, so it gets neither.
 	headers := event.Headers
 	event.Headers, event.Body = nil, ""
+	// API Gateway has decoded the path, and the library would decode it again.
+	event.RawPath = (&url.URL{Path: event.RawPath}).EscapedPath()
 	request, err := new(core.RequestAccessorV2).EventToRequest(event)
 	if err != nil {
 		return nil, err
