@@ -5,19 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/command"
-	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/schedule"
@@ -41,8 +37,9 @@ func sendCommand() *cobra.Command {
 	var f sendFlags
 	command := &cobra.Command{
 		Use: "send PROMPT", Short: "Send a prompt, and print the agent's reply", Args: cobra.MinimumNArgs(1),
-		Long: "Send a prompt, and print the agent's reply. Progress goes to standard error.\nA prompt of - is read from standard input.",
-		RunE: action(f.run),
+		Long:    "Send a prompt, and print the agent's reply. Progress goes to standard error.\nA - among the arguments stands for standard input.",
+		Example: `  go test ./... | agentctl send "explain this failure" -`,
+		RunE:    action(f.run),
 	}
 	f.addFlags(command)
 	flags := command.Flags()
@@ -85,30 +82,6 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 		}
 	}
 	return f.print(sent)
-}
-
-func promptText(ctx context.Context, args []string) (string, error) {
-	text := strings.Join(args, " ")
-	if text == "-" {
-		data, err := readUntilSignal(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes)) })
-		if ctx.Err() != nil {
-			return "", errors.New("interrupted; nothing was sent")
-		}
-		if err != nil {
-			return "", err
-		}
-		text = strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
-	}
-	switch text = strings.TrimSpace(text); {
-	case text == "":
-		return "", misuse("the prompt is empty")
-	case wire.Length(text) > command.MaxPrompt:
-		return "", fmt.Errorf("the prompt is over the limit of %d characters", command.MaxPrompt)
-	case !utf8.ValidString(text):
-		return "", errors.New("the prompt is not UTF-8. Save it as UTF-8")
-	default:
-		return text, nil
-	}
 }
 
 func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
