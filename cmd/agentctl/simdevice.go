@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/infra/simdevice"
+	"agentcontroller/shared/factory"
 )
 
 const (
@@ -130,13 +130,16 @@ func readSeed(path string) (map[string]string, error) {
 		return nil, err
 	}
 	defer file.Close()
-	rows, err := csv.NewReader(io.LimitReader(file, maxSeedBytes)).ReadAll()
-	seed := map[string]string{}
-	for _, row := range rows {
-		seed[strings.TrimSpace(row[0])] = strings.TrimSpace(row[len(row)-1])
+	data, err := io.ReadAll(io.LimitReader(file, maxSeedBytes+1))
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || seed["dev_id"] == "" || seed["dev_secret"] == "" {
-		return nil, fmt.Errorf("%s is not an NVS seed: a CSV file with the keys dev_id and dev_secret", path)
+	if len(data) > maxSeedBytes {
+		return nil, fmt.Errorf("%s is not an NVS seed: it is over the limit of %d bytes", path, maxSeedBytes)
+	}
+	seed, err := factory.ReadSeed(string(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not an NVS seed: %w", path, err)
 	}
 	return seed, nil
 }
