@@ -148,3 +148,26 @@ test('a page that returns from the background with a dead socket catches up @pho
   await gateway.block('Heard', 'APPROVE')
   await expect(card(page, 'Heard')).toBeVisible()
 })
+
+test('a socket on which API Gateway reports a failure is not live', async ({ page, gateway, open }) => {
+  const [errors, sockets] = [[], []]
+  let failing = true
+  page.on('pageerror', (error) => errors.push(error))
+  await page.routeWebSocket(/events/, (socket) => {
+    if (!failing) return sockets.push(socket.connectToServer())
+    socket.onMessage(() => {
+      socket.send(JSON.stringify({ message: 'Internal server error', connectionId: 'abc=', requestId: 'def=' }))
+      failing = false
+    })
+  })
+  await page.clock.install()
+  await open('/')
+  await expect(page.getByText('Nothing waits for you')).toBeVisible()
+  await expect.poll(() => failing).toBe(false)
+  await gateway.block('Missed', 'APPROVE')
+
+  await page.clock.fastForward(6000)
+  await expect(card(page, 'Missed')).toBeVisible()
+  await expect.poll(() => sockets.length).toBe(1)
+  expect(errors).toEqual([])
+})

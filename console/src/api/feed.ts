@@ -9,6 +9,11 @@ export interface FeedEvent {
   data: { environmentId?: string; threadId?: string; type?: string; action?: string; sequence?: number; event?: unknown }
 }
 
+/** What API Gateway sends when our function fails or is throttled. It leaves the socket open. */
+interface FailureNotice {
+  message: string
+}
+
 const selfHostedPath = '/v1/events/socket'
 const pingEveryMs = 25_000
 const pongWithinMs = 5000
@@ -65,8 +70,10 @@ export function followEvents(): () => void {
   socket.onopen = ping
   socket.onclose = () => heard(false)
   socket.onmessage = (message) => {
+    const event = JSON.parse(message.data as string) as FeedEvent | FailureNotice
+    // It is no answer, so the ping stays due and the socket is dialled again.
+    if (!('event' in event)) return useConnection.setState({ live: false })
     heard(true)
-    const event = JSON.parse(message.data as string) as FeedEvent
     listeners.forEach((listener) => listener(event))
     if (event.event === 'connected') refreshQueries()
     else refreshAfter(event.data.type ?? event.event, event.data.threadId)
