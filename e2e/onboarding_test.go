@@ -24,7 +24,7 @@ func (r reply) unmet() (names []string) {
 	return names
 }
 
-func TestOnboardingMergesAndForgivesBadValues(t *testing.T) {
+func TestOnboardingMergesAndForgivesUnknownValues(t *testing.T) {
 	w := newWorld(t)
 	assert.Len(t, w.owner.get("/v1/onboarding").unmet(), 8)
 	started := w.owner.onboard(object{
@@ -36,7 +36,7 @@ func TestOnboardingMergesAndForgivesBadValues(t *testing.T) {
 	assert.Contains(t, w.owner.onboard(object{"networkMode": "custom"}).unmet(), "hostPlan")
 
 	w.clock.Advance(time.Minute)
-	w.owner.onboard(`{"workspace":7,"status":"done","currentStep":[],"networkMode":"pigeon","provider":{"model":5},"device":{"credentialConfirmed":"yes"}}`).is(200)
+	w.owner.onboard(`{"status":"done","currentStep":"moon","networkMode":"pigeon","provider":{"model":null},"device":{"credentialConfirmed":false}}`).is(200)
 	assert.JSONEq(t, `["in_progress","host",null,"codex",null,"/src","register",false]`, w.owner.get("/v1/session").
 		get("user.onboarding.[status,currentStep,networkMode,provider.harness,provider.model,workspace.path,device.mode,device.credentialConfirmed]").Raw)
 

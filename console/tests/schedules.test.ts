@@ -33,6 +33,10 @@ test('a schedule says when it runs, and keeps its history @phone', async ({ page
   await button(dialog, 'Close').click()
 
   await chooseFromMenu(page, 'Schedule actions', 'Edit')
+  await page.getByLabel('Prompt').fill('  ')
+  await button(dialog, 'Save').click()
+  await expect(dialog).toContainText(/prompt is required/i)
+  await page.getByLabel('Prompt').fill('Review the week')
   await page.getByLabel('Repeat').selectOption('Only once')
   await page.getByLabel('Time', { exact: true }).fill('2047-03-10T02:30')
   await expect(when).toContainText(/Once, on Sun, Mar 10, 2047, 3:00\sAM EDT/)

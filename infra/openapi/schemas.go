@@ -9,7 +9,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/notification"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
@@ -23,7 +22,6 @@ func newRegistry() huma.Registry {
 		reflect.TypeFor[wire.String]():               reflect.TypeFor[*string](),
 		reflect.TypeFor[wire.Patch[wire.String]]():   reflect.TypeFor[*string](),
 		reflect.TypeFor[wire.Patch[[]wire.String]](): reflect.TypeFor[[]string](),
-		reflect.TypeFor[wire.Patch[account.Tick]]():  reflect.TypeFor[bool](),
 		reflect.TypeFor[wire.Patch[bool]]():          reflect.TypeFor[bool](),
 		reflect.TypeFor[wire.Patch[*bool]]():         reflect.TypeFor[*bool](),
 		reflect.TypeFor[wire.Patch[*int]]():          reflect.TypeFor[*int](),

@@ -2,8 +2,6 @@ package account
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -67,30 +65,11 @@ type OnboardingPatch struct {
 	Device        struct {
 		Mode                textPatch        `json:"mode,omitempty"`
 		DeviceID            textPatch        `json:"deviceId,omitempty"`
-		CredentialConfirmed wire.Patch[Tick] `json:"credentialConfirmed,omitempty"`
+		CredentialConfirmed wire.Patch[bool] `json:"credentialConfirmed,omitempty"`
 	} `json:"device,omitempty"`
 }
 
 type textPatch = wire.Patch[wire.String]
-
-// Tick is a boolean for which anything but true is false.
-type Tick bool
-
-// UnmarshalJSON never fails.
-func (t *Tick) UnmarshalJSON(data []byte) error {
-	*t = string(data) == "true"
-	return nil
-}
-
-// UnmarshalJSON skips a group of fields that is not an object.
-func (p *OnboardingPatch) UnmarshalJSON(data []byte) error {
-	type plain OnboardingPatch
-	err := json.Unmarshal(data, (*plain)(p))
-	if mismatch, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType && mismatch.Field != "" {
-		return nil
-	}
-	return err
-}
 
 // Apply merges a patch. It refuses only text that is too long.
 func (o Onboarding) Apply(p OnboardingPatch, now wire.Time) (_ Onboarding, err error) {
@@ -116,7 +95,7 @@ func (o Onboarding) Apply(p OnboardingPatch, now wire.Time) (_ Onboarding, err e
 		o.Device.Mode = among(p.Device.Mode.Value, "existing", "claim", "register", "browser_only")
 	}
 	if p.Device.CredentialConfirmed.Set {
-		o.Device.CredentialConfirmed = bool(p.Device.CredentialConfirmed.Value)
+		o.Device.CredentialConfirmed = p.Device.CredentialConfirmed.Value
 	}
 	o.CurrentStep = among(p.CurrentStep, "welcome", "host", "connect", "workspace", "device", "ready").Or(o.CurrentStep)
 	o.Status = among(p.Status, "not_started", "in_progress", "paused", "completed").Or(o.Status)

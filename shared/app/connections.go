@@ -158,7 +158,7 @@ func (a *App) setAddress(c *tool.Connection, secret *tool.Secret, address string
 
 // ConnectionPatch changes the fields that it has.
 type ConnectionPatch struct {
-	Name    wire.String     `json:"name,omitempty"`
+	Name    *wire.String    `json:"name,omitempty" nullable:"true"`
 	Enabled *bool           `json:"enabled,omitempty"`
 	URL     wire.String     `json:"url,omitempty" doc:"Another address takes no credential along, and its tools must be granted afresh."`
 	Auth    *tool.AuthInput `json:"auth,omitempty"`
@@ -172,7 +172,7 @@ func (a *App) UpdateConnection(ctx context.Context, by audit.Actor, id string, p
 			return err
 		}
 		before, c.UpdatedAt, c.Enabled = c, now, *cmp.Or(patch.Enabled, &c.Enabled)
-		if c.Name, err = cmp.Or(patch.Name, wire.String(c.Name)).Required("name", wire.MaxLabel); err != nil {
+		if c.Name, err = wire.Edited(patch.Name, c.Name).Required("name", wire.MaxLabel); err != nil {
 			return err
 		}
 		if patch.URL != "" || patch.Auth != nil {

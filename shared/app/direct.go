@@ -38,11 +38,13 @@ type DirectOffer struct{ BaseURL, T3ID, AccessToken, PairingToken string }
 
 // DirectRequest is what an owner says about a direct environment.
 type DirectRequest struct {
-	Label        wire.String `json:"label,omitempty"`
-	BaseURL      wire.String `json:"baseUrl,omitempty" doc:"T3 Code's address, as the gateway reaches it."`
-	AccessToken  wire.String `json:"accessToken,omitempty"`
-	PairingToken wire.String `json:"pairingToken,omitempty" doc:"A one-use token or link from T3 Code, in place of accessToken."`
+	Label        *wire.String `json:"label,omitempty" nullable:"true"`
+	BaseURL      wire.String  `json:"baseUrl,omitempty" doc:"T3 Code's address, as the gateway reaches it."`
+	AccessToken  wire.String  `json:"accessToken,omitempty"`
+	PairingToken wire.String  `json:"pairingToken,omitempty" doc:"A one-use token or link from T3 Code, in place of accessToken."`
 }
+
+func (r DirectRequest) label() string { return string(wire.Edited(r.Label, "")) }
 
 func (r DirectRequest) hasToken() bool { return r.AccessToken != "" || r.PairingToken != "" }
 
@@ -55,7 +57,7 @@ func (r DirectRequest) offer() (offer DirectOffer, err error) {
 	if strings.ContainsFunc(offer.AccessToken, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		err = fault.Field("accessToken", "must be one token and nothing else")
 	}
-	return offer, cmp.Or(err, wire.Limit("label", string(r.Label), wire.MaxLabel),
+	return offer, cmp.Or(err, wire.Limit("label", r.label(), wire.MaxLabel),
 		wire.Limit("accessToken", offer.AccessToken, maxTokenBytes), wire.Limit("pairingToken", offer.PairingToken, maxTokenBytes))
 }
 
@@ -94,7 +96,7 @@ func (a *App) AddDirect(ctx context.Context, by audit.Actor, request DirectReque
 	if err != nil {
 		return environment.View{}, err
 	}
-	env, err := a.pair(ctx, pairing{by: by, label: string(request.Label), offer: offer})
+	env, err := a.pair(ctx, pairing{by: by, label: request.label(), offer: offer})
 	return env.View(a.Now()), err
 }
 

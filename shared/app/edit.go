@@ -19,12 +19,15 @@ func (a *App) ChangeEnvironment(ctx context.Context, by audit.Actor, id string, 
 	if err == nil && env.Archived() && !env.Purged {
 		err = environment.ErrArchivedEdit.With("environmentId", id)
 	}
-	if err := cmp.Or(err, wire.Limit("label", string(request.Label), wire.MaxLabel)); err != nil {
+	if err := cmp.Or(err, wire.Limit("label", request.label(), wire.MaxLabel)); err != nil {
 		return environment.View{}, err
 	}
 	// A form sends the address back with a new label, which is no reason to pair again.
 	if baseURL, err := environment.CleanURL(request.BaseURL); !request.hasToken() && (request.BaseURL == "" || (err == nil && env.At(baseURL))) {
-		env, err = a.rename(ctx, by, id, string(request.Label))
+		if request.Label != nil && request.label() == "" {
+			return environment.View{}, fault.Field("label", "must not be blank")
+		}
+		env, err = a.rename(ctx, by, id, request.label())
 		return env.View(a.Now()), err
 	}
 	env, err = a.pairAgain(ctx, by, env, request)
@@ -61,7 +64,7 @@ func (a *App) pairAgain(ctx context.Context, by audit.Actor, env environment.Env
 		}
 		request.AccessToken, knownT3 = wire.String(token), env.Direct.T3ID
 	}
-	p := pairing{by: by, environmentID: env.ID, label: string(request.Label)}
+	p := pairing{by: by, environmentID: env.ID, label: request.label()}
 	if p.offer, err = request.offer(); err != nil {
 		return env, err
 	}

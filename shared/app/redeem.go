@@ -52,7 +52,7 @@ func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption
 		return out, err
 	}
 	by := audit.Actor{UserID: session.UserID, Type: audit.User, ID: wire.String(session.ID)}
-	label := cmp.Or(session.Label, string(request.Label))
+	label := cmp.Or(session.Label, request.label())
 	env, err := a.pair(ctx, pairing{
 		by: by, environmentID: string(session.EnvironmentID), label: label, offer: offer,
 		also: func(tx *table.Tx, env environment.Environment) error {

@@ -28,33 +28,35 @@ var errScheduleChanged = fault.New(fault.Conflict, "schedule_changed", "The sche
 
 // ScheduleInput makes or edits a schedule. An edit keeps what it leaves out.
 type ScheduleInput struct {
-	ClientRequestID wire.String `json:"clientRequestId,omitempty" doc:"Makes a retry of a create safe."`
-	Label           wire.String `json:"label,omitempty"`
+	ClientRequestID wire.String  `json:"clientRequestId,omitempty" doc:"Makes a retry of a create safe."`
+	Label           *wire.String `json:"label,omitempty" nullable:"true"`
 	schedule.TimingInput
-	EnvironmentID  wire.String                          `json:"environmentId,omitempty"`
-	ProjectID      wire.String                          `json:"projectId,omitempty"`
-	Prompt         wire.String                          `json:"prompt,omitempty"`
+	EnvironmentID  *wire.String                         `json:"environmentId,omitempty" nullable:"true"`
+	ProjectID      *wire.String                         `json:"projectId,omitempty" nullable:"true"`
+	Prompt         *wire.String                         `json:"prompt,omitempty" nullable:"true"`
 	RuntimeMode    wire.String                          `json:"runtimeMode,omitempty" doc:"approval-required (the default), auto-accept-edits, auto or full-access. All but the first need the approve scope."`
 	ModelSelection wire.Patch[*protocol.ModelSelection] `json:"modelSelection,omitempty" doc:"By default, and with null, the project's."`
 	CatchUp        *bool                                `json:"catchUp,omitempty" doc:"Run once when the machine wakes, if it slept through any time."`
 	Enabled        *bool                                `json:"enabled,omitempty"`
+	Checkout
 }
 
 // over applies what needs no other record.
 func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 	old := s.Fields
-	var errs [7]error
-	s.Label, errs[0] = cmp.Or(in.Label, wire.String(s.Label)).Required("label", wire.MaxLabel)
+	var errs [8]error
+	s.Label, errs[0] = wire.Edited(in.Label, s.Label).Required("label", wire.MaxLabel)
 	s.Timing, errs[1] = in.Over(s.Timing, now)
-	s.EnvironmentID, errs[2] = cmp.Or(in.EnvironmentID, wire.String(s.EnvironmentID)).Required("environmentId", wire.MaxID)
-	s.ProjectID, errs[3] = cmp.Or(in.ProjectID, wire.String(s.ProjectID)).Required("projectId", wire.MaxID)
-	s.Prompt, errs[4] = cmp.Or(in.Prompt, wire.String(s.Prompt)).Required("prompt", command.MaxPrompt)
+	s.EnvironmentID, errs[2] = wire.Edited(in.EnvironmentID, s.EnvironmentID).Required("environmentId", wire.MaxID)
+	s.ProjectID, errs[3] = wire.Edited(in.ProjectID, s.ProjectID).Required("projectId", wire.MaxID)
+	s.Prompt, errs[4] = wire.Edited(in.Prompt, s.Prompt).Required("prompt", command.MaxPrompt)
 	s.RuntimeMode, errs[5] = oneOf("runtimeMode", cmp.Or(in.RuntimeMode, wire.String(s.RuntimeMode)), runtimeModes...)
 	if wish := in.ModelSelection.Value; in.ModelSelection.Set {
-		if s.ModelSelection, errs[6] = catalogue.Tidy(wish), limitModel(wish); wish != nil && s.ModelSelection == nil {
+		if s.ModelSelection, errs[6] = catalogue.Tidy(wish), checkSelection(wish); wish != nil && s.ModelSelection == nil {
 			errs[6] = fault.Field("modelSelection", "must have an instanceId and a model")
 		}
 	}
+	errs[7] = in.refuseCheckout()
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}
@@ -111,7 +113,7 @@ func (a *App) draftSchedule(ctx context.Context, caller Caller, old schedule.Sch
 	if !reflect.DeepEqual(s.Setup, old.Setup) {
 		s.NewThread()
 	}
-	if err != nil || in.Prompt == "" {
+	if err != nil || in.Prompt == nil {
 		return s, err
 	}
 	if s.PromptBlob, s.PromptTruncated = "", clip.JSONSize(s.Prompt) > command.MaxInlineBytes; s.PromptTruncated {

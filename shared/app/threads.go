@@ -29,6 +29,25 @@ type ThreadRequest struct {
 type TitledRequest struct {
 	ThreadRequest
 	Title wire.String `json:"title,omitempty"`
+	Checkout
+}
+
+// Checkout is how T3's own API gives a thread a worktree. It is read only to be refused, so that nobody believes a thread isolated.
+type Checkout struct {
+	Branch       wire.String `json:"branch,omitempty" hidden:"true"`
+	WorktreePath wire.String `json:"worktreePath,omitempty" hidden:"true"`
+}
+
+func (c Checkout) refuseCheckout() error {
+	const cause = "cannot be set: a thread that is started here works in its project's folder. To isolate it, make a worktree on the machine and add that as a project"
+	switch {
+	case c.Branch != "":
+		return fault.Field("branch", cause)
+	case c.WorktreePath != "":
+		return fault.Field("worktreePath", cause)
+	default:
+		return nil
+	}
 }
 
 // LaunchRequest asks for a new thread and its first prompt.
@@ -88,7 +107,7 @@ func (r LaunchRequest) read() (wanted protocol.NewThread, intent command.Intent,
 	if wanted.Title == "" {
 		wanted.Title, _ = clip.Line(intent.Text, thread.TitleLength)
 	}
-	if err := limitModel(r.ModelSelection); err != nil {
+	if err := cmp.Or(r.refuseCheckout(), checkSelection(r.ModelSelection)); err != nil {
 		return wanted, intent, err
 	}
 	return wanted, intent, cmp.Or(errs[:]...)
@@ -116,7 +135,7 @@ func (a *App) CreateThread(ctx context.Context, caller Caller, create TitledRequ
 	request, config := create.on("", ""), caller.Device.Config
 	s, err := newSubmission(caller, request, command.CreateOperation)
 	title, titleErr := create.title()
-	if err = cmp.Or(err, titleErr); err == nil && (config.EnvironmentID == "" || config.ProjectID == "") {
+	if err = cmp.Or(err, titleErr, create.refuseCheckout()); err == nil && (config.EnvironmentID == "" || config.ProjectID == "") {
 		err = fault.New(fault.Conflict, "no_project_selected", "This device has no project selected. Choose one first.")
 	}
 	if err != nil {
@@ -178,7 +197,7 @@ func (a *App) ChangeThread(ctx context.Context, caller Caller, environmentID, th
 	if s.Intent.Type = intentType; err == nil && intentType == command.TypeRename {
 		s.Intent.Title, err = change.title()
 	}
-	if err != nil {
+	if err = cmp.Or(err, change.refuseCheckout()); err != nil {
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
 	s.NewThread.Title, s.receipt.Hash = s.Intent.Title, s.Intent.Hash()

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -27,9 +28,12 @@ type ThreadSettingsRequest struct {
 	ModelSelection  *protocol.ModelSelection `json:"modelSelection,omitempty" doc:"One that can run. It replaces the thread's, options and all. Only a thread of T3 Code can change its provider."`
 }
 
-func limitModel(selection *protocol.ModelSelection) error {
+func checkSelection(selection *protocol.ModelSelection) error {
 	if protocol.Size(selection) > command.MaxInlineBytes/2 {
 		return fault.Field("modelSelection", "is over the limit of %d bytes", command.MaxInlineBytes/2)
+	}
+	if selection != nil && len(selection.Options) > 0 && json.Unmarshal(selection.Options, new([]any)) != nil {
+		return fault.Field("modelSelection.options", "must be a list")
 	}
 	return nil
 }
@@ -43,7 +47,7 @@ func (r ThreadSettingsRequest) read() (wanted protocol.Settings, _ error) {
 		wanted.InteractionMode, interactionErr = oneOf("interactionMode", r.InteractionMode, interactionModes...)
 	}
 	wanted.ModelSelection = catalogue.Tidy(r.ModelSelection)
-	switch err := cmp.Or(runtimeErr, interactionErr, limitModel(r.ModelSelection)); {
+	switch err := cmp.Or(runtimeErr, interactionErr, checkSelection(r.ModelSelection)); {
 	case err != nil:
 		return wanted, err
 	case r.ModelSelection != nil && wanted.ModelSelection == nil:

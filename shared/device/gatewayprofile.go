@@ -39,10 +39,10 @@ type GatewayProfile struct {
 
 // GatewayProfileInput makes a profile, or changes the keys that it holds.
 type GatewayProfileInput struct {
-	Label   wire.String `json:"label,omitempty" doc:"Cut at 80 characters."`
-	Mode    string      `json:"mode,omitempty" enum:"lan,tailnet,custom" doc:"lan allows plain HTTP to a private address; tailnet needs HTTPS on a ts.net name; custom needs HTTPS."`
-	URL     wire.String `json:"url,omitempty" doc:"An origin, with no path."`
-	BaseURL wire.String `json:"baseUrl,omitempty" doc:"Another name for url."`
+	Label   *wire.String `json:"label,omitempty" nullable:"true" doc:"Cut at 80 characters."`
+	Mode    string       `json:"mode,omitempty" enum:"lan,tailnet,custom" doc:"lan allows plain HTTP to a private address; tailnet needs HTTPS on a ts.net name; custom needs HTTPS."`
+	URL     *wire.String `json:"url,omitempty" nullable:"true" doc:"An origin, with no path."`
+	BaseURL wire.String  `json:"baseUrl,omitempty" doc:"Another name for url."`
 }
 
 // NewGatewayProfile checks the input.
@@ -52,11 +52,11 @@ func NewGatewayProfile(userID string, in GatewayProfileInput, now wire.Time) (Ga
 
 // With returns the profile with the input applied.
 func (p GatewayProfile) With(in GatewayProfileInput, now wire.Time) (_ GatewayProfile, err error) {
-	p.Label, _ = clip.Units(in.Label.Or(p.Label), maxGatewayLabel)
+	p.Label, _ = clip.Units(string(wire.Edited(in.Label, p.Label)), maxGatewayLabel)
 	if p.Label, _ = clip.JSON(p.Label, maxGatewayLabelBytes); p.Label == "" {
 		return p, fault.Field("label", "is required and must be text")
 	}
-	if p.URL, err = Origin("url", cmp.Or(in.URL, in.BaseURL).Or(p.URL)); err != nil {
+	if p.URL, err = Origin("url", wire.Edited(in.URL, in.BaseURL.Or(p.URL)).Or(string(in.BaseURL))); err != nil {
 		return p, err
 	}
 	p.Mode, p.BaseURL, p.UpdatedAt = cmp.Or(strings.ToLower(strings.TrimSpace(in.Mode)), p.Mode), p.URL, now

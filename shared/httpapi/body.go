@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // Limits on a JSON body.
@@ -15,6 +16,9 @@ const (
 	MaxBodyBytes = 1 << 20
 	maxNesting   = 64
 )
+
+// embeddedName finds the Go names of embedded structs, which the decoder puts in a field's path.
+var embeddedName = lazy.Regexp(`\b[A-Z]\w*\.`)
 
 func decodeBody(body string, into any) error {
 	if body = strings.TrimSpace(strings.TrimPrefix(body, "\uFEFF")); body == "" {
@@ -30,7 +34,7 @@ func decodeBody(body string, into any) error {
 	mismatch, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case wrongType && mismatch.Field != "":
-		return fault.Field(mismatch.Field, "must be %s", typeInWords(mismatch.Type))
+		return fault.Field(embeddedName().ReplaceAllString(mismatch.Field, ""), "must be %s", typeInWords(mismatch.Type))
 	case wrongType:
 		return fault.New(fault.Invalid, "invalid_json", "The body must be a JSON object.")
 	case err != nil:
@@ -63,6 +67,8 @@ func typeInWords(t reflect.Type) string {
 		return "text"
 	case reflect.Bool:
 		return "true or false"
+	case reflect.Float64:
+		return "a number"
 	case reflect.Slice:
 		return "a list"
 	case reflect.Map, reflect.Struct:

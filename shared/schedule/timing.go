@@ -21,9 +21,9 @@ type Timing struct {
 
 // TimingInput is a Timing as people write it.
 type TimingInput struct {
-	Cron     wire.String `json:"cron,omitempty" doc:"Five fields, or @hourly, @daily, @weekly, @monthly or @yearly."`
-	At       wire.String `json:"at,omitempty" doc:"One time instead of cron, as 2030-01-31T09:00. With no offset it is in timeZone."`
-	TimeZone wire.String `json:"timeZone,omitempty" doc:"Such as America/New_York. Required, but for an at with an offset."`
+	Cron     *wire.String `json:"cron,omitempty" nullable:"true" doc:"Five fields, or @hourly, @daily, @weekly, @monthly or @yearly."`
+	At       *wire.String `json:"at,omitempty" nullable:"true" doc:"One time instead of cron, as 2030-01-31T09:00. With no offset it is in timeZone."`
+	TimeZone wire.String  `json:"timeZone,omitempty" doc:"Such as America/New_York. Required, but for an at with an offset."`
 }
 
 // The 29th of February can be eight years away.
@@ -46,20 +46,20 @@ func (in TimingInput) Over(old Timing, now wire.Time) (t Timing, err error) {
 		}
 		t.TimeZone = wire.String(named.String())
 	}
-	switch {
-	case in.Cron != "" && in.At != "":
+	switch line, at := wire.Edited(in.Cron, ""), wire.Edited(in.At, ""); {
+	case line != "" && at != "":
 		return t, fault.Field("at", "cannot be given together with cron")
-	case in.At != "":
-		if t.At, err = ReadTime("at", in.At, t.TimeZone); err == nil && t.At.Reached(now) && !t.At.Equal(old.At.Time) {
+	case at != "":
+		if t.At, err = ReadTime("at", at, t.TimeZone); err == nil && t.At.Reached(now) && !t.At.Equal(old.At.Time) {
 			err = fault.Field("at", "is %s, which has passed", t.At)
 		}
 		t.Cron = ""
-	case in.Cron != "":
+	case line != "":
 		t.At = wire.Time{}
-		if t.Cron, err = tidyCron(string(in.Cron), now); err == nil {
+		if t.Cron, err = tidyCron(string(line), now); err == nil {
 			_, err = zone.Named("timeZone", t.TimeZone)
 		}
-	case t.Cron == "" && t.At.IsZero():
+	case in.Cron != nil || in.At != nil || (t.Cron == "" && t.At.IsZero()):
 		err = fault.Field("cron", "is required, or at for one time")
 	}
 	return t, err

@@ -1,5 +1,5 @@
 // Package wire holds the JSON conventions of the API: millisecond times,
-// null for what is unset, and forgiving text input.
+// null for what is unset, and trimmed text input.
 package wire
 
 import (
@@ -53,7 +53,7 @@ func (t Time) MarshalJSON() ([]byte, error) {
 }
 
 // String is optional text. Empty is null on the way out; on the way in it is
-// trimmed, and anything that is not a string counts as absent.
+// trimmed, and null counts as empty.
 type String string
 
 // MarshalJSON writes the text, or null.
@@ -64,13 +64,11 @@ func (s String) MarshalJSON() ([]byte, error) {
 	return fastjson.AppendEscape(make([]byte, 0, len(s)+2), string(s), 0), nil
 }
 
-// UnmarshalJSON reads trimmed text.
+// UnmarshalJSON reads trimmed text or null, and refuses any other type.
 func (s *String) UnmarshalJSON(data []byte) error {
 	var text string
-	if bytes.HasPrefix(data, []byte(`"`)) {
-		if err := Decode(data, &text); err != nil {
-			return err
-		}
+	if err := Decode(data, &text); err != nil {
+		return err
 	}
 	*s = String(strings.TrimSpace(text))
 	return nil
@@ -82,6 +80,14 @@ func (s String) Or(fallback string) string {
 		return fallback
 	}
 	return string(s)
+}
+
+// Edited returns the text that an edit gives, even if blank, or else the old text.
+func Edited(given *String, old string) String {
+	if given == nil {
+		return String(old)
+	}
+	return *given
 }
 
 // Required returns the text, refusing it when blank or longer than limit.

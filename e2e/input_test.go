@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/stretchr/testify/assert"
+
+	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/infra/catalog"
+	"agentcontroller/shared/httpapi"
+)
+
+func TestAnIDInAPathIsDecodedOnce(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	for _, id := range []string{"thread:turn%3A1", "a%2Fb", "100%", "what?#", "two words", "é+"} {
+		l.t3.AddThread(id, id, "approval-required")
+		until(t, "the thread is there", func() bool { return strings.Contains(strings.Join(l.titles(), "\n"), id) })
+		assert.Equal(t, id, l.owner.get("/v1/t3/environments/"+l.id+"/threads/"+url.PathEscape(id)).is(200).text("thread.id"))
+	}
+}
+
+// mistyped returns, by the path of each documented field, a body in which only that field has the wrong type.
+func mistyped(registry huma.Registry, schema *huma.Schema) map[string]any {
+	if schema.Ref != "" {
+		schema = registry.SchemaFromRef(schema.Ref)
+	}
+	bodies := map[string]any{}
+	for name, field := range schema.Properties {
+		switch {
+		case field.Type == huma.TypeString:
+			bodies[name] = object{name: object{"id": "x"}}
+		case field.Type == huma.TypeBoolean || field.Type == huma.TypeInteger || field.Type == huma.TypeNumber:
+			bodies[name] = object{name: "yes"}
+		case field.Type != "" || field.Ref != "":
+			bodies[name] = object{name: 5}
+		}
+		for path, inner := range mistyped(registry, field) {
+			bodies[name+"."+path] = object{name: inner}
+		}
+	}
+	if schema.Items != nil {
+		for path, inner := range mistyped(registry, schema.Items) {
+			bodies[path] = []any{inner}
+		}
+	}
+	return bodies
+}
+
+func TestEveryFieldOfTheWrongTypeIsRefusedByName(t *testing.T) {
+	embeddedOnly(t)
+	w := newWorld(t, "USER_WRITE_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0")
+	h := w.addHousehold("first")
+	callers := map[httpapi.Caller]caller{httpapi.Owner: h.owner, httpapi.Device: h.device}
+	router, registry := documented()
+	checked := 0
+	for _, function := range catalog.HTTP() {
+		for _, route := range function.Routes {
+			method, path, _ := strings.Cut(pathParameter.ReplaceAllString(route.Pattern, "x"), " ")
+			op, _ := router.Find(must(http.NewRequest(method, path, nil)))
+			by, known := callers[route.Caller]
+			if !known || op.RequestBody == nil || op.RequestBody.Content["application/json"] == nil {
+				continue
+			}
+			for field, body := range mistyped(registry, op.RequestBody.Content["application/json"].Schema) {
+				got := by.do(method, path, body)
+				assert.Regexp(t, "^400 "+field+" must be ", fmt.Sprint(got.status, " ", got.text("error.message")), "%s: %s", route.Pattern, got.body)
+				checked++
+			}
+		}
+	}
+	assert.Greater(t, checked, 200)
+}
+
+func TestALaunchRefusesWhatItWouldIgnore(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	for field, body := range map[string]object{
+		"branch":                 {"branch": "fix"},
+		"worktreePath":           {"worktreePath": "/tmp/fix"},
+		"modelSelection.options": {"modelSelection": object{"instanceId": "codex", "model": "any", "options": object{"effort": "high"}}},
+	} {
+		assert.Regexp(t, "^"+field+" ", l.launch(l.owner, body).is(400).text("error.message"))
+		assert.Regexp(t, "^"+field+" ", l.owner.post("/v1/schedules", scheduleBody(l.id, body)).is(400).text("error.message"))
+	}
+	assert.Contains(t, l.desk.post("/v1/device/threads", object{"branch": "fix"}).is(400).text("error.message"), "branch")
+	assert.Empty(t, l.owner.get("/v1/commands").is(200).texts("commands"))
+	l.launch(l.owner, object{"branch": nil, "worktreePath": ""}).is(202)
+}
+
+func TestAnEditToBlankTextIsRefused(t *testing.T) {
+	w := newWorld(t, privateURLs)
+	h := w.addHousehold("first")
+	h.addTheRest()
+	for path, fields := range map[string][]string{
+		"/v1/schedules/" + h.ids["{scheduleId}"]:              {"prompt", "label", "environmentId", "projectId", "cron", "at"},
+		"/v1/connections/" + h.ids["{connectionId}"]:          {"name"},
+		"/v1/gateway-profiles/" + h.ids["{gatewayProfileId}"]: {"label", "url"},
+		"/v1/actions/" + h.ids["{actionId}"]:                  {"label"},
+		"/v1/t3/environments/" + h.ids["{environmentId}"]:     {"label"},
+	} {
+		for _, field := range fields {
+			got := h.owner.put(path, object{field: " \n"})
+			assert.Equal(t, 400, got.status, "%s of %s", field, path)
+			assert.Contains(t, got.text("error.message"), field)
+		}
+	}
+}
+
+func TestSendLosesNoStandardInput(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	_, owner := m.startDemo()
+	assert.Equal(t, "ECHO explain this\n\n  at main.go:7\n\nbriefly\n",
+		m.startWithInput("  at main.go:7\r\n", "send", "--thread", sim.MainThread, "ECHO explain", "this", "-", "briefly").exits(0).stdout.String())
+	assert.Contains(t, m.start("send", "explain", "-").exits(2).all(), "standard input is empty")
+	m.startWithInput("log", "send", "-", "and", "-").exits(2)
+
+	// The shell has written all of the input before agentctl starts, and cat shows that a refusal took none of it.
+	const refuses = `{ "$0" send explain; echo "exit $?"; cat; }`
+	for _, script := range []string{
+		`echo log > "$HOME/log"; ` + refuses + ` < "$HOME/log"`,
+		`printf 'first\nlog\n' | { read -r first; ` + refuses + `; }`,
+	} {
+		shell := exec.Command("/bin/sh", "-c", script, m.binary)
+		shell.Env = append(m.environ, "PATH=/usr/bin:/bin")
+		assert.Regexp(t, `(?s)add - .*exit 2\nlog\n$`, string(must(shell.CombinedOutput())))
+	}
+	assert.Len(t, owner.get("/v1/commands").texts("commands"), 1)
+
+	// A program that starts agentctl often leaves it a pipe that it neither writes to nor closes.
+	idle := exec.Command(m.binary, "send", "ECHO alone")
+	idle.Env = m.environ
+	defer must(idle.StdinPipe()).Close()
+	assert.Equal(t, "ECHO alone\n", string(must(idle.Output())))
+}
