@@ -16,8 +16,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"agentcontroller/infra/catalog"
 	"agentcontroller/infra/release"
 	"agentcontroller/infra/stacktest"
+	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/settings"
 )
@@ -33,6 +35,37 @@ list) cat outputs.json ;;
 esac
 `
 
+// front routes as API Gateway does. A function fails to start while the file "unwell" names it.
+func front(t *testing.T) http.HandlerFunc {
+	functions := httpapi.NewRouter[string]()
+	for _, function := range catalog.HTTP() {
+		for _, route := range function.Routes {
+			functions.Add(route.Pattern, function.Name)
+		}
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		name, found := functions.Find(r)
+		assert.True(t, found, r.URL)
+		if unwell, _ := os.ReadFile("unwell"); string(unwell) == name {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else if r.URL.Path != "/health" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}
+}
+
+func TestAnyHTTPFunctionThatCannotStartFailsTheDeployment(t *testing.T) {
+	t.Chdir(t.TempDir())
+	gateway := httptest.NewServer(front(t))
+	defer gateway.Close()
+	outputs := map[string]string{"GatewayUrl": gateway.URL}
+	require.NoError(t, checkHealth(t.Context(), outputs))
+	for _, function := range catalog.HTTP() {
+		require.NoError(t, os.WriteFile("unwell", []byte(function.Name), 0o600))
+		assert.ErrorContains(t, checkHealth(t.Context(), outputs), "answered 500", function.Name)
+	}
+}
+
 // checkout makes the working folder one in which all is built, and returns what sam is taken to deploy.
 func checkout(t *testing.T) platformtest.Stack {
 	if !platformtest.OnAWS() {
@@ -41,11 +74,7 @@ func checkout(t *testing.T) platformtest.Stack {
 	data := platformtest.NewStack(t)
 	values := stacktest.Holding(data)
 	values["SiteBucket"], values["DomainName"] = data.Bucket, "desk.example"
-	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := os.Stat("unwell"); err == nil || r.URL.Path != "/health" {
-			w.WriteHeader(http.StatusInternalServerError)
-		}
-	}))
+	gateway := httptest.NewServer(front(t))
 	t.Cleanup(gateway.Close)
 	var outputs []map[string]string
 	for key, output := range stacktest.New(t, values).Outputs {
@@ -57,12 +86,14 @@ func checkout(t *testing.T) platformtest.Stack {
 	}
 	listed, err := json.Marshal(outputs)
 	require.NoError(t, err)
+	template, err := os.ReadFile("../../template.yaml")
+	require.NoError(t, err)
 	dir := t.TempDir()
 	t.Chdir(dir)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	t.Setenv("GOFLAGS", "")
 	for name, content := range map[string]string{
-		"sam": standIn, "outputs.json": string(listed), "dist/checksums.txt": "",
+		"sam": standIn, "template.yaml": string(template), "outputs.json": string(listed), "dist/checksums.txt": "",
 		"console/dist/index.html": "page", "console/dist/index.html.br": "", "console/dist/sw.js": "worker", "console/dist/assets/z-1.js": "script",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
@@ -85,7 +116,8 @@ func TestADeploymentCanBeRepeated(t *testing.T) {
 	listed, err := bucket.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &data.Bucket})
 	require.NoError(t, err)
 	assert.Empty(t, listed.Contents, "the old API keeps its own console")
-	require.NoError(t, os.Rename("broken", "unwell"))
+	require.NoError(t, os.Remove("broken"))
+	require.NoError(t, os.WriteFile("unwell", []byte("media"), 0o600))
 	require.ErrorContains(t, d.run(t.Context(), io.Discard), "the gateway does not work")
 	require.NoError(t, os.Remove("unwell"))
 
@@ -101,13 +133,12 @@ func TestADeploymentCanBeRepeated(t *testing.T) {
 		keys = append(keys, *key.Parameter.Value)
 	}
 	assert.Equal(t, keys[0], keys[1], "a key that is there is kept")
-	_, err = prepare(t.Context(), "desk", []string{"--parameter-overrides", "ExistingTableName=" + data.Table, "OidcIssuer=https://id.example",
-		`GatewayRootCaPem="-----BEGIN CERTIFICATE-----\nAA=="`, `WebPushVapidKeys="{\"publicKey\": \"a\"}"`})
+	_, err = prepare(t.Context(), "desk", []string{"--parameter-overrides", "ExistingTableName=" + data.Table, "OidcIssuer=https://id.example"})
 	require.NoError(t, err, "the table has its key, and the client's id may be in the stack")
 	calls, err := os.ReadFile("calls")
 	require.NoError(t, err)
 	assert.Equal(t, `build (-trimpath -tags=lambda.norpc -ldflags=-s)
-deploy --no-confirm-changeset --no-fail-on-empty-changeset --stack-name desk --region us-east-1 --parameter-overrides AllowedEmails=a@example.com b@example.com ()
+deploy --no-confirm-changeset --no-fail-on-empty-changeset --stack-name desk --region us-east-1 --parameter-overrides AllowedEmails="a@example.com b@example.com" ()
 list stack-outputs --output json --stack-name desk --region us-east-1 ()
 `, string(calls))
 
@@ -156,6 +187,9 @@ func TestWhatIsMissingIsNamedBeforeAnythingIsDeployed(t *testing.T) {
 	refuses("console/dist/index.html")
 	refuses("ALLOWED_EMAILS", "--parameter-overrides", `AlarmEmail=a@example.com AllowedEmails="a@example.com example.com"`)
 	refuses("BILLING_WEBHOOK_SECRET must have", "--parameter-overrides", "ParameterKey=BillingWebhookSecret,ParameterValue=short")
+	refuses("no parameter AlarmMail", "--parameter-overrides", "AlarmMail=a@example.com")
+	refuses("GATEWAY_TLS_ROOT_CA_PEM", "--parameter-overrides", "GatewayRootCaPem=-----BEGIN CERTIFICATE-----\nAA==")
+	refuses("WEB_PUSH_VAPID_KEYS", "--parameter-overrides", `WebPushVapidKeys={"publicKey": "a"}`)
 	refuses("SSM has no /agent-controller/restored/seal-key", "--parameter-overrides=ExistingTableName=restored")
 	refuses("set AWS_PROFILE instead", "--profile=other")
 	t.Setenv("AWS_ACCESS_KEY_ID", "")

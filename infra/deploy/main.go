@@ -38,13 +38,17 @@ func main() {
 
 type deployment struct {
 	stack string
-	// args are for sam deploy.
-	args []string
-	aws  aws.Config
+	// args and parameters are for sam deploy.
+	args       []string
+	parameters parameters
+	aws        aws.Config
 }
 
 func prepare(ctx context.Context, stack string, args []string) (d deployment, err error) {
-	d = deployment{stack: stack, args: args}
+	d = deployment{stack: stack}
+	if d.parameters, d.args, err = takeParameters(args); err != nil {
+		return d, err
+	}
 	// Only sam would hear of these, and the console would go to another stack.
 	for flag, instead := range map[string]string{"--region": "AWS_REGION", "--profile": "AWS_PROFILE", "--stack-name": "STACK"} {
 		if slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }) {
@@ -76,7 +80,7 @@ func (d deployment) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	// sam succeeds when its question is answered with no, and a new console would then meet the old API.
-	if err := sam(ctx, out, nil, slices.Concat([]string{"deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"}, d.where(), d.args)...); err != nil {
+	if err := sam(ctx, out, nil, slices.Concat([]string{"deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"}, d.where(), d.args, d.parameters.args())...); err != nil {
 		return err
 	}
 	outputs, err := d.outputs(ctx)
