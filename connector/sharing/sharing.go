@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// MaxProjects bounds the shared folders, and MaxAgents those added by hand.
+	// MaxProjects bounds the shared folders.
 	MaxProjects = 500
-	MaxAgents   = 16
+	// MaxAgents bounds those added by hand.
+	MaxAgents = 16
 
 	lockWait = 10 * time.Second
 	lockPoll = 20 * time.Millisecond
@@ -62,8 +63,8 @@ func (s *Settings) Unshare(typed string) (removed []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	if real, err := filepath.EvalSymlinks(folder); err == nil && !s.Shares(folder) {
-		folder = real // one that has been deleted can still be removed
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil && !s.Shares(folder) {
+		folder = resolved // one that has been deleted can still be removed
 	}
 	itself := s.Shares(folder)
 	s.Projects = slices.DeleteFunc(s.Projects, func(project string) bool {

@@ -99,7 +99,7 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 		return fmt.Errorf("%d agents are running on this machine, which is the limit. Stop some threads", maxProcesses)
 	}
 	// What was shared is the folder, not whatever a link in its place now leads to.
-	if real, err := filepath.EvalSymlinks(t.Folder); err != nil || real != t.Folder {
+	if resolved, err := filepath.EvalSymlinks(t.Folder); err != nil || resolved != t.Folder {
 		return fmt.Errorf("the folder %s has been moved or deleted", t.Folder)
 	}
 	launch := agent.Launch{RunID: rand.Text(), Folder: t.Folder, SessionID: t.SessionID, Settings: t.Settings}

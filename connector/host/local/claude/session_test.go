@@ -16,18 +16,18 @@ import (
 var onSonnet = agent.Settings{RuntimeMode: "approval-required", InteractionMode: "default", Model: "sonnet"}
 
 // inTurn folds frames in a turn that has just begun.
-func inTurn(frames ...string) (*agenttest.Thread, agent.Session) {
+func inTurn(frames ...string) *agenttest.Thread {
 	thread := &agenttest.Thread{}
 	session := claude.New(agent.Machine{}).Session(agent.Launch{RunID: "run", Settings: onSonnet}, thread)
 	session.Heard(gjson.Parse(`{"type":"system","subtype":"init","permissionMode":"default"}`))
 	for _, frame := range frames {
 		session.Heard(gjson.Parse(frame))
 	}
-	return thread, session
+	return thread
 }
 
 func TestAPromptThatAHookBlocksHasFailed(t *testing.T) {
-	thread, _ := inTurn(`{"type":"result","subtype":"success","is_error":false,"result":"Blocked by hook: no secrets","prompt_ending":{"kind":"blocked_by_hook"}}`)
+	thread := inTurn(`{"type":"result","subtype":"success","is_error":false,"result":"Blocked by hook: no secrets","prompt_ending":{"kind":"blocked_by_hook"}}`)
 	assert.Equal(t, []string{"end error Blocked by hook: no secrets"}, thread.Told("end"))
 }
 
@@ -39,15 +39,15 @@ const (
 
 // A PostToolUse hook holds a call's result back.
 func TestABackgroundCommandThatEndsBeforeItsCallHasEnded(t *testing.T) {
-	thread, _ := inTurn(backgroundCall, backgroundEnd, backgroundResult)
+	thread := inTurn(backgroundCall, backgroundEnd, backgroundResult)
 	assert.Equal(t, "failed", thread.Steps[0].Status)
 }
 
 func TestABackgroundCommandHasItsExitCode(t *testing.T) {
-	thread, _ := inTurn(backgroundCall, backgroundResult, backgroundEnd)
+	thread := inTurn(backgroundCall, backgroundResult, backgroundEnd)
 	assert.Equal(t, new(3), thread.Steps[0].ExitCode)
 
-	thread, _ = inTurn(backgroundCall, backgroundResult,
+	thread = inTurn(backgroundCall, backgroundResult,
 		`{"type":"system","subtype":"task_notification","tool_use_id":"build","status":"completed","summary":"Background command \"echo exit code 9\" completed (exit code 0)"}`)
 	assert.Equal(t, new(0), thread.Steps[0].ExitCode)
 }
@@ -59,21 +59,21 @@ const (
 )
 
 func TestTheCommandOfAStoppedSubagentIsInterrupted(t *testing.T) {
-	thread, _ := inTurn(subagentCall, subagentCommand, subagentStopped)
+	thread := inTurn(subagentCall, subagentCommand, subagentStopped)
 	assert.Equal(t, "interrupted", thread.Steps[1].Status, "one in the foreground reports no result")
 
-	thread, _ = inTurn(subagentCall, subagentCommand, subagentStopped,
+	thread = inTurn(subagentCall, subagentCommand, subagentStopped,
 		`{"type":"user","parent_tool_use_id":"helper","message":{"content":[{"type":"tool_result","tool_use_id":"wait","is_error":true}]},"tool_result_meta":[{"stop_kind":"user-rejected"}]}`)
 	assert.Equal(t, "interrupted", thread.Steps[1].Status)
 }
 
 func TestASubagentInTheBackgroundRunsUntilItsTaskEnds(t *testing.T) {
 	const launched = `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"helper","content":"Async agent launched"}]},"tool_use_result":{"isAsync":true}}`
-	thread, _ := inTurn(subagentCall, launched)
+	thread := inTurn(subagentCall, launched)
 	assert.Equal(t, "running", thread.Steps[0].Status)
 
-	thread, _ = inTurn(subagentCall, launched, subagentStopped)
+	thread = inTurn(subagentCall, launched, subagentStopped)
 	assert.Equal(t, "interrupted", thread.Steps[0].Status)
-	thread, _ = inTurn(subagentCall, subagentStopped, launched)
+	thread = inTurn(subagentCall, subagentStopped, launched)
 	assert.Equal(t, "interrupted", thread.Steps[0].Status)
 }

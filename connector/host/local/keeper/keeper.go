@@ -207,7 +207,10 @@ func (k *keeper) serve(listener net.Listener) {
 		k.setAttached(true)
 		gone := make(chan struct{})
 		go k.ring(connector, gone)
-		for k.say(connector, sayStored) && k.take(connector) == nil {
+		for k.say(connector, sayStored) {
+			if k.take(connector) != nil {
+				break
+			}
 		}
 		close(gone)
 		_ = connector.Close()
