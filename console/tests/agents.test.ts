@@ -90,3 +90,15 @@ test('a plan is sent back with a note, and then approved', async ({ page, open }
   await expect(messages(page)).toContainText(/I heard: .*Use a library/)
   await expect(plan).toHaveCount(0)
 })
+
+test('a thread goes on following after its cards are answered @phone', async ({ page, open }) => {
+  await open('/new')
+  await expect(picker(page, 'Agent')).toBeVisible()
+  for (let turn = 1; turn <= 6; turn++) {
+    await send(page, `run printf 'one\\ntwo\\nend ${turn}'`, turn === 1 ? 'Start the thread' : 'Send')
+    await button(card(page, /Run a command/), 'Allow').click()
+    await expect(button(page, 'Send')).toBeVisible()
+    await expect(step(page, `end ${turn}`).locator('.step-preview')).toBeInViewport()
+    await expect(button(page, 'Go to the newest message')).toHaveCount(0)
+  }
+})

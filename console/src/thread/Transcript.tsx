@@ -31,7 +31,10 @@ export function Transcript({ lines, show, head, onNearTop }: TranscriptProps): R
   }
 
   const follow = (): void => {
-    if (following) scroller.current?.scrollTo({ top: scroller.current.scrollHeight })
+    if (!following || !scroller.current) return
+    scroller.current.scrollTo({ top: scroller.current.scrollHeight })
+    // Lines that shrink move the end up, and that is not the reader's doing.
+    last.current.offset = scroller.current.scrollTop
   }
   useLayoutEffect(follow)
   // A page that does not fill the window causes no scrolling, and so must ask for the next.
