@@ -53,7 +53,7 @@ Parameters:
   TranscriptionProvider: {Type: String, Default: "", Description: "openai, parakeet, command or disabled. By default, whichever has its URL, key or command set."}
   TranscriptionUrl: {Type: String, Default: "", Description: "openai: the endpoint, or a base that ends in /v1. OpenAI's own by default."}
   TranscriptionApiKey: {Type: String, Default: "", NoEcho: true, Description: "openai: the bearer token, if the endpoint wants one."}
-  TranscriptionModel: {Type: String, Default: "", Description: "openai: the model. Blank means whisper-1."}
+  TranscriptionModel: {Type: String, Default: "", Description: "openai: the model. By default gpt-transcribe at OpenAI, and whisper-1 elsewhere."}
   TranscriptionLanguage: {Type: String, Default: "", Description: "The spoken language, such as en. By default the provider decides."}
   TranscriptionTimeoutMs: {Type: String, Default: "", Description: "openai and command: time for one attempt, up to 150000. Blank means 30000."}
   TranscriptionLeaseMs: {Type: String, Default: "", Description: "How long a job waits for a worker that has died. Raised to outlast the timeout. Blank means 60000."}

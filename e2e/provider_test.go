@@ -92,6 +92,16 @@ func TestAJobWaitsAsLongAsTheProviderAsks(t *testing.T) {
 	}}, whisper.asked()[2])
 }
 
+func TestGPTTranscribeIsToldOfTheLanguageInAList(t *testing.T) {
+	embeddedOnly(t)
+	model := newModel(t, hearing("hello"))
+	w := newWorld(t, model.setting(), "TRANSCRIPTION_MODEL=gpt-transcribe", "TRANSCRIPTION_LANGUAGE=de")
+	stored := w.owner.addDevice("agent-controller", "", "").upload("audio", fixture(t, "device.wav"), object{"contentType": "audio/wav"}).is(200)
+	w.owner.awaitJob(stored.text("job.jobId"), "ready")
+	assert.Equal(t, "de", model.asked()[0].fields["languages[]"])
+	assert.NotContains(t, model.asked()[0].fields, "language")
+}
+
 func TestParakeetIsToldAboutTheClipAndGivenOnlyWhatItTakes(t *testing.T) {
 	embeddedOnly(t)
 	parakeet := newModel(t, answering(200, `{"text":"hello","duration_seconds":0.1,"timings":{"decode_ms":2,"inferenceMs":30}}`))

@@ -30,7 +30,7 @@ type Media struct {
 	TranscriptionProvider    string `env:"TRANSCRIPTION_PROVIDER" doc:"openai, parakeet, command or disabled. By default, whichever has its URL, key or command set."`
 	TranscriptionURL         URL    `env:"TRANSCRIPTION_URL" doc:"openai: the endpoint, or a base that ends in /v1. OpenAI's own by default."`
 	TranscriptionAPIKey      string `env:"TRANSCRIPTION_API_KEY" doc:"openai: the bearer token, if the endpoint wants one."`
-	TranscriptionModel       string `env:"TRANSCRIPTION_MODEL" envDefault:"whisper-1" doc:"openai: the model."`
+	TranscriptionModel       string `env:"TRANSCRIPTION_MODEL" doc:"openai: the model. By default gpt-transcribe at OpenAI, and whisper-1 elsewhere."`
 	TranscriptionCommand     string `env:"TRANSCRIPTION_COMMAND" aws:"unused" doc:"command: a program and its arguments, quoted as in a shell. {file} stands for the recording."`
 	TranscriptionLanguage    string `env:"TRANSCRIPTION_LANGUAGE" doc:"The spoken language, such as en. By default the provider decides."`
 	TranscriptionTimeoutMS   uint   `env:"TRANSCRIPTION_TIMEOUT_MS" envDefault:"30000" doc:"openai and command: time for one attempt, up to 150000."`

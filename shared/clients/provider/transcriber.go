@@ -21,6 +21,12 @@ import (
 // leaseMargin leaves time to store an answer that came at the last moment.
 const leaseMargin = 5 * time.Second
 
+// OpenAI retires whisper-1 on 26 February 2027. Servers that copy its API still go by that name.
+const (
+	openAIModel     = "gpt-transcribe"
+	compatibleModel = "whisper-1"
+)
+
 const howToTranscribe = "Set TRANSCRIPTION_URL (any OpenAI-compatible server), TRANSCRIPTION_API_KEY (OpenAI), PARAKEET_URL or TRANSCRIPTION_COMMAND on the gateway."
 
 // Clip is a recording with its bytes.
@@ -84,8 +90,15 @@ func (t Transcriber) Transcribe(ctx context.Context, m media.Media, read func(co
 
 func (t *Transcriber) useOpenAI(s settings.Media) {
 	to := openAIEndpoint(s.TranscriptionURL, "/audio/transcriptions", s.TranscriptionAPIKey, "TRANSCRIPTION_")
-	t.Engine, t.Unusable = media.Engine{Name: "openai", Model: s.TranscriptionModel, Language: strings.ToLower(s.TranscriptionLanguage)}, to.missingKey()
-	form := map[string]string{"model": t.Model, "language": t.Language, "response_format": "json"}
+	model, languageField := cmp.Or(s.TranscriptionModel, compatibleModel), "language"
+	if to.isOpenAI() {
+		model = cmp.Or(s.TranscriptionModel, openAIModel)
+	}
+	if strings.HasPrefix(model, openAIModel) {
+		languageField = "languages[]"
+	}
+	t.Engine, t.Unusable = media.Engine{Name: "openai", Model: model, Language: strings.ToLower(s.TranscriptionLanguage)}, to.missingKey()
+	form := map[string]string{"model": t.Model, languageField: t.Language, "response_format": "json"}
 	t.hear = func(ctx context.Context, clip Clip, now time.Time) (media.Heard, error) {
 		return to.hear(ctx, form, clip, now)
 	}
