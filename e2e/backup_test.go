@@ -4,21 +4,17 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/infra/backup"
 	"agentcontroller/infra/local"
 	"agentcontroller/shared/app/wiring"
 )
@@ -108,72 +104,6 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 		m.start("restore", "--data", dir, file).exits(1).prints(cause)
 		assert.Empty(t, must(os.ReadDir(dir)), cause)
 	}
-}
-
-func (w *world) backUp() (file string) {
-	out := must(os.Create(filepath.Join(w.t.TempDir(), "backup.zip")))
-	require.NoError(w.t, errors.Join(backup.Write(w.t.Context(), w.gateway, w.dataDir, out), out.Close()))
-	return out.Name()
-}
-
-// moveToRestored brings a backup back so much later, and has the laptop dial that gateway from now on.
-func (l *laptop) moveToRestored(file string, later time.Duration) {
-	dir := l.t.TempDir()
-	l.switchOff()
-	must(backup.Restore(l.t.Context(), wiring.Base{Settings: l.gateway.Settings, Clock: l.clock, Log: l.log("restore")}, file, dir))
-	l.world = prepareWorldIn(l.t, dir, l.clock.Now().Add(later))
-	l.serve()
-	l.uplink.setTarget(l.url)
-	l.desk.url = l.url
-}
-
-func TestARestoredGatewayNeverSaysThatWhatRanDidNot(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	running := l.desk.submit(prompt("APPROVE"))
-	requestID := l.awaitCard("providerApprovals").text("providerApprovals.0.requestId")
-	l.owner.awaitStatus(running, "dispatched")
-	l.switchOff()
-	patient := l.desk.with("Prefer", "respond-async")
-	late, inTime := patient.submit(prompt("ECHO late"), object{"deliverWithinSeconds": 3600}), patient.submit(prompt("ECHO in time"), object{"deliverWithinSeconds": 8 * 3600})
-	file := l.backUp()
-	l.startConnector()
-	l.awaitLive()
-	patient.submit(decision(requestID, "accept"))
-	l.passTimeUntilStatus(inTime, "completed")
-
-	l.moveToRestored(file, 2*time.Hour)
-	l.owner.post("/v1/commands/"+inTime+"/cancel", nil).fails(409, "not_cancellable")
-	l.startConnector()
-	l.passTimeUntilStatus(inTime, "completed")
-	for _, id := range []string{running, late} {
-		assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(id).get("command.[status,result.code]").Raw)
-	}
-	assert.Equal(t, []string{"APPROVE", "ECHO late", "ECHO in time"}, l.prompts())
-}
-
-func TestARestoredGatewayRepeatsNoJobOrTerminalInput(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	job := l.mainAgent().startJob("echo ran >> runs").is(200)
-	input := l.typist().submit(terminalInput("make deploy\r"), object{"deliverWithinSeconds": 24 * 3600})
-	l.switchOff()
-	l.approveJob(job)
-	l.owner.with("Prefer", "respond-async").post("/v1/commands/"+input+"/approve", nil).is(202)
-	file := l.backUp()
-	l.startConnector()
-	l.passTimeUntilStatus(input, "completed")
-	l.awaitJob(job, "succeeded")
-
-	// By now the job is past its time to start.
-	l.moveToRestored(file, 25*time.Hour)
-	require.NoError(t, l.gateway.Tick(t.Context()))
-	l.awaitJob(job, "queued")
-	l.startConnector()
-	l.passTimeUntil("the laptop has told of the job", func() bool { return l.owner.get(l.jobPath(job)).text("part.job.state") == "succeeded" })
-	assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(input).get("command.[status,result.code]").Raw)
-	assert.Equal(t, "ran", l.noted("runs"))
-	assert.Len(t, must(sim.Typed(l.t3Setup.BaseDir)), 1)
 }
 
 func TestALostSealingKeyIsNotReplacedInSilence(t *testing.T) {

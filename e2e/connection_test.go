@@ -15,7 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/shared/command"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/tool"
 )
 
@@ -352,4 +354,25 @@ func TestAGatewayThatDiesHalfwayContinuesTheThreadOnce(t *testing.T) {
 		assert.Contains(t, l.prompts()[round], fmt.Sprint("Wiki ", round))
 		assert.Equal(t, round+1, l.commandCount())
 	}
+}
+
+func TestAContinuationThatIsRefusedForADayIsSeenToFail(t *testing.T) {
+	embeddedOnly(t)
+	l := newWorld(t).addLaptop(2)
+	card := l.mainAgent().card("linear")
+	l.switchOff()
+	full := command.Lane{EnvironmentID: l.id, ThreadKey: protocol.Key(sim.MainThread), Length: command.MaxQueuedPrompts}
+	require.NoError(t, table.Update(t.Context(), l.gateway.Table, func(tx *table.Tx) error {
+		tx.Put(full)
+		return nil
+	}))
+	assert.Empty(t, l.owner.post(card+"/decline", nil).is(200).text("intent.commandId"))
+
+	l.clock.Advance(25 * time.Hour)
+	l.tickThrice()
+	until(t, "the card names its prompt", func() bool { return l.owner.get(card).text("intent.commandId") != "" })
+	id := l.owner.get(card).text("intent.commandId")
+	assert.Equal(t, `["failed","queue_full"]`, l.owner.command(id).get("command.[status,result.code]").Raw)
+	assert.Contains(t, l.owner.get("/v1/notifications").texts("notifications.#.commandId"), id)
+	assert.Equal(t, 1, l.commandCount())
 }

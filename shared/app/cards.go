@@ -3,12 +3,8 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
-	"time"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -16,17 +12,9 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-const (
-	maxPendingCards = 200
-	wakeOperation   = "card.wake"
-	wakeAgainIn     = time.Minute
-)
+const maxPendingCards = 200
 
-var (
-	cardNouns = map[string]string{tool.IntentCard: "connection intent", tool.ApprovalCard: "tool approval"}
-
-	errWoken = fault.New(fault.Conflict, "already_woken", "The agent has been told already.")
-)
+var cardNouns = map[string]string{tool.IntentCard: "connection intent", tool.ApprovalCard: "tool approval"}
 
 // readCard returns a card as it stands now.
 func (a *App) readCard(ctx context.Context, from table.Reader, userID, kind, id string) (card tool.Card, err error) {
@@ -197,50 +185,6 @@ func (a *App) RejectCard(ctx context.Context, caller Caller, kind, id string, re
 			return wire.Limit("reason", string(reason), maxReason)
 		},
 	})
-}
-
-// wake sends a settled card's prompt. The commit that stores the command also ends the debt, so there is one.
-func (a *App) wake(ctx context.Context, card tool.Card) error {
-	caller := Caller{Actor: audit.Actor{UserID: card.UserID, Type: audit.System, ID: wire.String(card.ID)}, Scopes: account.Scopes{account.Send}, Network: card.Wake.Network}
-	request := IntentRequest{
-		ClientRequestID: &card.ID, EnvironmentID: wire.String(card.EnvironmentID), ThreadID: wire.String(card.ThreadID), RuntimeMode: protocol.ModeKeep,
-		DeliverWithinSeconds: new(int(command.MaxDeliverWithin.Seconds())),
-	}
-	s, err := newSubmission(caller, request, wakeOperation)
-	if err == nil {
-		s.Intent, err = command.IntentInput{Type: command.TypePrompt, Text: wire.String(card.Wake.Text), Source: wire.String(card.Kind)}.Normalize("")
-	}
-	s.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, _ wire.Time) error {
-		return changeWake(ctx, tx, card, func(owed *tool.Card) { owed.Wake, owed.CommandID = nil, wire.String(c.ID) })
-	}
-	if err == nil {
-		_, err = a.submit(ctx, caller, s, request, Delivery{Admit: func() error { return nil }})
-	}
-	if _, refused := fault.As(err); !refused {
-		return err
-	}
-	// A full lane empties. After a day, nobody expects the agent to start.
-	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		return changeWake(ctx, tx, card, func(owed *tool.Card) {
-			if owed.Wake.DueAt = now.Plus(wakeAgainIn); now.Since(cmp.Or(owed.Wake.OwedAt, owed.SettledAt)) > command.MaxDeliverWithin {
-				owed.Wake = nil
-			}
-		})
-	})
-	if errors.Is(err, errWoken) {
-		return nil
-	}
-	return err
-}
-
-func changeWake(ctx context.Context, tx *table.Tx, card tool.Card, change func(*tool.Card)) error {
-	owed, err := table.Read[tool.Card](ctx, tx, card.Key())
-	if err != nil || owed.Wake == nil {
-		return cmp.Or(err, error(errWoken))
-	}
-	change(&owed)
-	tx.Put(owed)
-	return nil
 }
 
 // tendCard does what is due.

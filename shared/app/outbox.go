@@ -22,7 +22,7 @@ func (a *App) run(ctx context.Context, tx *table.Tx, c *command.Command, env env
 	if c.Intent.Method() == protocol.MethodStop {
 		c.WaitSeconds = cmp.Or(c.WaitSeconds, int(command.MaxDeliverWithin.Seconds()))
 	}
-	patient := c.WaitSeconds > 0 || c.Intent.Unblocks()
+	patient := c.WaitSeconds > 0 || c.Intent.Unblocks() || c.Restored
 	host, err := a.onHostOfCommand(ctx, env, *c)
 	if err != nil {
 		return err

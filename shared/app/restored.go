@@ -1,40 +1,75 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"agentcontroller/shared/command"
+	"agentcontroller/shared/ident"
 	"agentcontroller/shared/part"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 
 // pastEveryCheck is later than any work row of a command or a job is due.
 const pastEveryCheck = 365 * 24 * time.Hour
 
+// lastRestore is when the table was last brought back from a backup.
+type lastRestore struct {
+	At wire.Time `json:"at"`
+}
+
+func (lastRestore) Key() table.Key { return table.Key{Partition: "restore", Sort: "self"} }
+
+// deriveID is for a command that the gateway sends by itself. After a restore the same cause
+// gives the same id, so the laptop knows a repeat.
+func (a *App) deriveID(ctx context.Context, s *submission, causedAt wire.Time, cause string) error {
+	restore, _, err := table.Find[lastRestore](ctx, a.Table, lastRestore{}.Key())
+	s.ID, s.derived = ident.From(commands.prefix, cause), true
+	s.Restored = causedAt.Before(restore.At.Time)
+	return err
+}
+
 // DoubtUnfinished follows a restore. What had not ended at the backup may have run since, so the gateway must never say that it did not.
+// It can be cut off anywhere, and run again.
 func (a *App) DoubtUnfinished(ctx context.Context) error {
-	rows := map[string][]table.Key{}
+	rows := map[string][]table.Key{"restore": {lastRestore{}.Key()}}
 	err := a.eachDue(ctx, a.Clock.Now().Add(pastEveryCheck), math.MaxInt, func(item table.Item) error {
 		rowType, _, _ := strings.Cut(item.Key.Partition, "#")
 		rows[rowType] = append(rows[rowType], item.Key)
 		return nil
 	})
-	change := func(keys []table.Key, doubt func(context.Context, *table.Tx, table.Key, wire.Time) error) {
-		for _, key := range keys {
-			err = cmp.Or(err, a.update(ctx, func(tx *table.Tx, now wire.Time) error { return doubt(ctx, tx, key, now) }))
+	if err != nil {
+		return err
+	}
+	// All deliveries are marked before any ends, which moves its lane up.
+	for _, step := range []struct {
+		rowType string
+		change  func(context.Context, *table.Tx, table.Key, wire.Time) error
+	}{
+		{"restore", noteRestore},
+		{"outbox", doubtDelivery},
+		{"outbox", a.giveUpUnrepeatable},
+		{"running", a.giveUpUnrepeatable},
+		{"parts", doubtProcess},
+		{"toolcall", doubtCall},
+	} {
+		for _, key := range rows[step.rowType] {
+			if err := a.update(ctx, func(tx *table.Tx, now wire.Time) error { return step.change(ctx, tx, key, now) }); err != nil {
+				return err
+			}
 		}
 	}
-	// All are marked before any ends, which moves its lane up.
-	change(rows["outbox"], doubtDelivery)
-	change(slices.Concat(rows["outbox"], rows["running"]), a.giveUpUnrepeatable)
-	change(rows["parts"], doubtProcess)
+	return nil
+}
+
+func noteRestore(ctx context.Context, tx *table.Tx, key table.Key, now wire.Time) error {
+	_, _, err := table.Find[lastRestore](ctx, tx, key)
+	tx.Put(lastRestore{At: now})
 	return err
 }
 
@@ -68,5 +103,15 @@ func doubtProcess(ctx context.Context, tx *table.Tx, key table.Key, _ wire.Time)
 	env, _, err := environments.find(ctx, tx, p.EnvironmentID)
 	p.Job.PostedTo = env.Link.Hello.JournalID
 	tx.Put(p)
+	return err
+}
+
+// doubtCall marks a queued tool call as begun, so that it ends as one that was cut off.
+func doubtCall(ctx context.Context, tx *table.Tx, key table.Key, _ wire.Time) error {
+	call, _, err := table.Find[tool.Call](ctx, tx, key)
+	if call.Status == tool.Queued {
+		call.Status = tool.Running
+		tx.Put(call)
+	}
 	return err
 }

@@ -166,6 +166,9 @@ func (a *App) submitStep(ctx context.Context, caller Caller, run control.Run, re
 	if err := cmp.Or(err, s.sendStep(run, read)); err != nil {
 		return err
 	}
+	if err := a.deriveID(ctx, &s, run.CreatedAt, *request.ClientRequestID); err != nil {
+		return err
+	}
 	s.KeepMode, s.WaitSeconds = run.KeepMode, run.WaitSeconds
 	s.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, now wire.Time) error {
 		return a.advanceRun(ctx, tx, run, now, func(r *control.Run) { r.Note(c, now) })

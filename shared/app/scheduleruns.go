@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -123,6 +124,11 @@ func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, r
 	if err != nil {
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
+	if run.Trigger != schedule.ByHand {
+		if err := a.deriveRunID(ctx, &sub, run); err != nil {
+			return Submitted{}, err
+		}
+	}
 	sub.Intent = command.Intent{Type: command.TypePrompt, Text: whole.Prompt, Source: "schedule"}
 	sub.ScheduleID, sub.ScheduleRunID, sub.receipt.Hash = wire.String(s.ID), wire.String(run.ID), s.ID
 	sub.EnvironmentID, sub.ThreadID, sub.KeepMode = s.EnvironmentID, wire.String(s.ThreadID), command.Permissive(s.RuntimeMode)
@@ -138,6 +144,19 @@ func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, r
 		return a.storeRun(ctx, tx, s, now, func(s *schedule.Schedule) schedule.Run { return s.Follow(run, c, now) })
 	}
 	return a.submit(ctx, caller, sub, request, how)
+}
+
+// deriveRunID gives an occurrence and its catch-up the same id, unless the occurrence has had a command that missed.
+func (a *App) deriveRunID(ctx context.Context, sub *submission, run schedule.Run) error {
+	for missed := 0; ; missed++ {
+		cause := fmt.Sprintf("%s.%d.%d", run.ScheduleID, run.ScheduledFor.UnixMilli(), missed)
+		if err := a.deriveID(ctx, sub, run.ScheduledFor, cause); err != nil {
+			return err
+		}
+		if _, taken, err := commands.find(ctx, a.Table, sub.ID); !taken {
+			return err
+		}
+	}
 }
 
 // planScheduleThread has the run make the schedule's thread if T3 lacks it. T3 never gives out an id again, so one that has gone gets a successor.

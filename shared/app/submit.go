@@ -47,6 +47,10 @@ type submission struct {
 	env      environment.Environment
 	// repeat is true when an earlier request made the command.
 	repeat bool
+	// derived is true when its id comes from its cause, and so is shared with every other attempt.
+	derived bool
+	// refusal, if set, has it stored as failed.
+	refusal *fault.Error
 	// plan, if set, completes the command once its environment and policy are known.
 	plan func(context.Context, *submission) error
 	// alongside, if set, adds to the commit that gives the command its first status.
@@ -56,16 +60,23 @@ type submission struct {
 // Submit accepts an intent exactly once: its receipt, command, audit
 // row and place in the outbox are one commit, made before anything is sent.
 func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, how Delivery) (Submitted, error) {
-	s, err := newSubmission(caller, request, command.SubmitOperation)
-	if err == nil {
-		request.Intent.Uploads = request.Intent.And(request.Uploads)
-		s.Intent, err = request.Intent.Normalize(s.Intent.FollowUp)
-	}
+	s, err := readSubmission(caller, request)
 	if err != nil {
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
-	s.receipt.Hash = s.Intent.Hash()
 	return a.submit(ctx, caller, s, request, how)
+}
+
+// readSubmission reads a whole request.
+func readSubmission(caller Caller, request IntentRequest) (submission, error) {
+	s, err := newSubmission(caller, request, command.SubmitOperation)
+	if err != nil {
+		return s, err
+	}
+	request.Intent.Uploads = request.Intent.And(request.Uploads)
+	s.Intent, err = request.Intent.Normalize(s.Intent.FollowUp)
+	s.receipt.Hash = s.Intent.Hash()
+	return s, err
 }
 
 func (a *App) submit(ctx context.Context, caller Caller, s submission, request IntentRequest, how Delivery) (Submitted, error) {
@@ -240,7 +251,7 @@ func (a *App) commitSubmission(ctx context.Context, draft submission, request In
 		}
 		return s.alongside(ctx, tx, s.Command, now)
 	})
-	if _, refused := fault.As(err); wroteBlobs && (refused || s.repeat) {
+	if _, refused := fault.As(err); wroteBlobs && !draft.derived && (refused || s.repeat) {
 		for _, part := range []string{command.IntentBlob, command.PayloadBlob} {
 			a.warn(ctx, "delete a blob", a.Blobs.Delete(ctx, draft.BlobKey(part)))
 		}
@@ -268,6 +279,9 @@ func (a *App) storeLongIntent(ctx context.Context, c *command.Command, written *
 // start gives a new command its first status.
 func (a *App) start(ctx context.Context, tx *table.Tx, s *submission, now wire.Time) error {
 	switch {
+	case s.refusal != nil:
+		result := command.Result{Code: s.refusal.Code, Reason: s.refusal.Message}
+		tx.Put(s.Move(command.Failed, result.Undelivered(), s.Submitter, now)...)
 	case s.decision.Denied():
 		tx.Put(s.Move(command.Blocked, command.ByPolicy(s.decision), s.Submitter, now)...)
 	case s.decision.RequiresApproval:

@@ -127,10 +127,17 @@ func (a *App) submitTranscript(ctx context.Context, sender Caller, job media.Job
 	if job.EnvironmentID == "" || job.ThreadID == "" {
 		return fault.New(fault.Conflict, "no_thread_selected", "The device had no thread selected when it recorded this."), nil
 	}
-	_, err := a.Submit(ctx, sender, IntentRequest{
+	request := IntentRequest{
 		ClientRequestID: &job.ID, EnvironmentID: job.EnvironmentID, ThreadID: job.ThreadID,
 		Intent: command.IntentInput{Type: command.TypeAudio, Transcript: job.Text(), Uploads: command.Uploads{MediaUploadID: wire.String(job.MediaID)}},
-	}, Delivery{Admit: func() error { return nil }}) // its upload was counted
+	}
+	s, err := readSubmission(sender, request)
+	if err == nil {
+		err = a.deriveID(ctx, &s, job.CreatedAt, job.ID)
+	}
+	if err == nil {
+		_, err = a.submit(ctx, sender, s, request, Delivery{Admit: func() error { return nil }}) // its upload was counted
+	}
 	if refusal, refused := fault.As(err); refused {
 		return refusal, nil
 	}

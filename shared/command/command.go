@@ -99,6 +99,8 @@ type Command struct {
 	LongResponse bool `json:"longResponse,omitempty"`
 	// Started is true once the connector has said that the prompt's turn has begun.
 	Started bool `json:"started,omitempty"`
+	// Restored is true when its cause is older than a restore, so that it may have run under this id already.
+	Restored bool `json:"restored,omitempty"`
 
 	// Order is its place in its owner's history, and Place that in its thread's lane.
 	Order      string     `json:"order"`

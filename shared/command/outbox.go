@@ -101,6 +101,7 @@ func (c Command) Delivery() Delivery {
 	return Delivery{
 		EnvironmentID: c.EnvironmentID, ThreadKey: c.Lane().ThreadKey, Place: c.Place, CommandID: c.ID,
 		Prompt: c.Intent.Method() == protocol.MethodPrompt, Settings: c.Intent.Type == TypeSettings, DeliverBy: c.DeliverBy,
+		Restored: c.Restored,
 	}
 }
 
