@@ -36,7 +36,7 @@ type guardedState struct {
 	clients            map[string]string
 	codes              map[string]url.Values
 	access, refresh    string
-	issued             []string
+	issued, revoked    []string
 	counts             map[string]int
 }
 
@@ -52,7 +52,7 @@ func prepareGuardedServer(t *testing.T) *guardedServer {
 	t.Cleanup(s.http.Close)
 	for pattern, answer := range map[string]func(*http.Request) object{
 		"GET /about": s.describeResource, "GET /resource": s.describeResource, "GET /.well-known/oauth-authorization-server/auth": s.describeAuthority,
-		"POST /register": s.register, "POST /token": s.token,
+		"POST /register": s.register, "POST /token": s.token, "POST /revoke": s.revoke,
 	} {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			var body object
@@ -95,7 +95,7 @@ func (s *guardedServer) describeResource(*http.Request) object {
 func (s *guardedServer) describeAuthority(*http.Request) object {
 	document := object{
 		"issuer": s.url + "/auth", "authorization_endpoint": s.url + "/authorize", "token_endpoint": s.url + "/token", "registration_endpoint": s.url + "/register",
-		"code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true,
+		"code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true, "revocation_endpoint": s.url + "/revoke",
 	}
 	maps.Copy(document, s.metadata)
 	return document
@@ -120,11 +120,25 @@ func (s *guardedServer) agree(page string) object {
 	return object{"state": asked.Get("state"), "code": code, "iss": s.url + "/auth"}
 }
 
-func (s *guardedServer) token(r *http.Request) object {
-	s.counts[r.FormValue("grant_type")]++
+func (s *guardedServer) client(r *http.Request) (id string, known bool) {
 	id, secret, _ := r.BasicAuth()
 	id = cmp.Or(id, r.FormValue("client_id"))
-	if expected, known := s.clients[id]; !known || secret != expected {
+	expected, known := s.clients[id]
+	return id, known && secret == expected
+}
+
+func (s *guardedServer) revoke(r *http.Request) object {
+	if _, known := s.client(r); !known {
+		return object{"error": "invalid_client"}
+	}
+	s.revoked = append(s.revoked, r.PostFormValue("token"))
+	return object{}
+}
+
+func (s *guardedServer) token(r *http.Request) object {
+	s.counts[r.FormValue("grant_type")]++
+	id, known := s.client(r)
+	if !known {
 		return object{"error": "invalid_client"}
 	}
 	asked := s.codes[r.FormValue("code")]

@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"sync/atomic"
 	"testing"
@@ -268,4 +270,47 @@ func TestDiscoveryTakesWellKnownPathsAndRefusesWhatIsUnsafe(t *testing.T) {
 		assert.Zero(t, s.count("register"))
 	}
 	w.owner.post(w.owner.connectTo(s.url+"/mcp").path+"/authorize", nil).fails(409, "not_oauth")
+}
+
+func TestAMetadataDocumentIsUsedWhereItCanBeRead(t *testing.T) {
+	embeddedOnly(t)
+	for name, c := range map[string]struct{ supported, public, guarded, want bool }{
+		"public":                   {supported: true, public: true, want: true},
+		"not supported":            {public: true},
+		"at a private address":     {supported: true},
+		"behind a proxy's sign-in": {supported: true, public: true, guarded: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			front := httptest.NewUnstartedServer(nil)
+			origin := "https://" + front.Listener.Addr().String()
+			w, s := prepareWorld(t, privateURLs, "PUBLIC_BASE_URL="+origin), newGuardedServer(t)
+			front.Config.Handler = http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+				if c.guarded {
+					http.Error(out, "Sign in", http.StatusOK)
+					return
+				}
+				httputil.NewSingleHostReverseProxy(must(url.Parse(w.url))).ServeHTTP(out, r)
+			})
+			front.StartTLS()
+			t.Cleanup(front.Close)
+			if c.public {
+				w.gateway.PublicOnly = front.Client()
+			} else {
+				w.gateway.PublicOnly.Transport.(*http.Transport).TLSClientConfig = front.Client().Transport.(*http.Transport).TLSClientConfig
+			}
+			w.serve()
+			address := origin + "/v1/oauth/client.json"
+			s.metadata, s.clients[address] = object{"client_id_metadata_document_supported": c.supported}, ""
+			notes := w.owner.connectTo(s.url+"/mcp", withOAuth)
+			notes.owner = notes.owner.with("Host", front.Listener.Addr().String())
+
+			page := notes.authorize(nil)
+			assert.Equal(t, "ready", w.owner.post(finishPath, s.agree(page)).is(200).text("connection.status"))
+			asked := must(url.Parse(page)).Query()
+			assert.Equal(t, c.want, asked.Get("client_id") == address)
+			assert.Equal(t, c.want, s.count("register") == 0)
+			document := w.nobody.with("Host", front.Listener.Addr().String()).get("/v1/oauth/client.json").is(200)
+			assert.Equal(t, []string{address, asked.Get("redirect_uri"), "none"}, document.texts("[client_id,redirect_uris.0,token_endpoint_auth_method]"))
+		})
+	}
 }

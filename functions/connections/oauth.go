@@ -7,10 +7,14 @@ import (
 
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/clients/oauth"
 	api "agentcontroller/shared/httpapi"
 )
 
-const callbackPath = "/v1/oauth/callback"
+const (
+	callbackPath = "/v1/oauth/callback"
+	documentPath = "/v1/oauth/client.json"
+)
 
 var callbackQuery = map[string]string{"state": "Names the sign-in", "code": "On success", "iss": "The authorization server", "error": "On failure"}
 
@@ -21,6 +25,7 @@ func oauthRoutes() []api.Route {
 			Pattern: "GET " + callbackPath, Summary: "Send a browser from a provider's sign-in page to the console",
 			Caller: api.Public, Statuses: []int{http.StatusTemporaryRedirect}, Query: callbackQuery, Handler: api.Handle(callback),
 		},
+		{Pattern: "GET " + documentPath, Summary: "Describe this gateway to authorization servers", Caller: api.Public, Handler: api.Handle(showDocument)},
 		owner(account.Admin, api.Route{Pattern: "POST /v1/connection-authorizations", Summary: "Finish a sign-in with OAuth, and try the connection", Handler: api.Handle(finishAuthorization)}),
 	}
 }
@@ -31,8 +36,16 @@ type authorization struct {
 
 // authorize brings the browser back to the address that it uses now, where it is signed in.
 func authorize(ctx context.Context, call *api.Call, in app.AuthorizeRequest) (authorization, error) {
-	page, err := call.App.Authorize(ctx, call.Caller.Actor, call.Param("connectionId"), in, call.OwnOrigin()+callbackPath)
+	page, err := call.App.Authorize(ctx, call.Caller.Actor, call.Param("connectionId"), in, clientDocument(call))
 	return authorization{page}, err
+}
+
+func clientDocument(call *api.Call) oauth.ClientDocument {
+	return oauth.NewClientDocument(call.OwnOrigin()+documentPath, call.OwnOrigin()+callbackPath)
+}
+
+func showDocument(_ context.Context, call *api.Call, _ api.NoBody) (oauth.ClientDocument, error) {
+	return clientDocument(call), nil
 }
 
 // callback finishes nothing: whoever was sent a stranger's sign-in link would hand that stranger their account.

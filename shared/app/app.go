@@ -39,7 +39,9 @@ type App struct {
 	Sockets                               socket.Sockets
 	Seal                                  *seal.Sealer
 	// Outbound is the only client for URLs that users supply.
-	Outbound    *http.Client
+	Outbound *http.Client
+	// PublicOnly is Outbound as it is without ALLOW_PRIVATE_URLS.
+	PublicOnly  *http.Client
 	Pusher      *push.Sender
 	Transcriber provider.Transcriber
 	Describer   provider.Describer

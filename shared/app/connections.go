@@ -205,7 +205,9 @@ func (a *App) reconnect(ctx context.Context, tx *table.Tx, c *tool.Connection, p
 		return err
 	}
 	c.Identity, c.Account, c.Scopes, c.Status, c.Problem = c.Identity+1, "", nil, tool.Failing, &untried
-	tx.Delete(ctx, c.Issue().Key())
+	if err := a.dropIssued(ctx, tx, c.Issue().Key()); err != nil {
+		return err
+	}
 	if moved {
 		// The revision goes on, so that no grant covers what comes next.
 		c.Revision, c.Digest, c.ToolCount = max(c.Revision, 1), "", 0
@@ -224,7 +226,7 @@ func (a *App) TestConnection(ctx context.Context, userID, id string) (tool.Conne
 	return c.ConnectionView, err
 }
 
-// RemoveConnection forgets its credential. Its grants stay as revoked, so that no other account silently takes its place.
+// RemoveConnection forgets its credential, and has a sign-in revoked. Its grants stay as revoked, so that no other account silently takes its place.
 func (a *App) RemoveConnection(ctx context.Context, by audit.Actor, id string) (view tool.ConnectionView, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		c, err := readConnection(ctx, tx, by.UserID, id)
@@ -245,7 +247,9 @@ func (a *App) RemoveConnection(ctx context.Context, by audit.Actor, id string) (
 		}
 		view = c.ConnectionView
 		tx.Delete(ctx, c.Key())
-		tx.Delete(ctx, c.Issue().Key())
+		if err := a.dropIssued(ctx, tx, c.Issue().Key()); err != nil {
+			return err
+		}
 		tx.Put(audit.New(by, "connection.removed", c.ID, map[string]any{"service": c.Service}, now))
 		a.dropCatalog(tx, c)
 		return cmp.Or(err, countConnection(ctx, tx, by.UserID, -1))

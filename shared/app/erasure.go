@@ -177,7 +177,9 @@ func (a *App) eraseRows(ctx context.Context, job erasure, holdings []holding) ([
 			return true, nil
 		}
 		if reached[item.Key] = true; h.parting != nil {
-			a.warn(ctx, "close a socket", h.parting(ctx, item))
+			if err := h.parting(ctx, item); err != nil {
+				return false, err
+			}
 		}
 		if batch = append(batch, doomed{item, h.kind}); len(batch) == erasureBatch {
 			err, batch = a.eraseBatch(ctx, job.UserID, batch), nil

@@ -33,7 +33,7 @@ type holding struct {
 	kind string
 	// under lists the ranges that only a row of this one leads to.
 	under func(table.Item) ([]holding, error)
-	// parting runs before a row is deleted.
+	// parting runs before a row is deleted, which waits until it has succeeded.
 	parting func(context.Context, table.Item) error
 	// lasting rows hold only ids. They go last, so that what a late writer leaves under them is found.
 	lasting bool
@@ -76,7 +76,8 @@ func rateCounters(actor string, classes ...ratelimit.Class) (counters []holding)
 func (a *App) credentialsOf(userID string) []holding {
 	sockets := within("", feed.Subscribers(userID))
 	sockets.parting = func(ctx context.Context, item table.Item) error {
-		return withRow(item, func(s feed.Subscriber) error { return a.Sockets.Close(ctx, s.ConnectionID) })
+		a.warn(ctx, "close a socket", withRow(item, func(s feed.Subscriber) error { return a.Sockets.Close(ctx, s.ConnectionID) }))
+		return nil
 	}
 	return []holding{
 		tokens.holding(userID, false, func(id string) []holding { return []holding{only("token", account.TokenKey(id))} }),
@@ -102,6 +103,10 @@ func (a *App) dismissConnector(ctx context.Context, item table.Item) error {
 
 // holdingsOf lists all of an account. Work comes before what it works on, so that a deletion trips no worker.
 func (a *App) holdingsOf(userID string) []holding {
+	issued := beside("", tool.Issue{UserID: userID}.Key())
+	issued.parting = func(ctx context.Context, item table.Item) error {
+		return a.update(ctx, func(tx *table.Tx, _ wire.Time) error { return a.dropIssued(ctx, tx, item.Key) })
+	}
 	return slices.Concat(a.credentialsOf(userID), []holding{
 		leading(within("", strays(userID)), ofStray),
 		within("", command.Holds(userID)),
@@ -129,7 +134,7 @@ func (a *App) holdingsOf(userID string) []holding {
 		within("", tool.PendingCards(userID)),
 		within("connection", tool.Inventory(userID)),
 		beside("", tool.Authorization{UserID: userID}.Key()),
-		beside("", tool.Issue{UserID: userID}.Key()),
+		issued,
 		beside("toolPermissions", tool.Permissions{UserID: userID}.Key()),
 		beside("", connectionCount{UserID: userID}.Key()),
 		within("notification", notification.All(userID)),

@@ -33,7 +33,7 @@ type signIn struct {
 func signInPurpose(connectionID string) string { return "sign-in of connection " + connectionID }
 
 func (a *App) oauth() oauth.Client {
-	return oauth.Client{HTTP: a.Outbound, AllowPrivate: bool(a.Settings.AllowPrivateURLs)}
+	return oauth.Client{HTTP: a.Outbound, Public: a.PublicOnly, AllowPrivate: bool(a.Settings.AllowPrivateURLs)}
 }
 
 // AuthorizeRequest starts a sign-in.
@@ -43,7 +43,7 @@ type AuthorizeRequest struct {
 }
 
 // Authorize returns the provider's page at which the owner signs in. The connection works as before until that is finished.
-func (a *App) Authorize(ctx context.Context, by audit.Actor, id string, request AuthorizeRequest, redirectURI string) (string, error) {
+func (a *App) Authorize(ctx context.Context, by audit.Actor, id string, request AuthorizeRequest, us oauth.ClientDocument) (string, error) {
 	c, err := readConnection(ctx, a.Table, by.UserID, id)
 	if err != nil {
 		return "", err
@@ -54,7 +54,7 @@ func (a *App) Authorize(ctx context.Context, by audit.Actor, id string, request 
 	}
 	state := ident.Secret()
 	z := tool.Authorization{UserID: c.UserID, StateHash: ident.Hash(state), ConnectionID: c.ID, IntentID: request.IntentID, Setup: c.Setup()}
-	in, err := a.prepareSignIn(ctx, c, scopes, redirectURI)
+	in, err := a.prepareSignIn(ctx, c, scopes, us)
 	if problem, theirs := providerFault(err); theirs {
 		return "", a.signInFailed(ctx, z, problem)
 	} else if err != nil {
@@ -90,8 +90,8 @@ func (a *App) checkAuthorize(ctx context.Context, c tool.Connection, intentID wi
 	return cmp.Or(err, card.CheckPending(), card.CheckFits(c))
 }
 
-// prepareSignIn registers afresh each time: a sign-in page that has forgotten a client does not send the owner back to say so.
-func (a *App) prepareSignIn(ctx context.Context, c tool.Connection, scopes []string, redirectURI string) (in signIn, err error) {
+// prepareSignIn keeps no registration for next time: a sign-in page that has forgotten a client does not send the owner back to say so.
+func (a *App) prepareSignIn(ctx context.Context, c tool.Connection, scopes []string, us oauth.ClientDocument) (in signIn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listWithin)
 	defer cancel()
 	secret, err := a.openSecret(ctx, c)
@@ -103,10 +103,10 @@ func (a *App) prepareSignIn(ctx context.Context, c tool.Connection, scopes []str
 	}
 	in.Verifier, in.Authority.Scopes = oauth.NewVerifier(), slices.Compact(slices.Sorted(slices.Values(append(in.Authority.Scopes, scopes...))))
 	if secret.ClientID == "" {
-		in.Client, err = a.oauth().Register(ctx, in.Authority, redirectURI)
+		in.Client, err = a.oauth().Identify(ctx, in.Authority, us)
 		return in, err
 	}
-	in.Client = in.Authority.Supplied(secret.ClientID, secret.ClientSecret, redirectURI)
+	in.Client = in.Authority.Supplied(secret.ClientID, secret.ClientSecret, us.RedirectURI())
 	_, before, err := a.readTokens(ctx, a.Table, c)
 	if issuer := before.Authority.Issuer; issuer != "" && issuer != in.Authority.Issuer {
 		return in, &protocol.ToolError{Code: protocol.ToolFailed, Message: "The server now names another authorization server, which is not sent your client. If that is right, give the connection its clientId again."}

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"agentcontroller/shared/audit"
@@ -11,6 +12,7 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/seal"
 	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
@@ -108,12 +110,22 @@ func (a *App) spendCode(ctx context.Context, by audit.Actor, z tool.Authorizatio
 		if tx.Put(z); z.Problem != nil {
 			return nil //nolint:nilerr // the problem is the outcome to store
 		}
+		tokens, before, err := a.readTokens(ctx, tx, c)
+		// Some providers end all of a client's tokens with any one of them, the new ones too.
+		if err == nil && before.Client.ID != in.Client.ID {
+			err = a.revokeLater(ctx, tx, c.ID, tokens.Sealed)
+		}
+		if err != nil && !errors.Is(err, seal.ErrUnreadable) {
+			return err
+		}
 		// It may be another account now. Its grants and permissions stay as they are.
 		c.Identity, c.Scopes, c.Status, c.Problem, c.UpdatedAt = c.Identity+1, in.Authority.Scopes, tool.Failing, &untried, now
 		tx.Put(audit.New(by, "connection.authorized", c.ID, map[string]any{"service": c.Service, "issuer": in.Authority.Issuer}, now))
-		tokens, _, err := table.Find[tool.Tokens](ctx, tx, c.Issue().Key())
-		return cmp.Or(err, a.putTokens(ctx, tx, c, tokens, in, given, now))
+		return a.putTokens(ctx, tx, c, tokens, in, given, now)
 	})
+	if _, removed := fault.As(err); removed || (err == nil && z.Problem != nil) {
+		a.warn(ctx, "revoke tokens", a.revokeUnwanted(ctx, z.ConnectionID, in, given))
+	}
 	return z, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentcontroller/shared/clients/oauth"
+	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -52,10 +53,14 @@ func (a *App) readTokens(ctx context.Context, from table.Reader, c tool.Connecti
 	return tokens, in, err
 }
 
+func (a *App) sealTokens(ctx context.Context, connectionID string, in signIn, given oauth.Tokens) (string, error) {
+	in.Verifier, in.Access, in.Refresh = "", given.Access, given.Refresh
+	return a.sealJSON(ctx, in, signInPurpose(connectionID))
+}
+
 // putTokens stores the connection too, with the scopes that it was given.
 func (a *App) putTokens(ctx context.Context, tx *table.Tx, c tool.Connection, tokens tool.Tokens, in signIn, given oauth.Tokens, now wire.Time) error {
-	in.Verifier, in.Access, in.Refresh = "", given.Access, given.Refresh
-	sealed, err := a.sealJSON(ctx, in, signInPurpose(c.ID))
+	sealed, err := a.sealTokens(ctx, c.ID, in, given)
 	tokens.Issue = c.Issue()
 	if tokens.Replace(sealed, given.Life, now); given.Scopes != nil {
 		c.Scopes = given.Scopes[:min(len(given.Scopes), maxScopes)]
@@ -108,7 +113,7 @@ func (a *App) renewTokens(ctx context.Context, asked tool.Connection, held tool.
 	if problem, _ := providerFault(failure); problem != nil && problem.Code == protocol.ToolSignIn {
 		failure = errSignedOut
 	}
-	_, err := a.changeIfSame(ctx, asked, func(tx *table.Tx, c *tool.Connection, now wire.Time) error {
+	current, err := a.changeIfSame(ctx, asked, func(tx *table.Tx, c *tool.Connection, now wire.Time) error {
 		tokens, _, err := table.Find[tool.Tokens](ctx, tx, held.Key())
 		switch {
 		case err != nil || tokens.Serial != held.Serial:
@@ -120,5 +125,8 @@ func (a *App) renewTokens(ctx context.Context, asked tool.Connection, held tool.
 		}
 		return err
 	})
+	if _, removed := fault.As(err); removed || (err == nil && current.Setup() != asked.Setup()) {
+		a.warn(ctx, "revoke tokens", a.revokeUnwanted(ctx, asked.ID, in, given))
+	}
 	return given.Access, cmp.Or(err, failure)
 }

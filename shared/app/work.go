@@ -170,6 +170,8 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 		return withRow(item, func(p part.Part) error { return a.tendPart(ctx, p) })
 	case "toolcall":
 		return withRow(item, func(call tool.Call) error { return a.tendCall(ctx, call) })
+	case "revocation":
+		return withRow(item, func(job tool.Revocation) error { return a.revokeTokens(ctx, job) })
 	default:
 		return fmt.Errorf("no worker knows %v", key)
 	}

@@ -42,6 +42,7 @@ type Base struct {
 func (b Base) Finish(ctx context.Context, a *app.App) (*app.App, error) {
 	a.Settings, a.Clock, a.Log, a.Limiter = b.Settings, b.Clock, b.Log, ratelimit.New(a.Table, b.Settings)
 	a.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
+	a.PublicOnly = outbound.NewClient(false)
 	a.Provider = identity.New(b.Settings.SignIn, b.Clock)
 	a.Catalogs = app.NewCatalogCache()
 	a.Pusher = &push.Sender{HTTP: a.Outbound, Subject: vapid.Subject(b.Settings.PushSubject, string(b.Settings.PublicBaseURL))}

@@ -18,6 +18,8 @@ type Client struct {
 	// HTTP is outbound's.
 	HTTP         *http.Client
 	AllowPrivate bool
+	// Public reaches no private address, even with AllowPrivate.
+	Public *http.Client
 }
 
 // trip is one step's requests. It holds each address to outbound's rule, and keeps the error that the SDK turns into text.

@@ -32,6 +32,8 @@ type Authority struct {
 	Scopes []string `json:"scopes,omitempty"`
 	// NamesIssuer says that its redirects carry iss.
 	NamesIssuer bool `json:"namesIssuer,omitempty"`
+	// ReadsDocuments says that it takes the address of a ClientDocument as a client's id.
+	ReadsDocuments bool `json:"readsDocuments,omitempty"`
 }
 
 // Discover finds who gives tokens for an MCP server.
@@ -64,7 +66,7 @@ func (c Client) Discover(ctx context.Context, address string) (Authority, error)
 	return Authority{
 		Resource: resource.Resource, Issuer: metadata.Issuer, AuthorizeURL: metadata.AuthorizationEndpoint, TokenURL: metadata.TokenEndpoint,
 		RegistrationURL: metadata.RegistrationEndpoint, AuthMethods: metadata.TokenEndpointAuthMethodsSupported,
-		Scopes: scopes, NamesIssuer: metadata.AuthorizationResponseIssParameterSupported,
+		Scopes: scopes, NamesIssuer: metadata.AuthorizationResponseIssParameterSupported, ReadsDocuments: metadata.ClientIDMetadataDocumentSupported,
 	}, nil
 }
 

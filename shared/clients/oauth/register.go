@@ -43,8 +43,9 @@ func (a Authority) secretMethod() string {
 	return methodBasic
 }
 
-// Register makes a new client.
-func (c Client) Register(ctx context.Context, authority Authority, redirectURI string) (Registration, error) {
+// register makes a new client.
+func (c Client) register(ctx context.Context, authority Authority, document ClientDocument) (Registration, error) {
+	redirectURI := document.RedirectURI()
 	if authority.RegistrationURL == "" {
 		return Registration{}, failed("This service registers no clients by itself. Make an OAuth app there with the redirect address %s, and give the connection its clientId and clientSecret.", redirectURI)
 	}
@@ -57,8 +58,8 @@ func (c Client) Register(ctx context.Context, authority Authority, redirectURI s
 	}
 	trip, client := c.trip()
 	made, err := oauthex.RegisterClient(ctx, authority.RegistrationURL, &oauthex.ClientRegistrationMetadata{
-		ClientName: "Agent Controller", RedirectURIs: []string{redirectURI}, ApplicationType: application, TokenEndpointAuthMethod: method,
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"}, Scope: strings.Join(authority.Scopes, " "),
+		ClientName: document.Name, RedirectURIs: document.RedirectURIs, ApplicationType: application, TokenEndpointAuthMethod: method,
+		GrantTypes: document.GrantTypes, ResponseTypes: document.ResponseTypes, Scope: strings.Join(authority.Scopes, " "),
 	}, client)
 	refusal, refused := errors.AsType[*oauthex.ClientRegistrationError](err)
 	switch {

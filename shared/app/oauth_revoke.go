@@ -1,0 +1,69 @@
+package app
+
+import (
+	"context"
+
+	"agentcontroller/shared/clients/oauth"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/tool"
+	"agentcontroller/shared/wire"
+)
+
+// dropIssued deletes what a provider has issued to a connection, and has any tokens revoked.
+func (a *App) dropIssued(ctx context.Context, tx *table.Tx, key table.Key) error {
+	tokens, _, err := table.Find[tool.Tokens](ctx, tx, key)
+	if err != nil {
+		return err
+	}
+	tx.Delete(ctx, key)
+	return a.revokeLater(ctx, tx, tokens.ConnectionID, tokens.Sealed)
+}
+
+// revokeUnwanted is for tokens that arrive after their connection has been edited or removed.
+func (a *App) revokeUnwanted(ctx context.Context, connectionID string, in signIn, given oauth.Tokens) error {
+	if given.Access == "" {
+		return nil
+	}
+	sealed, err := a.sealTokens(ctx, connectionID, in, given)
+	if err != nil {
+		return err
+	}
+	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error { return a.revokeLater(ctx, tx, connectionID, sealed) })
+}
+
+func (a *App) revokeLater(ctx context.Context, tx *table.Tx, connectionID, sealed string) error {
+	if sealed == "" {
+		return nil
+	}
+	job := tool.Revocation{ConnectionID: connectionID, Sealed: sealed, CreatedAt: a.Now(), DueAt: a.Now()}
+	if _, queued, err := table.Find[tool.Revocation](ctx, tx, job.Key()); queued || err != nil {
+		return err
+	}
+	a.putWork(tx, job)
+	return nil
+}
+
+// revokeTokens makes one attempt. A repeat does no harm.
+func (a *App) revokeTokens(ctx context.Context, job tool.Revocation) error {
+	failure := a.askToRevoke(ctx, job)
+	a.warn(ctx, "revoke the tokens of "+job.ConnectionID, failure)
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		stored, found, err := table.Find[tool.Revocation](ctx, tx, job.Key())
+		if found && failure != nil && stored.Postpone(now) {
+			a.putWork(tx, stored)
+		} else if found {
+			tx.Delete(ctx, job.Key())
+		}
+		return err
+	})
+}
+
+func (a *App) askToRevoke(ctx context.Context, job tool.Revocation) error {
+	ctx, cancel := context.WithTimeout(ctx, listWithin)
+	defer cancel()
+	var in signIn
+	if err := a.openJSON(ctx, job.Sealed, signInPurpose(job.ConnectionID), &in); err != nil {
+		return err
+	}
+	return a.oauth().Revoke(ctx, in.Authority, in.Client, oauth.Tokens{Access: in.Access, Refresh: in.Refresh})
+}
