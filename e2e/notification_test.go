@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -175,6 +177,34 @@ func TestConcurrentHoldsEachNotify(t *testing.T) {
 	assert.ElementsMatch(t, ids, w.owner.get("/v1/notifications").texts(`notifications.#(kind=="gateway.approval_required")#.commandId`))
 }
 
+func TestPollingWithAfterMissesNoneThatAreRaisedTogether(t *testing.T) {
+	embeddedOnly(t) // moto takes one transaction at a time
+	w := newWorld(t)
+	hold, raised := w.addIdleLaptop(), make([]string, 400)
+	after := w.owner.get("/v1/notifications").text("nextCursor")
+	var raising sync.WaitGroup
+	for first := range 16 {
+		raising.Go(func() {
+			for i := first; i < len(raised); i += 16 {
+				raised[i] = hold()
+			}
+		})
+	}
+	var finished atomic.Bool
+	go func() {
+		raising.Wait()
+		finished.Store(true)
+	}()
+	var polled []string
+	for more := true; more; {
+		more = !finished.Load()
+		page := w.owner.get("/v1/notifications?after=" + after).is(200)
+		polled, after = append(polled, page.texts("notifications.#.commandId")...), page.text("nextCursor")
+		more = more || page.get("hasMore").Bool()
+	}
+	assert.ElementsMatch(t, raised, polled)
+}
+
 func TestAnAccountKeepsAThousandNotificationsUnreadFirst(t *testing.T) {
 	if platformtest.OnAWS() {
 		t.Skip("moto copies its whole table for each transaction")
@@ -182,12 +212,12 @@ func TestAnAccountKeepsAThousandNotificationsUnreadFirst(t *testing.T) {
 	w := newWorld(t)
 	w.owner.scoped("read")
 	oldest := w.owner.get("/v1/notifications").text("notifications.0.id")
-	read := must(table.Read[notification.Notification](t.Context(), w.gateway.Table, notification.Key(w.owner.id, oldest)))
 	for range 18 {
 		require.NoError(t, table.Update(t.Context(), w.gateway.Table, func(tx *table.Tx) error {
+			latest := must(table.Read[notification.Latest](t.Context(), tx, notification.Latest{UserID: w.owner.id}.Key()))
 			for range 61 {
-				read, _ = notification.New(w.owner.id, notification.Event{Kind: notification.TurnCompleted}, read, w.gateway.Now()).Read(w.gateway.Now())
-				tx.Put(read)
+				read, _ := latest.Raise(notification.Event{Kind: notification.TurnCompleted}, w.gateway.Now()).Read(w.gateway.Now())
+				tx.Put(read, latest)
 			}
 			return nil
 		}))

@@ -4,9 +4,12 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,4 +47,37 @@ func TestAWebhookIsSignedRetriedAndEnded(t *testing.T) {
 	w.owner.awaitOutcomes(path+"/deliveries", "sent", "failed http_410")
 	assert.Empty(t, w.owner.get("/v1/webhooks").texts("webhooks"))
 	assert.True(t, w.owner.do(http.MethodDelete, path, nil).is(200).get("duplicate").Bool())
+}
+
+func TestAWebhookThatHangsDelaysNoOtherAndThenHoldsOneWorker(t *testing.T) {
+	embeddedOnly(t)
+	w := newWorld(t, allowLoopback)
+	var hanging, asked atomic.Int32
+	frozen := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		_, _ = io.Copy(io.Discard, request.Body)
+		asked.Add(1)
+		hanging.Add(1)
+		defer hanging.Add(-1)
+		<-request.Context().Done()
+	}))
+	t.Cleanup(frozen.Close)
+	hold, sound := w.addIdleLaptop(), newReceiver(t)
+	hook := "/v1/webhooks/" + w.owner.post("/v1/webhooks", object{"url": frozen.URL}).is(201).text("webhook.id")
+	w.owner.post("/v1/webhooks", object{"url": sound.url}).is(201)
+	failures := func(count int) func() bool {
+		return func() bool {
+			return len(w.owner.get(hook+"/deliveries").texts(`deliveries.#(reason=="unreachable")#.id`)) >= count
+		}
+	}
+
+	together(40, func(int) reply { hold(); return reply{} })
+	sound.await(40)
+	until(t, "all are under way at once", func() bool { return hanging.Load() == 40 })
+	until(t, "all have run out of time", failures(40))
+
+	together(40, func(int) reply { hold(); return reply{} })
+	sound.await(80)
+	until(t, "all but one are put off", failures(79))
+	until(t, "that one is tried", func() bool { return asked.Load() >= 41 })
+	assert.EqualValues(t, 41, asked.Load())
 }

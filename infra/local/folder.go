@@ -26,6 +26,7 @@ func (s *Server) serveBackup(w http.ResponseWriter, r *http.Request) {
 		write(w, httpapi.Refuse(err))
 		return
 	}
+	s.connections.spare(r)
 	out := &steadyWriter{ResponseWriter: w}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // if this fails, only a long backup does
 	w.Header().Set("Content-Type", "application/zip")

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -16,6 +17,7 @@ import (
 
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/platform/table"
 )
 
 // The limits of API Gateway and Lambda.
@@ -36,18 +38,54 @@ func (s *Server) serveFunction(w http.ResponseWriter, r *http.Request) {
 		write(w, httpapi.Refuse(httpapi.ErrNoRoute))
 		return
 	}
-	event, err := httpEvent(r, to.route)
+	event, err := httpEvent(r)
 	if err != nil {
 		write(w, httpapi.Refuse(err))
 		return
 	}
-	if response := s.invokeInSlot(r.Context(), to.function, event); response.Headers["content-type"] == httpapi.StreamType {
+	response, err := s.receiveAndInvoke(r, to, event)
+	if err != nil {
+		refuseUnread(w, r, err)
+	} else if response.Headers["content-type"] == httpapi.StreamType {
 		s.keepStreaming(w, r, to.function, event, response)
 	} else if response.Headers[httpapi.ObjectKeyHeader] != "" {
 		s.serveObject(w, r, response)
 	} else {
 		write(w, response)
 	}
+}
+
+// receiveAndInvoke reads a large body only after its credential has been checked, and when there is room for it.
+func (s *Server) receiveAndInvoke(r *http.Request, to target, event events.APIGatewayV2HTTPRequest) (none events.APIGatewayV2HTTPResponse, _ error) {
+	if err := to.route.CheckBody(r.ContentLength); err != nil {
+		return none, err
+	}
+	if size := bodyBytes(r, to.route); size > smallBodyBytes {
+		credential, err := httpapi.Identify(r.Context(), s.gateway, to.route, event)
+		if err != nil {
+			return none, err
+		}
+		release, err := s.bodies.reserve(r.Context(), credential, size)
+		if err != nil {
+			return none, err
+		}
+		defer release()
+		if credential != "" {
+			s.connections.spare(r)
+		}
+	}
+	body, err := readBody(r, to.route)
+	if err != nil {
+		return none, err
+	}
+	event.IsBase64Encoded = !utf8.Valid(body)
+	if event.IsBase64Encoded {
+		event.Body = base64.StdEncoding.EncodeToString(body)
+	} else {
+		event.Body = string(body)
+	}
+	s.connections.spare(r)
+	return s.invokeInSlot(r.Context(), to.function, event), nil
 }
 
 // keepStreaming holds an event stream open by calling its handler again and again. On Lambda the client does that.
@@ -74,7 +112,10 @@ func (s *Server) invokeInSlot(ctx context.Context, function httpapi.Function, ev
 	if err := s.requestSlots.take(ctx); err != nil {
 		return httpapi.Refuse(err)
 	}
-	defer s.requestSlots.free()
+	// One that waits for a laptop or a tool does no work, and must not keep others from theirs.
+	free := sync.OnceFunc(s.requestSlots.free)
+	defer free()
+	ctx = table.BeforeWaiting(ctx, free)
 	// As on Lambda, it outlives a client that hangs up. It sets its own deadline.
 	return s.invokeHTTP(context.WithoutCancel(ctx), function, event)
 }
@@ -91,8 +132,8 @@ func (s *Server) invokeHTTP(ctx context.Context, function httpapi.Function, even
 	return response
 }
 
-// httpEvent builds API Gateway's payload, version 2.0, whose rawPath is percent-decoded despite its name.
-func httpEvent(r *http.Request, route httpapi.Route) (event events.APIGatewayV2HTTPRequest, err error) {
+// httpEvent builds API Gateway's payload, version 2.0, without its body. Its rawPath is percent-decoded, despite the name.
+func httpEvent(r *http.Request) (event events.APIGatewayV2HTTPRequest, err error) {
 	sourceIP, _, _ := net.SplitHostPort(r.RemoteAddr)
 	event = events.APIGatewayV2HTTPRequest{
 		Version: "2.0", RouteKey: r.Pattern, RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery,
@@ -114,23 +155,7 @@ func httpEvent(r *http.Request, route httpapi.Route) (event events.APIGatewayV2H
 	if headBytes > maxHeadBytes {
 		return event, fault.New(fault.TooLarge, "headers_too_large", "The address and headers are over the limit of %d bytes.", maxHeadBytes)
 	}
-	body, err := readBody(r, route)
-	if event.Body, event.IsBase64Encoded = string(body), !utf8.Valid(body); event.IsBase64Encoded {
-		event.Body = base64.StdEncoding.EncodeToString(body)
-	}
-	return event, err
-}
-
-// readBody refuses a body that the route would not take, without holding it in memory.
-func readBody(r *http.Request, route httpapi.Route) ([]byte, error) {
-	if err := route.CheckBody(r.ContentLength); err != nil || r.ContentLength == 0 {
-		return nil, err
-	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, route.BodyLimit()+1))
-	if err != nil {
-		return nil, fault.New(fault.Invalid, "incomplete_body", "The body did not arrive whole. Send it again.")
-	}
-	return body, route.CheckBody(int64(len(body)))
+	return event, nil
 }
 
 func write(w http.ResponseWriter, response events.APIGatewayV2HTTPResponse) {

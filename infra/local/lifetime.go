@@ -28,10 +28,11 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	s.serving, s.life = ctx, life
 	var silent sync.Map
 	server := &http.Server{
-		Handler: http.HandlerFunc(s.route), BaseContext: func(net.Listener) context.Context { return life }, ConnContext: noteTLS,
+		Handler: http.HandlerFunc(s.route), BaseContext: func(net.Listener) context.Context { return life }, ConnContext: noteConnection,
 		ReadTimeout: clientTimeout, WriteTimeout: clientTimeout, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: maxHeadBytes,
 		ErrorLog: slog.NewLogLogger(s.gateway.Log.Handler(), slog.LevelDebug), // every port scan fails a handshake
 		ConnState: func(conn net.Conn, state http.ConnState) {
+			s.connections.follow(conn, state)
 			if silent.Delete(conn); state == http.StateNew {
 				silent.Store(conn, nil)
 			}
@@ -48,9 +49,13 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	})
 	s.pollQueues(ctx)
 	s.workers.Go(func() { s.tickEachMinute(ctx) })
+	awaitRoom := func() {
+		s.requestSlots.awaitRoom(ctx)
+		s.relaySlots.awaitRoom(ctx)
+	}
 	for _, listener := range listeners {
 		group.Go(func() error {
-			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			if err := server.Serve(pace(life, listener, awaitRoom)); !errors.Is(err, http.ErrServerClosed) {
 				return err
 			}
 			return nil
@@ -65,7 +70,8 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	return group.Wait()
 }
 
-func noteTLS(ctx context.Context, conn net.Conn) context.Context {
+func noteConnection(ctx context.Context, conn net.Conn) context.Context {
+	ctx = context.WithValue(ctx, connectionKey{}, conn)
 	if _, encrypted := conn.(*tls.Conn); encrypted {
 		return httpapi.OverTLS(ctx)
 	}

@@ -3,7 +3,9 @@
 package local
 
 import (
+	"container/list"
 	"context"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -51,12 +53,16 @@ type Server struct {
 	workers, sockets sync.WaitGroup
 
 	requestSlots, relaySlots slots
+	connections              connections
+	bodies                   *bodyRoom
 }
 
 // New takes over the gateway's sockets.
 func New(gateway *app.App) *Server {
 	s := &Server{gateway: gateway, functions: httpapi.NewRouter[target](), Grace: 2 * time.Second}
 	s.requestSlots, s.relaySlots = make(slots, requestSlots), make(slots, relaySlots)
+	s.connections.open = map[net.Conn]*list.Element{}
+	s.bodies = newBodyRoom()
 	gateway.Sockets, s.Relay = &s.hub, bind(s, "relay", relay.Handler)
 	for _, function := range catalog.HTTP() {
 		handler := bind(s, function.Name, httpapi.Serve(function.Routes))
@@ -80,6 +86,9 @@ func bind[Handler ~func(context.Context, In) (Out, error), In, Out any](s *Serve
 }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Upgrade") == "" && s.connections.crowded() {
+		w.Header().Set("Connection", "close")
+	}
 	blobs, servesBlobs := s.gateway.Blobs.(http.Handler)
 	switch err := s.checkOrigin(r); {
 	case err != nil:
@@ -87,7 +96,9 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == protocol.SocketPath || r.URL.Path == feed.SocketPath:
 		s.serveSocket(w, r)
 	case servesBlobs && strings.HasPrefix(r.URL.Path, dirblob.URLPrefix):
-		blobs.ServeHTTP(w, r)
+		signed := r.WithContext(r.Context()) // a copy, since the server looks at the body that it gave
+		signed.Body = sparingBody{ReadCloser: r.Body, spare: func() { s.connections.spare(r) }}
+		blobs.ServeHTTP(w, signed)
 	case s.DataDir != "" && r.Method == http.MethodPost && r.URL.Path == BackupPath:
 		s.serveBackup(w, r)
 	case s.DataDir != "" && strings.HasPrefix(r.URL.Path, release.Path):

@@ -7,10 +7,10 @@ import (
 	"agentcontroller/shared/fault"
 )
 
-// So many invocations run at once, as Lambda has a concurrency limit, which bounds the memory of a rush.
+// So many invocations work at once, as Lambda has a concurrency limit, which bounds the memory of a rush.
 // Sockets' events have slots of their own, because requests wait for them.
 const (
-	requestSlots = 512
+	requestSlots = 256
 	relaySlots   = 256
 	// slotWait is for the unlucky: a rush of 5,000 laptops is over sooner.
 	slotWait = 30 * time.Second
@@ -36,3 +36,10 @@ func (s slots) take(ctx context.Context) error {
 }
 
 func (s slots) free() { <-s }
+
+// awaitRoom returns when those who wait for a slot now have had one.
+func (s slots) awaitRoom(ctx context.Context) {
+	if s.take(ctx) == nil {
+		s.free()
+	}
+}

@@ -33,6 +33,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		write(w, refusal)
 		return
 	}
+	s.connections.spare(r)
 	s.sockets.Add(1)
 	defer s.sockets.Done()
 	id := rand.Text()

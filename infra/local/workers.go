@@ -40,9 +40,9 @@ func (s *Server) guard(ctx context.Context, name string, function func(context.C
 }
 
 const (
-	// pushBatches is how many batches are sent at once, so that a slow receiver does not hold up the next push.
-	pushBatches = 16
-	toolCalls   = 32
+	// deliveries is how many are sent at once. They only wait, so there is room for the first burst at a receiver that hangs.
+	deliveries = 1024
+	toolCalls  = 32
 	// slowTimeout is that of the transcribe and tools functions in template.yaml.
 	slowTimeout = 170 * time.Second
 )
@@ -62,7 +62,7 @@ type consumer struct {
 func (s *Server) pollQueues(ctx context.Context) {
 	for _, c := range []consumer{
 		{"work", s.gateway.Work, bind(s, "work", work.Handler), 1, queue.MaxBatch, s.invoke},
-		{"push", s.gateway.Push, bind(s, "push", push.Handler), pushBatches, queue.MaxBatch, s.invoke},
+		{"push", s.gateway.Push, bind(s, "push", push.Handler), deliveries, 1, s.invoke},
 		{"retention", s.gateway.Retention, bind(s, "retention", retention.Handler), 1, queue.MaxBatch, s.invoke},
 		{"tools", s.gateway.Tools, bind(s, "tools", tools.Handler), toolCalls, 1, s.invokeSlow},
 		{"transcribe", s.gateway.Transcription, bind(s, "transcribe", transcribe.Handler), s.gateway.Transcriber.Concurrency, 1, s.invokeSlow},

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"agentcontroller/shared/environment"
@@ -10,6 +11,7 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
 )
 
@@ -18,7 +20,10 @@ const (
 	askEvery     = 2500 * time.Millisecond
 	askAttempts  = 2
 	readAttempts = 8
-	replyLife    = 5 * time.Minute
+	// maxLongReads is how many may go on past askAttempts, in the time that one takes.
+	maxLongReads                 = 4
+	longReads    ratelimit.Class = "machine:long-read"
+	replyLife                    = 5 * time.Minute
 	// askPrefix tells the id of such a question from that of a command.
 	askPrefix = "req"
 )
@@ -30,7 +35,10 @@ func (a *App) ask(ctx context.Context, env environment.Environment, method strin
 
 func (a *App) askFor(ctx context.Context, env environment.Environment, request protocol.Request, attempts int) (protocol.Outcome, bool, error) {
 	request.RequestID = ident.New(askPrefix)
-	for range attempts {
+	for attempt := range attempts {
+		if attempt == askAttempts && !a.mayWaitLong(ctx, env) {
+			break
+		}
 		if !env.Online(a.Now()) || a.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)) {
 			break
 		}
@@ -39,6 +47,16 @@ func (a *App) askFor(ctx context.Context, env environment.Environment, request p
 		}
 	}
 	return protocol.Outcome{}, false, nil
+}
+
+// mayWaitLong keeps a frozen laptop from holding many requests, each of which is a whole function on Lambda.
+func (a *App) mayWaitLong(ctx context.Context, env environment.Environment) bool {
+	const window = readAttempts * askEvery
+	end := a.Clock.Now().Truncate(window).Add(window)
+	key := table.Key{Partition: ratelimit.Counters(longReads, env.ID).Partition, Sort: fmt.Sprint(end.Unix())}
+	waiting, err := a.Table.Count(ctx, key, end)
+	a.warn(ctx, "count a slow read", err)
+	return waiting <= maxLongReads
 }
 
 // awaitReply takes a laptop's reply out of the table, if it comes in time.

@@ -66,13 +66,35 @@ func (a *App) claimDelivery(ctx context.Context, key table.Key) (delivery notifi
 			return err
 		}
 		var send bool
-		if delivery, send = delivery.Claim(now); send {
-			claimed = audience.Find(delivery.Channel, delivery.TargetID)
+		if delivery, send = delivery.Claim(now); !send {
+			tx.Put(delivery)
+			return nil
+		}
+		if claimed, err = targetToTry(ctx, tx, delivery, audience, now); claimed == nil {
+			a.putWork(tx, delivery.Conclude(notification.Attempt{Failure: notification.Unreachable, Retry: true}, now))
+			return err
 		}
 		tx.Put(delivery)
 		return nil
 	})
 	return delivery, claimed, err
+}
+
+// targetToTry returns nil for a target that hangs and is being tried already, so that it holds one worker at most.
+func targetToTry(ctx context.Context, tx *table.Tx, delivery notification.Delivery, audience notification.Audience, now wire.Time) (*notification.Target, error) {
+	if target := audience.Find(delivery.Channel, delivery.TargetID); !target.Hangs {
+		return target, nil
+	}
+	audience, err := readAudience(ctx, tx, delivery.UserID)
+	if err != nil {
+		return nil, err
+	}
+	target := audience.Find(delivery.Channel, delivery.TargetID)
+	if target == nil || !target.TakeTurn(now) {
+		return nil, nil
+	}
+	tx.Put(audience)
+	return target, nil
 }
 
 // objection says why a delivery is not to be sent now. Webhooks are for programs, which get everything.
@@ -137,7 +159,7 @@ func attemptOf(answer outbound.Answer, err error) notification.Attempt {
 	case errors.Is(err, outbound.ErrPrivate):
 		return notification.Attempt{Failure: notification.PrivateAddress}
 	case err != nil:
-		return notification.Attempt{Failure: notification.Unreachable, Retry: true}
+		return notification.Attempt{Failure: notification.Unreachable, Retry: true, TimedOut: errors.Is(err, context.DeadlineExceeded)}
 	case answer.Status/100 == 2:
 		return notification.Attempt{}
 	default:

@@ -199,6 +199,7 @@ func ofEnvironment(id string) []holding {
 		beside("", notification.ReportedReply{EnvironmentID: id}.Key()),
 		beside("", table.Key{Partition: boundToThread(id, "").Partition}),
 		beside("", tool.Asks{EnvironmentID: id}.Key()),
+		within("", ratelimit.Counters(longReads, id)),
 		usesOf(id),
 		// A direct environment's connector is in no list.
 		leading(beside("environment", environment.Key(id)), func(env struct{ ConnectorID string }) []holding { return ofConnector(env.ConnectorID) }),

@@ -116,44 +116,45 @@ func (n notifier) credentialCreated(ctx context.Context, userID, id string) erro
 	return err
 }
 
-// raise adds a notification, and a delivery to each of its owner's targets. It writes no row that another commit does.
+// raise adds a notification, and a delivery to each of its owner's targets.
 func (n notifier) raise(ctx context.Context, userID string, event notification.Event) (notification.Notification, error) {
 	audience, err := readAudience(ctx, n.Table, userID)
-	raised, raiseErr := n.raiseTo(ctx, userID, event, audience.Targets)
-	return raised, cmp.Or(err, raiseErr)
+	if err != nil {
+		return notification.Notification{}, err
+	}
+	return n.raiseTo(ctx, userID, event, audience.Targets)
 }
 
 func (n notifier) raiseTo(ctx context.Context, userID string, event notification.Event, targets []notification.Target) (notification.Notification, error) {
-	newest, err := n.newest(ctx, userID)
-	raised := notification.New(userID, event, newest, n.now)
-	n.tx.Put(raised)
+	latest, err := n.latest(ctx, userID)
+	if err != nil {
+		return notification.Notification{}, err
+	}
+	raised := latest.Raise(event, n.now)
+	n.tx.Put(raised, latest)
 	n.emit(n.tx, userID, feed.New("notification.created", raised.View))
 	for _, target := range targets {
 		if target.Live() {
 			n.putWork(n.tx, raised.DeliveryTo(target))
 		}
 	}
-	if trim, due := raised.Trim(); due {
+	if trim, due := latest.Trim(n.now); due {
 		n.tx.Put(trim)
 	}
-	return raised, err
+	return raised, nil
 }
 
-func (n notifier) newest(ctx context.Context, userID string) (newest notification.Notification, err error) {
-	for _, change := range table.Changes[notification.Notification](n.tx) {
-		if !change.Existed && change.After.UserID == userID {
-			newest = change.After
+func (n notifier) latest(ctx context.Context, userID string) (notification.Latest, error) {
+	for _, change := range table.Changes[notification.Latest](n.tx) {
+		if change.After.UserID == userID {
+			return change.After, nil
 		}
 	}
-	if newest.ID != "" {
-		return newest, nil
-	}
-	query := notification.All(userID)
-	query.Limit = 1
-	for stored, err := range table.Range[notification.Notification](ctx, n.Table, query) {
-		return stored, err
-	}
-	return newest, nil
+	key := notification.Latest{UserID: userID}.Key()
+	n.tx.AwaitTurn(ctx, key)
+	latest, _, err := table.Find[notification.Latest](ctx, n.tx, key)
+	latest.UserID = userID
+	return latest, err
 }
 
 // raiseFor raises a notification that settle will dismiss, unless the cause has one.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-lambda-go/events"
+
 	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/billing"
@@ -14,6 +16,26 @@ import (
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/settings"
 )
+
+// Identify checks a request's credential before its body has come, and returns its id.
+// That is empty where a route takes none, or finds it in the body.
+func Identify(ctx context.Context, gateway *app.App, route Route, event events.APIGatewayV2HTTPRequest) (string, error) {
+	if route.Caller == Signature {
+		return "", nil
+	}
+	call, err := newCall(ctx, gateway, event)
+	if err != nil {
+		return "", errMalformed
+	}
+	call.route = route
+	if err := call.authenticate(ctx); err != nil {
+		return "", err
+	}
+	if route.Caller == Factory || route.Caller == Operator {
+		return string(route.Caller), nil
+	}
+	return string(call.Caller.ID), nil
+}
 
 func (c *Call) authenticate(ctx context.Context) (err error) {
 	if c.route.Caller == Public {

@@ -32,6 +32,8 @@ const RequestIDHeader = "x-request-id"
 // ErrNoRoute answers a method and path that no route has.
 var ErrNoRoute = fault.New(fault.NotFound, "route_not_found", "There is no such route. Check the method and the path.")
 
+var errMalformed = fault.New(fault.Invalid, "invalid_request", "The request's address or encoding is malformed.")
+
 // Function is the Lambda handler of an HTTP function.
 type Function func(context.Context, events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error)
 
@@ -60,7 +62,7 @@ func Serve(routes []Route) func(*app.App) Function {
 func answer(ctx context.Context, gateway *app.App, router Router[Route], event events.APIGatewayV2HTTPRequest) (route string, _ events.APIGatewayV2HTTPResponse) {
 	call, err := newCall(ctx, gateway, event)
 	if err != nil {
-		return "", Refuse(fault.New(fault.Invalid, "invalid_request", "The request's address or encoding is malformed."))
+		return "", Refuse(errMalformed)
 	}
 	var found bool
 	if call.route, found = router.Find(call.Request); !found {

@@ -41,6 +41,9 @@ type Target struct {
 	Label        string `json:"label,omitempty"`
 	// TokenID last subscribed the browser.
 	TokenID string `json:"tokenId,omitempty"`
+	// Hangs is set while its latest attempt has run out of time. It then gets one at once, which lasts until TriedUntil.
+	Hangs      bool      `json:"hangs,omitempty"`
+	TriedUntil wire.Time `json:"triedUntil,omitzero"`
 }
 
 // Live reports whether the target still gets notifications.
@@ -105,11 +108,21 @@ func (t *Target) Revoke(now wire.Time) bool {
 	return true
 }
 
+// TakeTurn starts an attempt at a target that hangs, unless one is under way.
+func (t *Target) TakeTurn(now wire.Time) bool {
+	if now.Before(t.TriedUntil.Time) {
+		return false
+	}
+	t.TriedUntil = now.Plus(claimLife)
+	return true
+}
+
 // Note records how an attempt went.
 func (t *Target) Note(attempt Attempt, now wire.Time) {
 	if t.LastFailureCode, t.UpdatedAt = wire.String(attempt.Failure), now; attempt.Failure == "" {
 		t.LastAcceptedAt = now
 	}
+	t.Hangs, t.TriedUntil = attempt.TimedOut, wire.Time{}
 	if attempt.Gone {
 		t.Revoke(now)
 	}

@@ -141,6 +141,7 @@ type Attempt struct {
 	// Retry asks for another try, no sooner than RetryAfter. Gone ends the target.
 	Retry, Gone bool
 	RetryAfter  time.Duration
+	TimedOut    bool
 }
 
 // Conclude records a claimed attempt.

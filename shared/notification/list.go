@@ -53,9 +53,9 @@ type Trim struct {
 	DueAt  wire.Time `json:"dueAt"`
 }
 
-// Trim returns the job, when this notification is one that brings it about.
-func (n Notification) Trim() (Trim, bool) {
-	return Trim{UserID: n.UserID, Cursor: n.Cursor, DueAt: n.CreatedAt}, n.Serial > MaxKept && n.Serial%trimEvery == 0
+// Trim returns the job, when the latest notification is one that brings it about.
+func (l Latest) Trim(now wire.Time) (Trim, bool) {
+	return Trim{UserID: l.UserID, Cursor: strconv.FormatInt(l.Place, 10), DueAt: now}, l.Count > MaxKept && l.Count%trimEvery == 0
 }
 
 // Key implements table.Record.

@@ -4,7 +4,6 @@ package notification
 import (
 	"crypto/rand"
 	"fmt"
-	random "math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -118,17 +117,25 @@ type View struct {
 type Notification struct {
 	View
 	UserID string `json:"userId"`
-	// Serial counts an account's notifications, roughly: concurrent ones may share a number.
-	Serial int64 `json:"serial"`
 }
 
-// cursorSpread keeps concurrent commits from choosing the same cursor. A counter would make them all conflict.
-const cursorSpread = 500
+// Latest is the place of an account's newest notification. Each commit that raises one rewrites it,
+// so they are stored in the order of their cursors, and a reader who asks for what follows one misses none.
+type Latest struct {
+	UserID string `json:"userId"`
+	Place  int64  `json:"place"`
+	Count  int64  `json:"count"`
+}
 
-// New makes the notification that follows newest, which is the zero value for an account's first.
-func New(userID string, event Event, newest Notification, now wire.Time) Notification {
-	cursor := strconv.FormatInt(max(newest.Place(), now.UnixMicro())+1+random.Int64N(cursorSpread), 10)
-	return Notification{UserID: userID, Serial: newest.Serial + 1, View: View{
+// Key implements table.Record.
+func (l Latest) Key() table.Key { return table.Key{Partition: l.UserID, Sort: "notified"} }
+
+// Raise makes the next notification. Cursors follow the clock, so that none is used again after a restore.
+func (l *Latest) Raise(event Event, now wire.Time) Notification {
+	l.Place = max(l.Place, now.UnixMicro()) + 1
+	l.Count++
+	cursor := strconv.FormatInt(l.Place, 10)
+	return Notification{UserID: l.UserID, View: View{
 		ID: idPrefix + cursor + "_" + strings.ToLower(rand.Text()[:10]), Event: event, Cursor: cursor,
 		Severity: kinds[event.Kind].severity, Title: event.title(), CreatedAt: now, UpdatedAt: now,
 	}}

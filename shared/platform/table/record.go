@@ -82,6 +82,9 @@ func Await[T any](ctx context.Context, from Table, key Key, done func(T) bool) (
 			}
 		}
 		if err == nil || errors.Is(err, ErrNotFound) {
+			if notify, ok := ctx.Value(beforeWaitingKey{}).(func()); ok {
+				notify()
+			}
 			err = from.Wait(ctx, key, item.Version)
 		}
 		if ctx.Err() != nil {
@@ -91,4 +94,11 @@ func Await[T any](ctx context.Context, from Table, key Key, done func(T) bool) (
 			return record, false, err
 		}
 	}
+}
+
+type beforeWaitingKey struct{}
+
+// BeforeWaiting has Await call notify each time that it is about to wait, so that a server can give the caller's place to another.
+func BeforeWaiting(ctx context.Context, notify func()) context.Context {
+	return context.WithValue(ctx, beforeWaitingKey{}, notify)
 }

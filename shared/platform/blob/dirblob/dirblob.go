@@ -2,6 +2,7 @@
 package dirblob
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -47,6 +48,11 @@ func (s *Store) path(key string) (string, error) {
 
 // Put implements blob.Store.
 func (s *Store) Put(_ context.Context, key string, data []byte) error {
+	return s.store(key, bytes.NewReader(data), func() error { return nil })
+}
+
+// store keeps what it reads, unless check objects once all has been read.
+func (s *Store) store(key string, from io.Reader, check func() error) error {
 	path, err := s.path(key)
 	if err != nil {
 		return err
@@ -54,7 +60,7 @@ func (s *Store) Put(_ context.Context, key string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if err := s.write(path, data); err != nil {
+	if err := s.write(path, from, check); err != nil {
 		return err
 	}
 	// The new name, and each new folder above it, must reach the disk too.
@@ -68,7 +74,7 @@ func (s *Store) Put(_ context.Context, key string, data []byte) error {
 }
 
 // write goes by way of one folder, so that New can clear away what a crash leaves.
-func (s *Store) write(path string, data []byte) error {
+func (s *Store) write(path string, from io.Reader, check func() error) error {
 	partial := filepath.Join(s.dir, partialDir)
 	if err := os.MkdirAll(partial, 0o700); err != nil {
 		return err
@@ -78,8 +84,11 @@ func (s *Store) write(path string, data []byte) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(data)
+	_, err = io.Copy(file, from)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := check(); err != nil {
 		return err
 	}
 	return atomic.ReplaceFile(file.Name(), path)

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,6 +23,8 @@ const URLPrefix = "/v1/blobs/"
 
 // receiveTimeout lets 50 MiB arrive over a slow uplink.
 const receiveTimeout = 45 * time.Minute
+
+var errOtherBytes = errors.New("the body is not the one that was signed for")
 
 // SignGet implements blob.Store.
 func (s *Store) SignGet(_ context.Context, key, contentType string, life time.Duration) (string, error) {
@@ -82,11 +85,16 @@ func (s *Store) receive(w http.ResponseWriter, r *http.Request, key string, term
 	// If these fail, the server's own deadlines hold.
 	control, deadline := http.NewResponseController(w), time.Now().Add(receiveTimeout)
 	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
-	data := make([]byte, r.ContentLength)
-	_, err := io.ReadFull(r.Body, data)
-	if sum := sha256.Sum256(data); err != nil || hex.EncodeToString(sum[:]) != terms.Get("sha256") {
+	sum := sha256.New()
+	err := s.store(key, io.TeeReader(r.Body, sum), func() error {
+		if hex.EncodeToString(sum.Sum(nil)) != terms.Get("sha256") {
+			return errOtherBytes
+		}
+		return nil
+	})
+	if errors.Is(err, errOtherBytes) || errors.Is(err, io.ErrUnexpectedEOF) {
 		http.Error(w, "The body does not have the SHA-256 that this link was made for.", http.StatusBadRequest)
-	} else if err := s.Put(r.Context(), key, data); disk.Full(err) {
+	} else if disk.Full(err) {
 		http.Error(w, "The gateway's disk is full. Free some space, and try again.", http.StatusInsufficientStorage)
 	} else if err != nil {
 		http.Error(w, "The gateway could not store the file.", http.StatusInternalServerError)

@@ -3,54 +3,42 @@ package hub
 
 import (
 	"context"
-	"fmt"
 	"sync"
-	"time"
 
 	"github.com/coder/websocket"
 
 	"agentcontroller/shared/platform/socket"
 )
 
-// writeTimeout drops a peer that has stopped reading.
-const writeTimeout = 5 * time.Second
-
 // Hub knows the sockets that this process holds.
 type Hub struct {
-	conns sync.Map // connection id → *websocket.Conn
+	peers sync.Map // connection id → *peer
 }
 
 var _ socket.Sockets = (*Hub)(nil)
 
 // Attach makes conn reachable until detach is called.
 func (h *Hub) Attach(connectionID string, conn *websocket.Conn) (detach func()) {
-	h.conns.Store(connectionID, conn)
-	return func() { h.conns.Delete(connectionID) }
+	h.peers.Store(connectionID, &peer{conn: conn})
+	return func() { h.peers.Delete(connectionID) }
 }
 
-// Post implements socket.Sockets.
-func (h *Hub) Post(ctx context.Context, connectionID string, text []byte) error {
+// Post implements socket.Sockets. As API Gateway does, it buffers, so that no caller waits for a slow peer.
+func (h *Hub) Post(_ context.Context, connectionID string, text []byte) error {
 	if err := socket.Validate(text); err != nil {
 		return err
 	}
-	conn, ok := h.conns.Load(connectionID)
-	if !ok {
+	to, found := h.peers.Load(connectionID)
+	if !found {
 		return socket.ErrGone
 	}
-	// The library closes a socket whose write is cancelled, and one caller
-	// giving up must not cost the laptop its link.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
-	defer cancel()
-	if err := conn.(*websocket.Conn).Write(ctx, websocket.MessageText, text); err != nil {
-		return fmt.Errorf("post to %s: %w", connectionID, err)
-	}
-	return nil
+	return to.(*peer).post(text)
 }
 
-// Close implements socket.Sockets. It does not wait for a peer that may be asleep.
+// Close implements socket.Sockets. What was posted before is still sent.
 func (h *Hub) Close(_ context.Context, connectionID string) error {
-	if conn, ok := h.conns.LoadAndDelete(connectionID); ok {
-		_ = conn.(*websocket.Conn).CloseNow() // fails only when already closed
+	if to, found := h.peers.LoadAndDelete(connectionID); found {
+		to.(*peer).closeWhenSent()
 	}
 	return nil
 }
