@@ -107,6 +107,7 @@ func Run(ctx context.Context, options Options) error {
 	x.processes = &jobs.Keeper{Root: options.Folder.jobsPath(), Journal: memory, Link: relay, Log: options.Log}
 	x.processes.Resume()
 	x.running.Go(func() { x.processes.Run(life) })
+	x.running.Go(x.watchDisk)
 	group.Go(func() error { return options.runLink(life, relay, state.Client, x) })
 	group.Go(func() error { return x.hosts.Run(life) })
 	if state.KeepAwake {

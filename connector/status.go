@@ -42,7 +42,7 @@ func (s *status) hostsChanged(now protocol.Workspace) {
 	for _, name := range []string{protocol.HostT3, protocol.HostLocal} {
 		was, _ := cmp.Or(before, &protocol.Workspace{}).HealthOf(name)
 		is, used := now.HealthOf(name)
-		if !used || is == was {
+		if !used || is == was || now.DiskFull {
 			continue
 		}
 		if name == protocol.HostT3 && is.Health == protocol.HealthReady {

@@ -150,12 +150,12 @@ func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []b
 		if !x.link.Now().Before(request.DeadlineAt) {
 			return errors.New("its deadline has passed")
 		}
-		_, err := x.journal.Update(func(e *journal.Entry) { e.Begun, e.StoredAt = true, x.Clock.Now() }, key)
+		err := x.journal.Update(func(e *journal.Entry) { e.Begun, e.StoredAt = true, x.Clock.Now() }, key)
 		begun = err == nil
 		return err
 	}).Encode()
 	if begun && len(reply) <= protocol.ToolPartBytes {
-		if _, err := x.journal.Update(func(e *journal.Entry) { e.ToolReply = reply }, key); err != nil {
+		if err := x.journal.Note(func(e *journal.Entry) { e.ToolReply = reply }, key); err != nil {
 			x.Log.Error("Cannot write the journal.", "error", err)
 		}
 	}

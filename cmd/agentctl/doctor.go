@@ -73,6 +73,7 @@ func (r *doctorReport) checkGateway(ctx context.Context, folder connector.Folder
 		err = fmt.Errorf("others can read the connector's secrets. Run chmod 600 %s", folder.StatePath())
 	}
 	r.check("permissions", err, "only you can read the secrets")
+	r.check("disk", folder.CheckDisk(), "the state folder can be written to")
 	readable := r.checkStorage(folder, state)
 	if state.Rotation != (connector.Rotation{}) {
 		r.check("rotation", errors.New("a rotation was cut short. Finish it with agentctl rotate"), "")

@@ -60,6 +60,7 @@ type statusReport struct {
 	Server           string `json:"server,omitempty"`
 	ConnectorID      string `json:"connectorId,omitempty"`
 	EnvironmentID    string `json:"environmentId,omitempty"`
+	DiskError        string `json:"diskError,omitempty"`
 	connector.Runtime
 }
 
@@ -77,6 +78,10 @@ func statusCommand() *cobra.Command {
 			}
 		}
 		problem := report.problem()
+		// On a full disk the connector cannot write down what it knows.
+		if err := folder.CheckDisk(); err != nil && report.Enrolled {
+			problem, report.DiskError = err, err.Error()
+		}
 		report.Healthy = problem == nil
 		switch {
 		case asJSON:

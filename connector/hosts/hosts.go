@@ -39,6 +39,8 @@ type Set struct {
 	mu       sync.Mutex
 	members  []*member
 	projects projects
+	// diskFull says what is wrong, while nothing can be stored.
+	diskFull string
 }
 
 // member is a host, and what it last said.
@@ -212,11 +214,31 @@ func (m *member) Describe(health host.Health) {
 	case hasStopped:
 		s.publish(protocol.KindBlocker)
 	}
-	if workspace, known := s.workspace(); known {
-		s.Replica.Describe(workspace)
-		s.Described()
-	}
+	s.describe()
 	s.tellWorking()
+}
+
+// SetDiskFull shows every host as unusable, for this reason. An empty one undoes that.
+func (s *Set) SetDiskFull(detail string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.diskFull = detail
+	s.describe()
+}
+
+func (s *Set) describe() {
+	workspace, known := s.workspace()
+	if !known {
+		return
+	}
+	if s.diskFull != "" {
+		workspace.Health, workspace.Detail, workspace.DiskFull = protocol.HealthError, s.diskFull, true
+		for i, listed := range workspace.Hosts {
+			workspace.Hosts[i] = protocol.HostHealth{Host: listed.Host, Health: protocol.HealthError, Detail: s.diskFull}
+		}
+	}
+	s.Replica.Describe(workspace)
+	s.Described()
 }
 
 // sharing reports whether the local host has listed its records, which it does once a folder has been shared.

@@ -119,7 +119,7 @@ func (k *Keeper) start(f folder, request protocol.Request, w *watch) error {
 	if err := f.write(orderFile, order{request.ThreadID, *asked.Start}); err != nil {
 		return err
 	}
-	if _, err := k.Journal.Update(func(e *journal.Entry) { e.Begun, e.StoredAt = true, k.Link.Now() }, key); err != nil {
+	if err := k.Journal.Update(func(e *journal.Entry) { e.Begun, e.StoredAt = true, k.Link.Now() }, key); err != nil {
 		return err
 	}
 	if asked.Cancel {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -18,6 +19,9 @@ import (
 
 // keepFor outlasts the longest deadline, after which a stray repeat cannot start anyway.
 const keepFor = 48 * time.Hour
+
+// maxHeld bounds the entries that wait in memory for room on the disk.
+const maxHeld = 10_000
 
 // ErrInUse means that a connector is running on this journal.
 var ErrInUse = errors.New("another agentctl is using this state folder")
@@ -53,6 +57,13 @@ type Journal struct {
 	db *bolt.DB
 	// ID changes whenever the entries are lost, which tells the gateway not to expect them.
 	ID string
+
+	// writing keeps changes in order, and guards failed, which is true when the last write did.
+	writing sync.Mutex
+	failed  bool
+	// held has the entries that the disk did not take. It changes under both locks, so that no read waits for a write.
+	mu   sync.Mutex
+	held map[string][]byte
 }
 
 // Open opens or creates the file. It starts afresh when it was another connector's.
@@ -61,7 +72,7 @@ func Open(path, connectorID string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{db: db}
+	j := &Journal{db: db, held: map[string][]byte{}}
 	err = db.Update(func(tx *bolt.Tx) error {
 		meta, err := tx.CreateBucketIfNotExists(metaBucket)
 		if err != nil {
@@ -109,50 +120,27 @@ func open(path string, onlyLook bool) (*bolt.DB, error) {
 func (j *Journal) Close() error { return j.db.Close() }
 
 // Get returns a blank entry for a request that is new.
-func (j *Journal) Get(requestID string) (entry Entry, err error) {
-	err = j.db.View(func(tx *bolt.Tx) (err error) {
-		entry, err = get(tx, requestID)
-		return err
-	})
-	return entry, err
-}
-
-func get(tx *bolt.Tx, requestID string) (Entry, error) {
+func (j *Journal) Get(requestID string) (Entry, error) {
 	entry := Entry{RequestID: requestID}
-	data := tx.Bucket(entriesBucket).Get([]byte(requestID))
-	if data == nil {
-		return entry, nil
-	}
-	err := json.Unmarshal(data, &entry)
-	return entry, err
-}
-
-// Update changes entries in one write, and returns the last of them.
-func (j *Journal) Update(change func(*Entry), requestIDs ...string) (entry Entry, err error) {
-	if len(requestIDs) == 0 {
-		return entry, nil
-	}
-	err = j.db.Update(func(tx *bolt.Tx) (err error) {
-		for _, id := range requestIDs {
-			if entry, err = get(tx, id); err != nil {
-				return err
-			}
-			change(&entry)
-			data, err := json.Marshal(entry)
-			if err != nil {
-				return err
-			}
-			if err := tx.Bucket(entriesBucket).Put([]byte(id), data); err != nil {
-				return err
-			}
+	j.mu.Lock()
+	data := j.held[requestID]
+	j.mu.Unlock()
+	err := j.db.View(func(tx *bolt.Tx) error {
+		if data == nil {
+			data = tx.Bucket(entriesBucket).Get([]byte(requestID))
 		}
-		return nil
+		if data == nil {
+			return nil
+		}
+		return json.Unmarshal(data, &entry)
 	})
 	return entry, err
 }
 
 // Prune forgets what the gateway stored long ago, and returns the outcomes that it has yet to store.
 func (j *Journal) Prune(now time.Time) (open []Entry, err error) {
+	j.writing.Lock()
+	defer j.writing.Unlock()
 	err = j.db.Update(func(tx *bolt.Tx) error {
 		var old []string
 		var idle []Entry

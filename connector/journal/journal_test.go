@@ -13,7 +13,7 @@ func TestAWithdrawalOfAPromptThatNeverCameIsForgotten(t *testing.T) {
 	j, err := Open(filepath.Join(t.TempDir(), "journal.db"), "connector")
 	require.NoError(t, err)
 	defer j.Close()
-	_, err = j.Update(func(e *Entry) { e.Withdrawn, e.Begun = "stopped", e.RequestID == "begun" }, "never came", "begun")
+	err = j.Update(func(e *Entry) { e.Withdrawn, e.Begun = "stopped", e.RequestID == "begun" }, "never came", "begun")
 	require.NoError(t, err)
 	start := time.Now()
 	withdrawnAfter := func(wait time.Duration, id string) string {

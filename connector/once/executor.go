@@ -106,7 +106,7 @@ func (x *Executor) Accept(posted protocol.Request) {
 }
 
 func (x *Executor) withdraw(reason string, requestIDs ...string) error {
-	_, err := x.Journal.Update(func(e *journal.Entry) { e.Withdrawn = reason }, requestIDs...)
+	err := x.Journal.Note(func(e *journal.Entry) { e.Withdrawn = reason }, requestIDs...)
 	for _, id := range requestIDs {
 		if waiting := x.inHand[id]; waiting != nil && len(waiting.nudged) == 0 {
 			waiting.nudged <- struct{}{}
@@ -158,7 +158,7 @@ func (x *Executor) tidy() {
 		stored, now := x.stored, x.Clock.Now()
 		x.stored = nil
 		x.mu.Unlock()
-		_, err := x.Journal.Update(func(e *journal.Entry) {
+		err := x.Journal.Note(func(e *journal.Entry) {
 			if e.StoredAt = now; e.Outcome != nil {
 				e.Outcome.Reply = nil
 			}

@@ -18,8 +18,13 @@ func (r *request) Begin(note func(*host.Notes), step func() error) error {
 	defer func() { <-r.sending }()
 	var before journal.Entry
 	over := false
-	err := r.note(func(e *journal.Entry) {
+	store := r.x.Journal.Update
+	if r.Method == protocol.MethodStop || r.Method == protocol.MethodInterrupt {
+		store = r.x.Journal.Note // a repeat does no harm, and the agent may be what fills the disk
+	}
+	err := store(func(e *journal.Entry) {
 		before = *e
+		e.ThreadID, e.TraceID = r.ThreadID, r.TraceID
 		if _, over = r.neverToStart(*e); over {
 			return
 		}
@@ -29,7 +34,7 @@ func (r *request) Begin(note func(*host.Notes), step func() error) error {
 		if note != nil {
 			note(&e.Notes)
 		}
-	})
+	}, r.RequestID)
 	switch {
 	case err != nil:
 		return err
@@ -120,10 +125,9 @@ func (r *request) NoteOn(note func(*host.Notes), others []host.Progress) error {
 	for i, other := range others {
 		ids[i] = other.ID
 	}
-	_, err := r.x.Journal.Update(func(e *journal.Entry) {
+	return r.x.Journal.Note(func(e *journal.Entry) {
 		if e.Begun {
 			note(&e.Notes)
 		}
 	}, ids...)
-	return err
 }

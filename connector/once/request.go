@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/disk"
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
@@ -47,11 +48,10 @@ func (r *request) late() bool {
 }
 
 func (r *request) note(change func(*journal.Entry)) error {
-	_, err := r.x.Journal.Update(func(e *journal.Entry) {
+	return r.x.Journal.Note(func(e *journal.Entry) {
 		e.ThreadID, e.TraceID = r.ThreadID, r.TraceID
 		change(e)
 	}, r.RequestID)
-	return err
 }
 
 // trace logs a step under the id that the gateway's log has for the command.
@@ -86,7 +86,7 @@ func (r *request) run(ctx context.Context) {
 
 // pauseAfter waits a moment after a failed attempt.
 func (r *request) pauseAfter(ctx context.Context, err error) {
-	r.obstacle = err.Error()
+	r.obstacle = host.Sentence(err)
 	r.x.Log.Debug("An attempt failed.", "request", r.RequestID, "error", err)
 	var hostChanged <-chan struct{}
 	if r.host != nil {
@@ -112,6 +112,9 @@ func (r *request) attempt(ctx context.Context) (protocol.Outcome, error) {
 		return host.Failed(protocol.CodeNoThread, host.Sentence(err)), nil
 	case errors.Is(err, link.ErrAttachmentGone):
 		return host.Failed("attachment_unavailable", "A picture of this prompt was deleted or has expired, so it did not run."), nil
+	case errors.Is(err, disk.ErrFull) && !entry.Begun && r.DeadlineAt.IsZero():
+		// Others wait for room until their deadline. An answer has none, and its card must come back.
+		return host.Failed(protocol.CodeDiskFull, "It was not passed on. "+host.Sentence(err)), nil
 	default:
 		return outcome, err
 	}

@@ -56,7 +56,7 @@ func run(m *testing.M) (code int, err error) {
 	again := exec.Command(os.Args[0], os.Args[1:]...)
 	again.Env, again.Stdout, again.Stderr = append(os.Environ(), builtVariable+"="+built), os.Stdout, os.Stderr
 	again.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}

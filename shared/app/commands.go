@@ -174,6 +174,11 @@ func (a *App) end(ctx context.Context, tx *table.Tx, c *command.Command, to comm
 func (a *App) recordOutcome(ctx context.Context, from environment.Connection, outcome protocol.Outcome) error {
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		env, err := connectorEnvironment(ctx, tx, from)
+		if err == nil && outcome.Code == protocol.CodeDiskFull {
+			// A connector that has restarted since does not remember it, and may have run the command.
+			_, err = linkEnvironment(ctx, tx, from)
+			tx.Guard(env.Key())
+		}
 		if err != nil {
 			return err
 		}

@@ -80,8 +80,11 @@ func (e Environment) Regained(before Environment, now wire.Time) bool {
 
 // T3Down reports a connected machine whose T3 Code is in use and cannot be reached.
 func (e Environment) T3Down(now wire.Time) bool {
-	return e.Online(now) && e.Uses(protocol.HostT3) && e.On(protocol.HostT3).Workspace.Health != protocol.HealthReady
+	return e.Online(now) && e.Uses(protocol.HostT3) && !e.DiskFull() && e.On(protocol.HostT3).Workspace.Health != protocol.HealthReady
 }
+
+// DiskFull reports that the connector last said that it can store nothing.
+func (e Environment) DiskFull() bool { return e.Workspace != nil && e.Workspace.DiskFull }
 
 // FreshnessOf says how far a list of threads can be trusted: as far as the least of them.
 func (e Environment) FreshnessOf(threads []protocol.Thread, now wire.Time) thread.Freshness {

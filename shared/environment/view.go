@@ -77,6 +77,8 @@ func (e Environment) failure(now wire.Time) *Failure {
 		return &Failure{Reason: "timeout", Retryable: true, Message: "The machine did not answer in time. It may be asleep."}
 	case e.Workspace == nil || e.Workspace.Health == protocol.HealthReady:
 		return nil
+	case e.Workspace.DiskFull:
+		return &Failure{Reason: protocol.CodeDiskFull, Retryable: true, Message: e.Workspace.Detail}
 	}
 	reason := cmp.Or(map[string]string{
 		protocol.HealthStopped:      "process_not_running",

@@ -35,6 +35,7 @@ const (
 	T3Recovered          Kind = "t3.recovered"
 	ConnectorOffline     Kind = "connector.offline"
 	ConnectorRecovered   Kind = "connector.recovered"
+	DiskFull             Kind = "connector.disk_full"
 	CredentialCreated    Kind = "credential.created"
 	RolloutPaused        Kind = "rollout.paused"
 	ScheduleFailed       Kind = "schedule.failed"
@@ -63,6 +64,7 @@ var kinds = map[Kind]struct {
 	T3Recovered:          {"info", Active, "T3 Code is back", "Its threads can be reached again."},
 	ConnectorOffline:     {"error", Balanced, "A machine is offline", "Until it is back, you will hear nothing from its agents."},
 	ConnectorRecovered:   {"info", Active, "A machine is back", "It is connected again."},
+	DiskFull:             {"error", Balanced, "A machine's disk is full", "Its agents get no prompt or answer until there is room."},
 	CredentialCreated:    {"attention", Balanced, "Something new has access to your account", "If you did not add this token, device or machine, revoke it."},
 	RolloutPaused:        {"error", Balanced, "A firmware rollout has paused", "Too many devices failed to update. The others are offered nothing until you decide."},
 	ScheduleFailed:       {"error", Balanced, "A schedule could not run", "Open it to see why."},

@@ -16,6 +16,8 @@ const (
 	grace = 30 * time.Second
 	// A check that is later than this shows that the gateway itself was stopped or asleep.
 	longOverdue = 5 * time.Minute
+	// A disk that is nearly full may fill again and again.
+	diskQuiet = time.Hour
 )
 
 // Presence is what an owner has been told about a laptop. While the link holds, the
@@ -28,6 +30,8 @@ type Presence struct {
 	// ConnectorDownAt and T3DownAt are when each will count as down, unless something changes.
 	ConnectorDownAt wire.Time `json:"connectorDownAt"`
 	T3DownAt        wire.Time `json:"t3DownAt"`
+	DiskFull        bool      `json:"diskFull,omitempty"`
+	DiskToldAt      wire.Time `json:"diskToldAt,omitzero"`
 }
 
 // Key implements table.Record.
@@ -47,7 +51,7 @@ func (p Presence) Due() table.Due {
 	return work.At(due)
 }
 
-// Follow takes in a change to the environment, and returns what has recovered.
+// Follow takes in a change to the environment, and returns what has recovered, or a disk that has filled.
 func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence, news []Kind) {
 	if env.Link.Generation == 0 {
 		return Presence{UserID: p.UserID, EnvironmentID: p.EnvironmentID}, nil // revoked, or yet to dial
@@ -61,6 +65,10 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 	if env.Current(now) && !env.Uses(protocol.HostT3) {
 		p.T3Down = false // the machine does without it now
 	}
+	if env.DiskFull() && !p.DiskFull && now.Since(p.DiskToldAt) > diskQuiet {
+		p.DiskToldAt, news = now, append(news, DiskFull)
+	}
+	p.DiskFull = env.DiskFull()
 	if env.Leased() {
 		p.ConnectorDownAt = wire.Time{}
 	} else if !p.ConnectorDown && env.LeaseEnd().After(p.ConnectorDownAt.Time) {

@@ -95,6 +95,8 @@ type Workspace struct {
 	Threads        int       `json:"threads"`
 	// Hosts lists those in use. It is absent where that is T3 alone.
 	Hosts []HostHealth `json:"hosts,omitempty"`
+	// DiskFull is true while the connector cannot write its state. Every host's health is then error.
+	DiskFull bool `json:"diskFull,omitempty"`
 	// ToolSources are there whatever the health.
 	ToolSources []ToolSource `json:"toolSources,omitempty"`
 }

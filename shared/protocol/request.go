@@ -40,6 +40,9 @@ const (
 	CodeBadCursor = "invalid_cursor"
 )
 
+// CodeDiskFull is a refusal that the connector may not have been able to journal.
+const CodeDiskFull = "disk_full"
+
 // Attachments is the capability of taking pictures with a prompt.
 const Attachments = "attachments"
 

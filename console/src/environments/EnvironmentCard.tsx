@@ -28,6 +28,7 @@ const failures: Record<string, string> = {
   process_not_running: 'Agents are stopped',
   authentication_failed: 'Needs pairing',
   token_expired: 'Needs pairing',
+  disk_full: 'Disk full',
   contract_incompatible: 'Incompatible',
 }
 

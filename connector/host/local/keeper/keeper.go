@@ -24,6 +24,8 @@ const (
 	// With no connector, a keeper looks this often whether it is still wanted, and ends an agent that has been silent for abandonedAfter.
 	lookEvery      = 2 * time.Second
 	abandonedAfter = 24 * time.Hour
+	// roomEvery is how often the agent's words are offered again to a full disk.
+	roomEvery = time.Second
 	// maxSocketPath is what macOS allows, which is the least.
 	maxSocketPath = 103
 	maxInputBytes = 256 << 20
@@ -51,6 +53,8 @@ type keeper struct {
 	grown  chan struct{}
 	// ending has kindRetire or kindKill, once either is wanted.
 	ending chan byte
+	// over closes when the agent is being ended.
+	over chan struct{}
 
 	mu       sync.Mutex
 	spool    *os.File
@@ -63,7 +67,7 @@ type keeper struct {
 func keep(f folder, words []string) error {
 	stopping, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	k := &keeper{folder: f, unread: make(chan *io.SectionReader, maxUnread), grown: make(chan struct{}, 1), ending: make(chan byte, 1), activeAt: time.Now()}
+	k := &keeper{folder: f, unread: make(chan *io.SectionReader, maxUnread), grown: make(chan struct{}, 1), ending: make(chan byte, 1), over: make(chan struct{}), activeAt: time.Now()}
 	var err error
 	if k.spool, err = os.OpenFile(f.spool(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
 		return err
@@ -143,6 +147,7 @@ func (k *keeper) abandoned() bool {
 }
 
 func (k *keeper) end(how byte, stdin io.Closer, exited <-chan struct{}) {
+	close(k.over)
 	if how == kindKill {
 		sweep(k.folder)
 	} else {
@@ -163,7 +168,7 @@ func (k *keeper) wantEnd(how byte) {
 	}
 }
 
-// append returns where the record ends. An agent whose words cannot be stored is ended, since nobody could follow it.
+// append returns where the record ends.
 func (k *keeper) append(kind byte, data []byte) (end int64, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -171,7 +176,6 @@ func (k *keeper) append(kind byte, data []byte) (end int64, err error) {
 	record := encode(kind, k.activeAt, data)
 	if _, err = k.spool.WriteAt(record, k.size); err != nil {
 		_ = k.spool.Truncate(k.size) // a reader stops at a part of a record too
-		k.wantEnd(kindKill)
 		return 0, err
 	}
 	k.size += int64(len(record))
@@ -180,9 +184,18 @@ func (k *keeper) append(kind byte, data []byte) (end int64, err error) {
 
 type output struct{ *keeper }
 
+// Write holds the agent up while the disk is full, since nobody could follow it.
 func (o output) Write(p []byte) (int, error) {
-	if _, err := o.append(kindOutput, p); err != nil {
-		return 0, err
+	for {
+		_, err := o.append(kindOutput, p)
+		if err == nil {
+			break
+		}
+		select {
+		case <-time.After(roomEvery):
+		case <-o.over:
+			return 0, err
+		}
 	}
 	select {
 	case o.grown <- struct{}{}:
@@ -260,6 +273,7 @@ func (k *keeper) take(connector io.Reader) error {
 	}
 	end, err := k.append(head.kind, data)
 	if err != nil {
+		k.wantEnd(kindKill)
 		return err
 	}
 	if head.kind == kindDurable {
