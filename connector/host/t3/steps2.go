@@ -105,24 +105,35 @@ func (d *detail2) status(step item2) string {
 }
 
 // byOrdinal follows T3's own order, since all of a turn may bear the time at which it began.
-// A message that no item mirrors goes after those that had started by its time.
 func (d *detail2) byOrdinal(entries []protocol.Entry) []protocol.Entry {
-	ordinals := map[string]int64{}
+	// Places are twice the ordinals, which leaves room after each item.
+	places := map[string]int64{}
 	for _, item := range d.Items {
-		ordinals[item.ID], ordinals[item.MessageID] = item.Ordinal, cmp.Or(ordinals[item.MessageID], item.Ordinal)
+		places[item.ID], places[item.MessageID] = 2*item.Ordinal, cmp.Or(places[item.MessageID], 2*item.Ordinal)
 	}
 	for _, m := range d.Messages {
-		if _, mirrored := ordinals[m.ID]; mirrored {
-			continue
-		}
-		for _, item := range d.Items {
-			if item.StartedAt <= m.CreatedAt {
-				ordinals[m.ID] = max(ordinals[m.ID], item.Ordinal)
-			}
+		if _, mirrored := places[m.ID]; !mirrored {
+			places[m.ID] = 2*d.lastItemBefore(m) + 1
 		}
 	}
-	slices.SortStableFunc(entries, func(x, y protocol.Entry) int { return cmp.Compare(ordinals[x.ID], ordinals[y.ID]) })
+	slices.SortStableFunc(entries, func(x, y protocol.Entry) int { return cmp.Compare(places[x.ID], places[y.ID]) })
 	return entries
+}
+
+// lastItemBefore places a message that no item mirrors, such as a prompt that is queued:
+// after all that had started by its time, and all that the runs before its own have done since.
+func (d *detail2) lastItemBefore(m message) (ordinal int64) {
+	own := slices.IndexFunc(d.Runs, func(r run2) bool { return r.UserMessageID == m.ID })
+	earlier := map[string]bool{}
+	for _, run := range d.Runs[:max(own, 0)] {
+		earlier[run.ID] = true
+	}
+	for _, item := range d.Items {
+		if item.StartedAt <= m.CreatedAt || earlier[item.RunID] {
+			ordinal = max(ordinal, item.Ordinal)
+		}
+	}
+	return ordinal
 }
 
 func (d *detail2) verb(runID string) string {

@@ -1,6 +1,9 @@
 package sim
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // wire2 is protocol 2, as T3 0.1 speaks it.
 type wire2 struct{ folder string }
@@ -58,20 +61,25 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 	message := func(messageID, role, text, at string, streaming bool) fields {
 		return event("message.updated", fields{"id": messageID, "runId": id, "role": role, "text": text, "streaming": streaming, "createdAt": at})
 	}
+	mirror := func(messageID, role, at string) fields {
+		return item2(t, "item:"+messageID, role+"_message", at, fields{"messageId": messageID})
+	}
 	item := func(itemType string, rest fields) fields {
-		rest["id"], rest["type"], rest["runId"], rest["nativeItemRef"] = itemType+":"+id, itemType, id, fields{"nativeId": "call:" + id}
-		rest["startedAt"] = cmp.Or(t.Request.CreatedAt, t.CompletedAt)
-		return event("turn-item.updated", rest)
+		rest["nativeItemRef"] = fields{"nativeId": "call:" + id}
+		return item2(t, itemType+":"+id, itemType, cmp.Or(t.Request.CreatedAt, t.CompletedAt), rest)
 	}
 	if before.Number == 0 {
 		events = append(events, event("run.created", run), message(t.MessageID, "user", t.Text, t.RequestedAt, false))
 	}
+	if t.StartedAt != before.StartedAt { // a prompt has no item while it is queued
+		events = append(events, mirror(t.MessageID, "user", t.StartedAt))
+	}
 	for number := before.Notes; number < t.Notes; number++ {
 		noteID, text := note(t, number)
-		events = append(events, message(noteID, "assistant", text, t.StartedAt, false))
+		events = append(events, message(noteID, "assistant", text, t.StartedAt, false), mirror(noteID, "assistant", t.StartedAt))
 	}
 	for _, steer := range t.Steers[len(before.Steers):] {
-		events = append(events, message(steer.MessageID, "user", steer.Text, steer.At, false))
+		events = append(events, message(steer.MessageID, "user", steer.Text, steer.At, false), mirror(steer.MessageID, "user", steer.At))
 	}
 	events = append(events, work2(before, t)...)
 	approval := item("approval_request", fields{
@@ -88,7 +96,7 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 		events = append(events, item(ranCommand, askedFor2(t.Request, fields{"input": t.Request.Detail})), request, approval)
 	}
 	if t.Reply != before.Reply || t.Streaming != before.Streaming {
-		events = append(events, message(replyID(t), "assistant", t.Reply, t.RepliedAt, t.Streaming))
+		events = append(events, message(replyID(t), "assistant", t.Reply, t.RepliedAt, t.Streaming), mirror(replyID(t), "assistant", t.RepliedAt))
 	}
 	if t.Error != before.Error {
 		events = append(events, item("error", fields{"failure": fields{"class": "provider_error", "message": t.Error}}))
@@ -99,17 +107,22 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 	return events
 }
 
+// item2 numbers a turn's items after all those of the turn before, whenever they came.
+func item2(t Turn, id, itemType, at string, rest fields) fields {
+	turnStart, _ := time.Parse(time.RFC3339, t.StartedAt) // both are our own stamps
+	itemStart, _ := time.Parse(time.RFC3339, at)
+	rest["id"], rest["type"], rest["runId"], rest["startedAt"] = id, itemType, runID(t), at
+	rest["ordinal"] = int64(t.Number)<<32 + itemStart.Sub(turnStart).Milliseconds()
+	return event("turn-item.updated", rest)
+}
+
 func work2(before, t Turn) (events []fields) {
-	add := func(id, itemType, at string, rest fields) {
-		rest["id"], rest["type"], rest["runId"], rest["startedAt"] = id, itemType, runID(t), at
-		events = append(events, event("turn-item.updated", rest))
-	}
 	if t.Todo != before.Todo {
-		add("todo:"+runID(t), "todo_list", t.Todo.At, fields{"steps": t.Todo.todos("text", running)})
+		events = append(events, item2(t, "todo:"+runID(t), "todo_list", t.Todo.At, fields{"steps": t.Todo.todos("text", running)}))
 	}
 	for number, step := range t.Steps {
 		if number >= len(before.Steps) || step != before.Steps[number] {
-			add(stepID(t, number), step.Kind, step.At, step2(step))
+			events = append(events, item2(t, stepID(t, number), step.Kind, step.At, step2(step)))
 		}
 	}
 	return events
