@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"agentcontroller/shared/protocol"
 )
@@ -17,6 +19,7 @@ type Task interface {
 	// change inside Operation.Begin, and is called again only if Landed allows.
 	Do(ctx context.Context) (protocol.Outcome, error)
 	// Landed looks for an operation that was begun and has no outcome. With Landed it returns what Do would have.
+	// With NotLanded, the RuntimeMode of what it returns is the thread's now, if the operation may have changed it.
 	Landed(ctx context.Context) (Landing, protocol.Outcome, error)
 	// Follow returns the end of a dispatched prompt, or an earlier fate for which news is true.
 	Follow(ctx context.Context, news func(Fate) bool) (Fate, error)
@@ -101,6 +104,16 @@ type Notes struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// TurnID is the turn that an interrupt is for.
 	TurnID string `json:"turnId,omitempty"`
+}
+
+// LeftOn adds to the outcome of a prompt that did not run that it changed its thread's mode, if the thread's mode now shows so.
+func (n Notes) LeftOn(outcome protocol.Outcome, modeNow string) protocol.Outcome {
+	if n.PreviousMode == "" || modeNow != n.Mode {
+		return outcome
+	}
+	outcome.RuntimeMode, outcome.PreviousRuntimeMode = n.Mode, n.PreviousMode
+	outcome.Detail = strings.TrimSpace(fmt.Sprintf("%s The thread's mode was changed for it from %s to %s, and stays so.", outcome.Detail, n.PreviousMode, n.Mode))
+	return outcome
 }
 
 // Picture is an image file.

@@ -13,12 +13,7 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
-const (
-	retryAfter = time.Second
-	// These bound the wait to hear whether a request landed: from a host that answers with errors, and from one that is away.
-	doubtWhileFailing = 5 * time.Minute
-	doubtWhileAway    = 24 * time.Hour
-)
+const retryAfter = time.Second
 
 var methods = []string{
 	protocol.MethodPrompt, protocol.MethodApproval, protocol.MethodAnswer, protocol.MethodInterrupt, protocol.MethodStop, protocol.MethodTerminal,
@@ -39,8 +34,7 @@ type request struct {
 	sending chan struct{}
 	// obstacle is why it has not started yet.
 	obstacle string
-	// doubtSince is when the host first failed to say whether it landed, and failingSince when it last began to answer with errors.
-	doubtSince, failingSince time.Time
+	patience patience
 }
 
 func (r *request) late() bool {
@@ -104,8 +98,9 @@ func (r *request) attempt(ctx context.Context) (protocol.Outcome, error) {
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	began := r.x.Clock.Now()
 	outcome, err := r.advance(ctx, entry)
-	switch {
+	switch exhausted := r.patience.exhausted(err, began, r.x.Clock.Now()); {
 	case errors.Is(err, host.ErrNoThread) && entry.Begun:
 		return host.Unknown("Its thread was archived or deleted before we could see whether it had arrived."), nil
 	case errors.Is(err, host.ErrNoThread):
@@ -115,6 +110,8 @@ func (r *request) attempt(ctx context.Context) (protocol.Outcome, error) {
 	case errors.Is(err, disk.ErrFull) && !entry.Begun && r.DeadlineAt.IsZero():
 		// Others wait for room until their deadline. An answer has none, and its card must come back.
 		return host.Failed(protocol.CodeDiskFull, "It was not passed on. "+host.Sentence(err)), nil
+	case exhausted && ctx.Err() == nil:
+		return r.giveUp(err)
 	default:
 		return outcome, err
 	}
@@ -163,9 +160,6 @@ func (r *request) recover(ctx context.Context, entry journal.Entry) (protocol.Ou
 	// Judged before the look, so that "not landed" is never older than the verdict that it must not start.
 	neverStarted, over := r.neverToStart(entry)
 	landing, landed, err := r.task.Landed(ctx)
-	if r.doubtedTooLong(err) {
-		return host.Unknown("Its host never said whether it had arrived. Look at the thread before you send it again."), nil
-	}
 	switch {
 	case err != nil:
 		return protocol.Outcome{}, err
@@ -176,26 +170,10 @@ func (r *request) recover(ctx context.Context, entry journal.Entry) (protocol.Ou
 	case !over:
 		return r.do(ctx, entry)
 	case landing == host.NotLanded:
-		return neverStarted, nil
+		return entry.LeftOn(neverStarted, landed.RuntimeMode), nil
 	default:
 		return host.Unknown("It was cut off as it was sent, and it is too late to send it again."), nil
 	}
-}
-
-// doubtedTooLong notes how the latest look ended, and reports whether to give up looking.
-func (r *request) doubtedTooLong(err error) bool {
-	now := r.x.Clock.Now()
-	if err == nil || r.doubtSince.IsZero() {
-		r.doubtSince, r.failingSince = now, now
-	}
-	if _, away := errors.AsType[*host.Away](err); away {
-		r.failingSince = time.Time{}
-		return now.Sub(r.doubtSince) > doubtWhileAway
-	}
-	if r.failingSince.IsZero() {
-		r.failingSince = now
-	}
-	return now.Sub(r.failingSince) > doubtWhileFailing
 }
 
 // neverToStart returns the outcome of a request that its host must not get any more.

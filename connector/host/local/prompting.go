@@ -60,13 +60,23 @@ func (k *task) promptLanded() (host.Landing, protocol.Outcome, error) {
 	if err != nil || !found {
 		return host.NotLanded, protocol.Outcome{}, err
 	}
-	if fate.Dequeued && fate.Status == protocol.StatusFailed {
-		return host.Landed, host.Failed(fate.Code, fate.Detail), nil
-	}
 	progress, err := k.Journal()
+	if fate.Dequeued && fate.Status == protocol.StatusFailed {
+		return host.Landed, progress.LeftOn(host.Failed(fate.Code, fate.Detail), k.threadMode()), err
+	}
 	outcome := host.Dispatched(progress.Notes)
 	outcome.Waiting, outcome.Steered = fate.Queued || fate.Dequeued, fate.Steered
 	return host.Landed, outcome, err
+}
+
+func (k *task) threadMode() string {
+	t := k.host.thread(k.ThreadID)
+	if t == nil {
+		return ""
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.Settings.RuntimeMode
 }
 
 // fate says where the prompt stands. An end counts only once it is stored, since a restart must find the same.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"agentcontroller/connector/disk"
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
@@ -124,7 +125,7 @@ func (t *thread) save() error {
 		return host.ErrNoThread
 	}
 	if err := t.host.store.save(t.state, t.unsaved); err != nil {
-		return err
+		return disk.Refused(err)
 	}
 	t.unsaved, t.dirty = noChanges(), false
 	return nil

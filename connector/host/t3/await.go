@@ -15,32 +15,9 @@ const pollEvery = time.Second
 // secondLookAfter outlasts the restart of an agent, during which protocol 1 shows it as stopped.
 const secondLookAfter = 5 * time.Second
 
-// peek reads a thread afresh.
-func (s *Session) peek(ctx context.Context, threadID string, whole bool) (detail, error) {
-	return s.peekOn(ctx, s.socket, threadID, whole)
-}
-
-func (s *Session) peekOn(ctx context.Context, on *socket, threadID string, whole bool) (detail, error) {
-	snapshot, err := on.call(ctx, subscribeThread, s.subscription(threadID, whole))
-	if _, refused := errors.AsType[*Refusal](err); refused && !s.lists(threadID) {
-		return nil, host.ErrNoThread
-	}
-	if err != nil {
-		return nil, err
-	}
-	folded := s.dialect.newDetail(threadID)
-	return folded, folded.apply(snapshot)
-}
-
-func (s *Session) lists(threadID string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.threads[threadID] != nil
-}
-
 // Look reads a thread as it is now, which the mirror may not yet show.
 func (s *Session) Look(ctx context.Context, threadID string) (View, error) {
-	folded, err := s.peek(ctx, threadID, false)
+	folded, err := s.peekQuickly(ctx, threadID)
 	if err != nil {
 		return View{}, err
 	}
@@ -50,14 +27,8 @@ func (s *Session) Look(ctx context.Context, threadID string) (View, error) {
 	return View{}, host.ErrNoThread
 }
 
-// Has reports whether T3 has a message, anywhere in the thread.
-func (s *Session) Has(ctx context.Context, threadID, messageID string) (bool, error) {
-	folded, err := s.peek(ctx, threadID, true)
-	return err == nil && folded.fate(messageID).Seen, err
-}
-
 // watch calls done, with the mirror locked, at each change of a thread until
-// it returns true. It returns false at once for a thread that the mirror lacks.
+// it returns true. It returns false for a thread that the mirror lacks, or cannot read.
 func (s *Session) watch(ctx context.Context, threadID string, done func(detail, View) bool) (bool, error) {
 	if err := cmp.Or(ctx.Err(), s.Err()); err != nil {
 		return false, err
@@ -74,7 +45,7 @@ func (s *Session) watch(ctx context.Context, threadID string, done func(detail, 
 		t.waiters--
 		s.adjustStream(t)
 	}()
-	for s.threads[threadID] == t {
+	for s.threads[threadID] == t && !t.unreadable && t.extent.widest != nothing {
 		if t.stream != nil && t.stream.detail != nil && done(t.stream.detail, t.view) {
 			return true, nil
 		}
@@ -133,7 +104,7 @@ func (s *Session) AwaitTurn(ctx context.Context, threadID, messageID string, seq
 			continue
 		}
 		// It is in doubt, or older than the recent turns, or its thread has left the shell.
-		folded, err := s.peek(ctx, threadID, true)
+		folded, err := s.seek(ctx, threadID, messageID)
 		if errors.Is(err, host.ErrNoThread) {
 			return found(host.ThreadGone()), nil
 		}

@@ -222,6 +222,9 @@ func (d *detail1) view() View {
 	}
 	last, _ := d.ending(d.lastPrompt())
 	view.Busy = working || (d.lastPrompt().ID != "" && last.Status == "")
+	if view.Busy {
+		view.busyWith = cmp.Or(d.lastPrompt().ID, view.latestTurnID)
+	}
 	return view
 }
 

@@ -176,6 +176,7 @@ func (d *detail2) view() View {
 			view.queuedRuns[run.UserMessageID] = run.ID
 		case runLives(run.Status):
 			view.Busy, view.activeRunID, view.runningTurnID = true, run.ID, run.ID
+			view.busyWith = run.ID
 		}
 	}
 	view.latestOrigin = origin(d.Messages, func(m message) bool {

@@ -59,13 +59,20 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 		}
 	}
 	err = s.bulkCall(ctx, func(second *socket) error {
-		for _, whole := range []bool{false, true} {
-			folded, err := s.peekOn(ctx, second, threadID, whole)
+		for _, wanted := range []span{recentTurns, wholeThread} {
+			folded, read, err := s.peek(ctx, second, threadID, wanted)
 			if err != nil {
 				return err
 			}
+			entries, cut := withOutputEnds(folded.entries()), read != wanted
+			if cut && len(entries) > 0 {
+				entries = slices.Insert(entries, 0, protocol.Entry{
+					ID: "too_large", Role: "tool", Kind: protocol.EntryError, CreatedAt: entries[0].CreatedAt,
+					Text: "Earlier turns are too large for the connector to read. T3 Code has them.",
+				})
+			}
 			var found bool
-			if page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(withOutputEnds(folded.entries())), whole: whole}).page(cursor, limit); found {
+			if page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(entries), whole: cut || read == wholeThread}).page(cursor, limit); found {
 				return nil
 			}
 		}
@@ -92,8 +99,8 @@ func (s *Session) keep(read *keptThread) *keptThread {
 // Output returns a page of what a step printed.
 func (s *Session) Output(ctx context.Context, threadID, stepID, cursor string) (page protocol.Output, err error) {
 	err = s.bulkCall(ctx, func(second *socket) error {
-		for _, whole := range []bool{false, true} {
-			folded, err := s.peekOn(ctx, second, threadID, whole)
+		for _, wanted := range []span{recentTurns, wholeThread} {
+			folded, _, err := s.peek(ctx, second, threadID, wanted)
 			if err != nil {
 				return err
 			}
@@ -144,8 +151,8 @@ func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (pa
 }
 
 func (s *Session) findCheckpoint(ctx context.Context, on *socket, threadID, turnID string) (checkpoint, error) {
-	for _, whole := range []bool{false, true} {
-		folded, err := s.peekOn(ctx, on, threadID, whole)
+	for _, wanted := range []span{recentTurns, wholeThread} {
+		folded, _, err := s.peek(ctx, on, threadID, wanted)
 		if err != nil {
 			return checkpoint{}, err
 		}

@@ -14,8 +14,8 @@ type dialect interface {
 	// row reads a thread as the shell lists it.
 	row(raw json.RawMessage) (row, error)
 	newDetail(threadID string) detail
-	// recent is the subscription's option that leaves out old turns.
-	recent() fields
+	// only is the subscription's option that leaves out older turns.
+	only(read span) fields
 
 	// prompt joins the run that is named, if one is.
 	prompt(seen View, message Message, steeredRunID string) fields
@@ -85,6 +85,8 @@ type View struct {
 	activeRunID  string
 	// runningTurnID is empty unless T3 has named the turn that runs.
 	runningTurnID string
+	// busyWith tells one turn from the next, from its prompt on. It is empty unless Busy.
+	busyWith string
 	// queuedRuns maps the message of each waiting prompt to its run.
 	queuedRuns map[string]string
 }

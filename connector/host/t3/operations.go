@@ -4,17 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"time"
 
 	"agentcontroller/shared/protocol"
 )
-
-// settleWait bounds the wait for T3 to take in the answers that precede an interrupt.
-const settleWait = 2 * time.Second
-
-const settleRounds = 8
 
 // Step names a T3 command. T3 de-duplicates on CommandID, so a step may be repeated.
 type Step struct{ CommandID, ThreadID string }
@@ -101,97 +93,6 @@ func (s *Session) SetMode(ctx context.Context, step Step, seen View, mode string
 func (s *Session) Respond(ctx context.Context, step Step, requestID, decision string, answers map[string]any) error {
 	_, err := s.dispatch(ctx, step, s.dialect.respond(requestID, decision, answers))
 	return err
-}
-
-// Interrupt ends the running turn.
-func (s *Session) Interrupt(ctx context.Context, step Step, seen View) error {
-	return s.halt(ctx, step, seen, false)
-}
-
-// Stop also withdraws the prompts that wait behind the running turn, of those that ours admits.
-func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(messageID string) bool) error {
-	for _, messageID := range slices.Sorted(maps.Keys(seen.queuedRuns)) {
-		if ours(messageID) {
-			if err := s.Dequeue(ctx, step, seen, messageID); err != nil {
-				return err
-			}
-		}
-	}
-	if len(seen.queuedRuns) > 0 {
-		// One of them may have started instead.
-		var err error
-		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
-			return err
-		}
-	}
-	return s.halt(ctx, step, seen, true)
-}
-
-// Dequeue takes a prompt that a view showed waiting out of T3's queue. T3 refuses if its turn has begun since.
-func (s *Session) Dequeue(ctx context.Context, step Step, seen View, messageID string) error {
-	runID, waits := seen.queuedRuns[messageID]
-	if !waits || !s.cancelsQueued {
-		return nil
-	}
-	_, err := s.dispatch(ctx, step.then("cancel_"+protocol.Key(runID)), fields{"type": "queued-run.cancel", "runId": runID})
-	return unlessRefused(err)
-}
-
-func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) error {
-	command := s.dialect.halt(seen, stop)
-	runID, _ := command["runId"].(string) // with none, it hits whichever turn runs by then
-	if err := s.settle(ctx, step, seen, runID); err != nil || command == nil {
-		return err
-	}
-	_, err := s.dispatch(ctx, step, command)
-	if _, refused := errors.AsType[*Refusal](err); !refused {
-		return err
-	}
-	now, lookErr := s.Look(ctx, step.ThreadID)
-	if lookErr != nil || (seen.activeRunID != "" && now.activeRunID != seen.activeRunID) {
-		return lookErr // the turn ended by itself meanwhile
-	}
-	return err
-}
-
-// SettleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
-func (s *Session) SettleBlockers(ctx context.Context, step Step, seen View) error {
-	return s.settle(ctx, step, seen, "")
-}
-
-// settle also closes what opens meanwhile. Given a run, it leaves any later run's requests open.
-func (s *Session) settle(ctx context.Context, step Step, seen View, runID string) error {
-	settled := map[string]bool{}
-	isSettled := func(blocker protocol.Blocker) bool { return settled[blocker.RequestID] }
-	for range settleRounds {
-		open := slices.DeleteFunc(slices.Clone(seen.Blockers), isSettled)
-		if len(open) == 0 || (runID != "" && seen.activeRunID != runID) {
-			return nil
-		}
-		for _, blocker := range open {
-			if err := s.dismiss(ctx, step, blocker); err != nil {
-				return err
-			}
-			settled[blocker.RequestID] = true
-		}
-		waiting, cancel := context.WithTimeout(ctx, settleWait)
-		// A dead agent's request never closes, so running out of time is no failure.
-		_, _ = s.watch(waiting, step.ThreadID, func(_ detail, view View) bool { return !slices.ContainsFunc(view.Blockers, isSettled) })
-		cancel()
-		var err error
-		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
-			return err
-		}
-	}
-	return errors.New("the agent asks again each time that it is dismissed")
-}
-
-func (s *Session) dismiss(ctx context.Context, step Step, blocker protocol.Blocker) error {
-	decision := "cancel"
-	if blocker.Kind == protocol.BlockerQuestion {
-		decision = ""
-	}
-	return unlessRefused(s.Respond(ctx, step.then("settle_"+protocol.Key(blocker.RequestID)), blocker.RequestID, decision, map[string]any{}))
 }
 
 // unlessRefused drops the refusal of a step that someone else has made needless.

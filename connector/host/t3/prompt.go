@@ -91,7 +91,7 @@ func (t *task) send(ctx context.Context, session *Session, view View, mode strin
 		outcome.Waiting = view.Busy && !steer
 		refusal, err := t.dispatch(ctx, session, view, steer)
 		if refusal != nil {
-			outcome = rejected(refusal)
+			outcome = stored.LeftOn(rejected(refusal), mode)
 		}
 		return err
 	})
@@ -112,10 +112,12 @@ func (t *task) dispatch(ctx context.Context, session *Session, view View, steer 
 		return nil, err
 	}
 	// T3 has no error codes, so "failed" is checked against the thread itself.
-	switch sent, lookErr := session.Has(ctx, t.ThreadID, t.MessageID()); {
+	switch folded, lookErr := session.seek(ctx, t.ThreadID, t.MessageID()); {
+	case errors.Is(lookErr, errTooLarge) && !steer:
+		return refusal, nil // it would be in the latest turn, which could be read a moment ago
 	case lookErr != nil:
 		return nil, host.ErrAgain
-	case sent:
+	case folded.fate(t.MessageID()).Seen:
 		return nil, nil
 	case steer:
 		t.cannotSteer = true // the turn has ended, or its agent takes no steering, so the prompt queues
@@ -132,17 +134,22 @@ func (t *task) promptLanded(ctx context.Context) (host.Landing, protocol.Outcome
 		if err != nil {
 			return host.CannotTell, protocol.Outcome{}, err
 		}
-		sent, err := session.Has(ctx, t.ThreadID, t.MessageID())
+		progress, err := t.Journal()
+		if err != nil {
+			return host.CannotTell, protocol.Outcome{}, err
+		}
+		folded, err := session.seek(ctx, t.ThreadID, t.MessageID())
 		switch {
+		case errors.Is(err, errTooLarge):
+			return host.Repeatable, protocol.Outcome{}, nil
 		case err != nil:
 			return host.CannotTell, protocol.Outcome{}, err
-		case sent:
-			progress, err := t.Journal()
-			return host.Landed, host.Dispatched(progress.Notes), err
+		case folded.fate(t.MessageID()).Seen:
+			return host.Landed, host.Dispatched(progress.Notes), nil
 		case !t.Over():
 			return host.Repeatable, protocol.Outcome{}, nil
 		case lookedBefore:
-			return host.NotLanded, protocol.Outcome{}, nil
+			return host.NotLanded, protocol.Outcome{RuntimeMode: folded.view().RuntimeMode}, nil
 		}
 		select {
 		case <-t.host.options.Clock.After(backlog):
@@ -154,11 +161,15 @@ func (t *task) promptLanded(ctx context.Context) (host.Landing, protocol.Outcome
 
 // Follow implements host.Task.
 func (t *task) Follow(ctx context.Context, news func(host.Fate) bool) (host.Fate, error) {
+	changed := t.host.Changed()
 	session, err := t.host.current()
 	if err != nil {
 		return host.Fate{}, err
 	}
 	fate, err := session.AwaitTurn(ctx, t.ThreadID, t.MessageID(), t.sequence, func(fate Fate) bool { return news(fate.Fate) })
+	if err != nil && session.Err() != nil {
+		return host.Fate{}, &host.Away{Detail: host.Sentence(err), Changed: changed} // a turn may outlast many sessions
+	}
 	if err != nil || !fate.MaybeInterrupted {
 		return fate.Fate, err
 	}

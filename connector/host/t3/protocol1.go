@@ -11,8 +11,8 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
-// recentTurns is how much of a thread is read, unless an older prompt is sought.
-const recentTurns = 10
+// turnLimits bound a snapshot by turns. Nothing on protocol 1 bounds its bytes.
+var turnLimits = map[span]int{recentTurns: 10, latestTurn: 1}
 
 // protocol1 is T3 0.0.x.
 type protocol1 struct {
@@ -76,7 +76,7 @@ func (p protocol1) newDetail(threadID string) detail {
 	return &detail1{threadID: threadID, bootedAt: p.bootedAt}
 }
 
-func (protocol1) recent() fields { return fields{"turnLimit": recentTurns} }
+func (protocol1) only(read span) fields { return fields{"turnLimit": turnLimits[read]} }
 
 func (p protocol1) command(commandType string, rest fields) fields {
 	rest["type"], rest["createdAt"] = commandType, stamp(p.clock.Now())

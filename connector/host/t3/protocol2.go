@@ -62,7 +62,7 @@ func (protocol2) row(raw json.RawMessage) (row, error) {
 
 func (protocol2) newDetail(threadID string) detail { return &detail2{threadID: threadID} }
 
-func (p protocol2) recent() fields {
+func (p protocol2) only(span) fields {
 	if p.descriptor.Protocol < 2 {
 		return fields{} // a development build, from before bounded snapshots
 	}

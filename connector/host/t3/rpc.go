@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"github.com/jonboulle/clockwork"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -45,10 +48,12 @@ type frame struct {
 type exit struct {
 	Tag   string          `json:"_tag"`
 	Value json.RawMessage `json:"value"`
-	Cause []struct {
-		Error  *Refusal        `json:"error"`
-		Defect json.RawMessage `json:"defect"`
-	} `json:"cause"`
+	Cause []cause         `json:"cause"`
+}
+
+type cause struct {
+	Error  *Refusal        `json:"error"`
+	Defect json.RawMessage `json:"defect"`
 }
 
 func (e exit) err() error {
@@ -74,8 +79,9 @@ type listener struct {
 
 // socket carries T3's calls and streams.
 type socket struct {
-	conn  *websocket.Conn
-	clock clockwork.Clock
+	conn       *websocket.Conn
+	clock      clockwork.Clock
+	frameLimit int
 	// life ends with the socket, and says why.
 	life context.Context
 	fail context.CancelCauseFunc
@@ -85,10 +91,10 @@ type socket struct {
 	listeners map[string]listener
 }
 
-func dial(ctx context.Context, client *http.Client, address string, clock clockwork.Clock) (*socket, error) {
+func dial(ctx context.Context, server Server, address string, clock clockwork.Clock) (*socket, error) {
 	dialing, cancel := context.WithTimeout(ctx, httpTimeout)
 	defer cancel()
-	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // the library closes it
+	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: server.client()}) //nolint:bodyclose // the library closes it
 	switch {
 	case response == nil && err != nil:
 		return nil, errors.New("could not open T3 Code's socket") // the cause would show the ticket
@@ -97,8 +103,8 @@ func dial(ctx context.Context, client *http.Client, address string, clock clockw
 	case err != nil:
 		return nil, fmt.Errorf("T3 Code answered %s to the socket", response.Status)
 	}
-	conn.SetReadLimit(maxFrameBytes)
-	s := &socket{conn: conn, clock: clock, listeners: map[string]listener{}}
+	conn.SetReadLimit(-1) // next has a limit that leaves the socket open
+	s := &socket{conn: conn, clock: clock, frameLimit: cmp.Or(server.frameLimit, maxFrameBytes), listeners: map[string]listener{}}
 	s.life, s.fail = context.WithCancelCause(ctx)
 	go func() {
 		defer conn.CloseNow()
@@ -109,8 +115,8 @@ func dial(ctx context.Context, client *http.Client, address string, clock clockw
 
 func (s *socket) read() error {
 	for {
-		var f frame
-		if err := wsjson.Read(s.life, s.conn, &f); err != nil {
+		f, err := s.next()
+		if err != nil {
 			return lost(err)
 		}
 		s.mu.Lock()
@@ -131,6 +137,35 @@ func (s *socket) read() error {
 			}
 		}
 	}
+}
+
+// chunkStart is how T3 begins the frame of a result, or of a stream's items.
+var chunkStart = lazy.Regexp(`^\{"_tag":"(?:Chunk|Exit)","requestId":"(\d+)"`)
+
+// next reads a frame. One that is too large is passed over, and stands for the failure of its request.
+func (s *socket) next() (f frame, _ error) {
+	_, reader, err := s.conn.Reader(s.life)
+	if err != nil {
+		return f, err
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, int64(s.frameLimit)+1))
+	if err != nil {
+		return f, err
+	}
+	if len(data) <= s.frameLimit {
+		err := json.Unmarshal(data, &f)
+		return f, err
+	}
+	start := chunkStart().FindSubmatch(data)
+	if start == nil {
+		return f, errors.New("a message was too large")
+	}
+	f = frame{Tag: "Exit", RequestID: string(start[1]), Exit: exit{Cause: []cause{{Error: errTooLarge}}}}
+	if _, err := io.Copy(io.Discard, reader); err != nil {
+		return f, err
+	}
+	s.send(map[string]any{"_tag": "Interrupt", "requestId": f.RequestID})
+	return f, nil
 }
 
 // keepChecking ends a socket that has gone silent. One to another machine can, with no error, while its agents wait.

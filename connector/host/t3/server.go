@@ -37,6 +37,8 @@ type Server struct {
 	StartedAt time.Time
 	// Transport, if set, carries its calls and sockets in place of the network.
 	Transport http.RoundTripper
+	// frameLimit, if set, replaces maxFrameBytes.
+	frameLimit int
 }
 
 // Descriptor is what a T3 says about itself to anyone.

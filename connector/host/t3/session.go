@@ -56,7 +56,7 @@ func Open(ctx context.Context, server Server, descriptor Descriptor, token strin
 		if err != nil {
 			return nil, err
 		}
-		return dial(ctx, server.client(), address, clock)
+		return dial(ctx, server, address, clock)
 	}
 	socket, err := open(ctx)
 	if err != nil {

@@ -1,7 +1,6 @@
 package t3
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,21 +38,21 @@ func (t *task) Do(ctx context.Context) (protocol.Outcome, error) {
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
-	outcome, err := t.perform(ctx, session, before.Begun)
+	outcome, err := t.perform(ctx, session, before)
 	if refusal, refused := errors.AsType[*Refusal](err); refused && !before.Begun {
 		return rejected(refusal), nil
 	}
 	return outcome, err
 }
 
-func (t *task) perform(ctx context.Context, session *Session, begun bool) (protocol.Outcome, error) {
+func (t *task) perform(ctx context.Context, session *Session, before host.Progress) (protocol.Outcome, error) {
 	switch t.Method {
 	case protocol.MethodPrompt:
-		return t.prompt(ctx, session, begun)
+		return t.prompt(ctx, session, before.Begun)
 	case protocol.MethodApproval, protocol.MethodAnswer:
-		return t.respond(ctx, session, begun)
+		return t.respond(ctx, session, before.Begun)
 	case protocol.MethodInterrupt, protocol.MethodStop:
-		return t.halt(ctx, session, begun)
+		return t.halt(ctx, session, before)
 	case protocol.MethodSettings:
 		return t.changeSettings(ctx, session)
 	case protocol.MethodTerminal:
@@ -109,39 +108,6 @@ func (t *task) respond(ctx context.Context, session *Session, begun bool) (proto
 			return host.RequestClosed(), err
 		}
 	}
-	return outcome, err
-}
-
-// halt interrupts a turn, or stops a thread.
-func (t *task) halt(ctx context.Context, session *Session, begun bool) (protocol.Outcome, error) {
-	prompts, err := t.OtherPrompts()
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
-	view, err := session.Look(ctx, t.ThreadID)
-	if err != nil {
-		return protocol.Outcome{}, err
-	}
-	if meant := t.Payload.TurnID; meant != "" && cmp.Or(view.runningTurnID, meant) != meant {
-		outcome := host.Completed()
-		outcome.AlreadyStopped = !begun
-		return outcome, nil
-	}
-	outcome, err := verdict(t.Begin(nil, func() error {
-		if view.Busy && !view.TakesQueue {
-			// Protocol 1 will report the turn as completed.
-			if err := t.NoteOn(func(notes *host.Notes) { notes.Interrupted = true }, prompts); err != nil {
-				return err
-			}
-		}
-		if t.Method == protocol.MethodInterrupt {
-			return session.Interrupt(ctx, t.step(), view)
-		}
-		return session.Stop(ctx, t.step(), view, func(messageID string) bool {
-			return slices.ContainsFunc(prompts, func(p host.Progress) bool { return protocol.MessageID(p.ID) == messageID })
-		})
-	}))
-	outcome.AlreadyStopped = !view.Busy && !begun
 	return outcome, err
 }
 

@@ -2,6 +2,7 @@ package t3
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -29,6 +30,9 @@ type thread struct {
 	stream     *stream
 	// resting is true for a moment after a stream has failed.
 	resting bool
+	// unreadable is true from when a stream has failed before its snapshot, until one brings it.
+	unreadable bool
+	extent     extent
 	// ending runs from when the shell shows a turn's end until the stream does too.
 	ending  clockwork.Timer
 	waiters int
@@ -97,6 +101,9 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 		t.readTurnID = ""
 		s.awaitEnding(t)
 	}
+	if t.row.turnID() != r.turnID() {
+		t.extent.widest = min(t.extent.widest, latestTurn) // the new turn may fit
+	}
 	t.row, t.rowSequence = r, sequence
 	s.refresh(t, t.view)
 }
@@ -144,6 +151,10 @@ func (s *Session) refresh(t *thread, view View) {
 		records = records[:len(records)-1]
 	}
 	s.publish(records...)
+	t.announce()
+}
+
+func (t *thread) announce() {
 	close(t.changed)
 	t.changed = make(chan struct{})
 }
@@ -157,7 +168,7 @@ func (s *Session) closeBlockers(t *thread, now View) {
 }
 
 func (s *Session) adjustStream(t *thread) {
-	if s.threads[t.row.ID] != t || t.resting {
+	if s.threads[t.row.ID] != t || t.resting || t.extent.widest == nothing {
 		return
 	}
 	quiet := !t.row.active && !t.view.Busy && len(t.view.Blockers) == 0 && t.view.work.Active == 0
@@ -175,7 +186,8 @@ func (s *Session) adjustStream(t *thread) {
 func (s *Session) follow(t *thread) {
 	following, folded := &stream{}, s.dialect.newDetail(t.row.ID)
 	t.stream = following
-	following.stop = s.socket.start(subscribeThread, s.subscription(t.row.ID, false), listener{
+	read := t.extent.quick()
+	following.stop = s.socket.start(subscribeThread, s.subscription(t.row.ID, read), listener{
 		item: func(raw json.RawMessage) error {
 			s.mu.Lock()
 			defer s.mu.Unlock()
@@ -183,23 +195,29 @@ func (s *Session) follow(t *thread) {
 				return nil
 			}
 			err := folded.apply(raw)
-			following.detail = folded
+			following.detail, t.unreadable = folded, false
+			s.learn(&t.extent, read, len(raw), nil)
 			s.refresh(t, folded.view())
 			s.checkSynced()
 			return err
 		},
-		exit: func(exit) { s.rest(t, following) },
+		exit: func(e exit) { s.rest(t, following, read, e.err()) },
 	})
 }
 
 // rest takes up a stream again a moment after T3 has ended it, as it does when a reader falls behind.
-func (s *Session) rest(t *thread, ended *stream) {
+func (s *Session) rest(t *thread, ended *stream, read span, cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.stream != ended {
 		return
 	}
-	t.stream, t.resting = nil, true
+	if s.learn(&t.extent, read, 0, cause); errors.Is(cause, errTooLarge) && t.extent.widest != nothing {
+		s.follow(t)
+		return
+	}
+	t.stream, t.resting, t.unreadable = nil, true, ended.detail == nil
+	t.announce()
 	s.checkSynced()
 	s.after(resubscribeAfter, func() {
 		t.resting = false
@@ -212,15 +230,4 @@ func (s *Session) unfollow(t *thread) {
 		t.stream.stop()
 		t.stream, t.view.newest = nil, message{}
 	}
-}
-
-const subscribeThread = "orchestration.subscribeThread"
-
-func (s *Session) subscription(threadID string, whole bool) fields {
-	payload := fields{}
-	if !whole {
-		payload = s.dialect.recent()
-	}
-	payload["threadId"] = threadID
-	return payload
 }

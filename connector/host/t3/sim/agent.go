@@ -45,6 +45,9 @@ const (
 	chattyNotes = 200
 	maxNotes    = 20_000
 
+	// stubborn, beside SLOW, has the agent ask for approval when it is interrupted, and obey only once it is answered.
+	stubborn = "STUBBORN"
+
 	signInExpired = "Your access token could not be refreshed. Please log out and sign in again."
 )
 
@@ -118,6 +121,12 @@ func (a *agent) play() {
 		}
 	case says("SLOW") && !a.wait(a.Clock.After(slowFor)):
 		return
+	case says(stubborn):
+		a.update(func(t *Turn) { t.Request = a.opened(requestFor(turn.Text)) })
+		if a.wait(nil) {
+			a.end(interrupted, "")
+		}
+		return
 	case says("ECHO"):
 		reply = turn.Text
 	case says("TOUR"):
@@ -182,10 +191,14 @@ func requestFor(prompt string) Request {
 	}
 }
 
-func (a *agent) ask(request Request) bool {
+func (a *agent) opened(request Request) Request {
 	// T3's ids are long, and hold characters that a path must escape.
 	request.ID, request.Status, request.CreatedAt = "runtime-request:turn%3A"+newID(), "pending", a.stamp()
-	a.update(func(t *Turn) { t.Request = request })
+	return request
+}
+
+func (a *agent) ask(request Request) bool {
+	a.update(func(t *Turn) { t.Request = a.opened(request) })
 	if !a.wait(nil) {
 		return false
 	}

@@ -102,6 +102,8 @@ func (s *Server) run(c command) (rejection string) {
 	switch {
 	case rejection != "":
 		return rejection
+	case c.Type == s.refusedType:
+		return "Failed to dispatch " + c.Type + "."
 	case c.Type == "thread.create" && thread == nil && c.ProjectID == projectID:
 		thread = &Thread{ID: c.ThreadID, Title: c.Title, Mode: c.RuntimeMode, Interaction: c.InteractionMode, Model: c.ModelSelection, CreatedAt: s.stamp()}
 		s.commit(change{CommandID: c.CommandID, Thread: thread})
@@ -192,6 +194,8 @@ func (s *Server) halt(thread *Thread, c command) (rejection string) {
 	switch {
 	case turn.Request.Status == "pending" && turn.StartedAt > s.bootedAt:
 		delete(s.signals, thread.ID) // the hang: no answer will reach the agent
+	case turn.Request.ID == "" && strings.Contains(turn.Text, stubborn):
+		s.wake(thread.ID)
 	case turn.Number != 0:
 		s.finish(turn, interrupted, c.CommandID)
 		s.startNext(thread)

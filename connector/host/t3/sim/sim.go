@@ -70,6 +70,9 @@ type Server struct {
 	pictures    map[string]Attachment
 	// signals wakes the agent of each running turn.
 	signals map[string]chan struct{}
+	// unreadable and refusedType are faults that a test has asked for.
+	unreadable  map[string]bool
+	refusedType string
 }
 
 // Open reads a base folder, or starts a workspace in it.
@@ -77,6 +80,7 @@ func Open(config Config) (*Server, error) {
 	s := &Server{
 		Config: config, wire: wire2{Workspace(config.BaseDir)},
 		tickets: map[string]bool{}, terminals: map[string]bool{}, pictures: map[string]Attachment{}, signals: map[string]chan struct{}{},
+		unreadable: map[string]bool{},
 	}
 	switch config.Protocol {
 	case 1:
@@ -198,7 +202,7 @@ func (s *Server) commit(c change) {
 			subscriber.push(s.wire.shellItem(thread, c.Sequence))
 		case thread.ID:
 			if len(events) > maxBacklog/2 { // as T3 does for a reader that is far behind
-				subscriber.push(s.wire.snapshot(thread, recent(thread.Turns), c.Sequence))
+				subscriber.push(s.wire.snapshot(thread, lastTurns(thread.Turns, recentTurns), c.Sequence))
 				continue
 			}
 			for i, event := range events {

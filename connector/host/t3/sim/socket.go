@@ -178,9 +178,12 @@ func (s *Server) call(p *peer, message request) fields {
 		if thread == nil || (thread.ArchivedAt != "" && s.Protocol == 1) {
 			return fail(fields{"_tag": "OrchestrationGetSnapshotError", "message": "Thread " + asked.ThreadID + " was not found"})
 		}
+		if s.unreadable[thread.ID] {
+			return fail(fields{"_tag": "OrchestrationGetSnapshotError", "message": "Failed to load thread " + thread.ID})
+		}
 		turns := thread.Turns
 		if asked.TurnLimit > 0 || asked.AcceptBoundedSnapshot {
-			turns = recent(turns)
+			turns = lastTurns(turns, cmp.Or(asked.TurnLimit, recentTurns))
 		}
 		stream.threadID = thread.ID
 		stream.push(s.wire.snapshot(thread, turns, s.sequence))
@@ -191,9 +194,9 @@ func (s *Server) call(p *peer, message request) fields {
 	return nil
 }
 
-// recent keeps the last turns, and any before them that has not ended.
-func recent(turns []Turn) []Turn {
-	from := max(len(turns)-recentTurns, 0)
+// lastTurns also keeps any before them that has not ended.
+func lastTurns(turns []Turn, count int) []Turn {
+	from := max(len(turns)-count, 0)
 	if live := slices.IndexFunc(turns, func(t Turn) bool { return t.CompletedAt == "" }); live >= 0 {
 		from = min(from, live)
 	}

@@ -1,0 +1,200 @@
+package t3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+const (
+	// settleWait bounds the wait for T3 to take in the answers that precede an interrupt.
+	settleWait   = 2 * time.Second
+	settleRounds = 8
+	// endWithin is how long a turn may go on after T3 has taken its interrupt.
+	endWithin = 20 * time.Second
+)
+
+// halt interrupts a turn, or stops a thread.
+func (t *task) halt(ctx context.Context, session *Session, before host.Progress) (protocol.Outcome, error) {
+	prompts, err := t.OtherPrompts()
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	view, err := session.Look(ctx, t.ThreadID)
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	// A repeat is for the turn that it first found.
+	target := cmp.Or(before.TurnID, view.busyWith)
+	namesAnother := t.Payload.TurnID != "" && cmp.Or(view.runningTurnID, t.Payload.TurnID) != t.Payload.TurnID
+	if namesAnother || (t.Method == protocol.MethodInterrupt && target != view.busyWith) {
+		outcome := host.Completed()
+		outcome.AlreadyStopped = !before.Begun
+		return outcome, nil
+	}
+	outcome, err := verdict(t.Begin(func(notes *host.Notes) { notes.TurnID = target }, func() error {
+		if view.Busy && !view.TakesQueue {
+			// Protocol 1 will report the turn as completed.
+			if err := t.NoteOn(func(notes *host.Notes) { notes.Interrupted = true }, prompts); err != nil {
+				return err
+			}
+		}
+		if t.Method == protocol.MethodInterrupt {
+			return session.Interrupt(ctx, t.step(), view)
+		}
+		return session.Stop(ctx, t.step(), view, func(messageID string) bool {
+			return slices.ContainsFunc(prompts, func(p host.Progress) bool { return protocol.MessageID(p.ID) == messageID })
+		})
+	}))
+	outcome.AlreadyStopped = !view.Busy && !before.Begun
+	if err != nil || outcome.Status != protocol.StatusCompleted || !view.Busy || target != view.busyWith {
+		return outcome, err
+	}
+	ended, err := session.awaitEnd(ctx, t.step(), view)
+	if err != nil {
+		// Not a refusal of the interrupt, which T3 has taken.
+		return protocol.Outcome{}, fmt.Errorf("see whether the turn has ended: %s", err.Error())
+	}
+	if !ended {
+		outcome.Status, outcome.Code = protocol.StatusUnknown, "turn_not_ended"
+		outcome.Detail = fmt.Sprintf("The turn has not ended %s after T3 Code was told to end it. If it stays so, restart T3 Code on the machine: until then its other threads may hang too.", endWithin)
+	}
+	return outcome, nil
+}
+
+// Interrupt ends the running turn.
+func (s *Session) Interrupt(ctx context.Context, step Step, seen View) error {
+	return s.halt(ctx, step, seen, false)
+}
+
+// Stop also withdraws the prompts that wait behind the running turn, of those that ours admits.
+func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(messageID string) bool) error {
+	for _, messageID := range slices.Sorted(maps.Keys(seen.queuedRuns)) {
+		if ours(messageID) {
+			if err := s.Dequeue(ctx, step, seen, messageID); err != nil {
+				return err
+			}
+		}
+	}
+	if len(seen.queuedRuns) > 0 {
+		// One of them may have started instead.
+		var err error
+		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
+			return err
+		}
+	}
+	return s.halt(ctx, step, seen, true)
+}
+
+// Dequeue takes a prompt that a view showed waiting out of T3's queue. T3 refuses if its turn has begun since.
+func (s *Session) Dequeue(ctx context.Context, step Step, seen View, messageID string) error {
+	runID, waits := seen.queuedRuns[messageID]
+	if !waits || !s.cancelsQueued {
+		return nil
+	}
+	_, err := s.dispatch(ctx, step.then("cancel_"+protocol.Key(runID)), fields{"type": "queued-run.cancel", "runId": runID})
+	return unlessRefused(err)
+}
+
+func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) error {
+	command := s.dialect.halt(seen, stop)
+	runID, _ := command["runId"].(string) // with none, it hits whichever turn runs by then
+	if err := s.settle(ctx, step, seen, runID); err != nil || command == nil {
+		return err
+	}
+	_, err := s.dispatch(ctx, step, command)
+	if _, refused := errors.AsType[*Refusal](err); !refused {
+		return err
+	}
+	now, lookErr := s.Look(ctx, step.ThreadID)
+	if lookErr != nil || (seen.activeRunID != "" && now.activeRunID != seen.activeRunID) {
+		return lookErr // the turn ended by itself meanwhile
+	}
+	return err
+}
+
+// SettleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
+func (s *Session) SettleBlockers(ctx context.Context, step Step, seen View) error {
+	return s.settle(ctx, step, seen, "")
+}
+
+// settle also closes what opens meanwhile. Given a run, it leaves any later run's requests open.
+func (s *Session) settle(ctx context.Context, step Step, seen View, runID string) error {
+	settled := map[string]bool{}
+	isSettled := func(blocker protocol.Blocker) bool { return settled[blocker.RequestID] }
+	for range settleRounds {
+		open := slices.DeleteFunc(slices.Clone(seen.Blockers), isSettled)
+		if len(open) == 0 || (runID != "" && seen.activeRunID != runID) {
+			return nil
+		}
+		for _, blocker := range open {
+			if err := s.dismiss(ctx, step, blocker); err != nil {
+				return err
+			}
+			settled[blocker.RequestID] = true
+		}
+		waiting, cancel := context.WithTimeout(ctx, settleWait)
+		// A dead agent's request never closes, so running out of time is no failure.
+		_, _ = s.watch(waiting, step.ThreadID, func(_ detail, view View) bool { return !slices.ContainsFunc(view.Blockers, isSettled) })
+		cancel()
+		var err error
+		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
+			return err
+		}
+	}
+	return errors.New("the agent asks again each time that it is dismissed")
+}
+
+func (s *Session) dismiss(ctx context.Context, step Step, blocker protocol.Blocker) error {
+	decision := "cancel"
+	if blocker.Kind == protocol.BlockerQuestion {
+		decision = ""
+	}
+	return unlessRefused(s.Respond(ctx, step.then("settle_"+protocol.Key(blocker.RequestID)), blocker.RequestID, decision, map[string]any{}))
+}
+
+// awaitEnd reports whether the turn that a view showed ends in time. It dismisses what that turn asks meanwhile.
+func (s *Session) awaitEnd(ctx context.Context, step Step, seen View) (bool, error) {
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer s.socket.clock.AfterFunc(endWithin, cancel).Stop()
+	dismissed := map[string]bool{}
+	isNew := func(blocker protocol.Blocker) bool { return !dismissed[blocker.RequestID] }
+	for {
+		// The mirror only says when to look: it may lag, and shows nothing of a thread that it lacks.
+		if changed, _ := s.watch(waiting, step.ThreadID, func(_ detail, view View) bool {
+			return view.Sequence >= seen.Sequence && (view.busyWith != seen.busyWith || slices.ContainsFunc(view.Blockers, isNew))
+		}); !changed {
+			_ = await(waiting, s, s.socket.clock.After(pollEvery)) // Look reports a failure
+		}
+		late := waiting.Err() != nil
+		now, err := s.Look(ctx, step.ThreadID)
+		switch {
+		case errors.Is(err, host.ErrNoThread):
+			return true, nil
+		case err != nil:
+			return false, err
+		case now.busyWith != seen.busyWith:
+			return true, nil
+		case late:
+			return false, nil
+		}
+		seen = now
+		for _, blocker := range now.Blockers {
+			if !isNew(blocker) {
+				continue
+			}
+			dismissed[blocker.RequestID] = true
+			if err := s.dismiss(ctx, step, blocker); err != nil {
+				return false, err
+			}
+		}
+	}
+}
