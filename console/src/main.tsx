@@ -9,7 +9,10 @@ import { Router } from 'wouter'
 import { queryClient } from './api/queryClient'
 import { useHashPath, useHashSearch } from './lib/location'
 import { App } from './shell/App'
+import { ignoreDoubleTaps } from './ui/doubleTap'
 import { Toasts } from './ui/Toasts'
+
+ignoreDoubleTaps()
 
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>

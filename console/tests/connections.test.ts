@@ -300,18 +300,7 @@ test('a machine’s tools are connected from a card, and a card whose thread end
     await gateway.prompt('NEED: workbench')
     await open(gateway.threadRoute())
     await button(page, 'Connect / Use existing').click()
-    // The sheet opens under the finger, so a double tap would reach this button. Its first moment is played again.
-    const grant = button(page, 'Connect and grant')
-    const takesTapsAtFirst = await grant.evaluate((element) => {
-      const sheet = element.closest('.armed')
-      for (const name of ['none', '']) {
-        sheet.style.animationName = name
-        sheet.getAnimations()
-      }
-      return getComputedStyle(element).pointerEvents !== 'none'
-    })
-    expect(takesTapsAtFirst).toBe(false)
-    await grant.click()
+    await button(page, 'Connect and grant').click()
     await expect(outcome(page, 'workbench connected')).toBeFocused()
     await lastReply(gateway).toContain('Echo: hello')
   } finally {

@@ -14,7 +14,6 @@ test('an ordinary approval takes one tap, and a risky one takes two', async ({ p
 
   await expect(card(page, 'Release')).toContainText('High risk')
   await button(card(page, 'Release'), 'Allow…').dblclick()
-  await button(card(page, 'Release'), 'Allow…').click()
   expect(await gateway.commands('approval_response')).toHaveLength(1)
   await button(card(page, 'Release'), 'Yes, allow it').click()
   await reply(gateway, risky).toBe('You answered: accept')

@@ -110,7 +110,7 @@ function Ways({ intent, complete, onClose, options }: SetUpProps & { options: Se
     saved.status === 'ready' ? use.mutateAsync(saved).catch(() => setForm(undefined)) : grant(saved)
   const what = tools ? `the ${plural(tools.length, 'tool')} that the agent asked for` : 'all of its present tools'
   return (
-    <div className="stack armed">
+    <div className="stack">
       <SelectField
         label="Grant it to"
         hint={`${audienceWords({ scope, environmentId, projectId })}: ${what}, until you revoke the grant.`}

@@ -160,10 +160,10 @@ export function Controller({ identity, onLost }: { identity: Identity; onLost: (
           <button type="button" aria-label="Back" onClick={back}>
             <Undo2 />
           </button>
-          <button type="button" aria-label="Up" onClick={() => move(-1)}>
+          <button type="button" aria-label="Up" data-repeats onClick={() => move(-1)}>
             <ChevronUp />
           </button>
-          <button type="button" aria-label="Down" onClick={() => move(1)}>
+          <button type="button" aria-label="Down" data-repeats onClick={() => move(1)}>
             <ChevronDown />
           </button>
           <button type="button" aria-label="Hold to talk" data-talk {...voice.buttonProps}>

@@ -46,7 +46,6 @@ interface DecisionsProps extends Answering {
 
 export function Decisions({ item, unread, answer, answerAndWait, sending, outcome }: DecisionsProps): ReactNode {
   const [confirming, setConfirming] = useState('')
-  const [wentBack, setWentBack] = useState(false)
   const [noting, setNoting] = useState(false)
   const back = useRef<HTMLButtonElement>(null)
   useEffect(() => back.current?.focus({ preventScroll: true }), [confirming])
@@ -65,11 +64,6 @@ export function Decisions({ item, unread, answer, answerAndWait, sending, outcom
     else decide(decision, said)
   }
 
-  function goBack(): void {
-    setConfirming('')
-    setWentBack(true)
-  }
-
   function decide(decision: string, { done }: Words): void {
     setConfirming('')
     answer({ decision, done })
@@ -77,7 +71,7 @@ export function Decisions({ item, unread, answer, answerAndWait, sending, outcom
 
   return (
     <div className="inbox-actions">
-      <div className={`inbox-buttons${wentBack ? ' inbox-returned' : ''}`} inert={Boolean(asked ?? outcome)}>
+      <div className="inbox-buttons" inert={Boolean(asked ?? outcome)}>
         {offered.map(([decision, said]) => (
           <Button
             key={decision}
@@ -99,13 +93,13 @@ export function Decisions({ item, unread, answer, answerAndWait, sending, outcom
       <Suspense>
         {noting && !outcome && <NoteDialog plan={words === plan} decline={declineWith} onClose={() => setNoting(false)} />}
       </Suspense>
-      {/* Back lies where the first press was, so that a double tap allows nothing. */}
+      {/* Back lies where the first press was, so that pressing again allows nothing. */}
       {asked && (
         <div className="inbox-buttons inbox-second-step">
           <Button variant="destructive" onClick={() => decide(confirming, asked)}>
             {asked.confirm}
           </Button>
-          <Button ref={back} onClick={goBack}>
+          <Button ref={back} onClick={() => setConfirming('')}>
             Back
           </Button>
           {offered.length > 2 && (
