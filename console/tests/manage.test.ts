@@ -164,3 +164,18 @@ test.describe('with a receiver on this machine', () => {
     await expect.poll(() => received).toContain('/hook')
   })
 })
+
+test('a refusal names a field as its form does @phone', async ({ page, gateway, open }) => {
+  const body = { name: 'Next', targetKind: 'connector', targetVersion: '9.0.0', cohort: { type: 'percentage', percentage: 10 } }
+  await open(`/rollout?id=${(await gateway.call('POST', '/v1/release-rollouts', body)).rollout.id}`)
+  await button(page, 'Start').click()
+  await page.getByLabel('Ticket or test run').fill('ticket 41')
+  await button(page.getByRole('dialog'), 'Start').click()
+  await expect(page.getByRole('alert')).toHaveText(/^“Ticket or test run” must be .* with no spaces/)
+
+  await open('/devices')
+  await button(page, 'Register').click()
+  await page.getByLabel('Name').fill('  ')
+  await button(page.getByRole('dialog'), 'Register').click()
+  await expect(page.getByRole('alert')).toHaveText('“Name” is required.')
+})

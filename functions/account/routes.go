@@ -28,7 +28,7 @@ func accessRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/tokens", Summary: "Make an API token",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(createToken),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(createToken),
 		},
 		{
 			Pattern: "GET /v1/tokens", Summary: "List API tokens and sessions",
@@ -44,15 +44,15 @@ func accessRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/operator/tokens", Summary: "Create, list or revoke tokens as the operator, for agentctl token",
-			Caller: api.Operator, Handler: api.Handle(operateTokens),
+			Caller: api.Operator, Handler: api.Create(operateTokens),
 		},
 		{
 			Pattern: "POST /v1/operator/sign-in-links", Summary: "Make a sign-in link as the operator, for agentctl token link",
-			Caller: api.Operator, Statuses: created, Handler: api.Handle(createOperatorLink),
+			Caller: api.Operator, Statuses: created, Handler: api.Create(createOperatorLink),
 		},
 		{
 			Pattern: "POST /v1/sign-in-links", Summary: "Make a link that signs one browser in",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(createLink),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(createLink),
 		},
 		{
 			Pattern: "GET /v1/sign-in-links/{linkId}", Summary: "See whether a sign-in link has been used",

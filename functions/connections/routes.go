@@ -43,7 +43,7 @@ func connectionRoutes() []api.Route {
 		owner(account.Admin, api.Route{Pattern: "PUT " + one + "/permissions", Summary: "Allow, deny or ask first for some tools", Handler: api.Handle(setPermissions)}),
 		owner(account.Admin, api.Route{Pattern: "POST " + one + "/test-runs", Summary: "Run one tool as its owner", Handler: api.Handle(testTool)}),
 		owner(account.Read, api.Route{Pattern: "GET " + one + "/grants", Summary: "List a connection's grants", Handler: api.Handle(listGrants)}),
-		owner(account.Admin, api.Route{Pattern: "POST " + one + "/grants", Summary: "Grant a connection to a project, an environment or the account", Statuses: created, Handler: api.Handle(grant)}),
+		owner(account.Admin, api.Route{Pattern: "POST " + one + "/grants", Summary: "Grant a connection to a project, an environment or the account", Statuses: created, Handler: api.Create(grant)}),
 		owner(account.Admin, api.Route{
 			Pattern: "DELETE " + one + "/grants/{grantId}", Summary: "Revoke a grant",
 			Query: map[string]string{"forget": "1 also lets a wider grant apply in its place"}, Handler: api.Handle(revokeGrant),

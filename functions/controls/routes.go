@@ -32,7 +32,7 @@ func profileRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/device-profiles", Summary: "Make a custom profile",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(createProfile),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(createProfile),
 		},
 		{
 			Pattern: "PUT /v1/device-profiles/{profileId}", Summary: "Change a custom profile",
@@ -57,7 +57,7 @@ func actionRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/actions", Summary: "Save a prompt, shell command, capture or macro",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(createAction),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(createAction),
 		},
 		{
 			Pattern: "GET /v1/actions/{actionId}", Summary: "Read a saved action",
@@ -94,7 +94,7 @@ func macroRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/macros", Summary: "Save an older macro",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(createMacro),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(createMacro),
 		},
 		{
 			Pattern: "DELETE /v1/macros/{macroId}", Summary: "Delete an older macro",

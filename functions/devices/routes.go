@@ -16,7 +16,7 @@ func Routes() []api.Route {
 	return []api.Route{
 		{
 			Pattern: "POST /v1/devices", Summary: "Register a device and get its secret",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Handle(create),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(create),
 		},
 		{
 			Pattern: "GET /v1/devices", Summary: "List devices",

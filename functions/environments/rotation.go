@@ -23,7 +23,7 @@ func rotationRoutes() []api.Route {
 	return []api.Route{
 		{
 			Pattern: "POST /v1/connectors/{connectorId}/rotation-sessions", Summary: "Get a code that replaces a connector's secret",
-			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(inviteRotation),
+			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(inviteRotation),
 		},
 		{
 			Pattern: "POST /v1/connectors/{connectorId}/rotate", Summary: "Spend a rotation code and get this connector's next secret",

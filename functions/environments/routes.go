@@ -15,7 +15,7 @@ func Routes() []api.Route {
 	return append(rotationRoutes(), []api.Route{
 		{
 			Pattern: "POST /v1/t3/connect-sessions", Summary: "Get a code that connects a machine",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(invite),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Create(invite),
 		},
 		{
 			Pattern: "GET /v1/t3/connect-sessions/{sessionId}", Summary: "See whether a code has been used",

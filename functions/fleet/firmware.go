@@ -93,7 +93,7 @@ func rolloutRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/release-rollouts", Summary: "Draft a rollout",
-			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Handle(createRollout),
+			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(createRollout),
 		},
 		{
 			Pattern: "GET /v1/release-rollouts/{rolloutId}", Summary: "Read a rollout, and a page of its assignments",

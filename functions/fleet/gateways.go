@@ -20,7 +20,7 @@ func gatewayRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/gateway-profiles", Summary: "Save a gateway profile",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Handle(createGatewayProfile),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(createGatewayProfile),
 		},
 		{
 			Pattern: "GET /v1/gateway-profiles/{gatewayProfileId}", Summary: "Read a gateway profile",

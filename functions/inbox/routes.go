@@ -77,7 +77,7 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/webhooks", Summary: "Send every notification to a URL, signed",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Handle(createWebhook),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(createWebhook),
 		},
 		{
 			Pattern: "GET /v1/webhooks", Summary: "List webhooks",

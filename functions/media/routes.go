@@ -52,7 +52,7 @@ func capturing(root string, reading, writing api.Route) []api.Route {
 		route(reading, "GET", upload, "Read an upload", api.Handle(readUpload)),
 		route(writing, "DELETE", upload, "Abort an upload", api.Handle(abortUpload)),
 		route(taking(maxOneShotBytes), "POST", "/media", "Upload a file of up to 4 MiB in one request", api.Handle(uploadAtOnce), created...),
-		route(writing, "POST", "/companion-handoffs", "Ask a phone to record or photograph", api.Handle(createHandoff), created...),
+		route(writing, "POST", "/companion-handoffs", "Ask a phone to record or photograph", api.Create(createHandoff), created...),
 		route(reading, "GET", handoff, "Read a handoff", api.Handle(readHandoff)),
 		route(writing, "DELETE", handoff, "Cancel a handoff", api.Handle(cancelHandoff)),
 	}

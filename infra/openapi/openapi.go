@@ -68,6 +68,13 @@ func operation(registry huma.Registry, tag string, route httpapi.Route) *huma.Op
 	if route.Handler.In != reflect.TypeFor[httpapi.NoBody]() {
 		op.RequestBody = &huma.RequestBody{Content: content(route.Handler.In)}
 	}
+	if route.Handler.Repeatable {
+		body := content(reflect.TypeFor[httpapi.Repeatable]())
+		if op.RequestBody != nil {
+			body[mediaType].Schema = &huma.Schema{AllOf: []*huma.Schema{op.RequestBody.Content[mediaType].Schema, body[mediaType].Schema}}
+		}
+		op.RequestBody = &huma.RequestBody{Content: body}
+	}
 	for _, status := range append(route.Statuses, route.Status()) {
 		op.Responses[strconv.Itoa(status)] = &huma.Response{Description: http.StatusText(status), Content: content(route.Handler.Out)}
 	}

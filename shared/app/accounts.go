@@ -28,8 +28,10 @@ type IssuedToken struct {
 func (a *App) CreateToken(ctx context.Context, by audit.Actor, label string, scopes account.Scopes) (IssuedToken, error) {
 	now := a.Now()
 	token, secret := account.NewToken(by.UserID, label, scopes, now), ident.Secret()
-	return IssuedToken{Token: token, Secret: secret}, a.create(ctx,
-		append(tokenRecords(token, ident.Hash(secret)), audit.New(by, "token.created", token.ID, map[string]any{"scopes": scopes}, now))...)
+	issued := IssuedToken{Token: token, Secret: secret}
+	records := append(tokenRecords(token, ident.Hash(secret)), audit.New(by, "token.created", token.ID, map[string]any{"scopes": scopes}, now))
+	err := createOnce(ctx, a, by, &issued, putNew(ctx, records...))
+	return issued, err
 }
 
 // tokenRecords is a new token, the way to it from its secret, and its place in its owner's list.
@@ -40,14 +42,18 @@ func tokenRecords(token account.Token, secretHash string) []table.Record {
 
 // create stores records that have fresh random keys.
 func (a *App) create(ctx context.Context, records ...table.Record) error {
-	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
+	return a.update(ctx, putNew(ctx, records...))
+}
+
+func putNew(ctx context.Context, records ...table.Record) func(*table.Tx, wire.Time) error {
+	return func(tx *table.Tx, _ wire.Time) error {
 		// The first record exists only if an earlier attempt landed after all.
 		_, landed, err := table.Find[struct{}](ctx, tx, records[0].Key())
 		if !landed {
 			tx.Put(records...)
 		}
 		return err
-	})
+	}
 }
 
 // Tokens lists an account's tokens.

@@ -43,7 +43,7 @@ func (a *App) CreateAction(ctx context.Context, by audit.Actor, in control.Actio
 		return made, err
 	}
 	saved := control.SavedAction{Action: made, Order: ident.Ordered(now.Time)}
-	return made, a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	err = createOnce(ctx, a, by, &made, func(tx *table.Tx, now wire.Time) error {
 		if _, landed, err := actions.find(ctx, tx, made.ID); landed || err != nil {
 			return err
 		}
@@ -54,6 +54,7 @@ func (a *App) CreateAction(ctx context.Context, by audit.Actor, in control.Actio
 		a.controlsChanged(tx, by, actions.prefix, "created", made.ID, now)
 		return a.putAction(ctx, tx, control.Action{}, saved)
 	})
+	return made, err
 }
 
 // changeAction reads the library before anything else, so that what change reads stays true until the commit.

@@ -37,14 +37,15 @@ func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, env
 	}
 	now := a.Now()
 	session := environment.NewConnectSession(by.UserID, label, accessMode, environmentID, now)
-	code, err := a.createSession(ctx, by, session, nil)
-	return session, code, err
+	return a.createSession(ctx, by, session, nil)
 }
 
-func (a *App) createSession(ctx context.Context, by audit.Actor, session environment.ConnectSession, metadata map[string]any) (string, error) {
+func (a *App) createSession(ctx context.Context, by audit.Actor, session environment.ConnectSession, metadata map[string]any) (environment.ConnectSession, string, error) {
 	pointer, code := session.NewCode()
-	return code, a.create(ctx, session, pointer, strayOf(by.UserID, "connectSession", session), strayOf(by.UserID, "", pointer),
-		audit.New(by, "connect_session.created", session.ID, metadata, session.CreatedAt))
+	issued := withSecret[environment.ConnectSession]{Made: session, Secret: code}
+	err := createOnce(ctx, a, by, &issued, putNew(ctx, session, pointer, strayOf(by.UserID, "connectSession", session), strayOf(by.UserID, "", pointer),
+		audit.New(by, "connect_session.created", session.ID, metadata, session.CreatedAt)))
+	return issued.Made, issued.Secret, err
 }
 
 // ConnectSession reads a session, and its environment once it is completed.

@@ -30,7 +30,8 @@ func (a *App) CreateDevice(ctx context.Context, by audit.Actor, label, profile, 
 	now := a.Now()
 	created, secret := device.New(by.UserID, label, profile, now)
 	created.HardwareModel = wire.String(model)
-	return created.View(now), secret, a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	issued := withSecret[device.View]{Made: created.View(now), Secret: secret}
+	err = createOnce(ctx, a, by, &issued, func(tx *table.Tx, now wire.Time) error {
 		if _, landed, err := devices.find(ctx, tx, created.ID); landed || err != nil {
 			return err
 		}
@@ -47,6 +48,7 @@ func (a *App) CreateDevice(ctx context.Context, by audit.Actor, label, profile, 
 		tx.Put(token)
 		return err
 	})
+	return issued.Made, issued.Secret, err
 }
 
 // revokeDeviceOf revokes the device that ends with a token, if there is one.

@@ -43,7 +43,7 @@ func (a *App) GatewayProfile(ctx context.Context, userID, id string) (device.Gat
 func (a *App) changeGateways(
 	ctx context.Context, by audit.Actor, action string, change func(*device.GatewayProfiles, wire.Time) (device.GatewayProfile, error),
 ) (profile device.GatewayProfile, err error) {
-	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	err = createOnce(ctx, a, by, &profile, func(tx *table.Tx, now wire.Time) error {
 		saved, err := readGateways(ctx, tx, by.UserID)
 		if err == nil {
 			profile, err = change(&saved, now)

@@ -96,7 +96,7 @@ func (a *App) audienceOf(ctx context.Context, userID string, request GrantReques
 
 // Grant gives an audience a connection's tools, as they are defined now. A repeat changes nothing.
 func (a *App) Grant(ctx context.Context, by audit.Actor, connectionID string, request GrantRequest) (view GrantView, err error) {
-	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	err = createOnce(ctx, a, by, &view, func(tx *table.Tx, now wire.Time) error {
 		account, grants, err := a.readGrants(ctx, tx, by.UserID, connectionID)
 		if err != nil {
 			return err

@@ -43,7 +43,8 @@ func (a *App) CreateHandoff(ctx context.Context, caller Caller, request media.Ha
 		return media.HandoffView{}, "", err
 	}
 	code := ident.Secret()[:32] // short enough for a small screen's QR code
-	return h.HandoffView, code, a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	issued := withSecret[media.HandoffView]{Made: h.HandoffView, Secret: code}
+	err = createOnce(ctx, a, caller.Actor, &issued, func(tx *table.Tx, now wire.Time) error {
 		if _, landed, err := handoffs.find(ctx, tx, h.ID); landed || err != nil {
 			return err
 		}
@@ -51,6 +52,7 @@ func (a *App) CreateHandoff(ctx context.Context, caller Caller, request media.Ha
 		tx.Put(pointer, strayOf(h.UserID, "", pointer), strayOf(h.UserID, "handoff", h), audit.New(caller.Actor, "companion_handoff.created", h.ID, nil, now))
 		return putHandoff(ctx, tx, h, now)
 	})
+	return issued.Made, issued.Secret, err
 }
 
 // Handoff reads a handoff. A device sees only its own.

@@ -56,7 +56,7 @@ func (a *App) CreateMacro(ctx context.Context, by audit.Actor, in control.MacroI
 	if err != nil {
 		return made, err
 	}
-	return made, a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	err = createOnce(ctx, a, by, &made, func(tx *table.Tx, now wire.Time) error {
 		if _, landed, err := macros.find(ctx, tx, made.ID); landed || err != nil {
 			return err
 		}
@@ -70,6 +70,7 @@ func (a *App) CreateMacro(ctx context.Context, by audit.Actor, in control.MacroI
 			moveUses(ctx, tx, made.ID, nil, []string{string(made.EnvironmentID)}),
 			changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Macros++ }))
 	})
+	return made, err
 }
 
 // DeleteMacro deletes one.

@@ -42,7 +42,8 @@ func (a *App) CreateProfile(ctx context.Context, by audit.Actor, id string, patc
 	if err := cmp.Or(device.CheckProfileID(id), err); err != nil {
 		return device.ProfileView{}, err
 	}
-	return made.View(), a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	view := made.View()
+	err = createOnce(ctx, a, by, &view, func(tx *table.Tx, now wire.Time) error {
 		_, taken, err := table.Find[device.CustomProfile](ctx, tx, made.Key())
 		if err == nil && (taken || isBuiltIn(id)) {
 			return fault.New(fault.Conflict, "profile_exists", "There is already a profile %q. Choose another id.", id)
@@ -51,6 +52,7 @@ func (a *App) CreateProfile(ctx context.Context, by audit.Actor, id string, patc
 		a.controlsChanged(tx, by, "profile", "created", id, now)
 		return cmp.Or(err, changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Profiles++ }))
 	})
+	return view, err
 }
 
 func (a *App) changeProfile(ctx context.Context, userID, id string, change func(*table.Tx, *device.CustomProfile, wire.Time) error) (view device.ProfileView, err error) {

@@ -33,7 +33,8 @@ func (a *App) CreateRollout(ctx context.Context, by audit.Actor, request rollout
 			return rollout.View{}, err
 		}
 	}
-	return r.View(), a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	view := r.View()
+	err = createOnce(ctx, a, by, &view, func(tx *table.Tx, now wire.Time) error {
 		if _, landed, err := rollouts.find(ctx, tx, r.ID); landed || err != nil {
 			return err
 		}
@@ -41,6 +42,7 @@ func (a *App) CreateRollout(ctx context.Context, by audit.Actor, request rollout
 		a.emit(tx, by.UserID, rolloutChanged(r, "create", now))
 		return moveGate(ctx, tx, r, "")
 	})
+	return view, err
 }
 
 // bindRelease checks the releases that a plan names, and takes their own spelling of each version.

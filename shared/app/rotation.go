@@ -22,8 +22,7 @@ func (a *App) InviteRotation(ctx context.Context, by audit.Actor, connectorID st
 	}
 	now := a.Now()
 	session := environment.NewRotationSession(connector, now)
-	code, err := a.createSession(ctx, by, session, map[string]any{"purpose": session.Purpose})
-	return session, code, err
+	return a.createSession(ctx, by, session, map[string]any{"purpose": session.Purpose})
 }
 
 // Rotated is a connector with its next secret.

@@ -27,8 +27,10 @@ type IssuedLink struct {
 func (a *App) CreateLink(ctx context.Context, by audit.Actor, baseURL string) (IssuedLink, error) {
 	now := a.Now()
 	link, code := account.NewLink(by, now)
-	return IssuedLink{Link: link.LinkView, Code: code, URL: baseURL + "/#/sign-in?code=" + code}, a.create(ctx,
-		append(linkRecords(link, code), audit.New(by, "sign_in_link.created", link.ID, nil, now))...)
+	issued := IssuedLink{Link: link.LinkView, Code: code, URL: baseURL + "/#/sign-in?code=" + code}
+	records := append(linkRecords(link, code), audit.New(by, "sign_in_link.created", link.ID, nil, now))
+	err := createOnce(ctx, a, by, &issued, putNew(ctx, records...))
+	return issued, err
 }
 
 func linkRecords(link account.Link, code string) []table.Record {

@@ -55,7 +55,7 @@ func (a *App) CreateWebhook(ctx context.Context, by audit.Actor, address, label 
 		return issued, err
 	}
 	issued = IssuedWebhook{Webhook: Webhook{Standing: target.Standing, Label: target.Label, URL: wire.String(endpoint.URL)}, Secret: endpoint.Secret()}
-	return issued, a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+	err = createOnce(ctx, a, by, &issued, func(tx *table.Tx, now wire.Time) error {
 		audience, err := readAudience(ctx, tx, by.UserID)
 		if landed := audience.Find(notification.Webhook, target.ID) != nil; landed || err != nil {
 			return err
@@ -64,6 +64,7 @@ func (a *App) CreateWebhook(ctx context.Context, by audit.Actor, address, label 
 		tx.Put(audience, audit.New(by, "webhook.created", target.ID, nil, now))
 		return err
 	})
+	return issued, err
 }
 
 // Webhooks lists the live ones, newest first.

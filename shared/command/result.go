@@ -27,7 +27,7 @@ const (
 )
 
 var reasons = map[string]string{
-	CodeOffline:       "The machine is not connected. Wake it, or send again with deliverWithinSeconds.",
+	CodeOffline:       "The machine is not connected. Wake it, and send this again.",
 	CodeTokenExpired:  "The connector's access to T3 Code has expired. Pair it again on the machine.",
 	CodeDeadline:      "It could not be delivered before its deadline, and did not run.",
 	CodeCancelled:     "It was cancelled before it was sent.",

@@ -97,7 +97,9 @@ func (r Route) BodyLimit() int64 { return int64(cmp.Or(r.MaxBody, MaxBodyBytes))
 // Handler is a typed function with its types.
 type Handler struct {
 	In, Out reflect.Type
-	run     func(context.Context, *Call) (any, error)
+	// Repeatable adds that type's fields to In.
+	Repeatable bool
+	run        func(context.Context, *Call) (any, error)
 }
 
 // NoBody is the request type of a route that reads no body.

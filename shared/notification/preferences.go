@@ -70,7 +70,7 @@ func (q *QuietHours) tidy() error {
 		return err
 	}
 	if q.Start == q.End {
-		return fault.Field("quietHours.end", "must differ from start. For silence all day, set muted")
+		return fault.Field("quietHours.end", "must differ from the start. For silence all day, mute notifications")
 	}
 	named, err := zone.Named("quietHours.timeZone", q.TimeZone)
 	if err == nil {

@@ -37,7 +37,7 @@ func (in ActionRequest) Clean() (ActionRequest, error) {
 		return in, fault.Field("action", "must be start, pause, resume, expand, retry, cancel, rollback or complete")
 	}
 	if !evidencePattern().MatchString(string(in.EvidenceRef)) {
-		return in, fault.Field("evidenceRef", "is required: a ticket or test run of up to 128 letters, digits and . _ : / -, and no secret")
+		return in, fault.Field("evidenceRef", "must be 1 to 128 letters, digits or . _ : / - with no spaces, and hold no secret")
 	}
 	return in, nil
 }

@@ -109,7 +109,7 @@ export function ActionDialog({ action, all, onClose }: { action?: ControlAction;
   const [fixed, setFixed] = useState(action?.targetMode === 'fixed')
   const [place, setPlace] = useState<Place>({ environmentId: action?.environmentId ?? null, threadId: action?.threadId ?? null })
 
-  function save(form: FormData): Promise<unknown> {
+  function save(form: FormData, clientRequestId: string): Promise<unknown> {
     const names = ['text', 'command', 'mediaKind', 'prompt'].filter((name) => form.has(name))
     const body = {
       type,
@@ -120,7 +120,9 @@ export function ActionDialog({ action, all, onClose }: { action?: ControlAction;
       environmentId: fixed ? place.environmentId : null,
       threadId: fixed ? place.threadId : null,
     }
-    return action ? api.PUT('/v1/actions/{actionId}', { ...pathOf(action), body }) : api.POST('/v1/actions', { body })
+    return action
+      ? api.PUT('/v1/actions/{actionId}', { ...pathOf(action), body })
+      : api.POST('/v1/actions', { body: { ...body, clientRequestId } })
   }
 
   return (

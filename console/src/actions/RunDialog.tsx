@@ -1,11 +1,10 @@
 import { useQuery } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
-import { api, ApiError, reply } from '../api/client'
+import { api, reply } from '../api/client'
 import { statusWords } from '../api/commandStatus'
 import { useCommand } from '../api/queries'
 import type { ActionRunReply, CommandView, ControlAction, ControlRunView } from '../api/schema'
 import { threadHref } from '../lib/location'
-import { newRequestId } from '../lib/requestId'
 import { LinkButton } from '../ui/Button'
 import { Dialog, FormDialog } from '../ui/Dialog'
 import { List, Row } from '../ui/List'
@@ -73,22 +72,15 @@ export function RunDialog({ action, all, onClose }: RunDialogProps): ReactNode {
   const [latest] = byActivity(useWorkspaces().workspaces)
   const nameOf = usePlaceNames()
   const [chosen, setChosen] = useState<Place>()
-  // Kept until the gateway has answered, so that a second press after a lost reply runs nothing twice.
-  const [clientRequestId, setRequestId] = useState(newRequestId)
   const [ran, setRan] = useState<ActionRunReply>()
   const fixed = action.targetMode === 'fixed'
   const place = fixed ? action : (chosen ?? { environmentId: latest?.environment.id ?? null, threadId: latest?.thread.id ?? null })
 
-  async function run(): Promise<void> {
+  async function run(_form: FormData, clientRequestId: string): Promise<void> {
     const { environmentId, threadId } = place
     setChosen({ environmentId, threadId })
-    try {
-      const body = { clientRequestId, environmentId, threadId, runtimeMode: 'keep' }
-      setRan(await reply(api.POST('/v1/actions/{actionId}/run', { ...pathOf(action), body })))
-    } catch (error) {
-      if (error instanceof ApiError && !error.passing && error.code !== 'idempotency_conflict') setRequestId(newRequestId())
-      throw error
-    }
+    const body = { clientRequestId, environmentId, threadId, runtimeMode: 'keep' }
+    setRan(await reply(api.POST('/v1/actions/{actionId}/run', { ...pathOf(action), body })))
   }
 
   if (ran) {

@@ -1,6 +1,7 @@
 import createClient from 'openapi-fetch'
 import { noteReached } from './connection'
 import { credential, setCredential } from './credential'
+import { errorWords } from './errorWords'
 import type { Envelope, paths } from './schema'
 
 /** The gateway gives up after 25 s. */
@@ -44,7 +45,8 @@ async function exchange(request: Request): Promise<Response> {
   noteReached(true)
   if (response.ok || !refusal) return new Response(text, response)
   if (refusal.code === 'invalid_token' && request.headers.get('Authorization') === `Bearer ${credential()?.secret}`) setCredential(null)
-  throw new ApiError(refusal.message, response.status, refusal.code, refusal.details, 1000 * Number(response.headers.get('Retry-After')))
+  const message = errorWords(refusal.message, refusal.details?.field)
+  throw new ApiError(message, response.status, refusal.code, refusal.details, 1000 * Number(response.headers.get('Retry-After')))
 }
 
 function unreachable(): ApiError {

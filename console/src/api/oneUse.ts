@@ -1,5 +1,6 @@
 import { useMutation } from '@tanstack/react-query'
 import { useEffect } from 'react'
+import { useRequestId } from './useRequestId'
 
 interface OneUse<T> {
   data: T | undefined
@@ -9,8 +10,9 @@ interface OneUse<T> {
 }
 
 /** Makes a code when its screen opens. It is no query, since catching up must not replace a code that someone is typing. */
-export function useOneUse<T>(make: () => Promise<T>): OneUse<T> {
-  const { data, error, mutate } = useMutation({ mutationFn: make, meta: { showsOwnError: true } })
+export function useOneUse<T>(make: (clientRequestId: string) => Promise<T>): OneUse<T> {
+  const withRequestId = useRequestId()
+  const { data, error, mutate } = useMutation({ mutationFn: () => withRequestId(make), meta: { showsOwnError: true } })
   useEffect(() => mutate(), [mutate])
   return { data, error, refetch: () => mutate() }
 }

@@ -4,6 +4,7 @@ import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { api, reply } from '../api/client'
 import { ownKey } from '../api/credential'
+import { useRequestId } from '../api/useRequestId'
 import { useStored, writeStored } from '../lib/stored'
 import { Button } from '../ui/Button'
 import { Page } from '../ui/Page'
@@ -17,9 +18,12 @@ const forget = (): void => writeStored(ownKey('controller'), null)
 export default function ControllerScreen(): ReactNode {
   const identity = useStored<Identity>(ownKey('controller'))
   const { workspaces, loading } = useWorkspaces()
+  const withRequestId = useRequestId()
   const start = useMutation({
     mutationFn: async () => {
-      const { device, secret } = await reply(api.POST('/v1/devices', { body: { label: 'Virtual controller', endsWithToken: true } }))
+      const { device, secret } = await withRequestId((clientRequestId) =>
+        reply(api.POST('/v1/devices', { body: { clientRequestId, label: 'Virtual controller', endsWithToken: true } })),
+      )
       const [made, latest] = [{ id: device.id, secret }, byActivity(workspaces)[0]]
       try {
         if (!latest) return

@@ -22,11 +22,11 @@ const pathOf = ({ id }: DeviceGatewayProfile): { params: { path: { gatewayProfil
 })
 
 function GatewayDialog({ profile, onClose }: { profile?: DeviceGatewayProfile; onClose: () => void }): ReactNode {
-  function save(form: FormData): Promise<unknown> {
+  function save(form: FormData, clientRequestId: string): Promise<unknown> {
     const body = { label: field(form, 'label'), mode: field(form, 'mode') as Mode, url: field(form, 'url') }
     return profile
       ? api.PUT('/v1/gateway-profiles/{gatewayProfileId}', { ...pathOf(profile), body })
-      : api.POST('/v1/gateway-profiles', { body })
+      : api.POST('/v1/gateway-profiles', { body: { ...body, clientRequestId } })
   }
   return (
     <FormDialog title={profile ? `Edit ${profile.label}` : 'New address'} action="Save" onSubmit={save} onClose={onClose}>

@@ -35,7 +35,7 @@ interface ProfileDialogProps {
 }
 
 function ProfileDialog({ profile, capabilities, onClose }: ProfileDialogProps): ReactNode {
-  function save(form: FormData): Promise<unknown> {
+  function save(form: FormData, clientRequestId: string): Promise<unknown> {
     const body = {
       label: field(form, 'label'),
       description: field(form, 'description'),
@@ -43,7 +43,7 @@ function ProfileDialog({ profile, capabilities, onClose }: ProfileDialogProps): 
     }
     return profile
       ? api.PUT('/v1/device-profiles/{profileId}', { params: { path: { profileId: profile.id } }, body })
-      : api.POST('/v1/device-profiles', { body: { ...body, id: field(form, 'id') } })
+      : api.POST('/v1/device-profiles', { body: { ...body, clientRequestId, id: field(form, 'id') } })
   }
   return (
     <FormDialog title={profile ? `Edit ${profile.label}` : 'New profile'} action="Save" onSubmit={save} onClose={onClose}>

@@ -10,8 +10,10 @@ import { ProfileChoices } from './ProfileChoices'
 export function RegisterDialog({ onClose }: { onClose: (registeredId?: string) => void }): ReactNode {
   const [made, setMade] = useState<NewDeviceReply>()
   const gateway = useSession().data?.gateway.baseUrl ?? location.origin
-  const register = async (form: FormData): Promise<void> =>
-    setMade(await reply(api.POST('/v1/devices', { body: { label: field(form, 'label'), profile: field(form, 'profile') } })))
+  const register = async (form: FormData, clientRequestId: string): Promise<void> =>
+    setMade(
+      await reply(api.POST('/v1/devices', { body: { clientRequestId, label: field(form, 'label'), profile: field(form, 'profile') } })),
+    )
   if (made) {
     return (
       <SecretDialog

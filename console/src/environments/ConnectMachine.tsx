@@ -19,7 +19,7 @@ interface ConnectProps {
 
 /** The command to run on a machine, which ticks itself off as the machine appears. */
 export function ConnectMachine({ environmentId, onConnected }: ConnectProps): ReactNode {
-  const invite = useOneUse(() => reply(api.POST('/v1/t3/connect-sessions', { body: { environmentId } })))
+  const invite = useOneUse((clientRequestId) => reply(api.POST('/v1/t3/connect-sessions', { body: { clientRequestId, environmentId } })))
   const sessionId = invite.data?.session.id ?? ''
   const { data: progress } = useQuery({
     queryKey: ['connectSession', sessionId],

@@ -10,7 +10,9 @@ import { Loaded } from '../ui/Loaded'
 import { Notice } from '../ui/Status'
 
 export function RotateDialog({ connectorId, onClose }: { connectorId: string; onClose: () => void }): ReactNode {
-  const invite = useOneUse(() => reply(api.POST('/v1/connectors/{connectorId}/rotation-sessions', { params: { path: { connectorId } } })))
+  const invite = useOneUse((clientRequestId) =>
+    reply(api.POST('/v1/connectors/{connectorId}/rotation-sessions', { params: { path: { connectorId } }, body: { clientRequestId } })),
+  )
   return (
     <Dialog title="Replace its secret" onClose={onClose}>
       <p>Run this on the machine. The old secret works until the new one does.</p>

@@ -4,7 +4,6 @@ import { refreshQueries } from '../api/queryClient'
 import type { ProtocolModelSelection, ScheduleFields, ScheduleInput } from '../api/schema'
 import { field } from '../lib/form'
 import { href, navigate } from '../lib/location'
-import { newRequestId } from '../lib/requestId'
 import { capabilitiesOf } from '../thread/agents'
 import { runtimeModeOptions, runtimeModes } from '../thread/Pickers'
 import { useHarnesses } from '../thread/reads'
@@ -24,7 +23,6 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
   const projects = useWorkspaces().workspaces.flatMap(({ environment, projects }) =>
     projects.map(({ id, title }) => ({ value: JSON.stringify([environment.id, id]), name: `${title} · ${environment.label}` })),
   )
-  const [clientRequestId] = useState(newRequestId)
   const [was] = useState({
     wanted: wantedOf(schedule),
     place: schedule && JSON.stringify([schedule.environmentId, schedule.projectId]),
@@ -43,7 +41,7 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleField
       : [],
   )
 
-  async function save(form: FormData): Promise<void> {
+  async function save(form: FormData, clientRequestId: string): Promise<void> {
     const body = {
       label: field(form, 'label'),
       prompt: field(form, 'prompt'),

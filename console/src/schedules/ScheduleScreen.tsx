@@ -7,7 +7,6 @@ import { api, reply } from '../api/client'
 import { refreshQueries } from '../api/queryClient'
 import type { ScheduleFields } from '../api/schema'
 import { navigate, useParam } from '../lib/location'
-import { newRequestId } from '../lib/requestId'
 import { runtimeModes } from '../thread/Pickers'
 import { Button } from '../ui/Button'
 import { FormDialog } from '../ui/Dialog'
@@ -28,8 +27,7 @@ const stoppedBecause: Record<string, string> = {
 }
 
 function RunNowDialog({ schedule, onClose }: { schedule: ScheduleFields; onClose: () => void }): ReactNode {
-  const [clientRequestId] = useState(newRequestId)
-  const run = (): Promise<unknown> =>
+  const run = (_form: FormData, clientRequestId: string): Promise<unknown> =>
     api.POST('/v1/schedules/{scheduleId}/run', { ...pathOf(schedule.id), body: { clientRequestId, confirmed: true } })
   return (
     <FormDialog title={`Run ${schedule.label} now?`} action="Run" onSubmit={run} onClose={onClose}>

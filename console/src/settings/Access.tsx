@@ -128,8 +128,8 @@ export function Access(): ReactNode {
 function NewTokenDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [secret, setSecret] = useState('')
 
-  async function make(form: FormData): Promise<void> {
-    const body = { label: field(form, 'label'), scopes: Object.keys(scopeMeanings).filter((scope) => form.has(scope)) }
+  async function make(form: FormData, clientRequestId: string): Promise<void> {
+    const body = { clientRequestId, label: field(form, 'label'), scopes: Object.keys(scopeMeanings).filter((scope) => form.has(scope)) }
     setSecret((await reply(api.POST('/v1/tokens', { body }))).secret)
   }
 

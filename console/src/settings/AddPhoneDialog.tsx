@@ -14,7 +14,7 @@ import { Time } from '../ui/Time'
 import { HowToGetHTTPS } from './Reach'
 
 export function AddPhoneDialog({ onClose }: { onClose: () => void }): ReactNode {
-  const made = useOneUse(() => reply(api.POST('/v1/sign-in-links')))
+  const made = useOneUse((clientRequestId) => reply(api.POST('/v1/sign-in-links', { body: { clientRequestId } })))
   const linkId = made.data?.link.id ?? ''
   const { data: link, dataUpdatedAt } = useQuery({
     queryKey: ['signInLink', linkId],

@@ -33,8 +33,10 @@ export function Webhooks(): ReactNode {
     setAsking(undefined)
     refreshQueries('webhooks')
   }
-  const make = async (form: FormData): Promise<void> =>
-    setSecret((await reply(api.POST('/v1/webhooks', { body: { url: field(form, 'url'), label: field(form, 'label') } }))).secret)
+  const make = async (form: FormData, clientRequestId: string): Promise<void> =>
+    setSecret(
+      (await reply(api.POST('/v1/webhooks', { body: { clientRequestId, url: field(form, 'url'), label: field(form, 'label') } }))).secret,
+    )
   const add = (
     <Button small icon={Plus} onClick={() => setAsking('new')}>
       New webhook

@@ -1,9 +1,9 @@
 import { useMutation } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
+import { useRequestId } from '../api/useRequestId'
 import { field } from '../lib/form'
 import { threadHref, type ThreadPlace } from '../lib/location'
-import { newRequestId } from '../lib/requestId'
 import { withoutFollowUps } from '../lib/text'
 import { useHarnesses, useThreadCommands } from '../thread/reads'
 import { UnavailableAgents } from '../thread/UnavailableAgents'
@@ -28,13 +28,20 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
     ({ harness, model }) =>
       harness.instanceId === agents.data?.modelSelection?.instanceId && model.slug === agents.data.modelSelection.model,
   )
-  const [clientRequestId, setClientRequestId] = useState(newRequestId)
+  const withRequestId = useRequestId()
   const launch = useMutation({
     mutationFn: async (form: FormData) => {
       const chosen = models[Number(field(form, 'model'))]
       const modelSelection = chosen && { instanceId: chosen.harness.instanceId, model: chosen.model.slug }
-      const body = { clientRequestId, projectId: project?.id ?? '', modelSelection, text: field(form, 'text') }
-      const started = await reply(api.POST('/v1/t3/environments/{environmentId}/threads', { params: { path: { environmentId } }, body }))
+      const body = { projectId: project?.id ?? '', modelSelection, text: field(form, 'text') }
+      const started = await withRequestId((clientRequestId) =>
+        reply(
+          api.POST('/v1/t3/environments/{environmentId}/threads', {
+            params: { path: { environmentId } },
+            body: { ...body, clientRequestId },
+          }),
+        ),
+      )
       save({
         firstThreadId: started.threadId,
         workspace: { projectId: started.projectId, title: project?.title, path: project?.workspaceRoot },
@@ -45,14 +52,8 @@ export function WorkspaceStep({ onboarding, save }: StepProps): ReactNode {
         },
       })
     },
-    // After no answer the id is kept, since the thread may have started.
-    onError: (error) => 'passing' in error && !error.passing && setClientRequestId(newRequestId()),
   })
-
-  function startOver(): void {
-    setClientRequestId(newRequestId())
-    save({ firstThreadId: null })
-  }
+  const startOver = (): void => save({ firstThreadId: null })
 
   if (onboarding.firstThreadId) return <FirstRun place={{ environmentId, threadId: onboarding.firstThreadId }} onStartOver={startOver} />
   if (loading) return <Loading />

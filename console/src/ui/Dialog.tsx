@@ -3,6 +3,7 @@ import { Dialog as Base } from '@base-ui/react/dialog'
 import { useMutation } from '@tanstack/react-query'
 import { X } from 'lucide-react'
 import type { ReactNode } from 'react'
+import { useRequestId } from '../api/useRequestId'
 import { Button } from './Button'
 import { Copyable } from './Copy'
 import { Notice } from './Status'
@@ -38,16 +39,18 @@ interface FormDialogProps extends DialogProps {
   /** The button's words. */
   action: string
   destructive?: boolean
-  /** If it fails, the dialog stays open and says why. */
-  onSubmit: (form: FormData) => Promise<unknown>
+  /** If it fails, the dialog stays open and says why. The next press has the same id, which a create must send. */
+  onSubmit: (form: FormData, clientRequestId: string) => Promise<unknown>
   /** For a dialog that its result replaces. */
   staysOpen?: boolean
 }
 
 /** Asks for fields, or only for a yes. */
 export function FormDialog({ action, destructive, onSubmit, staysOpen, children, ...dialog }: FormDialogProps): ReactNode {
+  const withRequestId = useRequestId()
+  const mutationFn = (form: FormData): Promise<unknown> => withRequestId((id) => onSubmit(form, id))
   // What was typed may be a key, so the cache does not keep it.
-  const submit = useMutation({ mutationFn: onSubmit, gcTime: 0, meta: { showsOwnError: true } })
+  const submit = useMutation({ mutationFn, gcTime: 0, meta: { showsOwnError: true } })
   return (
     <Dialog {...dialog}>
       <form

@@ -37,12 +37,12 @@ function RolloutForm({
   const targets = chosen ? devices.filter(({ id }) => ticked.includes(id)) : devices
   const rollbackVersion = rollbackChoice ?? mostRun(versions, targets)
 
-  async function create(form: FormData): Promise<void> {
+  async function create(form: FormData, clientRequestId: string): Promise<void> {
     const cohort: RolloutCohort = chosen
       ? { type: 'allowlist', targetIds: targets.map(({ id }) => id) }
       : { type: 'percentage', percentage: Number(field(form, 'percentage')) }
     const body = {
-      ...{ targetKind: 'firmware', releaseId, channel, cohort, targetVersion: version },
+      ...{ clientRequestId, targetKind: 'firmware', releaseId, channel, cohort, targetVersion: version },
       name: field(form, 'name') || `Firmware ${version}`,
       rollbackVersion: rollbackVersion || undefined,
       maxFailures: field(form, 'maxFailures') ? Number(field(form, 'maxFailures')) : undefined,

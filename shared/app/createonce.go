@@ -1,0 +1,90 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"agentcontroller/shared/audit"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/seal"
+	"agentcontroller/shared/wire"
+)
+
+// Creation is a request to make something, which its caller may send again.
+type Creation struct {
+	Route, ClientRequestID string
+	// Fingerprint tells this request from another with the same id.
+	Fingerprint string
+	// Credential is the secret that came with the request.
+	Credential string
+}
+
+type creationKey struct{}
+
+// WithCreation makes a use case that commits with createOnce answer a repeat of the request with its first result.
+func WithCreation(ctx context.Context, request Creation) context.Context {
+	return context.WithValue(ctx, creationKey{}, request)
+}
+
+// creationReceipt holds a result, which may have a one-time secret. It is sealed with the caller's
+// credential, of which we store only a hash, so not even the table and the gateway's keys together open it.
+type creationReceipt struct {
+	Name   command.Receipt `json:"name"`
+	Sealed string          `json:"sealed"`
+}
+
+func (r creationReceipt) Key() table.Key    { return r.Name.Key() }
+func (r creationReceipt) Expiry() time.Time { return r.Name.Expiry() }
+
+var errOtherCreation = fault.New(fault.Conflict, "idempotency_conflict",
+	"This clientRequestId has already made something, with other values or another credential. Use a new id.")
+
+// createOnce is update for a change that makes something, and leaves it in result. The receipt joins the same
+// commit, so that nothing exists without one. On a repeat, change does not run, and result is the first one.
+func createOnce[T any](ctx context.Context, a *App, by audit.Actor, result *T, change func(*table.Tx, wire.Time) error) error {
+	request, repeatable := ctx.Value(creationKey{}).(Creation)
+	if !repeatable {
+		return a.update(ctx, change)
+	}
+	name := command.NewReceipt(by, request.Route, request.ClientRequestID)
+	sealer := seal.New(func(context.Context) (string, error) { return request.Credential, nil })
+	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
+		receipt, found, err := table.Find[creationReceipt](ctx, tx, name.Key())
+		if err != nil {
+			return err
+		}
+		if found && now.Before(receipt.Expiry()) {
+			plain, err := sealer.Open(ctx, receipt.Sealed, request.Fingerprint)
+			if errors.Is(err, seal.ErrUnreadable) {
+				return errOtherCreation
+			} else if err != nil {
+				return err
+			}
+			var first T
+			err = json.Unmarshal([]byte(plain), &first)
+			*result = first
+			return err
+		}
+		if err := change(tx, now); err != nil {
+			return err
+		}
+		plain, err := wire.Encode(result)
+		if err != nil {
+			return err
+		}
+		sealed, err := sealer.Close(ctx, string(plain), request.Fingerprint)
+		name.CreatedAt = now
+		tx.Put(creationReceipt{Name: name, Sealed: sealed})
+		return err
+	})
+}
+
+// withSecret is the result of a create whose secret is shown only this once.
+type withSecret[T any] struct {
+	Made   T      `json:"made"`
+	Secret string `json:"secret"`
+}
