@@ -65,6 +65,12 @@ func Enrol(ctx context.Context, state *State, server, code, label string, option
 	return options.Folder.Save(*state)
 }
 
+// ConnectorID is empty for a folder that is not enrolled, or cannot be read. It leaves the keychain alone.
+func (f Folder) ConnectorID() string {
+	state, _ := f.read() // whoever uses the folder is told what is wrong
+	return state.ConnectorID
+}
+
 // Run serves an enrolled folder until ctx ends, or the gateway ends the link for good.
 func Run(ctx context.Context, options Options) error {
 	state, err := options.Folder.Load()
@@ -88,7 +94,7 @@ func Run(ctx context.Context, options Options) error {
 	group, life := errgroup.WithContext(ctx)
 	relay, keeper := link.New(state.Client, options.hello(memory.ID), options.Clock), awake.New()
 	x := &dispatcher{Options: options, life: life, journal: memory, link: relay, gateway: state.Client, status: &status{Options: options}}
-	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*context.CancelFunc{}
+	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*watch{}
 	x.hosts, err = hosts.New(hosts.Config{
 		Hosts: []host.Host{own, t3.NewHost(options.Folder, options.T3())}, Replica: relay.Replica, ProjectIDs: options.Folder.projectIDsPath(), Log: options.Log,
 		Described: func() { x.status.hostsChanged(*relay.Replica.Workspace()) }, Working: keeper.Set,

@@ -30,7 +30,7 @@ type dispatcher struct {
 	mu sync.Mutex
 	// queries holds the reads in hand, and answered those that were a moment ago.
 	queries, answered map[string]bool
-	watches           map[string]*context.CancelFunc
+	watches           map[string]*watch
 }
 
 // Handle implements link.Handler.

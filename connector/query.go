@@ -117,28 +117,3 @@ func (x *dispatcher) probe(ctx context.Context) *protocol.Workspace {
 	}
 	return workspace
 }
-
-// setWatch ends any watch of a thread and, if asked to, starts a new one.
-func (x *dispatcher) setWatch(threadID string, wanted bool) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if earlier := x.watches[threadID]; earlier != nil {
-		(*earlier)()
-		delete(x.watches, threadID)
-	}
-	if !wanted || len(x.watches) >= protocol.MaxWatches {
-		return
-	}
-	ctx, cancel := context.WithCancel(x.life)
-	lease := x.Clock.AfterFunc(protocol.WatchLease, cancel)
-	x.watches[threadID] = &cancel
-	x.running.Go(func() {
-		defer lease.Stop()
-		x.hosts.Stream(ctx, threadID, x.link.Show)
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		if x.watches[threadID] == &cancel {
-			delete(x.watches, threadID)
-		}
-	})
-}

@@ -187,13 +187,37 @@ func TestAWatchOnAThreadThatIsGoneDoesNotKeepTheConnectorFromStopping(t *testing
 	}
 }
 
-func TestAWatchThatTheLaptopWouldNotServeIsRefused(t *testing.T) {
-	l := newWorld(t).addLaptop(2)
-	for i := range 16 {
-		l.owner.post(l.threadPath(strconv.Itoa(i))+"/watch", nil).is(200)
+func TestEachThreadThatIsOpenedHasLiveTextHoweverManyCameBefore(t *testing.T) {
+	for name, unwatches := range map[string]fate{"the laptop hears which have ended": pass, "it does not": discard} {
+		t.Run(name, func(t *testing.T) {
+			l := newWorld(t).addLaptop(2)
+			phone := l.owner.subscribe("/v1")
+			l.uplink.setJudge(func(_ bool, message string) fate {
+				if strings.Contains(message, `"method":"unwatch"`) {
+					return unwatches
+				}
+				return pass
+			})
+			for i := range 40 {
+				l.owner.post(l.threadPath(strconv.Itoa(i))+"/watch", nil).is(200)
+			}
+			l.owner.post(l.threadPath(sim.MainThread)+"/watch", nil).is(200)
+			l.t3.Type(sim.MainThread, "ECHO the last")
+			l.passTimeUntil("its text has come", func() bool { return phone.has("t3.thread.event", `the last","streaming":false`) })
+		})
 	}
-	l.owner.post(l.threadPath("more")+"/watch", nil).fails(409, "too_many_watches")
-	l.owner.post(l.threadPath("0")+"/watch", nil).is(200)
-	l.owner.do(http.MethodDelete, l.threadPath("0")+"/watch", nil).is(200)
-	l.owner.post(l.threadPath("more")+"/watch", nil).is(200)
+}
+
+func TestANewWatchReplacesTheOldestThatNobodySees(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	phone := l.owner.subscribe("/v1")
+	path := func(i int) string { return l.threadPath(strconv.Itoa(i)) + "/watch" }
+	for i := range 17 {
+		l.owner.post(path(i), object{"visible": i == 0}).is(200)
+		l.clock.Advance(10 * time.Millisecond)
+	}
+	phone.await("t3.thread.status", "replaced")
+	for i := range 17 {
+		assert.Equal(t, i != 1, l.owner.do(http.MethodDelete, path(i), nil).is(200).get("released").Bool(), "watch %d", i)
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"agentcontroller/shared/environment"
-	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -39,7 +38,7 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 		known, _, err := table.Find[feed.Watch](ctx, tx, view.Key())
 		view.VisibleUntil, renewed = known.VisibleUntil, now.Before(known.ExpiresAt.Time)
 		if err == nil && !renewed {
-			err = a.checkRoomToWatch(ctx, env.ID, now)
+			err = a.makeRoomToWatch(ctx, tx, env, now)
 		}
 		view.Watch = view.Renew(visible, now)
 		tx.Put(view.Watch)
@@ -62,17 +61,28 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 	return view, nil
 }
 
-func (a *App) checkRoomToWatch(ctx context.Context, environmentID string, now wire.Time) error {
-	live := 0
-	return each(ctx, a, feed.Watches(environmentID), func(watch feed.Watch) error {
-		if watch.ExpiresAt.Reached(now) {
-			return nil
-		}
-		if live++; live == protocol.MaxWatches {
-			return fault.New(fault.Conflict, "too_many_watches", "A machine serves %d watches. End one, or let it lapse.", protocol.MaxWatches)
+// makeRoomToWatch ends the watches that will be missed least. A screen that leaves a thread lets its watch lapse, so most are unused.
+func (a *App) makeRoomToWatch(ctx context.Context, tx *table.Tx, env environment.Environment, now wire.Time) error {
+	var live []feed.Watch
+	err := each(ctx, a, feed.Watches(env.ID), func(watch feed.Watch) error {
+		if !watch.ExpiresAt.Reached(now) {
+			live = append(live, watch)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	for _, watch := range feed.Surplus(live, protocol.MaxWatches-1, now) {
+		a.endWatch(ctx, tx, env, watch, "replaced")
+	}
+	return nil
+}
+
+func (a *App) endWatch(ctx context.Context, tx *table.Tx, env environment.Environment, watch feed.Watch, reason string) {
+	tx.Delete(ctx, watch.Key())
+	a.emit(tx, env.UserID, a.threadEvent("t3.thread.status", env.ID, watch.ThreadID, map[string]any{"state": "stopped", "reason": reason}))
+	tx.After(func(ctx context.Context) { a.askToWatch(ctx, env, watch.ThreadID, protocol.MethodUnwatch) })
 }
 
 // Unwatch ends the lease, and reports whether there was one.
@@ -84,9 +94,7 @@ func (a *App) Unwatch(ctx context.Context, userID, environmentID, threadID strin
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		watch, found, err := table.Find[feed.Watch](ctx, tx, feed.Watch{EnvironmentID: env.ID, ThreadID: threadID}.Key())
 		if released = found && !watch.ExpiresAt.Reached(now); found {
-			tx.Delete(ctx, watch.Key())
-			a.emit(tx, userID, a.threadEvent("t3.thread.status", env.ID, threadID, map[string]any{"state": "stopped", "reason": "unwatched"}))
-			tx.After(func(ctx context.Context) { a.askToWatch(ctx, env, threadID, protocol.MethodUnwatch) })
+			a.endWatch(ctx, tx, env, watch, "unwatched")
 		}
 		return err
 	})

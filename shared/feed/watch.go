@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"slices"
 	"time"
 
 	"agentcontroller/shared/platform/table"
@@ -46,3 +47,18 @@ func (w Watch) Renew(visible *bool, now wire.Time) Watch {
 
 // Visible reports whether a person is looking.
 func (w Watch) Visible(now wire.Time) bool { return now.Before(w.VisibleUntil.Time) }
+
+// Surplus returns the watches to end so that only keep are left: first those that nobody sees, and of those the longest unrenewed.
+func Surplus(watches []Watch, keep int, now wire.Time) []Watch {
+	ranked := slices.SortedStableFunc(slices.Values(watches), func(x, y Watch) int {
+		switch {
+		case x.Visible(now) == y.Visible(now):
+			return x.ExpiresAt.Compare(y.ExpiresAt.Time)
+		case x.Visible(now):
+			return 1
+		default:
+			return -1
+		}
+	})
+	return ranked[:max(len(ranked)-keep, 0)]
+}
