@@ -40,6 +40,7 @@ Parameters:
   AllowPrivateUrls: {Type: String, Default: "", Description: "Lets URLs that users supply reach private addresses, use plain HTTP, and name any push service."}
   WebPushSubject: {Type: String, Default: "", Description: "An e-mail or https:// address at which push services can reach you. PUBLIC_BASE_URL by default, if it is HTTPS."}
   WebPushVapidKeys: {Type: String, Default: "", NoEcho: true, Description: "Your own push keys, as JSON: an object with publicKey and privateKey, or a list whose first takes new subscriptions. By default the gateway makes one."}
+  RelayWindow: {Type: String, Default: "", Description: "Frames that a connector may have in flight, in each of three classes. By default 16, and on Lambda 2, since a new account runs only 10 functions at once."}
   MaxMediaBytes: {Type: String, Default: "", Description: "Largest upload. It can only be lowered. Blank means 10485760."}
   MaxOwnerMediaBytes: {Type: String, Default: "", Description: "An account's stored media and open uploads together. Blank means 67108864."}
   MaxImageDimension: {Type: String, Default: "", Description: "Longest side of a picture, in pixels. Blank means 8192."}
@@ -138,6 +139,7 @@ Conditions:
   HasPolicyAllowedHours: !Not [!Equals [!Ref PolicyAllowedHours, ""]]
   HasEnvironmentRetentionDays: !Not [!Equals [!Ref EnvironmentRetentionDays, ""]]
   HasAllowPrivateUrls: !Not [!Equals [!Ref AllowPrivateUrls, ""]]
+  HasRelayWindow: !Not [!Equals [!Ref RelayWindow, ""]]
   HasMaxMediaBytes: !Not [!Equals [!Ref MaxMediaBytes, ""]]
   HasMaxOwnerMediaBytes: !Not [!Equals [!Ref MaxOwnerMediaBytes, ""]]
   HasMaxImageDimension: !Not [!Equals [!Ref MaxImageDimension, ""]]
@@ -238,6 +240,7 @@ Globals:
         POLICY_ALLOWED_HOURS: !If [HasPolicyAllowedHours, !Ref PolicyAllowedHours, !Ref AWS::NoValue]
         ENVIRONMENT_RETENTION_DAYS: !If [HasEnvironmentRetentionDays, !Ref EnvironmentRetentionDays, !Ref AWS::NoValue]
         ALLOW_PRIVATE_URLS: !If [HasAllowPrivateUrls, !Ref AllowPrivateUrls, !Ref AWS::NoValue]
+        RELAY_WINDOW: !If [HasRelayWindow, !Ref RelayWindow, !Ref AWS::NoValue]
         MAX_MEDIA_BYTES: !If [HasMaxMediaBytes, !Ref MaxMediaBytes, !Ref AWS::NoValue]
         MAX_OWNER_MEDIA_BYTES: !If [HasMaxOwnerMediaBytes, !Ref MaxOwnerMediaBytes, !Ref AWS::NoValue]
         MAX_IMAGE_DIMENSION: !If [HasMaxImageDimension, !Ref MaxImageDimension, !Ref AWS::NoValue]

@@ -27,6 +27,19 @@ type doctorCheck struct {
 	ID     string `json:"id"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
+	// Optional marks a failure that the machine can do without.
+	Optional bool `json:"optional,omitempty"`
+}
+
+func (c doctorCheck) verdict() string {
+	switch {
+	case c.OK:
+		return "ok"
+	case c.Optional:
+		return "note"
+	default:
+		return "FAIL"
+	}
 }
 
 // check adds a result, and reports whether it passed.
@@ -51,7 +64,7 @@ func doctorCommand() *cobra.Command {
 		} else {
 			var rows [][]string
 			for _, c := range report.Checks {
-				rows = append(rows, []string{map[bool]string{true: "ok", false: "FAIL"}[c.OK], c.ID, c.Detail})
+				rows = append(rows, []string{c.verdict(), c.ID, c.Detail})
 			}
 			err = printTable(rows)
 		}
@@ -79,7 +92,19 @@ func (r *doctorReport) checkGateway(ctx context.Context, folder connector.Folder
 		r.check("rotation", errors.New("a rotation was cut short. Finish it with agentctl rotate"), "")
 	}
 	if r.check("cloud", state.Health(ctx), "%s answers", state.Server) && readable {
-		r.check("cloud_auth", state.WithWorkingSecret(ctx, link.Client.CheckCredential), "the gateway accepts this connector")
+		r.checkLink(ctx, state)
+	}
+}
+
+func (r *doctorReport) checkLink(ctx context.Context, state connector.State) {
+	// The socket gets the secret that has just worked, since the next one would finish a rotation.
+	var accepted link.Client
+	err := state.WithWorkingSecret(ctx, func(client link.Client, ctx context.Context) error {
+		accepted = client
+		return client.CheckCredential(ctx)
+	})
+	if r.check("cloud_auth", err, "the gateway accepts this connector") {
+		r.check("cloud_socket", accepted.Prove(ctx), "the gateway's WebSocket opens")
 	}
 }
 
@@ -94,7 +119,7 @@ func (r *doctorReport) checkStorage(folder connector.Folder, state connector.Sta
 	return r.check("credential_storage", err, "the secret is in %s", place)
 }
 
-// checkAgents reports whether any folder is shared. An agent that is not installed is no fault, unless all are missing.
+// checkAgents reports whether any folder is shared. An agent that is missing or cannot run is no fault while another can.
 func (r *doctorReport) checkAgents(ctx context.Context, folder connector.Folder) bool {
 	shared, err := folder.Sharing().Read()
 	if err == nil && len(shared.Projects) == 0 {
@@ -111,12 +136,16 @@ func (r *doctorReport) checkAgents(ctx context.Context, folder connector.Folder)
 	if len(providers) == 0 {
 		r.check("agents", cmp.Or(err, errors.New("no coding agent is on PATH. See which are looked for with agentctl agent list")), "")
 	}
+	anyRuns := slices.ContainsFunc(providers, func(p protocol.Provider) bool { return p.Status != "error" })
 	for _, provider := range providers {
-		var fault error
-		if provider.Status == "error" {
-			fault = errors.New(provider.Message)
+		switch {
+		case provider.Status != "error":
+			r.check(provider.InstanceID, nil, "%s %s can run", provider.DisplayName, provider.Version)
+		case anyRuns:
+			r.Checks = append(r.Checks, doctorCheck{ID: provider.InstanceID, Detail: provider.Message, Optional: true})
+		default:
+			r.check(provider.InstanceID, errors.New(provider.Message), "")
 		}
-		r.check(provider.InstanceID, fault, "%s %s can run", provider.DisplayName, provider.Version)
 	}
 	return true
 }

@@ -42,15 +42,11 @@ type connection struct {
 
 // run returns why the socket ended.
 func (c *connection) run(ctx context.Context) error {
-	address, err := c.client.socketURL(ctx)
+	conn, err := c.client.dial(ctx)
 	if err != nil {
 		return err
 	}
-	dialing, cancel := context.WithTimeout(ctx, httpTimeout)
-	defer cancel()
-	if c.conn, _, err = websocket.Dial(dialing, address, nil); err != nil { //nolint:bodyclose // the library closes it
-		return fmt.Errorf("cannot open the gateway's socket: %w", withoutURL(err))
-	}
+	c.conn = conn
 	defer c.conn.CloseNow()
 	defer c.Replica.setConnected(false)
 	c.conn.SetReadLimit(protocol.MaxUploadBytes)
@@ -149,6 +145,7 @@ func (c *connection) take(request protocol.Request) {
 
 func (c *connection) open(welcome protocol.Welcome) {
 	c.id = welcome.ConnectionID
+	c.mailbox.setWindow(welcome.Window)
 	c.Replica.setConnected(true)
 	close(c.welcomed)
 	c.handler.LinkChanged(nil)

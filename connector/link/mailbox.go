@@ -13,8 +13,8 @@ import (
 const (
 	firstResend   = 3 * time.Second
 	slowestResend = 30 * time.Second
-	// window bounds the unacknowledged frames of each class, so that bulk never delays what is urgent.
-	window = 16
+	// A fleeting frame has no ack, so it is taken to be in flight for this long.
+	fleetingFlight = 100 * time.Millisecond
 )
 
 // letter is the newest state of one thing, on its way to the gateway.
@@ -37,6 +37,10 @@ type slot struct {
 	next     *letter
 	sends    int
 	resendAt time.Time
+	// lostAt is when the letter in flight gives up its place in the window.
+	lostAt time.Time
+	// place is its turn among those that wait, which a newer letter does not lose.
+	place int64
 }
 
 // mailbox resends each letter until it is acknowledged or replaced.
@@ -44,11 +48,27 @@ type mailbox struct {
 	mu       sync.Mutex
 	sequence int64
 	slots    map[string]*slot
+	// window bounds what is in flight of each class: urgent, bulk and fleeting. So no class delays another.
+	window int
+	// fleetingUntil has the end of each fleeting frame's flight.
+	fleetingUntil []time.Time
 	// wake tells the sender that something may be due.
 	wake chan struct{}
 }
 
-func newMailbox() *mailbox { return &mailbox{slots: map[string]*slot{}, wake: make(chan struct{}, 1)} }
+func newMailbox() *mailbox {
+	return &mailbox{slots: map[string]*slot{}, window: protocol.DefaultWindow, wake: make(chan struct{}, 1)}
+}
+
+// setWindow takes what the gateway has asked for, if anything.
+func (m *mailbox) setWindow(window int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if window <= 0 {
+		window = protocol.DefaultWindow
+	}
+	m.window = window
+}
 
 // put numbers a letter, so the order of calls is the order of versions.
 func (m *mailbox) put(l letter) {
@@ -56,13 +76,17 @@ func (m *mailbox) put(l letter) {
 	defer m.mu.Unlock()
 	m.sequence++
 	l.frame.Sequence = m.sequence
-	if m.slots[l.key] == nil {
-		m.slots[l.key] = &slot{}
+	s := m.slots[l.key]
+	if s == nil {
+		s = &slot{}
+		m.slots[l.key] = s
 	}
-	if waiting := m.slots[l.key].next; waiting != nil && waiting.notBefore.Before(l.notBefore) {
-		l.notBefore = waiting.notBefore
+	if s.next == nil {
+		s.place = m.sequence
+	} else if s.next.notBefore.Before(l.notBefore) {
+		l.notBefore = s.next.notBefore
 	}
-	m.slots[l.key].next = &l
+	s.next = &l
 	m.signal()
 }
 
@@ -82,27 +106,33 @@ func (m *mailbox) due(now time.Time) (frames []protocol.Frame, pending bool) {
 	inFlight := map[bool]int{}
 	var ready []*slot
 	for _, s := range m.slots {
-		if s.sent != nil && now.Before(s.resendAt) {
+		switch {
+		case s.sent != nil && now.Before(s.lostAt):
 			inFlight[s.sent.bulk]++
-		} else if !now.Before(s.newest().notBefore) {
+		case s.sent != nil && now.Before(s.resendAt):
+		case !now.Before(s.newest().notBefore):
 			ready = append(ready, s)
 		}
 	}
+	m.fleetingUntil = slices.DeleteFunc(m.fleetingUntil, func(until time.Time) bool { return !now.Before(until) })
 	// What has been tried least goes first, so that a letter which always fails holds up no other.
 	slices.SortFunc(ready, func(x, y *slot) int {
-		return cmp.Or(cmp.Compare(x.sends, y.sends), cmp.Compare(x.newest().frame.Sequence, y.newest().frame.Sequence))
+		return cmp.Or(cmp.Compare(x.sends, y.sends), cmp.Compare(x.place, y.place))
 	})
 	for _, bulk := range []bool{false, true} {
 		for _, s := range ready {
 			switch l := s.newest(); {
 			case l.bulk != bulk:
+			case l.fleeting && len(m.fleetingUntil) >= m.window:
 			case l.fleeting:
+				m.fleetingUntil = append(m.fleetingUntil, now.Add(fleetingFlight))
 				l.frame.Sequence = 0
 				delete(m.slots, l.key)
 				frames = append(frames, l.frame)
-			case inFlight[bulk] < window:
+			case inFlight[bulk] < m.window:
 				inFlight[bulk]++
 				s.sent, s.next, s.resendAt = l, nil, now.Add(min(firstResend<<min(s.sends, 4), slowestResend))
+				s.lostAt = now.Add(firstResend)
 				s.sends++
 				frames = append(frames, l.frame)
 			}
@@ -134,7 +164,7 @@ func (m *mailbox) reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	maps.DeleteFunc(m.slots, func(_ string, s *slot) bool {
-		*s = slot{next: s.newest()}
+		*s = slot{next: s.newest(), place: s.place}
 		return !s.next.lasting
 	})
 }

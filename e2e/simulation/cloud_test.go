@@ -70,7 +70,7 @@ type queueFunction = func(context.Context, events.SQSEvent) (events.SQSEventResp
 
 // newApp lacks blobs, queues, sockets and a way out.
 func newApp(t testing.TB, store table.Table, clock clockwork.Clock, log *slog.Logger) *app.App {
-	loaded, err := settings.Load([]string{"ENABLE_DEV_TOKENS=1", "TRANSCRIPTION_URL=https://" + speechHost + "/v1", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=1000"})
+	loaded, err := settings.Load([]string{"ENABLE_DEV_TOKENS=1", "TRANSCRIPTION_URL=https://" + speechHost + "/v1", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=1000", "RELAY_WINDOW=2"})
 	require.NoError(t, err)
 	return &app.App{
 		Table: store, Seal: seal.New(func(context.Context) (string, error) { return "the key of the simulation", nil }),

@@ -215,6 +215,7 @@ func (a *App) greet(ctx context.Context, from environment.Connection, hello prot
 			a.post(ctx, from.ID, protocol.NewFrame(protocol.TypeWelcome, protocol.Welcome{
 				ClockSample:  protocol.ClockSample{ServerTime: a.Clock.Now(), SentAt: hello.SentAt},
 				ConnectionID: from.ID, Generation: from.Generation,
+				Window: int(a.Settings.RelayWindow),
 			}))
 			if before.Link.ConnectionID != from.ID {
 				a.shutDown(ctx, before.Link.ConnectionID, protocol.ReasonSuperseded)

@@ -129,7 +129,12 @@ type Welcome struct {
 	ClockSample
 	ConnectionID string `json:"connectionId"`
 	Generation   int64  `json:"generation"`
+	// Window is how many frames of each class may be in flight. Absent, it is DefaultWindow.
+	Window int `json:"window,omitempty"`
 }
+
+// DefaultWindow suits a gateway whose handlers are not scarce.
+const DefaultWindow = 16
 
 // Heartbeat renews presence.
 type Heartbeat struct {

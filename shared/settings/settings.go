@@ -17,6 +17,9 @@ import (
 	"agentcontroller/shared/vapid"
 )
 
+// lambdaRelayWindow keeps a connector to 6 of the 10 functions that a new AWS account can run at once.
+const lambdaRelayWindow = 2
+
 // Settings is everything that an operator can set.
 type Settings struct {
 	Host           string `env:"HOST" aws:"unused" envDefault:"127.0.0.1" doc:"Address to listen on, when --addr is not given."`
@@ -36,6 +39,8 @@ type Settings struct {
 	AllowPrivateURLs         Switch     `env:"ALLOW_PRIVATE_URLS" doc:"Lets URLs that users supply reach private addresses, use plain HTTP, and name any push service."`
 	PushSubject              string     `env:"WEB_PUSH_SUBJECT" doc:"An e-mail or https:// address at which push services can reach you. PUBLIC_BASE_URL by default, if it is HTTPS."`
 	VapidKeys                vapid.Keys `env:"WEB_PUSH_VAPID_KEYS" doc:"Your own push keys, as JSON: an object with publicKey and privateKey, or a list whose first takes new subscriptions. By default the gateway makes one."`
+
+	RelayWindow uint8 `env:"RELAY_WINDOW" doc:"Frames that a connector may have in flight, in each of three classes. By default 16, and on Lambda 2, since a new account runs only 10 functions at once."`
 
 	Media
 	Fleet
@@ -110,6 +115,7 @@ func Parse(environ []string) (Settings, error) {
 	}
 	if s.Lambda = values["AWS_LAMBDA_FUNCTION_NAME"] != ""; s.Lambda {
 		s.EnableDevTokens = false
+		s.RelayWindow = cmp.Or(s.RelayWindow, lambdaRelayWindow)
 	}
 	s.PublicBaseURL = URL(WithoutUsualPort(string(s.PublicBaseURL)))
 	return s, nil

@@ -1,0 +1,43 @@
+package e2e
+
+import (
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAProxyThatDropsUpgradesIsNamedWithItsCure(t *testing.T) {
+	m := newMachine(t)
+	_, owner := m.startAsOperator("serve")
+	gateway, err := url.Parse(owner.url)
+	require.NoError(t, err)
+	var cured atomic.Bool
+	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(gateway)
+		if !cured.Load() {
+			r.Out.Header.Del("Upgrade")
+			r.Out.Header.Del("Connection")
+		}
+	}})
+	t.Cleanup(front.Close)
+	_, pairing := m.startT3(2)
+
+	const cure = `proxy_set_header Upgrade \$http_upgrade`
+	connect := m.start("connect", "--server", front.URL, "--code", owner.connectCode(""), "--t3-pairing-token", pairing)
+	id := connect.prints(`as environment (\S+)\n`)
+	connect.prints(cure)
+	m.start("doctor").exits(1).prints(`FAIL +cloud_socket .*` + cure)
+	m.start("status").exits(1).prints(cure)
+
+	cured.Store(true)
+	until(t, "the laptop is live", func() bool { return owner.environment(id).Get("freshness").String() == "live" })
+	m.start("doctor").exits(0).prints(`ok +cloud_socket`)
+	m.start("send", "hello").exits(0)
+	assert.Equal(t, 1, strings.Count(connect.all(), "Connected to the gateway"), "doctor leaves the link alone")
+}
