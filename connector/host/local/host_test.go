@@ -77,6 +77,32 @@ func TestAnAgentThatCannotStartFailsItsPromptWithTheCause(t *testing.T) {
 	assert.Contains(t, r.end(r.send("hello")).Detail, "moved or deleted")
 }
 
+func TestAPromptThatItsAgentNeverTakesEndsAndFreesTheQueue(t *testing.T) {
+	for name, test := range map[string]struct {
+		landing host.Landing
+		status  string
+	}{
+		"it has it":      {host.Landed, "failed"},
+		"it lacks it":    {host.NotLanded, "failed"},
+		"it cannot tell": {host.CannotTell, "unknown"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.driver.landing = test.landing
+			ignored := r.send("ignore")
+			require.Eventually(t, func() bool { return r.timesHeard("ignore") == 1 }, time.Minute, 5*time.Millisecond)
+			next := r.send("next")
+			r.clock.Advance(10 * time.Minute)
+
+			fate := r.end(ignored)
+			assert.Equal(t, test.status, fate.Status)
+			assert.Contains(t, fate.Detail, "did not start on a prompt within 10 minutes")
+			assert.Equal(t, "completed", r.end(next).Status)
+			assert.Equal(t, 1, r.timesHeard("ignore"))
+		})
+	}
+}
+
 func TestAnAgentThatIgnoresAnInterruptIsKilled(t *testing.T) {
 	r := newRig(t)
 	hanging := r.send("hang")

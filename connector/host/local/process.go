@@ -26,6 +26,8 @@ const (
 	readyWithin     = 2 * time.Minute
 	interruptWithin = 5 * time.Second
 	idleLife        = 10 * time.Minute
+	// firstSignWithin is long because an ACP agent acknowledges no prompt, and its model may think or retry in silence.
+	firstSignWithin = 10 * time.Minute
 	// lookWithin bounds the look for a doubtful prompt in the agent's own history.
 	lookWithin = 3 * time.Second
 	// An idle agent whose record has passed maxSpoolBytes is ended, which bounds the work of a restart.
@@ -260,7 +262,11 @@ func (t *thread) setTimer() {
 	case t.Run.Ending != "" || p.lost:
 	case t.Run.Interrupted:
 		timing, limit, why = "interrupted", interruptWithin, stopping
-	case t.turnRuns() || len(t.at(sent)) > 0:
+	case t.turnRuns():
+	case len(t.at(sent)) > 0 && slices.ContainsFunc(t.Cards, card.waits):
+	case len(t.at(sent)) > 0:
+		timing, limit, why = "sent "+t.at(sent)[0].MessageID, firstSignWithin, failing
+		cause = fmt.Sprintf("%s did not start on a prompt within %.0f minutes, and was ended.", p.driver.Name(), firstSignWithin.Minutes())
 	case !p.ready:
 		timing, limit, why = "starting", readyWithin, failing
 		cause = fmt.Sprintf("%s was not ready within %s.", p.driver.Name(), readyWithin)
@@ -348,6 +354,7 @@ func (p *process) look(ctx context.Context, launch agent.Launch, messageID strin
 // settle gives the turn and the prompts of an ended process their fates.
 func (t *thread) settle(p *process, landings map[string]host.Landing) {
 	wanted, cause := t.Run.Ending == stopping || t.Run.Interrupted, p.causeOfEnd(t.Run)
+	waiting := len(t.Prompts)
 	for _, doubtful := range t.at(sent) {
 		switch landing := landings[doubtful.MessageID]; {
 		case landing == host.Landed:
@@ -369,6 +376,7 @@ func (t *thread) settle(p *process, landings map[string]host.Landing) {
 	case t.turnRuns():
 		t.EndTurn(protocol.TurnError, cause+" The next prompt resumes the conversation.")
 	case wanted || t.Run.Ending == retiring || len(t.Prompts) == 0 || (!p.seenAlive && p.Exit == nil):
+	case len(t.Prompts) < waiting: // one has ended with this process, and the next gets its own
 	case t.Prompts[0].MessageID == t.Run.For || (t.Run.Ending == failing && !t.Run.Worked):
 		// A new process would end the same way.
 		t.failPrompt(t.Prompts[0], "agent_start_failed", cause)

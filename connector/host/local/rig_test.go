@@ -72,8 +72,8 @@ func (s echoSession) Heard(frame gjson.Result) {
 	if frame.Get("signalled").Bool() {
 		s.thread.Step(agent.Step{ID: "command", Status: "failed", ExitCode: new(144)}) // as Claude Code says of one that is killed with it
 	}
-	if id == "" {
-		return // it ignores an interrupt
+	if id == "" || text == "ignore" {
+		return // it ignores an interrupt too
 	}
 	s.thread.Take(id)
 	switch verb, rest, _ := strings.Cut(text, " "); verb {
