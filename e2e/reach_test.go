@@ -82,6 +82,16 @@ func TestTailscaleIsSetUpAndUndoneEvenAfterACrash(t *testing.T) {
 	assert.Equal(t, []string{"serve --bg --https=443 " + first, off, "serve --bg --https=443 " + second, off}, m.tailscaleChanges())
 }
 
+func TestTailscaleIsFoundInsideItsMacOSApp(t *testing.T) {
+	m := newMachine(t)
+	m.installTailscale(tailnetReady, "null", "")
+	require.NoError(t, os.Rename(filepath.Join(m.home, "tailscale"), filepath.Join(m.home, "inner")))
+	require.NoError(t, os.MkdirAll(filepath.Join(m.home, "Tailscale.app/Contents/MacOS"), 0o700))
+	m.installCommand("Tailscale.app/Contents/MacOS/Tailscale", `[ "$TAILSCALE_BE_CLI" = 1 ] && exec inner "$@"; echo "The Tailscale GUI failed to start"`)
+	serve, _ := m.startGateway("serve", "--tailscale")
+	serve.prints(`it is at https://desk\.tail1\.ts\.net\n`)
+}
+
 func TestTailscaleLeavesWhatOthersServeAlone(t *testing.T) {
 	m := newMachine(t)
 	m.installTailscale(tailnetReady, `{"TCP":{"443":{"HTTPS":true}},"Foreground":{"1":{"TCP":{"8443":{"HTTPS":true}}}}}`, "")

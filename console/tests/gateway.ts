@@ -53,6 +53,7 @@ export class Gateway {
     const program = new Program(args, {
       HOME: this.home,
       PATH: this.home,
+      TAILSCALE_APP: this.home,
       AGENT_CONTROLLER_CONFIG_DIR: this.home,
       T3CODE_HOME: join(this.home, 't3'),
       FACTORY_TOKEN: factoryToken,

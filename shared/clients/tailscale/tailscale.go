@@ -3,11 +3,14 @@
 package tailscale
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -16,7 +19,7 @@ const commandTimeout = 20 * time.Second
 
 // What stands in the way, each with the next step.
 var (
-	ErrNotInstalled = errors.New("there is no tailscale command on PATH. Install it from https://tailscale.com/download, and Tailscale on your phone too")
+	ErrNotInstalled = errors.New("there is no tailscale command on PATH, and no Tailscale app. Install it from https://tailscale.com/download, and Tailscale on your phone too")
 	ErrNotConnected = errors.New("this machine is not connected to a tailnet. Log in with: tailscale up")
 	ErrNotApproved  = errors.New("this machine is waiting for your tailnet's admin. Approve it at https://login.tailscale.com/admin/machines")
 	ErrNoHTTPS      = errors.New("your tailnet has no HTTPS certificates. Turn on MagicDNS and HTTPS at https://login.tailscale.com/admin/dns")
@@ -56,10 +59,26 @@ func read(ctx context.Context, into any, args ...string) error {
 	return err
 }
 
+// findCommand also looks inside the macOS app, which puts nothing on PATH unless it is asked to.
+func findCommand() (string, error) {
+	app := cmp.Or(os.Getenv("TAILSCALE_APP"), "/Applications/Tailscale.app")
+	for _, name := range []string{"tailscale", filepath.Join(app, "Contents", "MacOS", "Tailscale")} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", ErrNotInstalled
+}
+
 func run(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	command := exec.CommandContext(ctx, "tailscale", args...)
+	path, err := findCommand()
+	if err != nil {
+		return nil, err
+	}
+	command := exec.CommandContext(ctx, path, args...)
+	command.Env = append(os.Environ(), "TAILSCALE_BE_CLI=1") // or the macOS app may open its window instead
 	command.WaitDelay = time.Second
 	out, err := command.Output()
 	said := string(out)
@@ -69,8 +88,6 @@ func run(ctx context.Context, args ...string) ([]byte, error) {
 	switch lower := strings.ToLower(said); {
 	case err == nil:
 		return out, nil
-	case errors.Is(err, exec.ErrNotFound):
-		return nil, ErrNotInstalled
 	case strings.Contains(lower, "access denied"):
 		return nil, ErrDenied
 	case strings.Contains(lower, "failed to connect to local"):
