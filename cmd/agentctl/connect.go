@@ -82,6 +82,10 @@ func (f *connectFlags) run(ctx context.Context) error {
 	if err := f.check(state); err != nil {
 		return err
 	}
+	// Whoever names a folder means to run one more.
+	if !f.t3.given("state-dir") && connectedByUp(f.server, f.folder) {
+		return errConnectedByUp
+	}
 	if f.installService && !background.Installed() && f.folder.Running() {
 		return errRunningByHand
 	}
@@ -135,10 +139,16 @@ func (f *connectFlags) saveSettings(ctx context.Context, state connector.State) 
 		if f.code == "" {
 			saved.Server = f.server
 		}
-		saved.T3Settings, saved.KeepAwake = state.T3Settings, state.KeepAwake
-		saved.Pairing = state.Pairing
+		copySettings(saved, state)
 		return nil
 	})
+}
+
+// copySettings copies what flags and pairing may have changed.
+func copySettings(to *connector.State, from connector.State) {
+	to.T3Settings = from.T3Settings
+	to.KeepAwake = from.KeepAwake
+	to.Pairing = from.Pairing
 }
 
 // storage keeps a folder that someone has named complete in itself, as a container or a test needs.

@@ -53,9 +53,19 @@ func upCommand() *cobra.Command {
 }
 
 func (f *upFlags) run(ctx context.Context) error {
-	options := f.t3.options(upFolder(f.dataDir))
-	state, err := f.t3.load(options.Folder)
+	h, err := f.host(ctx)
 	if err != nil {
+		return err
+	}
+	defer h.close()
+	folder, elsewhere, err := h.chooseFolder(ctx)
+	if err != nil {
+		return err
+	}
+	options := f.t3.options(folder)
+	state, err := f.t3.load(options.Folder)
+	// Only the process that runs the connector needs its secret.
+	if err != nil && (!elsewhere || !errors.Is(err, connector.ErrKeychain)) {
 		return err
 	}
 	if err := inheritSharing(options.Folder); err != nil {
@@ -65,15 +75,10 @@ func (f *upFlags) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.demo = f.demo || !hasRealWork(ctx, state, options.Folder.Sharing(), shared)
+	f.demo = f.demo || (!elsewhere && !hasRealWork(ctx, state, options.Folder.Sharing(), shared))
 	if shared, err = options.Folder.Sharing().Read(); err != nil || ctx.Err() != nil {
 		return err
 	}
-	h, err := f.host(ctx)
-	if err != nil {
-		return err
-	}
-	defer h.close()
 	h.gateway.Settings.Demo = f.demo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -87,13 +92,19 @@ func (f *upFlags) run(ctx context.Context) error {
 			label = "Simulated workspace"
 			options, state, err = f.simulate(ctx, group)
 		} else if err = h.retireDemo(ctx, demoFolder(f.dataDir)); err == nil {
-			err = reachT3(ctx, &state, options, state.Secret != "", shared)
-		}
-		if err == nil {
-			err = h.adopt(ctx, &state, label, options)
+			err = reachT3(ctx, &state, options, state.Enrolled(), shared)
 		}
 		if err != nil {
 			return err
+		}
+		if elsewhere && !f.demo {
+			return h.leaveToConnect(ctx, folder, state)
+		}
+		if err := h.adopt(ctx, &state, label, options); err != nil {
+			return err
+		}
+		if err := h.recordUp(folder); err != nil {
+			options.Log.Warn("Cannot tell agentctl connect that this machine is connected.", "error", err)
 		}
 		since := h.gateway.Now()
 		group.Go(func() error { return h.welcome(ctx, state.EnvironmentID, since) })
@@ -106,6 +117,25 @@ func (f *upFlags) run(ctx context.Context) error {
 		return nil
 	})
 	return group.Wait()
+}
+
+// leaveToConnect saves the flags for a connector that another process runs, and waits for that one.
+func (h *host) leaveToConnect(ctx context.Context, folder connector.Folder, state connector.State) error {
+	err := folder.Update(ctx, func(saved *connector.State) error {
+		copySettings(saved, state)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	say("agentctl connect already connects this machine, so no second connector is started.")
+	if !hasAddress(h.addresses(), state.Server) {
+		note("It dials %s. If that no longer leads here, stop it and run: agentctl connect --server %s", state.Server, h.url)
+	}
+	if !folder.Running() {
+		note("Its service is not running. Start it with agentctl start.")
+	}
+	return h.welcome(ctx, state.EnvironmentID, h.gateway.Now())
 }
 
 // hasRealWork reports whether there is T3 Code, or an agent with a folder to work in. It may ask for one.
@@ -174,7 +204,10 @@ func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options 
 
 // adopt enrols this machine's connector with its own gateway, unless it still is.
 func (h *host) adopt(ctx context.Context, state *connector.State, label string, options connector.Options) error {
-	state.Server = h.url
+	// The address that was given to agentctl connect stays, while it leads here.
+	if options.Folder != connector.Folder(configDir()) || !hasAddress(h.addresses(), state.Server) {
+		state.Server = h.url
+	}
 	_, err := h.gateway.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
 	if _, refused := fault.As(err); !refused {
 		if err != nil {

@@ -158,6 +158,15 @@ func (a *App) Connectors(ctx context.Context, userID string, page PageRequest) (
 	})
 }
 
+// HasConnector reports whether an account has this connector, and has not revoked it.
+func (a *App) HasConnector(ctx context.Context, userID, id string) (bool, error) {
+	if id == "" {
+		return false, nil
+	}
+	connector, found, err := connectors.find(ctx, a.Table, id)
+	return found && connector.UserID == userID && connector.RevokedAt.IsZero(), err
+}
+
 // Ticket issues a one-use ticket for the connector's next socket.
 func (a *App) Ticket(ctx context.Context, connector environment.Connector) (ticket environment.Ticket, secret string, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
