@@ -91,7 +91,10 @@ export function HostStep({ onboarding, save }: StepProps): ReactNode {
       {chosen?.flag && chosen.reach === gateway?.reach && <Notice tone="success">The gateway already answers at {gateway.baseUrl}.</Notice>}
       {chosen?.flag && chosen.reach !== gateway?.reach && (
         <>
-          <p>Start the gateway again like this, now or later. Your progress is kept.</p>
+          <p>
+            Start the gateway again with this flag, now or later. If you started it with <code>agentctl serve</code>, add the flag to that.
+            Your progress is kept.
+          </p>
           <Copyable
             text={`agentctl up ${chosen.flag}${mode === 'custom' ? ` '${(usualUrl ?? 'https://…').replaceAll("'", '%27')}'` : ''}`}
             label="Copy the command"
