@@ -167,7 +167,7 @@ func (r *request) recover(ctx context.Context, entry journal.Entry) (protocol.Ou
 		return landed, nil
 	case landing == host.CannotTell:
 		return host.Unknown("It was cut off as it was sent, and is never repeated. Look at the thread."), nil
-	case !over:
+	case !over, !r.Over(): // a clock that was wrong may have been put right during the look
 		return r.do(ctx, entry)
 	case landing == host.NotLanded:
 		return entry.LeftOn(neverStarted, landed.RuntimeMode), nil

@@ -81,7 +81,7 @@ func TestAnAnswerThatAFullDiskCannotHoldGivesItsCardBack(t *testing.T) {
 }
 
 func TestAFullDiskDoesNotKeepTheOwnerFromStoppingAnAgent(t *testing.T) {
-	beforeConnecting(t, func(t *testing.T, l *laptop) {
+	beforeConnecting(t, func(_ *testing.T, l *laptop) {
 		l.mountSmallDisk()
 		l.connect()
 		th, asking := l.launch(l.runs("touch a.txt"))
