@@ -115,6 +115,14 @@ func TestAStopWaitsForALaptopThatIsOff(t *testing.T) {
 	})
 }
 
+func TestAnyCommandThatLapsesIsToldOf(t *testing.T) {
+	l := newWorld(t).addLaptop(2)
+	l.switchOff()
+	interrupt := l.hurried().submit(control("interrupt"))
+	l.passTimeUntilStatus(interrupt, "failed")
+	assert.Equal(t, []string{interrupt}, l.owner.get("/v1/notifications").texts(`notifications.#(kind=="command.failed")#.commandId`))
+}
+
 func TestStopCancelsEarlierPromptsButNotLaterOnes(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, version int) {
 		l := newWorld(t).addLaptop(version)

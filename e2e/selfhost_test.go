@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -17,16 +18,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 	bolt "go.etcd.io/bbolt"
 
+	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -158,21 +162,72 @@ func TestAServiceRefusesToStartWithUnsafeSettings(t *testing.T) {
 	caller{t: t, url: address}.get("/health").is(200)
 }
 
+// startOnSmallDisk runs serve or up on a disk of 4 MiB, which exists only for it. It returns the disk's path as seen from outside.
+func (m *machine) startOnSmallDisk(command ...string) (gateway *process, address, disk string) {
+	disk, mount := m.t.TempDir(), `mount -t tmpfs -o size=4m none "$0" && exec "$@"`
+	if out, err := exec.Command("unshare", "-rm", "sh", "-c", mount, disk, "true").CombinedOutput(); err != nil {
+		require.NotEqual(m.t, "1", os.Getenv("CI_TOOLS"), "%s", out)
+		m.t.Skip("cannot mount a small disk:", err)
+	}
+	confined := machine{t: m.t, binary: platformtest.Program(m.t, "unshare"), environ: append(m.environ, "PATH="+os.Getenv("PATH"))}
+	gateway = confined.start(slices.Concat([]string{"-rm", "sh", "-c", mount, disk, m.binary}, command, []string{"--addr", "127.0.0.1:0", "--data", disk})...)
+	return gateway, gateway.prints(`The gateway is at (\S+)\n`), fmt.Sprintf("/proc/%d/root%s", gateway.cmd.Process.Pid, disk)
+}
+
+// fill leaves no room on a small disk, until the file that it returns is removed.
+func fill(t *testing.T, disk string) (filler string) {
+	filler = filepath.Join(disk, "filler")
+	require.ErrorIs(t, os.WriteFile(filler, make([]byte, 4<<20), 0o600), syscall.ENOSPC)
+	return filler
+}
+
+func TestAGatewayWhoseDiskIsFullSaysSoAndCatchesUp(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	m.environ = append(m.environ, allowLoopback)
+	_, address, disk := m.startOnSmallDisk("serve")
+	owner, hook := caller{t: t, url: address}.signUp("first"), newReceiver(t)
+	desk := owner.addDevice("agent-controller", "", "")
+	t3, listener := must(sim.Open(sim.Config{BaseDir: m.t3Home, Protocol: 2, Clock: clockwork.NewRealClock()})), listen(t)
+	background(t, func(ctx context.Context) { assert.NoError(t, t3.Serve(ctx, listener)) })
+	m.start("connect", "--server", address, "--code", owner.connectCode(""),
+		"--t3-url", "http://"+listener.Addr().String(), "--t3-pairing-token", must(sim.NewPairing(m.t3Home)))
+	machineIs := func(freshness string) func() bool {
+		return func() bool { return owner.get("/v1/t3/environments").text("environments.0.freshness") == freshness }
+	}
+	until(t, "the machine is live", machineIs("live"))
+	owner.post("/v1/webhooks", object{"url": hook.url}).is(201)
+
+	filler := fill(t, disk)
+	until(t, "the table has no room left", func() bool {
+		return owner.post("/v1/devices", object{"label": strings.Repeat("x", 200)}).is(201, 507).status == 507
+	})
+	t3.Type(sim.MainThread, "APPROVE: echo "+strings.Repeat("long ", 400))
+	until(t, "the owner is told", func() bool {
+		return slices.ContainsFunc(hook.received(), func(p post) bool { return strings.Contains(string(p.body), "gateway.disk_full") })
+	})
+	owner.get("/health").fails(507, "storage_full")
+	desk.get("/v1/device/approvals").fails(507, "storage_full")
+	inbox := owner.get("/v1/inbox").is(200)
+	assert.Equal(t, "true", inbox.text("stale"))
+	assert.Equal(t, "1", inbox.header.Get("X-Gateway-Disk-Full"))
+	assert.Equal(t, []string{"stale", "storage_full"}, owner.get("/v1/t3/environments").texts("environments.0.[freshness,health.failureReason]"))
+	token := strings.TrimPrefix(owner.headers["Authorization"], "Bearer ")
+	m.start("inbox", "--server", address, "--token", token).exits(0).prints("gateway's disk is full")
+
+	require.NoError(t, os.Remove(filler))
+	until(t, "the machine is live", machineIs("live"))
+	owner.get("/health").is(200)
+	until(t, "the approval arrives", func() bool { return owner.get("/v1/inbox").text("items.0.kind") == "provider" })
+}
+
 func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
-	// The small disk exists only for the gateway, and goes with it.
-	disk, mount := t.TempDir(), `mount -t tmpfs -o size=4m none "$0" && exec "$@"`
-	if out, err := exec.Command("unshare", "-rm", "sh", "-c", mount, disk, "true").CombinedOutput(); err != nil {
-		require.NotEqual(t, "1", os.Getenv("CI_TOOLS"), "%s", out)
-		t.Skip("cannot mount a small disk:", err)
-	}
-	confined := machine{t: t, binary: platformtest.Program(t, "unshare"), environ: append(m.environ, "PATH="+os.Getenv("PATH"))}
-	serve := confined.start("-rm", "sh", "-c", mount, disk, m.binary, "serve", "--addr", "127.0.0.1:0", "--data", disk)
-	owner := caller{t: t, url: serve.prints(`The gateway is at (\S+)\n`)}.signUp("first")
-	disk = fmt.Sprintf("/proc/%d/root%s", serve.cmd.Process.Pid, disk)
+	serve, address, disk := m.startOnSmallDisk("serve")
+	owner := caller{t: t, url: address}.signUp("first")
 	picture := owner.addPicture("photo.jpg")
-	require.ErrorIs(t, os.WriteFile(filepath.Join(disk, "filler"), make([]byte, 4<<20), 0o600), syscall.ENOSPC)
+	filler := fill(t, disk)
 
 	var accepted []string
 	register := func() reply { return owner.post("/v1/devices", object{"label": strings.Repeat("x", 200)}) }
@@ -188,7 +243,7 @@ func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	assert.Equal(t, []string{picture}, owner.get("/v1/media").is(200).texts("media.#.id"))
 	serve.prints("no space left on device")
 
-	require.NoError(t, os.Remove(filepath.Join(disk, "filler")))
+	require.NoError(t, os.Remove(filler))
 	accepted = append(accepted, register().is(201).text("device.id"))
 	file, restored := filepath.Join(m.home, "backup.zip"), t.TempDir()
 	m.start("backup", "--data", disk, file).exits(0)

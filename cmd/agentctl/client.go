@@ -36,6 +36,8 @@ type client struct {
 	allowHTTP bool
 	// reached is set by the first answer. Until then, a dead address is reported at once.
 	reached bool
+	// warned is set once the user has been told that the gateway's disk is full.
+	warned bool
 }
 
 func (c *client) addFlags(command *cobra.Command) {
@@ -131,6 +133,10 @@ func (c *client) try(ctx context.Context, method, path string, body, reply any) 
 	}
 	defer response.Body.Close()
 	c.reached = true
+	if response.Header.Get(httpapi.DiskFullHeader) != "" && !c.warned {
+		c.warned = true
+		note("The gateway's disk is full, so what it shows may be out of date. Free some space there.")
+	}
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
 	if response.StatusCode < http.StatusMultipleChoices {
 		if err := decoder.Decode(reply); err != nil {

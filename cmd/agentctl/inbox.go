@@ -44,6 +44,8 @@ func inboxCommand() *cobra.Command {
 			return err
 		case asJSON:
 			return printJSON(inbox)
+		case len(inbox.Items) == 0 && inbox.Stale:
+			say("Agents may be waiting unseen.")
 		case len(inbox.Items) == 0:
 			say("Nothing is waiting.")
 		case inbox.Truncated:

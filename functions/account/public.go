@@ -16,7 +16,7 @@ type healthReply struct {
 }
 
 func health(_ context.Context, call *api.Call, _ api.NoBody) (healthReply, error) {
-	return healthReply{OK: true, Service: app.Service, DemoMode: call.App.Settings.Demo}, nil
+	return healthReply{OK: true, Service: app.Service, DemoMode: call.App.Settings.Demo}, call.App.CheckDisk()
 }
 
 type discoveryReply struct {

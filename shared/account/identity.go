@@ -30,7 +30,7 @@ func (i Identity) Key() table.Key {
 	return table.Key{Partition: "identity#" + ident.Hash(i.Issuer+"\n"+i.Subject), Sort: "self"}
 }
 
-// Departure takes an identity's place while its account is being deleted, so that JWTs from before do not sign it up again.
+// Departure takes a deleted identity's place until it signs up again, so that JWTs from before stay dead however long they last.
 type Departure struct {
 	Of table.Key `json:"of"`
 	At wire.Time `json:"at"`

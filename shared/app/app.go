@@ -17,6 +17,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/blob"
+	"agentcontroller/shared/platform/disk"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/socket"
 	"agentcontroller/shared/platform/table"
@@ -54,6 +55,8 @@ type App struct {
 	Settings settings.Settings
 	// Direct is nil where no process lasts long enough to hold a connection to T3, as on Lambda.
 	Direct DirectHost
+	// Disk is nil where there is no data folder.
+	Disk *disk.Watch
 	// OperatorKeyHash is empty where there is no data folder, as on Lambda.
 	OperatorKeyHash string
 }
@@ -64,7 +67,7 @@ func (a *App) Now() wire.Time { return wire.At(a.Clock.Now()) }
 // update commits what change writes. The clock is read once, so that all rows of one change agree.
 // What follows from a change, whichever use case made it, joins the same commit.
 func (a *App) update(ctx context.Context, change func(tx *table.Tx, now wire.Time) error) error {
-	return table.Update(ctx, a.Table, func(tx *table.Tx) error {
+	err := table.Update(ctx, a.Table, func(tx *table.Tx) error {
 		now := a.Now()
 		if err := change(tx, now); err != nil {
 			return err
@@ -76,6 +79,8 @@ func (a *App) update(ctx context.Context, change func(tx *table.Tx, now wire.Tim
 		}
 		return nil
 	})
+	a.Disk.Note(err)
+	return err
 }
 
 // reaction looks at a commit's table.Changes, and may add to it.

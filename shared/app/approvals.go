@@ -40,6 +40,10 @@ type DeviceApprovals struct {
 // DeviceApprovals answers a device's poll from the table alone. It covers
 // every thread of the account, the device's own first.
 func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string) (DeviceApprovals, error) {
+	// A controller whose poll fails says that agents may be waiting.
+	if err := a.CheckDisk(); err != nil {
+		return DeviceApprovals{}, err
+	}
 	profile, err := a.profile(ctx, caller)
 	if err != nil {
 		return DeviceApprovals{}, err
@@ -113,7 +117,7 @@ func (a *App) environmentReader(ctx context.Context) environmentReader {
 	known := map[string]environment.Environment{}
 	return func(id string) (env environment.Environment, err error) {
 		if _, read := known[id]; !read {
-			known[id], _, err = environments.find(ctx, a.Table, id)
+			known[id], _, err = a.findEnvironment(ctx, id)
 		}
 		return known[id], err
 	}

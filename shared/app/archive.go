@@ -41,7 +41,7 @@ type Dependencies struct {
 
 // Dependencies lists what archiving an environment would affect.
 func (a *App) Dependencies(ctx context.Context, userID, id string) (Dependencies, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	if err != nil {
 		return Dependencies{}, err
 	}
@@ -138,7 +138,7 @@ func (a *App) RestoreEnvironment(ctx context.Context, by audit.Actor, id string)
 
 // dispose takes an archived environment a step further. Every step can be repeated.
 func (a *App) dispose(ctx context.Context, job environment.Disposal) error {
-	env, _, err := environments.find(ctx, a.Table, job.EnvironmentID)
+	env, _, err := a.findEnvironment(ctx, job.EnvironmentID)
 	if err != nil || !env.Archived() {
 		return err
 	}

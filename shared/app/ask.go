@@ -34,6 +34,9 @@ func (a *App) ask(ctx context.Context, env environment.Environment, method strin
 }
 
 func (a *App) askFor(ctx context.Context, env environment.Environment, request protocol.Request, attempts int) (protocol.Outcome, bool, error) {
+	if err := a.CheckDisk(); err != nil { // the reply passes through the table
+		return protocol.Outcome{}, false, err
+	}
 	request.RequestID = ident.New(askPrefix)
 	for attempt := range attempts {
 		if attempt == askAttempts && !a.mayWaitLong(ctx, env) {

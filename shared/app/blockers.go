@@ -144,7 +144,7 @@ func (a *App) ThreadBlockers(ctx context.Context, userID, environmentID, threadI
 
 // environmentWithThread reads an environment as it is for a thread, if the projection has that thread.
 func (a *App) environmentWithThread(ctx context.Context, userID, environmentID, threadID string) (environment.Environment, error) {
-	env, err := environments.owned(ctx, a.Table, userID, environmentID)
+	env, err := a.ownedEnvironment(ctx, userID, environmentID)
 	if err != nil {
 		return env, err
 	}
@@ -214,7 +214,7 @@ func (a *App) locateBlocker(ctx context.Context, caller Caller, request IntentRe
 		environmentID, threadID = cmp.Or(environmentID, string(d.Config.EnvironmentID)), cmp.Or(threadID, string(d.Config.ThreadID))
 	}
 	if environmentID != "" {
-		env, err := environments.owned(ctx, a.Table, caller.UserID, environmentID)
+		env, err := a.ownedEnvironment(ctx, caller.UserID, environmentID)
 		if err != nil {
 			return row, err
 		}

@@ -10,7 +10,7 @@ import (
 
 // Manifest says what an environment can do. With refresh, the laptop is asked first.
 func (a *App) Manifest(ctx context.Context, userID, id string, refresh bool) (environment.Manifest, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	if err == nil && refresh {
 		env, err = a.probe(ctx, env)
 	}
@@ -35,7 +35,7 @@ func (a *App) Compatibility(ctx context.Context, userID, id string, refresh bool
 	if id == "" {
 		targets, report.Truncated, err = a.activeEnvironments(ctx, userID, DefaultPageLimit)
 	} else {
-		targets[0], err = environments.owned(ctx, a.Table, userID, id)
+		targets[0], err = a.ownedEnvironment(ctx, userID, id)
 	}
 	if err != nil {
 		return report, err

@@ -108,7 +108,7 @@ func ListCards[V any](ctx context.Context, a *App, userID, kind string, filter C
 
 // outdated says why a pending card can no longer be answered, if that is so.
 func (a *App) outdated(ctx context.Context, from table.Reader, card tool.Card) (string, error) {
-	env, _, envErr := environments.find(ctx, a.Table, card.EnvironmentID)
+	env, _, envErr := a.findEnvironment(ctx, card.EnvironmentID)
 	shown, err := threadAt(ctx, from, card.Place())
 	switch err = cmp.Or(envErr, err); {
 	case err != nil:

@@ -30,7 +30,7 @@ func (a *App) EnvironmentChoices(ctx context.Context, d device.Device) (Environm
 	}
 	isSelected := func(env environment.Environment) bool { return env.ID == string(d.Config.EnvironmentID) }
 	if more && !slices.ContainsFunc(listed, isSelected) {
-		selected, found, err := environments.find(ctx, a.Table, string(d.Config.EnvironmentID))
+		selected, found, err := a.findEnvironment(ctx, string(d.Config.EnvironmentID))
 		if err != nil {
 			return EnvironmentChoices{}, err
 		}

@@ -130,7 +130,7 @@ func (a *App) serviceFor(ctx context.Context, c *tool.Connection, request Connec
 	if _, err := request.EnvironmentID.Required("environmentId", wire.MaxID); err != nil {
 		return tool.Service{}, err
 	}
-	env, err := environments.owned(ctx, a.Table, c.UserID, string(request.EnvironmentID))
+	env, err := a.ownedEnvironment(ctx, c.UserID, string(request.EnvironmentID))
 	if err != nil {
 		return tool.Service{}, err
 	}

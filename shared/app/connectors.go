@@ -27,7 +27,7 @@ var (
 // With no label, the environment gets the one that its connector enrols with.
 func (a *App) Invite(ctx context.Context, by audit.Actor, label, accessMode, environmentID string) (environment.ConnectSession, string, error) {
 	if environmentID != "" {
-		existing, err := environments.owned(ctx, a.Table, by.UserID, environmentID)
+		existing, err := a.ownedEnvironment(ctx, by.UserID, environmentID)
 		if err != nil {
 			return environment.ConnectSession{}, "", err
 		}
@@ -153,7 +153,7 @@ func (a *App) RevokeConnector(ctx context.Context, by audit.Actor, id string) (v
 // Connectors lists an account's connectors.
 func (a *App) Connectors(ctx context.Context, userID string, page PageRequest) (Page[environment.ConnectorView], error) {
 	return listOwned(ctx, a, connectors, userID, page, func(c environment.Connector) (environment.ConnectorView, error) {
-		env, _, err := environments.find(ctx, a.Table, c.EnvironmentID)
+		env, _, err := a.findEnvironment(ctx, c.EnvironmentID)
 		return c.View(env, a.Now()), err
 	})
 }

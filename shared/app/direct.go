@@ -231,7 +231,7 @@ func (a *App) DirectLinks(ctx context.Context) (map[string]DirectLink, error) {
 		return links, err
 	}
 	return links, each(ctx, a, environment.Addresses(operator), func(address environment.Address) error {
-		env, _, err := environments.find(ctx, a.Table, address.EnvironmentID)
+		env, _, err := a.findEnvironment(ctx, address.EnvironmentID)
 		if !env.Direct.Paired() {
 			return err
 		}

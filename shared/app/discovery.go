@@ -34,7 +34,7 @@ type FoundServices struct {
 
 // servicesFor lists all that a thread could ask for by name: the catalogue, its laptop's tools, and the owner's own servers.
 func (a *App) servicesFor(ctx context.Context, held inventory, place tool.Place) ([]tool.Service, error) {
-	env, _, err := environments.find(ctx, a.Table, place.EnvironmentID)
+	env, _, err := a.findEnvironment(ctx, place.EnvironmentID)
 	services := slices.Concat(tool.Services(), laptopServices(env))
 	for _, c := range held.connections {
 		i := slices.IndexFunc(services, func(s tool.Service) bool { return s.Service == c.Service })

@@ -41,7 +41,7 @@ func (a *App) activeEnvironments(ctx context.Context, userID string, limit int) 
 	entries, err := a.Table.Query(ctx, table.Query{Partition: environments.listName(userID), Limit: MaxPageLimit})
 	for i := 0; err == nil && i < len(entries.Items) && len(active) <= limit; i++ {
 		err = withRow(entries.Items[i], func(entry listEntry) error {
-			env, found, err := environments.find(ctx, a.Table, entry.ID)
+			env, found, err := a.findEnvironment(ctx, entry.ID)
 			if found && !env.Archived() {
 				active = append(active, env)
 			}
@@ -59,7 +59,7 @@ func (a *App) refreshDevices(tx *table.Tx, userID string, which feed.Audience) {
 // Environments lists an account's environments. In each page the archived ones come last.
 func (a *App) Environments(ctx context.Context, userID string, page PageRequest) (Page[environment.View], error) {
 	listed, err := listOwned(ctx, a, environments.kind, userID, page, func(e environment.Environment) (environment.View, error) {
-		return e.View(a.Now()), nil
+		return a.asHeard(e).View(a.Now()), nil
 	})
 	slices.SortStableFunc(listed.Items, func(x, y environment.View) int { return x.ArchivedAt.Compare(y.ArchivedAt.Time) })
 	return listed, err
@@ -84,7 +84,7 @@ type Check struct {
 
 // CheckEnvironment makes a round trip to its hosts, and stores what it shows.
 func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (Check, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	if err == nil {
 		env, err = a.probe(ctx, env)
 	}
@@ -147,7 +147,7 @@ type SessionFailure struct {
 
 // Snapshot reads the projection, with no trip to the laptop.
 func (a *App) Snapshot(ctx context.Context, userID, id string, page PageRequest) (Snapshot, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	if err != nil {
 		return Snapshot{}, err
 	}

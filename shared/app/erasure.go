@@ -36,8 +36,6 @@ type erasure struct {
 	Passes    int       `json:"passes"`
 	Places    []place   `json:"places,omitempty"`
 	DueAt     wire.Time `json:"dueAt"`
-	// Departures go with the last pass.
-	Departures []table.Key `json:"departures,omitempty"`
 }
 
 func (e erasure) Key() table.Key { return table.Key{Partition: "erasure#" + e.UserID, Sort: "self"} }
@@ -78,7 +76,6 @@ func (a *App) DeleteAccount(ctx context.Context, userID string, named wire.Strin
 				return err
 			}
 			tx.Put(departure)
-			job.Departures = append(job.Departures, departure.Key())
 		}
 		tx.Put(job)
 		a.directChanged(tx)
@@ -138,27 +135,13 @@ func (a *App) erase(ctx context.Context, job erasure) error {
 		case next.Passes == erasurePasses:
 			tx.Delete(ctx, job.Key())
 			tx.After(func(ctx context.Context) { a.Log.InfoContext(ctx, "deleted an account", "account", job.UserID) })
-			return eraseDepartures(ctx, tx, job)
+			return nil
 		case passed && next.Passes == erasurePasses-1:
 			next.DueAt = now.Plus(max(part.ArriveWithin, settings.Milliseconds(a.Settings.UploadLifeMS)))
 		}
 		a.putWork(tx, next)
 		return nil
 	})
-}
-
-// eraseDepartures leaves one that a later deletion has renewed.
-func eraseDepartures(ctx context.Context, tx *table.Tx, job erasure) error {
-	for _, key := range job.Departures {
-		departure, _, err := table.Find[account.Departure](ctx, tx, key)
-		if err != nil {
-			return err
-		}
-		if departure.At.Equal(job.StartedAt.Time) {
-			tx.Delete(ctx, key)
-		}
-	}
-	return nil
 }
 
 // doomed is a row that a deletion has reached.

@@ -83,7 +83,7 @@ func (a *App) audienceOf(ctx context.Context, userID string, request GrantReques
 	if _, err := request.EnvironmentID.Required("environmentId", wire.MaxID); err != nil {
 		return audience, err
 	}
-	env, err := environments.owned(ctx, a.Table, userID, string(request.EnvironmentID))
+	env, err := a.ownedEnvironment(ctx, userID, string(request.EnvironmentID))
 	if err != nil || scope == tool.ForEnvironment {
 		return audience, err
 	}

@@ -37,7 +37,7 @@ func (a *App) CreateHandoff(ctx context.Context, caller Caller, request media.Ha
 	}
 	h, err := media.NewHandoff(caller.UserID, deviceID, request, a.Now())
 	if err == nil {
-		_, err = environments.owned(ctx, a.Table, caller.UserID, h.EnvironmentID)
+		_, err = a.ownedEnvironment(ctx, caller.UserID, h.EnvironmentID)
 	}
 	if err != nil {
 		return media.HandoffView{}, "", err

@@ -93,7 +93,7 @@ func (a *App) credentialsOf(userID string) []holding {
 
 func (a *App) dismissConnector(ctx context.Context, item table.Item) error {
 	return withRow(item, func(c environment.Connector) error {
-		env, _, err := environments.find(ctx, a.Table, c.EnvironmentID)
+		env, _, err := a.findEnvironment(ctx, c.EnvironmentID)
 		if env.ConnectorID == c.ID {
 			a.shutDown(ctx, env.Link.ConnectionID, protocol.ReasonRevoked)
 		}

@@ -101,8 +101,7 @@ func (a *App) admit(ctx context.Context, tx *table.Tx, person identity.Person, n
 	if err == nil && user.ID == "" {
 		if user, err = a.accountFor(ctx, tx, person, now); err == nil {
 			id.UserID = user.ID
-			tx.Put(audit.New(audit.Gateway(user.ID), "identity.linked", user.ID, map[string]any{"issuer": id.Issuer}, now))
-			err = putIdentity(ctx, tx, id)
+			id, err = linkIdentity(ctx, tx, id, now)
 		}
 	}
 	if err != nil {
@@ -112,6 +111,20 @@ func (a *App) admit(ctx context.Context, tx *table.Tx, person identity.Person, n
 	user.Email, user.Name = cmp.Or(wire.String(person.Email), user.Email), cmp.Or(wire.String(name), user.Name)
 	tx.Put(user)
 	return id, fileAddress(ctx, tx, user.ID, person.Email)
+}
+
+// linkIdentity stores a new identity. One that has had an account before goes on refusing the JWTs of that time.
+func linkIdentity(ctx context.Context, tx *table.Tx, id account.Identity, now wire.Time) (account.Identity, error) {
+	departure, departed, err := table.Find[account.Departure](ctx, tx, account.Departure{Of: id.Key()}.Key())
+	if err != nil {
+		return id, err
+	}
+	if departed {
+		id.RevokedAt = departure.At
+		tx.Delete(ctx, departure.Key())
+	}
+	tx.Put(audit.New(audit.Gateway(id.UserID), "identity.linked", id.UserID, map[string]any{"issuer": id.Issuer}, now))
+	return id, putIdentity(ctx, tx, id)
 }
 
 // accountFor decides about an identity that is new.

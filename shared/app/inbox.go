@@ -23,6 +23,7 @@ const (
 type Inbox struct {
 	Items     []InboxItem `json:"items" doc:"Oldest first."`
 	Truncated bool        `json:"truncated" doc:"More wait than fit. They appear as these are answered."`
+	Stale     bool        `json:"stale" doc:"The gateway's disk is full, so more may wait than it knows of."`
 }
 
 // InboxItem is one thing that waits.
@@ -73,6 +74,7 @@ func (a *App) Inbox(ctx context.Context, userID string) (Inbox, error) {
 		waitingItems(cards, func(listed tool.Listed) string { return listed.CreatedAt.String() }, a.cardItem))
 	slices.SortStableFunc(waiting, func(x, y waitingItem) int { return strings.Compare(x.since, y.since) })
 	inbox, budget := Inbox{Items: []InboxItem{}, Truncated: more || moreCards || held > maxInboxHolds}, maxPageBytes
+	inbox.Stale = a.Disk.Full()
 	for _, next := range waiting {
 		item, err := next.read(ctx, budget > maxPageBytes/2)
 		if err = cmp.Or(err, a.place(ctx, &item, environmentOf)); err != nil {

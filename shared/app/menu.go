@@ -40,7 +40,7 @@ func (a *App) menuOf(ctx context.Context, d device.Device) *menu {
 	m := &menu{
 		device: d, now: a.Now(), action: a.actionReader(ctx, d.UserID),
 		environment: readOnce(func(id string) (environment.Environment, error) {
-			return environments.owned(ctx, a.Table, d.UserID, id)
+			return a.ownedEnvironment(ctx, d.UserID, id)
 		}),
 		thread: readOnce(func(at control.Target) (*protocol.Thread, error) {
 			return a.findThread(ctx, environment.Environment{ID: string(at.EnvironmentID), UserID: d.UserID}, protocol.Key(string(at.ThreadID)))

@@ -101,7 +101,7 @@ func mirroredCatalogue(ctx context.Context, from table.Reader, env environment.E
 
 // Catalogue reads what is stored about an environment's providers, or nil.
 func (a *App) Catalogue(ctx context.Context, userID, id string) (*catalogue.Catalogue, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ type Harnesses struct {
 // Harnesses asks the machine, and while it is away answers from what is stored.
 // With a project's id, it says what a new thread can run there.
 func (a *App) Harnesses(ctx context.Context, userID, id, projectID string) (Harnesses, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	if err != nil {
 		return Harnesses{}, err
 	}

@@ -58,8 +58,13 @@ func (n notifier) commandChanged(ctx context.Context, change table.Change[comman
 			return err
 		}
 	}
-	if c.Status.Final() && c.Intent.Method() == protocol.MethodPrompt {
+	switch {
+	case c.Status.Final() && c.Intent.Method() == protocol.MethodPrompt:
 		return n.promptEnded(ctx, c, event)
+	case change.Existed && c.WentAmiss(): // one that failed as it was made got that as its reply
+		event.Kind = notification.CommandFailed
+		_, err := n.raise(ctx, c.UserID, event)
+		return err
 	}
 	return nil
 }

@@ -38,6 +38,9 @@ func (a *App) checkLease(ctx context.Context, key table.Key) error {
 
 // checkPresence tells the owner of a laptop, or its T3, that has stayed away.
 func (a *App) checkPresence(ctx context.Context, key table.Key) error {
+	if a.Disk.FullWithin(environment.Lease) {
+		return nil // its heartbeats could not be stored
+	}
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		before, found, err := table.Find[notification.Presence](ctx, tx, key)
 		if !found {

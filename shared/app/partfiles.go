@@ -144,7 +144,7 @@ func (a *App) LinkedFile(ctx context.Context, link part.Link) (part.Part, error)
 		return part.Part{}, cmp.Or(err, error(part.ErrNoSuchLink))
 	}
 	p, _, err := findPart(ctx, a.Table, part.Thread{EnvironmentID: link.EnvironmentID, ThreadID: link.ThreadID}, link.PartID)
-	env, _, envErr := environments.find(ctx, a.Table, link.EnvironmentID)
+	env, _, envErr := a.findEnvironment(ctx, link.EnvironmentID)
 	switch now := a.Now(); {
 	case err != nil || envErr != nil:
 		return p, cmp.Or(err, envErr)

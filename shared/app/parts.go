@@ -33,7 +33,7 @@ func findPart(ctx context.Context, from table.Reader, on part.Thread, id string)
 
 // ownPart reads a part that its owner can see. With a type, any other reads as missing.
 func (a *App) ownPart(ctx context.Context, from table.Reader, on part.Thread, id, partType string) (part.Part, environment.Environment, error) {
-	env, err := environments.owned(ctx, a.Table, on.UserID, on.EnvironmentID)
+	env, err := a.ownedEnvironment(ctx, on.UserID, on.EnvironmentID)
 	if err != nil {
 		return part.Part{}, env, err
 	}
@@ -56,7 +56,7 @@ func (a *App) showPart(ctx context.Context, p part.Part, env environment.Environ
 
 // Parts lists a thread's files, apps and jobs. They outlast the thread, so that they can still be fetched or deleted.
 func (a *App) Parts(ctx context.Context, on part.Thread, request PageRequest) (Page[part.View], error) {
-	env, err := environments.owned(ctx, a.Table, on.UserID, on.EnvironmentID)
+	env, err := a.ownedEnvironment(ctx, on.UserID, on.EnvironmentID)
 	if err != nil {
 		return Page[part.View]{}, err
 	}

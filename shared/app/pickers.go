@@ -67,7 +67,7 @@ func (a *App) deviceEnvironment(ctx context.Context, d *device.Device) (environm
 	if d.Config.EnvironmentID == "" {
 		return environment.Environment{}, Picker{}, fault.New(fault.Conflict, "no_environment_selected", "This device has no environment selected. Choose one first.")
 	}
-	env, err := environments.owned(ctx, a.Table, d.UserID, string(d.Config.EnvironmentID))
+	env, err := a.ownedEnvironment(ctx, d.UserID, string(d.Config.EnvironmentID))
 	return env, Picker{EnvironmentID: env.ID, ProjectID: d.Config.ProjectID, Freshness: env.Freshness(a.Now())}, err
 }
 
@@ -234,7 +234,7 @@ func (a *App) ThreadOutput(ctx context.Context, d *device.Device, page int, afte
 
 // EnvironmentScreen sums up an environment for a small display.
 func (a *App) EnvironmentScreen(ctx context.Context, userID, id string) (thread.Screen, thread.Freshness, error) {
-	env, err := environments.owned(ctx, a.Table, userID, id)
+	env, err := a.ownedEnvironment(ctx, userID, id)
 	screen := cmp.Or(env.Screen(), &thread.Screen{Title: thread.OverviewTitle, State: "unreachable", Line1: screenTitle(env.Label), Line2: "Not connected yet"})
 	return *screen, env.Freshness(a.Now()), err
 }

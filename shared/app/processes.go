@@ -105,7 +105,7 @@ func (a *App) askForProcess(ctx context.Context, tx *table.Tx, caller Caller, na
 
 // processFolder also refuses a connector that cannot run jobs.
 func (a *App) processFolder(ctx context.Context, place tool.Place) (string, error) {
-	env, err := environments.owned(ctx, a.Table, place.UserID, place.EnvironmentID)
+	env, err := a.ownedEnvironment(ctx, place.UserID, place.EnvironmentID)
 	shown, threadErr := threadAt(ctx, a.Table, place)
 	switch err = cmp.Or(err, threadErr); {
 	case err != nil || shown == nil:

@@ -31,7 +31,7 @@ func (a *App) tendProcess(ctx context.Context, on part.Thread, id string, evenEa
 		if err != nil || p.Job == nil || !p.Job.WithLaptop() || (!evenEarly && !p.Job.CheckAt.Reached(now)) {
 			return err
 		}
-		env, _, err := environments.find(ctx, a.Table, p.EnvironmentID)
+		env, _, err := a.findEnvironment(ctx, p.EnvironmentID)
 		shown, threadErr := threadAt(ctx, a.Table, placeOf(p))
 		if err := cmp.Or(err, threadErr); err != nil {
 			return err

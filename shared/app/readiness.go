@@ -44,7 +44,7 @@ func (a *App) progress(ctx context.Context, user account.User, now wire.Time) (O
 		DeviceReady:        o.Device.Mode == "browser_only",
 	}}
 	c := &r.Checks
-	env, _, err := environments.find(ctx, a.Table, string(o.EnvironmentID))
+	env, _, err := a.findEnvironment(ctx, string(o.EnvironmentID))
 	if c.EnvironmentPaired = env.UserID == user.ID && !env.Archived(); c.EnvironmentPaired {
 		r.Environment = new(env.View(now))
 		c.EnvironmentReachable = r.Environment.Status == "reachable" && !r.Environment.Health.LastReachableAt.IsZero()

@@ -156,6 +156,9 @@ func (a *App) handleFrame(ctx context.Context, from environment.Connection, fram
 			return err
 		})
 	}
+	if a.Disk.Note(err) {
+		a.warn(ctx, "tell of a full disk", a.tellOfFullDisk(ctx, from))
+	}
 	return ack, err
 }
 

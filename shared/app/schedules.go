@@ -99,7 +99,7 @@ func (a *App) draftSchedule(ctx context.Context, caller Caller, old schedule.Sch
 	if err := in.over(&s, s.UpdatedAt); err != nil || in.onlyDisables() {
 		return s, err
 	}
-	env, err := environments.owned(ctx, a.Table, s.UserID, s.EnvironmentID)
+	env, err := a.ownedEnvironment(ctx, s.UserID, s.EnvironmentID)
 	if err := cmp.Or(mayDirect(caller, s), err, checkNotForged(s.Prompt)); err != nil {
 		return s, err
 	}

@@ -70,7 +70,7 @@ func (a *App) aim(ctx context.Context, u *media.Upload, target media.Target) err
 	u.EnvironmentID = cmp.Or(target.EnvironmentID, u.EnvironmentID, maker.Config.EnvironmentID)
 	u.ThreadID = cmp.Or(target.ThreadID, u.ThreadID, maker.Config.ThreadID)
 	// A file is named after its thread, which must not show a title of another account's.
-	if env, found, envErr := environments.find(ctx, a.Table, string(u.EnvironmentID)); !found || env.UserID != u.UserID {
+	if env, found, envErr := a.findEnvironment(ctx, string(u.EnvironmentID)); !found || env.UserID != u.UserID {
 		u.EnvironmentID, err = "", cmp.Or(err, envErr)
 	}
 	return err

@@ -171,7 +171,7 @@ func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err er
 	if _, err := wire.String(s.EnvironmentID).Required("environmentId", wire.MaxID); err != nil {
 		return err
 	}
-	if s.env, err = environments.owned(ctx, a.Table, s.UserID, s.EnvironmentID); err != nil {
+	if s.env, err = a.ownedEnvironment(ctx, s.UserID, s.EnvironmentID); err != nil {
 		return err
 	}
 	if err := a.attach(ctx, s); err != nil {

@@ -20,7 +20,7 @@ type PlacedThread struct {
 
 // Thread reads one thread from the projection.
 func (a *App) Thread(ctx context.Context, userID, environmentID, threadID string) (PlacedThread, error) {
-	env, err := environments.owned(ctx, a.Table, userID, environmentID)
+	env, err := a.ownedEnvironment(ctx, userID, environmentID)
 	if err != nil {
 		return PlacedThread{}, err
 	}

@@ -118,7 +118,7 @@ func (a *App) Launch(ctx context.Context, caller Caller, environmentID string, l
 	request := launch.on(environmentID, "")
 	s, err := newSubmission(caller, request, command.LaunchOperation)
 	if err == nil {
-		_, err = environments.owned(ctx, a.Table, caller.UserID, environmentID)
+		_, err = a.ownedEnvironment(ctx, caller.UserID, environmentID)
 	}
 	if err == nil {
 		s.NewThread, s.Intent, err = launch.read()

@@ -64,7 +64,7 @@ func (a *App) ChangeSettings(ctx context.Context, caller Caller, environmentID, 
 	request := change.on(environmentID, threadID)
 	s, err := newSubmission(caller, request, command.SubmitOperation)
 	if err == nil {
-		_, err = environments.owned(ctx, a.Table, caller.UserID, environmentID)
+		_, err = a.ownedEnvironment(ctx, caller.UserID, environmentID)
 	}
 	if s.Intent.Type = command.TypeSettings; err == nil {
 		s.Intent.Settings, err = change.read()

@@ -23,7 +23,7 @@ type WatchView struct {
 
 // Watch starts or renews the lease on a thread's text in progress.
 func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string, visible *bool) (WatchView, error) {
-	env, err := environments.owned(ctx, a.Table, userID, environmentID)
+	env, err := a.ownedEnvironment(ctx, userID, environmentID)
 	if err != nil {
 		return WatchView{}, err
 	}
@@ -87,7 +87,7 @@ func (a *App) endWatch(ctx context.Context, tx *table.Tx, env environment.Enviro
 
 // Unwatch ends the lease, and reports whether there was one.
 func (a *App) Unwatch(ctx context.Context, userID, environmentID, threadID string) (released bool, err error) {
-	env, err := environments.owned(ctx, a.Table, userID, environmentID)
+	env, err := a.ownedEnvironment(ctx, userID, environmentID)
 	if err != nil {
 		return false, err
 	}

@@ -48,6 +48,12 @@ const maxReasonBytes = 2000
 // Because is the result for one of the gateway's own codes.
 func Because(code string) *Result { return &Result{Code: code, Reason: reasons[code]} }
 
+// WentAmiss reports a command that failed or was lost, unless it was an answer that nobody needs any more.
+func (c Command) WentAmiss() bool {
+	needless := c.Result != nil && c.Result.Code == CodeRequestClosed
+	return (c.Status == Failed || c.Status == Unknown) && !needless
+}
+
 // Undelivered marks the result as that of a command which never reached its host.
 func (r Result) Undelivered() *Result {
 	r.Error, r.Message = "t3_dispatch_failed", r.Reason

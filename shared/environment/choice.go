@@ -48,6 +48,9 @@ func (e Environment) Choice(harnesses catalogue.Harnesses, selected bool, now wi
 	if health.Action = health.action(); choice.TokenExpired || (e.Direct != nil && !e.Direct.Paired()) {
 		health.Action = "RE-PAIR T3"
 	}
+	if e.Unheard {
+		health.Action = "GATEWAY DISK FULL"
+	}
 	choice.Health = health
 	return choice
 }

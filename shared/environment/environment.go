@@ -46,6 +46,9 @@ type Environment struct {
 	CheckedAt  wire.Time `json:"checkedAt"`
 	Unanswered bool      `json:"unanswered"`
 
+	// Unheard is set on reading, while the gateway's disk is too full to store what the laptop says.
+	Unheard bool `json:"-"`
+
 	// Direct is set when the gateway runs the connector itself.
 	Direct *Direct `json:"direct,omitempty"`
 	Retention
@@ -125,7 +128,7 @@ func (e Environment) Remembers(journalID string, now wire.Time) bool {
 
 // Current reports whether the projection follows the laptop right now.
 func (e Environment) Current(now wire.Time) bool {
-	return e.Online(now) && !e.Unanswered && e.Workspace != nil && e.Workspace.Health == protocol.HealthReady &&
+	return e.Online(now) && !e.Unanswered && !e.Unheard && e.Workspace != nil && e.Workspace.Health == protocol.HealthReady &&
 		e.WorkspaceVersion.Generation == e.Link.Generation
 }
 

@@ -65,6 +65,8 @@ func (e Environment) Failure(now wire.Time) *Failure {
 
 func (e Environment) failure(now wire.Time) *Failure {
 	switch {
+	case e.Unheard:
+		return &Failure{Reason: "storage_full", Retryable: true, Message: "The gateway's disk is full, so it cannot store this machine's news. Free some space on the gateway."}
 	case e.Direct != nil && e.ConnectorID == "":
 		return &Failure{Reason: "authentication_failed", Message: "The gateway no longer has a token for this T3 Code. Pair it again."}
 	case e.Direct != nil && !e.Online(now):

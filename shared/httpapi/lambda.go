@@ -29,6 +29,9 @@ const Timeout = 25 * time.Second
 // RequestIDHeader carries the id under which a request, and any command that it makes, is logged.
 const RequestIDHeader = "x-request-id"
 
+// DiskFullHeader is on every reply while the gateway's disk is full, so that any screen can say so.
+const DiskFullHeader = "x-gateway-disk-full"
+
 // ErrNoRoute answers a method and path that no route has.
 var ErrNoRoute = fault.New(fault.NotFound, "route_not_found", "There is no such route. Check the method and the path.")
 
@@ -50,6 +53,9 @@ func Serve(routes []Route) func(*app.App) Function {
 			defer cancel()
 			route, response := answer(ctx, gateway, router, event)
 			response.Headers[RequestIDHeader] = id
+			if gateway.Disk.Full() {
+				response.Headers[DiskFullHeader] = "1"
+			}
 			// Polls are most of all requests, and would be most of the log's cost. A path or query may hold a secret.
 			if event.RequestContext.HTTP.Method != http.MethodGet || response.StatusCode >= http.StatusBadRequest {
 				gateway.Log.InfoContext(ctx, "request", "route", route, "status", response.StatusCode, "ms", time.Since(began).Milliseconds())

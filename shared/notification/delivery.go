@@ -161,9 +161,11 @@ func (d Delivery) Conclude(attempt Attempt, now wire.Time) Delivery {
 // PushPayload is what a browser's service worker gets.
 func (d Delivery) PushPayload() any {
 	n := d.Notification
-	return map[string]string{
-		"title": n.Title, "body": kinds[n.Kind].body, "tag": "agent-controller-" + n.ID, "url": "/#activity?view=notifications&notification=" + n.ID,
+	url := "/#activity?view=notifications&notification=" + n.ID
+	if n.Kind == GatewayDiskFull {
+		url = "/" // it could not be stored
 	}
+	return map[string]string{"title": n.Title, "body": kinds[n.Kind].body, "tag": "agent-controller-" + n.ID, "url": url}
 }
 
 // WebhookPayload is the same for every attempt.

@@ -31,11 +31,13 @@ const (
 	TurnCompleted        Kind = "turn.completed"
 	TurnFailed           Kind = "turn.failed"
 	TurnUnknown          Kind = "turn.unknown"
+	CommandFailed        Kind = "command.failed"
 	T3Offline            Kind = "t3.offline"
 	T3Recovered          Kind = "t3.recovered"
 	ConnectorOffline     Kind = "connector.offline"
 	ConnectorRecovered   Kind = "connector.recovered"
 	DiskFull             Kind = "connector.disk_full"
+	GatewayDiskFull      Kind = "gateway.disk_full"
 	CredentialCreated    Kind = "credential.created"
 	RolloutPaused        Kind = "rollout.paused"
 	ScheduleFailed       Kind = "schedule.failed"
@@ -60,11 +62,13 @@ var kinds = map[Kind]struct {
 	TurnCompleted:        {"info", Balanced, "An agent has finished", "Its reply is ready."},
 	TurnFailed:           {"error", Balanced, "A turn failed", "Open it to see why."},
 	TurnUnknown:          {"error", Balanced, "A prompt's outcome is unknown", "Look at its thread before you send it again."},
+	CommandFailed:        {"error", Balanced, "A command did not go through", "A stop, an answer or a change may not have reached its agent. Open it to see why."},
 	T3Offline:            {"error", Balanced, "T3 Code cannot be reached", "Its machine is connected, but its threads are out of reach."},
 	T3Recovered:          {"info", Active, "T3 Code is back", "Its threads can be reached again."},
 	ConnectorOffline:     {"error", Balanced, "A machine is offline", "Until it is back, you will hear nothing from its agents."},
 	ConnectorRecovered:   {"info", Active, "A machine is back", "It is connected again."},
 	DiskFull:             {"error", Balanced, "A machine's disk is full", "Its agents get no prompt or answer until there is room."},
+	GatewayDiskFull:      {"error", Quiet, "The gateway's disk is full", "Until there is room, agents may be waiting unseen."},
 	CredentialCreated:    {"attention", Balanced, "Something new has access to your account", "If you did not add this token, device or machine, revoke it."},
 	RolloutPaused:        {"error", Balanced, "A firmware rollout has paused", "Too many devices failed to update. The others are offered nothing until you decide."},
 	ScheduleFailed:       {"error", Balanced, "A schedule could not run", "Open it to see why."},

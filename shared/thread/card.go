@@ -89,9 +89,9 @@ func (r Row) ApprovalCard(stale bool) ApprovalCard {
 		Card:        r.card(Title(*b), stale),
 		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail), TakesMessage: b.TakesMessage, Risk: r.Risk,
 	}
-	// A line end separates two commands, and on the screen would pass for a space.
-	hidesLines := b.RequestKind != protocol.RequestPlan && strings.Contains(strings.TrimSpace(b.Detail), "\n")
-	card.Truncated = card.Truncated || cut || b.Diff != "" || hidesLines
+	// A line end separates two commands, and two spaces name another file than one.
+	altered := b.RequestKind != protocol.RequestPlan && detail != strings.Trim(b.Detail, "\n")
+	card.Truncated = card.Truncated || cut || b.Diff != "" || altered
 	return card
 }
 

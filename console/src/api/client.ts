@@ -1,5 +1,5 @@
 import createClient from 'openapi-fetch'
-import { noteReached } from './connection'
+import { noteDisk, noteReached } from './connection'
 import { credential, setCredential } from './credential'
 import { errorWords } from './errorWords'
 import type { Envelope, paths } from './schema'
@@ -43,6 +43,7 @@ async function exchange(request: Request): Promise<Response> {
   const refusal = (body as Envelope).error
   if (!response.ok && !refusal?.code) throw unreachable()
   noteReached(true)
+  noteDisk(response)
   if (response.ok || !refusal) return new Response(text, response)
   if (refusal.code === 'invalid_token' && request.headers.get('Authorization') === `Bearer ${credential()?.secret}`) setCredential(null)
   const message = errorWords(refusal.message, refusal.details?.field)

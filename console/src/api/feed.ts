@@ -1,7 +1,7 @@
 // The event socket. Events are hints: each makes the queries that follow it read again.
 import Socket from 'partysocket/ws'
 import { api, reply } from './client'
-import { isOffline, useConnection } from './connection'
+import { isDiskFull, isOffline, useConnection } from './connection'
 import { refreshAfter, refreshQueries } from './queryClient'
 
 export interface FeedEvent {
@@ -80,11 +80,14 @@ export function followEvents(): () => void {
   }
   document.addEventListener('visibilitychange', catchUp, { signal })
   for (const name of ['online', 'offline', 'pageshow']) addEventListener(name, catchUp, { signal })
-  const stopWatching = useConnection.subscribe((now, before) => now.lostAt === null && before.lostAt !== null && refreshQueries())
+  const stopWatching = useConnection.subscribe((now, before) => {
+    const back = now.lostAt === null && before.lostAt !== null
+    if (back || now.diskFull !== before.diskFull) refreshQueries()
+  })
   const timers = [
     setInterval(ping, pingEveryMs),
     // Some proxies pass no WebSocket.
-    setInterval(() => (isOffline() || !useConnection.getState().live) && refreshQueries(), pollEveryMs),
+    setInterval(() => (isOffline() || isDiskFull() || !useConnection.getState().live) && refreshQueries(), pollEveryMs),
   ]
   return () => {
     stopped.abort()

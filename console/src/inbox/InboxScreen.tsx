@@ -1,7 +1,7 @@
-import { CheckCheck, Laptop, WifiOff } from 'lucide-react'
+import { CheckCheck, HardDrive, Laptop, WifiOff } from 'lucide-react'
 import { lazy, Suspense, type ReactNode } from 'react'
 import { Link } from 'wouter'
-import { useOffline } from '../api/connection'
+import { useDiskFull, useOffline } from '../api/connection'
 import { useEnvironments, useInbox } from '../api/queries'
 import { threadHref, useParam } from '../lib/location'
 import { plural } from '../lib/text'
@@ -52,10 +52,18 @@ export function InboxScreen(): ReactNode {
 
 function NothingWaits({ failure }: { failure: Error | null }): ReactNode {
   const environments = useEnvironments().data
+  const diskFull = useDiskFull()
   if (useOffline()) {
     return (
       <Empty icon={WifiOff} title="You are offline">
         Nothing waited when the gateway last answered. This page catches up by itself.
+      </Empty>
+    )
+  }
+  if (diskFull) {
+    return (
+      <Empty icon={HardDrive} title="Agents may be waiting">
+        The gateway cannot store what they ask, because its disk is full. Free some space there, and this page catches up by itself.
       </Empty>
     )
   }

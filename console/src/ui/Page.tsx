@@ -1,8 +1,8 @@
 import './Page.css'
-import { ChevronLeft, WifiOff } from 'lucide-react'
+import { ChevronLeft, HardDrive, WifiOff } from 'lucide-react'
 import { useEffect, type ReactNode } from 'react'
 import { create } from 'zustand'
-import { useConnection } from '../api/connection'
+import { useConnection, useDiskFull } from '../api/connection'
 import { useWide } from '../lib/wide'
 import { LinkButton } from './Button'
 
@@ -19,6 +19,7 @@ interface HeaderProps {
 /** Its height is fixed, and it is where the page says that it is offline, so that nothing below it moves. */
 export function PageHeader({ title, subtitle, back, actions }: HeaderProps): ReactNode {
   const lostAt = useConnection((connection) => connection.lostAt)
+  const diskFull = useDiskFull() && !lostAt
   const wide = useWide()
   useEffect(() => usePageTitle.setState(title), [title])
   return (
@@ -34,8 +35,13 @@ export function PageHeader({ title, subtitle, back, actions }: HeaderProps): Rea
               <WifiOff /> Offline since {new Date(lostAt).toLocaleTimeString([], { timeStyle: 'short' })}. Reconnecting…
             </>
           )}
+          {diskFull && (
+            <>
+              <HardDrive /> The gateway’s disk is full
+            </>
+          )}
         </p>
-        {!lostAt && subtitle && <p className="one-line small muted">{subtitle}</p>}
+        {!lostAt && !diskFull && subtitle && <p className="one-line small muted">{subtitle}</p>}
       </div>
       {actions}
     </header>

@@ -15,6 +15,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/blob/dirblob"
+	"agentcontroller/shared/platform/disk"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/queue/memqueue"
 	"agentcontroller/shared/platform/socket/hub"
@@ -54,7 +55,7 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		}
 	}()
 	// The format is checked before anything else in the folder is touched.
-	if gateway, err = base.Finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub)}); err != nil {
+	if gateway, err = base.Finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub), Disk: disk.NewWatch(dir)}); err != nil {
 		return nil, nil, err
 	}
 	signingKey, err := keyFile(filepath.Join(dir, SigningKeyFile))

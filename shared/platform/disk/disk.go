@@ -11,11 +11,14 @@ import (
 // windowsDiskFull is ERROR_DISK_FULL.
 const windowsDiskFull = syscall.Errno(112)
 
+// ErrFull stands for a write that was not tried, since the disk is known to be full.
+var ErrFull = errors.New("the disk is full")
+
 // Full reports a write that failed for want of space or quota.
 func Full(err error) bool {
-	causes := []error{syscall.ENOSPC, syscall.EDQUOT}
+	causes := []error{ErrFull, syscall.ENOSPC, syscall.EDQUOT}
 	if runtime.GOOS == "windows" {
-		causes = []error{windowsDiskFull}
+		causes = []error{ErrFull, windowsDiskFull}
 	}
 	for _, cause := range causes {
 		// When it grows its file, bbolt keeps only the cause's text.
