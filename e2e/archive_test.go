@@ -160,7 +160,7 @@ func TestAPurgeThatIsCutOffGoesOnAndLeavesOnlyCommands(t *testing.T) {
 	l.owner.post("/v1/commands/"+done+"/approve", nil).fails(409, "not_waiting_for_approval")
 }
 
-func TestArchivingWithAnAnswerOnItsWayCallsItUnknownAndRaisesNothing(t *testing.T) {
+func TestArchivingWithAnAnswerOnItsWayCallsItUnknownAndAsksNoMore(t *testing.T) {
 	l := newWorld(t).addLaptop(2)
 	phone := l.owner.subscribe("/v1")
 	_, id := l.raise("APPROVE")
@@ -170,5 +170,5 @@ func TestArchivingWithAnAnswerOnItsWayCallsItUnknownAndRaisesNothing(t *testing.
 	l.owner.post("/v1/t3/environments/"+l.id+"/archive", nil).is(200)
 	l.owner.awaitStatus(answer.text("command.id"), "unknown")
 	phone.await("t3.approval.decided", `"status":"unknown"`)
-	assert.Len(t, phone.named("notification.created"), 1)
+	assert.Equal(t, []string{"command.failed", "provider.approval_required"}, l.owner.get("/v1/notifications").texts(`notifications.#(threadId=="`+sim.MainThread+`")#.kind`))
 }

@@ -165,3 +165,16 @@ test('the inbox shows after at most 150 KB of compressed JavaScript @desktop', a
   expect(Math.min(...sizes)).toBeGreaterThan(0)
   expect(sizes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(150_000)
 })
+
+test('a gateway whose disk is full says so on every screen, until there is room @phone', async ({ page, open }) => {
+  await page.route('**/v1/**', async (route) => {
+    const response = await route.fetch()
+    await route.fulfill({ response, headers: { ...response.headers(), 'x-gateway-disk-full': '1' } })
+  })
+  await open('/')
+  await expect(page.getByText('Agents may be waiting')).toBeVisible()
+  await page.getByRole('link', { name: 'Threads' }).click()
+  await expect(page.getByText('The gateway’s disk is full')).toBeVisible()
+  await page.unrouteAll({ behavior: 'ignoreErrors' })
+  await expect(page.getByText('The gateway’s disk is full')).toBeHidden({ timeout: 15_000 })
+})
