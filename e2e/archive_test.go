@@ -170,5 +170,6 @@ func TestArchivingWithAnAnswerOnItsWayCallsItUnknownAndAsksNoMore(t *testing.T) 
 	l.owner.post("/v1/t3/environments/"+l.id+"/archive", nil).is(200)
 	l.owner.awaitStatus(answer.text("command.id"), "unknown")
 	phone.await("t3.approval.decided", `"status":"unknown"`)
-	assert.Equal(t, []string{"command.failed", "provider.approval_required"}, l.owner.get("/v1/notifications").texts(`notifications.#(threadId=="`+sim.MainThread+`")#.kind`))
+	phone.await("notification.created", `"kind":"command.failed"`)
+	assert.Len(t, phone.named("notification.created"), 2, "the request is not raised again")
 }
