@@ -61,6 +61,7 @@ func Enrol(ctx context.Context, state *State, server, code, label string, option
 	if err != nil {
 		return err
 	}
+	options.abandonJobs()
 	state.Client, state.EnvironmentID, state.Rotation = client, environmentID, Rotation{}
 	return options.Folder.Save(*state)
 }
@@ -122,5 +123,15 @@ func Run(ctx context.Context, options Options) error {
 	if err = group.Wait(); errors.Is(err, context.Canceled) {
 		return nil
 	}
+	if errors.Is(err, link.ErrRevoked) {
+		options.abandonJobs()
+	}
 	return err
+}
+
+// abandonJobs stops the jobs of a credential that has ended, since nobody could see or stop them any more.
+func (o Options) abandonJobs() {
+	if err := jobs.CancelAll(o.Folder.jobsPath()); err != nil {
+		o.Log.Warn("Cannot stop the jobs. agentctl disconnect does.", "error", err)
+	}
 }

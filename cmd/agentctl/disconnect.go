@@ -52,7 +52,7 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 	case !state.Enrolled():
 		say("This machine is not connected.")
 		return installed.remove(ctx)
-	case !f.yes && !confirm(ctx, "Disconnect from "+state.Server+"? This stops the agents that it runs, and deletes its copy of their threads."):
+	case !f.yes && !confirm(ctx, "Disconnect from "+state.Server+"? This stops the agents and jobs that it runs, and deletes its copy of their threads."):
 		return errNotConfirmed
 	}
 	if f.revoke || !f.force {

@@ -98,6 +98,7 @@ func (a *App) reactions() []reaction {
 		a.followRollouts,
 		a.noticeSignIns,
 		a.followCards,
+		a.stopOrphanedJobs,
 		a.announceParts,
 		a.announceOffers,
 		noteListening,

@@ -32,11 +32,12 @@ func idsOf(dependants []Dependant) []string {
 
 // Dependencies is what refers to an environment.
 type Dependencies struct {
-	Devices    []Dependant `json:"devices"`
-	Actions    []Dependant `json:"actions"`
-	Macros     []Dependant `json:"macros"`
-	Schedules  []Dependant `json:"schedules"`
-	Onboarding bool        `json:"onboarding"`
+	Devices    []Dependant  `json:"devices"`
+	Actions    []Dependant  `json:"actions"`
+	Macros     []Dependant  `json:"macros"`
+	Schedules  []Dependant  `json:"schedules"`
+	Jobs       []RunningJob `json:"jobs" doc:"Those that are queued or running. Archiving stops them."`
+	Onboarding bool         `json:"onboarding"`
 }
 
 // Dependencies lists what archiving an environment would affect.
@@ -45,10 +46,14 @@ func (a *App) Dependencies(ctx context.Context, userID, id string) (Dependencies
 	if err != nil {
 		return Dependencies{}, err
 	}
+	running, err := a.runningJobs(ctx, env.ID)
+	if err != nil {
+		return Dependencies{}, err
+	}
 	bound, err := a.boundDevices(ctx, env.UserID, env.ID)
 	user, userErr := readUser(ctx, a.Table, userID)
 	aimedActions, aimedMacros, savedErr := a.savedFor(ctx, id)
-	out := Dependencies{Devices: bound, Actions: aimedActions, Macros: aimedMacros, Schedules: []Dependant{}, Onboarding: string(user.Onboarding.EnvironmentID) == id}
+	out := Dependencies{Devices: bound, Actions: aimedActions, Macros: aimedMacros, Schedules: []Dependant{}, Jobs: running, Onboarding: string(user.Onboarding.EnvironmentID) == id}
 	scheduleErr := a.schedulesOn(ctx, env, func(s schedule.Schedule) error {
 		out.Schedules = append(out.Schedules, Dependant{ID: s.ID, Label: s.Label})
 		return nil

@@ -17,8 +17,8 @@ import (
 
 // tendProcesses looks at each of a laptop's jobs, since the laptop has come back or has gone for good.
 func (a *App) tendProcesses(ctx context.Context, environmentID string) error {
-	tally, _, err := table.Find[part.Tally](ctx, a.Table, part.Tally{EnvironmentID: environmentID}.Key())
-	for _, job := range tally.Jobs {
+	open, err := a.openJobs(ctx, environmentID)
+	for _, job := range open {
 		err = errors.Join(err, a.tendProcess(ctx, part.Thread{EnvironmentID: environmentID, ThreadID: job.ThreadID}, job.ID, true))
 	}
 	return err

@@ -120,8 +120,10 @@ type Laptop struct {
 func (j *Job) Tend(laptop Laptop, now wire.Time) *protocol.JobOrder {
 	replaced, posted := laptop.ConnectorID != j.ConnectorID, j.PostedTo != ""
 	switch j.CheckAt = now.Plus(lookEvery); {
-	case posted && (replaced || laptop.JournalID != j.PostedTo):
-		j.End(protocol.JobUnknown, "The connector that had it was revoked, or has lost its journal. It may still be running.", now)
+	case posted && replaced:
+		j.End(protocol.JobUnknown, "The connector that had it was revoked. The machine stops it as soon as it learns that, and cannot say how it ended.", now)
+	case posted && laptop.JournalID != j.PostedTo:
+		j.End(protocol.JobUnknown, "The connector that had it has lost its journal. It may still be running.", now)
 	case !posted && j.CancelRequested:
 		j.End(protocol.JobCancelled, "It was cancelled before it started.", now)
 	case !posted && (replaced || j.StartBy.Reached(now)):

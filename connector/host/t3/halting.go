@@ -120,12 +120,24 @@ func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) err
 	return err
 }
 
-// SettleBlockers closes what is open. T3 hangs, on every thread, when a turn that waits is interrupted.
-func (s *Session) SettleBlockers(ctx context.Context, step Step, seen View) error {
-	return s.settle(ctx, step, seen, "")
+// windDown ends the work of a thread that is about to be put away, where it would go on unseen.
+func (s *Session) windDown(ctx context.Context, step Step, seen View) error {
+	if !seen.Busy && len(seen.queuedRuns) == 0 {
+		return s.settle(ctx, step, seen, "")
+	}
+	// After a crash another turn may be running, and T3 would take its stop for a repeat.
+	stop := step.then("stop_" + protocol.Key(seen.busyWith))
+	err := s.Stop(ctx, stop, seen, func(string) bool { return true })
+	if err != nil {
+		return err
+	}
+	// A turn that will not end is no reason to keep its thread.
+	_, err = s.awaitEnd(ctx, stop, seen)
+	return err
 }
 
-// settle also closes what opens meanwhile. Given a run, it leaves any later run's requests open.
+// settle closes what is open, and what opens meanwhile: T3 hangs, on every thread, when a turn that waits is interrupted.
+// Given a run, it leaves any later run's requests open.
 func (s *Session) settle(ctx context.Context, step Step, seen View, runID string) error {
 	settled := map[string]bool{}
 	isSettled := func(blocker protocol.Blocker) bool { return settled[blocker.RequestID] }

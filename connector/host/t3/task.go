@@ -124,10 +124,10 @@ func (t *task) terminal(ctx context.Context, session *Session) (protocol.Outcome
 // manage creates, renames, archives or deletes a thread.
 func (t *task) manage(ctx context.Context, session *Session) (protocol.Outcome, error) {
 	if t.Method == protocol.MethodDelete || t.Method == protocol.MethodArchive {
-		// Either may end a running turn. T3 itself judges a thread that it no longer lists.
+		// T3 itself judges a thread that it no longer lists.
 		view, err := session.Look(ctx, t.ThreadID)
 		if err == nil && !t.Over() {
-			err = session.SettleBlockers(ctx, t.step(), view)
+			err = session.windDown(ctx, t.step(), view)
 		}
 		if err != nil && !errors.Is(err, host.ErrNoThread) {
 			return protocol.Outcome{}, err
