@@ -89,6 +89,9 @@ func (a *App) claimRecordings(ctx context.Context, tx *table.Tx, c command.Comma
 				job.UserEditedTranscript = wire.String(media.Text(c.Intent.Text))
 			}
 			job.Publish(&m, now)
+		} else if corrects(c, m) {
+			job.UserEditedTranscript = wire.String(media.Text(c.Intent.Text))
+			m.Transcribed(string(job.UserEditedTranscript), media.SourceManual, now)
 		}
 		if hasJob {
 			job.AutoSend = c.ClientRequestID == job.ID
@@ -99,6 +102,14 @@ func (a *App) claimRecordings(ctx context.Context, tx *table.Tx, c command.Comma
 		tx.Put(m, turn, strayOf(m.UserID, "", turn))
 	}
 	return nil
+}
+
+// corrects reports a prompt whose sender has changed the words of its one recording.
+func corrects(c command.Command, m media.Media) bool {
+	if len(c.Recordings) != 1 || c.Submitter.Type == audit.Device || c.Intent.Type != command.TypePrompt {
+		return false
+	}
+	return m.Transcript != "" && !strings.Contains(c.Intent.Text, string(m.Transcript))
 }
 
 func (a *App) checkUnsent(ctx context.Context, commandID string) error {

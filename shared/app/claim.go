@@ -10,6 +10,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
 	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
@@ -30,6 +31,7 @@ func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now
 		return fault.New(fault.Unprocessable, "needs_larger_screen", "A controller cannot show all of this question. Answer it on a larger screen.")
 	}
 	if !row.Record.Gone() {
+		s.InReplyTo = gist(*row.Record.Blocker)
 		if s.ResolvedAnswers, err = a.checkAnswer(ctx, row, s.Intent); err != nil {
 			return err
 		}
@@ -55,6 +57,17 @@ func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now
 		s.Command, s.repeat = winner, true
 		return err
 	}
+}
+
+// gist names a request in one line, which outlasts the request itself.
+func gist(blocker protocol.Blocker) string {
+	const maxLength = 120
+	text := cmp.Or(blocker.Detail, thread.Title(blocker))
+	if len(blocker.Questions) > 0 {
+		text = blocker.Questions[0].Question
+	}
+	line, _ := clip.Line(text, maxLength)
+	return line
 }
 
 func verdictOf(answer command.Command) *thread.Verdict {

@@ -39,6 +39,7 @@ type InboxItem struct {
 	Detail           string `json:"detail" doc:"The command, file, prompt or question itself."`
 	thread.Risk
 	Summary      string             `json:"summary,omitempty" doc:"Why the agent asks."`
+	DeviceLabel  string             `json:"deviceLabel,omitempty" doc:"The device that sent a held command."`
 	Diff         string             `json:"diff,omitempty"`
 	Decisions    []string           `json:"decisions,omitempty" doc:"The answers that an approval takes."`
 	RequestKind  string             `json:"requestKind,omitempty" doc:"What an approval is for, such as command, file-change, plan or tool."`
@@ -131,8 +132,19 @@ func (a *App) holdItem(ctx context.Context, c command.Command, whole bool) (item
 		Risk:      thread.Risk{Level: string(c.Risk), MatchedRule: c.Result.MatchedRule, RiskReason: c.Result.Reason},
 		Truncated: c.LongIntent && !whole, CreatedAt: c.CreatedAt.String(),
 	}
-	if err != nil || !intent.Unblocks() {
+	if err != nil {
 		return item, err
+	}
+	sender, _, err := devices.find(ctx, a.Table, string(c.DeviceID))
+	if err != nil {
+		return item, err
+	}
+	// One that has been handed on bears its next owner's label.
+	if sender.UserID == c.UserID {
+		item.DeviceLabel = sender.Label
+	}
+	if !intent.Unblocks() {
+		return item, nil
 	}
 	return a.withRequest(ctx, item, c, intent, whole)
 }

@@ -60,6 +60,7 @@ type Fields struct {
 	ScheduleID          wire.String `json:"scheduleId,omitempty"`
 	ScheduleRunID       wire.String `json:"scheduleRunId,omitempty" doc:"The scheduled run that it carries out."`
 	Intent              Intent      `json:"intent"`
+	InReplyTo           string      `json:"inReplyTo,omitempty" doc:"The start of the approval or question that it answers."`
 	Status              Status      `json:"status" enum:"approval_required,queued,dispatched,completed,failed,cancelled,rejected,blocked,unknown"`
 	Risk                policy.Risk `json:"risk"`
 	Result              *Result     `json:"result"`
