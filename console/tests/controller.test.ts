@@ -65,3 +65,22 @@ test('the virtual controller starts anew once it is handed on @phone', async ({ 
   await button(page, 'Switch it on').click()
   await expect(controller.screen).toContainText('Simulated')
 })
+
+test('the virtual controller replaces its secret, though the last reply is lost @phone', async ({ page, gateway, controller }) => {
+  const identity = () => page.evaluate(() => JSON.parse(Object.entries(localStorage).find(([key]) => key.endsWith('.controller'))[1]))
+  const before = await identity()
+  await gateway.call('POST', `${controller.path}/rotate-secret`, {})
+  let lost = false
+  await page.route('**/credentials/ack', async (route) => {
+    const response = await route.fetch()
+    if (lost || !response.ok()) return route.fulfill({ response })
+    lost = true
+    await route.abort()
+  })
+  await page.reload()
+  await expect.poll(async () => lost && !(await identity()).next).toBe(true)
+  expect((await identity()).secret).not.toBe(before.secret)
+  expect((await gateway.call('GET', '/v1/devices')).devices).toMatchObject([{ id: before.id, credentialRotation: { state: 'completed' } }])
+  await controller.prompt('With the new secret')
+  await expect(controller.screen).toContainText('said: With the new secret')
+})

@@ -9,6 +9,7 @@ import { LevelMeter } from '../media/LevelMeter'
 import { Button } from '../ui/Button'
 import { QRCode } from '../ui/QRCode'
 import { deviceApi, usePoll, type Identity } from './deviceApi'
+import { heartbeat } from './rotation'
 import { useVoice } from './useVoice'
 import { useWrite } from './useWrite'
 import { blockerView, confirmView, menuView, noticeView, phoneView, pickerView, replyView, transcriptView, type View } from './views'
@@ -35,11 +36,9 @@ export function Controller({ identity, onLost }: { identity: Identity; onLost: (
     mutationFn: () => reply(device.POST('/v1/device/companion-handoffs', { body: { action: 'record_audio' } })),
   })
 
-  usePoll(['heartbeat'], 30_000, () =>
-    device.POST('/v1/device/heartbeat', { body: { hardwareModel: 'virtual', features: ['microphone'] } }),
-  )
+  usePoll(['heartbeat'], identity.next ? 3000 : 30_000, heartbeat)
   const config = usePoll(['config'], 10_000, () => device.GET('/v1/device/config')).data?.config
-  const waiting = usePoll(['approvals'], 1500, () => device.GET('/v1/device/approvals'))
+  const waiting = usePoll(['approvals', identity.secret], 1500, () => device.GET('/v1/device/approvals'))
   const output = usePoll(['output', config?.threadId, page], config?.threadId ? 2000 : null, () =>
     device.GET('/v1/device/thread-output', { params: { query: { page: String(page) } } }),
   ).data
@@ -53,7 +52,8 @@ export function Controller({ identity, onLost }: { identity: Identity; onLost: (
   )
   const threads = usePoll(['threads', config?.environmentId], screen === 'threads' ? 30_000 : null, () => device.GET('/v1/device/threads'))
   const machines = usePoll(['machines'], screen === 'machines' ? 30_000 : null, () => device.GET('/v1/device/environments'))
-  const lost = lostCodes.some((code) => hasCode(waiting.error, code))
+  // The old secret is refused a moment before the new one is known to work.
+  const lost = !identity.next && lostCodes.some((code) => hasCode(waiting.error, code))
   useEffect(() => {
     if (lost) onLost()
   }, [lost, onLost])

@@ -3,7 +3,6 @@ import { Gamepad2 } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import { api, reply } from '../api/client'
-import { ownKey } from '../api/credential'
 import { useRequestId } from '../api/useRequestId'
 import { useStored, writeStored } from '../lib/stored'
 import { Button } from '../ui/Button'
@@ -11,12 +10,12 @@ import { Page } from '../ui/Page'
 import { Empty } from '../ui/Status'
 import { byActivity, useWorkspaces } from '../workspace/workspaces'
 import { Controller } from './Controller'
-import { deviceApi, type Identity } from './deviceApi'
+import { deviceApi, identityKey, type Identity } from './deviceApi'
 
-const forget = (): void => writeStored(ownKey('controller'), null)
+const forget = (): void => writeStored(identityKey(), null)
 
 export default function ControllerScreen(): ReactNode {
-  const identity = useStored<Identity>(ownKey('controller'))
+  const identity = useStored<Identity>(identityKey())
   const { workspaces, loading } = useWorkspaces()
   const withRequestId = useRequestId()
   const start = useMutation({
@@ -30,7 +29,7 @@ export default function ControllerScreen(): ReactNode {
         await deviceApi(made).POST('/v1/device/config/environment', { body: { environmentId: latest.environment.id } })
         await deviceApi(made).POST('/v1/device/config/thread', { body: { threadId: latest.thread.id } })
       } finally {
-        writeStored(ownKey('controller'), made)
+        writeStored(identityKey(), made)
       }
     },
   })

@@ -2,12 +2,17 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import createClient, { type Client } from 'openapi-fetch'
 import { ApiError, clientOptions, reply } from '../api/client'
+import { ownKey } from '../api/credential'
 import type { paths } from '../api/schema'
 
 export interface Identity {
   id: string
   secret: string
+  /** The secret that is to replace it, stored before the gateway hears of it. */
+  next?: { secret: string; rotationId: string; credentialVersion: number }
 }
+
+export const identityKey = (): string => ownKey('controller')
 
 export type DeviceApi = Client<paths>
 
