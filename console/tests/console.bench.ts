@@ -46,3 +46,16 @@ test('scrolling through 5,000 messages', async ({ page, context, gateway, open }
     )
   }
 })
+
+test('300 KB of Chinese in one paragraph', async ({ page, gateway, open }) => {
+  await open(gateway.threadRoute())
+  await page.evaluate(() => {
+    window.longestTask = 0
+    new PerformanceObserver((tasks) => {
+      window.longestTask = Math.max(window.longestTask, ...tasks.getEntries().map(({ duration }) => duration))
+    }).observe({ type: 'longtask' })
+  })
+  await gateway.prompt('ECHO' + ' 一个很长的段落'.repeat(14_000) + ' 完')
+  await expect(page.locator('.markdown')).toContainText('完')
+  console.log(`Longest task, showing it as a prompt and as a reply: ${await page.evaluate(() => window.longestTask)} ms`)
+})

@@ -62,6 +62,21 @@ test('speech is recorded, checked and sent once', async ({ page, gateway, transc
   expect(transcriber.heard.map(({ type }) => type)).toEqual(['audio/webm'])
   expect(await library(gateway)).toMatchObject([{ captureSource: 'browser_recording', commandId: expect.stringMatching(/^cmd_/) }])
   await expect(attachments(page)).toHaveCount(0)
+  await open('/media')
+  await page.getByText('Fix the bug in main.go', { exact: true }).click()
+  await expect(page.getByLabel('The message')).toHaveText('Fix the bug in main.go, please')
+})
+
+test('a recording that was corrected in the composer is listed by the words that were sent @phone', async ({ page, gateway, open }) => {
+  await open(gateway.threadRoute())
+  await speak(page)
+  await expect(composer(page)).toHaveValue('Fix the bug in main.go')
+  await send(page, 'Fix the bug in maine.go')
+  await expect(sent(page, 'maine').getByRole('status')).toHaveText('Done')
+  await open('/media')
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('Media')
+  await expect(page.getByText('Fix the bug in maine.go')).toBeVisible()
+  expect(await library(gateway)).toMatchObject([{ transcript: 'Fix the bug in maine.go' }])
 })
 
 test('a key starts and ends a recording, and one that is discarded goes nowhere @desktop', async ({ page, gateway, transcriber, open }) => {

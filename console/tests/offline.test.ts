@@ -40,6 +40,21 @@ test.describe('installed', () => {
     expect(await stored(page, 'outbox')).toEqual([])
   })
 
+  test('started offline, it reaches the threads that it last saw @phone', async ({ page, context, gateway, open }) => {
+    const place = await gateway.launch('Parser', 'Begin')
+    await open('/')
+    await expect(page.getByRole('link', { name: 'Parser' })).toBeVisible()
+    await page.waitForFunction(() => navigator.serviceWorker.controller)
+    await context.setOffline(true)
+    await page.reload()
+    await page.getByRole('link', { name: 'Threads' }).click()
+    await page.getByRole('region', { name: 'Last seen' }).getByRole('link', { name: 'Parser' }).click()
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText('Parser')
+    await send(page, 'From the tunnel')
+    await context.setOffline(false)
+    await expect.poll(() => gateway.said('user', place)).toEqual(['Begin', 'From the tunnel'])
+  })
+
   test('a push opens its very card @phone', async ({ page, context, gateway, open }) => {
     await open('/settings')
     await context.grantPermissions(['notifications'])

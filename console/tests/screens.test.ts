@@ -108,6 +108,20 @@ test.describe('with a transcriber', () => {
 test.describe('with no machine', () => {
   test.use({ command: ['serve'] })
 
+  test('the guided setup finds a machine that connected while its page was away @phone', async ({ page, gateway, open }) => {
+    await gateway.call('PUT', '/v1/onboarding', { status: 'in_progress', currentStep: 'connect', networkMode: 'local' })
+    await open('/setup')
+    const [, ...args] = (await page.getByText(/^agentctl connect/).textContent()).split(' ')
+    await open('/more')
+    const t3 = gateway.run('simulate', 't3', '--base-dir', join(gateway.home, 't3'))
+    gateway.run(...args, '--label', 'Study', '--t3-pairing-token', await t3.prints(/Token: (\w+)\n/))
+    await expect.poll(async () => (await gateway.call('GET', '/v1/t3/environments')).environments).toHaveLength(1)
+    await open('/setup')
+    await page.reload()
+    await expect(page.getByRole('radio', { name: 'Study' })).toBeChecked()
+    await expect(button(page, 'Continue')).toBeEnabled()
+  })
+
   test('the guided setup goes from nothing to a first reply', async ({ page, gateway, open }) => {
     const next = button(page, 'Continue')
     await open('/')

@@ -7,11 +7,13 @@ import { statusWords } from '../api/commandStatus'
 import { usePaged } from '../api/queries'
 import type { CommandIntent, CommandView } from '../api/schema'
 import { href, navigate, threadHref, useParam } from '../lib/location'
-import { afterDot, inWords } from '../lib/text'
+import { afterDot, inWords, revealed } from '../lib/text'
+import { interactionModes, runtimeModes } from '../thread/Pickers'
 import { LinkButton } from '../ui/Button'
 import { Dialog } from '../ui/Dialog'
 import { List, Row } from '../ui/List'
 import { Loaded } from '../ui/Loaded'
+import { LongText } from '../ui/LongText'
 import { PagedList } from '../ui/PagedList'
 import { Badge, Dot, Empty } from '../ui/Status'
 import { Time } from '../ui/Time'
@@ -27,17 +29,20 @@ const kinds: Record<string, string> = {
 
 const kindOf = ({ type }: CommandIntent): string => kinds[type] ?? inWords(type)
 
-function contentOf({ text, command, data, title, action, decision, answers }: CommandIntent): string {
-  return (
-    text ??
-    command ??
-    data ??
-    title ??
-    inWords(action ?? decision ?? '') +
-      Object.values(answers ?? {})
-        .flat()
-        .join(', ')
-  )
+const decisions: Record<string, string> = {
+  accept: 'Allow',
+  acceptForSession: 'Allow for this session',
+  decline: 'Decline',
+  cancel: 'Decline and stop',
+}
+
+function contentOf({ intent, inReplyTo }: CommandView): string {
+  const { text, command, data, title, action, decision, answers, runtimeMode, interactionMode, modelSelection } = intent
+  if (decision) return [decisions[decision], inReplyTo && revealed(inReplyTo)].filter(Boolean).join(': ')
+  if (answers) return [inReplyTo && revealed(inReplyTo), Object.values(answers).flat().join(', ')].filter(Boolean).join(' → ')
+  const settings = [runtimeModes[runtimeMode ?? '']?.name, interactionModes[interactionMode ?? ''], modelSelection?.model].filter(Boolean)
+  if (intent.type === 'thread_settings') return `Switch to ${settings.join(', ')}`
+  return text ?? command ?? data ?? title ?? inWords(action ?? '')
 }
 
 export function Commands(): ReactNode {
@@ -65,7 +70,7 @@ export function Commands(): ReactNode {
               <Row
                 key={command.id}
                 to={href('/activity', { view: 'commands', command: command.id })}
-                title={<span className="one-line block">{contentOf(command.intent).slice(0, 200) || kindOf(command.intent)}</span>}
+                title={<span className="one-line block">{contentOf(command).slice(0, 200) || kindOf(command.intent)}</span>}
                 detail={
                   <>
                     {kindOf(command.intent)} · <Time at={command.createdAt} /> {afterDot(nameOf(command))}
@@ -97,9 +102,13 @@ function Timeline({ commandId }: { commandId: string }): ReactNode {
       onClose={() => navigate('/activity?view=commands', { replace: true })}
     >
       <Loaded query={history}>
-        {({ command: { intent, environmentId, threadId }, events }) => (
+        {({ command, events }) => (
           <>
-            {contentOf(intent) && <pre className="code">{contentOf(intent)}</pre>}
+            {contentOf(command) && (
+              <pre className="code">
+                <LongText text={contentOf(command)} />
+              </pre>
+            )}
             <List>
               {events.map(({ id, status, createdAt, actorType, result }) => {
                 const [label, tone] = statusWords[status as CommandView['status']]
@@ -107,7 +116,9 @@ function Timeline({ commandId }: { commandId: string }): ReactNode {
                 return <Row key={id} lead={<Dot tone={tone} label={label} />} title={label} detail={facts.filter(Boolean).join(' · ')} />
               })}
             </List>
-            {threadId && <LinkButton to={threadHref({ environmentId, threadId })}>Open its thread</LinkButton>}
+            {command.threadId && (
+              <LinkButton to={threadHref({ environmentId: command.environmentId, threadId: command.threadId })}>Open its thread</LinkButton>
+            )}
           </>
         )}
       </Loaded>

@@ -3,6 +3,7 @@ import '../ui/Code.css'
 import type { ReactNode } from 'react'
 import type { ToolView } from '../api/schema'
 import { revealed } from '../lib/text'
+import { LongText } from '../ui/LongText'
 
 /** What a provider says of a tool, which is what an agent reads. */
 export function Definition({ tool: { description, inputSchema } }: { tool: ToolView }): ReactNode {
@@ -13,7 +14,9 @@ export function Definition({ tool: { description, inputSchema } }: { tool: ToolV
       </p>
       <details className="connection-more">
         <summary className="small muted">The schema of its arguments</summary>
-        <pre className="code in-order">{revealed(JSON.stringify(inputSchema, null, 2))}</pre>
+        <pre className="code in-order">
+          <LongText text={revealed(JSON.stringify(inputSchema, null, 2))} />
+        </pre>
       </details>
     </div>
   )

@@ -9,6 +9,7 @@ import { revealed } from '../lib/text'
 import { Button } from '../ui/Button'
 import { Dialog } from '../ui/Dialog'
 import { Choice, TextArea } from '../ui/Field'
+import { LongText } from '../ui/LongText'
 import { Notice, Spinner } from '../ui/Status'
 import { Definition } from './Definition'
 import { readRun, sampleArguments, startRun, type Run } from './testRun'
@@ -116,7 +117,11 @@ function Result({ run: { status, instruction, text, file } }: { run: Run }): Rea
           <Download /> Download all of it ({Math.ceil(file.sizeBytes / 1024).toLocaleString()} KiB)
         </a>
       )}
-      {text && <pre className="code">{revealed(text)}</pre>}
+      {text && (
+        <pre className="code">
+          <LongText text={revealed(text)} />
+        </pre>
+      )}
     </div>
   )
 }

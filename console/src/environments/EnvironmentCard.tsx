@@ -21,6 +21,7 @@ import { downHosts, hostNames } from '../workspace/hosts'
 import { HowToUseRealAgents } from '../workspace/HowToShare'
 import { useWorkspaces } from '../workspace/workspaces'
 import { ArchiveDialog, RotateDialog } from './dialogs'
+import { RunningJobs } from './RunningJobs'
 
 const failures: Record<string, string> = {
   network_unreachable: 'Away',
@@ -155,7 +156,8 @@ export function EnvironmentCard({ environment }: { environment: EnvironmentView 
           onClose={close}
           onSubmit={() => api.DELETE('/v1/connectors/{connectorId}', { params: { path: { connectorId } } })}
         >
-          <p>The machine is cut off at once, and needs a new code to come back. Its agents keep running.</p>
+          <p>The machine is cut off at once, and needs a new code to come back. Its jobs are stopped, but its agents keep running.</p>
+          <RunningJobs environmentIds={[environment.id]} />
         </FormDialog>
       )}
       {asking === 'rotate' && connectorId && <RotateDialog connectorId={connectorId} onClose={close} />}

@@ -8,6 +8,8 @@ import { Copyable } from '../ui/Copy'
 import { Dialog, FormDialog } from '../ui/Dialog'
 import { Loaded } from '../ui/Loaded'
 import { Notice } from '../ui/Status'
+import { dependenciesQuery } from './dependencies'
+import { RunningJobs } from './RunningJobs'
 
 export function RotateDialog({ connectorId, onClose }: { connectorId: string; onClose: () => void }): ReactNode {
   const invite = useOneUse((clientRequestId) =>
@@ -29,11 +31,7 @@ export function ArchiveDialog({
   onClose: () => void
 }): ReactNode {
   const params = { path: { environmentId } }
-  const { devices = [], schedules = [] } =
-    useQuery({
-      queryKey: ['dependencies', environmentId],
-      queryFn: async () => (await reply(api.GET('/v1/t3/environments/{environmentId}/dependencies', { params }))).dependencies,
-    }).data ?? {}
+  const { devices = [], schedules = [] } = useQuery(dependenciesQuery(environmentId)).data ?? {}
   return (
     <FormDialog
       title={`Archive ${label}?`}
@@ -43,8 +41,10 @@ export function ArchiveDialog({
       onSubmit={() => api.POST('/v1/t3/environments/{environmentId}/archive', { params })}
     >
       <p>
-        Its connector is revoked, and what waits to be sent to it is cancelled. Its agents keep running. You can restore it for a while.
+        Its connector is revoked, and what waits to be sent to it is cancelled. Its jobs are stopped, but its agents keep running. You can
+        restore it for a while.
       </p>
+      <RunningJobs environmentIds={[environmentId]} />
       {devices.length > 0 && (
         <Notice tone="attention">
           {plural(devices.length, 'device')} will have to be set again: {devices.map((device) => device.label).join(', ')}.

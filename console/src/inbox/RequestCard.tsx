@@ -7,6 +7,7 @@ import { indented, isJson } from '../lib/jsonText'
 import { revealed } from '../lib/text'
 import { Button } from '../ui/Button'
 import { Diff } from '../ui/Diff'
+import { LongText } from '../ui/LongText'
 import { Badge, Notice } from '../ui/Status'
 import type { Tone } from '../ui/tone'
 import { useAnswering } from './answer'
@@ -46,6 +47,7 @@ export function RequestCard(card: CardProps): ReactNode {
 function Request({ item, readWhole }: { item: InboxItem; readWhole: (() => void) | undefined }): ReactNode {
   return (
     <>
+      {item.deviceLabel && <p className="small muted">Sent by {revealed(item.deviceLabel)}</p>}
       {item.summary && item.summary !== item.detail && <p dir="auto">{revealed(item.summary)}</p>}
       {item.detail && <Detail item={item} />}
       {item.diff && <Diff text={item.diff} />}
@@ -67,13 +69,22 @@ function Detail({ item: { requestKind, detail } }: { item: InboxItem }): ReactNo
       </div>
     )
   }
-  if (requestKind !== 'tool') return <pre className="code in-order">{revealed(detail)}</pre>
+  if (requestKind !== 'tool')
+    return (
+      <pre className="code in-order">
+        <LongText text={revealed(detail)} />
+      </pre>
+    )
   const [name = '', ...lines] = detail.split('\n')
   const input = lines.join('\n')
   return (
     <>
       <strong className="in-order">{revealed(name)}</strong>
-      {input && <pre className="code in-order">{revealed(isJson(input) ? indented(input) : input)}</pre>}
+      {input && (
+        <pre className="code in-order">
+          <LongText text={revealed(isJson(input) ? indented(input) : input)} />
+        </pre>
+      )}
     </>
   )
 }

@@ -7,6 +7,7 @@ import { indented, memberText } from '../lib/jsonText'
 import { plural, revealed } from '../lib/text'
 import { Button } from '../ui/Button'
 import { Facts } from '../ui/Facts'
+import { LongText } from '../ui/LongText'
 import { Badge } from '../ui/Status'
 import type { Answer } from './answer'
 import { Decisions } from './Decisions'
@@ -50,7 +51,9 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
   if (job) {
     return (
       <Frame {...card} icon={SquareTerminal} badge={item.risk === 'high' && <Badge tone="danger">High risk</Badge>} outcome={outcome}>
-        <pre className="code in-order">{revealed(job.command)}</pre>
+        <pre className="code in-order">
+          <LongText text={revealed(job.command)} />
+        </pre>
         {item.riskReason && <p className="small">{item.riskReason}</p>}
         <p className="small muted">
           It runs in <code className="in-order">{revealed(job.folder)}</code>, outside the agent’s sandbox, for up to{' '}
@@ -70,7 +73,9 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
           Account: revealed([approval.connectionName, approval.account].filter(Boolean).join(' · ')),
         }}
       />
-      <pre className="code in-order">{revealed(exact ? indented(exact) : item.detail + '…')}</pre>
+      <pre className="code in-order">
+        <LongText text={revealed(exact ? indented(exact) : item.detail + '…')} />
+      </pre>
       {!exact && (
         <Button busy={whole.isPending} onClick={() => whole.mutate()}>
           Show all of it

@@ -1,7 +1,8 @@
+import { useQuery } from '@tanstack/react-query'
 import { Trash2 } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { useChange } from '../api/change'
-import { api, ApiError } from '../api/client'
+import { api, ApiError, reply } from '../api/client'
 import { refreshQueries } from '../api/queryClient'
 import type { MediaJobView, MediaView } from '../api/schema'
 import { navigate, threadHref } from '../lib/location'
@@ -11,6 +12,7 @@ import { Dialog, FormDialog } from '../ui/Dialog'
 import { Facts } from '../ui/Facts'
 import { TextArea } from '../ui/Field'
 import { Loaded } from '../ui/Loaded'
+import { Scrolling } from '../ui/Scrolling'
 import { Notice } from '../ui/Status'
 import type { Tone } from '../ui/tone'
 import { attachMedia } from './attachments'
@@ -140,6 +142,7 @@ function Recording({ media }: { media: MediaView }): ReactNode {
         disabled={working}
         onChange={(event) => setEdited(event.target.value)}
       />
+      {sent && media.commandId && <SentAs commandId={media.commandId} transcript={saved} />}
       <div className="cluster">
         {(inReview || transcript.trim() !== saved) && (
           <Button variant="primary" busy={changing} disabled={!transcript.trim()} onClick={() => change(save)}>
@@ -156,5 +159,21 @@ function Recording({ media }: { media: MediaView }): ReactNode {
         )}
       </div>
     </>
+  )
+}
+
+/** The message that a recording went in, where that is not just its transcript. */
+function SentAs({ commandId, transcript }: { commandId: string; transcript: string }): ReactNode {
+  const { data: text } = useQuery({
+    queryKey: ['sentAs', commandId],
+    queryFn: async () => (await reply(api.GET('/v1/commands/{commandId}', { params: { path: { commandId } } }))).command.intent.text ?? '',
+    meta: { events: [] },
+  })
+  if (!text || text === transcript) return null
+  return (
+    <div>
+      <p className="small muted">The message read</p>
+      <Scrolling label="The message" text={text} />
+    </div>
   )
 }

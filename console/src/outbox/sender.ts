@@ -54,11 +54,17 @@ async function withdraw({ clientRequestId, launch, triedAt = 0 }: Unsent): Promi
   }
 }
 
+/** Its author may be on another screen by now. */
+function giveUp(message: Unsent, refusal: string): void {
+  amend(message, { refusal })
+  toast('A message could not be sent. It is kept under Threads.', 'danger')
+}
+
 /** Takes one message a step further. It throws when that must be tried again later. */
 async function advance(message: Unsent): Promise<void> {
   if (Date.now() - message.writtenAt > repeatableForMs) {
     const doubt = message.triedAt ? ' It may have arrived, so look at the thread before you send it again.' : ''
-    return amend(message, { refusal: 'It waited for a day, and is no longer sent by itself.' + doubt })
+    return giveUp(message, 'It waited for a day, and is no longer sent by itself.' + doubt)
   }
   let command: CommandView | undefined
   try {
@@ -67,7 +73,7 @@ async function advance(message: Unsent): Promise<void> {
   } catch (error) {
     // Signed out, it waits for its author to come back.
     if (!(error instanceof ApiError) || error.passing || error.status === 401) throw error
-    return amend(message, { refusal: error.message })
+    return giveUp(message, error.message)
   }
   if (command) listeners.forEach((listener) => listener(command, message))
   // One that was taken back while it travelled goes round again.

@@ -2,6 +2,8 @@ import { useMutation } from '@tanstack/react-query'
 import { type ReactNode, useState } from 'react'
 import { api } from '../api/client'
 import { credential } from '../api/credential'
+import { useEnvironments } from '../api/queries'
+import { RunningJobs } from '../environments/RunningJobs'
 import { saveFile } from '../lib/saveFile'
 import { plural } from '../lib/text'
 import { forgetAccount } from '../signin/session'
@@ -25,6 +27,7 @@ async function deleteAccount(form: FormData): Promise<void> {
 export function Account(): ReactNode {
   const [read, setRead] = useState(0)
   const [deleting, setDeleting] = useState(false)
+  const environmentIds = useEnvironments().data?.map(({ id }) => id) ?? []
   const download = useMutation({
     mutationFn: async () => {
       setRead(0)
@@ -58,7 +61,11 @@ export function Account(): ReactNode {
           onClose={() => setDeleting(false)}
         >
           <p>Your machines, controllers and browsers are cut off at once, and your history and files are erased. This cannot be undone.</p>
-          <p>Your agents’ threads stay on your machine. If you pay for a plan, cancel it where you bought it.</p>
+          <p>
+            Jobs are stopped. Your agents keep running, and their threads stay on your machine. If you pay for a plan, cancel it where you
+            bought it.
+          </p>
+          <RunningJobs environmentIds={environmentIds} />
           <TextField name="confirmation" label={`Type "${confirmation}" to confirm`} autoComplete="off" autoCapitalize="none" required />
         </FormDialog>
       )}

@@ -1,7 +1,7 @@
 import { useMutation, useQuery } from '@tanstack/react-query'
-import type { ReactNode } from 'react'
+import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
-import { queryClient } from '../api/queryClient'
+import { queryClient, refreshQueries } from '../api/queryClient'
 import type { NotificationPreferences, NotificationPreferencesPatch, NotificationQuietHours } from '../api/schema'
 import { Choice, Choices, Switch, TextField } from '../ui/Field'
 import { Loaded } from '../ui/Loaded'
@@ -17,10 +17,16 @@ const queryKey = ['preferences']
 
 export function Preferences(): ReactNode {
   const stored = useQuery({ queryKey, queryFn: async () => (await reply(api.GET('/v1/settings/notifications'))).notifications })
+  const [failures, setFailures] = useState(0)
   const { mutate, isPending, variables } = useMutation({
     mutationFn: (change: Partial<NotificationPreferences>) =>
       reply(api.PUT('/v1/settings/notifications', { body: change as NotificationPreferencesPatch })),
     onSuccess: ({ notifications }) => queryClient.setQueryData(queryKey, notifications),
+    // The change may have been saved, and only its reply lost.
+    onError: () => {
+      setFailures((count) => count + 1)
+      refreshQueries(...queryKey)
+    },
     scope: { id: 'preferences' },
   })
   const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone
@@ -55,7 +61,9 @@ export function Preferences(): ReactNode {
                 checked={quietHours !== null}
                 onChange={() => mutate({ quietHours: quietHours ? null : { start: '22:00', end: '07:00', timeZone } })}
               />
-              {quietHours && <QuietHours hours={quietHours} onChange={(change) => mutate({ quietHours: { ...quietHours, ...change } })} />}
+              {quietHours && (
+                <QuietHours key={failures} hours={quietHours} onChange={(change) => mutate({ quietHours: { ...quietHours, ...change } })} />
+              )}
             </div>
           )
         }}
@@ -71,13 +79,19 @@ function QuietHours({
   hours: NotificationQuietHours
   onChange: (change: Partial<NotificationQuietHours>) => void
 }): ReactNode {
+  // A time that is being typed is not yet whole, or not yet saved. Otherwise the fields show what is stored.
+  const [typed, setTyped] = useState<Partial<NotificationQuietHours>>({})
   const time = (edge: 'start' | 'end', label: string): ReactNode => (
     <div className="grow">
       <TextField
         type="time"
         label={label}
-        defaultValue={hours[edge] ?? ''}
-        onChange={({ target: { value } }) => value && onChange({ [edge]: value })}
+        value={typed[edge] ?? hours[edge] ?? ''}
+        onChange={({ target: { value } }) => {
+          setTyped({ [edge]: value })
+          if (value) onChange({ [edge]: value })
+        }}
+        onBlur={() => setTyped({})}
       />
     </div>
   )

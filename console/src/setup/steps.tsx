@@ -1,6 +1,6 @@
 // The short steps of the guided setup.
 import { BellRing, Circle, CircleCheck, Eye, MessageSquare, ShieldCheck, Smartphone } from 'lucide-react'
-import { useState, type ReactNode } from 'react'
+import { useEffect, useEffectEvent, useState, type ReactNode } from 'react'
 import { useEnvironments, useSession, type Session } from '../api/queries'
 import { ConnectMachine } from '../environments/ConnectMachine'
 import { Copyable } from '../ui/Copy'
@@ -110,8 +110,15 @@ export function ConnectStep({ onboarding, save }: StepProps): ReactNode {
   // Once shown, the command stays, so that its ticks are seen.
   const [chosen, setChosen] = useState(onboarding.environmentId)
   if (chosen === null && environments.data?.length === 0) setChosen('new')
+  // A machine may have connected while this page was closed or reloading.
+  const newest = (chosen ?? onboarding.environmentId) === null ? environments.data?.at(-1)?.id : undefined
+  const shown = chosen ?? onboarding.environmentId ?? newest
+  const adopt = useEffectEvent(keep)
+  useEffect(() => {
+    if (newest) adopt(newest)
+  }, [newest])
 
-  function use(environmentId: string): void {
+  function keep(environmentId: string): void {
     if (environmentId !== onboarding.environmentId) save({ environmentId, firstThreadId: null, workspace: { projectId: null } })
   }
 
@@ -128,14 +135,14 @@ export function ConnectStep({ onboarding, save }: StepProps): ReactNode {
                   name="machine"
                   label={label}
                   hint={freshness === 'live' ? 'Connected' : health.lastError}
-                  checked={chosen === id}
-                  onChange={() => (setChosen(id), use(id))}
+                  checked={shown === id}
+                  onChange={() => (setChosen(id), keep(id))}
                 />
               ))}
               <Choice type="radio" name="machine" label="A new machine" checked={chosen === 'new'} onChange={() => setChosen('new')} />
             </Choices>
           )}
-          {chosen === 'new' && <ConnectMachine onConnected={use} />}
+          {chosen === 'new' && <ConnectMachine onConnected={keep} />}
         </>
       )}
     </Loaded>

@@ -8,12 +8,11 @@ import { useOffline } from '../api/connection'
 import type { CommandView } from '../api/schema'
 import { attachAgain } from '../media/attachments'
 import { SentMedia } from '../media/Thumbnail'
-import { draftPlace, newThreadPlace } from '../outbox/draft'
 import { forget, takeBack, type Unsent } from '../outbox/outbox'
 import { Button } from '../ui/Button'
 import { CopyButton } from '../ui/Copy'
+import { LongText } from '../ui/LongText'
 import { Markdown } from '../ui/Markdown'
-
 import type { Tone } from '../ui/tone'
 import { useWithdraw } from './control'
 
@@ -81,20 +80,22 @@ interface PromptProps {
   command: CommandView | undefined
   machineAway: boolean
   compose: Compose
+  /** The draft that compose writes to. */
+  draftAt: string
 }
 
-export const Prompt = memo(function Prompt({ text, command, machineAway, compose }: PromptProps): ReactNode {
+export const Prompt = memo(function Prompt({ text, command, machineAway, compose, draftAt }: PromptProps): ReactNode {
   const delivered = !command || command.status === 'completed' || (command.status === 'dispatched' && !command.result?.waitingInT3)
   return (
     <>
       <span className="visually-hidden">You: </span>
       <SentMedia mediaIds={command?.intent.mediaUploadIds} />
       <p className={`bubble${delivered ? '' : ' bubble-unsure'}`} dir="auto">
-        {text}
+        <LongText text={text} />
       </p>
       <div className="line-foot">
         <QuoteButton text={text} compose={compose} />
-        {command && <Fate {...{ command, machineAway, compose }} />}
+        {command && <Fate {...{ command, machineAway, compose, draftAt }} />}
       </div>
       {command?.result?.reason && !delivered && !selfEvident.includes(command.result.code ?? '') && (
         <p className="line-why small muted">{command.result.reason}</p>
@@ -103,7 +104,7 @@ export const Prompt = memo(function Prompt({ text, command, machineAway, compose
   )
 })
 
-function Fate({ command, machineAway, compose }: Omit<PromptProps, 'text'> & { command: CommandView }): ReactNode {
+function Fate({ command, machineAway, compose, draftAt }: Omit<PromptProps, 'text'> & { command: CommandView }): ReactNode {
   const params = { path: { commandId: command.id } }
   const withdraw = useWithdraw()
   // The list has only the start of a long prompt.
@@ -111,7 +112,7 @@ function Fate({ command, machineAway, compose }: Omit<PromptProps, 'text'> & { c
     mutationFn: () => reply(api.GET('/v1/commands/{commandId}', { params })),
     onSuccess: ({ command: { intent, normalized } }) => {
       compose(intent.text ?? normalized?.message?.text ?? intent.command ?? '')
-      return attachAgain(draftPlace({ environmentId: command.environmentId, threadId: command.threadId ?? '' }), intent.mediaUploadIds)
+      return attachAgain(draftAt, intent.mediaUploadIds)
     },
   })
   const status = command.status === 'dispatched' && command.result?.waitingInT3 ? 'queued' : command.status
@@ -140,22 +141,21 @@ function Fate({ command, machineAway, compose }: Omit<PromptProps, 'text'> & { c
 }
 
 /** A message that the gateway has not confirmed. */
-export function UnsentPrompt({ message, compose }: { message: Unsent; compose: Compose }): ReactNode {
+export function UnsentPrompt({ message, compose, draftAt }: { message: Unsent } & Pick<PromptProps, 'compose' | 'draftAt'>): ReactNode {
   const offline = useOffline()
   const { text, refusal, takenBack, triedAt } = message
 
   function edit(): void {
     compose(text)
     forget(message)
-    const { environmentId, threadId, mediaUploadIds } = message
-    void attachAgain(threadId ? draftPlace({ environmentId, threadId }) : newThreadPlace, mediaUploadIds)
+    void attachAgain(draftAt, message.mediaUploadIds)
   }
 
   return (
     <>
       <SentMedia mediaIds={message.mediaUploadIds} />
       <p className="bubble bubble-unsure" dir="auto">
-        {text}
+        <LongText text={text} />
       </p>
       <div className="line-foot">
         <State icon={refusal ? TriangleAlert : Clock} tone={refusal ? 'danger' : 'neutral'}>

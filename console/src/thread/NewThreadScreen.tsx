@@ -1,8 +1,10 @@
 import { ArrowUp, FolderX } from 'lucide-react'
-import { useEffect, useState, type ReactNode } from 'react'
+import { useEffect, type ReactNode } from 'react'
+import { ownKey } from '../api/credential'
 import { href, navigate, threadHref, useParam } from '../lib/location'
-import { addToDraft, newThreadPlace } from '../outbox/draft'
-import { enqueue, useUnsent } from '../outbox/outbox'
+import { readStored, useStored, writeStored } from '../lib/stored'
+import { addToDraft, newThreadPlace, useDraft } from '../outbox/draft'
+import { enqueue, useUnsent, type Unsent } from '../outbox/outbox'
 import { onAccepted } from '../outbox/sender'
 import { Button, LinkButton } from '../ui/Button'
 import { SelectField } from '../ui/Field'
@@ -19,7 +21,23 @@ import { useHarnesses } from './reads'
 import './Transcript.css'
 import { UnavailableAgents } from './UnavailableAgents'
 
+/** What was chosen for the draft. It is stored as the draft is, and lasts until the thread starts. */
+interface Choices extends Partial<Settings> {
+  /** The project's route. */
+  to?: string
+}
+
+const choicesKey = (): string => ownKey('new-thread')
+
+/** A model belongs to the project that it was chosen in. */
+function pick(to: string, change: Partial<Settings>): void {
+  const stored = readStored<Choices>(choicesKey())
+  writeStored(choicesKey(), { ...stored, to, modelSelection: stored?.to === to ? stored.modelSelection : undefined, ...change })
+}
+
 export default function NewThreadScreen(): ReactNode {
+  const picked = useStored<Choices>(choicesKey()) ?? {}
+  const drafting = useDraft(newThreadPlace) !== null
   const { workspaces, loading, error } = useWorkspaces()
   const projects = workspaces.flatMap(({ environment, projects }) =>
     projects.map((project) => ({ environment, project, to: href('/new', { environment: environment.id, project: project.id }) })),
@@ -27,16 +45,20 @@ export default function NewThreadScreen(): ReactNode {
   const asked = href('/new', { environment: useParam('environment'), project: useParam('project') })
   const chosen = projects.find(({ to }) => to === asked)
   // The default goes into the address, or a busy thread elsewhere could change it under its author.
-  const usual = (projects.find(({ project }) => project === byActivity(workspaces)[0]?.project) ?? projects[0])?.to
+  const earlier = projects.find(({ to }) => to === picked.to)
+  const usual = (earlier ?? projects.find(({ project }) => project === byActivity(workspaces)[0]?.project) ?? projects[0])?.to
   useEffect(() => {
     if (!chosen && !loading && usual) navigate(usual, { replace: true })
   }, [chosen, loading, usual])
 
   const environmentId = chosen?.environment.id ?? ''
-  const [picked, setPicked] = useState<Partial<Settings>>({})
+  const chosenTo = chosen?.to
+  useEffect(() => {
+    if (drafting && chosenTo) pick(chosenTo, {})
+  }, [drafting, chosenTo])
   const offer = useHarnesses(environmentId, chosen?.project.id).data
   const agents = offer?.harnesses ?? []
-  const modelSelection = picked.modelSelection ?? offer?.modelSelection ?? null
+  const modelSelection = (earlier === chosen ? picked.modelSelection : undefined) ?? offer?.modelSelection ?? null
   const can = capabilitiesOf(agents, modelSelection)
   const settings: Settings = {
     runtimeMode: modeAmong(can?.runtimeModes, picked.runtimeMode ?? 'approval-required'),
@@ -56,14 +78,25 @@ export default function NewThreadScreen(): ReactNode {
   )
 
   function choose(to: string): void {
-    setPicked({ ...picked, modelSelection: undefined })
+    pick(to, {})
+    navigate(to, { replace: true })
+  }
+
+  function edit({ environmentId, launch }: Unsent, text: string): void {
+    const to = href('/new', { environment: environmentId, project: launch?.projectId })
+    pick(to, {
+      runtimeMode: launch?.runtimeMode ?? undefined,
+      interactionMode: launch?.interactionMode ?? undefined,
+      modelSelection: launch?.modelSelection,
+    })
+    addToDraft(newThreadPlace, text)
     navigate(to, { replace: true })
   }
 
   function chooseAgent(instanceId: string): void {
     const models = agents.find((agent) => agent.instanceId === instanceId)?.models ?? []
     const model = models.find(({ isDefault }) => isDefault) ?? models[0]
-    setPicked({ ...picked, modelSelection: model && { instanceId, model: model.slug } })
+    pick(asked, { modelSelection: model && { instanceId, model: model.slug } })
   }
 
   return (
@@ -107,7 +140,7 @@ export default function NewThreadScreen(): ReactNode {
         )}
         {launches.map((message) => (
           <div key={message.clientRequestId} className="line-unsent">
-            <UnsentPrompt message={message} compose={(text) => addToDraft(newThreadPlace, text)} />
+            <UnsentPrompt message={message} compose={(text) => edit(message, text)} draftAt={newThreadPlace} />
           </div>
         ))}
       </Page>
@@ -116,17 +149,16 @@ export default function NewThreadScreen(): ReactNode {
           placeholder="What should the agent do?"
           blocked={!chosen ? 'A thread needs a project.' : noAgent ? 'No agent can run in this project.' : undefined}
           pictures={can?.pictures ?? true}
-          onSend={(draft) =>
+          onSend={(draft) => {
             enqueue({
               ...draft,
               environmentId,
               threadId: null,
               launch: { ...settings, modelSelection: settings.modelSelection ?? undefined, projectId: chosen?.project.id ?? '' },
             })
-          }
-          pickers={
-            chosen && <Pickers agents={usable} can={can} settings={settings} onChange={(change) => setPicked({ ...picked, ...change })} />
-          }
+            writeStored(choicesKey(), null)
+          }}
+          pickers={chosen && <Pickers agents={usable} can={can} settings={settings} onChange={(change) => pick(asked, change)} />}
           buttons={(send) => (
             <Button variant="primary" icon={ArrowUp} label="Start the thread" disabled={!send} onClick={() => send?.(false)} />
           )}

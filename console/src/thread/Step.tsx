@@ -4,6 +4,7 @@ import type { ProtocolEntry } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
 import { revealed } from '../lib/text'
 import { Diff } from '../ui/Diff'
+import { LongText } from '../ui/LongText'
 import { Markdown } from '../ui/Markdown'
 import { Notice } from '../ui/Status'
 import type { Tone } from '../ui/tone'
@@ -94,7 +95,14 @@ export const Step = memo(function Step({ place, entry, pause, folder }: StepProp
           <Result entry={entry} pause={pause} />
         </summary>
         {open && change && title !== start && <p className="small muted in-order">{revealed(start)}</p>}
-        {open && (change ? <Diff text={change} /> : <pre className="code in-order">{revealed(text)}</pre>)}
+        {open &&
+          (change ? (
+            <Diff text={change} />
+          ) : (
+            <pre className="code in-order">
+              <LongText text={revealed(text)} />
+            </pre>
+          ))}
         {open && output && <StepOutput place={place} entry={entry} />}
       </details>
       {preview && <pre className="step-preview in-order">{preview}</pre>}

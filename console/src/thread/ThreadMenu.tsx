@@ -2,12 +2,15 @@ import { Archive, FileDiff, OctagonX, Pencil, Pin, PinOff, Trash2 } from 'lucide
 import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
 import type { ProtocolThread } from '../api/schema'
+import { RunningJobs } from '../environments/RunningJobs'
 import { field } from '../lib/form'
 import type { ThreadPlace } from '../lib/location'
 import { FormDialog } from '../ui/Dialog'
 import { TextField } from '../ui/Field'
 import { Menu, MenuItem } from '../ui/Menu'
+import { Notice } from '../ui/Status'
 import { usePins } from '../workspace/pins'
+import { isRunning } from '../workspace/threadStatus'
 import { control } from './control'
 import { useOrder } from './useOrder'
 
@@ -20,7 +23,8 @@ interface ThreadMenuProps {
   onChanges: (() => void) | undefined
 }
 
-export function ThreadMenu({ place, thread: { title, host }, onChanges }: ThreadMenuProps): ReactNode {
+export function ThreadMenu({ place, thread, onChanges }: ThreadMenuProps): ReactNode {
+  const { title, host } = thread
   const [asking, setAsking] = useState<'rename' | 'stop' | 'archive' | 'delete'>()
   const { isPinned, togglePin } = usePins()
   const { give } = useOrder()
@@ -29,6 +33,12 @@ export function ThreadMenu({ place, thread: { title, host }, onChanges }: Thread
     onSubmit: (form: FormData) => Promise.resolve(give(send(form))),
     onClose: () => setAsking(undefined),
   })
+  const whatStops = (
+    <>
+      {isRunning(thread) && <Notice tone="attention">Its agent is working, and will be stopped.</Notice>}
+      <RunningJobs environmentIds={[place.environmentId]} threadId={place.threadId} />
+    </>
+  )
   return (
     <>
       <Menu label="Thread actions">
@@ -79,6 +89,7 @@ export function ThreadMenu({ place, thread: { title, host }, onChanges }: Thread
             It leaves the console and your controllers.{' '}
             {host === 'local' ? 'The agent keeps its own copy of the conversation.' : 'T3 Code can bring it back.'}
           </p>
+          {whatStops}
         </FormDialog>
       )}
       {asking === 'delete' && (
@@ -92,6 +103,7 @@ export function ThreadMenu({ place, thread: { title, host }, onChanges }: Thread
             “{title}” and its history are deleted{' '}
             {host === 'local' ? 'for good. The agent’s own files are not touched.' : 'from T3 Code for good.'}
           </p>
+          {whatStops}
         </FormDialog>
       )}
     </>

@@ -1,4 +1,4 @@
-import { FileDiff, MessageSquareOff } from 'lucide-react'
+import { FileDiff } from 'lucide-react'
 import { useCallback, useEffect, useMemo, useRef, useState, type ReactNode } from 'react'
 import { ApiError } from '../api/client'
 import { useEnvironments } from '../api/queries'
@@ -7,20 +7,23 @@ import { addToDraft, draftPlace } from '../outbox/draft'
 import { forget, useUnsent } from '../outbox/outbox'
 import { Part } from '../parts/Part'
 import { useParts } from '../parts/parts'
-import { Button, LinkButton } from '../ui/Button'
+import { Button } from '../ui/Button'
 import { PageHeader } from '../ui/Page'
-import { Empty, Loading, Spinner } from '../ui/Status'
+import { Loading, Spinner } from '../ui/Status'
 import { isAway } from '../workspace/hosts'
+import { useRememberedThreads } from '../workspace/remembered'
 import { isRunning } from '../workspace/threadStatus'
 import { agentsFor } from './agents'
 import { ChangesDialog } from './ChangesDialog'
+import { useCommandsBackTo, useThreadCommands } from './commands'
 import { Dock } from './Dock'
+import { Gone } from './Gone'
 import { useHistory, type History } from './history'
 import { hasArrived, linesOf, type Line } from './lines'
 import { useLiveText } from './liveText'
 import { Prompt, Reply, UnsentPrompt } from './Messages'
 import { OthersWaiting } from './OthersWaiting'
-import { useHarnesses, useThread, useThreadCommands } from './reads'
+import { useHarnesses, useThread } from './reads'
 import { Step, type Pause } from './Step'
 import { ThreadMenu } from './ThreadMenu'
 import { Transcript } from './Transcript'
@@ -44,8 +47,11 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const diffs = thread?.capabilities?.diffs ?? true
   const running = thread !== undefined && isRunning(thread)
   const history = useHistory(place, { exists: thread !== undefined && !away, running })
+  const since = history.complete ? '' : history.entries?.[0]?.createdAt
   const commands = useThreadCommands(place)
-  const parts = useParts(place, thread !== undefined, history.complete ? '' : history.entries?.[0]?.createdAt)
+  useCommandsBackTo(place, since)
+  const parts = useParts(place, thread !== undefined, since)
+  const rememberedTitle = useRememberedThreads().find(({ threadId }) => threadId === place.threadId)?.title
   const unsent = useUnsent().filter(({ environmentId, threadId }) => environmentId === place.environmentId && threadId === place.threadId)
   const live = useLiveText(place, thread !== undefined, history.entries)
   // One that was given up on may turn out to have arrived.
@@ -64,7 +70,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const [first] = commands.data ?? []
   const launch = first && (first.normalized?.createThread ?? first.normalized === null) ? first : undefined
   const launching = launch && !read.data && launch.status !== 'completed'
-  const gone = missing && !commands.isPending && !launching && unsent.length === 0
+  const gone = missing && !commands.isPending && !launching
   const loading = read.isPending || (thread !== undefined && !away && !history.entries && !history.error && !launch)
   const runningTurnId = running ? (thread.latestTurn?.turnId ?? '') : undefined
   const lines = linesOf({
@@ -82,9 +88,9 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   function show(line: Line): ReactNode {
     switch (line.type) {
       case 'prompt':
-        return <Prompt text={line.text} command={line.command} machineAway={away} compose={compose} />
+        return <Prompt text={line.text} command={line.command} machineAway={away} compose={compose} draftAt={draftPlace(place)} />
       case 'unsent':
-        return <UnsentPrompt message={line.message} compose={compose} />
+        return <UnsentPrompt message={line.message} compose={compose} draftAt={draftPlace(place)} />
       case 'reply':
         return <Reply text={line.text} compose={compose} />
       case 'step':
@@ -101,13 +107,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   }
 
   function body(): ReactNode {
-    if (gone) {
-      return (
-        <Empty icon={MessageSquareOff} title="This thread is gone" action={<LinkButton to="/threads">See your threads</LinkButton>}>
-          It was archived or deleted, or its machine was removed.
-        </Empty>
-      )
-    }
+    if (gone) return <Gone place={place} commands={commands.data ?? []} unsent={unsent} />
     if (loading && unsent.length === 0) return <Loading />
     if (lines.length === 0 && history.complete) return <Welcome simulated={environment?.simulated ?? false} compose={compose} />
     return (
@@ -123,7 +123,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   return (
     <>
       <PageHeader
-        title={thread?.title ?? launch?.normalized?.createThread?.title ?? 'Thread'}
+        title={thread?.title ?? launch?.normalized?.createThread?.title ?? rememberedTitle ?? 'Thread'}
         subtitle={[project?.title, thread?.branch, agent?.label, environment?.label].filter(Boolean).join(' · ')}
         back="/threads"
         actions={

@@ -29,7 +29,8 @@ interface Sources {
   diffs: boolean
 }
 
-const promptText = ({ intent, normalized }: CommandView): string | undefined => normalized?.message?.text ?? intent.text ?? intent.command
+export const promptText = ({ intent, normalized }: CommandView): string | undefined =>
+  normalized?.message?.text ?? intent.text ?? intent.command
 
 /** The key stays the same from the outbox to the history, so the message never jumps. */
 const promptLine = (command: CommandView, text = promptText(command) ?? ''): Line => ({

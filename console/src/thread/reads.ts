@@ -1,10 +1,8 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
 import { useEnvironments } from '../api/queries'
-import { queryClient, refreshQueries } from '../api/queryClient'
-import type { CommandView, Harnesses, ProtocolProject, ProtocolThread } from '../api/schema'
+import type { Harnesses, ProtocolProject, ProtocolThread } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
-import { onAccepted } from '../outbox/sender'
 
 export interface ThreadRead {
   thread: ProtocolThread
@@ -20,27 +18,6 @@ export function useThread({ environmentId, threadId }: ThreadPlace): UseQueryRes
     meta: { events: ['thread.updated', 'threads.changed'], threadId, everyMs: 700 },
   })
 }
-
-/** The newest commands that were sent to a thread, oldest first. */
-export function useThreadCommands({ environmentId, threadId }: ThreadPlace): UseQueryResult<CommandView[]> {
-  return useQuery({
-    queryKey: ['threadCommands', environmentId, threadId],
-    queryFn: async () => {
-      const params = { path: { environmentId, threadId } }
-      return (await reply(api.GET('/v1/t3/environments/{environmentId}/threads/{threadId}/commands', { params }))).commands
-    },
-    staleTime: 0,
-    meta: { events: ['command.updated'], threadId, everyMs: 400 },
-  })
-}
-
-// A message that leaves the outbox is on its thread in the same moment.
-onAccepted((command) => {
-  const key = ['threadCommands', command.environmentId, command.threadId]
-  void queryClient.cancelQueries({ queryKey: key }, { revert: false })
-  queryClient.setQueryData<CommandView[]>(key, (known = []) => (known.some(({ id }) => id === command.id) ? known : [...known, command]))
-  refreshQueries(...key)
-})
 
 /** The agents and models of a machine. With a project, those that cannot start a thread there are unavailable. */
 export function useHarnesses(environmentId: string, projectId?: string): UseQueryResult<Harnesses> {

@@ -2,6 +2,7 @@ import './Diff.css'
 import { parsePatch } from 'diff'
 import { useMemo, type ReactNode } from 'react'
 import { revealed } from '../lib/text'
+import { LongText } from './LongText'
 
 interface Line {
   text: string
@@ -64,7 +65,9 @@ export function Diff({ text }: { text: string }): ReactNode {
       )}
       {lines.map((line, at) => (
         <div key={at} className={`diff-line ${kinds[line.text.charAt(0)] ?? ''}`} data-number={line.number}>
-          <span className="in-order">{line.text}</span>
+          <span className="in-order">
+            <LongText text={line.text} />
+          </span>
         </div>
       ))}
     </figure>

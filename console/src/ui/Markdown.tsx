@@ -2,11 +2,12 @@ import './Markdown.css'
 import './Code.css'
 import { Children, isValidElement, memo, type ComponentProps, type ReactNode } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
-import Renderer, { type Components } from 'react-markdown'
+import Renderer, { type Components, type ExtraProps } from 'react-markdown'
 import highlight from 'rehype-highlight'
 import gfm from 'remark-gfm'
 import { CopyButton } from './Copy'
 import { Diff } from './Diff'
+import { LongText, piecesOf, Seam } from './LongText'
 
 /** Parsing slows faster than text grows, and most of all on runs of markup. Past any of these limits, a reply is shown as it was written. */
 const maxLength = 64_000
@@ -73,6 +74,7 @@ const components: Components = {
   img: ({ src, alt }) => <Outward href={src}>Image: {alt || 'no description'}</Outward>,
   input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label={checked ? 'Done' : 'Not done'} />,
   pre: CodeBlock,
+  wbr: Seam,
   table: ({ children }) => (
     <div className="markdown-table" tabIndex={0}>
       <table>{children}</table>
@@ -81,13 +83,33 @@ const components: Components = {
   ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`h${level}`, Heading])),
 }
 
+type Branch = Pick<NonNullable<ExtraProps['node']>, 'children'>
+
+/** Does for a parsed reply what LongText does. No reply can have a wbr of its own. */
+function addSeams(branch: Branch): void {
+  branch.children = branch.children.flatMap((child): Branch['children'] => {
+    if (child.type === 'element') addSeams(child)
+    if (child.type !== 'text') return [child]
+    return piecesOf(child.value)
+      .flatMap((value): Branch['children'] => [
+        { type: 'element', tagName: 'wbr', properties: {}, children: [] },
+        { type: 'text', value },
+      ])
+      .slice(1)
+  })
+}
+
 // The plugin registers its languages each time that it is called.
 const highlighter = highlight()
-const [remarkPlugins, rehypePlugins] = [[gfm], [() => highlighter]]
+const [remarkPlugins, rehypePlugins] = [[gfm], [() => highlighter, () => addSeams]]
 
 /** An agent's text. HTML in it stays text. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
-  const plain = <p className="markdown-plain">{text}</p>
+  const plain = (
+    <p className="markdown-plain">
+      <LongText text={text} />
+    </p>
+  )
   return (
     <div className="markdown" dir="auto">
       <ErrorBoundary fallback={plain} resetKeys={[text]}>

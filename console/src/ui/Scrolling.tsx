@@ -1,5 +1,6 @@
 import './Code.css'
 import { useLayoutEffect, useRef, type ReactNode } from 'react'
+import { LongText } from './LongText'
 
 /** With toEnd, it follows the end until its reader scrolls up. */
 export function Scrolling({ label, text, toEnd = false }: { label: string; text: string; toEnd?: boolean }): ReactNode {
@@ -19,7 +20,7 @@ export function Scrolling({ label, text, toEnd = false }: { label: string; text:
         following.current = scrollHeight - scrollTop - clientHeight < 8
       }}
     >
-      {text}
+      <LongText text={text} />
     </pre>
   )
 }

@@ -6,6 +6,7 @@ import { List, Row } from '../ui/List'
 import { Section } from '../ui/Page'
 import { Time } from '../ui/Time'
 import { isAway } from './hosts'
+import { useRemembering } from './remembered'
 import { StatusMark, statusOf } from './threadStatus'
 import { byActivity, useWorkspaces } from './workspaces'
 
@@ -13,7 +14,10 @@ const shown = 5
 
 /** What the agents are doing, for an inbox with nothing in it. */
 export default function RecentThreads(): ReactNode {
-  const recent = byActivity(useWorkspaces().workspaces).slice(0, shown)
+  const { workspaces, loading, error } = useWorkspaces()
+  const all = byActivity(workspaces)
+  useRemembering(loading || error ? undefined : all)
+  const recent = all.slice(0, shown)
   const inbox = useInbox().data
   const setUp = useSession().data?.user.onboarding.status ?? 'completed'
   if (recent.length === 0) return null

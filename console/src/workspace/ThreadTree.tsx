@@ -12,7 +12,9 @@ import { Badge, Loading } from '../ui/Status'
 import { Time } from '../ui/Time'
 import { downHosts, hostNames, isAway } from './hosts'
 import { HowToShare } from './HowToShare'
+import { RefusedMessages, RememberedThreads } from './KeptThreads'
 import { usePins } from './pins'
+import { useRemembering } from './remembered'
 import { hasToolCard, StatusMark } from './threadStatus'
 import { byActivity, useWorkspaces, type PlacedThread, type Workspace } from './workspaces'
 
@@ -25,7 +27,9 @@ export default function ThreadTree(): ReactNode {
   const [typed, setTyped] = useState('')
   const search = useDeferredValue(typed).trim()
   const { isPinned } = usePins()
-  const found = byActivity(workspaces).filter(({ environment, project, thread }) =>
+  const all = byActivity(workspaces)
+  useRemembering(loading || error ? undefined : all)
+  const found = all.filter(({ environment, project, thread }) =>
     matches(`${thread.title} ${thread.branch ?? ''} ${project?.title ?? ''} ${environment.label}`, search),
   )
   const pinned = found.filter(({ environment, thread }) => isPinned({ environmentId: environment.id, threadId: thread.id }))
@@ -42,6 +46,7 @@ export default function ThreadTree(): ReactNode {
         />
         <LinkButton to="/new" variant="plain" icon={Plus} label="New thread" />
       </div>
+      <RefusedMessages />
       {pinned.length > 0 && (
         <section aria-label="Pinned">
           <h2 className="tree-heading">
@@ -60,7 +65,8 @@ export default function ThreadTree(): ReactNode {
       })}
       {loading && <Loading />}
       {error && <p className="tree-note">{error.message}</p>}
-      {search && found.length === 0 && <p className="tree-note">No thread, project or machine matches.</p>}
+      {error && all.length === 0 && <RememberedThreads search={search} />}
+      {search && !error && found.length === 0 && <p className="tree-note">No thread, project or machine matches.</p>}
       {!loading && !error && workspaces.length === 0 && (
         <p className="tree-note">
           Threads appear once you <Link to="/environments?connect=new">connect a machine</Link>.
