@@ -67,6 +67,9 @@ func describeItem(item app.InboxItem) string {
 	if item.Kind == protocol.BlockerQuestion {
 		body = nil
 	}
+	if item.DeviceLabel != "" {
+		body = append(body, "Sent by "+oneLine(item.DeviceLabel))
+	}
 	if item.Approval != nil {
 		body = append(body, "Tool: "+item.Approval.ToolRef, "Account: "+item.Approval.Account.Or(item.Approval.ConnectionName))
 	}
