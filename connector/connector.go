@@ -55,17 +55,6 @@ func (o Options) hello(journalID string) protocol.Hello {
 	return protocol.Hello{JournalID: journalID, ConnectorVersion: o.Version, Platform: runtime.GOOS + "-" + runtime.GOARCH, Capabilities: append(protocol.Methods(), protocol.Attachments)}
 }
 
-// Enrol spends a connect code, and saves the state with its new credential.
-func Enrol(ctx context.Context, state *State, server, code, label string, options Options) error {
-	client, environmentID, err := link.Enrol(ctx, server, code, label, options.hello(""))
-	if err != nil {
-		return err
-	}
-	options.abandonJobs()
-	state.Client, state.EnvironmentID, state.Rotation = client, environmentID, Rotation{}
-	return options.Folder.Save(*state)
-}
-
 // ConnectorID is empty for a folder that is not enrolled, or cannot be read. It leaves the keychain alone.
 func (f Folder) ConnectorID() string {
 	state, _ := f.read() // whoever uses the folder is told what is wrong

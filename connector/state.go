@@ -44,6 +44,8 @@ type State struct {
 	Storage     string   `json:"credentialStorage,omitempty"`
 	SecretEntry string   `json:"secretKeychainEntry,omitempty"`
 	Rotation    Rotation `json:"credentialRotation,omitzero"`
+	// ResumeKey makes the gateway repeat an enrolment whose answer was lost. It is kept until one has succeeded.
+	ResumeKey string `json:"enrolmentResumeKey,omitempty"`
 	// RetiredEntries names those that the last write replaced, in case a crash kept it from deleting them.
 	RetiredEntries string `json:"retiredKeychainEntries,omitempty"`
 	// KeepAwake keeps the machine from sleeping while a turn runs.

@@ -42,7 +42,8 @@ type Client struct {
 }
 
 // Enrol spends a connect code, and returns the credential and its environment's id.
-func Enrol(ctx context.Context, server, code, label string, about protocol.Hello) (Client, string, error) {
+// With the same resume key, it can be repeated.
+func Enrol(ctx context.Context, server, code, resumeKey, label string, about protocol.Hello) (Client, string, error) {
 	var reply struct {
 		Connector struct {
 			ID            string `json:"id"`
@@ -51,7 +52,7 @@ func Enrol(ctx context.Context, server, code, label string, about protocol.Hello
 		Secret string `json:"secret"`
 	}
 	err := Client{Server: server}.post(ctx, "/v1/connectors/enroll", map[string]any{
-		"code": code, "label": label, "protocolVersion": protocol.Version,
+		"code": code, "resumeKey": resumeKey, "label": label, "protocolVersion": protocol.Version,
 		"connectorVersion": about.ConnectorVersion, "platform": about.Platform, "capabilities": about.Capabilities,
 	}, &reply)
 	return Client{Server: server, ConnectorID: reply.Connector.ID, Secret: reply.Secret}, reply.Connector.EnvironmentID, err

@@ -15,6 +15,7 @@ import (
 type enrolRequest struct {
 	Code             wire.String `json:"code"`
 	ProtocolVersion  int         `json:"protocolVersion" doc:"Must be 2."`
+	ResumeKey        wire.String `json:"resumeKey,omitempty" doc:"26 to 200 random characters. With it, a repeat of this request gets the same reply for 15 minutes."`
 	Label            wire.String `json:"label,omitempty"`
 	ConnectorVersion wire.String `json:"connectorVersion,omitempty"`
 	Platform         wire.String `json:"platform,omitempty"`
@@ -35,7 +36,10 @@ func enrol(ctx context.Context, call *api.Call, in enrolRequest) (app.Enrolment,
 		return app.Enrolment{}, fault.New(fault.Invalid, protocol.ReasonIncompatible,
 			"This gateway speaks relay protocol %d. Enrol with agentctl connect; the code has not been spent.", protocol.Version)
 	}
-	return call.App.Enrol(ctx, code, string(in.Label), about)
+	if err := checkResumeKey(in.ResumeKey); err != nil {
+		return app.Enrolment{}, err
+	}
+	return call.App.Enrol(ctx, code, string(in.ResumeKey), string(in.Label), about)
 }
 
 type ticketReply struct {

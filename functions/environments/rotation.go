@@ -50,13 +50,21 @@ type rotateRequest struct {
 
 func rotate(ctx context.Context, call *api.Call, in rotateRequest) (app.Rotated, error) {
 	code, err := in.Code.Required("code", wire.MaxLabel)
-	switch length := len(in.ResumeKey); {
+	switch {
 	case call.Param("connectorId") != call.Caller.Connector.ID:
 		return app.Rotated{}, fault.New(fault.Forbidden, "connector_mismatch", "A connector can rotate only its own secret.")
 	case err != nil:
 		return app.Rotated{}, err
-	case length > wire.MaxLabel || (length > 0 && length < minResumeKey):
-		return app.Rotated{}, fault.Field("resumeKey", "must have %d to %d characters", minResumeKey, wire.MaxLabel)
+	}
+	if err := checkResumeKey(in.ResumeKey); err != nil {
+		return app.Rotated{}, err
 	}
 	return call.App.Rotate(ctx, call.Caller, code, string(in.ResumeKey))
+}
+
+func checkResumeKey(key wire.String) error {
+	if key != "" && (len(key) < minResumeKey || len(key) > wire.MaxLabel) {
+		return fault.Field("resumeKey", "must have %d to %d characters", minResumeKey, wire.MaxLabel)
+	}
+	return nil
 }

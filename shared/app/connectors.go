@@ -58,7 +58,7 @@ func (a *App) ConnectSession(ctx context.Context, userID, id string) (environmen
 	return session, new(env.View(a.Now())), err
 }
 
-// Enrolment is a new connector with its secret, which is shown only this once.
+// Enrolment is a new connector with its secret, which is not kept.
 type Enrolment struct {
 	Session     environment.ConnectSession `json:"session"`
 	Environment environment.View           `json:"environment"`
@@ -67,10 +67,15 @@ type Enrolment struct {
 }
 
 // Enrol spends a connect code. An environment never has two live connectors.
-func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hello) (enrolment Enrolment, err error) {
+// A repeat with the same resume key gets the same answer.
+func (a *App) Enrol(ctx context.Context, code, resumeKey, label string, about protocol.Hello) (enrolment Enrolment, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		session, err := sessionOfCode(ctx, tx, code)
 		if err != nil {
+			return err
+		}
+		if !session.CompletedAt.IsZero() {
+			enrolment, err = repeatEnrolment(ctx, tx, session, resumeKey, now)
 			return err
 		}
 		session.Label = cmp.Or(session.Label, label, unnamedMachine)
@@ -81,7 +86,8 @@ func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hell
 		if session, err = session.Redeem(environment.PurposeEnrolment, env.ID, now); err != nil {
 			return err
 		}
-		connector, secret := environment.NewConnector(env, cmp.Or(label, env.Label+" connector"), about, now)
+		connector, _ := environment.NewConnector(env, cmp.Or(label, env.Label+" connector"), about, now)
+		connector, secret := connector.Enrol(session.ID, resumeKey)
 		by := audit.Actor{UserID: env.UserID, Type: audit.Connector, ID: wire.String(connector.ID)}
 		if err := a.retireConnector(ctx, tx, by, env, "superseded_by_reenrollment", now); err != nil {
 			return err
@@ -94,6 +100,22 @@ func (a *App) Enrol(ctx context.Context, code, label string, about protocol.Hell
 		return nil
 	})
 	return enrolment, err
+}
+
+func repeatEnrolment(ctx context.Context, from table.Reader, session environment.ConnectSession, resumeKey string, now wire.Time) (Enrolment, error) {
+	env, _, err := environments.find(ctx, from, string(session.EnvironmentID))
+	if err != nil {
+		return Enrolment{}, err
+	}
+	connector, _, err := connectors.find(ctx, from, env.ConnectorID)
+	if err != nil {
+		return Enrolment{}, err
+	}
+	secret, same := connector.RepeatEnrolment(session.ID, resumeKey, now)
+	if !same {
+		return Enrolment{}, environment.ErrUnknownCode
+	}
+	return Enrolment{Session: session, Environment: env.View(now), Connector: connector.View(env, now), Secret: secret}, nil
 }
 
 func sessionOfCode(ctx context.Context, from table.Reader, code string) (environment.ConnectSession, error) {

@@ -20,14 +20,15 @@ const (
 
 // Connector is the credential of one laptop.
 type Connector struct {
-	ID                string   `json:"id"`
-	UserID            string   `json:"userId"`
-	EnvironmentID     string   `json:"environmentId"`
-	Label             string   `json:"label"`
-	SecretHash        string   `json:"secretHash"`
-	SecretPrefix      string   `json:"secretPrefix"`
-	CredentialVersion int      `json:"credentialVersion"`
-	Rotation          Rotation `json:"rotation,omitzero"`
+	ID                string    `json:"id"`
+	UserID            string    `json:"userId"`
+	EnvironmentID     string    `json:"environmentId"`
+	Label             string    `json:"label"`
+	SecretHash        string    `json:"secretHash"`
+	SecretPrefix      string    `json:"secretPrefix"`
+	CredentialVersion int       `json:"credentialVersion"`
+	Enrolment         Enrolment `json:"enrolment,omitzero"`
+	Rotation          Rotation  `json:"rotation,omitzero"`
 	// PresentedHash is that of the secret that a caller has just authenticated with.
 	PresentedHash string `json:"-"`
 	// Link is what was known at enrolment or revocation. In between, the environment has the live one.

@@ -3,8 +3,6 @@ package environment
 import (
 	"cmp"
 	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"time"
 
 	"agentcontroller/shared/ident"
@@ -32,11 +30,7 @@ func (r Rotation) Pending(now wire.Time) bool {
 	return r.ID != "" && r.CompletedAt.IsZero() && !r.ExpiresAt.Reached(now)
 }
 
-func (r Rotation) secret(resumeKey string) string {
-	mac := hmac.New(sha256.New, []byte(r.Salt))
-	mac.Write([]byte(resumeKey))
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
+func (r Rotation) secret(resumeKey string) string { return ident.Derive(r.Salt, resumeKey) }
 
 // Repeat returns the new secret again, to the request that began the rotation.
 func (r Rotation) Repeat(sessionID, resumeKey string, now wire.Time) (secret string, same bool) {
