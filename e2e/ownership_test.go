@@ -298,3 +298,16 @@ func TestATransferLeavesEachOwnerNothingOfTheOther(t *testing.T) {
 	}
 	assert.Equal(t, next.owner.id, unit.beat().text("device.userId"))
 }
+
+func TestACodeThatCameWithASecondHandUnitHasLapsed(t *testing.T) {
+	w := newWorld(t)
+	unit := w.owner.addDevice("agent-controller", "", "")
+	w.owner.post("/v1/devices/"+unit.id+"/transfer-reset", nil).is(200)
+	impostor := (&rotor{unit: unit}).renewSecret()
+	printed := impostor.post("/v1/device/setup-code", nil).is(201).text("claimCode")
+
+	w.clock.Advance(15 * time.Minute)
+	assert.Empty(t, impostor.beat().text("device.claimCodeExpiresAt"), "this is what makes firmware ask for the next code")
+	assert.NotEqual(t, printed, impostor.post("/v1/device/setup-code", nil).is(201).text("claimCode"))
+	w.nobody.signUp("buyer").claimUnit(printed).fails(404, "claim_code_invalid")
+}

@@ -15,7 +15,9 @@ const (
 	// DefaultLabel names a unit that nobody has named.
 	DefaultLabel  = "Agent Controller"
 	claimCodeLife = 30 * 24 * time.Hour
-	handoverLife  = time.Hour
+	// secondHandCodeLife is too short for a code to come with the unit. Its last owner can get one, with the old secret.
+	secondHandCodeLife = 15 * time.Minute
+	handoverLife       = time.Hour
 )
 
 // ErrBadClaimCode does not say which it is, so that a guess learns nothing.
@@ -44,7 +46,11 @@ func Manufacture(label, profile, model string, now wire.Time) (Device, string) {
 // NewClaimCode voids the unit's last code. The text is not kept.
 func (d *Device) NewClaimCode(now wire.Time) (ClaimCode, string) {
 	code := ident.Code()
-	d.ClaimCodeHash, d.ClaimCodeExpiresAt = ident.HashCode(code), now.Plus(claimCodeLife)
+	life := claimCodeLife
+	if d.CredentialRotation.Purpose == PurposeTransfer {
+		life = secondHandCodeLife
+	}
+	d.ClaimCodeHash, d.ClaimCodeExpiresAt = ident.HashCode(code), now.Plus(life)
 	return ClaimCode{Hash: d.ClaimCodeHash, DeviceID: d.ID, ExpiresAt: d.ClaimCodeExpiresAt}, code
 }
 

@@ -46,6 +46,10 @@ func (d Device) View(now wire.Time) View {
 	}
 	live := !d.Revoked()
 	d.CredentialRotation = d.CredentialRotation.At(now)
+	// Firmware asks for the next code when this changes.
+	if !d.Claimable(now) {
+		d.ClaimCodeExpiresAt = wire.Time{}
+	}
 	return View{
 		Fields: d.Fields, Presence: presence,
 		Actions:       Actions{RotateSecret: live, TransferReset: live, UpdateConfig: live, UpdateProfile: live, Revoke: live, Delete: !live},
