@@ -135,3 +135,57 @@ func TestABrokenDownloadGoesOnFromItsLastPiece(t *testing.T) {
 	assert.Equal(t, "verified", c.triesUpdate())
 	assert.Equal(t, []string{"0", "131072", "131072"}, r.piecesHeard())
 }
+
+func TestAControllerTakesOnlyTheOfferThatWasMadeToIt(t *testing.T) {
+	const offerPath = "/v1/device/firmware"
+	r := newRig(t)
+	r.publish(paperBoard, "0.9.0", nextImage(t))
+	r.publish(touchBoard, "2.0.0", nextImage(t))
+	refuses := func(c *controller, meddle meddler) {
+		t.Helper()
+		r.interfere(func(w http.ResponseWriter, request *http.Request, pass http.Handler) {
+			if request.URL.Path == offerPath {
+				meddle(w, request, pass)
+			} else {
+				pass.ServeHTTP(w, request)
+			}
+		})
+		c.switchOn()
+		c.runsUntil("the update has ended", c.updateEnded)
+		assert.Contains(t, c.updateReport(), "failed The signature")
+		assert.Empty(t, r.piecesHeard())
+		c.process.kill()
+		r.interfere(nil)
+	}
+
+	replayed := r.addController(paperBoard)
+	replayed.process.kill()
+	replayed.setPolicy(object{"desiredVersion": "0.9.0"})
+	earlier := replayed.asItself().get(offerPath + "?version=1.0.0&nonce=" + strings.Repeat("0", 32)).is(200).body
+	replayed.setPolicy(object{"desiredVersion": nil})
+	refuses(replayed, rewriting(offerPath, func([]byte) []byte { return []byte(earlier) }))
+
+	misreported := r.addController(paperBoard)
+	misreported.setPolicy(object{"updateMode": "automatic"})
+	refuses(misreported, func(w http.ResponseWriter, request *http.Request, pass http.Handler) {
+		query := request.URL.Query()
+		query.Set("version", "0.1.0")
+		request.URL.RawQuery = query.Encode()
+		pass.ServeHTTP(w, request)
+	})
+
+	unasked := r.addController(touchBoard)
+	refuses(unasked, rewriting(offerPath, func(body []byte) []byte {
+		return bytes.Replace(body, []byte(`"installation":"confirm"`), []byte(`"installation":"automatic"`), 1)
+	}))
+}
+
+func TestAControllerGoesBackToAPinnedVersion(t *testing.T) {
+	r := newRig(t)
+	r.publish(paperBoard, "2.0.0", nextImage(t))
+	r.publish(paperBoard, "1.0.0", strings.Replace(nextImage(t), "2.0.0", "1.0.0", 1))
+	c := r.addController(paperBoard)
+	require.Equal(t, "verified", c.triesUpdate())
+	c.setPolicy(object{"desiredVersion": "1.0.0"})
+	c.runsUntil("it runs the older one", func() bool { return c.known("status.firmwareVersion") == "1.0.0" })
+}

@@ -49,6 +49,11 @@ func TestAnImageGoesFromTheFactoryThroughARolloutToADevice(t *testing.T) {
 	statement := fmt.Sprintf("agent-controller-firmware-ed25519-v1\n%s\n1.1.0\n16777216\n%x", updatedBoard, sha256.Sum256([]byte(image)))
 	assert.True(t, ed25519.Verify(ed25519.NewKeyFromSeed(key).Public().(ed25519.PublicKey), []byte(statement), signature))
 	assert.False(t, manifest.Get("signature").Exists(), "there is no shared key")
+	desk.get("/v1/device/firmware?nonce=a%0Ab").fails(400, "invalid_request")
+	nonce := strings.Repeat("5a", 16)
+	offer := desk.get("/v1/device/firmware?version=1.0.0%0Aconfirm&nonce=" + nonce).is(200)
+	statement = fmt.Sprintf("agent-controller-firmware-offer-v1\n%s\n%s\n1.0.0 confirm\nautomatic\n%s\n1.1.0\n16777216\n%x", desk.id, nonce, updatedBoard, sha256.Sum256([]byte(image)))
+	assert.Equal(t, hex.EncodeToString(ed25519.Sign(ed25519.NewKeyFromSeed(key), []byte(statement))), offer.text("offerSignature"))
 
 	link := manifest.Get("url").String()
 	require.Regexp(t, `^`+w.url+`/v1/device/firmware/artifacts/\w{64}\?hardware=`+updatedBoard+`&expires=\d+&token=[\w-]{43}$`, link)

@@ -13,6 +13,7 @@
 #include <string.h>
 
 enum { PIECE_BYTES = 2 * AC_SLOT_BLOCK, PIECE_TIMEOUT_MS = 45000, MOST_FAILURES = 8, QUIET_BEFORE_RESTART_MS = 10000 };
+enum { NONCE_SIZE = 33 };
 
 static struct {
   // Its signature has been checked, and it is offered or wanted.
@@ -32,35 +33,38 @@ static void fail(const char *detail) {
   ac_report_result("failed", update.version, detail);
 }
 
-// The model is our own and not the manifest's, so that an image for another board does not pass.
-static const char *check_signature(const char *signature_hex) {
-  char message[160 + AC_VERSION_SIZE + AC_ID_SIZE];
+// The id, nonce, running version and model are our own and not the reply's, so that no other poll's offer passes.
+static const char *check_signature(const cJSON *offer, const char *nonce) {
+  char message[192 + 2 * AC_VERSION_SIZE + 2 * AC_ID_SIZE];
   uint8_t key[AC_PUBLIC_KEY_BYTES];
   uint8_t signature[AC_SIGNATURE_BYTES];
   if (!ac_port_load(AC_KEY_FIRMWARE_KEY, message, sizeof message) || !ac_from_hex(key, sizeof key, message)) {
     return "The controller's seed has no fw_pubkey to check updates with.";
   }
-  bool signed_by_us = AC_FORMAT(message, "agent-controller-firmware-ed25519-v1\n%s\n%s\n%lu\n%s", ac_setup.model, update.version,
+  bool signed_by_us = AC_FORMAT(message, "agent-controller-firmware-offer-v1\n%s\n%s\n%s\n%s\n%s\n%s\n%lu\n%s", ac_device.id,
+                                nonce, ac_setup.version, ac_string(offer, "installation"), ac_setup.model, update.version,
                                 (unsigned long)update.size, update.sha256) &&
-                      ac_from_hex(signature, sizeof signature, signature_hex) && ac_port_ed25519_verify(signature, message, key);
-  return signed_by_us && update.size ? NULL : "The signature is not the gateway's for this model, version, size and hash.";
+                      ac_from_hex(signature, sizeof signature, ac_string(offer, "offerSignature")) &&
+                      ac_port_ed25519_verify(signature, message, key);
+  return signed_by_us && update.size ? NULL : "The signature is not the gateway's for this offer to this controller.";
 }
 
-static void take_manifest(const cJSON *manifest, bool install) {
+static void take_offer(const cJSON *offer, const char *nonce) {
+  const cJSON *manifest = ac_object(offer, "manifest");
   if (!ac_same(ac_string(manifest, "sha256"), update.sha256) || !ac_same(ac_string(manifest, "version"), update.version)) {
     update.state = NONE;
   }
   AC_COPY(update.version, ac_string(manifest, "version"));
   AC_COPY(update.sha256, ac_string(manifest, "sha256"));
   update.size = (size_t)ac_max(ac_number(manifest, "sizeBytes"), 0);
-  const char *fault = check_signature(ac_string(manifest, "ed25519Signature"));
+  const char *fault = check_signature(offer, nonce);
   if (!fault && !(AC_COPY(update.url, ac_string(manifest, "url")) && ac_is_token(update.url))) {
     fault = "The image's address is too long, or not an address.";
   }
   if (fault) {
     fail(fault);
   } else if (update.state < WANTED) {
-    update.state = install ? WANTED : OFFERED;
+    update.state = ac_same(ac_string(offer, "installation"), "automatic") ? WANTED : OFFERED;
     update.failures = 0;
     ac_want(AC_TASK_DOWNLOAD, 0);
   }
@@ -68,19 +72,23 @@ static void take_manifest(const cJSON *manifest, bool install) {
 
 bool ac_read_manifest(void) {
   char start[40 + 3 * AC_VERSION_SIZE];
-  char path[sizeof start + 3 * AC_ID_SIZE];
+  char nonce[NONCE_SIZE];
+  char end[8 + NONCE_SIZE];
+  char path[sizeof start + 3 * AC_ID_SIZE + sizeof end];
   // Until the gateway knows how the last ended, it would offer the same again.
   if (ac_result_unreported()) {
     return false;
   }
   ac_path(start, sizeof start, "/v1/device/firmware?version=", ac_setup.version, "&hardware=");
-  ac_path(path, sizeof path, start, ac_setup.model, "");
+  ac_random_hex(nonce, sizeof nonce);
+  AC_FORMAT(end, "&nonce=%s", nonce);
+  ac_path(path, sizeof path, start, ac_setup.model, end);
   AcReply reply = ac_get(path);
   if (!ac_ok(reply)) {
     return ac_refused(reply);
   }
   if (ac_flag(reply.json, "updateAvailable") && ac_object(reply.json, "manifest")) {
-    take_manifest(ac_object(reply.json, "manifest"), ac_same(ac_string(reply.json, "installation"), "automatic"));
+    take_offer(reply.json, nonce);
   } else {
     update.state = NONE;
   }

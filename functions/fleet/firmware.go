@@ -66,7 +66,11 @@ func updateRoutes() []api.Route {
 		{
 			Pattern: "GET /v1/device/firmware", Summary: "Ask what to install",
 			Caller: api.Device, Rate: ratelimit.DeviceRead, QueryCredentials: true, Handler: api.Handle(offerFirmware),
-			Query: map[string]string{"version": "The version that is running.", "hardware": "The board. The header x-hardware-model also names it."},
+			Query: map[string]string{
+				"version":  "The version that is running.",
+				"hardware": "The board. The header x-hardware-model also names it.",
+				"nonce":    "32 random hexadecimal digits, to which offerSignature is bound.",
+			},
 		},
 		{
 			Pattern: "POST /v1/device/firmware/status", Summary: "Report on an update",

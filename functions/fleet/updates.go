@@ -8,8 +8,10 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/device"
+	"agentcontroller/shared/fault"
 	"agentcontroller/shared/firmware"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 func readFirmwarePolicy(ctx context.Context, call *api.Call, _ api.NoBody) (app.DeviceFirmware, error) {
@@ -20,9 +22,16 @@ func setFirmwarePolicy(ctx context.Context, call *api.Call, patch firmware.Polic
 	return call.App.SetFirmwarePolicy(ctx, call.Caller.Actor, call.Param("deviceId"), patch)
 }
 
+// noncePattern keeps line ends out, with which a caller could write lines of the signed text.
+var noncePattern = lazy.Regexp(`^[0-9a-f]{32}$`)
+
 func offerFirmware(ctx context.Context, call *api.Call, _ api.NoBody) (app.FirmwareOffer, error) {
+	nonce := call.Query("nonce")
+	if nonce != "" && !noncePattern().MatchString(nonce) {
+		return app.FirmwareOffer{}, fault.Field("nonce", "must be 32 hexadecimal digits, in lower case")
+	}
 	model := cmp.Or(call.Query("hardware"), strings.TrimSpace(call.Request.Header.Get("X-Hardware-Model")))
-	return call.App.OfferFirmware(ctx, *call.Caller.Device, call.Query("version"), model, originOf(call))
+	return call.App.OfferFirmware(ctx, *call.Caller.Device, call.Query("version"), model, nonce, originOf(call))
 }
 
 type firmwareReportReply struct {

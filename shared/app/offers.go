@@ -33,12 +33,13 @@ type FirmwareOffer struct {
 	LatestVersion  string                `json:"latestVersion,omitempty" doc:"The pinned version, or else the highest that the device may have."`
 	Policy         device.FirmwarePolicy `json:"policy"`
 	Manifest       *firmware.Manifest    `json:"manifest,omitempty" doc:"Present with updateAvailable."`
+	OfferSignature string                `json:"offerSignature,omitempty" doc:"Ed25519 in hexadecimal, over this poll and its answer. Present with updateAvailable, if the poll had a nonce."`
 }
 
 func (a *App) modelOf(d device.Device) string { return cmp.Or(d.Model(), a.Settings.DefaultModel) }
 
 // OfferFirmware says what a device should install. It writes nothing. Version and model default to what the device last said.
-func (a *App) OfferFirmware(ctx context.Context, d device.Device, version, model string, origin Origin) (offer FirmwareOffer, err error) {
+func (a *App) OfferFirmware(ctx context.Context, d device.Device, version, model, nonce string, origin Origin) (offer FirmwareOffer, err error) {
 	d.Status.FirmwareVersion = cmp.Or(wire.String(firmware.Reported(version)), d.Status.FirmwareVersion, "0.0.0")
 	d.Status.HardwareModel = cmp.Or(wire.String(firmware.Reported(model)), d.Status.HardwareModel)
 	if d.FirmwarePolicy, err = a.standingPolicy(ctx, d); err != nil {
@@ -53,8 +54,20 @@ func (a *App) OfferFirmware(ctx context.Context, d device.Device, version, model
 		return offer, err
 	}
 	manifest, err := a.FirmwareManifest(ctx, *release, origin)
+	if err != nil {
+		return offer, err
+	}
 	offer.Manifest = &manifest
-	return offer, err
+	if nonce == "" {
+		return offer, nil
+	}
+	key, err := a.firmwareKey(ctx)
+	if err != nil {
+		return offer, err
+	}
+	asked := firmware.Question{DeviceID: d.ID, Nonce: nonce, Version: offer.CurrentVersion}
+	offer.OfferSignature = release.SignOffer(asked, verdict.Installation, key)
+	return offer, nil
 }
 
 // FirmwareManifest signs a release, with a fresh link to its image.

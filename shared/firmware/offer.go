@@ -1,7 +1,11 @@
 package firmware
 
 import (
+	"crypto/ed25519"
+	"encoding/hex"
 	"slices"
+	"strconv"
+	"strings"
 
 	"agentcontroller/shared/device"
 )
@@ -34,4 +38,23 @@ func Judge(release *Release, current string, policy device.FirmwarePolicy, featu
 		v.Reason = "manual_or_notify"
 	}
 	return v
+}
+
+// Question is a device's poll, as the signature of the answer names it.
+type Question struct {
+	DeviceID string
+	// Nonce is the device's own, and new for each poll.
+	Nonce   string
+	Version string
+}
+
+// SignOffer binds an offer to one poll, so that nobody on the network can replay it, or make it install unasked.
+func (r Release) SignOffer(asked Question, installation string, key ed25519.PrivateKey) string {
+	// With a line end in its version, a caller could write the lines that follow.
+	running := strings.ReplaceAll(asked.Version, "\n", " ")
+	statement := strings.Join([]string{
+		"agent-controller-firmware-offer-v1", asked.DeviceID, asked.Nonce, running, installation,
+		r.HardwareModel, r.Version, strconv.FormatInt(r.SizeBytes, 10), r.SHA256,
+	}, "\n")
+	return hex.EncodeToString(ed25519.Sign(key, []byte(statement)))
 }
