@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"io"
+	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -70,6 +73,38 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 			c.does("sleep 80", "expect Revoked")
 		})
 	}
+}
+
+func TestAControllerShowsAFailedTurnAndNotTheReplyBeforeIt(t *testing.T) {
+	r := newRig(t)
+	c := r.addController(touchBoard)
+	r.ask("ECHO all is well")
+	c.does("expect Completed ECHO all is well")
+	r.ask("FAIL")
+	c.does("expect The last turn failed.")
+	assert.NotContains(t, c.screen(), "all is well")
+	r.ask("ECHO well again")
+	c.does("expect Completed ECHO well again")
+}
+
+func TestAControllerThatWasHandedOnKeepsALiveCodeOnItsScreen(t *testing.T) {
+	r := newRig(t)
+	c := r.addController(paperBoard)
+	r.owner.post(c.path("/transfer-reset"), nil).is(200)
+	c.runsUntil("it shows a code", func() bool { return c.shows("Scan this") })
+	first := c.stored("claim_code")
+	// The real gateway's clock cannot be moved, so its replies are made those of a code that has lapsed.
+	r.interfere(func(w http.ResponseWriter, request *http.Request, pass http.Handler) {
+		if request.URL.Path == "/v1/device/setup-code" {
+			r.interfere(nil)
+			request.Body = io.NopCloser(strings.NewReader(`{"rotate":true }`))
+		}
+		rewriting("/v1/device/heartbeat", func(body []byte) []byte {
+			return regexp.MustCompile(`"claimCodeExpiresAt":"[^"]+"`).ReplaceAll(body, []byte(`"claimCodeExpiresAt":null`))
+		})(w, request, pass)
+	})
+	c.runsUntil("it has the next code", func() bool { return c.stored("claim_code") != first })
+	r.owner.claimUnit(must(url.Parse(c.scan())).Query().Get("code")).is(200)
 }
 
 // speakIntoPhone does what the console does with the code on the screen.

@@ -24,6 +24,8 @@ const (
 	TitleLength = 64
 )
 
+const turnFailed = "The last turn failed."
+
 // Output is a page of a thread's latest reply, for a small screen.
 type Output struct {
 	Thread struct {
@@ -79,6 +81,10 @@ func OutputOf(t protocol.Thread, page int, after time.Time, actions []Suggestion
 		out.Response = noReply(t, active, !after.IsZero())
 		return out
 	}
+	// The latest reply may be an earlier turn's, which would read as this one's success.
+	if out.Thread.Status == protocol.TurnError {
+		reply = &protocol.Reply{MessageID: reply.MessageID, Text: turnFailed, CreatedAt: reply.CreatedAt}
+	}
 	text := plain(reply.Text)
 	lines, cut := wrap(text)
 	pages := slices.Collect(slices.Chunk(lines, linesPerPage))
@@ -108,7 +114,7 @@ func noReply(t protocol.Thread, active, awaited bool) Response {
 	case active:
 		response.Lines[1] = "The agent is working."
 	case t.Session != nil && t.Session.Status == "error":
-		response.Lines[1] = "The last turn failed."
+		response.Lines[1] = turnFailed
 	}
 	if !active && !awaited {
 		response.State = "empty"
