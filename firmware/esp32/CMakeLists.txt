@@ -4,5 +4,6 @@ cmake_minimum_required(VERSION 3.22)
 file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/../VERSION" PROJECT_VER LIMIT_COUNT 1)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/../VERSION")
 
+include("${CMAKE_CURRENT_LIST_DIR}/roots.cmake")
 include($ENV{IDF_PATH}/tools/cmake/project.cmake)
 project(controller)
