@@ -851,6 +851,8 @@ Resources:
   # The console's routes follow a #, so no error is turned into its page.
   Distribution:
     Type: AWS::CloudFront::Distribution
+    # W1030 takes CertificateArn's blank default for a value, though it is used only with DomainName, which needs it.
+    Metadata: {cfn-lint: {config: {ignore_checks: [W1030]}}}
     Properties:
       DistributionConfig:
         Enabled: true

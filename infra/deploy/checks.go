@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
 	"agentcontroller/infra/catalog"
 	"agentcontroller/shared/httpapi"
@@ -38,18 +41,59 @@ func (d deployment) checkParameters(ctx context.Context) error {
 }
 
 // checkHealth finds settings that are wrong together, over which CloudFormation does not roll back.
-// Each function has its own settings, so each is asked: one that has started refuses a call with no credential.
-func checkHealth(ctx context.Context, outputs map[string]string) error {
-	err := expectStatus(ctx, outputs["GatewayUrl"], "GET /health", http.StatusOK)
-	for _, function := range catalog.HTTP() {
-		if err != nil {
-			break
-		}
-		guarded := slices.IndexFunc(function.Routes, func(route httpapi.Route) bool { return route.Caller == httpapi.Owner })
-		err = expectStatus(ctx, outputs["GatewayUrl"], function.Routes[guarded].Pattern, http.StatusUnauthorized)
+// Each function has its own settings, so each is asked.
+func (d deployment) checkHealth(ctx context.Context, outputs map[string]string) error {
+	err := probeHTTP(ctx, outputs["GatewayUrl"])
+	if err == nil {
+		err = d.probeOthers(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("the stack is deployed, but the gateway does not work: %w. Look for \"cannot start\" in the log group %s, and deploy again with the parameter corrected", err, outputs["LogGroupName"])
+	}
+	return nil
+}
+
+// probeHTTP calls with no credential, which a function that has started refuses.
+func probeHTTP(ctx context.Context, gatewayURL string) error {
+	if err := expectStatus(ctx, gatewayURL, "GET /health", http.StatusOK); err != nil {
+		return err
+	}
+	for _, function := range catalog.HTTP() {
+		guarded := slices.IndexFunc(function.Routes, func(route httpapi.Route) bool { return route.Caller == httpapi.Owner })
+		if err := expectStatus(ctx, gatewayURL, function.Routes[guarded].Pattern, http.StatusUnauthorized); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probeOthers gives an empty event to the relay, the workers and the timer. Only the timer acts on it, with one more tick.
+func (d deployment) probeOthers(ctx context.Context) error {
+	functions, err := d.functions(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(functions)) {
+		servesHTTP := slices.ContainsFunc(catalog.HTTP(), func(f catalog.Function) bool { return strings.EqualFold(id, f.Name+"Function") })
+		if servesHTTP {
+			continue
+		}
+		if err := d.invoke(ctx, functions[id]); err != nil {
+			return fmt.Errorf("%s: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func (d deployment) invoke(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, healthWait)
+	defer cancel()
+	reply, err := lambda.NewFromConfig(d.aws).Invoke(ctx, &lambda.InvokeInput{FunctionName: &name, Payload: []byte("{}")})
+	if err != nil {
+		return err
+	}
+	if reply.FunctionError != nil {
+		return fmt.Errorf("it failed with %s", reply.Payload)
 	}
 	return nil
 }

@@ -1,91 +1,48 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/infra/catalog"
 	"agentcontroller/infra/release"
 	"agentcontroller/infra/stacktest"
-	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/command"
+	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/platformtest"
+	"agentcontroller/shared/platform/ssmkey"
+	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"
+	"agentcontroller/shared/wire"
 )
 
 func TestMain(m *testing.M) { os.Exit(platformtest.Main(m)) }
 
-// standIn notes each call of sam. It fails to deploy while the file "broken" is there.
-const standIn = `#!/bin/sh
-echo "$* ($GOFLAGS)" >> calls
-case $1 in
-deploy) ! [ -e broken ] ;;
-list) cat outputs.json ;;
-esac
-`
-
-// front routes as API Gateway does. A function fails to start while the file "unwell" names it.
-func front(t *testing.T) http.HandlerFunc {
-	functions := httpapi.NewRouter[string]()
-	for _, function := range catalog.HTTP() {
-		for _, route := range function.Routes {
-			functions.Add(route.Pattern, function.Name)
-		}
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		name, found := functions.Find(r)
-		assert.True(t, found, r.URL)
-		if unwell, _ := os.ReadFile("unwell"); string(unwell) == name {
-			w.WriteHeader(http.StatusInternalServerError)
-		} else if r.URL.Path != "/health" {
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-	}
-}
-
-func TestAnyHTTPFunctionThatCannotStartFailsTheDeployment(t *testing.T) {
-	t.Chdir(t.TempDir())
-	gateway := httptest.NewServer(front(t))
-	defer gateway.Close()
-	outputs := map[string]string{"GatewayUrl": gateway.URL}
-	require.NoError(t, checkHealth(t.Context(), outputs))
-	for _, function := range catalog.HTTP() {
-		require.NoError(t, os.WriteFile("unwell", []byte(function.Name), 0o600))
-		assert.ErrorContains(t, checkHealth(t.Context(), outputs), "answered 500", function.Name)
+func needAWS(t *testing.T) {
+	if !platformtest.OnAWS() {
+		t.Skip("make test-aws runs this")
 	}
 }
 
 // checkout makes the working folder one in which all is built, and returns what sam is taken to deploy.
 func checkout(t *testing.T) platformtest.Stack {
-	if !platformtest.OnAWS() {
-		t.Skip("make test-aws runs this")
-	}
+	needAWS(t)
 	data := platformtest.NewStack(t)
 	values := stacktest.Holding(data)
 	values["SiteBucket"], values["DomainName"] = data.Bucket, "desk.example"
-	gateway := httptest.NewServer(front(t))
-	t.Cleanup(gateway.Close)
-	var outputs []map[string]string
-	for key, output := range stacktest.New(t, values).Outputs {
-		value := output.Get("Value").Str
-		if key == "GatewayUrl" {
-			value = gateway.URL
-		}
-		outputs = append(outputs, map[string]string{"OutputKey": key, "OutputValue": value})
-	}
-	listed, err := json.Marshal(outputs)
-	require.NoError(t, err)
+	stack := stacktest.New(t, values)
+	t.Setenv("AWS_ENDPOINT_URL_CLOUDFORMATION", serve(t, cloudFormation(t, stack, serve(t, front(t)))))
+	t.Setenv("AWS_ENDPOINT_URL_LAMBDA", serve(t, lambdaService(t, gatewayOn(t, data))))
 	template, err := os.ReadFile("../../template.yaml")
 	require.NoError(t, err)
 	dir := t.TempDir()
@@ -93,7 +50,7 @@ func checkout(t *testing.T) platformtest.Stack {
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	t.Setenv("GOFLAGS", "")
 	for name, content := range map[string]string{
-		"sam": standIn, "template.yaml": string(template), "outputs.json": string(listed), "dist/checksums.txt": "",
+		"sam": samStandIn, "template.yaml": string(template), "dist/checksums.txt": "",
 		"console/dist/index.html": "page", "console/dist/index.html.br": "", "console/dist/sw.js": "worker", "console/dist/assets/z-1.js": "script",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
@@ -105,10 +62,100 @@ func checkout(t *testing.T) platformtest.Stack {
 	return data
 }
 
+// instantClock moves on instead of sleeping.
+type instantClock struct{ *clockwork.FakeClock }
+
+func (c instantClock) Sleep(d time.Duration) { c.Advance(d) }
+
+func prepared(t *testing.T, args ...string) deployment {
+	d, err := prepare(t.Context(), "desk", args)
+	require.NoError(t, err)
+	d.clock = instantClock{clockwork.NewFakeClock()}
+	return d
+}
+
+func TestAnyFunctionThatCannotStartFailsTheDeployment(t *testing.T) {
+	mains, err := filepath.Glob("../../functions/*/lambda")
+	require.NoError(t, err)
+	require.NotEmpty(t, mains)
+	checkout(t)
+	d := prepared(t)
+	require.NoError(t, d.run(t.Context(), io.Discard))
+	outputs, err := d.outputs(t.Context())
+	require.NoError(t, err)
+	for _, folder := range mains {
+		name := filepath.Base(filepath.Dir(folder))
+		write(t, "unwell", name)
+		assert.Regexp(t, "answered 500|"+stacktest.LogicalID(name)+": .*Runtime.ExitError", d.checkHealth(t.Context(), outputs), name)
+	}
+}
+
+func TestOnlyAStackThatWasNeverCreatedIsDeleted(t *testing.T) {
+	checkout(t)
+	d := prepared(t)
+	for _, c := range []struct{ status, afterDeletion, deleted, failure string }{
+		{status: "ROLLBACK_COMPLETE", deleted: "ROLLBACK_COMPLETE"},
+		{status: "CREATE_IN_PROGRESS ROLLBACK_IN_PROGRESS ROLLBACK_FAILED", deleted: "ROLLBACK_FAILED"},
+		{status: "DELETE_IN_PROGRESS "},
+		{status: "REVIEW_IN_PROGRESS"},
+		{status: "CREATE_IN_PROGRESS CREATE_COMPLETE"},
+		{status: "ROLLBACK_FAILED", afterDeletion: "DELETE_FAILED", deleted: "ROLLBACK_FAILED", failure: "is DELETE_FAILED"},
+		{status: "UPDATE_ROLLBACK_FAILED", failure: "sam deploy"},
+		{status: "UPDATE_IN_PROGRESS", failure: "is still UPDATE_IN_PROGRESS"},
+	} {
+		write(t, "status", c.status)
+		write(t, "afterDeletion", c.afterDeletion)
+		write(t, "deleted", "")
+		err := d.run(t.Context(), io.Discard)
+		if c.failure == "" {
+			assert.NoError(t, err, c.status)
+		} else {
+			assert.ErrorContains(t, err, c.failure)
+		}
+		assert.Equal(t, c.deleted, read("deleted"), c.status)
+	}
+}
+
+func TestARestoredTableIsMarkedBeforeTheStackUsesIt(t *testing.T) {
+	needAWS(t)
+	restored := platformtest.NewStack(t)
+	live := checkout(t)
+	require.NoError(t, prepared(t).run(t.Context(), io.Discard))
+	// takeUp gives the table one command that is queued and one that is running.
+	takeUp := func(data platformtest.Stack) (command.Delivery, command.Command) {
+		ctx, store, now := t.Context(), gatewayOn(t, data).Table, wire.At(time.Now())
+		queued := command.Command{Fields: command.Fields{ID: ident.New("cmd"), UserID: ident.New("user"), EnvironmentID: ident.New("env"), Status: command.Queued}}
+		running := queued
+		running.ID, running.Status = ident.New("cmd"), command.Dispatched
+		require.NoError(t, table.Update(ctx, store, func(tx *table.Tx) error {
+			tx.Put(queued, queued.Delivery().Post("journal", now), running, running.Running().Post(now))
+			return nil
+		}))
+		_, err := ssmkey.ForTable(data.Config, data.Table)(ctx)
+		require.NoError(t, err)
+
+		write(t, "broken", "")
+		require.ErrorContains(t, prepared(t, "--parameter-overrides", "ExistingTableName="+data.Table).run(ctx, io.Discard), "sam deploy")
+		delivery, err := table.Read[command.Delivery](ctx, store, queued.Delivery().Key())
+		require.NoError(t, err)
+		running, err = table.Read[command.Command](ctx, store, running.Key())
+		require.NoError(t, err)
+		return delivery, running
+	}
+
+	delivery, running := takeUp(live)
+	assert.False(t, delivery.Restored, "the stack uses this table already")
+	assert.Equal(t, command.Dispatched, running.Status)
+
+	delivery, running = takeUp(restored)
+	assert.True(t, delivery.Restored)
+	require.Equal(t, command.Unknown, running.Status)
+	assert.Equal(t, command.CodeRestored, running.Result.Code)
+}
+
 func TestADeploymentCanBeRepeated(t *testing.T) {
 	data := checkout(t)
-	d, err := prepare(t.Context(), "desk", []string{"--parameter-overrides", "AllowedEmails=a@example.com b@example.com"})
-	require.NoError(t, err)
+	d := prepared(t, "--parameter-overrides", "AllowedEmails=a@example.com b@example.com")
 	bucket := s3.NewFromConfig(data.Config, func(o *s3.Options) { o.UsePathStyle = true })
 
 	require.NoError(t, os.WriteFile("broken", nil, 0o600))
@@ -139,7 +186,6 @@ func TestADeploymentCanBeRepeated(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `build (-trimpath -tags=lambda.norpc -ldflags=-s)
 deploy --no-confirm-changeset --no-fail-on-empty-changeset --stack-name desk --region us-east-1 --parameter-overrides AllowedEmails="a@example.com b@example.com" ()
-list stack-outputs --output json --stack-name desk --region us-east-1 ()
 `, string(calls))
 
 	files, err := siteFiles()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/infra/bootstrap"
 	"agentcontroller/shared/platform/ssmkey"
@@ -42,10 +43,11 @@ type deployment struct {
 	args       []string
 	parameters parameters
 	aws        aws.Config
+	clock      clockwork.Clock
 }
 
 func prepare(ctx context.Context, stack string, args []string) (d deployment, err error) {
-	d = deployment{stack: stack}
+	d = deployment{stack: stack, clock: clockwork.NewRealClock()}
 	if d.parameters, d.args, err = takeParameters(args); err != nil {
 		return d, err
 	}
@@ -79,6 +81,13 @@ func (d deployment) run(ctx context.Context, out io.Writer) error {
 	if err := sam(ctx, out, bootstrap.Environ(), "build"); err != nil {
 		return err
 	}
+	before, err := d.readyStack(ctx, out)
+	if err != nil {
+		return err
+	}
+	if err := d.takeUpTable(ctx, out, before); err != nil {
+		return err
+	}
 	// sam succeeds when its question is answered with no, and a new console would then meet the old API.
 	if err := sam(ctx, out, nil, slices.Concat([]string{"deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"}, d.where(), d.args, d.parameters.args())...); err != nil {
 		return err
@@ -98,7 +107,7 @@ func (d deployment) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := checkHealth(ctx, outputs); err != nil {
+	if err := d.checkHealth(ctx, outputs); err != nil {
 		return err
 	}
 	if own := outputs["DistributionUrl"]; own != outputs["Url"] {

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -29,23 +27,4 @@ func sam(ctx context.Context, out io.Writer, environ []string, args ...string) e
 // where names the region, so that sam and the SDK cannot each find another.
 func (d deployment) where() []string {
 	return []string{"--stack-name", d.stack, "--region", d.aws.Region}
-}
-
-func (d deployment) outputs(ctx context.Context) (map[string]string, error) {
-	var text bytes.Buffer
-	if err := sam(ctx, &text, nil, append([]string{"list", "stack-outputs", "--output", "json"}, d.where()...)...); err != nil {
-		return nil, err
-	}
-	var list []struct{ OutputKey, OutputValue string }
-	if err := json.NewDecoder(&text).Decode(&list); err != nil {
-		return nil, fmt.Errorf("read the stack's outputs: %w", err)
-	}
-	outputs := map[string]string{}
-	for _, output := range list {
-		outputs[output.OutputKey] = output.OutputValue
-	}
-	if outputs["SiteBucketName"] == "" {
-		return nil, fmt.Errorf("the stack %s has no output SiteBucketName, so this template has not been applied to it", d.stack)
-	}
-	return outputs, nil
 }

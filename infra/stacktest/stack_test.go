@@ -184,6 +184,15 @@ func TestDataIsPrivateEncryptedAndOutlivesTheStack(t *testing.T) {
 	}
 }
 
+func TestNothingOfAFailedCreationIsInTheWayOfTheNext(t *testing.T) {
+	for id, resource := range deploy(t, nil).Resources {
+		if policy := resource.Get("DeletionPolicy").Str; policy != "" {
+			assert.Equal(t, "RetainExceptOnCreate", policy, id)
+			assert.False(t, resource.Get("Properties.*Name").Exists(), "%s outlives the stack, so it has no fixed name", id)
+		}
+	}
+}
+
 // Scripts name these, and a resource under another id would be a new, empty one.
 func TestWhatEarlierReleasesNamedIsStillThere(t *testing.T) {
 	stack := deploy(t, nil)
