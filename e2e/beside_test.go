@@ -18,23 +18,23 @@ func TestUpAddsNoMachineThatConnectHasAdded(t *testing.T) {
 	_, pairing := m.startT3(2)
 	m.installT3Command()
 	connect := m.start("connect", "--server", owner.url, "--code", owner.connectCode(""), "--t3-pairing-token", pairing)
-	id := connect.prints(`as environment (\S+)\n`)
-	serve.interrupt()
+	id := connect.Prints(`as environment (\S+)\n`)
+	serve.Interrupt()
 
 	up, _ := m.startGateway("up", "--addr", strings.TrimPrefix(owner.url, "http://"), "--project", t.TempDir())
-	up.prints(`(?s)no second connector.*Ready\.`)
+	up.Prints(`(?s)no second connector.*Ready\.`)
 	assert.Equal(t, []string{id}, owner.environmentIDs())
-	assert.Len(t, gjson.Get(m.start("project", "list", "--json", "--state-dir", m.home).exits(0).stdout.String(), "projects").Array(), 1)
-	m.start("send", "APPROVE").prints("The agent is blocked")
+	assert.Len(t, gjson.Get(m.start("project", "list", "--json", "--state-dir", m.home).Exits(0).Stdout.String(), "projects").Array(), 1)
+	m.start("send", "APPROVE").Prints("The agent is blocked")
 	assert.Len(t, owner.get("/v1/inbox").is(200).get("items").Array(), 1)
-	up.interrupt()
-	connect.interrupt()
+	up.Interrupt()
+	connect.Interrupt()
 
 	// With connect stopped, up runs that same connector, here on another port.
 	up, owner.url = m.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	assert.Equal(t, []string{id}, owner.environmentIDs())
-	m.start("connect").exits(1).prints("another agentctl")
+	m.start("connect").Exits(1).Prints("another agentctl")
 }
 
 func TestConnectAddsNoMachineThatUpHasAdded(t *testing.T) {
@@ -42,11 +42,11 @@ func TestConnectAddsNoMachineThatUpHasAdded(t *testing.T) {
 	m.startT3(2)
 	m.installT3Command()
 	up, address := m.startGateway("up", "--public-url", "https://desk.invalid")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	owner := caller{t: t, url: address}.bearer(m.operatorToken())
 	code := owner.connectCode("")
 	for _, server := range []string{address, strings.Replace(address, "127.0.0.1", "localhost", 1), "https://Desk.Invalid:443/"} {
-		m.start("connect", "--server", server, "--code", code).exits(1).prints("agentctl up already connects this machine")
+		m.start("connect", "--server", server, "--code", code).Exits(1).Prints("agentctl up already connects this machine")
 	}
 	assert.Len(t, owner.environmentIDs(), 1)
 }
@@ -56,9 +56,9 @@ func TestUpConnectsAMachineThatHasJoinedAnotherGateway(t *testing.T) {
 	m.startT3(2)
 	m.installT3Command()
 	_, other := m.startGateway("serve", "--data", t.TempDir())
-	m.start("connect", "--server", other, "--code", caller{t: t, url: other}.signUp("first").connectCode("")).prints("Connected to the gateway")
+	m.start("connect", "--server", other, "--code", caller{t: t, url: other}.signUp("first").connectCode("")).Prints("Connected to the gateway")
 
 	up, address := m.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	assert.Len(t, caller{t: t, url: address}.bearer(m.operatorToken()).environmentIDs(), 1)
 }

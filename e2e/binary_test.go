@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -68,107 +68,36 @@ func (m *machine) installCommand(name, script string) {
 	require.NoError(m.t, write.Run())
 }
 
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
+func (m *machine) start(args ...string) *processtest.Process { return m.startWithInput("", args...) }
 
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
-type process struct {
-	t              *testing.T
-	cmd            *exec.Cmd
-	stdout, stderr output
-	exited         chan struct{}
-}
-
-func (m *machine) start(args ...string) *process { return m.startWithInput("", args...) }
-
-func (m *machine) startWithInput(input string, args ...string) *process {
-	p := &process{t: m.t, cmd: exec.Command(m.binary, args...), exited: make(chan struct{})}
-	p.cmd.Env, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = m.environ, strings.NewReader(input), &p.stdout, &p.stderr
-	p.cmd.Dir = m.dir
-	require.NoError(m.t, p.cmd.Start())
-	go func() {
-		_ = p.cmd.Wait()
-		close(p.exited)
-	}()
-	m.t.Cleanup(func() {
-		if p.kill(); m.t.Failed() {
-			m.t.Logf("agentctl %.200s\n%.3000s", strings.Join(args, " "), p.all())
-		}
-	})
-	return p
-}
-
-func (p *process) all() string { return p.stdout.String() + p.stderr.String() }
-
-// kill is kill -9.
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill()
-	<-p.exited
-}
-
-func (p *process) ended() bool {
-	select {
-	case <-p.exited:
-		return true
-	default:
-		return false
-	}
-}
-
-// exits waits for this exit code.
-func (p *process) exits(code int) *process {
-	p.t.Helper()
-	until(p.t, "it has exited", p.ended)
-	require.Equal(p.t, code, p.cmd.ProcessState.ExitCode(), p.all())
-	return p
-}
-
-// prints waits for a pattern in the output, and returns its last group.
-func (p *process) prints(pattern string) string {
-	p.t.Helper()
-	var match []string
-	until(p.t, "it prints "+pattern, func() bool {
-		ended := p.ended()
-		match = regexp.MustCompile(pattern).FindStringSubmatch(p.all())
-		require.True(p.t, match != nil || !ended, "it exited without printing %s:\n%s", pattern, p.all())
-		return match != nil
-	})
-	return match[len(match)-1]
+func (m *machine) startWithInput(input string, args ...string) *processtest.Process {
+	command := exec.Command(m.binary, args...)
+	command.Env = m.environ
+	command.Dir = m.dir
+	command.Stdin = strings.NewReader(input)
+	return processtest.Start(m.t, command)
 }
 
 // startGateway runs serve or up, and returns its address.
-func (m *machine) startGateway(command string, flags ...string) (*process, string) {
+func (m *machine) startGateway(command string, flags ...string) (*processtest.Process, string) {
 	p := m.start(slices.Concat([]string{command, "--addr", "127.0.0.1:0"}, m.platformFlags, flags)...)
-	return p, p.prints(`The gateway is at (\S+)\n`)
+	return p, p.Prints(`The gateway is at (\S+)\n`)
 }
 
 // startDemo runs up --demo until it is ready, and returns its owner.
-func (m *machine) startDemo() (*process, caller) {
+func (m *machine) startDemo() (*processtest.Process, caller) {
 	up, address := m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	return up, caller{t: m.t, url: address}.bearer(m.operatorToken())
 }
 
 // startT3 runs the simulator, and returns its pairing token.
-func (m *machine) startT3(version int) (*process, string) {
+func (m *machine) startT3(version int) (*processtest.Process, string) {
 	p := m.start("simulate", "t3", "--base-dir", m.t3Home, "--protocol", fmt.Sprint(version))
-	token := p.prints(`Token: (\w+)\n`)
+	token := p.Prints(`Token: (\w+)\n`)
 	until(m.t, "T3 has written its state file", func() bool {
 		state, _ := os.ReadFile(filepath.Join(m.t3Home, "userdata", "server-runtime.json"))
-		return bytes.Contains(state, fmt.Appendf(nil, `"pid":%d,`, p.cmd.Process.Pid))
+		return bytes.Contains(state, fmt.Appendf(nil, `"pid":%d,`, p.Cmd.Process.Pid))
 	})
 	return p, token
 }

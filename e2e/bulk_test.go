@@ -16,18 +16,19 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/platform/socket"
 )
 
 // peakMiB is the most memory that a process has held. It is 0 where the system does not say.
-func (p *process) peakMiB() int {
+func peakMiB(t *testing.T, p *processtest.Process) int {
 	if runtime.GOOS != "linux" {
 		return 0
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	require.NoError(p.t, err)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid))
+	require.NoError(t, err)
 	peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]))
-	require.NoError(p.t, err)
+	require.NoError(t, err)
 	return peak >> 10
 }
 
@@ -59,7 +60,7 @@ func TestAHugeThreadOnASlowLinkDelaysNoApproval(t *testing.T) {
 	}))
 	t.Cleanup(link.Close)
 	connector := m.start("connect", "--server", link.URL, "--code", owner.connectCode(""))
-	environmentID := connector.prints(`as environment (\S+)\n`)
+	environmentID := connector.Prints(`as environment (\S+)\n`)
 	desk, path := owner.addDevice("agent-controller", environmentID, sim.MainThread), "/v1/t3/environments/"+environmentID+"/threads/"+sim.MainThread
 	for _, reply := range []string{"LONG2000", "LONG4000", "LONG4000", "LONG5000", "LONG5000", "LONG5000"} {
 		owner.awaitStatus(desk.submit(prompt(reply), patiently), "completed")
@@ -85,9 +86,9 @@ func TestAHugeThreadOnASlowLinkDelaysNoApproval(t *testing.T) {
 		oldest = owner.get(path + "/messages?cursor=" + cursor).is(200)
 	}
 	assert.LessOrEqual(t, largestFrame.Load(), int64(socket.MaxFrameBytes))
-	t.Logf("peak memory: gateway %d MiB, connector %d MiB", gateway.peakMiB(), connector.peakMiB())
-	assert.Less(t, gateway.peakMiB(), 100)
-	assert.Less(t, connector.peakMiB(), 400)
+	t.Logf("peak memory: gateway %d MiB, connector %d MiB", peakMiB(t, gateway), peakMiB(t, connector))
+	assert.Less(t, peakMiB(t, gateway), 100)
+	assert.Less(t, peakMiB(t, connector), 400)
 }
 
 func TestPagingThroughRecentTurnsDoesNotReadThemAgain(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentcontroller/e2e/processtest"
+
 	"github.com/stretchr/testify/assert"
 )
 
@@ -11,9 +13,9 @@ func TestACardReachesAControllerAndTheTerminal(t *testing.T) {
 	r, k := newRig(t, privateURLs), newWiki(t)
 	controllers := []*controller{r.addController(paperBoard), r.addController(touchBoard), r.addController(roundBoard), r.addController(oneKeyBoard)}
 	token := r.operatorToken()
-	answer := func(flags ...string) *process {
+	answer := func(flags ...string) *processtest.Process {
 		until(t, "a card waits", func() bool { return len(r.owner.get("/v1/inbox").texts("items")) == 1 })
-		return r.start(append([]string{"approve", strings.Fields(r.start("inbox").exits(0).stdout.String())[0], "--server", r.owner.url, "--token", token}, flags...)...)
+		return r.start(append([]string{"approve", strings.Fields(r.start("inbox").Exits(0).Stdout.String())[0], "--server", r.owner.url, "--token", token}, flags...)...)
 	}
 
 	r.ask("NEED: linear")
@@ -21,16 +23,16 @@ func TestACardReachesAControllerAndTheTerminal(t *testing.T) {
 		c.does("expect The agent needs")
 		assert.Equal(t, r.address+"/#/?card="+r.owner.get("/v1/inbox").text("items.0.key"), c.scan())
 	}
-	answer().exits(1).prints("Linear has 0 connections")
+	answer().Exits(1).Prints("Linear has 0 connections")
 	r.owner.connectTo(k.url, object{"service": "linear"})
-	answer().exits(0).prints("Granting Handbook to this project")
+	answer().Exits(0).Prints("Granting Handbook to this project")
 	controllers[0].does("expect list_pages")
 
 	r.ask("WRITE: linear/add_page {\"title\":\"\\u001b[2J\"}")
 	controllers[0].does("expect Handbook: add_page")
-	assert.Contains(t, answer().exits(0).all(), `{"title":"\u001b[2J"}`+"\n    Tool: linear/add_page")
+	assert.Contains(t, answer().Exits(0).All(), `{"title":"\u001b[2J"}`+"\n    Tool: linear/add_page")
 	until(t, "it has run", func() bool { return len(k.called()) == 2 })
 	r.ask("NEED: notion")
-	answer("--decline").exits(0)
+	answer("--decline").Exits(0)
 	assert.Equal(t, []string{"accepted", "rejected"}, r.owner.get("/v1/connection-intents?status=all").texts("intents.#.status"))
 }

@@ -19,23 +19,23 @@ import (
 )
 
 func (m *machine) operatorToken(args ...string) string {
-	return strings.TrimSpace(m.start(slices.Concat([]string{"token", "create"}, m.platformFlags, args)...).exits(0).stdout.String())
+	return strings.TrimSpace(m.start(slices.Concat([]string{"token", "create"}, m.platformFlags, args)...).Exits(0).Stdout.String())
 }
 
 func TestUpWithNoT3GivesASimulatedWorkspace(t *testing.T) {
 	m := newMachine(t)
 	up, address := m.startGateway("up")
-	up.prints(`(?s)SIMULATED.*Ready\.`)
-	assert.Equal(t, "This is a simulated agent, in approval-required mode. You said: run the tests\n", m.start("send", "run the tests").exits(0).stdout.String())
-	assert.Contains(t, m.start("send", "FAIL").exits(1).all(), "The scripted agent failed")
-	assert.Equal(t, "ECHO one\ntwo \uFFFD[2J\n", m.startWithInput("\uFEFFECHO one\r\ntwo \x1b[2J\r\n", "send", "-").exits(0).stdout.String())
-	assert.Equal(t, "ECHO done\n", m.start("send", "ECHO done\n\n"+`<!--AC_FOLLOWUPS:["a"]-->`).exits(0).stdout.String())
+	up.Prints(`(?s)SIMULATED.*Ready\.`)
+	assert.Equal(t, "This is a simulated agent, in approval-required mode. You said: run the tests\n", m.start("send", "run the tests").Exits(0).Stdout.String())
+	assert.Contains(t, m.start("send", "FAIL").Exits(1).All(), "The scripted agent failed")
+	assert.Equal(t, "ECHO one\ntwo \uFFFD[2J\n", m.startWithInput("\uFEFFECHO one\r\ntwo \x1b[2J\r\n", "send", "-").Exits(0).Stdout.String())
+	assert.Equal(t, "ECHO done\n", m.start("send", "ECHO done\n\n"+`<!--AC_FOLLOWUPS:["a"]-->`).Exits(0).Stdout.String())
 
 	blocked := m.start("send", "APPROVE")
-	blocked.prints("The agent is blocked. It asks for approval: npm test")
+	blocked.Prints("The agent is blocked. It asks for approval: npm test")
 	owner := caller{t: t, url: address}.bearer(m.operatorToken())
 	assert.True(t, owner.get("/health").get("demoMode").Bool())
-	environmentID := gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads.0.environmentId").String()
+	environmentID := gjson.Get(m.start("threads", "--json").Exits(0).Stdout.String(), "threads.0.environmentId").String()
 	desk := owner.addDevice("agent-controller", environmentID, sim.MainThread)
 	answer := decision(desk.get("/v1/device/approvals").text("providerApprovals.0.requestId"), "accept")
 
@@ -45,29 +45,29 @@ func TestUpWithNoT3GivesASimulatedWorkspace(t *testing.T) {
 	owner.bearer(gjson.GetBytes(saved, "token").String()).
 		post("/v1/intents", request(answer, object{"environmentId": environmentID, "threadId": sim.MainThread})).fails(403, "insufficient_scope")
 	desk.submit(answer)
-	assert.Equal(t, "You answered: accept\n", blocked.exits(0).stdout.String())
+	assert.Equal(t, "You answered: accept\n", blocked.Exits(0).Stdout.String())
 
-	require.NoError(t, up.cmd.Process.Signal(syscall.SIGINT))
-	up.exits(0)
+	require.NoError(t, up.Cmd.Process.Signal(syscall.SIGINT))
+	up.Exits(0)
 	up, _ = m.startGateway("up")
-	up.prints(`Ready\.`)
-	assert.Len(t, gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads").Array(), 2, "a restart adds no environment")
+	up.Prints(`Ready\.`)
+	assert.Len(t, gjson.Get(m.start("threads", "--json").Exits(0).Stdout.String(), "threads").Array(), 2, "a restart adds no environment")
 }
 
 func TestUpWithARealT3ClosesTheSimulationsCards(t *testing.T) {
 	m := newMachine(t)
 	up, _ := m.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	blocked := m.start("send", "APPROVE")
-	blocked.prints("The agent is blocked")
-	blocked.kill()
-	up.kill()
+	blocked.Prints("The agent is blocked")
+	blocked.Kill()
+	up.Kill()
 
 	m.startT3(2)
 	m.installT3Command()
 	up, _ = m.startGateway("up")
-	up.prints(`Ready\.`)
-	assert.Equal(t, "[]", gjson.Get(m.start("inbox", "--json").exits(0).stdout.String(), "items").Raw)
+	up.Prints(`Ready\.`)
+	assert.Equal(t, "[]", gjson.Get(m.start("inbox", "--json").Exits(0).Stdout.String(), "items").Raw)
 }
 
 func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
@@ -75,18 +75,18 @@ func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
 		m := newMachine(t)
 		m.startT3(version)
 		refused, _ := m.startGateway("up")
-		assert.Contains(t, refused.exits(1).all(), "--t3-pairing-token", "with no t3 command it asks for a token")
+		assert.Contains(t, refused.Exits(1).All(), "--t3-pairing-token", "with no t3 command it asks for a token")
 
 		m.installT3Command()
 		up, _ := m.startGateway("up")
-		up.prints(`Ready\.`)
-		assert.NotContains(t, up.all(), "SIMULATED")
-		m.start("send", "--thread", sim.FullAccessThread, "hello").exits(0).prints("in full-access mode")
+		up.Prints(`Ready\.`)
+		assert.NotContains(t, up.All(), "SIMULATED")
+		m.start("send", "--thread", sim.FullAccessThread, "hello").Exits(0).Prints("in full-access mode")
 		assert.Equal(t, []string{"hello"}, promptsOf(readTurns(t, m.t3Home, sim.FullAccessThread)))
-		m.start("status").exits(0).prints(fmt.Sprint("protocol ", version))
+		m.start("status").Exits(0).Prints(fmt.Sprint("protocol ", version))
 		pairing, err := sim.NewPairing(m.t3Home)
 		require.NoError(t, err)
-		m.start("connect", "--t3-pairing-token", pairing).exits(0).prints("already running will use the new token")
+		m.start("connect", "--t3-pairing-token", pairing).Exits(0).Prints("already running will use the new token")
 	})
 }
 
@@ -95,38 +95,38 @@ func TestConnectDoctorAndDisconnect(t *testing.T) {
 	_, address := m.startGateway("serve")
 	owner := caller{t: t, url: address}.bearer(m.operatorToken())
 	code := owner.connectCode("")
-	m.start("status").exits(1).prints("agentctl connect --server")
-	m.start("connect", "--server", address, "--code", code).exits(1).prints("T3 Code is not running")
+	m.start("status").Exits(1).Prints("agentctl connect --server")
+	m.start("connect", "--server", address, "--code", code).Exits(1).Prints("T3 Code is not running")
 
 	t3, pairing := m.startT3(2)
 	typed := strings.ToLower(strings.ReplaceAll(code, "-", " "))
 	connector := m.start("connect", "--server", " "+address+"/ ", "--code", typed, "--t3-pairing-token", "http://localhost/pair#token="+pairing)
-	environmentID := connector.prints(`as environment (\S+)\n`)
+	environmentID := connector.Prints(`as environment (\S+)\n`)
 	until(t, "the laptop is live", func() bool { return owner.environment(environmentID).Get("freshness").String() == "live" })
-	assert.True(t, gjson.Get(m.start("doctor", "--json").exits(0).stdout.String(), "healthy").Bool())
-	assert.True(t, gjson.Get(m.start("status", "--json").exits(0).stdout.String(), "healthy").Bool())
-	m.start("connect").exits(1).prints("another agentctl")
-	m.start("connect", "--code", owner.connectCode("")).exits(1).prints("--replace")
+	assert.True(t, gjson.Get(m.start("doctor", "--json").Exits(0).Stdout.String(), "healthy").Bool())
+	assert.True(t, gjson.Get(m.start("status", "--json").Exits(0).Stdout.String(), "healthy").Bool())
+	m.start("connect").Exits(1).Prints("another agentctl")
+	m.start("connect", "--code", owner.connectCode("")).Exits(1).Prints("--replace")
 
 	statePath := filepath.Join(m.home, "connector.json")
 	state, err := os.ReadFile(statePath)
 	require.NoError(t, err)
 	for _, secret := range []string{"secret", "t3AccessToken"} {
-		assert.NotContains(t, connector.all(), gjson.GetBytes(state, secret).String())
+		assert.NotContains(t, connector.All(), gjson.GetBytes(state, secret).String())
 	}
 
 	desk := owner.addDevice("agent-controller", environmentID, sim.MainThread)
 	waiting := func() int64 { return desk.get("/v1/device/approvals").get("waiting").Int() }
 	desk.submit(prompt("APPROVE"))
 	until(t, "the card is shown", func() bool { return waiting() == 1 })
-	t3.kill()
+	t3.Kill()
 	until(t, "the card has died with T3", func() bool { return waiting() == 0 })
-	connector.prints("T3 Code is not running")
-	m.start("doctor").exits(1).prints(`FAIL +t3 +T3 Code is not running`)
+	connector.Prints("T3 Code is not running")
+	m.start("doctor").Exits(1).Prints(`FAIL +t3 +T3 Code is not running`)
 
-	m.start("disconnect").exits(1).prints("--yes")
-	m.start("disconnect", "--yes").exits(0)
-	connector.exits(1).prints("revoked")
+	m.start("disconnect").Exits(1).Prints("--yes")
+	m.start("disconnect", "--yes").Exits(0)
+	connector.Exits(1).Prints("revoked")
 	assert.NoFileExists(t, statePath)
 }
 
@@ -138,7 +138,7 @@ func TestBadUsageExitsWithTwo(t *testing.T) {
 		{"simulate", "t3", "--protocol", "3"}, {"login", "gateway"}, {"login", "--scopes", "root"}, {"up", "--lan", "--addr", "localhost:0"},
 		{"up", "--tailscale", "--public-url", "https://desk.invalid"}, {"serve", "--public-url", "desk.invalid"}, {"serve", "--public-url", "https://desk.invalid/app"},
 	} {
-		assert.Contains(t, m.start(args...).exits(2).stderr.String(), "--help", args)
+		assert.Contains(t, m.start(args...).Exits(2).Stderr.String(), "--help", args)
 	}
 }
 
@@ -147,8 +147,8 @@ func TestAStateFolderOfANewerReleaseIsLeftAlone(t *testing.T) {
 	const newer = `{"version":2,"secret":"x"}`
 	path := filepath.Join(m.home, "connector.json")
 	require.NoError(t, os.WriteFile(path, []byte(newer), 0o600))
-	m.start("connect").exits(1).prints("run a newer agentctl")
-	m.start("disconnect", "--yes", "--force-local").exits(1)
+	m.start("connect").Exits(1).Prints("run a newer agentctl")
+	m.start("disconnect", "--yes", "--force-local").Exits(1)
 	after, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, newer, string(after))
@@ -164,7 +164,7 @@ func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
 	m := newMachine(t)
 	server, address := m.startGateway("serve")
 	desk := caller{t: t, url: address}.signUp("first").addDevice("agent-controller", "", "")
-	before := server.peakMiB()
+	before := peakMiB(t, server)
 
 	const size = 50_000_000
 	for name, length := range map[string]int64{"declared": size, "chunked": -1} {
@@ -175,7 +175,7 @@ func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
 	}
 	deep := `{"intent":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}"
 	assert.Contains(t, desk.post("/v1/device/intents", deep).fails(400, "invalid_json").text("error.message"), "64")
-	assert.Less(t, server.peakMiB()-before, 20)
+	assert.Less(t, peakMiB(t, server)-before, 20)
 	desk.get("/v1/device/config").is(200)
 }
 

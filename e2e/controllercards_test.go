@@ -145,6 +145,6 @@ func TestAControllerRunsItsLayoutAndReleasesAHold(t *testing.T) {
 	c.does("expect 长回复", "choose Read", "expect 1/", "choose More", "expect 2/", "choose Back")
 	r.ask("FAIL")
 	c.does("expect Error")
-	r.t3.kill()
+	r.t3.Kill()
 	c.does("expect Laptop away")
 }

@@ -87,7 +87,7 @@ func TestAPowerCutDuringAnUpdateBricksNothing(t *testing.T) {
 	rollbacks, resumed := 0, 0
 	atEveryMoment(t, 20, func(_ int, cutPower []string) bool {
 		c := r.addController(paperBoard)
-		defer func() { c.process.kill() }()
+		defer func() { c.process.Kill() }()
 		ended := func() bool { return c.stored("ota_trial") == "" && c.updateEnded() }
 		c.switchOn(cutPower...)
 		c.setPolicy(object{"updateMode": "automatic"})

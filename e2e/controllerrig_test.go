@@ -25,6 +25,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -52,7 +53,7 @@ type meddler func(w http.ResponseWriter, r *http.Request, pass http.Handler)
 // rig is the real agentctl with a simulated T3, behind a proxy that controllers call.
 type rig struct {
 	*machine
-	t3            *process
+	t3            *processtest.Process
 	owner         caller
 	address       string
 	environmentID string
@@ -71,7 +72,7 @@ func newRig(t *testing.T, environ ...string) *rig {
 	r.t3, _ = r.startT3(2)
 	r.installT3Command()
 	up, direct := r.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	r.owner = at(t, direct).bearer(r.operatorToken())
 	r.environmentID = r.owner.get("/v1/t3/environments").is(200).text("environments.0.id")
 	front.Config.Handler = r.front()
@@ -128,7 +129,7 @@ func (r *rig) intend(intent object) {
 type controller struct {
 	*rig
 	id, claimCode, folder string
-	process               *process
+	process               *processtest.Process
 	commands              io.Writer
 	answers               *bufio.Scanner
 }
@@ -137,7 +138,7 @@ type controller struct {
 func (r *rig) provision(board string, flags ...string) *controller {
 	c := &controller{rig: r, folder: r.t.TempDir()}
 	args := slices.Concat([]string{"firmware", "provision", "--host", "--json", "--board", board, "--label", "Desk", "--out", c.file("seed.csv")}, flags)
-	made := gjson.Parse(r.start(args...).exits(0).stdout.String())
+	made := gjson.Parse(r.start(args...).Exits(0).Stdout.String())
 	c.id, c.claimCode = made.Get("device.id").String(), made.Get("claimCode").String()
 	require.NoError(r.t, os.WriteFile(c.file("speech.wav"), []byte(recording(r.t, 64_000)), 0o600))
 	return c
@@ -178,21 +179,20 @@ func (c *controller) asItself() caller {
 // switchOn first cuts the power, if it is running.
 func (c *controller) switchOn(flags ...string) {
 	if c.process != nil {
-		c.process.kill()
+		c.process.Kill()
 	}
 	args := append([]string{"--script", "--state", c.file("state"), "--seed", c.file("seed.csv"), "--microphone", c.file("speech.wav")}, flags...)
-	p := &process{t: c.t, cmd: exec.Command(hostBuild(c.t, "1.0.0"), args...), exited: make(chan struct{})}
+	command := exec.Command(hostBuild(c.t, "1.0.0"), args...)
 	answers, output := io.Pipe()
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = []string{}, output, &p.stderr
-	commands, err := p.cmd.StdinPipe()
+	command.Env = []string{}
+	command.Stdout = output
+	commands, err := command.StdinPipe()
 	require.NoError(c.t, err)
-	require.NoError(c.t, p.cmd.Start())
+	p := processtest.Start(c.t, command)
 	go func() {
-		_ = p.cmd.Wait()
+		<-p.Exited
 		_ = output.Close()
-		close(p.exited)
 	}()
-	c.t.Cleanup(p.kill)
 	c.process, c.commands, c.answers = p, commands, bufio.NewScanner(answers)
 }
 
@@ -206,7 +206,7 @@ func (c *controller) command(line string) (printed string, powered bool) {
 		}
 		printed += c.answers.Text() + "\n"
 	}
-	c.process.exits(powerCutStatus)
+	c.process.Exits(powerCutStatus)
 	return "", false
 }
 

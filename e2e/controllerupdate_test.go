@@ -25,7 +25,7 @@ func nextImage(t *testing.T) string {
 func (r *rig) publish(board, version, image string) {
 	file := filepath.Join(r.t.TempDir(), "image")
 	require.NoError(r.t, os.WriteFile(file, []byte(image), 0o600))
-	r.start("firmware", "publish", file, "--board", board, "--version", version).exits(0)
+	r.start("firmware", "publish", file, "--board", board, "--version", version).Exits(0)
 }
 
 // piecesHeard is where each download since the last look began.
@@ -154,12 +154,12 @@ func TestAControllerTakesOnlyTheOfferThatWasMadeToIt(t *testing.T) {
 		c.runsUntil("the update has ended", c.updateEnded)
 		assert.Contains(t, c.updateReport(), "failed The signature")
 		assert.Empty(t, r.piecesHeard())
-		c.process.kill()
+		c.process.Kill()
 		r.interfere(nil)
 	}
 
 	replayed := r.addController(paperBoard)
-	replayed.process.kill()
+	replayed.process.Kill()
 	replayed.setPolicy(object{"desiredVersion": "0.9.0"})
 	earlier := replayed.asItself().get(offerPath + "?version=1.0.0&nonce=" + strings.Repeat("0", 32)).is(200).body
 	replayed.setPolicy(object{"desiredVersion": nil})

@@ -228,13 +228,13 @@ func TestUpOutlivesItsAccountAndStartsAfresh(t *testing.T) {
 	up, owner := m.startDemo()
 	owner.id = owner.get("/v1/session").is(200).text("user.id")
 	owner.deleteAccount().is(202)
-	up.prints(`has been revoked`)
+	up.Prints(`has been revoked`)
 	owner.get("/v1/session").is(401)
-	up.kill()
+	up.Kill()
 
 	up, _ = m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
-	m.start("send", "ECHO anew").exits(0).prints("anew")
+	up.Prints(`Ready\.`)
+	m.start("send", "ECHO anew").Exits(0).Prints("anew")
 }
 
 func TestAJWTFromBeforeADeletionSignsNobodyUp(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/account"
 )
 
@@ -54,7 +55,7 @@ func (r reachableT3) pairing() object {
 	return object{"baseUrl": r.url, "pairingToken": r.pairingToken()}
 }
 
-func (m *machine) startAsOperator(command string) (*process, caller) {
+func (m *machine) startAsOperator(command string) (*processtest.Process, caller) {
 	gateway, url := m.startGateway(command)
 	return gateway, caller{t: m.t, url: url}.signUp(account.DefaultSubject)
 }
@@ -87,11 +88,11 @@ func TestADirectEnvironmentSurvivesARestartAndKeepsItsTokenSealed(t *testing.T) 
 		blocked := operator.promptMain(id, "APPROVE")
 		operator.awaitStatus(blocked, "dispatched")
 
-		first.kill()
+		first.Kill()
 		second, operator := m.startAsOperator("up")
 		again := operator.post(environmentsPath, object{"baseUrl": " " + strings.ToUpper(far.url) + "/\n", "pairingToken": far.url + "/pair#token=" + far.pairingToken()}).is(201)
 		assert.Equal(t, []string{id, "Desktop"}, again.texts("environment.[id,label]"))
-		second.kill()
+		second.Kill()
 		third, operator := m.startAsOperator("serve")
 		until(t, "the approval is shown", func() bool { return operator.command(blocked).get("blockers.0").Exists() })
 		answer := decision(operator.command(blocked).text("blockers.0.requestId"), "accept")
@@ -99,8 +100,8 @@ func TestADirectEnvironmentSurvivesARestartAndKeepsItsTokenSealed(t *testing.T) 
 		operator.awaitStatus(blocked, "completed")
 		assert.Equal(t, []string{"APPROVE"}, promptsOf(readTurns(t, far.baseDir, sim.MainThread)))
 
-		shown := added.body + operator.get(environmentsPath).body + operator.get("/v1/audit").body + first.all() + second.all() + third.all()
-		third.kill()
+		shown := added.body + operator.get(environmentsPath).body + operator.get("/v1/audit").body + first.All() + second.All() + third.All()
+		third.Kill()
 		assert.False(t, strings.Contains(shown+filesUnder(t, m.home), token), "T3's token was shown, or stored in the clear")
 	})
 }

@@ -30,14 +30,14 @@ func TestAProxyThatDropsUpgradesIsNamedWithItsCure(t *testing.T) {
 
 	const cure = `proxy_set_header Upgrade \$http_upgrade`
 	connect := m.start("connect", "--server", front.URL, "--code", owner.connectCode(""), "--t3-pairing-token", pairing)
-	id := connect.prints(`as environment (\S+)\n`)
-	connect.prints(cure)
-	m.start("doctor").exits(1).prints(`FAIL +cloud_socket .*` + cure)
-	m.start("status").exits(1).prints(cure)
+	id := connect.Prints(`as environment (\S+)\n`)
+	connect.Prints(cure)
+	m.start("doctor").Exits(1).Prints(`FAIL +cloud_socket .*` + cure)
+	m.start("status").Exits(1).Prints(cure)
 
 	cured.Store(true)
 	until(t, "the laptop is live", func() bool { return owner.environment(id).Get("freshness").String() == "live" })
-	m.start("doctor").exits(0).prints(`ok +cloud_socket`)
-	m.start("send", "hello").exits(0)
-	assert.Equal(t, 1, strings.Count(connect.all(), "Connected to the gateway"), "doctor leaves the link alone")
+	m.start("doctor").Exits(0).Prints(`ok +cloud_socket`)
+	m.start("send", "hello").Exits(0)
+	assert.Equal(t, 1, strings.Count(connect.All(), "Connected to the gateway"), "doctor leaves the link alone")
 }

@@ -22,6 +22,8 @@ import (
 	"testing"
 	"time"
 
+	"agentcontroller/e2e/processtest"
+
 	"github.com/makiuchi-d/gozxing"
 	"github.com/makiuchi-d/gozxing/qrcode"
 	"github.com/stretchr/testify/assert"
@@ -148,7 +150,7 @@ func TestOneBoardIsProvisionedFromTheCommandLine(t *testing.T) {
 	root, rootFile := rootCertificate(t, 1), filepath.Join(m.home, "root.pem")
 	privateKey := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("not for a board")}))
 	require.NoError(t, os.WriteFile(rootFile, []byte("\uFEFF"+strings.ReplaceAll(root+privateKey, "\n", "\r\n")), 0o600))
-	provision := func(name string, flags ...string) *process {
+	provision := func(name string, flags ...string) *processtest.Process {
 		return m.start(slices.Concat([]string{"firmware", "provision", "--board", "E213-esp32-s3r8", "--out", filepath.Join(m.home, name)}, flags)...)
 	}
 	seedIn := func(name string) map[string]string {
@@ -158,9 +160,9 @@ func TestOneBoardIsProvisionedFromTheCommandLine(t *testing.T) {
 		return seed
 	}
 	gateway, address := m.startGateway("serve")
-	assert.Contains(t, provision("first.csv").exits(1).all(), "up --lan")
-	assert.Contains(t, provision("first.csv", "--board", "e213").exits(2).all(), "vision-master-t190")
-	printed := provision("first.csv", "--gateway-url", "HTTPS://Desk.local/", "--root-ca", rootFile).exits(0).all()
+	assert.Contains(t, provision("first.csv").Exits(1).All(), "up --lan")
+	assert.Contains(t, provision("first.csv", "--board", "e213").Exits(2).All(), "vision-master-t190")
+	printed := provision("first.csv", "--gateway-url", "HTTPS://Desk.local/", "--root-ca", rootFile).Exits(0).All()
 	first := seedIn("first.csv")
 	assert.Equal(t, root, first["root_ca"])
 	assert.Regexp(t, `generate \S+first.csv \S+first.bin 0x6000\n.*--chip esp32s3 write_flash 0x9000 \S+first.bin\n`, printed)
@@ -169,15 +171,15 @@ func TestOneBoardIsProvisionedFromTheCommandLine(t *testing.T) {
 	info, err := os.Stat(filepath.Join(m.home, "first.csv"))
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
-	provision("first.csv", "--gateway-url", "http://192.168.1.9:3996").exits(1)
+	provision("first.csv", "--gateway-url", "http://192.168.1.9:3996").Exits(1)
 	assert.Equal(t, first, seedIn("first.csv"))
 
-	provision("remote.csv", "--server", address, "--gateway-url", "http://192.168.1.9:3996", "--token", "wrong").exits(1)
-	remote := provision("remote.csv", "--server", address, "--gateway-url", "http://192.168.1.9:3996", "--json").exits(0).stdout.String()
+	provision("remote.csv", "--server", address, "--gateway-url", "http://192.168.1.9:3996", "--token", "wrong").Exits(1)
+	remote := provision("remote.csv", "--server", address, "--gateway-url", "http://192.168.1.9:3996", "--json").Exits(0).Stdout.String()
 	assert.Equal(t, seedIn("remote.csv")["claim_code"], gjson.Get(remote, "claimCode").String())
 
-	gateway.kill()
-	assert.Contains(t, provision("it's off.csv", "--gateway-url", "http://192.168.1.9:3996").exits(0).all(), `/it'\''s off.bin'`)
+	gateway.Kill()
+	assert.Contains(t, provision("it's off.csv", "--gateway-url", "http://192.168.1.9:3996").Exits(0).All(), `/it'\''s off.bin'`)
 	off := seedIn("it's off.csv")
 	assert.Equal(t, first["fw_pubkey"], off["fw_pubkey"])
 	_, address = m.startGateway("serve")

@@ -200,7 +200,7 @@ func TestAPlanIsSentBackWithOneNote(t *testing.T) {
 	assert.Contains(t, decide("accept", "fine").is(400).text("error.message"), "only with the decision decline")
 	assert.Contains(t, decide("decline", strings.Repeat("长", 4001)).is(400, 413).text("error.message"), "4000")
 	key, token := p.owner.get("/v1/inbox").text("items.0.key"), p.owner.post("/v1/tokens", object{"scopes": []string{"read", "approve"}}).text("secret")
-	terminal.start("approve", key, "--message", " Keep the build.\n", "--server", p.url, "--token", token).exits(0)
+	terminal.start("approve", key, "--message", " Keep the build.\n", "--server", p.url, "--token", token).Exits(0)
 	p.heard.await(protocol.TypeRequest, `"message":"Keep the build."`)
 	decide("decline", "Keep the build.").is(200)
 	decide("decline", "Another note").fails(409, "already_answered")

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/platform/blob"
 )
 
@@ -200,25 +201,25 @@ func TestAHeldAnswerLocksNobodyOut(t *testing.T) {
 func TestInboxAndApproveFromATerminal(t *testing.T) {
 	m := newMachine(t)
 	up, _ := m.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	token := m.operatorToken("--scopes", "read,approve")
-	m.start("inbox").exits(0).prints("Nothing is waiting")
-	blockOn := func(text, shown string) (*process, string) {
+	m.start("inbox").Exits(0).Prints("Nothing is waiting")
+	blockOn := func(text, shown string) (*processtest.Process, string) {
 		sent := m.start("send", text)
-		sent.prints("The agent is blocked")
-		return sent, m.start("inbox").exits(0).prints(`(?m)^(\w{8}) .*\n(?:.*\n)*?.*` + shown)
+		sent.Prints("The agent is blocked")
+		return sent, m.start("inbox").Exits(0).Prints(`(?m)^(\w{8}) .*\n(?:.*\n)*?.*` + shown)
 	}
 
 	sent, id := blockOn("APPROVE: git push", "git push")
-	m.start("approve", id).exits(1).prints("agentctl login")
-	m.start("approve", "--token", token, "--decline", strings.ToUpper(id)).exits(0)
-	assert.Equal(t, "You answered: decline\n", sent.exits(0).stdout.String())
-	m.start("approve", "--token", token, id).exits(1).prints("may have been answered")
+	m.start("approve", id).Exits(1).Prints("agentctl login")
+	m.start("approve", "--token", token, "--decline", strings.ToUpper(id)).Exits(0)
+	assert.Equal(t, "You answered: decline\n", sent.Exits(0).Stdout.String())
+	m.start("approve", "--token", token, id).Exits(1).Prints("may have been answered")
 
 	sent, id = blockOn("ASK", `2\. Postgres`)
-	m.start("approve", "--token", token, id).exits(2)
-	m.start("approve", "--token", token, "--answer", "2", id).exits(0)
-	assert.Contains(t, sent.exits(0).stdout.String(), "Postgres")
+	m.start("approve", "--token", token, id).Exits(2)
+	m.start("approve", "--token", token, "--answer", "2", id).Exits(0)
+	assert.Contains(t, sent.Exits(0).Stdout.String(), "Postgres")
 }
 
 // T3 describes a Claude tool as "Tool: input", and cuts the input at 400 characters with no mark.

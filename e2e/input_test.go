@@ -116,9 +116,9 @@ func TestSendLosesNoStandardInput(t *testing.T) {
 	m := newMachine(t)
 	_, owner := m.startDemo()
 	assert.Equal(t, "ECHO explain this\n\n  at main.go:7\n\nbriefly\n",
-		m.startWithInput("  at main.go:7\r\n", "send", "--thread", sim.MainThread, "ECHO explain", "this", "-", "briefly").exits(0).stdout.String())
-	assert.Contains(t, m.start("send", "explain", "-").exits(2).all(), "standard input is empty")
-	m.startWithInput("log", "send", "-", "and", "-").exits(2)
+		m.startWithInput("  at main.go:7\r\n", "send", "--thread", sim.MainThread, "ECHO explain", "this", "-", "briefly").Exits(0).Stdout.String())
+	assert.Contains(t, m.start("send", "explain", "-").Exits(2).All(), "standard input is empty")
+	m.startWithInput("log", "send", "-", "and", "-").Exits(2)
 
 	// The shell has written all of the input before agentctl starts, and cat shows that a refusal took none of it.
 	const refuses = `{ "$0" send explain; echo "exit $?"; cat; }`

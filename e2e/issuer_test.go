@@ -278,7 +278,7 @@ func TestAnOperatorGetsInWithoutAProviderAndReachesAStrangersAccount(t *testing.
 	i, m := newIssuer(t), newMachine(t)
 	m.environ = append(m.environ, "ENABLE_DEV_TOKENS=0")
 	create := func(flags ...string) string {
-		return strings.TrimSpace(m.start(slices.Concat([]string{"token", "create"}, m.platformFlags, flags)...).exits(0).stdout.String())
+		return strings.TrimSpace(m.start(slices.Concat([]string{"token", "create"}, m.platformFlags, flags)...).Exits(0).Stdout.String())
 	}
 	first := create()
 	m.environ = append(m.environ, i.settings("ALLOWED_EMAILS=*")...)

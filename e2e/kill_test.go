@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -33,22 +34,22 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 	m := newMachine(t)
 	m.installT3Command()
 	front := newProxy(t, "") // an address that outlives each gateway
-	start := map[string]func(args ...string) *process{
-		"T3": func(...string) *process {
+	start := map[string]func(args ...string) *processtest.Process{
+		"T3": func(...string) *processtest.Process {
 			p, _ := m.startT3(version)
 			return p
 		},
-		"gateway": func(...string) *process {
+		"gateway": func(...string) *processtest.Process {
 			p, address := m.startGateway("serve")
 			front.setTarget(address)
 			return p
 		},
-		"connector": func(args ...string) *process { return m.start(append([]string{"connect"}, args...)...) },
+		"connector": func(args ...string) *processtest.Process { return m.start(append([]string{"connect"}, args...)...) },
 	}
-	running := map[string]*process{"T3": start["T3"](), "gateway": start["gateway"]()}
+	running := map[string]*processtest.Process{"T3": start["T3"](), "gateway": start["gateway"]()}
 	owner := caller{t: t, url: front.url}.signUp("first")
 	running["connector"] = start["connector"]("--server", front.url, "--code", owner.connectCode(""))
-	desk := owner.addDevice("agent-controller", running["connector"].prints(`as environment (\S+)\n`), sim.MainThread)
+	desk := owner.addDevice("agent-controller", running["connector"].Prints(`as environment (\S+)\n`), sim.MainThread)
 
 	dice := rand.New(rand.NewPCG(seed, 0))
 	killAt := dice.Perm(prompts)[:kills]
@@ -63,7 +64,7 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 			if victim == "gateway" {
 				front.setTarget("")
 			}
-			running[victim].kill()
+			running[victim].Kill()
 			running[victim] = start[victim]()
 		}
 		ids = append(ids, <-accepted)

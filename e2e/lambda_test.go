@@ -24,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/infra/bootstrap"
 	"agentcontroller/infra/stacktest"
 	"agentcontroller/shared/platform/platformtest"
@@ -52,7 +53,7 @@ func buildBootstraps(t *testing.T) map[string]string {
 // emulated is a real binary under AWS's runtime emulator, which starts it for its first event.
 type emulated struct {
 	address string
-	log     output
+	log     processtest.Output
 	// first is the time to its first reply.
 	first time.Duration
 }

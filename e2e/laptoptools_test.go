@@ -190,7 +190,7 @@ func TestAWriteOnTheLaptopRunsOnceOrIsUnknown(t *testing.T) {
 func TestGitHubThroughTheRealConnector(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
-	m.start("tools", "add", "gh").exits(1).prints("gh cannot be run")
+	m.start("tools", "add", "gh").Exits(1).Prints("gh cannot be run")
 	m.installCommand("gh", `[ $1 = auth ] && { read -r who scopes < status && printf 'github.com\n  ✓ Logged in to github.com account %s (keyring)\n  - Token scopes: %s\n\n  ✓ Logged in to github.com account idle (keyring)\n  - Token scopes: repo\n' $who "$scopes"; exit; }
 [ $2 = diff ] && echo "HTTP 401 for ghp_0123456789abcdefghij" >&2 && exit 1
 [ $2 = close ] && echo closed >> closed && kill -9 $PPID
@@ -198,17 +198,17 @@ read -r body; printf '[%s]' "$@" "$body"`)
 	signIn := func(status string) {
 		require.NoError(t, os.WriteFile(filepath.Join(m.home, "status"), []byte(status+"\n"), 0o600))
 	}
-	m.start("tools", "add", "GH").exits(0)
-	m.start("tools", "add", "gh").exits(1).prints("--replace")
-	m.start("tools", "test", "gh").exits(1).prints("gh auth login")
+	m.start("tools", "add", "GH").Exits(0)
+	m.start("tools", "add", "gh").Exits(1).Prints("--replace")
+	m.start("tools", "test", "gh").Exits(1).Prints("gh auth login")
 	signIn("octo 'gist', 'read:org'")
-	m.start("tools", "test", "gh").exits(0).prints(`(?s)Signed in as octo, with the scopes: gist, read:org\n.*issue_list +read.*pr_merge +write`)
+	m.start("tools", "test", "gh").Exits(0).Prints(`(?s)Signed in as octo, with the scopes: gist, read:org\n.*issue_list +read.*pr_merge +write`)
 
 	_, address := m.startGateway("serve")
 	owner := caller{t: t, url: address}.bearer(m.operatorToken())
 	_, token := m.startT3(2)
 	connector := m.start("connect", "--server", address, "--code", owner.connectCode(""), "--t3-pairing-token", token)
-	environmentID := connector.prints(`as environment (\S+)\n`)
+	environmentID := connector.Prints(`as environment (\S+)\n`)
 	gh := owner.connectLaptop(environmentID, "gh")
 	gh.permit("issue_create", "allowed")
 	a := startMCP(t, m.home, m.environ, "--thread", sim.MainThread)
@@ -227,7 +227,7 @@ read -r body; printf '[%s]' "$@" "$body"`)
 	gh.permit("issue_close", "allowed")
 	ended := make(chan reply)
 	go func() { ended <- run("issue_close", object{"repo": "o/r", "number": 7}) }()
-	until(t, "the connector is dead", connector.ended)
+	until(t, "the connector is dead", connector.Ended)
 	m.start("connect")
 	cutOff := (<-ended).is(1)
 	assert.Equal(t, "unknown", cutOff.text("status"))
@@ -239,7 +239,7 @@ read -r body; printf '[%s]' "$@" "$body"`)
 		assert.Equal(t, "tool_not_granted", run("issue_create", issue).is(1).text("code"), "no grant is for that account")
 	}
 
-	m.start("tools", "remove", "laptop:gh").exits(0)
+	m.start("tools", "remove", "laptop:gh").Exits(0)
 	until(t, "the source is withdrawn", func() bool { return owner.environment(environmentID).Get("toolSources").Raw == "[]" })
 }
 
@@ -257,12 +257,12 @@ func TestABadToolsFileIsNamedAndKept(t *testing.T) {
 	} {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		for _, args := range [][]string{{"list"}, {"add", "new", "--", "server"}} {
-			assert.Contains(t, m.start(slices.Concat([]string{"tools"}, args)...).exits(1).all(), complaint)
+			assert.Contains(t, m.start(slices.Concat([]string{"tools"}, args)...).Exits(1).All(), complaint)
 		}
 		assert.Equal(t, text, strings.Join(linesOf(path), "\n"))
 	}
 	require.NoError(t, os.WriteFile(path, []byte("\uFEFF"+action("--c={c}")+"\r\n"), 0o600))
-	m.start("tools", "add", "new", "--env", "KEY="+laptopKey, "--", "server").exits(0)
-	assert.Equal(t, `["a","new"]`, gjson.Get(m.start("tools", "list", "--json").exits(0).all(), "sources.#.name").Raw)
-	m.start("tools", "test", "new").exits(1).prints(`no key \[masked\]`)
+	m.start("tools", "add", "new", "--env", "KEY="+laptopKey, "--", "server").Exits(0)
+	assert.Equal(t, `["a","new"]`, gjson.Get(m.start("tools", "list", "--json").Exits(0).All(), "sources.#.name").Raw)
+	m.start("tools", "test", "new").Exits(1).Prints(`no key \[masked\]`)
 }

@@ -30,18 +30,18 @@ func TestLocalAWSServesAGatewayThroughItsEnvFile(t *testing.T) {
 	require.NoError(t, err, string(out))
 	local := tool.start("-addr", "127.0.0.1:0")
 	t.Cleanup(func() {
-		_ = local.cmd.Process.Signal(syscall.SIGTERM) // so that it ends its moto
-		local.exits(0)
+		_ = local.Cmd.Process.Signal(syscall.SIGTERM) // so that it ends its moto
+		local.Exits(0)
 	})
-	port := local.prints(`moto is at http://127\.0\.0\.1:(\d+)`)
+	port := local.Prints(`moto is at http://127\.0\.0\.1:(\d+)`)
 
 	// The file alone names the stack.
 	m.environ = slices.DeleteFunc(m.environ, regexp.MustCompile(`^(AWS_(ENDPOINT_URL|REGION)|TABLE_NAME|BUCKET_NAME|\w+_QUEUE_URL)=`).MatchString)
 	m.installCommand("sourced", fmt.Sprintf(`. '%s/.aws-sam/local.env' && exec '%s' "$@"`, project, m.binary))
 	m.binary = filepath.Join(m.home, "sourced")
 	up, _ := m.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
-	assert.Equal(t, "ECHO local\n", m.start("send", "ECHO local").exits(0).stdout.String())
+	up.Prints(`Ready\.`)
+	assert.Equal(t, "ECHO local\n", m.start("send", "ECHO local").Exits(0).Stdout.String())
 
 	forSAM := gjson.GetBytes(must(os.ReadFile(filepath.Join(project, ".aws-sam/local.json"))), "Parameters")
 	assert.Equal(t, "http://host.docker.internal:"+port, forSAM.Get("AWS_ENDPOINT_URL").Str)

@@ -8,16 +8,18 @@ import (
 	"testing"
 	"time"
 
+	"agentcontroller/e2e/processtest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 )
 
 // logIn runs agentctl login, and confirms it as the owner.
-func (m *machine) logIn(owner caller, args ...string) *process {
+func (m *machine) logIn(owner caller, args ...string) *processtest.Process {
 	login := m.start(append([]string{"login"}, args...)...)
-	owner.post("/v1/logins/"+login.prints(`this code: (\S+)\n`)+"/confirm", nil).is(200)
-	return login.exits(0)
+	owner.post("/v1/logins/"+login.Prints(`this code: (\S+)\n`)+"/confirm", nil).is(200)
+	return login.Exits(0)
 }
 
 func (m *machine) loginToken() string {
@@ -82,54 +84,54 @@ func TestADeniedOrLateLoginGetsNothing(t *testing.T) {
 func TestLoginLetsTheTerminalApproveUntilLogout(t *testing.T) {
 	m := newMachine(t)
 	up, address := m.startGateway("up")
-	browser := caller{t: t, url: address}.signIn(up.prints(printedCode))
+	browser := caller{t: t, url: address}.signIn(up.Prints(printedCode))
 	denied := m.start("login")
-	browser.post("/v1/logins/"+denied.prints(`this code: (\S+)\n`)+"/deny", nil).is(200)
-	denied.exits(1).prints("denied")
-	said := m.logIn(browser).all()
+	browser.post("/v1/logins/"+denied.Prints(`this code: (\S+)\n`)+"/deny", nil).is(200)
+	denied.Exits(1).Prints("denied")
+	said := m.logIn(browser).All()
 	assert.Contains(t, said, "An agent that runs as you can read")
 	assert.NotContains(t, said, m.loginToken())
 	file, err := os.Stat(filepath.Join(m.home, "login.json"))
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), file.Mode())
 
-	up.kill()
-	m.start("logout").exits(1).prints("--force-local")
+	up.Kill()
+	m.start("logout").Exits(1).Prints("--force-local")
 	up, browser.url = m.startGateway("up")
-	up.prints(`Ready\.`)
-	approve := func() *process {
-		m.start("send", "APPROVE").prints("The agent is blocked")
-		return m.start("approve", strings.Fields(m.start("inbox").exits(0).stdout.String())[0])
+	up.Prints(`Ready\.`)
+	approve := func() *processtest.Process {
+		m.start("send", "APPROVE").Prints("The agent is blocked")
+		return m.start("approve", strings.Fields(m.start("inbox").Exits(0).Stdout.String())[0])
 	}
-	approve().exits(0).prints("Recorded")
+	approve().Exits(0).Prints("Recorded")
 
 	terminal := browser.bearer(m.loginToken())
-	m.start("logout").exits(0).prints("Logged out")
+	m.start("logout").Exits(0).Prints("Logged out")
 	terminal.get("/v1/session").fails(401, "invalid_token")
-	m.start("logout").exits(0).prints("not logged in")
-	approve().exits(1).prints("agentctl login")
+	m.start("logout").Exits(0).Prints("not logged in")
+	approve().Exits(1).Prints("agentctl login")
 }
 
 func TestALoginToAnotherGatewayOutlastsALocalOne(t *testing.T) {
 	m := newMachine(t)
 	elsewhere := machine{t: t, binary: m.binary, environ: append([]string{"AGENT_CONTROLLER_CONFIG_DIR=" + t.TempDir()}, testSettings...)}
 	serve, address := elsewhere.startGateway("serve")
-	remote := caller{t: t, url: address}.signIn(serve.prints(printedCode))
-	m.start("login").exits(1).prints("agentctl login URL")
+	remote := caller{t: t, url: address}.signIn(serve.Prints(printedCode))
+	m.start("login").Exits(1).Prints("agentctl login URL")
 	m.logIn(remote, " "+strings.ToUpper(remote.url)+"/ ", "--scopes", "send")
 	first := remote.bearer(m.loginToken())
-	m.start("inbox").exits(1).prints("agentctl login --scopes read")
+	m.start("inbox").Exits(1).Prints("agentctl login --scopes read")
 	m.logIn(remote)
 	first.get("/v1/session").fails(401, "invalid_token")
 
 	up, local := m.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	threads := func(args ...string) int {
-		return len(gjson.Get(m.start(append([]string{"threads", "--json"}, args...)...).exits(0).stdout.String(), "threads").Array())
+		return len(gjson.Get(m.start(append([]string{"threads", "--json"}, args...)...).Exits(0).Stdout.String(), "threads").Array())
 	}
 	assert.Equal(t, []int{0, 2}, []int{threads(), threads("--server", local)})
 	remote.do(http.MethodDelete, "/v1/tokens/"+remote.bearer(m.loginToken()).get("/v1/session").text("token.id"), nil).is(200)
-	m.start("threads").exits(1).prints("agentctl logout")
-	m.start("logout").exits(0)
+	m.start("threads").Exits(1).Prints("agentctl logout")
+	m.start("logout").Exits(0)
 	assert.Equal(t, 2, threads())
 }

@@ -70,7 +70,7 @@ func TestTheSimulatedAgentPlaysTheWholeStory(t *testing.T) {
 	assert.Equal(t, "connector_not_running", early.use("tool_search", object{"query": "pages"}).is(1).text("code"))
 
 	up, address := m.startGateway("up")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	owner, k := caller{t: t, url: address}.bearer(m.operatorToken()), newWiki(t)
 	handbook := owner.connectTo(k.url)
 	replied := func(text string) {
@@ -79,12 +79,12 @@ func TestTheSimulatedAgentPlaysTheWholeStory(t *testing.T) {
 			return strings.Contains(turns[len(turns)-1].Reply, text)
 		})
 	}
-	m.start("send", "NEED: hanbook").exits(0).prints("I asked for Handbook")
+	m.start("send", "NEED: hanbook").Exits(0).Prints("I asked for Handbook")
 	card := owner.get("/v1/connection-intents").text("intents.0.id")
 	owner.post("/v1/connection-intents/"+card+"/complete", object{"connectionId": handbook.id}).is(200)
 	replied("success. list_pages {}")
 
-	m.start("send", "WRITE: "+handbook.ref("add_page")+` {"title": "FAIL"}`).exits(0).prints("wait for your approval")
+	m.start("send", "WRITE: "+handbook.ref("add_page")+` {"title": "FAIL"}`).Exits(0).Prints("wait for your approval")
 	owner.post("/v1/tool-approvals/"+owner.get("/v1/tool-approvals").text("approvals.0.id")+"/approve", nil).is(200)
 	replied(`success. add_page {"title":"FAIL"}`)
 	assert.Equal(t, []string{"list_pages {}", `add_page {"title":"FAIL"}`}, k.called())
@@ -191,7 +191,7 @@ func TestMCPRunsAWriteOnceWhateverIsLost(t *testing.T) {
 func TestMCPInstallUsesEachAgentsOwnCommand(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
-	m.start("mcp", "install").exits(1).prints("found neither Codex nor Claude Code")
+	m.start("mcp", "install").Exits(1).Prints("found neither Codex nor Claude Code")
 	m.installCommand("codex", `cd "$HOME"; echo "codex $*" >> calls
 case $2 in
 get) read -r saved < codex.json && echo "$saved";;
@@ -202,7 +202,7 @@ esac`)
 [ -s claude.json ] && echo "MCP server agent-controller already exists in user config" >&2 && exit 1
 echo added > claude.json`)
 	for range 2 {
-		m.start("mcp", "install").exits(0).prints(`(?s)Registered with Codex.*Registered with Claude Code`)
+		m.start("mcp", "install").Exits(0).Prints(`(?s)Registered with Codex.*Registered with Claude Code`)
 	}
 	variable, server := "--env AGENT_CONTROLLER_CONFIG_DIR="+m.home, " -- "+m.binary+" mcp"
 	get, add := "codex mcp get agent-controller --json", "claude mcp add "+variable+" --scope user agent-controller"+server
@@ -212,7 +212,7 @@ echo added > claude.json`)
 	}, linesOf(filepath.Join(m.home, "calls")))
 
 	m.installCommand("codex", `echo "config.toml is broken" >&2; exit 1`)
-	m.start("mcp", "install").exits(1).prints(`(?s)Registered with Claude Code.*Codex did not take the server: config.toml is broken`)
+	m.start("mcp", "install").Exits(1).Prints(`(?s)Registered with Claude Code.*Codex did not take the server: config.toml is broken`)
 }
 
 func linesOf(path string) []string {

@@ -34,7 +34,7 @@ func TestUpWorksBehindATunnelAndWithoutIt(t *testing.T) {
 	m := newMachine(t)
 	m.environ = append(m.environ, "REQUIRE_TLS=1", "PUBLIC_BASE_URL=https://other.invalid")
 	up, address := m.startGateway("up", "--public-url", " HTTPS://Desk.Invalid:443/ ")
-	code := up.prints(`(?s)Ready\..*\nhttps://desk\.invalid/#/sign-in\?code=([A-Z2-9-]+)`)
+	code := up.Prints(`(?s)Ready\..*\nhttps://desk\.invalid/#/sign-in\?code=([A-Z2-9-]+)`)
 	local := caller{t: t, url: address}
 	local.post("/v1/users/dev", nil).fails(403, "dev_tokens_disabled")
 
@@ -44,7 +44,7 @@ func TestUpWorksBehindATunnelAndWithoutIt(t *testing.T) {
 	assert.Equal(t, "wss://desk.invalid/v1/events/socket", phone.socketURL())
 	assert.Equal(t, "203.0.113.9", phone.post("/v1/logins", nil).is(201).text("login.requestedFrom"))
 	assert.Equal(t, "ws"+address[4:]+"/v1/events/socket", local.with("Origin", address).signIn(phone.linkCode()).socketURL())
-	m.start("send", "hello").exits(0)
+	m.start("send", "hello").Exits(0)
 }
 
 const tailnetReady = `{"BackendState":"Running","CertDomains":["desk.tail1.ts.net"],"Self":{"DNSName":"desk.tail1.ts.net."}}`
@@ -71,13 +71,13 @@ func TestTailscaleIsSetUpAndUndoneEvenAfterACrash(t *testing.T) {
 	m := newMachine(t)
 	m.installTailscale(tailnetReady, "null", "")
 	up, first := m.startGateway("up", "--tailscale")
-	phone := caller{t: t, url: first}.with("Host", "desk.tail1.ts.net").signIn(up.prints(`\nhttps://desk\.tail1\.ts\.net/#/sign-in\?code=([A-Z2-9-]+)`))
+	phone := caller{t: t, url: first}.with("Host", "desk.tail1.ts.net").signIn(up.Prints(`\nhttps://desk\.tail1\.ts\.net/#/sign-in\?code=([A-Z2-9-]+)`))
 	assert.Equal(t, []string{"https://desk.tail1.ts.net", "tailscale"}, phone.gatewayInfo())
-	assert.NotContains(t, up.all(), "VAPID")
-	up.kill()
+	assert.NotContains(t, up.All(), "VAPID")
+	up.Kill()
 
 	serve, second := m.startGateway("serve", "--tailscale")
-	serve.interrupt()
+	serve.Interrupt()
 	const off = "serve --https=443 --set-path=/ off"
 	assert.Equal(t, []string{"serve --bg --https=443 " + first, off, "serve --bg --https=443 " + second, off}, m.tailscaleChanges())
 }
@@ -89,24 +89,24 @@ func TestTailscaleIsFoundInsideItsMacOSApp(t *testing.T) {
 	require.NoError(t, os.MkdirAll(filepath.Join(m.home, "Tailscale.app/Contents/MacOS"), 0o700))
 	m.installCommand("Tailscale.app/Contents/MacOS/Tailscale", `[ "$TAILSCALE_BE_CLI" = 1 ] && exec inner "$@"; echo "The Tailscale GUI failed to start"`)
 	serve, _ := m.startGateway("serve", "--tailscale")
-	serve.prints(`it is at https://desk\.tail1\.ts\.net\n`)
+	serve.Prints(`it is at https://desk\.tail1\.ts\.net\n`)
 }
 
 func TestTailscaleLeavesWhatOthersServeAlone(t *testing.T) {
 	m := newMachine(t)
 	m.installTailscale(tailnetReady, `{"TCP":{"443":{"HTTPS":true}},"Foreground":{"1":{"TCP":{"8443":{"HTTPS":true}}}}}`, "")
 	serve, address := m.startGateway("serve", "--tailscale")
-	serve.prints(`it is at https://desk\.tail1\.ts\.net:10000\n`)
+	serve.Prints(`it is at https://desk\.tail1\.ts\.net:10000\n`)
 	// Someone points that port elsewhere.
 	require.NoError(t, os.WriteFile(filepath.Join(m.home, "shared.json"), []byte(`{"Web":{"desk.tail1.ts.net:10000":{"Handlers":{"/":{"Proxy":"http://127.0.0.1:1"}}}}}`), 0o600))
-	serve.interrupt()
+	serve.Interrupt()
 	assert.Equal(t, []string{"serve --bg --https=10000 " + address}, m.tailscaleChanges())
 }
 
 func TestTailscaleTroubleNamesTheNextStep(t *testing.T) {
 	m := newMachine(t)
 	refused := func(step string) {
-		assert.Contains(t, m.start(slices.Concat([]string{"serve", "--tailscale", "--addr", "127.0.0.1:0"}, m.platformFlags)...).exits(1).all(), step)
+		assert.Contains(t, m.start(slices.Concat([]string{"serve", "--tailscale", "--addr", "127.0.0.1:0"}, m.platformFlags)...).Exits(1).All(), step)
 	}
 	refused("tailscale.com/download")
 	for step, fake := range map[string][3]string{
@@ -133,11 +133,11 @@ func TestAShareOfYourOwnIsKeptUnlessItIsAFunnel(t *testing.T) {
 	web := `"Web":{"desk.tail1.ts.net:8443":{"Handlers":{"/":{"Proxy":"http://` + addr + `"}}}}`
 	m.installTailscale(tailnetReady, `{`+web+`}`, "")
 	serve, _ := m.startGateway("serve", "--tailscale", "--addr", addr)
-	serve.prints(`it is at https://desk\.tail1\.ts\.net:8443\n`)
-	serve.interrupt()
+	serve.Prints(`it is at https://desk\.tail1\.ts\.net:8443\n`)
+	serve.Interrupt()
 
 	m.installTailscale(tailnetReady, `{`+web+`,"AllowFunnel":{"desk.tail1.ts.net:8443":true}}`, "")
-	m.start(append([]string{"serve", "--tailscale", "--addr", addr}, m.platformFlags...)...).exits(1).prints("tailscale funnel --https=8443 off")
+	m.start(append([]string{"serve", "--tailscale", "--addr", addr}, m.platformFlags...)...).Exits(1).Prints("tailscale funnel --https=8443 off")
 	assert.Empty(t, m.tailscaleChanges())
 }
 
@@ -157,7 +157,7 @@ func TestTheOperatorTurnsRemoteAccessOnAndOff(t *testing.T) {
 	share("yes").fails(400, "invalid_request")
 	share(nil).fails(400, "invalid_request")
 	assert.Equal(t, []string{"restart", "restart"}, []string{step(share(true)), step(share(true))})
-	serve.interrupt()
+	serve.Interrupt()
 
 	m.environ = append(m.environ, "PUBLIC_BASE_URL=https://desk.tail1.ts.net")
 	m.startGateway("serve", "--addr", strings.TrimPrefix(operator.url, "http://"))

@@ -39,17 +39,17 @@ func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
 	runIn(t, far.dir, "tar", "xzf", filepath.Join(downloads, name))
 
 	up, address := far.startGateway("up", "--demo")
-	up.prints(`Ready\.`)
+	up.Prints(`Ready\.`)
 	nobody := caller{t: t, url: address}
 	if noConsole == nil {
 		_, script, _ := strings.Cut(nobody.get("/").is(200).body, `src="`)
 		assert.Contains(t, nobody.get(script[:strings.Index(script, `"`)]).is(200).header.Get("Content-Type"), "javascript")
 	}
 	blocked := far.start("send", "APPROVE")
-	blocked.prints("The agent is blocked")
-	card := gjson.Get(far.start("inbox", "--json").exits(0).stdout.String(), "items.0.id").String()
-	far.start("approve", card, "--token", far.operatorToken()).exits(0)
-	assert.Equal(t, "You answered: accept\n", blocked.exits(0).stdout.String())
+	blocked.Prints("The agent is blocked")
+	card := gjson.Get(far.start("inbox", "--json").Exits(0).Stdout.String(), "items.0.id").String()
+	far.start("approve", card, "--token", far.operatorToken()).Exits(0)
+	assert.Equal(t, "You answered: accept\n", blocked.Exits(0).Stdout.String())
 	nobody.get("/downloads/").is(404)
 	nobody.get("/downloads/%2e%2e/seal.key").is(404)
 
@@ -63,26 +63,26 @@ func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
 		m.startT3(2)
 		m.installT3Command()
 		code := nobody.bearer(far.operatorToken()).connectCode("")
-		old.start("connect", "--server", address, "--code", code, "--install-service").exits(0)
+		old.start("connect", "--server", address, "--code", code, "--install-service").Exits(0)
 	}
-	old.start("update", "--check").exits(0).prints("offers")
+	old.start("update", "--check").Exits(0).Prints("offers")
 	archive := must(os.ReadFile(filepath.Join(downloads, name)))
 	require.NoError(t, os.WriteFile(filepath.Join(downloads, name), archive[1:], 0o600))
-	old.start("update").exits(1).prints("nothing was changed: .* does not have the checksum")
+	old.start("update").Exits(1).Prints("nothing was changed: .* does not have the checksum")
 	assert.Equal(t, is(m.binary), is(old.binary))
 
 	require.NoError(t, os.WriteFile(filepath.Join(downloads, name), archive, 0o600))
-	old.start("update").exits(0).prints("Updated agentctl")
+	old.start("update").Exits(0).Prints("Updated agentctl")
 	assert.Equal(t, is(far.binary), is(old.binary))
 	assert.Len(t, must(os.ReadDir(filepath.Dir(old.binary))), 1)
 	if runtime.GOOS == "linux" {
 		assert.Equal(t, is(far.binary), is(pinned))
 	}
-	old.start("update").exits(0).prints("is the release that")
+	old.start("update").Exits(0).Prints("is the release that")
 
 	broken := release.Manifest{Version: "v99.0.0"}
 	require.NoError(t, broken.Add(downloads, runtime.GOOS, runtime.GOARCH, []byte("no program")))
 	require.NoError(t, broken.Save(downloads))
-	old.start("update").exits(1).prints("does not run on this machine")
-	old.start("--version").exits(0)
+	old.start("update").Exits(1).Prints("does not run on this machine")
+	old.start("--version").Exits(0)
 }

@@ -31,6 +31,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -39,14 +40,14 @@ func TestALogLineOfEachPartNamesTheRequestThatMadeACommand(t *testing.T) {
 	m := newMachine(t)
 	m.environ = append(m.environ, "LOG_FORMAT= JSON ")
 	up, owner := m.startDemo()
-	thread := gjson.Get(m.start("threads", "--json").exits(0).stdout.String(), "threads.0")
+	thread := gjson.Get(m.start("threads", "--json").Exits(0).Stdout.String(), "threads.0")
 	sent := owner.with("Prefer", "respond-async").
 		post("/v1/intents", request(prompt("a private matter"), object{"environmentId": thread.Get("environmentId").String(), "threadId": thread.Get("id").String()})).is(202)
 	id := sent.header.Get("X-Request-Id")
-	up.prints(`"msg":"command"[^\n]*"completed"[^\n]*\n`)
+	up.Prints(`"msg":"command"[^\n]*"completed"[^\n]*\n`)
 
 	var steps []string
-	for line := range strings.Lines(up.stderr.String()) {
+	for line := range strings.Lines(up.Stderr.String()) {
 		require.True(t, gjson.Valid(line), line)
 		if gjson.Get(line, "requestId").String() == id {
 			steps = append(steps, gjson.Get(line, "[function,msg,status]").Raw)
@@ -56,7 +57,7 @@ func TestALogLineOfEachPartNamesTheRequestThatMadeACommand(t *testing.T) {
 		`["commands","request",202]`, `["commands","command","queued"]`, `["A command has arrived."]`,
 		`["A command has an outcome.","completed"]`, `["relay","command","completed"]`,
 	})
-	assert.NotContains(t, up.stderr.String(), "a private matter")
+	assert.NotContains(t, up.Stderr.String(), "a private matter")
 	assert.NotEqual(t, id, owner.get("/nowhere").header.Get("X-Request-Id"))
 }
 
@@ -68,7 +69,7 @@ func TestAStoppingGatewayFinishesWhatItHasBegun(t *testing.T) {
 	m.environ = append(m.environ, transcriber.setting())
 	serve, address := m.startGateway("serve")
 	owner := caller{t: t, url: address}.bearer(m.operatorToken())
-	m.start("serve", "--addr", "127.0.0.1:0").exits(1).prints("another agentctl is serving")
+	m.start("serve", "--addr", "127.0.0.1:0").Exits(1).Prints("another agentctl is serving")
 	desk := owner.addDevice("agent-controller", "", "").withMicrophone()
 	job := desk.speak()
 	until(t, "the transcriber is asked", func() bool { return len(transcriber.asked()) == 1 })
@@ -85,8 +86,8 @@ func TestAStoppingGatewayFinishesWhatItHasBegun(t *testing.T) {
 	slow := dial(fmt.Sprintf("POST /v1/tokens HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d", len(body)))
 	require.Equal(t, http.StatusContinue, must(http.ReadResponse(slow.Reader, nil)).StatusCode)
 
-	require.NoError(t, serve.cmd.Process.Signal(syscall.SIGTERM))
-	serve.prints("Finishing what has begun")
+	require.NoError(t, serve.Cmd.Process.Signal(syscall.SIGTERM))
+	serve.Prints("Finishing what has begun")
 	_, err := owner.try(http.MethodGet, "/health", nil)
 	require.ErrorIs(t, err, syscall.ECONNREFUSED)
 	assert.Contains(t, string(must(io.ReadAll(stream.Body))), "event:")
@@ -95,7 +96,7 @@ func TestAStoppingGatewayFinishesWhatItHasBegun(t *testing.T) {
 	require.NoError(t, slow.Flush())
 	made := must(io.ReadAll(must(http.ReadResponse(slow.Reader, nil)).Body))
 	close(release)
-	serve.exits(0)
+	serve.Exits(0)
 
 	_, owner.url = m.startGateway("serve")
 	reader := owner.bearer(gjson.GetBytes(made, "secret").String())
@@ -120,12 +121,12 @@ func TestHTTPSWithOnesOwnCertificate(t *testing.T) {
 	m := newMachine(t)
 	certFile, keyFile := filepath.Join(m.home, "cert.pem"), filepath.Join(m.home, "key.pem")
 	flags := []string{"--tls-cert", certFile, "--tls-key", keyFile}
-	m.start("serve", "--tls-cert", certFile).exits(2)
-	m.start(append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...).exits(1).prints("cannot use --tls-cert and --tls-key: .*cert.pem")
+	m.start("serve", "--tls-cert", certFile).Exits(2)
+	m.start(append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...).Exits(1).Prints("cannot use --tls-cert and --tls-key: .*cert.pem")
 	browser := writeCertificate(t, certFile, keyFile)
 	up, local := m.startGateway("up", append(flags, "--demo")...)
-	address := up.prints(`(https://localhost:\d+)/#/sign-in`)
-	assert.Contains(t, m.start("send", "ECHO here").exits(0).stdout.String(), "here", "this machine's programs need not trust it")
+	address := up.Prints(`(https://localhost:\d+)/#/sign-in`)
+	assert.Contains(t, m.start("send", "ECHO here").Exits(0).Stdout.String(), "here", "this machine's programs need not trust it")
 
 	// From another machine, a call has none of loopback's excuses.
 	ask := must(http.NewRequest(http.MethodGet, address+"/v1/session", nil))
@@ -138,12 +139,12 @@ func TestHTTPSWithOnesOwnCertificate(t *testing.T) {
 	m.environ = append(m.environ, "SSL_CERT_FILE="+certFile)
 	if runtime.GOOS == "linux" { // other systems ignore that variable
 		code := caller{t: t, url: local}.bearer(m.operatorToken()).connectCode("")
-		m.start("connect", "--server", address, "--code", code, "--state-dir", t.TempDir()).prints("Connected to the gateway")
+		m.start("connect", "--server", address, "--code", code, "--state-dir", t.TempDir()).Prints("Connected to the gateway")
 	}
 
 	require.NoError(t, os.WriteFile(keyFile, []byte("half written"), 0o600))
 	assert.Equal(t, http.StatusOK, must(browser.Get(address+"/health")).StatusCode)
-	up.prints("keeping the one before")
+	up.Prints("keeping the one before")
 	assert.Equal(t, http.StatusOK, must(writeCertificate(t, certFile, keyFile).Get(address+"/health")).StatusCode)
 }
 
@@ -151,7 +152,7 @@ func TestAServiceRefusesToStartWithUnsafeSettings(t *testing.T) {
 	embeddedOnly(t)
 	m := newMachine(t)
 	m.environ = append(m.environ, "DEPLOYMENT_MODE=Cloud", "TRUSTED_PROXIES=*", "FACTORY_TOKEN=short", "ALLOWED_EMAILS=*", "ALLOW_PRIVATE_URLS=1")
-	refusal := m.start("serve", "--addr", "127.0.0.1:0").exits(1).all()
+	refusal := m.start("serve", "--addr", "127.0.0.1:0").Exits(1).All()
 	for _, setting := range []string{"ENABLE_DEV_TOKENS", "PUBLIC_BASE_URL", "REQUIRE_TLS", "TRUSTED_PROXIES", "FACTORY_TOKEN", "ALLOW_PRIVATE_URLS"} {
 		assert.Contains(t, refusal, setting)
 	}
@@ -163,7 +164,7 @@ func TestAServiceRefusesToStartWithUnsafeSettings(t *testing.T) {
 }
 
 // startOnSmallDisk runs serve or up on a disk of 4 MiB, which exists only for it. It returns the disk's path as seen from outside.
-func (m *machine) startOnSmallDisk(command ...string) (gateway *process, address, disk string) {
+func (m *machine) startOnSmallDisk(command ...string) (gateway *processtest.Process, address, disk string) {
 	disk, mount := m.t.TempDir(), `mount -t tmpfs -o size=4m none "$0" && exec "$@"`
 	if out, err := exec.Command("unshare", "-rm", "sh", "-c", mount, disk, "true").CombinedOutput(); err != nil {
 		require.NotEqual(m.t, "1", os.Getenv("CI_TOOLS"), "%s", out)
@@ -171,7 +172,7 @@ func (m *machine) startOnSmallDisk(command ...string) (gateway *process, address
 	}
 	confined := machine{t: m.t, binary: platformtest.Program(m.t, "unshare"), environ: append(m.environ, "PATH="+os.Getenv("PATH"))}
 	gateway = confined.start(slices.Concat([]string{"-rm", "sh", "-c", mount, disk, m.binary}, command, []string{"--addr", "127.0.0.1:0", "--data", disk})...)
-	return gateway, gateway.prints(`The gateway is at (\S+)\n`), fmt.Sprintf("/proc/%d/root%s", gateway.cmd.Process.Pid, disk)
+	return gateway, gateway.Prints(`The gateway is at (\S+)\n`), fmt.Sprintf("/proc/%d/root%s", gateway.Cmd.Process.Pid, disk)
 }
 
 // fill leaves no room on a small disk, until the file that it returns is removed.
@@ -213,7 +214,7 @@ func TestAGatewayWhoseDiskIsFullSaysSoAndCatchesUp(t *testing.T) {
 	assert.Equal(t, "1", inbox.header.Get("X-Gateway-Disk-Full"))
 	assert.Equal(t, []string{"stale", "storage_full"}, owner.get("/v1/t3/environments").texts("environments.0.[freshness,health.failureReason]"))
 	token := strings.TrimPrefix(owner.headers["Authorization"], "Bearer ")
-	m.start("inbox", "--server", address, "--token", token).exits(0).prints("gateway's disk is full")
+	m.start("inbox", "--server", address, "--token", token).Exits(0).Prints("gateway's disk is full")
 
 	require.NoError(t, os.Remove(filler))
 	until(t, "the machine is live", machineIs("live"))
@@ -241,13 +242,13 @@ func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	owner.uploadAtOnce("audio", recording(t, 100_000)).fails(507, "storage_full")
 	assert.ElementsMatch(t, accepted, owner.get("/v1/devices").is(200).texts("devices.#.id"))
 	assert.Equal(t, []string{picture}, owner.get("/v1/media").is(200).texts("media.#.id"))
-	serve.prints("no space left on device")
+	serve.Prints("no space left on device")
 
 	require.NoError(t, os.Remove(filler))
 	accepted = append(accepted, register().is(201).text("device.id"))
 	file, restored := filepath.Join(m.home, "backup.zip"), t.TempDir()
-	m.start("backup", "--data", disk, file).exits(0)
-	m.start("restore", "--data", restored, file).exits(0)
+	m.start("backup", "--data", disk, file).Exits(0)
+	m.start("restore", "--data", restored, file).Exits(0)
 	records := must(bolt.Open(filepath.Join(restored, "table.db"), 0, &bolt.Options{ReadOnly: true}))
 	require.NoError(t, records.View(func(tx *bolt.Tx) error { return <-tx.Check() }))
 	require.NoError(t, records.Close())

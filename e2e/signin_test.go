@@ -133,20 +133,20 @@ func TestATokenStoredWithoutAKindIsAnAPIToken(t *testing.T) {
 func TestUpEndsWithOneLinkWhoseSessionSurvivesARestart(t *testing.T) {
 	m := newMachine(t)
 	up, address := m.startGateway("up")
-	code := up.prints(printedCode + `&next=latest\n`)
-	assert.Regexp(t, `(?s)Ready\..*█.*\n`+address+`/#/sign-in\S+\n$`, up.stdout.String())
-	assert.Equal(t, 1, strings.Count(up.all(), "sign-in?code="))
-	assert.NotContains(t, up.all(), "VAPID")
+	code := up.Prints(printedCode + `&next=latest\n`)
+	assert.Regexp(t, `(?s)Ready\..*█.*\n`+address+`/#/sign-in\S+\n$`, up.Stdout.String())
+	assert.Equal(t, 1, strings.Count(up.All(), "sign-in?code="))
+	assert.NotContains(t, up.All(), "VAPID")
 	browser := caller{t: t, url: address}.signIn(code)
 	assert.NotContains(t, browser.newCredentials(), browser.id, "the first sign-in is no news")
 
-	second := browser.signIn(m.start(append([]string{"token", "link"}, m.platformFlags...)...).exits(0).prints(printedCode))
+	second := browser.signIn(m.start(append([]string{"token", "link"}, m.platformFlags...)...).Exits(0).Prints(printedCode))
 	assert.Contains(t, browser.newCredentials(), second.id)
-	up.kill()
+	up.Kill()
 	serve, address := m.startGateway("serve")
 	browser.url = address
 	browser.get("/v1/session").is(200)
-	assert.NotContains(t, serve.all(), "sign-in", "someone is signed in")
+	assert.NotContains(t, serve.All(), "sign-in", "someone is signed in")
 }
 
 func TestUpPrintsItsLinkWhileT3IsAway(t *testing.T) {
@@ -154,28 +154,28 @@ func TestUpPrintsItsLinkWhileT3IsAway(t *testing.T) {
 	t3, _ := m.startT3(2)
 	m.installT3Command()
 	up, _ := m.startGateway("up")
-	up.prints(`Ready\.`)
-	up.kill()
-	t3.kill()
+	up.Prints(`Ready\.`)
+	up.Kill()
+	t3.Kill()
 
 	up, address := m.startGateway("up")
-	caller{t: t, url: address}.signIn(up.prints(printedCode))
-	assert.NotContains(t, up.all(), "Ready.")
+	caller{t: t, url: address}.signIn(up.Prints(printedCode))
+	assert.NotContains(t, up.All(), "Ready.")
 	m.startT3(2)
-	up.prints(`Ready\.`)
-	assert.Equal(t, 1, strings.Count(up.all(), "sign-in?code="))
+	up.Prints(`Ready\.`)
+	assert.Equal(t, 1, strings.Count(up.All(), "sign-in?code="))
 }
 
 func TestServePrintsALinkUntilSomeoneSignsIn(t *testing.T) {
 	m := newMachine(t)
 	serve, _ := m.startGateway("serve")
-	serve.prints(printedCode + `\n`)
-	serve.kill()
-	made := m.start(append([]string{"token", "link", "--json"}, m.platformFlags...)...).exits(0).stdout.String()
+	serve.Prints(printedCode + `\n`)
+	serve.Kill()
+	made := m.start(append([]string{"token", "link", "--json"}, m.platformFlags...)...).Exits(0).Stdout.String()
 	assert.Equal(t, "http://127.0.0.1:3996/#/sign-in?code="+gjson.Get(made, "code").String(), gjson.Get(made, "url").String())
 
 	serve, address := m.startGateway("serve")
-	serve.prints(printedCode)
+	serve.Prints(printedCode)
 	caller{t: t, url: address}.signIn(gjson.Get(made, "code").String())
 }
 

@@ -23,15 +23,15 @@ func TestASimulatedDeviceSendsAPromptFromItsSeed(t *testing.T) {
 	_, owner := m.startDemo()
 	made, seed := owner.bearer(factoryToken).post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": owner.url}).is(201), filepath.Join(m.home, "seed.csv")
 	require.NoError(t, os.WriteFile(seed, []byte("\uFEFF"+strings.ReplaceAll(made.text("nvsSeed"), "\n", "\r\n")), 0o600))
-	assert.Contains(t, m.start("simulate", "device", seed, "--speed", "20", "--prompt", "hello").exits(1).all(), "Nobody has claimed this device")
-	m.start("simulate", "device", seed, "--id", "dev_other").exits(2)
+	assert.Contains(t, m.start("simulate", "device", seed, "--speed", "20", "--prompt", "hello").Exits(1).All(), "Nobody has claimed this device")
+	m.start("simulate", "device", seed, "--id", "dev_other").Exits(2)
 
 	owner.claimUnit(made.text("claimCode")).is(200)
 	place := object{"environmentId": owner.get("/v1/t3/environments").text("environments.0.id"), "threadId": sim.MainThread}
 	owner.put("/v1/devices/"+made.text("device.id")+"/config", place).is(200)
 	run := m.start("simulate", "device", seed, "--json", "--speed", "20", "--prompt", "ECHO one\ntwo\nthree\nfour")
-	until(t, "it has exited", run.ended)
-	report := gjson.Parse(run.stdout.String())
+	until(t, "it has exited", run.Ended)
+	report := gjson.Parse(run.Stdout.String())
 	assert.Equal(t, "ECHO one\ntwo\nthree\nfour", report.Get("replies.0").String(), "both pages")
 	assert.Empty(t, report.Get(`troubles.#(kind!="timeout")#`).Array(), "a busy machine may be late, and no more")
 	assert.Len(t, owner.get("/v1/commands").texts("commands"), 1)
@@ -58,7 +58,7 @@ func TestASimulatedDeviceReportsWhatFirmwareChokesOn(t *testing.T) {
 		}
 	}))
 	defer gateway.Close()
-	printed := m.start("simulate", "device", "--server", gateway.URL, "--id", "dev_1", "--secret", "s", "--speed", "100", "--prompt", "hello").exits(1).all()
+	printed := m.start("simulate", "device", "--server", gateway.URL, "--id", "dev_1", "--secret", "s", "--speed", "100", "--prompt", "hello").Exits(1).All()
 	for _, trouble := range []string{
 		`reply_too_long ×\d+, at GET /v1/device/threads`, `redirect ×\d+, at GET /v1/device/controls`, `event_too_long .*HTTP/1\.0`,
 		`timeout ×\d+, at POST /v1/device/intents`, `prompt_dropped ×1, .* on 429`,

@@ -16,13 +16,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/processtest"
 )
 
 // enrol starts a gateway and T3, and enrols the machine without leaving a connector running.
-func (m *machine) enrol(flags ...string) (owner caller, t3 *process) {
+func (m *machine) enrol(flags ...string) (owner caller, t3 *processtest.Process) {
 	owner = m.startOwnGateway()
 	t3, pairing := m.startT3(2)
-	m.start(append([]string{"connect", "--once", "--server", owner.url, "--code", owner.connectCode(""), "--t3-pairing-token", pairing}, flags...)...).exits(0)
+	m.start(append([]string{"connect", "--once", "--server", owner.url, "--code", owner.connectCode(""), "--t3-pairing-token", pairing}, flags...)...).Exits(0)
 	return owner, t3
 }
 
@@ -44,11 +45,6 @@ func (m *machine) fileText(name string) string {
 	return string(data)
 }
 
-func (p *process) interrupt() {
-	require.NoError(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
-	p.exits(0)
-}
-
 func TestTheServiceRunsFromAPinnedCopy(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("this drives a stand-in for systemctl")
@@ -56,22 +52,22 @@ func TestTheServiceRunsFromAPinnedCopy(t *testing.T) {
 	m := newMachine(t)
 	stateDir := filepath.Join(m.home, `it's 100% "$HOME" & more`)
 	owner, _ := m.enrol("--state-dir", stateDir)
-	agentctl := func(args ...string) *process { return m.start(append(args, "--state-dir", stateDir)...) }
+	agentctl := func(args ...string) *processtest.Process { return m.start(append(args, "--state-dir", stateDir)...) }
 	unit := filepath.Join(m.home, ".config", "systemd", "user", "agent-controller-connector.service")
-	agentctl("start").exits(1).prints("--install-service")
+	agentctl("start").Exits(1).Prints("--install-service")
 
 	m.installScript("systemctl", `echo "no bus here" >&2; exit 1`)
-	agentctl("connect", "--install-service").exits(1).prints("no bus here")
+	agentctl("connect", "--install-service").Exits(1).Prints("no bus here")
 	assert.NoFileExists(t, unit)
 
 	m.installScript("systemctl", `echo "$2" >> "$HOME/calls"`)
-	agentctl("connect", "--install-service").exits(0)
-	agentctl("restart").exits(0)
-	agentctl("stop").exits(0)
-	agentctl("start").exits(0)
+	agentctl("connect", "--install-service").Exits(0)
+	agentctl("restart").Exits(0)
+	agentctl("stop").Exits(0)
+	agentctl("start").Exits(0)
 	assert.Equal(t, "daemon-reload enable start stop start stop start", strings.Join(strings.Fields(m.fileText("calls")), " "))
 	assert.FileExists(t, unit)
-	agentctl("status").exits(1).prints("agentctl logs")
+	agentctl("status").Exits(1).Prints("agentctl logs")
 
 	// The system gives a service none of the shell's settings, such as where T3 is.
 	system := &machine{t: t, binary: filepath.Join(stateDir, "service", "agentctl"), environ: []string{"HOME=" + m.home}}
@@ -79,15 +75,15 @@ func TestTheServiceRunsFromAPinnedCopy(t *testing.T) {
 	until(t, "the service is healthy", func() bool {
 		return owner.onlyConnector("lastT3Health") == "ready" && owner.onlyConnector("status") == "online"
 	})
-	until(t, "the log says so", func() bool { return strings.Contains(agentctl("logs").exits(0).all(), "Connected to T3 Code") })
+	until(t, "the log says so", func() bool { return strings.Contains(agentctl("logs").Exits(0).All(), "Connected to T3 Code") })
 	owner.do("DELETE", "/v1/connectors/"+owner.onlyConnector("id"), nil).is(200)
-	service.exits(0) // or the system would start it again for ever
-	last := agentctl("logs", "--lines", "1").exits(0).all()
+	service.Exits(0) // or the system would start it again for ever
+	last := agentctl("logs", "--lines", "1").Exits(0).All()
 	assert.Contains(t, last, "revoked")
 	assert.Equal(t, 1, strings.Count(last, "\n"))
-	agentctl("logs", "--lines", "1001").exits(2)
+	agentctl("logs", "--lines", "1001").Exits(2)
 
-	agentctl("disconnect", "--yes").exits(0).prints("The service is removed")
+	agentctl("disconnect", "--yes").Exits(0).Prints("The service is removed")
 	assert.True(t, strings.HasSuffix(m.fileText("calls"), "stop\ndisable\n"))
 	assert.NoFileExists(t, unit)
 	left, err := os.ReadDir(stateDir)
@@ -104,40 +100,40 @@ func TestOnlyAT3ThatWeStartedIsStopped(t *testing.T) {
 	m := newMachine(t)
 	owner := m.startOwnGateway()
 	enrol := []string{"connect", "--server", owner.url, "--code", owner.connectCode(""), "--start-t3"}
-	m.start(enrol...).exits(1).prints("--t3-bin")
-	m.start(append(enrol, "--t3-url", strings.Replace(owner.url, "http:", "https:", 1))...).exits(2).prints("only at http://127.0.0.1")
+	m.start(enrol...).Exits(1).Prints("--t3-bin")
+	m.start(append(enrol, "--t3-url", strings.Replace(owner.url, "http:", "https:", 1))...).Exits(2).Prints("only at http://127.0.0.1")
 	m.installScript("t3", "exit 3")
-	m.start(enrol...).exits(1).prints("exit status 3.*serve --host 127.0.0.1")
+	m.start(enrol...).Exits(1).Prints("exit status 3.*serve --host 127.0.0.1")
 	m.installScript("t3", "exec /bin/sleep 60")
-	m.start(append(enrol, "--t3-start-timeout-ms", "1")...).exits(1).prints("did not answer within 1ms")
+	m.start(append(enrol, "--t3-start-timeout-ms", "1")...).Exits(1).Prints("did not answer within 1ms")
 
 	m.installT3Command()
 	running := m.start(enrol...)
 	t.Cleanup(func() {
-		_ = running.cmd.Process.Signal(syscall.SIGTERM) // a kill would leave its T3 behind
-		<-running.exited
+		_ = running.Cmd.Process.Signal(syscall.SIGTERM) // a kill would leave its T3 behind
+		<-running.Exited
 	})
-	running.prints("Connected to T3 Code")
+	running.Prints("Connected to T3 Code")
 	first := m.t3PID()
 	require.Positive(t, first)
 	crashing, err := os.FindProcess(first)
 	require.NoError(t, err)
 	require.NoError(t, crashing.Kill())
-	running.prints(`(?s)Connected to T3 Code.*Started T3 Code.*Connected to T3 Code`)
+	running.Prints(`(?s)Connected to T3 Code.*Started T3 Code.*Connected to T3 Code`)
 	assert.NotEqual(t, first, m.t3PID())
-	running.interrupt()
+	running.Interrupt()
 	assert.Zero(t, m.t3PID(), "the T3 that we started has had a clean end")
 
 	theirs, _ := m.startT3(2)
 	again := m.start("connect")
-	again.prints("Connected to T3 Code")
-	again.interrupt()
-	assert.Equal(t, theirs.cmd.Process.Pid, m.t3PID())
+	again.Prints("Connected to T3 Code")
+	again.Interrupt()
+	assert.Equal(t, theirs.Cmd.Process.Pid, m.t3PID())
 
-	theirs.interrupt()
+	theirs.Interrupt()
 	declined := m.start("connect", "--no-start-t3")
-	declined.prints("Start it on the laptop")
-	declined.interrupt()
+	declined.Prints("Start it on the laptop")
+	declined.Interrupt()
 	assert.False(t, gjson.Get(m.fileText("connector.json"), "t3Start").Bool())
 }
 
@@ -148,9 +144,9 @@ func TestTheMachineIsKeptAwakeOnlyWhileATurnRuns(t *testing.T) {
 	}
 	owner, t3 := m.enrol("--keep-awake")
 	environmentID := owner.onlyConnector("environmentId")
-	connect := func() *process {
+	connect := func() *processtest.Process {
 		running := m.start("connect")
-		running.prints(`(?s)Connected to.*Connected to`)
+		running.Prints(`(?s)Connected to.*Connected to`)
 		return running
 	}
 	awaitHolds := func(want string) {
@@ -170,11 +166,11 @@ func TestTheMachineIsKeptAwakeOnlyWhileATurnRuns(t *testing.T) {
 
 	desk.submit(prompt("SLOW"))
 	awaitHolds("+-+")
-	running.kill()
+	running.Kill()
 	awaitHolds("+-+-")
 	connect()
 	awaitHolds("+-+-+")
-	t3.kill()
+	t3.Kill()
 	awaitHolds("+-+-+-")
 }
 
@@ -185,7 +181,7 @@ func TestWithNoKeychainTheSecretStaysInTheFile(t *testing.T) {
 	m := newMachine(t)
 	m.environ = append(m.environ, fmt.Sprintf("DBUS_SESSION_BUS_ADDRESS=unix:path=%s/no-bus", m.home))
 	owner, _ := m.enrol("--keychain")
-	m.start("doctor").exits(0).prints(`ok +credential_storage +.*connector.json, because no keychain took it`)
+	m.start("doctor").Exits(0).Prints(`ok +credential_storage +.*connector.json, because no keychain took it`)
 
 	// The same folder, as it is when its keychain is locked or lost.
 	state := m.fileText("connector.json")
@@ -194,13 +190,13 @@ func TestWithNoKeychainTheSecretStaysInTheFile(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(m.home, "connector.json"), []byte(lost), 0o600))
 	}
 	lose()
-	m.start("doctor").exits(1).prints(`FAIL +credential_storage`)
-	m.start("connect").exits(1).prints("Unlock it")
-	m.start("disconnect", "--yes").exits(1).prints("nothing was deleted")
-	m.start("connect", "--once", "--code", owner.connectCode(""), "--replace").exits(0)
-	m.start("doctor").exits(0)
+	m.start("doctor").Exits(1).Prints(`FAIL +credential_storage`)
+	m.start("connect").Exits(1).Prints("Unlock it")
+	m.start("disconnect", "--yes").Exits(1).Prints("nothing was deleted")
+	m.start("connect", "--once", "--code", owner.connectCode(""), "--replace").Exits(0)
+	m.start("doctor").Exits(0)
 
 	lose()
-	m.start("disconnect", "--yes", "--force-local").exits(1).prints("Delete the entry lost")
+	m.start("disconnect", "--yes", "--force-local").Exits(1).Prints("Delete the entry lost")
 	assert.NoFileExists(t, filepath.Join(m.home, "connector.json"))
 }

@@ -58,7 +58,7 @@ func (l *laptop) writeJSON(path string, value object) {
 }
 
 func (l *laptop) addAgent(name string, command ...string) {
-	l.start(append([]string{"agent", "add", name, "--"}, command...)...).exits(0)
+	l.start(append([]string{"agent", "add", name, "--"}, command...)...).Exits(0)
 	l.instanceID = name
 }
 
@@ -81,7 +81,7 @@ func (l *laptop) setUpGemini(more object) {
 func (l *laptop) openCodeSessions() int {
 	list := exec.Command(filepath.Join(l.bin, "opencode"), "db", "select id from session", "--format", "json")
 	var sessions []object
-	require.NoError(l.t, json.Unmarshal([]byte(l.startCommand(list).exits(0).stdout.String()), &sessions))
+	require.NoError(l.t, json.Unmarshal([]byte(l.startCommand(list).Exits(0).Stdout.String()), &sessions))
 	return len(sessions)
 }
 
@@ -178,7 +178,7 @@ func TestAnAgentThatAsksNothingCountsAsFullAccess(t *testing.T) {
 	th.send("@@run touch second.txt", keepMode).reaches("failed")
 	assert.NoFileExists(t, l.inProject("second.txt"))
 
-	l.start("connect", "--allow-full-access").exits(0)
+	l.start("connect", "--allow-full-access").Exits(0)
 	until(t, "the agent is offered", func() bool { return l.harness("standin").Get("available").Bool() })
 	th.send("@@run touch second.txt", keepMode).reply()
 	assert.FileExists(t, l.inProject("second.txt"))
@@ -211,7 +211,7 @@ func TestAnAddedAgentSaysWhyItCannotRun(t *testing.T) {
 		l.addAgent(name, name)
 	}
 	require.NoError(t, os.Remove(filepath.Join(l.bin, "gone")))
-	listed := gjson.Parse(l.start("agent", "list", "--json").exits(0).stdout.String())
+	listed := gjson.Parse(l.start("agent", "list", "--json").Exits(0).Stdout.String())
 	of := func(name, field string) string {
 		return listed.Get(`agents.#(instanceId=="` + name + `").` + field).String()
 	}
@@ -250,7 +250,7 @@ func TestGeminiNeedsFullAccessWhereItIsSetUpToAskNothing(t *testing.T) {
 	l.declineCommand()
 
 	l.setUpGemini(object{"tools": object{"core": []string{"write_file"}}})
-	listed := gjson.Parse(l.start("agent", "list", "--json").exits(0).stdout.String()).Get(`agents.#(instanceId=="gemini-cli")`)
+	listed := gjson.Parse(l.start("agent", "list", "--json").Exits(0).Stdout.String()).Get(`agents.#(instanceId=="gemini-cli")`)
 	assert.Equal(t, []any{"full-access"}, listed.Get("capabilities.runtimeModes").Value())
 	assert.Contains(t, listed.Get("message").Str, "tools.core")
 }
@@ -278,9 +278,9 @@ func TestGeminiWorksInAFolderThatItDoesNotTrust(t *testing.T) {
 func TestGeminiSaysThatItIsSignedOut(t *testing.T) {
 	l := only(t, geminiCLI)
 	l.setenv("GEMINI_API_KEY=")
-	assert.Contains(t, l.start("agent", "list").exits(0).all(), "Gemini CLI is signed out")
+	assert.Contains(t, l.start("agent", "list").Exits(0).All(), "Gemini CLI is signed out")
 	l.setUpGemini(object{"security": object{"auth": object{"selectedType": "oauth-personal"}}})
-	assert.Contains(t, l.start("agent", "list").exits(0).all(), "Gemini CLI is signed out")
+	assert.Contains(t, l.start("agent", "list").Exits(0).All(), "Gemini CLI is signed out")
 }
 
 func TestOpenCodeAsksWhateverAProjectAllowsAndKeepsItsDenials(t *testing.T) {
@@ -308,7 +308,7 @@ func TestOpenCodeNeedsFullAccessWhereItCannotBeMadeToAsk(t *testing.T) {
 	l.install("wrapped", "exec opencode acp")
 	l.addAgent("wrapped", "wrapped")
 	l.addAgent("deaf", "env", "OPENCODE_CONFIG_CONTENT={}", "opencode", "acp")
-	listed := l.start("agent", "list").exits(0).all()
+	listed := l.start("agent", "list").Exits(0).All()
 	assert.Regexp(t, "wrapped can run only with full access.*the word acp", listed)
 	assert.Regexp(t, "deaf can run only with full access.*OPENCODE_CONFIG_CONTENT", listed)
 }
@@ -328,6 +328,6 @@ func TestAnOpenCodeSubagentActsOnlyWithFullAccess(t *testing.T) {
 
 func TestAProbeLeavesNoSessionInOpenCodesHistory(t *testing.T) {
 	l := only(t, openCode)
-	assert.Regexp(t, `opencode-cli .* Ready`, l.start("agent", "list").exits(0).all())
+	assert.Regexp(t, `opencode-cli .* Ready`, l.start("agent", "list").Exits(0).All())
 	assert.Zero(t, l.openCodeSessions())
 }

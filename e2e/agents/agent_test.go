@@ -94,7 +94,7 @@ func TestEachModeAsksWhatItShould(t *testing.T) {
 
 		refused := th.change(object{"runtimeMode": "full-access"}).reaches("failed")
 		assert.Contains(t, refused.Get("reason").Str, "--allow-full-access")
-		l.start("connect", "--allow-full-access").exits(0)
+		l.start("connect", "--allow-full-access").Exits(0)
 		th.change(object{"runtimeMode": "full-access"}).reaches("completed")
 		th.send("@@run touch "+l.home+"/outside.txt", keepMode).reply()
 		assert.FileExists(t, l.home+"/outside.txt")

@@ -10,9 +10,9 @@ import (
 
 func TestConnectSharesNothingWithTheSimulation(t *testing.T) {
 	l := newLaptop(t, subject{})
-	l.start("up", "--demo", "--addr", "127.0.0.1:0").prints(`Ready\.`)
+	l.start("up", "--demo", "--addr", "127.0.0.1:0").Prints(`Ready\.`)
 	connect := l.start("connect", "--project", l.project)
-	until(t, "it has exited", connect.ended)
-	assert.NotContains(t, connect.all(), "Saved")
-	assert.Contains(t, connect.all(), "--code")
+	until(t, "it has exited", connect.Ended)
+	assert.NotContains(t, connect.All(), "Saved")
+	assert.Contains(t, connect.All(), "--code")
 }

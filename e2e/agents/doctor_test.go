@@ -13,11 +13,11 @@ func TestDoctorPassesWhileAnyAgentCanRun(t *testing.T) {
 	l := withOneAgent(t)
 	l.connect()
 	l.install("broken", "exit 1")
-	l.start("agent", "add", "broken", "--", "broken").exits(0)
-	l.start("doctor").exits(0).prints(`note +broken `)
-	report := gjson.Parse(l.start("doctor", "--json").exits(0).stdout.String())
+	l.start("agent", "add", "broken", "--", "broken").Exits(0)
+	l.start("doctor").Exits(0).Prints(`note +broken `)
+	report := gjson.Parse(l.start("doctor", "--json").Exits(0).Stdout.String())
 	assert.Equal(t, `[true,false,true]`, report.Get(`[healthy,checks.#(id=="broken").ok,checks.#(id=="broken").optional]`).Raw)
 
-	l.start("agent", "remove", l.instanceID).exits(0)
-	l.start("doctor").exits(1).prints(`FAIL +broken `)
+	l.start("agent", "remove", l.instanceID).Exits(0)
+	l.start("doctor").Exits(1).Prints(`FAIL +broken `)
 }

@@ -164,7 +164,7 @@ func TestACardOutlivesTheConnectorAndTheGateway(t *testing.T) {
 		queued := th.send(l.says("queued"))
 		l.killConnector()
 		l.startConnector()
-		l.gateway.kill()
+		l.gateway.Kill()
 		l.serve()
 		l.awaitLive()
 
@@ -189,10 +189,10 @@ func TestAHundredPromptsRunOnceAndInOrderThroughKills(t *testing.T) {
 		for i, prompt := range sent {
 			assert.Contains(t, prompt.reply(), fmt.Sprint("number", i))
 			if i%10 == 3 {
-				l.connector.kill()
+				l.connector.Kill()
 				l.connector = l.start("connect")
 			} else if i%30 == 8 {
-				l.gateway.kill()
+				l.gateway.Kill()
 				l.serve()
 			}
 		}

@@ -11,11 +11,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -24,6 +22,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/agents/model"
+	"agentcontroller/e2e/processtest"
 )
 
 // patience bounds a wait that should end soon. It measures nothing.
@@ -42,7 +41,7 @@ type laptop struct {
 	model              *model.Model
 	modelURL           string
 
-	gateway, connector *process
+	gateway, connector *processtest.Process
 	// gatewayProgram, if set, is another copy of agentctl.
 	gatewayProgram string
 	url, token     string
@@ -135,18 +134,18 @@ func (l *laptop) serve() {
 		address = known.Host
 	}
 	l.gateway = l.startCommand(exec.Command(cmp.Or(l.gatewayProgram, filepath.Join(built, "agentctl")), "serve", "--addr", address, "--data", l.dataDir()))
-	l.url = l.gateway.prints(`The gateway is at (\S+)\n`)
+	l.url = l.gateway.Prints(`The gateway is at (\S+)\n`)
 	if l.token == "" {
-		l.token = strings.TrimSpace(l.start("token", "create", "--data", l.dataDir()).exits(0).stdout.String())
+		l.token = strings.TrimSpace(l.start("token", "create", "--data", l.dataDir()).Exits(0).Stdout.String())
 	}
 }
 
-func (l *laptop) startT3() (process *process, pairingToken string) {
+func (l *laptop) startT3() (process *processtest.Process, pairingToken string) {
 	process = l.start("simulate", "t3", "--base-dir", l.t3Home(), "--protocol", strconv.Itoa(max(l.t3Protocol, 1)))
-	pairingToken = process.prints(`Token: (\w+)\n`)
+	pairingToken = process.Prints(`Token: (\w+)\n`)
 	until(l.t, "T3 has written its state file", func() bool {
 		state, _ := os.ReadFile(filepath.Join(l.t3Home(), "userdata", "server-runtime.json"))
-		return bytes.Contains(state, fmt.Appendf(nil, `"pid":%d,`, process.cmd.Process.Pid))
+		return bytes.Contains(state, fmt.Appendf(nil, `"pid":%d,`, process.Cmd.Process.Pid))
 	})
 	return process, pairingToken
 }
@@ -179,7 +178,7 @@ func (l *laptop) awaitLive() {
 
 // killConnector is kill -9. It returns once the gateway has noticed.
 func (l *laptop) killConnector() {
-	l.connector.kill()
+	l.connector.Kill()
 	until(l.t, "the laptop is offline", func() bool { return l.get("/v1/t3/environments").Get("environments.0.freshness").Str != "live" })
 }
 
@@ -258,7 +257,7 @@ func (l *laptop) killProcess(id int) {
 func (l *laptop) awaitNoAgent() {
 	l.t.Helper()
 	until(l.t, "no agent is left, nor any child of one", func() bool {
-		return l.findProcess(func(p running) bool { return p.id != l.gateway.cmd.Process.Pid && p.id != l.connector.cmd.Process.Pid }) == 0
+		return l.findProcess(func(p running) bool { return p.id != l.gateway.Cmd.Process.Pid && p.id != l.connector.Cmd.Process.Pid }) == 0
 	})
 }
 
@@ -272,90 +271,16 @@ func (l *laptop) endProcesses() {
 	})
 }
 
-type output struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
-var qrCode = regexp.MustCompile(`(?m)^[ █▀▄]*\n`)
-
-// process is a run of agentctl.
-type process struct {
-	t              *testing.T
-	cmd            *exec.Cmd
-	stdout, stderr output
-	exited         chan struct{}
-}
-
-func (l *laptop) start(args ...string) *process {
+func (l *laptop) start(args ...string) *processtest.Process {
 	return l.startCommand(exec.Command(filepath.Join(built, "agentctl"), args...))
 }
 
-func (l *laptop) startCommand(command *exec.Cmd) *process {
-	p := &process{t: l.t, cmd: command, exited: make(chan struct{})}
-	if p.cmd.Stdout, p.cmd.Stderr, p.cmd.Dir = &p.stdout, &p.stderr, l.home; p.cmd.Env == nil {
-		p.cmd.Env = l.environ
+func (l *laptop) startCommand(command *exec.Cmd) *processtest.Process {
+	command.Dir = l.home
+	if command.Env == nil {
+		command.Env = l.environ
 	}
-	require.NoError(l.t, p.cmd.Start())
-	go func() {
-		_ = p.cmd.Wait()
-		close(p.exited)
-	}()
-	l.t.Cleanup(func() {
-		if p.kill(); l.t.Failed() {
-			l.t.Logf("%.200s\n%.3000s", strings.Join(command.Args[1:], " "), qrCode.ReplaceAllString(p.all(), ""))
-		}
-	})
-	return p
-}
-
-func (p *process) all() string { return p.stdout.String() + p.stderr.String() }
-
-// kill is kill -9.
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill()
-	<-p.exited
-}
-
-func (p *process) ended() bool {
-	select {
-	case <-p.exited:
-		return true
-	default:
-		return false
-	}
-}
-
-func (p *process) exits(code int) *process {
-	p.t.Helper()
-	until(p.t, "it has exited", p.ended)
-	require.Equal(p.t, code, p.cmd.ProcessState.ExitCode(), p.all())
-	return p
-}
-
-// prints waits for a pattern in the output, and returns its last group.
-func (p *process) prints(pattern string) string {
-	p.t.Helper()
-	var match []string
-	until(p.t, "it prints "+pattern, func() bool {
-		ended := p.ended()
-		match = regexp.MustCompile(pattern).FindStringSubmatch(p.all())
-		require.True(p.t, match != nil || !ended, "it exited without printing %s:\n%s", pattern, p.all())
-		return match != nil
-	})
-	return match[len(match)-1]
+	return processtest.Start(l.t, command)
 }
 
 func until(t *testing.T, what string, done func() bool) {

@@ -55,14 +55,14 @@ func TestOnlySharedFoldersReachTheGateway(t *testing.T) {
 	th, asking := l.launch("@@run touch a.txt")
 	l.card()
 
-	l.start("project", "add", code).exits(0)
+	l.start("project", "add", code).Exits(0)
 	l.awaitProjects("api", filepath.Base(l.project), "site")
-	assert.Equal(t, fmt.Sprintf("%s/api\n%[1]s/site\n%s\n", code, l.project), l.start("project", "list").exits(0).stdout.String())
-	l.start("project", "add", code, "missing").exits(1).prints("cannot share missing")
+	assert.Equal(t, fmt.Sprintf("%s/api\n%[1]s/site\n%s\n", code, l.project), l.start("project", "list").Exits(0).Stdout.String())
+	l.start("project", "add", code, "missing").Exits(1).Prints("cannot share missing")
 	status, _ := l.try(http.MethodPost, l.path("/threads"), with(object{"projectId": "project_" + protocol.Key(secret)}))
 	assert.Equal(t, http.StatusNotFound, status)
 
-	l.start("project", "remove", l.project).exits(0)
+	l.start("project", "remove", l.project).Exits(0)
 	l.awaitProjects("api", "site")
 	asking.reaches("cancelled")
 	l.awaitNoCard()
@@ -72,7 +72,7 @@ func TestOnlySharedFoldersReachTheGateway(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, status)
 	assert.Equal(t, "thread_not_found", th.send("@@say refused").reaches("failed").Get("code").Str)
 
-	l.start("project", "add", l.project).exits(0)
+	l.start("project", "add", l.project).Exits(0)
 	th.shows("id", th.threadID)
 	assert.Contains(t, th.send("@@recall").reply(), "run touch a.txt")
 
@@ -92,7 +92,7 @@ func TestWhatIsUnsharedWhileTheConnectorIsOffLeavesTheGateway(t *testing.T) {
 	l.connect()
 	l.begin()
 	l.killConnector()
-	l.start("project", "remove", l.project).exits(0)
+	l.start("project", "remove", l.project).Exits(0)
 	l.connector = l.start("connect")
 	l.awaitProjects()
 	until(t, "its threads have gone", func() bool { return len(l.snapshot().Get("threads").Array()) == 0 })
@@ -108,7 +108,7 @@ func TestOneFolderIsOneProjectBesideT3(t *testing.T) {
 	assert.False(t, l.harness(l.instanceID).Exists(), "a connector shares nothing until it is told to")
 
 	folder := before.Get("projects.0.workspaceRoot").Str
-	l.start("project", "add", folder).exits(0)
+	l.start("project", "add", folder).Exits(0)
 	until(t, "the project has both hosts", func() bool { return l.snapshot().Get("projects.0.hosts").Raw == `["local","t3"]` })
 	until(t, "the agent is listed", func() bool { return l.harness(l.instanceID).Get("available").Bool() })
 	assert.Equal(t, before.Get("projects.#.id").Raw, l.snapshot().Get("projects.#.id").Raw)
@@ -119,18 +119,18 @@ func TestOneFolderIsOneProjectBesideT3(t *testing.T) {
 
 	// A connector that has not heard from T3 keeps its threads, and runs its own.
 	l.killConnector()
-	t3.kill()
+	t3.Kill()
 	l.startConnector()
 	assert.Equal(t, "without T3", ours.send("@@say without T3").reply())
 	assert.Len(t, l.snapshot().Get("threads").Array(), len(before.Get("threads").Array())+1)
 	assert.Equal(t, before.Get("projects.#.id").Raw, l.snapshot().Get("projects.#.id").Raw)
-	l.start("status").exits(1).prints("T3 Code is not running")
+	l.start("status").Exits(1).Prints("T3 Code is not running")
 
 	l.killConnector()
 	l.connector = l.start("connect", "--no-t3")
 	l.awaitLive()
 	until(t, "only ours is left", func() bool { return len(l.snapshot().Get("threads").Array()) == 1 })
-	l.start("status").exits(0)
+	l.start("status").Exits(0)
 }
 
 func TestControllersAndSchedulesWorkOnALocalThread(t *testing.T) {
@@ -160,7 +160,7 @@ func TestDisconnectingEndsTheAgentsAndDeletesOnlyOurFiles(t *testing.T) {
 	l.connect()
 	l.launch("@@run touch a.txt")
 	l.card()
-	l.start("disconnect", "--yes").exits(0)
+	l.start("disconnect", "--yes").Exits(0)
 	l.awaitNoAgent()
 	assert.NoDirExists(t, filepath.Join(l.stateDir(), "threads"))
 	assert.NoFileExists(t, filepath.Join(l.stateDir(), "sharing.json"))
@@ -172,7 +172,7 @@ func TestAServiceFindsItsAgentAndRestartsWithoutIt(t *testing.T) {
 		l.setenv("SSH_AUTH_SOCK=/the/installing/shell", "FACTORY_TOKEN=only-for-the-gateway")
 		l.install("systemctl", `echo "$@" >> "$HOME/calls"`)
 		l.serve()
-		l.start(append(l.enrolment(), "--project", l.project, "--install-service")...).exits(0)
+		l.start(append(l.enrolment(), "--project", l.project, "--install-service")...).Exits(0)
 		unit := filepath.Join(l.home, ".config", "systemd", "user", "agent-controller-connector.service")
 		written, err := os.ReadFile(unit)
 		require.NoError(t, err)
@@ -195,9 +195,9 @@ func TestAServiceFindsItsAgentAndRestartsWithoutIt(t *testing.T) {
 		th, asking := l.launch(`@@run touch a.txt; echo "socket=$SSH_AUTH_SOCK token=$FACTORY_TOKEN."`)
 		card, agent := l.card(), l.agent()
 
-		require.NoError(t, l.connector.cmd.Process.Signal(syscall.SIGTERM))
-		l.connector.exits(0)
-		l.start("connect", "--install-service").exits(0) // which replaces the program, as an update does
+		require.NoError(t, l.connector.Cmd.Process.Signal(syscall.SIGTERM))
+		l.connector.Exits(0)
+		l.start("connect", "--install-service").Exits(0) // which replaces the program, as an update does
 		startService()
 		assert.Equal(t, agent, l.agent())
 		th.decide(card, "accept")
@@ -229,25 +229,25 @@ func TestUpOffersTheFoldersThatAnAgentHasWorkedIn(t *testing.T) {
 	require.NoError(t, atTheDesk.Run())
 
 	unattended := l.start("up", "--addr", "127.0.0.1:0")
-	unattended.prints(`(?s)SIMULATED.*Ready\.`)
-	assert.Contains(t, unattended.all(), "agentctl up --project '"+l.project+"'")
-	unattended.kill()
+	unattended.Prints(`(?s)SIMULATED.*Ready\.`)
+	assert.Contains(t, unattended.All(), "agentctl up --project '"+l.project+"'")
+	unattended.Kill()
 
 	keyboard, terminal := openTerminal(t)
 	command := exec.Command(filepath.Join(built, "agentctl"), "up", "--addr", "127.0.0.1:0", "--label", "Studio")
 	command.Stdin = terminal
 	up := l.startCommand(command)
-	up.prints(`Found Claude Code(?s:.*)1  ` + l.project)
+	up.Prints(`Found Claude Code(?s:.*)1  ` + l.project)
 	fmt.Fprintln(keyboard, "2")
-	up.prints("there is no folder 2")
+	up.Prints("there is no folder 2")
 	fmt.Fprintln(keyboard, " 1, ")
-	up.prints(`Ready\.`)
-	assert.NotContains(t, up.all(), "SIMULATED")
+	up.Prints(`Ready\.`)
+	assert.NotContains(t, up.All(), "SIMULATED")
 
-	l.url, l.token = up.prints(`The gateway is at (\S+)\n`), strings.TrimSpace(l.start("token", "create").exits(0).stdout.String())
+	l.url, l.token = up.Prints(`The gateway is at (\S+)\n`), strings.TrimSpace(l.start("token", "create").Exits(0).Stdout.String())
 	l.id = l.get("/v1/t3/environments").Get(`environments.#(label=="Studio").id`).Str
 	l.projectID = l.snapshot().Get("projects.0.id").Str
 	l.begin()
-	assert.Equal(t, "from the terminal\n", l.start("send", "@@say from the terminal").exits(0).stdout.String())
-	assert.True(t, gjson.Get(l.start("doctor", "--json").exits(0).stdout.String(), `checks.#(id=="claude-code").ok`).Bool())
+	assert.Equal(t, "from the terminal\n", l.start("send", "@@say from the terminal").Exits(0).Stdout.String())
+	assert.True(t, gjson.Get(l.start("doctor", "--json").Exits(0).Stdout.String(), `checks.#(id=="claude-code").ok`).Bool())
 }
