@@ -11,7 +11,7 @@ test('a schedule says when it runs, and keeps its history @phone', async ({ page
   await page.getByLabel('Name').fill('Weekly <b>review</b>')
   await page.getByLabel('Prompt').fill('APPROVE: git fetch')
   await page.getByLabel('Cron').fill('61 * * * *')
-  await expect(when).toContainText('cron cannot be read')
+  await expect(when).toContainText('“Cron” cannot be read')
   await page.getByLabel('Cron').fill(' 30 18  * * Sunday ')
   await expect(when).toContainText('At 06:30 PM, only on Sunday (America/New York)')
   await expect(when.getByRole('listitem')).toHaveText(Array(5).fill(/^Sun, .* 6:30\sPM E[SD]T$/))
