@@ -35,7 +35,7 @@ test('a schedule says when it runs, and keeps its history @phone', async ({ page
   await chooseFromMenu(page, 'Schedule actions', 'Edit')
   await page.getByLabel('Prompt').fill('  ')
   await button(dialog, 'Save').click()
-  await expect(dialog).toContainText(/prompt is required/i)
+  await expect(dialog).toContainText('“Prompt” is required')
   await page.getByLabel('Prompt').fill('Review the week')
   await page.getByLabel('Repeat').selectOption('Only once')
   await page.getByLabel('Time', { exact: true }).fill('2047-03-10T02:30')
