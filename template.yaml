@@ -976,7 +976,7 @@ Resources:
           Items:
             - {Header: Permissions-Policy, Value: "camera=(self), microphone=(self)", Override: true}
 
-  # It runs before the cache is asked, so it guards cached images too. shared/firmware makes the links.
+  # It runs before the cache is asked, so it guards cached images too. shared/model/firmware makes the links.
   FirmwareLinkCheck:
     Type: AWS::CloudFront::Function
     Properties:

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/infra/catalog"
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/protocol"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 )
 
 func TestArchivingEndsWhatWaitsTruthfully(t *testing.T) {

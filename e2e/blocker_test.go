@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/device"
 )
 
 func TestTheFirstAnswerToAnApprovalWins(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/infra/openapi"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/device"
 )
 
 type object = map[string]any

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/device"
 )
 
 const approvalsPath = "/v1/device/approvals"

@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
 )
 

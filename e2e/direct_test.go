@@ -16,7 +16,7 @@ import (
 	"agentcontroller/connector/host/t3"
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
-	"agentcontroller/shared/account"
+	"agentcontroller/shared/model/account"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 // These put rows back as an earlier release stored them.

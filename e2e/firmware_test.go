@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/shared/firmware"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/platform/blob"
 )
 

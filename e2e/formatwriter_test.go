@@ -18,13 +18,13 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/infra/catalog"
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/platform/table/bolttable"
 )

@@ -23,9 +23,9 @@ import (
 	"golang.org/x/oauth2"
 
 	"agentcontroller/infra/local"
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/clients/identity"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/platformtest"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/platform/table"
 )

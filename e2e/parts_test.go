@@ -20,7 +20,7 @@ import (
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/functions/media"
 	"agentcontroller/shared/httpapi"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 )
 
 func attachment(t *testing.T, name, contentType string) sim.Attachment {

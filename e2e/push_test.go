@@ -15,10 +15,10 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/functions/push"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/settings"
-	"agentcontroller/shared/vapid"
 )
 
 func TestAnApprovalThatNobodyWatchesIsOneNotificationAndOnePush(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/shared/rollout"
+	"agentcontroller/shared/model/rollout"
 )
 
 const pauseNotices = `notifications.#(kind=="rollout.paused")#.rolloutId`

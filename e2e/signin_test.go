@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/shared/account"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/platform/table"
 )
 

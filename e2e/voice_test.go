@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/platform/table"
 )

@@ -8,7 +8,7 @@ import (
 	"net/http"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/tool"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/wire"
 )
 

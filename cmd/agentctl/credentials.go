@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
 )
 
 // leaveCredentials lets operator commands and the CLI find this server. An

@@ -16,11 +16,11 @@ import (
 	"golang.org/x/term"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 )
 
 // shortID is what people type. It is hexadecimal, so that it never looks like a flag.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 )
 
 func linkCommand() *cobra.Command {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/wire"
 )
 

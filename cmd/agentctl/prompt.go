@@ -11,8 +11,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
 )
 

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/term"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/board"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/factory"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/board"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/factory"
 	"agentcontroller/shared/wire"
 )
 

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/term"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/board"
-	"agentcontroller/shared/firmware"
+	"agentcontroller/shared/model/board"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/settings"
-	"agentcontroller/shared/vapid"
 )
 
 // reachFlags say where the gateway listens, and how other machines get to it.

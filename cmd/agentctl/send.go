@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/schedule"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/schedule"
 	"agentcontroller/shared/wire"
 )
 

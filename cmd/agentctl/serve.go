@@ -18,8 +18,8 @@ import (
 	"agentcontroller/infra/memory"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/boltdb"
 	"agentcontroller/shared/settings"
 )

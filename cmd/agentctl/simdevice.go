@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/infra/simdevice"
-	"agentcontroller/shared/factory"
+	"agentcontroller/shared/model/factory"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

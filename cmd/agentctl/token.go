@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/platform/boltdb"
 	"agentcontroller/shared/wire"
 )

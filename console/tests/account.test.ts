@@ -4,7 +4,7 @@ import { button, expect, test } from './fixtures'
 import { inspect } from './inspect'
 
 test('an owner takes their data, and deletes the account @phone', async ({ page, gateway, open }) => {
-  const picture = readFileSync('../shared/media/inspect/testdata/screenshot.png')
+  const picture = readFileSync('../shared/model/media/inspect/testdata/screenshot.png')
   await gateway.prompt('words worth keeping')
   await gateway.call('POST', '/v1/media', { kind: 'image', contentType: 'image/png', dataBase64: picture.toString('base64') })
   await open('/settings?view=privacy')

@@ -5,7 +5,7 @@ import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { button, chooseFromMenu, composer, expect, send, sent, test as base } from './fixtures'
 
-const fixture = (name) => join(import.meta.dirname, '../../shared/media/inspect/testdata', name)
+const fixture = (name) => join(import.meta.dirname, '../../shared/model/media/inspect/testdata', name)
 
 const test = base.extend({
   transcriber: async ({}, use) => {

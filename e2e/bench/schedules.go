@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"agentcontroller/shared/model/schedule"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/schedule"
 )
 
 const fewSchedules, manySchedules, dueSchedules = 1000, 100_000, 10

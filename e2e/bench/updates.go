@@ -10,9 +10,9 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/board"
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/board"
+	"agentcontroller/shared/model/device"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/command"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/protocol"
 )
 

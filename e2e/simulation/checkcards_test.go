@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/protocol"
 )
 

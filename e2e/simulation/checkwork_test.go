@@ -3,8 +3,8 @@ package simulation
 import (
 	"time"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/schedule"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/schedule"
 )
 
 func (c *audit) checkRecordings() {

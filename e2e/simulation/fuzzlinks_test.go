@@ -13,9 +13,9 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/shared/firmware"
-	"agentcontroller/shared/media"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/firmware"
+	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/wire"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
 )
 
 // scene plays, on each T3 protocol and with no random fault, what a seed once found. Any change to the handlers gives that seed another history.

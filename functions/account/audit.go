@@ -3,8 +3,8 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/audit"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/wire"
 )
 

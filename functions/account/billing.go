@@ -3,10 +3,10 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/billing"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/billing"
 	"agentcontroller/shared/ratelimit"
 )
 

@@ -3,9 +3,9 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 )
 
 func startLogin(ctx context.Context, call *api.Call, in app.LoginRequest) (app.StartedLogin, error) {

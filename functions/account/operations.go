@@ -3,11 +3,11 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/insight"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/insight"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
 )

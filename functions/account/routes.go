@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"agentcontroller/shared/account"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/ratelimit"
 )
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/wire"
 )
 

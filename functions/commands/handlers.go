@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
 )
 

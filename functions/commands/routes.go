@@ -4,9 +4,9 @@ package commands
 import (
 	"net/http"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/command"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/ratelimit"
 )
 

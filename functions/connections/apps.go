@@ -4,9 +4,9 @@ import (
 	"context"
 	_ "embed"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 )
 
 //go:embed frame.html

@@ -9,7 +9,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/tool"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/wire"
 )
 

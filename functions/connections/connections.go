@@ -5,7 +5,7 @@ import (
 
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/tool"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/wire"
 )
 

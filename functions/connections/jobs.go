@@ -5,7 +5,7 @@ import (
 
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"net/url"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/clients/oauth"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/control"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/control"
 )
 
 func readLayout(ctx context.Context, call *api.Call, _ api.NoBody) (app.DeviceControls, error) {

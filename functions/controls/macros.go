@@ -5,8 +5,8 @@ import (
 	"net/http"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/control"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/wire"
 )
 

@@ -3,9 +3,9 @@ package controls
 import (
 	"context"
 
-	"agentcontroller/shared/device"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/policy"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/wire"
 )
 

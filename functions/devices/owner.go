@@ -3,10 +3,10 @@ package devices
 import (
 	"context"
 
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/factory"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/policy"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/factory"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/wire"
 )
 

@@ -3,8 +3,8 @@ package devices
 import (
 	"context"
 
-	"agentcontroller/shared/device"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )

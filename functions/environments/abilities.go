@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/catalogue"
-	"agentcontroller/shared/environment"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/catalogue"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,9 +5,9 @@ import (
 	"context"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )

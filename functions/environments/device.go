@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/device"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/wire"
 )
 

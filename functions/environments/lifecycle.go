@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/environment"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/wire"
 )
 

@@ -8,8 +8,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/environment"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/wire"
 )
 

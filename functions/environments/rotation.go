@@ -7,10 +7,10 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
 )

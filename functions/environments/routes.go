@@ -4,8 +4,8 @@ package environments
 import (
 	"net/http"
 
-	"agentcontroller/shared/account"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/ratelimit"
 )
 

@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/board"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/board"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
 )

@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"slices"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/firmware"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/ratelimit"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/device"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
 )

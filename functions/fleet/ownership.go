@@ -5,10 +5,10 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/factory"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/factory"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"

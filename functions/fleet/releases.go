@@ -8,8 +8,8 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/firmware"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
 )

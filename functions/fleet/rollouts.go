@@ -5,7 +5,7 @@ import (
 
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/rollout"
+	"agentcontroller/shared/model/rollout"
 	"agentcontroller/shared/wire"
 )
 

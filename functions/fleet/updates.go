@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/firmware"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/protocol/lazy"
 )
 

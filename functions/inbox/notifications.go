@@ -9,7 +9,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
 )
 
 const maxLimit = 100

@@ -7,7 +7,7 @@ import (
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/clients/push"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/wire"
 )
 

@@ -4,9 +4,9 @@ package inbox
 import (
 	"net/http"
 
-	"agentcontroller/shared/account"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/ratelimit"
 )
 

@@ -6,7 +6,7 @@ import (
 	qr "github.com/piglig/go-qr"
 
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"time"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
 )

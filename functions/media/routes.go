@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"slices"
 
-	"agentcontroller/shared/account"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/ratelimit"
 )
 

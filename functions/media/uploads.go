@@ -10,7 +10,7 @@ import (
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/wire"
 )
 

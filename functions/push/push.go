@@ -12,7 +12,7 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/logs"
-	"agentcontroller/shared/vapid"
+	"agentcontroller/shared/model/vapid"
 )
 
 // Function is the Lambda handler.

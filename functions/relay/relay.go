@@ -8,9 +8,9 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/feed"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/logs"
+	"agentcontroller/shared/model/feed"
 )
 
 // The event types of API Gateway.

@@ -6,7 +6,7 @@ import (
 
 	"agentcontroller/shared/app"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/schedule"
+	"agentcontroller/shared/model/schedule"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,13 +5,13 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/policy"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/policy"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

@@ -3,10 +3,10 @@ package threads
 import (
 	"context"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/feed"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/wire"
 )
 

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
 	api "agentcontroller/shared/httpapi"
-	"agentcontroller/shared/thread"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/wire"
 )
 

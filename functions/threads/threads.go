@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
 	api "agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )

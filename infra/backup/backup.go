@@ -12,10 +12,10 @@ import (
 	"slices"
 	"time"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
-	"agentcontroller/shared/audit"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/table/bolttable"
 )

@@ -17,8 +17,8 @@ import (
 
 	"agentcontroller/infra/release"
 	"agentcontroller/infra/stacktest"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/platform/ssmkey"
 	"agentcontroller/shared/platform/table"

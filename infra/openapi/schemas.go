@@ -9,7 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )

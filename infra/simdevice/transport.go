@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/device"
 )
 
 // The reference firmware's limits.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 var tokens = kind[account.Token]{prefix: "tok", noun: "token", key: account.TokenKey}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"agentcontroller/shared/control"
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/control"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/control"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

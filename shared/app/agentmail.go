@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"agentcontroller/shared/clients/agentmail"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

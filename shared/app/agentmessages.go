@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/notification"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

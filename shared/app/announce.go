@@ -5,15 +5,15 @@ import (
 	"context"
 	"reflect"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

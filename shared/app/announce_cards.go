@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 // followCards keeps all that follows from a card in its commit: its thread's record, the pending list, the notification and the events.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"reflect"
 
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -3,10 +3,10 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/firmware"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

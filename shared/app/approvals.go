@@ -5,13 +5,13 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/policy"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 )
 
 const (

@@ -5,15 +5,15 @@ import (
 	"errors"
 	"strings"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/schedule"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/schedule"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 // Dependant is something that refers to an environment.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/ratelimit"

@@ -5,12 +5,12 @@ import (
 	"context"
 	"reflect"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/rollout"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/rollout"
 	"agentcontroller/shared/wire"
 )
 

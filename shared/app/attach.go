@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"

@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -5,15 +5,15 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/policy"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

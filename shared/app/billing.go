@@ -5,11 +5,11 @@ import (
 	"context"
 	"net/url"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/billing"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/billing"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

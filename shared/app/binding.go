@@ -3,11 +3,11 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

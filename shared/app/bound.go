@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"

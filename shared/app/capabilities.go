@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/environment"
 )
 
 // Manifest says what an environment can do. With refresh, the laptop is asked first.

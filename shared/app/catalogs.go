@@ -9,11 +9,11 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

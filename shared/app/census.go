@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/insight"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/insight"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

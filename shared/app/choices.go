@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

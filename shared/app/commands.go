@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/clients/outbound"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

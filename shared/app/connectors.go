@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/billing"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/billing"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 // unnamedMachine is the label where neither the code nor the connector gave one.

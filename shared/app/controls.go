@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/control"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/feed"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/control"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

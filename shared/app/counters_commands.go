@@ -7,13 +7,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/insight"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/insight"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 // ledgerPage is how many rows of the audit log one read, or one message, takes in.

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/insight"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/insight"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/seal"
 	"agentcontroller/shared/wire"

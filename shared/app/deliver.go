@@ -12,7 +12,7 @@ import (
 	"agentcontroller/shared/clients/outbound"
 	"agentcontroller/shared/clients/push"
 	"agentcontroller/shared/clients/webhook"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/seal"
 	"agentcontroller/shared/wire"

@@ -5,14 +5,14 @@ import (
 	"context"
 	"strings"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 var devices = kind[device.Device]{prefix: "dev", noun: "device", key: device.Key}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -5,13 +5,13 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/catalogue"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/catalogue"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

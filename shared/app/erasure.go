@@ -7,15 +7,15 @@ import (
 	"slices"
 	"time"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 const (

@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/audit"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

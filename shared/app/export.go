@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

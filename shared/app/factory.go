@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/board"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/factory"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/board"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/factory"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 	"agentcontroller/shared/wire"
 )
 

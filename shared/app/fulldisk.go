@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/disk"
 )
 

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

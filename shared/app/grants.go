@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 	"agentcontroller/shared/wire"
 )
 

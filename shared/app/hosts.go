@@ -3,8 +3,8 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/protocol"
 )
 

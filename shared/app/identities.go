@@ -5,11 +5,11 @@ import (
 	"context"
 	"strings"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/clients/identity"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol/clip"
 	"agentcontroller/shared/wire"

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/firmware"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"

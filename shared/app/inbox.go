@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/command"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

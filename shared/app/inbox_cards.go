@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/url"
 
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 )
 
 const cardPreviewBytes = 1000

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/tool"
 )
 
 // inventory is an account's connections, oldest first, and their grants.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 )
 
 const (

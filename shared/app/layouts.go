@@ -6,11 +6,11 @@ import (
 	"reflect"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/control"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/control"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

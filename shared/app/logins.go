@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/control"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol/clip"
 	"agentcontroller/shared/wire"

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net/url"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

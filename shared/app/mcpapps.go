@@ -7,12 +7,12 @@ import (
 	"encoding/hex"
 	"time"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/catalogue"
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/catalogue"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

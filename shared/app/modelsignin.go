@@ -3,10 +3,10 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

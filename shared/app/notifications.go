@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

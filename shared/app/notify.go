@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

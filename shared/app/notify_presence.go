@@ -3,8 +3,8 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

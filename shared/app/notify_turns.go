@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

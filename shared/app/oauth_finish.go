@@ -6,14 +6,14 @@ import (
 	"errors"
 	"fmt"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/clients/oauth"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/seal"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/clients/mcpclient"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 )
 
 // oauthProvider is a remote server whose token may have died before its time.

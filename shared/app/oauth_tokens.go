@@ -9,9 +9,9 @@ import (
 	"agentcontroller/shared/clients/oauth"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

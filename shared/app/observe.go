@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/insight"
+	"agentcontroller/shared/model/insight"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -3,9 +3,9 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

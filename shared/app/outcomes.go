@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
 )
 

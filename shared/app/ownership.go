@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 // ClaimDevice spends a unit's code. Of two accounts that race for one, the first commit wins.

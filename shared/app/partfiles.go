@@ -11,10 +11,10 @@ import (
 	"net/http"
 	"time"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"

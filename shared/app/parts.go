@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

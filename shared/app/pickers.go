@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

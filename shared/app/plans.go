@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/billing"
-	"agentcontroller/shared/control"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
+	"agentcontroller/shared/model/billing"
+	"agentcontroller/shared/model/control"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/device"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 )
 
 const polledCardPrefix = "card#"

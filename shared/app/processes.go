@@ -5,14 +5,14 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/policy"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,13 +5,13 @@ import (
 	"context"
 	"strings"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/control"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/control"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"agentcontroller/shared/clients/mcpclient"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 )
 
 // toolProvider is a connection that has been opened for one piece of work.

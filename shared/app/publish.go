@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/feed"
 	"agentcontroller/shared/platform/socket"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"

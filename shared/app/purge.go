@@ -3,9 +3,9 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"

@@ -6,16 +6,16 @@ import (
 	"errors"
 	"slices"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/clients/outbound"
 	"agentcontroller/shared/clients/push"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/notification"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/seal"
-	"agentcontroller/shared/vapid"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,12 +5,12 @@ import (
 	"context"
 	"encoding/json"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/catalogue"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/catalogue"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

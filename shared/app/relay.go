@@ -5,16 +5,16 @@ import (
 	"context"
 	"errors"
 
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/socket"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
-	"agentcontroller/shared/work"
 )
 
 var (

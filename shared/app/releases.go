@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/firmware"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

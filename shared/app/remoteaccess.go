@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/clients/tailscale"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/wire"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

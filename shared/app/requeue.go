@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/part"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/part"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

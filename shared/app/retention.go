@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

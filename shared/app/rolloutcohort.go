@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"agentcontroller/shared/model/rollout"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/rollout"
 	"agentcontroller/shared/wire"
 )
 

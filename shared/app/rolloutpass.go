@@ -3,8 +3,8 @@ package app
 import (
 	"context"
 
+	"agentcontroller/shared/model/rollout"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/rollout"
 	"agentcontroller/shared/wire"
 )
 

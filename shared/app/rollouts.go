@@ -5,13 +5,13 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/feed"
-	"agentcontroller/shared/firmware"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/firmware"
+	"agentcontroller/shared/model/rollout"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/rollout"
 	"agentcontroller/shared/wire"
 )
 

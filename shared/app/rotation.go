@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"

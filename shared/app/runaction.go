@@ -5,10 +5,10 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/control"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/control"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

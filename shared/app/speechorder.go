@@ -3,7 +3,7 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/media"
-	"agentcontroller/shared/media/inspect"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/logs"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/policy"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/policy"
 )
 
 // Submitted answers an intent, or a verdict on a hold.

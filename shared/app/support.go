@@ -6,16 +6,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/billing"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/control"
-	"agentcontroller/shared/device"
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/insight"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/billing"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/control"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/insight"
+	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/redact"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/redact"
 	"agentcontroller/shared/wire"
 )
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 )
 
 // PlacedThread is a thread and the project that it is in.

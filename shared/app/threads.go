@@ -8,14 +8,14 @@ import (
 	"strings"
 	"unicode"
 
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/environment"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/catalogue"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/catalogue"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )

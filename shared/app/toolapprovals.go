@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

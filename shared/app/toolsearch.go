@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

@@ -5,12 +5,12 @@ import (
 	"context"
 	"time"
 
-	"agentcontroller/shared/audit"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
-	"agentcontroller/shared/tool"
 	"agentcontroller/shared/wire"
 )
 

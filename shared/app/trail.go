@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/logs"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"time"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"

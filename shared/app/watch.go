@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"agentcontroller/shared/environment"
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/environment"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/thread"
 	"agentcontroller/shared/wire"
 )
 

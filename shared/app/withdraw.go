@@ -3,8 +3,8 @@ package app
 import (
 	"context"
 
-	"agentcontroller/shared/audit"
-	"agentcontroller/shared/command"
+	"agentcontroller/shared/model/audit"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )

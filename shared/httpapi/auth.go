@@ -9,10 +9,10 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"agentcontroller/shared/account"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/billing"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/billing"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/settings"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/command"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
 )
 

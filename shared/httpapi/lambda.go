@@ -17,9 +17,9 @@ import (
 	"github.com/google/uuid"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/logs"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/wire"
 )
 

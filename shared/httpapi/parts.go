@@ -1,6 +1,6 @@
 package httpapi
 
-import "agentcontroller/shared/part"
+import "agentcontroller/shared/model/part"
 
 // Two functions have routes below these.
 const (

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"reflect"
 
-	"agentcontroller/shared/account"
-	"agentcontroller/shared/device"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/model/account"
+	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/ratelimit"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"agentcontroller/shared/feed"
+	"agentcontroller/shared/model/feed"
 )
 
 // What marks a reply as server-sent events, and says where it ended.

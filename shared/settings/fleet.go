@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 
-	"agentcontroller/shared/factory"
+	"agentcontroller/shared/model/factory"
 )
 
 // Fleet is the settings of the factory and of firmware.

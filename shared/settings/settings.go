@@ -13,8 +13,8 @@ import (
 
 	"github.com/caarlos0/env/v11"
 
-	"agentcontroller/shared/policy"
-	"agentcontroller/shared/vapid"
+	"agentcontroller/shared/model/policy"
+	"agentcontroller/shared/model/vapid"
 )
 
 // lambdaRelayWindow keeps a connector to 6 of the 10 functions that a new AWS account can run at once.

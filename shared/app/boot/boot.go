@@ -20,6 +20,7 @@ import (
 	"agentcontroller/shared/clients/provider"
 	"agentcontroller/shared/clients/push"
 	"agentcontroller/shared/logs"
+	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/platform/blob/s3blob"
 	"agentcontroller/shared/platform/queue/sqsqueue"
 	"agentcontroller/shared/platform/socket/apigateway"
@@ -28,7 +29,6 @@ import (
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/seal"
 	"agentcontroller/shared/settings"
-	"agentcontroller/shared/vapid"
 )
 
 // Base is what an App needs on any platform.

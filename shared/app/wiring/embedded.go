@@ -14,6 +14,7 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/ident"
+	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/disk"
 	"agentcontroller/shared/platform/queue"
@@ -22,7 +23,6 @@ import (
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/platform/table/bolttable"
 	"agentcontroller/shared/seal"
-	"agentcontroller/shared/vapid"
 )
 
 // What a data folder cannot do without.

@@ -13,8 +13,8 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/work"
 )
 
 func TestDataOfANewerReleaseIsRefusedUntouched(t *testing.T) {

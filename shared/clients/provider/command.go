@@ -13,7 +13,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/settings"
 )
 

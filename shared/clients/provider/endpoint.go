@@ -17,7 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/shared/clients/outbound"
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/protocol/clip"
 	"agentcontroller/shared/settings"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/shared/media"
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/settings"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"agentcontroller/shared/clients/outbound"
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/vapid"
+	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/wire"
 )
 
