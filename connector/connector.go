@@ -82,9 +82,12 @@ func Run(ctx context.Context, options Options) error {
 	defer own.Close()
 
 	group, life := errgroup.WithContext(ctx)
-	relay, keeper := link.New(state.Client, options.hello(memory.ID), options.Clock), awake.New()
+	relay := link.New(state.Client, options.hello(memory.ID), options.Clock)
+	keeper := awake.New()
 	x := &dispatcher{Options: options, life: life, journal: memory, link: relay, gateway: state.Client, status: &status{Options: options}}
-	x.queries, x.answered, x.watches = map[string]bool{}, map[string]bool{}, map[string]*watch{}
+	x.queries = map[string]bool{}
+	x.answered = map[string]bool{}
+	x.watches = map[string]*watch{}
 	x.hosts, err = hosts.New(hosts.Config{
 		Hosts: []host.Host{own, t3.NewHost(options.Folder, options.T3())}, Replica: relay.Replica, ProjectIDs: options.Folder.projectIDsPath(), Log: options.Log,
 		Described: func() { x.status.hostsChanged(*relay.Replica.Workspace()) }, Working: keeper.Set,
@@ -109,7 +112,8 @@ func Run(ctx context.Context, options Options) error {
 	if state.KeepAwake {
 		x.running.Go(func() { keeper.Run(life, options.Clock, options.Log) })
 	}
-	if err = group.Wait(); errors.Is(err, context.Canceled) {
+	err = group.Wait()
+	if errors.Is(err, context.Canceled) {
 		return nil
 	}
 	if errors.Is(err, link.ErrRevoked) {

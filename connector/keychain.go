@@ -55,8 +55,10 @@ func (s *State) stowSecrets(onDisk State) {
 			continue // none, or one that was not fetched and stays where it is
 		}
 		entry := fmt.Sprintf("%s.%.6x", s.ConnectorID, sha256.Sum256([]byte(secret)))
-		if *slot.entry = ""; s.Storage == StorageKeychain && (slices.Contains(onDisk.keychainEntries(), entry) || storeInKeychain(entry, secret)) {
-			*slot.secret, *slot.entry = "", entry
+		*slot.entry = ""
+		if s.Storage == StorageKeychain && (slices.Contains(onDisk.keychainEntries(), entry) || storeInKeychain(entry, secret)) {
+			*slot.secret = ""
+			*slot.entry = entry
 		}
 	}
 }

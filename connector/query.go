@@ -70,7 +70,8 @@ func (x *dispatcher) query(ctx context.Context, request protocol.Request) protoc
 
 func (x *dispatcher) read(ctx context.Context, request protocol.Request) (outcome protocol.Outcome, err error) {
 	outcome.Status = protocol.StatusCompleted
-	owner, asked := x.hosts.For(request.ThreadID, ""), request.Payload
+	owner := x.hosts.For(request.ThreadID, "")
+	asked := request.Payload
 	switch request.Method {
 	case protocol.MethodProbe:
 		outcome.Workspace = x.probe(ctx)
@@ -109,11 +110,13 @@ func (x *dispatcher) probe(ctx context.Context) *protocol.Workspace {
 	workspace.Hosts = slices.Clone(workspace.Hosts)
 	for i, listed := range workspace.Hosts {
 		if detail := silent[listed.Host]; detail != "" {
-			workspace.Hosts[i].Health, workspace.Hosts[i].Detail = protocol.HealthError, detail
+			workspace.Hosts[i].Health = protocol.HealthError
+			workspace.Hosts[i].Detail = detail
 		}
 	}
 	if !slices.ContainsFunc(workspace.Hosts, func(h protocol.HostHealth) bool { return h.Health == protocol.HealthReady }) {
-		workspace.Health, workspace.Detail = protocol.HealthError, cmp.Or(silent[protocol.HostT3], silent[protocol.HostLocal])
+		workspace.Health = protocol.HealthError
+		workspace.Detail = cmp.Or(silent[protocol.HostT3], silent[protocol.HostLocal])
 	}
 	return workspace
 }

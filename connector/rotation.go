@@ -89,7 +89,8 @@ func (f Folder) switchSecret(ctx context.Context, state *State) error {
 	}
 	// The new secret is given up only once the old one is seen to work.
 	if errors.Is(err, link.ErrRevoked) {
-		if err = state.CheckCredential(ctx); err == nil {
+		err = state.CheckCredential(ctx)
+		if err == nil {
 			return abandoned{errors.New("the rotation was not finished within 10 minutes, and the old secret stays. Start again with a new code")}
 		}
 	}

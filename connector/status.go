@@ -22,12 +22,15 @@ func (s *status) linkChanged(down error) {
 	switch {
 	case down == nil:
 		s.Log.Info("Connected to the gateway.")
-		s.runtime.Linked, s.runtime.LinkError, s.runtime.LastConnectedAt = true, "", s.Clock.Now()
+		s.runtime.Linked = true
+		s.runtime.LinkError = ""
+		s.runtime.LastConnectedAt = s.Clock.Now()
 	case down.Error() == s.runtime.LinkError:
 		return
 	default:
 		s.Log.Warn("Not connected to the gateway; trying again.", "cause", down)
-		s.runtime.Linked, s.runtime.LinkError = false, down.Error()
+		s.runtime.Linked = false
+		s.runtime.LinkError = down.Error()
 	}
 	s.publish()
 }

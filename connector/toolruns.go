@@ -73,7 +73,8 @@ func (t *toolRuns) answer(request protocol.Request) {
 }
 
 func (t *toolRuns) part(request protocol.Request) (_ protocol.ToolPart, ok bool) {
-	payload, err := request.Payload, error(nil)
+	payload := request.Payload
+	err := error(nil)
 	if request.PayloadURL != "" {
 		payload, err = t.x.gateway.Payload(t.x.life, request.PayloadURL)
 	}
@@ -105,7 +106,8 @@ func (t *toolRuns) part(request protocol.Request) (_ protocol.ToolPart, ok bool)
 func (t *toolRuns) keep(id string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.kept, t.keptBytes = append(t.kept, id), t.keptBytes+len(t.runs[id].reply)
+	t.kept = append(t.kept, id)
+	t.keptBytes += len(t.runs[id].reply)
 	for t.keptBytes > maxKeptBytes {
 		t.forget(t.kept[0])
 	}
@@ -118,14 +120,16 @@ func (t *toolRuns) keep(id string) {
 
 func (t *toolRuns) forget(id string) {
 	if i := slices.Index(t.kept, id); i >= 0 {
-		t.kept, t.keptBytes = slices.Delete(t.kept, i, i+1), t.keptBytes-len(t.runs[id].reply)
+		t.kept = slices.Delete(t.kept, i, i+1)
+		t.keptBytes -= len(t.runs[id].reply)
 		delete(t.runs, id)
 	}
 }
 
 // run lists, reads a page or calls. A write is in the journal before it starts, and is never started again.
 func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []byte {
-	x, key := t.x, "tool/"+asked.ID
+	x := t.x
+	key := "tool/" + asked.ID
 	left := min(request.DeadlineAt.Sub(x.link.Now()), longestToolRun)
 	switch entry, err := x.journal.Get(key); {
 	case entry.ToolReply != nil:
@@ -150,7 +154,10 @@ func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []b
 		if !x.link.Now().Before(request.DeadlineAt) {
 			return errors.New("its deadline has passed")
 		}
-		err := x.journal.Update(func(e *journal.Entry) { e.Begun, e.StoredAt = true, x.Clock.Now() }, key)
+		err := x.journal.Update(func(e *journal.Entry) {
+			e.Begun = true
+			e.StoredAt = x.Clock.Now()
+		}, key)
 		begun = err == nil
 		return err
 	}).Encode()

@@ -43,7 +43,8 @@ func Serve(w http.ResponseWriter, r *http.Request, store string) {
 		w.WriteHeader(http.StatusFound)
 		return
 	}
-	name, header := fileName(r), w.Header()
+	name := fileName(r)
+	header := w.Header()
 	header.Set("Content-Security-Policy", fmt.Sprintf(policy, strings.TrimRight(" "+store, " ")))
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("X-Frame-Options", "DENY")

@@ -24,7 +24,7 @@ import (
 )
 
 func fixture(t *testing.T, name string) string {
-	data, err := os.ReadFile(filepath.Join(platformtest.Root(), "shared", "media", "inspect", "testdata", name))
+	data, err := os.ReadFile(filepath.Join(platformtest.Root(), "shared", "model", "media", "inspect", "testdata", name))
 	require.NoError(t, err)
 	return string(data)
 }

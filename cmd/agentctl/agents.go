@@ -102,7 +102,8 @@ func agentName(typed string) string { return strings.ToLower(strings.TrimSpace(t
 func agentAddCommand() *cobra.Command {
 	return sharingSubcommand("add NAME -- COMMAND [ARG...]", "Add an agent that speaks ACP on stdio, or change its command", cobra.MinimumNArgs(2),
 		func(ctx context.Context, file sharing.File, args []string) (err error) {
-			name, words := agentName(args[0]), args[1:]
+			name := agentName(args[0])
+			words := args[1:]
 			if !sharing.AgentName.MatchString(name) {
 				return misuse("an agent's name is up to 40 letters, digits, dashes and underscores, not %q", args[0])
 			}
@@ -116,7 +117,8 @@ func agentAddCommand() *cobra.Command {
 				if shared.Agents == nil {
 					shared.Agents = map[string]sharing.Agent{}
 				}
-				if shared.Agents[name] = (sharing.Agent{Command: words, AddedAt: time.Now()}); len(shared.Agents) > sharing.MaxAgents {
+				shared.Agents[name] = (sharing.Agent{Command: words, AddedAt: time.Now()})
+				if len(shared.Agents) > sharing.MaxAgents {
 					return fmt.Errorf("at most %d agents can be added. Remove one first", sharing.MaxAgents)
 				}
 				return nil

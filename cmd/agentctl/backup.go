@@ -78,7 +78,8 @@ func writeBackup(ctx context.Context, dataDir, file string) (contents backup.Con
 		return contents, err
 	}
 	defer os.Remove(partial.Name())
-	if err = errors.Join(copyData(ctx, dataDir, partial), partial.Sync(), partial.Close()); err == nil {
+	err = errors.Join(copyData(ctx, dataDir, partial), partial.Sync(), partial.Close())
+	if err == nil {
 		contents, err = backup.Check(partial.Name())
 	}
 	if err != nil {

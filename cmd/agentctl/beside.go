@@ -21,7 +21,8 @@ var errConnectedByUp = errors.New("agentctl up already connects this machine to 
 // chooseFolder picks the connector of agentctl up. It is that of agentctl connect, if that has joined this gateway.
 // With elsewhere, another process runs it.
 func (h *host) chooseFolder(ctx context.Context) (_ connector.Folder, elsewhere bool, _ error) {
-	own, usual := upFolder(h.dataDir), connector.Folder(configDir())
+	own := upFolder(h.dataDir)
+	usual := connector.Folder(configDir())
 	joined, err := h.gateway.HasConnector(ctx, h.owner.UserID, usual.ConnectorID())
 	if err != nil || !joined {
 		return own, false, err

@@ -51,7 +51,8 @@ func (c *client) resolve() error {
 	if err := c.findServer("--server"); err != nil {
 		return err
 	}
-	c.scheme, c.Token = "Bearer", strings.TrimSpace(cmp.Or(c.Token, os.Getenv("AGENT_CONTROLLER_TOKEN")))
+	c.scheme = "Bearer"
+	c.Token = strings.TrimSpace(cmp.Or(c.Token, os.Getenv("AGENT_CONTROLLER_TOKEN")))
 	for _, saved := range savedLogins() {
 		if c.Token == "" && saved.Server == c.Server {
 			c.Token = saved.Token
@@ -65,14 +66,16 @@ func (c *client) resolve() error {
 
 // findServer checks the address that was given under this name, or takes a saved one.
 func (c *client) findServer(name string) (err error) {
-	if c.Server = cmp.Or(c.Server, os.Getenv("AGENT_CONTROLLER_SERVER")); c.Server == "" {
+	c.Server = cmp.Or(c.Server, os.Getenv("AGENT_CONTROLLER_SERVER"))
+	if c.Server == "" {
 		for _, saved := range savedLogins() {
 			c.Server = saved.Server
 			return nil
 		}
 		return errors.New("no gateway has run on this machine. Start one with agentctl up, or reach another with agentctl login URL")
 	}
-	if c.Server, err = cleanURL(name, c.Server); err == nil {
+	c.Server, err = cleanURL(name, c.Server)
+	if err == nil {
 		c.Server, err = checkServer(c.Server, c.allowHTTP)
 	}
 	return err

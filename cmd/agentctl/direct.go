@@ -62,7 +62,8 @@ func (d *directHost) Pair(ctx context.Context, offer app.DirectOffer) (app.Direc
 	case offer.AccessToken == "":
 		offer.AccessToken, err = server.Exchange(ctx, pairingCredential(offer.PairingToken))
 	}
-	if offer.T3ID = descriptor.EnvironmentID; err == nil {
+	offer.T3ID = descriptor.EnvironmentID
+	if err == nil {
 		_, err = server.Check(ctx, offer.AccessToken)
 	}
 	if err != nil {

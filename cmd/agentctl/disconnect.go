@@ -56,7 +56,8 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 		return errNotConfirmed
 	}
 	if f.revoke || !f.force {
-		if err = unreadable; err == nil {
+		err = unreadable
+		if err == nil {
 			err = state.WithWorkingSecret(ctx, link.Client.Revoke)
 		}
 		switch {
@@ -72,7 +73,8 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 	if serviceErr != nil && !f.force {
 		return fmt.Errorf("the service was not removed: %w. Try again, or add --force-local", serviceErr)
 	}
-	if err = f.folder.Forget(); err != nil && !errors.Is(err, connector.ErrKeychainEntryLeft) {
+	err = f.folder.Forget()
+	if err != nil && !errors.Is(err, connector.ErrKeychainEntryLeft) {
 		return err
 	}
 	say("The connector's state is deleted.")

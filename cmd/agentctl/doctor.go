@@ -46,7 +46,8 @@ func (c doctorCheck) verdict() string {
 func (r *doctorReport) check(id string, err error, format string, args ...any) bool {
 	detail := fmt.Sprintf(format, args...)
 	if err != nil {
-		r.Healthy, detail = false, err.Error()
+		r.Healthy = false
+		detail = err.Error()
 	}
 	r.Checks = append(r.Checks, doctorCheck{ID: id, OK: err == nil, Detail: detail})
 	return err == nil

@@ -41,7 +41,8 @@ func (f *factoryFlags) server(ctx context.Context) (*client, error) {
 	if err := f.remote.findServer("--server"); err != nil {
 		return nil, err
 	}
-	f.remote.scheme, f.remote.Token = "Bearer", strings.TrimSpace(cmp.Or(f.remote.Token, os.Getenv("FACTORY_TOKEN")))
+	f.remote.scheme = "Bearer"
+	f.remote.Token = strings.TrimSpace(cmp.Or(f.remote.Token, os.Getenv("FACTORY_TOKEN")))
 	if f.remote.Token == "" {
 		return nil, misuse("--server needs that gateway's factory token, in FACTORY_TOKEN or --token")
 	}

@@ -27,7 +27,8 @@ import (
 func shortID(item app.InboxItem) string { return ident.Hash(item.EnvironmentID + item.Key)[:8] }
 
 func (c *client) inbox(ctx context.Context) (inbox app.Inbox, err error) {
-	if err = c.resolve(); err == nil {
+	err = c.resolve()
+	if err == nil {
 		err = c.call(ctx, http.MethodGet, "/v1/inbox", nil, &inbox)
 	}
 	return inbox, err

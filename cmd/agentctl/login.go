@@ -114,7 +114,8 @@ func logoutCommand() *cobra.Command {
 		} else if err != nil {
 			note("The token was not revoked. Revoke it in the console's Settings.")
 		}
-		if err = os.Remove(userLoginPath()); err == nil {
+		err = os.Remove(userLoginPath())
+		if err == nil {
 			say("Logged out.")
 		}
 		return err

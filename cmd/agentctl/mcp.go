@@ -26,7 +26,8 @@ func mcpCommand() *cobra.Command {
 		Long: "Give a coding agent its tools, as an MCP server on stdio.\nThe agent starts this itself, once agentctl mcp install has registered it.",
 	}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
-		if threadID = strings.TrimSpace(threadID); threadID == "" && command.Flags().Changed("thread") {
+		threadID = strings.TrimSpace(threadID)
+		if threadID == "" && command.Flags().Changed("thread") {
 			return misuse("--thread needs a thread's id")
 		}
 		server := agentServer(func() connector.Folder { return folderInUse(command, folder) }, threadID)

@@ -111,7 +111,8 @@ func registerWithClaude(ctx context.Context, program string, r registration) err
 	if err == nil || !strings.Contains(err.Error(), "already exists") {
 		return err
 	}
-	if _, err = runAgentCommand(ctx, program, "mcp", "remove", "--scope", "user", mcpName); err == nil {
+	_, err = runAgentCommand(ctx, program, "mcp", "remove", "--scope", "user", mcpName)
+	if err == nil {
 		_, err = runAgentCommand(ctx, program, add...)
 	}
 	return err

@@ -73,7 +73,8 @@ func (plainLog) Handle(ctx context.Context, record slog.Record) error {
 	}
 	parts := []string{record.Time.Format(time.TimeOnly), record.Message}
 	record.Attrs(func(attr slog.Attr) bool {
-		traced, parts = traced || attr.Key == logs.RequestKey, append(parts, attr.Key+"="+attr.Value.Resolve().String())
+		traced = traced || attr.Key == logs.RequestKey
+		parts = append(parts, attr.Key+"="+attr.Value.Resolve().String())
 		return true
 	})
 	if !traced || record.Level > slog.LevelInfo {

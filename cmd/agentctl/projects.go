@@ -90,7 +90,8 @@ func sharingSubcommand(use, short string, check cobra.PositionalArgs, run func(c
 	var folder connector.Folder
 	command := &cobra.Command{Use: use, Short: short, Args: check}
 	command.RunE = action(func(ctx context.Context, args []string) error {
-		inUse, own := folderInUse(command, folder), upFolder(defaultDataDir())
+		inUse := folderInUse(command, folder)
+		own := upFolder(defaultDataDir())
 		simulated := inUse == demoFolder(defaultDataDir())
 		if simulated || (!command.Flags().Changed("state-dir") && !exists(inUse.StatePath()) && exists(string(own.Sharing()))) {
 			if err := inheritSharing(own); err != nil {

@@ -18,7 +18,8 @@ import (
 
 func promptText(ctx context.Context, args []string) (string, error) {
 	text, err := joinWithInput(ctx, args)
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case err != nil:
 		return "", err
 	case text == "":
@@ -41,7 +42,8 @@ func joinWithInput(ctx context.Context, args []string) (string, error) {
 	if dash < 0 {
 		return strings.Join(args, " "), nil
 	}
-	before, after := args[:dash], args[dash+1:]
+	before := args[:dash]
+	after := args[dash+1:]
 	if slices.Contains(after, "-") {
 		return "", misuse("give - only once, since it stands for standard input")
 	}
@@ -52,7 +54,8 @@ func joinWithInput(ctx context.Context, args []string) (string, error) {
 func readInput(ctx context.Context) (string, error) {
 	data, err := readUntilSignal(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes+1)) })
 	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
-	switch text = strings.TrimRightFunc(text, unicode.IsSpace); {
+	text = strings.TrimRightFunc(text, unicode.IsSpace)
+	switch {
 	case ctx.Err() != nil:
 		return "", errors.New("interrupted; nothing was sent")
 	case err != nil:

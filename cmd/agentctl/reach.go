@@ -65,7 +65,9 @@ func (f *reachFlags) listenAddr(s settings.Settings) string {
 func (h *host) reach(ctx context.Context, f reachFlags) (err error) {
 	s := &h.gateway.Settings
 	listening := h.listener.Addr().(*net.TCPAddr).AddrPort()
-	s.Host, s.Port, s.LocalURL = listening.Addr().Unmap().String(), listening.Port(), h.url
+	s.Host = listening.Addr().Unmap().String()
+	s.Port = listening.Port()
+	s.LocalURL = h.url
 	if f.tlsCert != "" {
 		return h.encrypt(ctx, f)
 	}
@@ -75,7 +77,8 @@ func (h *host) reach(ctx context.Context, f reachFlags) (err error) {
 		}
 	}
 	h.unshare(ctx) // what a crash left behind
-	if s.Tailscale = f.tailscale; f.tailscale {
+	s.Tailscale = f.tailscale
+	if f.tailscale {
 		f.publicURL, err = h.share(ctx)
 	}
 	if f.publicURL == "" || err != nil {
@@ -113,8 +116,10 @@ func (h *host) encrypt(ctx context.Context, f reachFlags) error {
 	if httpapi.IsLoopbackHost(h.listener.Addr().String()) && httpapi.ReachOf(address) != httpapi.Loopback {
 		note("Only this machine reaches %s. For others, listen on every address, as with --addr :443", h.listener.Addr())
 	}
-	h.listener, h.url = certificate.listen(h.listener), localURL(h.loopback.Addr().String())
-	s.PublicBaseURL, s.RequireTLS = settings.URL(address), true
+	h.listener = certificate.listen(h.listener)
+	h.url = localURL(h.loopback.Addr().String())
+	s.PublicBaseURL = settings.URL(address)
+	s.RequireTLS = true
 	h.gateway.Pusher.Subject = vapid.Subject(s.PushSubject, address)
 	h.unshare(ctx)
 	return nil

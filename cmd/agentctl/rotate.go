@@ -25,7 +25,8 @@ func rotateCommand() *cobra.Command {
 		if err == nil && server != "" {
 			server, err = cleanURL("--server", server)
 		}
-		switch code = strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(code, "-", " ")), "")); {
+		code = strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(code, "-", " ")), ""))
+		switch {
 		case err != nil:
 			return err
 		case state.Secret == "":
@@ -36,7 +37,8 @@ func rotateCommand() *cobra.Command {
 		case code != "" && !yes && !confirm(ctx, "Replace this connector's secret at "+state.Server+"?"):
 			return errNotConfirmed
 		}
-		if err = folder.Rotate(ctx, code); errors.Is(err, connector.ErrNoRotation) {
+		err = folder.Rotate(ctx, code)
+		if errors.Is(err, connector.ErrNoRotation) {
 			say("No rotation is under way. To start one, add --code with a rotation code from the gateway.")
 			return nil
 		} else if err == nil {

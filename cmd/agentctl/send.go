@@ -75,7 +75,8 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	}
 	sent := submitted.Command
 	if !f.noWait {
-		if sent, err = f.follow(ctx, sent); ctx.Err() != nil {
+		sent, err = f.follow(ctx, sent)
+		if ctx.Err() != nil {
 			return fmt.Errorf("stopped watching command %s, which goes on", sent.ID)
 		} else if err != nil {
 			return fmt.Errorf("stopped watching command %s, which goes on: %w", sent.ID, err)

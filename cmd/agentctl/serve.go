@@ -118,7 +118,8 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		return nil, errors.Join(fmt.Errorf("%w. Choose another address with --addr", err), release())
 	}
 	h := &host{gateway: gateway, server: local.New(gateway), listener: listener, dataDir: f.dataDir, url: localURL(listener.Addr().String())}
-	h.server.DataDir, h.server.Grace = f.dataDir, httpapi.Timeout
+	h.server.DataDir = f.dataDir
+	h.server.Grace = httpapi.Timeout
 	h.close = func() {
 		for _, listener := range h.listeners() {
 			_ = listener.Close() // Serve may have
@@ -129,7 +130,8 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 			gateway.Log.Error("Cannot close the data folder.", "error", err)
 		}
 	}
-	if err = h.reach(ctx, f.reachFlags); err == nil {
+	err = h.reach(ctx, f.reachFlags)
+	if err == nil {
 		err = gateway.Settings.CheckProduction()
 	}
 	if err == nil {

@@ -17,7 +17,8 @@ func (h *host) sharePath() string { return filepath.Join(h.dataDir, "tailscale.j
 func (h *host) share(ctx context.Context) (string, error) {
 	share, exists, err := tailscale.Plan(ctx, h.url)
 	if err == nil && !exists {
-		if err = saveJSON(h.sharePath(), share); err == nil {
+		err = saveJSON(h.sharePath(), share)
+		if err == nil {
 			err = share.Start(ctx)
 		}
 	}

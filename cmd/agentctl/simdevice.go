@@ -66,8 +66,10 @@ func (f *simDeviceFlags) run(ctx context.Context, seedFiles []string) error {
 	case !(f.Speed >= 1 && f.Speed <= maxSpeed) || f.duration < 0:
 		return misuse("--speed must be from 1 to %d, and --for not negative", maxSpeed)
 	}
-	if f.Prompt = strings.TrimSpace(f.Prompt); f.Prompt != "" && f.duration == 0 {
-		f.UntilReply, f.duration = true, replyWithin
+	f.Prompt = strings.TrimSpace(f.Prompt)
+	if f.Prompt != "" && f.duration == 0 {
+		f.UntilReply = true
+		f.duration = replyWithin
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -89,7 +91,8 @@ func (f *simDeviceFlags) run(ctx context.Context, seedFiles []string) error {
 }
 
 func (f *simDeviceFlags) identities(seedFiles []string) (identities []simdevice.Identity, err error) {
-	id, secret := strings.TrimSpace(f.id), strings.TrimSpace(f.secret)
+	id := strings.TrimSpace(f.id)
+	secret := strings.TrimSpace(f.secret)
 	if (id == "") != (secret == "") || (id == "") == (len(seedFiles) == 0) {
 		return nil, misuse("give either seed files, or both --id and --secret")
 	}
@@ -116,7 +119,8 @@ func (f *simDeviceFlags) identity(seed map[string]string) (identity simdevice.Id
 	if err := gateway.findServer("--server"); err != nil {
 		return identity, err
 	}
-	identity.ID, identity.Secret = seed["dev_id"], seed["dev_secret"]
+	identity.ID = seed["dev_id"]
+	identity.Secret = seed["dev_secret"]
 	if roots := x509.NewCertPool(); roots.AppendCertsFromPEM([]byte(seed["root_ca"] + "\n" + seed["root_ca_next"])) {
 		identity.Roots = roots
 	}

@@ -71,7 +71,8 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report.ServiceInstalled, report.RotationPending = background.Installed(), state.Rotation != connector.Rotation{}
+		report.ServiceInstalled = background.Installed()
+		report.RotationPending = state.Rotation != connector.Rotation{}
 		if report.Running {
 			if report.Runtime, err = folder.Runtime(); err != nil {
 				return err
@@ -80,7 +81,8 @@ func statusCommand() *cobra.Command {
 		problem := report.problem()
 		// On a full disk the connector cannot write down what it knows.
 		if err := folder.CheckDisk(); err != nil && report.Enrolled {
-			problem, report.DiskError = err, err.Error()
+			problem = err
+			report.DiskError = err.Error()
 		}
 		report.Healthy = problem == nil
 		switch {

@@ -109,7 +109,8 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 			continue
 		}
 		// A later run may start in another folder. A bare command name is left to PATH.
-		if *setting.saved = setting.value; setting.value != "" && (name != "t3-bin" || filepath.Base(setting.value) != setting.value) {
+		*setting.saved = setting.value
+		if setting.value != "" && (name != "t3-bin" || filepath.Base(setting.value) != setting.value) {
 			*setting.saved, err = filepath.Abs(setting.value)
 		}
 	}
@@ -141,7 +142,8 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	_, err := connector.Reach(ctx, state, options)
 	if errors.Is(err, t3.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
 		note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
-		if options.PairingToken = pairingCredential(ask(ctx, "Paste the pairing token or link: ")); options.PairingToken != "" {
+		options.PairingToken = pairingCredential(ask(ctx, "Paste the pairing token or link: "))
+		if options.PairingToken != "" {
 			_, err = connector.Reach(ctx, state, options)
 		}
 	}

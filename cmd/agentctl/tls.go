@@ -50,7 +50,8 @@ func (c *certificate) refresh() error {
 	chain, chainErr := readPEM(c.certFile)
 	key, keyErr := readPEM(c.keyFile)
 	pair, err := tls.X509KeyPair(chain, key)
-	if err = cmp.Or(chainErr, keyErr, err); err == nil {
+	err = cmp.Or(chainErr, keyErr, err)
+	if err == nil {
 		c.pair = &pair
 	}
 	return err

@@ -32,7 +32,8 @@ func tokenAction(use, short string, args cobra.PositionalArgs, operation *app.To
 	var asJSON bool
 	command := &cobra.Command{Use: use, Short: short, Args: args}
 	command.RunE = action(func(ctx context.Context, args []string) error {
-		operation.Action, operation.TokenID = command.Name(), wire.String(strings.TrimSpace(strings.Join(args, "")))
+		operation.Action = command.Name()
+		operation.TokenID = wire.String(strings.TrimSpace(strings.Join(args, "")))
 		if _, err := account.ParseScopes(operation.Scopes); err != nil && operation.Action == "create" {
 			return usageError{err}
 		}

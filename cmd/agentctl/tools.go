@@ -68,9 +68,11 @@ func toolsAddCommand() *cobra.Command {
 func completeSource(source *tools.Source, name string, words, variables []string) (err error) {
 	switch {
 	case len(words) > 0:
-		source.Command, source.Args = words[0], words[1:]
+		source.Command = words[0]
+		source.Args = words[1:]
 	case name == tools.GitHub:
-		source.Builtin, source.Command = name, name
+		source.Builtin = name
+		source.Command = name
 	default:
 		return misuse("name the server's command after --, as in: agentctl tools add %s -- COMMAND", name)
 	}

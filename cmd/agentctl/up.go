@@ -76,7 +76,8 @@ func (f *upFlags) run(ctx context.Context) error {
 		return err
 	}
 	f.demo = f.demo || (!elsewhere && !hasRealWork(ctx, state, options.Folder.Sharing(), shared))
-	if shared, err = options.Folder.Sharing().Read(); err != nil || ctx.Err() != nil {
+	shared, err = options.Folder.Sharing().Read()
+	if err != nil || ctx.Err() != nil {
 		return err
 	}
 	h.gateway.Settings.Demo = f.demo
@@ -183,7 +184,9 @@ func (h *host) retireDemo(ctx context.Context, folder connector.Folder) error {
 func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options connector.Options, state connector.State, err error) {
 	baseDir := filepath.Join(f.dataDir, "demo", "t3")
 	options = new(t3Flags).options(demoFolder(f.dataDir))
-	options.T3Token, options.Simulated, options.TrustT3 = "", true, true
+	options.T3Token = ""
+	options.Simulated = true
+	options.TrustT3 = true
 	options.Pair = func(context.Context) (string, error) { return sim.NewPairing(baseDir) }
 	if state, err = options.Folder.Load(); err != nil {
 		return options, state, err

@@ -124,7 +124,8 @@ func (f *updateFlags) download(ctx context.Context, name string, limit int64) ([
 }
 
 func ownProgram() (path string, content []byte, err error) {
-	if path, err = os.Executable(); err == nil {
+	path, err = os.Executable()
+	if err == nil {
 		path, err = filepath.EvalSymlinks(path)
 	}
 	if err == nil {

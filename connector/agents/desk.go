@@ -49,7 +49,9 @@ type Desk struct {
 
 // Serve answers until ctx ends.
 func (d *Desk) Serve(ctx context.Context, listener net.Listener) {
-	d.tokens, d.life, d.sending = map[string]link.AgentToken{}, ctx, semaphore.NewWeighted(maxSending)
+	d.tokens = map[string]link.AgentToken{}
+	d.life = ctx
+	d.sending = semaphore.NewWeighted(maxSending)
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var q question
 		a := answer{Trouble: &trouble{Code: codeBadInput, Message: "The request cannot be read. Its limit is 1 MiB."}}
@@ -86,7 +88,8 @@ func (d *Desk) forward(ctx context.Context, q question) (json.RawMessage, *troub
 		if err != nil {
 			// A new thread may not have reached the gateway yet.
 			t := diagnose(err)
-			t.Passing, t.Uncertain = true, false
+			t.Passing = true
+			t.Uncertain = false
 			return nil, t
 		}
 		reply, err := d.Gateway.AsAgent(ctx, token, q.Route, q.Body)

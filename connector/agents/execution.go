@@ -55,12 +55,15 @@ func (s *server) execute(ctx context.Context, threadID string, t tool, input map
 // await polls one call, or each call of a batch.
 func (s *server) await(ctx context.Context, threadID string, reply json.RawMessage) (_ json.RawMessage, ended bool) {
 	if batch := gjson.GetBytes(reply, "results"); batch.IsArray() {
-		results, allEnded := []json.RawMessage{}, true
+		results := []json.RawMessage{}
+		allEnded := true
 		for _, entry := range batch.Array() {
 			result, ended := s.await(ctx, threadID, json.RawMessage(entry.Raw))
-			results, allEnded = append(results, result), allEnded && ended
+			results = append(results, result)
+			allEnded = allEnded && ended
 		}
-		if reply = with(reply, "results", results); !allEnded {
+		reply = with(reply, "results", results)
+		if !allEnded {
 			reply = with(reply, "instruction", keepWaiting)
 		}
 		return reply, allEnded

@@ -43,7 +43,8 @@ func (d *Desk) sendFile(ctx context.Context, q question) answer {
 		d.sending.Release(1)
 		return answer{Trouble: problem}
 	}
-	sum, turnID := sha256.Sum256(data), ""
+	sum := sha256.Sum256(data)
+	turnID := ""
 	if thread.LatestTurn != nil {
 		turnID = thread.LatestTurn.TurnID
 	}
@@ -89,7 +90,8 @@ func (d *Desk) uploadOf(key string) (_ *upload, first bool) {
 }
 
 func (d *Desk) upload(q question, data []byte) (a answer) {
-	if a.Body, a.Trouble = d.forward(d.life, q); a.Trouble != nil {
+	a.Body, a.Trouble = d.forward(d.life, q)
+	if a.Trouble != nil {
 		return a
 	}
 	var opened struct {
@@ -102,7 +104,8 @@ func (d *Desk) upload(q question, data []byte) (a answer) {
 	if err := d.Gateway.Put(d.life, *opened.Upload, data); err != nil {
 		return answer{Trouble: &trouble{Code: codeNoGateway, Message: "The file did not arrive: " + err.Error() + ".", Passing: true}}
 	}
-	q.Route, q.Body = fileRoute+"/"+opened.PartID+"/finalize", encode(struct{}{})
+	q.Route = fileRoute + "/" + opened.PartID + "/finalize"
+	q.Body = encode(struct{}{})
 	a.Body, a.Trouble = d.forward(d.life, q)
 	return a
 }

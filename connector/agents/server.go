@@ -117,9 +117,11 @@ var advice = map[string]string{
 
 // reply tells the agent of a trouble that has left nothing undecided.
 func (t *trouble) reply() json.RawMessage {
-	status, instruction := "refused", "Nothing was done. If the message says what to correct, correct it and call again. Otherwise tell the user."
+	status := "refused"
+	instruction := "Nothing was done. If the message says what to correct, correct it and call again. Otherwise tell the user."
 	if t.Code == codeNoConnector || t.Code == codeNoGateway || t.Uncertain {
-		status, instruction = "unavailable", advice[codeNoGateway]
+		status = "unavailable"
+		instruction = advice[codeNoGateway]
 	}
 	return encode(map[string]string{"status": status, "code": t.Code, "message": t.Message, "instruction": cmp.Or(advice[t.Code], instruction)})
 }

@@ -25,7 +25,8 @@ func threadIn(folder string, records []protocol.Record) (string, *trouble) {
 		for place, info := range known {
 			// This sees through links, and through letter case where the disk ignores it.
 			if os.SameFile(info, around) {
-				found, running = true, append(running, places[place]...)
+				found = true
+				running = append(running, places[place]...)
 			}
 		}
 		switch {
@@ -42,10 +43,12 @@ func threadIn(folder string, records []protocol.Record) (string, *trouble) {
 
 // runningByPlace has an entry for every project and worktree, busy or not.
 func runningByPlace(records []protocol.Record) map[string][]string {
-	places, roots := map[string][]string{}, map[string]string{}
+	places := map[string][]string{}
+	roots := map[string]string{}
 	for _, record := range records {
 		if project := record.Project; project != nil {
-			roots[project.ID], places[project.WorkspaceRoot] = project.WorkspaceRoot, nil
+			roots[project.ID] = project.WorkspaceRoot
+			places[project.WorkspaceRoot] = nil
 		}
 	}
 	for _, record := range records {
@@ -83,7 +86,8 @@ func threadNamed(id string, records []protocol.Record) (*protocol.Thread, string
 	if at < 0 {
 		return nil, ""
 	}
-	thread, root := records[at].Thread, ""
+	thread := records[at].Thread
+	root := ""
 	for _, record := range records {
 		if record.Project != nil && record.Project.ID == thread.ProjectID {
 			root = record.Project.WorkspaceRoot

@@ -23,7 +23,8 @@ func hold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	command.Cancel, command.WaitDelay = input.Close, time.Second
+	command.Cancel = input.Close
+	command.WaitDelay = time.Second
 	out, err := command.CombinedOutput()
 	return fmt.Errorf("%s ended (%v): %.300s", args[0], err, bytes.TrimSpace(out)) //nolint:errorlint // it may be nil
 }

@@ -111,7 +111,8 @@ func (n Notes) LeftOn(outcome protocol.Outcome, modeNow string) protocol.Outcome
 	if n.PreviousMode == "" || modeNow != n.Mode {
 		return outcome
 	}
-	outcome.RuntimeMode, outcome.PreviousRuntimeMode = n.Mode, n.PreviousMode
+	outcome.RuntimeMode = n.Mode
+	outcome.PreviousRuntimeMode = n.PreviousMode
 	outcome.Detail = strings.TrimSpace(fmt.Sprintf("%s The thread's mode was changed for it from %s to %s, and stays so.", outcome.Detail, n.PreviousMode, n.Mode))
 	return outcome
 }

@@ -51,17 +51,20 @@ func CursorOf(entry protocol.Entry) string {
 func PageOf(entries []protocol.Entry, cursor string, limit int) (page protocol.History, found bool) {
 	end := len(entries)
 	if cursor != "" {
-		if end = slices.IndexFunc(entries, func(e protocol.Entry) bool { return CursorOf(e) == cursor }); end < 0 {
+		end = slices.IndexFunc(entries, func(e protocol.Entry) bool { return CursorOf(e) == cursor })
+		if end < 0 {
 			return page, false
 		}
 	}
 	from := end
 	for size := 0; from > 0 && end-from < max(limit, 1); from-- {
-		if size += protocol.Size(entries[from-1]); size > protocol.MaxPageBytes && from < end {
+		size += protocol.Size(entries[from-1])
+		if size > protocol.MaxPageBytes && from < end {
 			break
 		}
 	}
-	if page.Entries = append([]protocol.Entry{}, entries[from:end]...); from > 0 {
+	page.Entries = append([]protocol.Entry{}, entries[from:end]...)
+	if from > 0 {
 		page.NextCursor = CursorOf(entries[from])
 	}
 	return page, true
@@ -70,7 +73,8 @@ func PageOf(entries []protocol.Entry, cursor string, limit int) (page protocol.H
 // TextPage returns the page of a long text that starts at a cursor, or the first.
 func TextPage(whole, cursor string) (page protocol.Output, err error) {
 	page.TotalBytes = len(whole)
-	if page.Offset, err = strconv.Atoi(cmp.Or(cursor, "0")); err != nil || page.Offset < 0 || page.Offset > len(whole) {
+	page.Offset, err = strconv.Atoi(cmp.Or(cursor, "0"))
+	if err != nil || page.Offset < 0 || page.Offset > len(whole) {
 		return page, ErrBadCursor
 	}
 	rest := whole[page.Offset:]
@@ -99,7 +103,8 @@ func End(text string, limit int) string {
 
 // WithOutput gives a step the end of its output, and the size of the whole.
 func WithOutput(result protocol.StepResult, whole string) protocol.StepResult {
-	result.Output, result.OutputBytes = End(whole, outputBytes), len(whole)
+	result.Output = End(whole, outputBytes)
+	result.OutputBytes = len(whole)
 	return result
 }
 

@@ -29,16 +29,19 @@ func (t Subtask) Active() bool {
 
 // Summarise counts tasks, leaving out the oldest that are over when there are too many.
 func Summarise(tasks []Subtask) (work protocol.Work) {
-	excess, foreground := len(tasks)-maxTasks, false
+	excess := len(tasks) - maxTasks
+	foreground := false
 	counts := map[string]*int{
 		"queued": &work.Queued, "working": &work.Working, "waiting": &work.Waiting,
 		"completed": &work.Completed, "failed": &work.Failed, "stopped": &work.Stopped,
 	}
 	for _, t := range tasks {
 		if t.Active() {
-			work.Active, foreground = work.Active+1, foreground || !t.Background
+			work.Active++
+			foreground = foreground || !t.Background
 		} else if work.Omitted < excess {
-			work.Omitted, work.Truncated = work.Omitted+1, true
+			work.Omitted++
+			work.Truncated = true
 			continue
 		}
 		work.Total++

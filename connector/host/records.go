@@ -68,15 +68,18 @@ func Tidy(b protocol.Blocker) protocol.Blocker {
 		q.Options = append([]protocol.Option{}, q.Options...)
 		questions[i] = q
 	}
-	if b.Questions = questions; protocol.Size(b) > maxBlockerBytes {
-		b.Questions, b.Truncated = nil, true
+	b.Questions = questions
+	if protocol.Size(b) > maxBlockerBytes {
+		b.Questions = nil
+		b.Truncated = true
 	}
 	return b
 }
 
 // CountBlockers sets a thread's numbers of open approvals and questions.
 func CountBlockers(thread *protocol.Thread, blockers []protocol.Blocker) {
-	thread.PendingApprovals, thread.PendingUserInput = 0, 0
+	thread.PendingApprovals = 0
+	thread.PendingUserInput = 0
 	for _, blocker := range blockers {
 		if blocker.Kind == protocol.BlockerQuestion {
 			thread.PendingUserInput++
@@ -116,7 +119,8 @@ func CatalogueRecord(providers []protocol.Provider) protocol.Record {
 	tooLarge := protocol.Size(catalogue) > maxCatalogueBytes
 	for i := range catalogue.Providers {
 		p := &catalogue.Providers[i]
-		p.Message, p.Models = Start(p.Message, MaxNameBytes), append([]protocol.Model{}, p.Models...)
+		p.Message = Start(p.Message, MaxNameBytes)
+		p.Models = append([]protocol.Model{}, p.Models...)
 		for j := 0; tooLarge && j < len(p.Models); j++ {
 			p.Models[j].Capabilities = nil
 		}

@@ -232,7 +232,9 @@ func (s *Set) describe() {
 		return
 	}
 	if s.diskFull != "" {
-		workspace.Health, workspace.Detail, workspace.DiskFull = protocol.HealthError, s.diskFull, true
+		workspace.Health = protocol.HealthError
+		workspace.Detail = s.diskFull
+		workspace.DiskFull = true
 		for i, listed := range workspace.Hosts {
 			workspace.Hosts[i] = protocol.HostHealth{Host: listed.Host, Health: protocol.HealthError, Detail: s.diskFull}
 		}
@@ -262,7 +264,8 @@ func (s *Set) workspace() (workspace protocol.Workspace, known bool) {
 		}
 		state := protocol.HostHealth{Host: m.Name(), Health: m.health.Health, Detail: m.health.Detail}
 		if workspace.Health == "" || (m.is(protocol.HealthReady) && workspace.Health != protocol.HealthReady) {
-			workspace.Health, workspace.Detail = state.Health, state.Detail
+			workspace.Health = state.Health
+			workspace.Detail = state.Detail
 		}
 		workspace.Hosts = append(workspace.Hosts, state)
 	}

@@ -26,7 +26,8 @@ type projects struct {
 type alias struct{ host, projectID string }
 
 func (p *projects) load(path string) error {
-	p.path, p.ids = path, map[string]string{}
+	p.path = path
+	p.ids = map[string]string{}
 	return jsonfile.Read(path, &p.ids)
 }
 
@@ -52,7 +53,8 @@ func (s *Set) shown(m *member, record protocol.Record) protocol.Record {
 	}
 	if id, merged := s.projects.aliases[alias{m.Name(), record.Thread.ProjectID}]; merged {
 		thread := *record.Thread
-		thread.ProjectID, record.Thread = id, &thread
+		record.Thread = &thread
+		thread.ProjectID = id
 	}
 	return record
 }
@@ -81,7 +83,8 @@ func (s *Set) mergeProjects() {
 	if shown == nil {
 		shown = map[string]protocol.Record{}
 	}
-	s.projects.shown, s.projects.aliases = shown, map[alias]string{}
+	s.projects.shown = shown
+	s.projects.aliases = map[alias]string{}
 	if !s.sharing() {
 		return
 	}
@@ -94,7 +97,8 @@ func (s *Set) mergeProjects() {
 			if t3.health == nil && t3.records == nil {
 				continue // T3 may be about to say that it has this folder
 			}
-			if id = project.ID; alsoT3 {
+			id = project.ID
+			if alsoT3 {
 				id = twin.ID
 			}
 			s.rememberProject(project.WorkspaceRoot, id)

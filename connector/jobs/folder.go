@@ -79,11 +79,14 @@ func (f folder) settle() error {
 	case ended(state):
 		return nil
 	case f.has(stateFile):
-		state.State, state.Detail = protocol.JobUnknown, "The process that watched it was killed, or the laptop restarted."
+		state.State = protocol.JobUnknown
+		state.Detail = "The process that watched it was killed, or the laptop restarted."
 	case f.has(cancelFile):
-		state.State, state.Detail = protocol.JobCancelled, neverStarted
+		state.State = protocol.JobCancelled
+		state.Detail = neverStarted
 	default:
-		state.State, state.Detail = protocol.JobFailed, "It never started, since the process that was to watch it did not."
+		state.State = protocol.JobFailed
+		state.Detail = "It never started, since the process that was to watch it did not."
 	}
 	return f.write(stateFile, state)
 }

@@ -50,7 +50,8 @@ type watch struct {
 
 // Resume takes up what an earlier run left.
 func (k *Keeper) Resume() {
-	k.watched, k.wake = map[string]*watch{}, make(chan struct{}, 1)
+	k.watched = map[string]*watch{}
+	k.wake = make(chan struct{}, 1)
 	k.Root, _ = filepath.Abs(k.Root) // it fails only with no working folder, and then so does the journal
 	for _, id := range k.prune() {
 		k.watched[id] = &watch{threadID: read[order](k.folder(id), orderFile).ThreadID}
@@ -87,7 +88,8 @@ func (k *Keeper) Handle(request protocol.Request) {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	w, f := &watch{threadID: request.ThreadID}, k.folder(asked.ID)
+	w := &watch{threadID: request.ThreadID}
+	f := k.folder(asked.ID)
 	if earlier := k.watched[asked.ID]; earlier != nil {
 		w.supervised = earlier.supervised
 	}
@@ -97,7 +99,8 @@ func (k *Keeper) Handle(request protocol.Request) {
 	} else if asked.Cancel && f.has(orderFile) {
 		err = f.mark(cancelFile)
 	}
-	if k.warn(err); err == nil {
+	k.warn(err)
+	if err == nil {
 		k.watched[asked.ID] = w
 	}
 	select {
@@ -108,7 +111,8 @@ func (k *Keeper) Handle(request protocol.Request) {
 
 // start goes by the journal too, so that a job whose folder is lost does not run again.
 func (k *Keeper) start(f folder, request protocol.Request, w *watch) error {
-	asked, key := request.Payload.Job, "job/"+request.Payload.Job.ID
+	asked := request.Payload.Job
+	key := "job/" + request.Payload.Job.ID
 	if entry, err := k.Journal.Get(key); err != nil || entry.Begun {
 		return err
 	}
@@ -119,7 +123,10 @@ func (k *Keeper) start(f folder, request protocol.Request, w *watch) error {
 	if err := f.write(orderFile, order{request.ThreadID, *asked.Start}); err != nil {
 		return err
 	}
-	if err := k.Journal.Update(func(e *journal.Entry) { e.Begun, e.StoredAt = true, k.Link.Now() }, key); err != nil {
+	if err := k.Journal.Update(func(e *journal.Entry) {
+		e.Begun = true
+		e.StoredAt = k.Link.Now()
+	}, key); err != nil {
 		return err
 	}
 	if asked.Cancel {
@@ -181,7 +188,10 @@ func (k *Keeper) look(id string, w *watch) bool {
 	if report.State == "" || (report.State == w.sent.State && time.Since(w.sentAt) < pause) {
 		return false
 	}
-	report.ID, report.ThreadID, report.Tail, w.sentAt = id, w.threadID, f.tail(), time.Now()
+	report.ID = id
+	report.ThreadID = w.threadID
+	report.Tail = f.tail()
+	w.sentAt = time.Now()
 	if f.has(logFile) {
 		report.LogPath = f.path(logFile)
 	}

@@ -36,7 +36,8 @@ func (f folder) startLogged(command *exec.Cmd) (finish func(), err error) {
 		defer to.close()
 		_, _ = io.Copy(to, output) // it ends when either side closes
 	}()
-	command.Stdout, command.Stderr = input, input
+	command.Stdout = input
+	command.Stderr = input
 	return func() {
 		defer output.Close()
 		select {
@@ -68,7 +69,8 @@ func (l *log) Write(data []byte) (int, error) {
 
 func (l *log) close() {
 	_ = l.file.Close()
-	l.file, l.size = nil, 0
+	l.file = nil
+	l.size = 0
 }
 
 var (

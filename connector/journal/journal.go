@@ -78,7 +78,8 @@ func Open(path, connectorID string) (*Journal, error) {
 		if err != nil {
 			return err
 		}
-		if j.ID = string(meta.Get([]byte("id"))); string(meta.Get([]byte("connectorId"))) == connectorID {
+		j.ID = string(meta.Get([]byte("id")))
+		if string(meta.Get([]byte("connectorId"))) == connectorID {
 			return nil
 		}
 		j.ID = rand.Text()

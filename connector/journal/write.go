@@ -87,7 +87,8 @@ func (j *Journal) write(changed map[string][]byte) error {
 		}
 		return nil
 	})
-	if j.failed = err != nil; j.failed {
+	j.failed = err != nil
+	if j.failed {
 		return disk.Refused(err)
 	}
 	j.mu.Lock()

@@ -137,7 +137,8 @@ func (c *connection) take(request protocol.Request) {
 	case c.id != "" && !doubtful:
 		c.handler.Handle(request)
 	case len(c.early) < maxEarlyRequests:
-		if c.early = append(c.early, request); c.id != "" && len(c.early) == 1 {
+		c.early = append(c.early, request)
+		if c.id != "" && len(c.early) == 1 {
 			c.beat()
 		}
 	}
@@ -164,7 +165,8 @@ func (c *connection) release(told time.Time) {
 func (c *connection) send(ctx context.Context) error {
 	var uploads sync.WaitGroup
 	defer uploads.Wait()
-	heartbeat, recheck := c.clock.NewTicker(protocol.HeartbeatInterval), c.clock.NewTimer(recheckEvery)
+	heartbeat := c.clock.NewTicker(protocol.HeartbeatInterval)
+	recheck := c.clock.NewTimer(recheckEvery)
 	defer heartbeat.Stop()
 	defer recheck.Stop()
 	for armed := true; ; {

@@ -111,7 +111,8 @@ func (l *Link) Run(ctx context.Context, handler Handler) error {
 		if errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuperseded) || errors.Is(err, ErrIncompatible) {
 			return err
 		}
-		if handler.LinkChanged(err); c.id != "" {
+		handler.LinkChanged(err)
+		if c.id != "" {
 			pause = firstRedial
 		}
 		select {

@@ -131,7 +131,9 @@ func (m *mailbox) due(now time.Time) (frames []protocol.Frame, pending bool) {
 				frames = append(frames, l.frame)
 			case inFlight[bulk] < m.window:
 				inFlight[bulk]++
-				s.sent, s.next, s.resendAt = l, nil, now.Add(min(firstResend<<min(s.sends, 4), slowestResend))
+				s.sent = l
+				s.next = nil
+				s.resendAt = now.Add(min(firstResend<<min(s.sends, 4), slowestResend))
 				s.lostAt = now.Add(firstResend)
 				s.sends++
 				frames = append(frames, l.frame)
@@ -146,7 +148,10 @@ func (m *mailbox) ack(ack protocol.Ack) {
 	m.mu.Lock()
 	for key, s := range m.slots {
 		if s.sent != nil && s.sent.frame.Sequence == ack.Sequence {
-			if delivered, s.sent, s.sends = s.sent, nil, 0; s.next == nil {
+			delivered = s.sent
+			s.sent = nil
+			s.sends = 0
+			if s.next == nil {
 				delete(m.slots, key)
 			}
 			break

@@ -46,14 +46,16 @@ func (r *Replica) Replace(kind string, records []protocol.Record, unlisted []str
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := r.records[kind]
-	r.records[kind], r.unlisted[kind] = map[string]held{}, unlisted
+	r.records[kind] = map[string]held{}
+	r.unlisted[kind] = unlisted
 	for _, record := range records {
 		r.records[kind][record.Key] = held{record, record.Digest()}
 	}
 	// The comparison cannot see a letter that is still on its way, so each is overtaken by a newer one.
 	for _, key := range slices.Sorted(maps.Keys(before)) {
 		if now := r.records[kind][key]; now.digest != before[key].digest {
-			now.record.Kind, now.record.Key = kind, key
+			now.record.Kind = kind
+			now.record.Key = key
 			r.send(now.record, time.Time{})
 		}
 	}
@@ -65,7 +67,8 @@ func (r *Replica) Replace(kind string, records []protocol.Record, unlisted []str
 func (r *Replica) Set(record protocol.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	known, digest := r.records[record.Kind], record.Digest()
+	known := r.records[record.Kind]
+	digest := record.Digest()
 	before, existed := known[record.Key]
 	switch {
 	case before.digest == digest || (record.Gone() && !existed):
@@ -84,12 +87,16 @@ func (r *Replica) Set(record protocol.Record) {
 }
 
 func onlyProgress(before held, after protocol.Record) bool {
-	was, is := before.record.Thread, after.Thread
+	was := before.record.Thread
+	is := after.Thread
 	if was == nil || is == nil || is.LatestTurn == nil || is.LatestTurn.State != "running" {
 		return false
 	}
 	same := *is
-	same.LatestReply, same.Verb, same.Work, after.Thread = was.LatestReply, was.Verb, was.Work, &same
+	after.Thread = &same
+	same.LatestReply = was.LatestReply
+	same.Verb = was.Verb
+	same.Work = was.Work
 	return after.Digest() == before.digest
 }
 
@@ -133,7 +140,8 @@ func (r *Replica) counted() *protocol.Workspace {
 		return nil
 	}
 	workspace := *r.workspace
-	workspace.Projects, workspace.Threads = len(r.records[protocol.KindProject]), len(r.records[protocol.KindThread])
+	workspace.Projects = len(r.records[protocol.KindProject])
+	workspace.Threads = len(r.records[protocol.KindThread])
 	workspace.ToolSources = r.sources
 	return &workspace
 }
@@ -142,7 +150,9 @@ func (r *Replica) setConnected(connected bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.mailbox.reset()
-	r.connected, r.reported, r.owed = connected, nil, map[string]bool{}
+	r.connected = connected
+	r.reported = nil
+	r.owed = map[string]bool{}
 	r.compare(slices.Sorted(maps.Keys(r.records))...)
 	r.report()
 }
@@ -153,13 +163,15 @@ func (r *Replica) compare(kinds ...string) {
 		return
 	}
 	for _, kind := range kinds {
-		keys, after := slices.Sorted(maps.Keys(r.records[kind])), ""
+		keys := slices.Sorted(maps.Keys(r.records[kind]))
+		after := ""
 		for page := 0; page == 0 || len(keys) > 0; page++ {
 			snapshot := protocol.Snapshot{Kind: kind, After: after, Unlisted: r.unlisted[kind], Digests: map[string]string{}}
 			for _, after = range keys[:min(len(keys), protocol.MaxSnapshotKeys)] {
 				snapshot.Digests[after] = r.records[kind][after].digest
 			}
-			if keys = keys[len(snapshot.Digests):]; len(keys) > 0 {
+			keys = keys[len(snapshot.Digests):]
+			if len(keys) > 0 {
 				snapshot.Through = after
 			}
 			key := fmt.Sprint("snapshot/", kind, "/", page)

@@ -71,7 +71,8 @@ func Start(ctx context.Context, config Config) (*Executor, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, entry := range open {
-		if x.report(*entry.Outcome); !entry.Outcome.Final() {
+		x.report(*entry.Outcome)
+		if !entry.Outcome.Final() {
 			x.start(protocol.Request{RequestID: entry.RequestID, TraceID: entry.TraceID, Method: protocol.MethodPrompt, ThreadID: entry.ThreadID})
 		}
 	}
@@ -97,7 +98,8 @@ func (x *Executor) Accept(posted protocol.Request) {
 		x.Log.Error("Cannot use the journal.", "error", errors.Join(err, readErr))
 	case posted.RequestID == "":
 	case known != nil:
-		known.PayloadURL, known.Attachments = posted.PayloadURL, posted.Attachments // the older links may have expired
+		known.PayloadURL = posted.PayloadURL
+		known.Attachments = posted.Attachments // the older links may have expired
 	case entry.Outcome != nil:
 		x.report(*entry.Outcome)
 	case len(x.inHand) < maxInHand:
@@ -147,7 +149,8 @@ func (x *Executor) report(outcome protocol.Outcome) {
 
 // tidy notes acknowledgements in batches, since a lost one costs only a resend.
 func (x *Executor) tidy() {
-	ticker, prunedAt := x.Clock.NewTicker(time.Minute), x.Clock.Now()
+	ticker := x.Clock.NewTicker(time.Minute)
+	prunedAt := x.Clock.Now()
 	defer ticker.Stop()
 	for x.life.Err() == nil {
 		select {
@@ -155,11 +158,13 @@ func (x *Executor) tidy() {
 		case <-x.life.Done():
 		}
 		x.mu.Lock()
-		stored, now := x.stored, x.Clock.Now()
+		stored := x.stored
+		now := x.Clock.Now()
 		x.stored = nil
 		x.mu.Unlock()
 		err := x.Journal.Note(func(e *journal.Entry) {
-			if e.StoredAt = now; e.Outcome != nil {
+			e.StoredAt = now
+			if e.Outcome != nil {
 				e.Outcome.Reply = nil
 			}
 		}, stored...)

@@ -24,11 +24,14 @@ func (r *request) Begin(note func(*host.Notes), step func() error) error {
 	}
 	err := store(func(e *journal.Entry) {
 		before = *e
-		e.ThreadID, e.TraceID = r.ThreadID, r.TraceID
-		if _, over = r.neverToStart(*e); over {
+		e.ThreadID = r.ThreadID
+		e.TraceID = r.TraceID
+		_, over = r.neverToStart(*e)
+		if over {
 			return
 		}
-		if e.Begun = true; r.host.Name() != protocol.HostT3 {
+		e.Begun = true
+		if r.host.Name() != protocol.HostT3 {
 			e.Host = r.host.Name()
 		}
 		if note != nil {
@@ -42,7 +45,10 @@ func (r *request) Begin(note func(*host.Notes), step func() error) error {
 		return host.ErrAgain
 	case r.late():
 		// The write itself has outlasted the deadline, so it is taken back.
-		return cmp.Or(r.note(func(e *journal.Entry) { e.Begun, e.Notes = before.Begun, before.Notes }), host.ErrAgain)
+		return cmp.Or(r.note(func(e *journal.Entry) {
+			e.Begun = before.Begun
+			e.Notes = before.Notes
+		}), host.ErrAgain)
 	default:
 		return step()
 	}

@@ -57,7 +57,8 @@ func (r *request) giveUp(cause error) (protocol.Outcome, error) {
 		return protocol.Outcome{}, cause
 	case entry.Begun:
 		outcome := host.Dispatched(entry.Notes)
-		outcome.Status, outcome.Code = protocol.StatusUnknown, "outcome_unknown"
+		outcome.Status = protocol.StatusUnknown
+		outcome.Code = "outcome_unknown"
 		outcome.Detail = "Its host has it, but does not say how its turn went. " + host.Sentence(cause)
 		return outcome, nil
 	case r.DeadlineAt.IsZero():

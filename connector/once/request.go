@@ -43,7 +43,8 @@ func (r *request) late() bool {
 
 func (r *request) note(change func(*journal.Entry)) error {
 	return r.x.Journal.Note(func(e *journal.Entry) {
-		e.ThreadID, e.TraceID = r.ThreadID, r.TraceID
+		e.ThreadID = r.ThreadID
+		e.TraceID = r.TraceID
 		change(e)
 	}, r.RequestID)
 }
@@ -66,7 +67,8 @@ func (r *request) run(ctx context.Context) {
 		switch away, isAway := errors.AsType[*host.Away](err); {
 		case err == nil:
 			r.trace("A command has an outcome.", "status", outcome.Status, "code", outcome.Code)
-			if r.x.report(outcome); outcome.Final() {
+			r.x.report(outcome)
+			if outcome.Final() {
 				return
 			}
 		case errors.Is(err, host.ErrAgain) || ctx.Err() != nil:
@@ -136,7 +138,8 @@ func (r *request) advance(ctx context.Context, entry journal.Entry) (protocol.Ou
 
 func (r *request) assign(h host.Host) {
 	if r.host != h {
-		r.host, r.task = h, h.Take(r.operation)
+		r.host = h
+		r.task = h.Take(r.operation)
 	}
 }
 
@@ -190,7 +193,8 @@ func (r *request) neverToStart(entry journal.Entry) (protocol.Outcome, bool) {
 
 // follow reports what next becomes of a dispatched prompt: it waits in its host's queue, it starts, or its own turn ends.
 func (r *request) follow(ctx context.Context, entry journal.Entry) (protocol.Outcome, error) {
-	told, withdrawn := *entry.Outcome, entry.Withdrawn != ""
+	told := *entry.Outcome
+	withdrawn := entry.Withdrawn != ""
 	if withdrawn && !told.Started {
 		if err := r.task.Withdraw(ctx); err != nil {
 			return protocol.Outcome{}, err
@@ -217,13 +221,18 @@ func (r *request) follow(ctx context.Context, entry journal.Entry) (protocol.Out
 	outcome := host.Dispatched(entry.Notes)
 	outcome.Steered = outcome.Steered || fate.Steered
 	if fate.Status == "" {
-		outcome.Waiting, outcome.Started = fate.Queued, !fate.Queued
+		outcome.Waiting = fate.Queued
+		outcome.Started = !fate.Queued
 		return outcome, nil
 	}
 	if entry.Withdrawn != "" && fate.Dequeued {
-		fate.Code, fate.Detail = entry.Withdrawn, ""
+		fate.Code = entry.Withdrawn
+		fate.Detail = ""
 	}
-	outcome.Status, outcome.Code, outcome.Detail, outcome.Reply = fate.Status, fate.Code, fate.Detail, fate.Reply
+	outcome.Status = fate.Status
+	outcome.Code = fate.Code
+	outcome.Detail = fate.Detail
+	outcome.Reply = fate.Reply
 	return outcome, nil
 }
 

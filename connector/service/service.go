@@ -59,7 +59,8 @@ func For(system, stateDir string) (*Service, error) {
 	home, _ := os.UserHomeDir() // with no home, Install refuses the relative path
 	switch system {
 	case "windows":
-		s.manager, s.program = task{name: "AgentControllerConnector-" + owner, path: s.path("task.xml")}, s.program+".exe"
+		s.manager = task{name: "AgentControllerConnector-" + owner, path: s.path("task.xml")}
+		s.program += ".exe"
 	case "darwin":
 		s.manager = launchd{owner: owner, path: claim(filepath.Join(home, "Library", "LaunchAgents", "com.agent-controller.connector"), ".plist", owner)}
 	default:
@@ -74,7 +75,8 @@ func For(system, stateDir string) (*Service, error) {
 
 // claim gives the plain name to the first state folder, and one of its own to each other.
 func claim(stem, extension, owner string) string {
-	plain, own := stem+extension, stem+"-"+owner+extension
+	plain := stem + extension
+	own := stem + "-" + owner + extension
 	definition, err := os.ReadFile(plain)
 	if exists(own) || (err == nil && !bytes.Contains(definition, []byte(owner))) {
 		return own
@@ -117,7 +119,8 @@ func (s *Service) Install(ctx context.Context, original string, variables ...str
 	if err := writeFile(s.File(), definition, 0o600); err != nil {
 		return err
 	}
-	if err = s.manager.register(ctx); err != nil && fresh {
+	err = s.manager.register(ctx)
+	if err != nil && fresh {
 		return errors.Join(err, s.deleteFiles())
 	}
 	return err

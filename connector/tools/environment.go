@@ -128,7 +128,8 @@ func maskJSON(document json.RawMessage, mask func(string) string) json.RawMessag
 		}
 		return value
 	}
-	if root = walk(root); changed {
+	root = walk(root)
+	if changed {
 		document, _ = json.Marshal(root) // it came from JSON
 	}
 	return document

@@ -56,7 +56,8 @@ func (s Source) complete() Source {
 	if s.Builtin != GitHub {
 		return s
 	}
-	s.Command, s.Actions = cmp.Or(s.Command, GitHub), gitHubActions()
+	s.Command = cmp.Or(s.Command, GitHub)
+	s.Actions = gitHubActions()
 	s.Description = cmp.Or(s.Description, "GitHub issues, pull requests and workflow runs, through gh")
 	s.PassEnv = slices.Concat(s.PassEnv, []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_CONFIG_DIR"})
 	// With the host fixed, the account that is checked is the one that acts.

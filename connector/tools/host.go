@@ -124,7 +124,8 @@ func (h *Host) Call(ctx context.Context, asked protocol.ToolRequest, beforeWrite
 		if result.IsError {
 			mask = source.maskError
 		}
-		result.Content, result.StructuredContent = maskJSON(result.Content, mask), maskJSON(result.StructuredContent, mask)
+		result.Content = maskJSON(result.Content, mask)
+		result.StructuredContent = maskJSON(result.StructuredContent, mask)
 		result.Meta = maskJSON(result.Meta, mask)
 		return protocol.ToolReply{Result: &result}, nil
 	})
@@ -177,14 +178,18 @@ func maskList(list protocol.ToolList, secrets []string) {
 	mask := replacer(secrets).Replace
 	for i := 0; i < len(list.Tools) && len(secrets) > 0; i++ {
 		t := &list.Tools[i]
-		t.Title, t.Description, t.InputSchema, t.Meta = mask(t.Title), mask(t.Description), maskJSON(t.InputSchema, mask), maskJSON(t.Meta, mask)
+		t.Title = mask(t.Title)
+		t.Description = mask(t.Description)
+		t.InputSchema = maskJSON(t.InputSchema, mask)
+		t.Meta = maskJSON(t.Meta, mask)
 	}
 }
 
 func (h *Host) acquire(name string, source Source) (server *stdioServer, release func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if server = h.servers[name]; server == nil || server.hasEnded() || !reflect.DeepEqual(server.source, source) {
+	server = h.servers[name]
+	if server == nil || server.hasEnded() || !reflect.DeepEqual(server.source, source) {
 		h.retire(name)
 		server = h.start(source)
 		h.servers[name] = server
@@ -193,7 +198,9 @@ func (h *Host) acquire(name string, source Source) (server *stdioServer, release
 	return server, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if server.users, server.lastUsed = server.users-1, h.clock.Now(); server.users == 0 && h.servers[name] != server {
+		server.users--
+		server.lastUsed = h.clock.Now()
+		if server.users == 0 && h.servers[name] != server {
 			server.stop()
 		}
 	}

@@ -19,7 +19,9 @@ var errTooMuch = errors.New("too much output")
 // command is killed, with all that it has started, when ctx ends.
 func (s Source) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, s.Command, slices.Concat(s.Args, args)...)
-	command.Env, command.Dir, command.WaitDelay = s.environment(), s.Folder, pipeWait
+	command.Env = s.environment()
+	command.Dir = s.Folder
+	command.WaitDelay = pipeWait
 	if command.Dir == "" {
 		command.Dir, _ = os.UserHomeDir() // and not wherever the connector happened to start
 	}
@@ -41,7 +43,8 @@ func (b *bounded) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	room := b.limit - b.kept.Len()
-	if b.kept.Write(p[:min(len(p), room)]); len(p) > room && b.full != nil {
+	b.kept.Write(p[:min(len(p), room)])
+	if len(p) > room && b.full != nil {
 		b.full()
 	}
 	return len(p), nil

@@ -64,8 +64,11 @@ func (p program) run(ctx context.Context, stdin string, args ...string) (ran, er
 	if extension := strings.ToLower(filepath.Ext(command.Path)); extension == ".bat" || extension == ".cmd" {
 		return ran{}, refusal(protocol.ToolFailed, "A batch file cannot have actions, since Windows gives its arguments to a shell.")
 	}
-	stdout, stderr := &bounded{limit: maxOutputBytes, full: func() { cancel(errTooMuch) }}, &bounded{limit: maxComplaintBytes}
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), stdout, stderr
+	stdout := &bounded{limit: maxOutputBytes, full: func() { cancel(errTooMuch) }}
+	stderr := &bounded{limit: maxComplaintBytes}
+	command.Stdin = strings.NewReader(stdin)
+	command.Stdout = stdout
+	command.Stderr = stderr
 	if err := command.Start(); err != nil {
 		return ran{}, cannotStart(err)
 	}

@@ -38,12 +38,14 @@ type stdioServer struct {
 func (s *stdioServer) run(ctx context.Context) string {
 	process, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
-	command, stderr := s.source.command(process), &bounded{limit: maxComplaintBytes}
+	command := s.source.command(process)
+	stderr := &bounded{limit: maxComplaintBytes}
 	command.Stderr = stderr
 	starting, cancel := context.WithTimeout(ctx, startWithin)
 	defer cancel()
 	session, err := mcptools.NewClient().Connect(starting, &mcp.CommandTransport{Command: command, TerminateDuration: exitWait}, nil)
-	if s.session = session; command.Process == nil {
+	s.session = session
+	if command.Process == nil {
 		s.failure = cannotStart(err)
 	} else if err != nil {
 		s.failure = refusal(protocol.ToolUnreachable, "The program did not answer as an MCP server. On the laptop, agentctl tools test says why.")
@@ -51,7 +53,8 @@ func (s *stdioServer) run(ctx context.Context) string {
 	if err != nil {
 		close(s.ended)
 	}
-	if close(s.started); err == nil {
+	close(s.started)
+	if err == nil {
 		context.AfterFunc(ctx, func() {
 			// Close waits for the calls in hand.
 			defer time.AfterFunc(exitWait, kill).Stop()

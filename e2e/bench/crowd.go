@@ -21,7 +21,8 @@ type crowdMember struct {
 
 // measureCrowd gives each laptop an account of its own.
 func (b *bench) measureCrowd() {
-	gateway, members := b.startGateway("serve", "crowd"), make([]crowdMember, crowd)
+	gateway := b.startGateway("serve", "crowd")
+	members := make([]crowdMember, crowd)
 	dial := func(m *crowdMember, e enrolment) {
 		m.laptop = b.dial(e, func(id string) {
 			select {
@@ -32,7 +33,8 @@ func (b *bench) measureCrowd() {
 	}
 	inParallel(crowd, func(i int) {
 		m := &members[i]
-		m.owner, m.completed = b.signUp(fmt.Sprint("owner-", i)), make(chan string, 1)
+		m.owner = b.signUp(fmt.Sprint("owner-", i))
+		m.completed = make(chan string, 1)
 		dial(m, m.owner.enrol(5))
 	})
 	time.Sleep(idleFor)

@@ -57,7 +57,8 @@ func growthRoutes(g *grown) (routes []growthRoute) {
 
 // measureGrowth calls the two gateways in turn, so that the machine's own load falls on both alike.
 func (b *bench) measureGrowth() {
-	large, small := b.grow(10), b.grow(1)
+	large := b.grow(10)
+	small := b.grow(1)
 	time.Sleep(time.Minute) // counts take in no row that is younger
 	large.rest()
 	small.rest()
@@ -75,7 +76,8 @@ func (b *bench) measureGrowth() {
 		for range growthCalls {
 			for i, g := range []*grown{small, large} {
 				took, status := g.time(route)
-				if times[i] = append(times[i], took); status >= http.StatusMultipleChoices {
+				times[i] = append(times[i], took)
+				if status >= http.StatusMultipleChoices {
 					panic(fmt.Sprint(route.pattern, " answered ", status))
 				}
 			}
@@ -95,7 +97,8 @@ func median(times []time.Duration) time.Duration {
 
 func (b *bench) grow(times int) *grown {
 	b.startGateway("serve", fmt.Sprint("growth-", times))
-	g, threads := &grown{}, fewThreads*times
+	g := &grown{}
+	threads := fewThreads * times
 	inParallel(fewAccounts*times-1, func(i int) {
 		other := b.signUp(fmt.Sprint("other-", i))
 		laptop := b.dial(other.enrol(1), g.complete)
@@ -145,7 +148,8 @@ func (g *grown) rest() {
 		time.Sleep(time.Second)
 	}
 	for counted, before := int64(0), int64(-1); counted != before; {
-		counted, before = g.callers[httpapi.Owner].call(http.MethodGet, "/v1/display", "").Get("display.counts.audit").Int(), counted
+		before = counted
+		counted = g.callers[httpapi.Owner].call(http.MethodGet, "/v1/display", "").Get("display.counts.audit").Int()
 	}
 }
 

@@ -107,7 +107,8 @@ type simulated struct {
 
 func (b *bench) startT3(name string) simulated {
 	ctx, stop := context.WithCancel(context.Background())
-	prompted, dir := make(chan time.Time, 1), filepath.Join(b.dir, name)
+	prompted := make(chan time.Time, 1)
+	dir := filepath.Join(b.dir, name)
 	t3 := must(sim.Open(sim.Config{BaseDir: dir, Protocol: 2, Clock: clockwork.NewRealClock(), OnPrompt: func(sim.Turn) { prompted <- time.Now() }}))
 	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	go t3.Serve(ctx, listener) //nolint:errcheck // a failure shows as a prompt that never arrives

@@ -41,15 +41,18 @@ func (b *bench) openMetered(name string) *metered {
 	base := wiring.Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	gateway, release, err := wiring.Embedded(context.Background(), base, filepath.Join(b.dir, name))
 	m := &metered{gateway: must(gateway, err), received: map[string]time.Time{}, stop: func() { must(0, release()) }}
-	gateway.Table, gateway.Work = countedTable{gateway.Table, m}, timedQueue{gateway.Work, m}
+	gateway.Table = countedTable{gateway.Table, m}
+	gateway.Work = timedQueue{gateway.Work, m}
 	return m
 }
 
 func (b *bench) startMetered(name string) *metered {
 	ctx, cancel := context.WithCancel(context.Background())
-	m, listener := b.openMetered(name), must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
+	m := b.openMetered(name)
+	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	m.bench = &bench{url: "http://" + listener.Addr().String()}
-	server, release := local.New(m.gateway), m.stop
+	server := local.New(m.gateway)
+	release := m.stop
 	var serving sync.WaitGroup
 	serving.Go(func() { must(0, server.Serve(ctx, listener)) })
 	m.stop = func() {

@@ -30,7 +30,9 @@ func (b *bench) measureBesidePeer() {
 	}
 	gateway, startup := b.startAndPoll("peer")
 	time.Sleep(idleFor)
-	idle, owner, laptops := residentMiB(gateway), b.signUp("peer"), make([]enrolment, peerLaptops)
+	idle := residentMiB(gateway)
+	owner := b.signUp("peer")
+	laptops := make([]enrolment, peerLaptops)
 	for i := range laptops {
 		laptops[i] = owner.enrol(1)
 	}
@@ -39,7 +41,8 @@ func (b *bench) measureBesidePeer() {
 
 	fmt.Printf("\n%-44s %9s %9s %9s  %s\n", "beside HAPI "+peer.Get("version").String(), "ours", "HAPI", "ratio", "target")
 	row := func(name string, own float64, field, target string) {
-		if fmt.Printf("%-44s %9.2f", name, own); peer.Exists() {
+		fmt.Printf("%-44s %9.2f", name, own)
+		if peer.Exists() {
 			theirs := peer.Get(field).Float()
 			fmt.Printf(" %9.2f %9.2f  %s", theirs, own/theirs, target)
 		}
@@ -65,7 +68,8 @@ func exists(path string) bool {
 
 func output(input []byte, program string, args ...string) gjson.Result {
 	cmd := exec.CommandContext(context.Background(), program, args...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stderr = os.Stderr
 	return gjson.ParseBytes(must(cmd.Output()))
 }
 
@@ -74,7 +78,8 @@ func (b *bench) startAndPoll(name string) (*exec.Cmd, time.Duration) {
 	spare := must(new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0"))
 	must(0, spare.Close())
 	b.url = "http://" + spare.Addr().String()
-	cmd, began := b.command(name, "serve", "--addr", spare.Addr().String()), time.Now()
+	cmd := b.command(name, "serve", "--addr", spare.Addr().String())
+	began := time.Now()
 	b.processes = append(b.processes, must(cmd, cmd.Start()))
 	for ; time.Since(began) < time.Minute; time.Sleep(healthEvery) {
 		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(context.Background(), http.MethodGet, b.url+"/health", nil)))

@@ -15,12 +15,14 @@ func (b *bench) measureSchedules() {
 	fmt.Println()
 	for _, total := range []int{fewSchedules, manySchedules} {
 		m := b.openMetered(fmt.Sprint("schedules", total)) // with no workers, which would take the due ones away
-		ctx, now := context.Background(), m.gateway.Now()
+		ctx := context.Background()
+		now := m.gateway.Now()
 		inParallel(total/table.MaxCommitWrites, func(account int) {
 			must(0, table.Update(ctx, m.gateway.Table, func(tx *table.Tx) error {
 				for i := range table.MaxCommitWrites {
 					s := schedule.New(fmt.Sprint("user_", account), now)
-					if s.NextRunAt = now; i > 0 || account >= dueSchedules {
+					s.NextRunAt = now
+					if i > 0 || account >= dueSchedules {
 						s.NextRunAt = now.Plus(time.Duration(i+1) * time.Hour)
 					}
 					tx.Put(s)

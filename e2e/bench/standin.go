@@ -83,10 +83,12 @@ func (b *bench) dial(e enrolment, completed func(commandID string)) *standIn {
 }
 
 func (s *standIn) reconcile(kind string) {
-	snapshot, byKey := protocol.Snapshot{Kind: kind, Digests: map[string]string{}}, map[string]protocol.Record{}
+	snapshot := protocol.Snapshot{Kind: kind, Digests: map[string]string{}}
+	byKey := map[string]protocol.Record{}
 	for _, record := range s.Records {
 		if record.Kind == kind {
-			snapshot.Digests[record.Key], byKey[record.Key] = record.Digest(), record
+			snapshot.Digests[record.Key] = record.Digest()
+			byKey[record.Key] = record
 		}
 	}
 	missing := slices.Collect(maps.Keys(byKey))

@@ -26,7 +26,8 @@ var toolWords = strings.Fields("list create update search delete issue page comm
 func toolServer(count int) *httptest.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "bench"}, nil)
 	for i := range count {
-		verb, noun := toolWords[i%5], toolWords[5+i%13]
+		verb := toolWords[i%5]
+		noun := toolWords[5+i%13]
 		server.AddTool(&mcp.Tool{
 			Name: fmt.Sprint(verb, "_", noun, "_", i), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 			Description: strings.Repeat(fmt.Sprintf("Use this to %s one %s in the workspace, by its id or its name. ", verb, noun), 4),
@@ -43,7 +44,8 @@ func timeTool(session *mcp.ClientSession, name string, arguments map[string]any,
 	for range toolRounds {
 		began := time.Now()
 		result := must(session.CallTool(context.Background(), &mcp.CallToolParams{Name: name, Arguments: arguments}))
-		if times = append(times, time.Since(began)); !strings.Contains(string(must(json.Marshal(result))), wanted) {
+		times = append(times, time.Since(began))
+		if !strings.Contains(string(must(json.Marshal(result))), wanted) {
 			panic(fmt.Sprintf("%s answered %.500s", name, must(json.Marshal(result))))
 		}
 	}

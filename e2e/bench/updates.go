@@ -27,7 +27,8 @@ type rolloutCost struct {
 }
 
 func (b *bench) measureUpdates() {
-	small, large := b.measureRollout(smallFleet), b.measureRollout(largeFleet)
+	small := b.measureRollout(smallFleet)
+	large := b.measureRollout(largeFleet)
 	fmt.Printf("\n%-44s %9d %9d %9s (target 12)\n", "a rollout over so many devices", smallFleet, largeFleet, "ratio")
 	row := func(name string, few, many int64) {
 		fmt.Printf("%-44s %9d %9d %9.1f\n", name, few, many, float64(many)/float64(few))
@@ -55,7 +56,8 @@ func (m *metered) publish(version string) string {
 // addFleet returns the headers of an owner, and those of each of their new devices.
 func (m *metered) addFleet(size int) (owner map[string]string, devices []map[string]string) {
 	user := m.as(nil, http.MethodPost, "/v1/users/dev", "")
-	by, devices := audit.Operator(user.Get("user.id").String()), make([]map[string]string, size)
+	by := audit.Operator(user.Get("user.id").String())
+	devices = make([]map[string]string, size)
 	inParallel(size, func(i int) {
 		ctx := context.Background()
 		made, secret, err := m.gateway.CreateDevice(ctx, by, "Bench", "agent-controller", "", false)
@@ -108,7 +110,10 @@ func (b *bench) measureRollout(size int) (cost rolloutCost) {
 	act("complete", "succeeded")
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	cost.done, cost.reads, cost.writes, cost.longest = time.Since(began), m.reads.Load(), m.writes.Load(), m.longest
+	cost.done = time.Since(began)
+	cost.reads = m.reads.Load()
+	cost.writes = m.writes.Load()
+	cost.longest = m.longest
 	return cost
 }
 
@@ -119,7 +124,8 @@ func (b *bench) measureManifestPolls() {
 	m.as(owner, http.MethodPut, "/v1/devices/"+devices[0]["x-device-id"]+"/firmware-policy", `{"updateMode":"automatic"}`)
 	for count := 1; count <= manyReleases; count++ {
 		version := fmt.Sprintf("1.%d.0", count)
-		if m.publish(version); count != fewReleases && count != manyReleases {
+		m.publish(version)
+		if count != fewReleases && count != manyReleases {
 			continue
 		}
 		m.as(devices[0], http.MethodPost, "/v1/device/heartbeat", "")
@@ -128,7 +134,8 @@ func (b *bench) measureManifestPolls() {
 		for i := range times {
 			began := time.Now()
 			offer := m.as(devices[0], http.MethodGet, "/v1/device/firmware", "")
-			if times[i] = time.Since(began); offer.Get("manifest.version").String() != version {
+			times[i] = time.Since(began)
+			if offer.Get("manifest.version").String() != version {
 				panic("the poll did not offer the latest: " + offer.Raw)
 			}
 		}

@@ -21,7 +21,8 @@ type Meter struct {
 // Wrap returns the same gateway, with its table, queues and sockets counted.
 func (m *Meter) Wrap(plain *app.App) *app.App {
 	gateway := *plain
-	gateway.Table, gateway.Sockets = meteredTable{plain.Table, m}, meteredSockets{plain.Sockets, m}
+	gateway.Table = meteredTable{plain.Table, m}
+	gateway.Sockets = meteredSockets{plain.Sockets, m}
 	gateway.Limiter = ratelimit.New(gateway.Table, gateway.Settings)
 	for _, q := range []*queue.Queue{&gateway.Work, &gateway.Push, &gateway.Transcription, &gateway.Retention, &gateway.Tools} {
 		*q = meteredQueue{*q, m}
@@ -38,7 +39,10 @@ func (m *Meter) Add(count func(*Usage)) {
 
 // Take returns the usage, and starts afresh.
 func (m *Meter) Take() (taken Usage) {
-	m.Add(func(u *Usage) { taken, *u = *u, Usage{} })
+	m.Add(func(u *Usage) {
+		taken = *u
+		*u = Usage{}
+	})
 	return taken
 }
 

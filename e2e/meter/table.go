@@ -60,7 +60,8 @@ func (t meteredTable) Count(ctx context.Context, key table.Key, expiresAt time.T
 
 // Commit charges each item by the larger of its old and new size, also for a check or a refusal.
 func (t meteredTable) Commit(ctx context.Context, writes []table.Write) error {
-	items, index := 0, 0
+	items := 0
+	index := 0
 	for _, write := range writes {
 		before, _ := t.Table.Get(ctx, write.Item.Key) // none has no size
 		items += units(max(dynamotable.BilledBytes(before), dynamotable.BilledBytes(write.Item)), writeUnitBytes)

@@ -71,7 +71,9 @@ func clerkKey(s settings.Settings) string {
 
 // clerkPage is apart from the console, so that only this page's policy admits Clerk's script.
 func clerkPage(_ context.Context, call *api.Call, _ api.NoBody) (api.File, error) {
-	key, host, nonce := clerkKey(call.App.Settings), call.App.Settings.ClerkHost(), rand.Text()
+	key := clerkKey(call.App.Settings)
+	host := call.App.Settings.ClerkHost()
+	nonce := rand.Text()
 	if err := call.CheckTLS(); err != nil || key == "" {
 		return api.File{}, cmp.Or(err, error(fault.New(fault.Conflict, "provider_not_configured", "Signing in with Clerk needs the settings CLERK_SECRET_KEY and CLERK_PUBLISHABLE_KEY.")))
 	}

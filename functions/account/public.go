@@ -51,9 +51,12 @@ type authConfigReply struct {
 func authConfig(_ context.Context, call *api.Call, _ api.NoBody) (authConfigReply, error) {
 	s := call.App.Settings
 	reply := authConfigReply{AuthProvider: s.AuthProvider, DemoMode: s.Demo, DeploymentMode: s.DeploymentMode}
-	reply.Clerk.Enabled, reply.Clerk.PublishableKey = clerkKey(s) != "", wire.String(clerkKey(s))
-	if reply.OIDC.Enabled = s.AuthProvider == settings.OIDC; reply.OIDC.Enabled {
-		reply.OIDC.Issuer, reply.OIDC.ClientID = wire.String(s.OIDCIssuer), wire.String(s.OIDCClientID)
+	reply.Clerk.Enabled = clerkKey(s) != ""
+	reply.Clerk.PublishableKey = wire.String(clerkKey(s))
+	reply.OIDC.Enabled = s.AuthProvider == settings.OIDC
+	if reply.OIDC.Enabled {
+		reply.OIDC.Issuer = wire.String(s.OIDCIssuer)
+		reply.OIDC.ClientID = wire.String(s.OIDCClientID)
 	}
 	reply.DevelopmentTokens.Enabled = devTokensOpen(call)
 	return reply, nil

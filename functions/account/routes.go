@@ -17,7 +17,8 @@ func Routes() []api.Route {
 }
 
 func accessRoutes() []api.Route {
-	created, admin := []int{http.StatusCreated}, api.Scope(account.Admin)
+	created := []int{http.StatusCreated}
+	admin := api.Scope(account.Admin)
 	return []api.Route{
 		{Pattern: "GET /health", Summary: "Check that the gateway answers, and can store", Caller: api.Public, Handler: api.Handle(health)},
 		{Pattern: "GET /v1/discovery", Summary: "Confirm that an address is a gateway", Caller: api.Public, Handler: api.Handle(discovery)},

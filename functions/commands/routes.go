@@ -20,7 +20,8 @@ var (
 )
 
 func ownerRoutes() []api.Route {
-	read, approver := api.Scope(account.Read), api.Scope(account.Approve)
+	read := api.Scope(account.Read)
+	approver := api.Scope(account.Approve)
 	return []api.Route{
 		{
 			Pattern: "POST /v1/intents", Summary: "Send an intent (answers need the approve scope, the rest send)",

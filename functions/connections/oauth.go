@@ -50,7 +50,8 @@ func showDocument(_ context.Context, call *api.Call, _ api.NoBody) (oauth.Client
 
 // callback finishes nothing: whoever was sent a stranger's sign-in link would hand that stranger their account.
 func callback(_ context.Context, call *api.Call, _ api.NoBody) (api.File, error) {
-	given, kept := call.Request.URL.Query(), url.Values{}
+	given := call.Request.URL.Query()
+	kept := url.Values{}
 	for name := range callbackQuery {
 		if given.Has(name) {
 			kept.Set(name, given.Get(name))

@@ -19,7 +19,9 @@ var created = []int{http.StatusCreated}
 
 // owner declares an owner's route, whose rate class follows from its scope.
 func owner(scope account.Scope, route api.Route) api.Route {
-	route.Caller, route.Scopes, route.Rate = api.Owner, api.Scope(scope), ratelimit.UserWrite
+	route.Caller = api.Owner
+	route.Scopes = api.Scope(scope)
+	route.Rate = ratelimit.UserWrite
 	if scope == account.Read {
 		route.Rate = ratelimit.UserRead
 	}

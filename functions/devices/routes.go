@@ -12,7 +12,8 @@ import (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
-	read, admin := api.Scope(account.Read), api.Scope(account.Admin)
+	read := api.Scope(account.Read)
+	admin := api.Scope(account.Admin)
 	return []api.Route{
 		{
 			Pattern: "POST /v1/devices", Summary: "Register a device and get its secret",

@@ -39,9 +39,12 @@ func ownConfig(ctx context.Context, call *api.Call, _ api.NoBody) (ownConfigRepl
 	out := ownConfigReply{DeviceID: d.ID, Config: firmwareConfig{d.Config, gateway.Profiles, gateway.ActiveProfileID, gateway}}
 	// A cut address or prompt would be used as it is, so whole profiles go instead: first the copies, and never the pending one.
 	if selection := &out.Config.GatewaySelection; protocol.Size(out) > device.MaxReplyBytes {
-		out.Truncated, selection.Profiles, selection.PreviousProfile = true, []device.GatewayProfile{}, nil
+		out.Truncated = true
+		selection.Profiles = []device.GatewayProfile{}
+		selection.PreviousProfile = nil
 		if protocol.Size(out) > device.MaxReplyBytes {
-			out.Config.GatewayProfiles, selection.ActiveProfile = selection.Profiles, nil
+			out.Config.GatewayProfiles = selection.Profiles
+			selection.ActiveProfile = nil
 		}
 	}
 	return out, err

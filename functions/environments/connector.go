@@ -27,7 +27,8 @@ type enrolRequest struct {
 func enrol(ctx context.Context, call *api.Call, in enrolRequest) (app.Enrolment, error) {
 	code, err := in.Code.Required("code", wire.MaxLabel)
 	about := protocol.Hello{ConnectorVersion: string(in.ConnectorVersion), Platform: string(in.Platform), Capabilities: in.Capabilities}
-	switch err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel), environment.CheckHello(about)); {
+	err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel), environment.CheckHello(about))
+	switch {
 	case err != nil:
 		return app.Enrolment{}, err
 	case in.AccessToken != nil || in.PairingToken != nil:

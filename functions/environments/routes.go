@@ -11,7 +11,9 @@ import (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
-	created, read, admin := []int{http.StatusCreated}, api.Scope(account.Read), api.Scope(account.Admin)
+	created := []int{http.StatusCreated}
+	read := api.Scope(account.Read)
+	admin := api.Scope(account.Admin)
 	return append(rotationRoutes(), []api.Route{
 		{
 			Pattern: "POST /v1/t3/connect-sessions", Summary: "Get a code that connects a machine",

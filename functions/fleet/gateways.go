@@ -12,7 +12,8 @@ import (
 )
 
 func gatewayRoutes() []api.Route {
-	read, admin := api.Scope(account.Read), api.Scope(account.Admin)
+	read := api.Scope(account.Read)
+	admin := api.Scope(account.Admin)
 	return []api.Route{
 		{
 			Pattern: "GET /v1/gateway-profiles", Summary: "List the addresses that devices can be moved to",

@@ -55,7 +55,8 @@ type claimDeviceReply struct {
 
 func claimDevice(ctx context.Context, call *api.Call, in claimDeviceRequest) (out claimDeviceReply, err error) {
 	code, err := in.ClaimCode.Required("claimCode", wire.MaxLabel)
-	if err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel)); err == nil {
+	err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel))
+	if err == nil {
 		out.Device, err = call.App.ClaimDevice(ctx, call.Caller.Actor, code, string(in.Label))
 	}
 	return out, err
@@ -156,9 +157,12 @@ func setupCode(ctx context.Context, call *api.Call, in setupCodeRequest) (setupC
 	case code == "":
 		out.Setup.Instructions = `The last code still works, so show that. If it is lost, ask again with {"rotate":true}.`
 	default:
-		call.Status, out.Setup.Instructions, out.Label = http.StatusCreated, "Scan the code, or enter it in the console.", new(factory.Label)
+		call.Status = http.StatusCreated
+		out.Setup.Instructions = "Scan the code, or enter it in the console."
+		out.Label = new(factory.Label)
 		*out.Label, err = factory.NewLabel(d, code, call.BaseURL())
-		if out.Setup.ClaimURL = out.ClaimURL; protocol.Size(out) > device.MaxReplyBytes {
+		out.Setup.ClaimURL = out.ClaimURL
+		if protocol.Size(out) > device.MaxReplyBytes {
 			out.SVG = "" // half a picture is of no use
 		}
 	}

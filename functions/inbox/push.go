@@ -42,7 +42,8 @@ type subscribeReply struct {
 }
 
 func subscribe(ctx context.Context, call *api.Call, in subscribeRequest) (out subscribeReply, err error) {
-	if out.Subscription, out.Created, err = call.App.SubscribePush(ctx, call.Caller.Actor, in.Subscription); !out.Created {
+	out.Subscription, out.Created, err = call.App.SubscribePush(ctx, call.Caller.Actor, in.Subscription)
+	if !out.Created {
 		call.Status = http.StatusOK
 	}
 	return out, err

@@ -13,7 +13,9 @@ import (
 // Routes declares the function's routes. Whatever could silence a notification needs
 // more than read and send, which an agent on the owner's machine has.
 func Routes() []api.Route {
-	read, approve, admin := api.Scope(account.Read), api.Scope(account.Approve), api.Scope(account.Admin)
+	read := api.Scope(account.Read)
+	approve := api.Scope(account.Approve)
+	admin := api.Scope(account.Admin)
 	return []api.Route{
 		{
 			Pattern: "GET /v1/notifications", Summary: "List notifications",

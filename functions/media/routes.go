@@ -36,7 +36,10 @@ func Routes() []api.Route {
 // capturing is the routes that owners and devices both have, each under their own root.
 func capturing(root string, reading, writing api.Route) []api.Route {
 	route := func(r api.Route, method, path, summary string, handler api.Handler, statuses ...int) api.Route {
-		r.Pattern, r.Summary, r.Handler, r.Statuses = method+" "+root+path, summary, handler, statuses
+		r.Pattern = method + " " + root + path
+		r.Summary = summary
+		r.Handler = handler
+		r.Statuses = statuses
 		return r
 	}
 	taking := func(bytes int) api.Route {

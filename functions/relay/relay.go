@@ -44,7 +44,8 @@ func Handler(gateway *app.App) Function {
 		if err == nil {
 			return events.APIGatewayProxyResponse{StatusCode: http.StatusOK}, nil
 		}
-		refusal, fields := httpapi.Refuse(err), []any{"event", event.RequestContext.EventType, "error", err}
+		refusal := httpapi.Refuse(err)
+		fields := []any{"event", event.RequestContext.EventType, "error", err}
 		if refusal.StatusCode >= http.StatusInternalServerError {
 			fields = append(fields, logs.Errors.Of(1))
 		}

@@ -11,7 +11,8 @@ import (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
-	read, send := api.Scope(account.Read), api.Scope(account.Send)
+	read := api.Scope(account.Read)
+	send := api.Scope(account.Send)
 	return []api.Route{
 		{
 			Pattern: "GET /v1/schedules", Summary: "List schedules, with an overview",

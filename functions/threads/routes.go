@@ -24,11 +24,13 @@ var (
 
 // Routes declares the function's routes.
 func Routes() []api.Route {
-	owners, devices := ownerRoutes(), deviceRoutes()
+	owners := ownerRoutes()
+	devices := deviceRoutes()
 	for i, route := range owners {
 		owners[i].Caller = api.Owner
 		if route.Scopes == nil {
-			owners[i].Scopes, owners[i].Rate = api.Scope(account.Read), ratelimit.UserRead
+			owners[i].Scopes = api.Scope(account.Read)
+			owners[i].Rate = ratelimit.UserRead
 		}
 	}
 	for i := range devices {
@@ -39,7 +41,9 @@ func Routes() []api.Route {
 
 // ownerRoutes that name no scope are reads.
 func ownerRoutes() []api.Route {
-	send, approve, write := api.Scope(account.Send), api.Scope(account.Approve), ratelimit.UserWrite
+	send := api.Scope(account.Send)
+	approve := api.Scope(account.Approve)
+	write := ratelimit.UserWrite
 	return []api.Route{
 		{Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all machines", Vital: true, Handler: api.Handle(inbox)},
 		{Pattern: "GET " + threadPath, Summary: "Read a thread and its project", Handler: api.Handle(readThread)},
@@ -92,7 +96,8 @@ func ownerRoutes() []api.Route {
 }
 
 func deviceRoutes() []api.Route {
-	read, write := ratelimit.DeviceRead, ratelimit.DeviceWrite
+	read := ratelimit.DeviceRead
+	write := ratelimit.DeviceWrite
 	environment := map[string]string{"environmentId": "The device's own by default"}
 	return []api.Route{
 		{

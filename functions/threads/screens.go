@@ -111,7 +111,8 @@ func askedEnvironment(call *api.Call) wire.String {
 }
 
 func state(ctx context.Context, call *api.Call, _ api.NoBody) (out stateReply, err error) {
-	if out.EnvironmentID, err = askedEnvironment(call).Required("environmentId", wire.MaxID); err == nil {
+	out.EnvironmentID, err = askedEnvironment(call).Required("environmentId", wire.MaxID)
+	if err == nil {
 		out.Device = call.Caller.Device.View(call.App.Now())
 		out.Screen, out.Freshness, err = call.App.EnvironmentScreen(ctx, call.Caller.UserID, out.EnvironmentID)
 	}
@@ -144,9 +145,16 @@ type deviceDisplayReply struct {
 }
 
 func deviceDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (out deviceDisplayReply, err error) {
-	home, d := &out.Display, call.Caller.Device.View(call.App.Now())
+	home := &out.Display
+	d := call.Caller.Device.View(call.App.Now())
 	home.Display, err = call.App.Display(ctx, call.Caller.UserID)
-	home.Title, home.Menu, home.SelectedEnvironmentID = d.Label, d.Config.Menu, askedEnvironment(call)
-	home.Device.ID, home.Device.Profile, home.Device.LastSeenAt, home.Device.Status, home.Device.Presence = d.ID, d.Profile, d.LastSeenAt, d.Status, d.Presence
+	home.Title = d.Label
+	home.Menu = d.Config.Menu
+	home.SelectedEnvironmentID = askedEnvironment(call)
+	home.Device.ID = d.ID
+	home.Device.Profile = d.Profile
+	home.Device.LastSeenAt = d.LastSeenAt
+	home.Device.Status = d.Status
+	home.Device.Presence = d.Presence
 	return out, cmp.Or(err, wire.Limit("environmentId", string(home.SelectedEnvironmentID), wire.MaxID))
 }

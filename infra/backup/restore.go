@@ -59,7 +59,8 @@ func read(path string, take func(name string, content io.Reader) error) (content
 		if err != nil {
 			return contents, fmt.Errorf("%s: %w", file.Name, err)
 		}
-		contents.Files, contents.Bytes = contents.Files+1, contents.Bytes+file.FileInfo().Size()
+		contents.Files++
+		contents.Bytes += file.FileInfo().Size()
 	}
 	return contents, nil
 }

@@ -32,9 +32,11 @@ func takeParameters(args []string) (given parameters, others []string, err error
 	inList := false
 	for _, arg := range args {
 		if arg == overridesFlag || strings.HasPrefix(arg, overridesFlag+"=") {
-			arg, inList = strings.TrimPrefix(arg[len(overridesFlag):], "="), true
+			arg = strings.TrimPrefix(arg[len(overridesFlag):], "=")
+			inList = true
 		}
-		if inList = inList && !strings.HasPrefix(arg, "-"); !inList {
+		inList = inList && !strings.HasPrefix(arg, "-")
+		if !inList {
 			others = append(others, arg)
 		} else if err := given.read(arg); err != nil {
 			return nil, nil, err
@@ -49,14 +51,17 @@ func (p parameters) read(arg string) error {
 		if match == nil {
 			return fmt.Errorf("each argument of %s must be Name=value. Put quotes around a value that has spaces", overridesFlag)
 		}
-		name, value := cmp.Or(match[1], match[2]), match[3]
+		name := cmp.Or(match[1], match[2])
+		value := match[3]
 		if last := len(value) - 1; last > 0 && value[0] == value[last] && strings.ContainsAny(value[:1], `"'`) {
 			value = value[1:last]
 		}
-		if value = unescape.Replace(value); strayBackslash.MatchString(value) {
+		value = unescape.Replace(value)
+		if strayBackslash.MatchString(value) {
 			return fmt.Errorf("sam cannot carry %s, which has a backslash before a space, a quote or the end of a line", name)
 		}
-		p[name], rest = value, match[4]
+		p[name] = value
+		rest = match[4]
 	}
 	return nil
 }

@@ -17,7 +17,10 @@ func findSAM() error {
 
 func sam(ctx context.Context, out io.Writer, environ []string, args ...string) error {
 	command := exec.CommandContext(ctx, "sam", args...)
-	command.Env, command.Stdin, command.Stdout, command.Stderr = append(os.Environ(), environ...), os.Stdin, out, os.Stderr
+	command.Env = append(os.Environ(), environ...)
+	command.Stdin = os.Stdin
+	command.Stdout = out
+	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("sam %s: %w", args[0], err)
 	}

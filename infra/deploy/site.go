@@ -66,7 +66,8 @@ func upload(ctx context.Context, config aws.Config, bucket string, files []siteF
 		_, err = client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &bucket, Key: &file.key, Body: content, ContentType: &file.contentType, CacheControl: new(console.CacheControl(file.key)),
 		})
-		if _ = content.Close(); err != nil {
+		_ = content.Close()
+		if err != nil {
 			return fmt.Errorf("upload %s: %w", file.source, err)
 		}
 	}

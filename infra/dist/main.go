@@ -56,7 +56,8 @@ func build(system, arch, tags string) ([]byte, error) {
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "agentctl")
 	compiler := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-tags", tags, "-ldflags", "-s -w", "-o", path, "./cmd/agentctl")
-	compiler.Env, compiler.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
+	compiler.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
+	compiler.Stderr = os.Stderr
 	if err := compiler.Run(); err != nil {
 		return nil, err
 	}

@@ -44,7 +44,8 @@ func generate(root string) (map[string]string, error) {
 		}
 		rest := string(current)
 		for _, part := range parts {
-			from, to := strings.Index(rest, "begin generated"), strings.Index(rest, "end generated")
+			from := strings.Index(rest, "begin generated")
+			to := strings.Index(rest, "end generated")
 			if from < 0 || to < from {
 				return nil, fmt.Errorf("%s has lost its marker lines", path)
 			}
@@ -62,7 +63,9 @@ func routeTables() (out string) {
 	for _, function := range catalog.HTTP() {
 		out += "\n### " + capitalised(function.Name) + "\n\n| Route | Does | Caller | Rate class | Success |\n|---|---|---|---|---|\n"
 		for _, route := range function.Routes {
-			caller, summary, statuses := string(route.Caller), route.Summary, fmt.Sprint(route.Status())
+			caller := string(route.Caller)
+			summary := route.Summary
+			statuses := fmt.Sprint(route.Status())
 			if len(route.Scopes) > 0 {
 				caller += ": " + either(route.Scopes)
 			}

@@ -23,7 +23,8 @@ func parameters() (out string) {
 		if setting.Parameter == "" {
 			continue
 		}
-		description, hidden := setting.Doc, ""
+		description := setting.Doc
+		hidden := ""
 		if setting.Default != "" {
 			description += " Blank means " + setting.Default + "."
 		}

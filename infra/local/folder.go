@@ -57,7 +57,8 @@ func (w *steadyWriter) Write(data []byte) (int, error) {
 
 // serveDownload plays CloudFront's part for the archives of agentctl, if the operator has put them in the data folder.
 func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request) {
-	files, name := os.DirFS(filepath.Join(s.DataDir, "downloads")), strings.TrimPrefix(r.URL.Path, release.Path)
+	files := os.DirFS(filepath.Join(s.DataDir, "downloads"))
+	name := strings.TrimPrefix(r.URL.Path, release.Path)
 	if info, err := fs.Stat(files, name); err != nil || info.IsDir() {
 		write(w, httpapi.Refuse(httpapi.ErrNoRoute))
 		return

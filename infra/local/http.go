@@ -146,7 +146,8 @@ func httpEvent(r *http.Request) (event events.APIGatewayV2HTTPRequest, err error
 	headBytes := len(r.Method) + len(r.RequestURI)
 	for name, values := range r.Header {
 		value := strings.Join(values, ",")
-		if headBytes += len(name) + len(value); name == "Cookie" {
+		headBytes += len(name) + len(value)
+		if name == "Cookie" {
 			event.Cookies = strings.Split(strings.Join(values, "; "), "; ")
 		} else {
 			event.Headers[strings.ToLower(name)] = value

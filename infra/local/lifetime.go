@@ -25,7 +25,8 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	defer s.sockets.Wait()
 	defer end()
 	group, ctx := errgroup.WithContext(ctx)
-	s.serving, s.life = ctx, life
+	s.serving = ctx
+	s.life = life
 	var silent sync.Map
 	server := &http.Server{
 		Handler: http.HandlerFunc(s.route), BaseContext: func(net.Listener) context.Context { return life }, ConnContext: noteConnection,
@@ -33,7 +34,8 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 		ErrorLog: slog.NewLogLogger(s.gateway.Log.Handler(), slog.LevelDebug), // every port scan fails a handshake
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			s.connections.follow(conn, state)
-			if silent.Delete(conn); state == http.StateNew {
+			silent.Delete(conn)
+			if state == http.StateNew {
 				silent.Store(conn, nil)
 			}
 		},

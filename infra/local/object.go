@@ -20,7 +20,8 @@ func (s *Server) serveObject(w http.ResponseWriter, r *http.Request, response ev
 	delete(object.Header, httpapi.ObjectKeyHeader)
 	delete(object.Header, httpapi.ObjectSizeHeader)
 
-	control, deadline := http.NewResponseController(w), time.Now().Add(downloadTimeout)
+	control := http.NewResponseController(w)
+	deadline := time.Now().Add(downloadTimeout)
 	_ = control.SetReadDeadline(deadline) // if these fail, a slow client resumes by Range
 	_ = control.SetWriteDeadline(deadline)
 	if err := object.Send(r.Context(), s.gateway.Blobs, w, r); err != nil && r.Context().Err() == nil {

@@ -60,10 +60,12 @@ type Server struct {
 // New takes over the gateway's sockets.
 func New(gateway *app.App) *Server {
 	s := &Server{gateway: gateway, functions: httpapi.NewRouter[target](), Grace: 2 * time.Second}
-	s.requestSlots, s.relaySlots = make(slots, requestSlots), make(slots, relaySlots)
+	s.requestSlots = make(slots, requestSlots)
+	s.relaySlots = make(slots, relaySlots)
 	s.connections.open = map[net.Conn]*list.Element{}
 	s.bodies = newBodyRoom()
-	gateway.Sockets, s.Relay = &s.hub, bind(s, "relay", relay.Handler)
+	gateway.Sockets = &s.hub
+	s.Relay = bind(s, "relay", relay.Handler)
 	for _, function := range catalog.HTTP() {
 		handler := bind(s, function.Name, httpapi.Serve(function.Routes))
 		for _, route := range function.Routes {
@@ -125,7 +127,8 @@ func (s *Server) checkOrigin(r *http.Request) error {
 	if !knownHost((&url.URL{Host: r.Host}).Hostname(), public.Hostname()) {
 		return fault.New(fault.Forbidden, "unknown_host", "This gateway does not answer to that name. Set PUBLIC_BASE_URL to the address that you use.")
 	}
-	origin, own := r.Header.Get("Origin"), "http://"+r.Host
+	origin := r.Header.Get("Origin")
+	own := "http://" + r.Host
 	if r.TLS != nil {
 		own = "https://" + r.Host
 	}

@@ -42,7 +42,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	expired, expire := context.WithCancel(context.Background())
-	idle, age := s.gateway.Clock.AfterFunc(idleLimit, expire), s.gateway.Clock.AfterFunc(ageLimit, expire)
+	idle := s.gateway.Clock.AfterFunc(idleLimit, expire)
+	age := s.gateway.Clock.AfterFunc(ageLimit, expire)
 	disconnect := func() {
 		idle.Stop()
 		age.Stop()

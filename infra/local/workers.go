@@ -83,7 +83,8 @@ func (s *Server) pollQueue(ctx context.Context, c consumer) {
 	for ctx.Err() == nil {
 		messages, err := c.from.Receive(logs.WithFunction(ctx, c.name))
 		for batch := range slices.Chunk(messages, c.size) {
-			if busy <- struct{}{}; ctx.Err() != nil {
+			busy <- struct{}{}
+			if ctx.Err() != nil {
 				return // the message comes again
 			}
 			s.workers.Go(func() {

@@ -35,7 +35,8 @@ func Manage(ctx context.Context) {
 			return
 		}
 		metrics.Read(samples)
-		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()+samples[2].Value.Uint64()
+		allocated := samples[0].Value.Uint64()
+		live := samples[1].Value.Uint64() + samples[2].Value.Uint64()
 		if wanted := percentFor(live); wanted != percent && os.Getenv("GOGC") == "" {
 			percent = wanted
 			debug.SetGCPercent(int(percent))

@@ -39,7 +39,8 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	name, subject := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	name := huma.DefaultSchemaNamer(t, hint)
+	subject := path.Base(t.PkgPath())
 	if strings.Contains(t.PkgPath(), "/functions/") || slices.Contains([]string{".", "app", "httpapi"}, subject) || strings.EqualFold(name, subject) {
 		return name
 	}

@@ -47,7 +47,8 @@ func (m *Manifest) Add(dir, system, arch string, program []byte) error {
 	archive := Archive{OS: system, Arch: arch, Name: "agentctl_" + system + "_" + arch + ".tar.gz", ProgramSHA256: Checksum(program)}
 	pack := packTar
 	if system == "windows" {
-		archive.Name, pack = "agentctl_windows_"+arch+".zip", packZip
+		archive.Name = "agentctl_windows_" + arch + ".zip"
+		pack = packZip
 	}
 	packed, err := pack(program)
 	if err != nil {

@@ -61,14 +61,16 @@ func (r *recorder) called(name string, status int, took time.Duration) {
 		route := cmp.Or(r.routes[name], &Route{Route: name, Statuses: map[int]int{}})
 		r.routes[name] = route
 		route.Calls++
-		if route.Statuses[status]++; status == 0 {
+		route.Statuses[status]++
+		if status == 0 {
 			return
 		}
 		if len(route.samples) < maxSamples {
 			route.samples = append(route.samples, 0)
 		}
 		ms := float64(took.Microseconds()) / 1000
-		route.samples[route.answered%maxSamples], route.MaxMs = ms, max(route.MaxMs, ms)
+		route.samples[route.answered%maxSamples] = ms
+		route.MaxMs = max(route.MaxMs, ms)
 		route.answered++
 	})
 }
@@ -92,7 +94,8 @@ func (r *recorder) report(copies int, took time.Duration) Report {
 	for _, name := range slices.Sorted(maps.Keys(r.routes)) {
 		route := *r.routes[name]
 		if sorted := slices.Sorted(slices.Values(route.samples)); len(sorted) > 0 {
-			route.P50Ms, route.P95Ms = sorted[len(sorted)/2], sorted[len(sorted)*95/100]
+			route.P50Ms = sorted[len(sorted)/2]
+			route.P95Ms = sorted[len(sorted)*95/100]
 		}
 		out.Routes = append(out.Routes, route)
 	}

@@ -68,11 +68,13 @@ type unit struct {
 
 // Run runs a copy for each identity, until ctx ends or the plan is over.
 func Run(ctx context.Context, identities []Identity, plan Plan) Report {
-	began, seen := time.Now(), &recorder{routes: map[string]*Route{}}
+	began := time.Now()
+	seen := &recorder{routes: map[string]*Route{}}
 	var copies sync.WaitGroup
 	for _, identity := range identities {
 		u := &unit{Identity: identity, Plan: plan, recorder: seen, stale: make(chan string, 64)}
-		if u.pausedUntil = began.Add(rand.N(staggerEach * time.Duration(len(identities)))); plan.Prompt != "" {
+		u.pausedUntil = began.Add(rand.N(staggerEach * time.Duration(len(identities))))
+		if plan.Prompt != "" {
 			u.requestID = ident.New("sim")
 		}
 		copies.Go(func() {
@@ -138,7 +140,8 @@ func (u *unit) poll(ctx context.Context, name string) {
 		u.call(ctx, http.MethodGet, path, nil, nil)
 	}
 	if u.revoked.Load() {
-		u.requestID, u.replyAfter = "", ""
+		u.requestID = ""
+		u.replyAfter = ""
 	}
 }
 
@@ -149,7 +152,8 @@ func (u *unit) send(ctx context.Context) {
 		return
 	}
 	var sent struct{ Command struct{ CreatedAt string } }
-	if u.requestID = ""; !got.read(&sent) {
+	u.requestID = ""
+	if !got.read(&sent) {
 		u.choked("prompt_dropped", "POST "+intentsPath, "It forgot its clientRequestId on "+got.String())
 	}
 	u.replyAfter = sent.Command.CreatedAt
@@ -170,7 +174,8 @@ func (u *unit) readReply(ctx context.Context) {
 		if !got.read(&output) || output.Response.State != "complete" {
 			return
 		}
-		lines, pages = append(lines, output.Response.Lines...), output.Response.PageCount
+		lines = append(lines, output.Response.Lines...)
+		pages = output.Response.PageCount
 	}
 	u.replyAfter = ""
 	u.locked(func() { u.replies = append(u.replies, strings.TrimSpace(strings.Join(lines, "\n"))) })

@@ -45,9 +45,11 @@ func (a answer) String() string {
 func (u *unit) open(ctx context.Context, method, target, version string, body []byte) (*http.Response, net.Conn, error) {
 	connecting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	dial, port := new(net.Dialer).DialContext, "80"
+	dial := new(net.Dialer).DialContext
+	port := "80"
 	if u.Gateway.Scheme == "https" {
-		dial, port = (&tls.Dialer{Config: &tls.Config{RootCAs: u.Roots}}).DialContext, "443"
+		dial = (&tls.Dialer{Config: &tls.Config{RootCAs: u.Roots}}).DialContext
+		port = "443"
 	}
 	if u.Gateway.Port() != "" {
 		port = u.Gateway.Port()
@@ -81,13 +83,15 @@ func (u *unit) call(run context.Context, method, path string, query url.Values, 
 	if body != nil {
 		sent, _ = json.Marshal(body) // maps of text and numbers
 	}
-	began, got := time.Now(), answer{}
+	began := time.Now()
+	got := answer{}
 	response, _, err := u.open(ctx, method, strings.TrimSuffix(path+"?"+query.Encode(), "?"), "HTTP/1.1", sent) //nolint:bodyclose // hangUp does
 	if err == nil {
 		got.body, err = io.ReadAll(io.LimitReader(response.Body, device.MaxReplyBytes+1))
 	}
 	route := method + " " + path
-	if got.status = u.note(run, route, response, err, began); got.status == http.StatusTooManyRequests {
+	got.status = u.note(run, route, response, err, began)
+	if got.status == http.StatusTooManyRequests {
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // firmware waits a second at least
 		u.pausedUntil = time.Now().Add(time.Duration(max(seconds, 1)) * time.Second)
 	}
@@ -129,7 +133,8 @@ func (u *unit) note(run context.Context, route string, response *http.Response, 
 func (u *unit) listen(run context.Context) int {
 	ctx, hangUp := context.WithCancel(run)
 	defer hangUp()
-	began, route := time.Now(), "GET "+eventsPath
+	began := time.Now()
+	route := "GET " + eventsPath
 	response, conn, err := u.open(ctx, http.MethodGet, eventsPath, "HTTP/1.0", nil) //nolint:bodyclose // hangUp does
 	if status := u.note(run, route, response, err, began); status != http.StatusOK || conn.SetDeadline(time.Time{}) != nil {
 		return status
@@ -137,7 +142,8 @@ func (u *unit) listen(run context.Context) int {
 	if len(response.TransferEncoding) > 0 {
 		u.choked("chunked_events", route, "Firmware reads raw bytes, so chunk framing can corrupt an event.")
 	}
-	name, lines := "", bufio.NewReader(response.Body)
+	name := ""
+	lines := bufio.NewReader(response.Body)
 	for {
 		line, _, err := lines.ReadLine()
 		field, value, _ := strings.Cut(string(line), ":")

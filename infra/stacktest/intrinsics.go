@@ -71,7 +71,8 @@ func (r *resolver) resolve(node any) any {
 			if name == "Ref" || strings.HasPrefix(name, "Fn::") {
 				return r.call(name, value)
 			}
-			if value = r.resolve(value); value != nil {
+			value = r.resolve(value)
+			if value != nil {
 				fields[name] = value
 			}
 		}
@@ -161,7 +162,8 @@ func (r *resolver) typeOf(id string) string {
 }
 
 func (r *resolver) attribute(id, attribute string) string {
-	name, service := path.Base(r.ref(id).(string)), strings.ToLower(strings.Split(r.typeOf(id), "::")[1])
+	name := path.Base(r.ref(id).(string))
+	service := strings.ToLower(strings.Split(r.typeOf(id), "::")[1])
 	switch {
 	case attribute == "Arn" && service == "lambda":
 		return ARN(service, "function:"+name)

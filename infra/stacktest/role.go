@@ -73,7 +73,8 @@ func Wildcards(patterns ...string) *regexp.Regexp {
 func (r Role) Allows(call Call) (allowed bool) {
 	for _, s := range r {
 		if s.actions.MatchString(call.Action) && s.resources.MatchString(call.Resource) && s.holds(call) {
-			if allowed = s.allows; !allowed {
+			allowed = s.allows
+			if !allowed {
 				return false
 			}
 		}

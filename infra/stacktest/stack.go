@@ -44,7 +44,8 @@ func transform(t *testing.T) []byte {
 	if transformed.json == nil {
 		var complaint strings.Builder
 		python := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(linter), "python3"), "infra/stacktest/transform.py", "template.yaml")
-		python.Dir, python.Stderr = platformtest.Root(), &complaint
+		python.Dir = platformtest.Root()
+		python.Stderr = &complaint
 		python.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "AWS_") })
 		python.Env = append(python.Env, "AWS_DEFAULT_REGION="+Region, "AWS_EC2_METADATA_DISABLED=true")
 		out, err := python.Output()

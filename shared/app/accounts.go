@@ -27,7 +27,8 @@ type IssuedToken struct {
 // CreateToken issues an API token for the actor's account.
 func (a *App) CreateToken(ctx context.Context, by audit.Actor, label string, scopes account.Scopes) (IssuedToken, error) {
 	now := a.Now()
-	token, secret := account.NewToken(by.UserID, label, scopes, now), ident.Secret()
+	token := account.NewToken(by.UserID, label, scopes, now)
+	secret := ident.Secret()
 	issued := IssuedToken{Token: token, Secret: secret}
 	records := append(tokenRecords(token, ident.Hash(secret)), audit.New(by, "token.created", token.ID, map[string]any{"scopes": scopes}, now))
 	err := createOnce(ctx, a, by, &issued, putNew(ctx, records...))
@@ -69,7 +70,8 @@ func (a *App) RevokeToken(ctx context.Context, by audit.Actor, id string) (token
 		if err != nil || token.Disowned() || (token.SignedOut && signsOut) {
 			return err
 		}
-		if token.SignedOut = signsOut; token.RevokedAt.IsZero() {
+		token.SignedOut = signsOut
+		if token.RevokedAt.IsZero() {
 			token.RevokedAt = now
 		}
 		tx.Put(token, audit.New(by, "token.revoked", id, nil, now))

@@ -24,7 +24,8 @@ func followActions(ctx context.Context, tx *table.Tx, _ wire.Time) error {
 // polledMenuOf goes by the library's copies. A run reads the action itself.
 func (a *App) polledMenuOf(ctx context.Context, d device.Device) *menu {
 	m := a.menuOf(ctx, d)
-	library, read := sync.OnceValues(func() (control.Library, error) { return readLibrary(ctx, a.Table, d.UserID) }), m.action
+	library := sync.OnceValues(func() (control.Library, error) { return readLibrary(ctx, a.Table, d.UserID) })
+	read := m.action
 	m.action = func(id string) (control.Action, error) {
 		saved, err := library()
 		if action, copied := saved.Copies.Find(id); copied || err != nil {

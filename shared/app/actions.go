@@ -76,7 +76,8 @@ func (a *App) changeAction(ctx context.Context, userID, id string, inLibrary fun
 func (a *App) UpdateAction(ctx context.Context, by audit.Actor, id string, in control.ActionInput) (control.Action, error) {
 	return a.changeAction(ctx, by.UserID, id, func(*control.Library) {}, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
 		before := saved.Action
-		if saved.Action, err = before.Edit(in, now); err == nil && saved.CheckStep() != nil {
+		saved.Action, err = before.Edit(in, now)
+		if err == nil && saved.CheckStep() != nil {
 			err = a.checkNotAStep(ctx, id, "A macro has this action as a step, so it must stay a prompt or shell action.")
 		}
 		if err != nil {
@@ -129,7 +130,10 @@ type DeletedAction struct {
 
 // DeleteAction deletes an action that no macro uses, and takes it out of layouts.
 func (a *App) DeleteAction(ctx context.Context, by audit.Actor, id string) (out DeletedAction, err error) {
-	forget := func(l *control.Library) { l.Actions, l.Copies = l.Actions-1, l.Copies.Without(id) }
+	forget := func(l *control.Library) {
+		l.Actions--
+		l.Copies = l.Copies.Without(id)
+	}
 	out.Action, err = a.changeAction(ctx, by.UserID, id, forget, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
 		out.UnassignedDeviceIDs, _, err = a.usersOf(ctx, id, devices.prefix, DefaultPageLimit)
 		if err := cmp.Or(err, a.checkNotAStep(ctx, id, "A macro has this action as a step. Take it out there first.")); err != nil {

@@ -35,9 +35,11 @@ func (a *App) NotifyOwner(ctx context.Context, caller Caller, message AgentMessa
 	}
 	on := threadOf(caller.Place)
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		receipt, allowance := on.Receipt("message", key), on.Allowance()
+		receipt := on.Receipt("message", key)
+		allowance := on.Allowance()
 		out = Notified{Status: "success", Duplicate: true, Instruction: "This thread has used that deliveryKey before, so nothing new was sent."}
-		if out.NotificationID, err = madeBy(ctx, tx, receipt, now); out.NotificationID != "" || err != nil {
+		out.NotificationID, err = madeBy(ctx, tx, receipt, now)
+		if out.NotificationID != "" || err != nil {
 			return err
 		}
 		stored, _, err := table.Find[part.Allowance](ctx, tx, allowance.Key())
@@ -47,7 +49,8 @@ func (a *App) NotifyOwner(ctx context.Context, caller Caller, message AgentMessa
 		}
 		event := notification.Event{Kind: notification.AgentMessage, EnvironmentID: wire.String(on.EnvironmentID), ThreadID: wire.String(on.ThreadID), Text: text}
 		raised, err := notifier{App: a, tx: tx, now: now}.raise(ctx, on.UserID, event)
-		receipt.MadeID, receipt.ExpiresAt = raised.ID, wire.At(raised.Expiry())
+		receipt.MadeID = raised.ID
+		receipt.ExpiresAt = wire.At(raised.Expiry())
 		tx.Put(receipt, allowance)
 		out = Notified{Status: "success", NotificationID: raised.ID, Instruction: "It is among the owner's notifications. Do not wait for an answer."}
 		return err

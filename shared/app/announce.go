@@ -35,7 +35,8 @@ func (a *App) announceChanges(_ context.Context, tx *table.Tx, now wire.Time) er
 		addLater(change.After.UserID, func() []feed.Event { return commandEvents(change, now) })
 	}
 	for _, change := range table.Changes[environment.Environment](tx) {
-		before, after := change.Before(), change.After
+		before := change.Before()
+		after := change.After
 		if before.Current(now) != after.Current(now) || before.Label != after.Label || !reflect.DeepEqual(before.Workspace, after.Workspace) {
 			data := map[string]any{"environmentId": after.ID, "label": after.Label, "screen": after.Screen(), "stale": !after.Current(now), "observedAt": now}
 			add(after.UserID, feed.New("t3.snapshot", data).To(feed.Audience{EnvironmentID: after.ID}))
@@ -70,7 +71,8 @@ func inboxChanged(kind, id, environmentID, threadID, status string) []feed.Event
 }
 
 func (a *App) rowEvents(change table.Change[thread.Row], now wire.Time) []feed.Event {
-	row, before := change.After, change.Before()
+	row := change.After
+	before := change.Before()
 	if b := cmp.Or(row.Record.Blocker, row.Last); b != nil && (row.Open() != before.Open() || row.Digest != before.Digest) {
 		status := row.Status()
 		if status == thread.Pending && !row.Open() {
@@ -105,9 +107,13 @@ func threadsChanged(environmentID, threadID, action, title string, clearedDevice
 }
 
 func commandEvents(change table.Change[command.Command], now wire.Time) (events []feed.Event) {
-	c, was := change.After, change.Before().Status
+	c := change.After
+	was := change.Before().Status
 	about := func(name string, data map[string]any) feed.Event {
-		data["commandId"], data["environmentId"], data["threadId"], data["observedAt"] = c.ID, c.EnvironmentID, c.ThreadID, now
+		data["commandId"] = c.ID
+		data["environmentId"] = c.EnvironmentID
+		data["threadId"] = c.ThreadID
+		data["observedAt"] = now
 		return feed.New(name, data)
 	}
 	events = append(events, about("command.updated", map[string]any{"status": c.Status}))
@@ -117,7 +123,8 @@ func commandEvents(change table.Change[command.Command], now wire.Time) (events 
 		events = append(events, inboxChanged(KindHold, c.ID, c.EnvironmentID, string(c.ThreadID), thread.Resolved)...)
 	}
 	if c.Intent.Unblocks() && !c.QueuedAt.IsZero() {
-		verdict, name := viewVerdict(c), map[string]string{command.TypeApproval: "t3.approval.decided", command.TypeAnswer: "t3.user-input.answered"}[c.Intent.Type]
+		verdict := viewVerdict(c)
+		name := map[string]string{command.TypeApproval: "t3.approval.decided", command.TypeAnswer: "t3.user-input.answered"}[c.Intent.Type]
 		data := map[string]any{"requestId": verdict.RequestID, "decision": wire.String(verdict.Decision), "answersHash": wire.String(verdict.AnswersHash), "status": verdict.Status}
 		events = append(events, about(name, data).To(allDevices))
 	}

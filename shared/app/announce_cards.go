@@ -29,7 +29,8 @@ func (a *App) followCards(ctx context.Context, tx *table.Tx, now wire.Time) erro
 
 // A commit changes at most one card of a thread.
 func (n notifier) cardChanged(ctx context.Context, change table.Change[tool.Card]) error {
-	card, before := change.After, change.Before()
+	card := change.After
+	before := change.Before()
 	n.emit(n.tx, card.UserID, inboxChanged(card.Kind, card.ID, card.EnvironmentID, card.ThreadID, card.Status)...)
 	if card.Status == before.Status {
 		return nil
@@ -64,14 +65,16 @@ func (a *App) noticeOutdated(ctx context.Context, tx *table.Tx, change table.Cha
 	if row.Record.Kind != protocol.KindThread {
 		return nil
 	}
-	was, is := latestTurn(change.Before()), cmp.Or(latestTurn(row), &protocol.Turn{})
+	was := latestTurn(change.Before())
+	is := cmp.Or(latestTurn(row), &protocol.Turn{})
 	_, wasSignedOut := tool.FailedSignIn(change.Before().Record.Thread)
 	if !row.Record.Gone() && (was == nil || (was.State != "error" && !wasSignedOut) || was.TurnID == is.TurnID) {
 		return nil
 	}
 	key := tool.NoAsks(row.EnvironmentID, row.Record.Key).Key()
 	_, asked, err := table.Find[tool.Asks](ctx, tx, key)
-	if tx.Guard(key); asked {
+	tx.Guard(key)
+	if asked {
 		a.cleanUpAfter(tx, work.NewCleanup(work.AfterThread, row.UserID, row.EnvironmentID, now))
 	}
 	return err

@@ -13,7 +13,8 @@ import (
 // announceDevices tells consoles of each device that has changed, come or gone.
 func (a *App) announceDevices(_ context.Context, tx *table.Tx, now wire.Time) error {
 	for _, change := range table.Changes[device.Device](tx) {
-		before, after := change.Before(), change.After
+		before := change.Before()
+		after := change.After
 		if !reflect.DeepEqual(news(before, now), news(after, now)) {
 			a.emit(tx, after.UserID, deviceChanged(after.ID, now))
 		}
@@ -32,7 +33,13 @@ func deviceChanged(id string, now wire.Time) feed.Event {
 func news(d device.Device, now wire.Time) device.View {
 	view := d.View(now)
 	status := &view.Status
-	view.LastSeenAt, view.Connectivity, view.Presence = wire.Time{}, nil, device.Presence{Online: view.Presence.Online}
-	status.LastHeartbeatAt, status.UptimeMs, status.FreeHeap, status.WifiRSSI, status.BatteryMv = wire.Time{}, nil, nil, nil, nil
+	view.LastSeenAt = wire.Time{}
+	view.Connectivity = nil
+	view.Presence = device.Presence{Online: view.Presence.Online}
+	status.LastHeartbeatAt = wire.Time{}
+	status.UptimeMs = nil
+	status.FreeHeap = nil
+	status.WifiRSSI = nil
+	status.BatteryMv = nil
 	return view
 }

@@ -70,7 +70,8 @@ func (a *App) tellOfRelease(tx *table.Tx, action string, release firmware.Releas
 
 func (a *App) announceRelease(ctx context.Context, job firmware.Announcement) error {
 	query := feed.AllListening()
-	query.After, query.Limit = job.After, accountsPerMessage
+	query.After = job.After
+	query.Limit = accountsPerMessage
 	accounts, next, err := readPage[feed.Listening](ctx, a.Table, query)
 	if err != nil {
 		return err
@@ -87,7 +88,8 @@ func (a *App) announceRelease(ctx context.Context, job firmware.Announcement) er
 		if !found || stored.After != job.After {
 			return err // a repeat of this message got there first
 		}
-		if stored.After = next; next == "" {
+		stored.After = next
+		if next == "" {
 			tx.Delete(ctx, job.Key())
 		} else {
 			a.putWork(tx, stored)

@@ -57,7 +57,8 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string
 	if err != nil {
 		return DeviceApprovals{}, err
 	}
-	blockers, cards := found.blockers, found.cards
+	blockers := found.blockers
+	cards := found.cards
 	config := caller.Device.Config
 	own := func(row thread.Row) bool {
 		return row.EnvironmentID == string(config.EnvironmentID) && row.Record.Blocker.ThreadID == string(config.ThreadID)
@@ -105,7 +106,8 @@ func (a *App) DeviceApprovals(ctx context.Context, caller Caller, baseURL string
 }
 
 func addCard[T any](cards *[]T, card T, budget *int) {
-	if *budget -= protocol.Size(card) + 1; *budget >= 0 {
+	*budget -= protocol.Size(card) + 1
+	if *budget >= 0 {
 		*cards = append(*cards, card)
 	}
 }
@@ -148,7 +150,8 @@ func (a *App) heldCommands(ctx context.Context, userID string, counted, read int
 		if hold.ExpiresAt.Reached(a.Now()) {
 			continue
 		}
-		if held++; len(oldest) == read {
+		held++
+		if len(oldest) == read {
 			continue
 		}
 		c, _, err := commands.find(ctx, a.Table, hold.CommandID)

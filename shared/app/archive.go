@@ -80,7 +80,9 @@ func (a *App) ArchiveEnvironment(ctx context.Context, by audit.Actor, id string,
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		env, err := environments.evenArchived(ctx, tx, by.UserID, id)
 		out = Removal{RevokedConnectorIDs: []string{}, AlreadyRemoved: env.Archived()}
-		out.Removed.Devices, out.Removed.Actions, out.Removed.Macros = []string{}, []string{}, []string{}
+		out.Removed.Devices = []string{}
+		out.Removed.Actions = []string{}
+		out.Removed.Macros = []string{}
 		if err == nil && !env.Archived() {
 			env, err = a.archive(ctx, tx, by, env, confirmation, &out, now)
 		}
@@ -103,7 +105,9 @@ func (a *App) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env env
 		return env, fault.New(fault.Conflict, code, "Devices, actions or macros are set to this environment. To remove it, send its label as confirmationLabel.").
 			With("reason", code).With("expectedLabel", env.Label)
 	}
-	out.Removed.Devices, out.Removed.Actions, out.Removed.Macros = idsOf(bound), idsOf(aimedActions), idsOf(aimedMacros)
+	out.Removed.Devices = idsOf(bound)
+	out.Removed.Actions = idsOf(aimedActions)
+	out.Removed.Macros = idsOf(aimedMacros)
 	if out.Removed.Onboarding, err = releaseOnboarding(ctx, tx, env, now); err != nil {
 		return env, err
 	}
@@ -126,7 +130,8 @@ func (a *App) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env env
 func (a *App) RestoreEnvironment(ctx context.Context, by audit.Actor, id string) (view environment.View, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		env, err := environments.evenArchived(ctx, tx, by.UserID, id)
-		if view = env.View(now); err != nil || env.Restored {
+		view = env.View(now)
+		if err != nil || env.Restored {
 			return err
 		}
 		if env, err = env.Restore(now); err != nil {

@@ -100,7 +100,8 @@ func (s *stepper) commit(ctx context.Context, next *rollout.Place) error {
 	}
 	r := was
 	for _, m := range s.moves {
-		if r = r.Count(m.from, m.to); m.repinned {
+		r = r.Count(m.from, m.to)
+		if m.repinned {
 			s.tx.Guard(r.Key())
 		}
 	}
@@ -141,7 +142,8 @@ func (a *App) followRollouts(ctx context.Context, tx *table.Tx, now wire.Time) e
 	if len(changes) != 1 || len(table.Changes[rollout.Row](tx)) > 0 {
 		return nil
 	}
-	was, d := changes[0].Before(), changes[0].After
+	was := changes[0].Before()
+	d := changes[0].After
 	id := string(was.FirmwarePolicy.RolloutID)
 	if id == "" || (was.UserID == d.UserID && was.Revoked() == d.Revoked() &&
 		was.Status.FirmwareVersion == d.Status.FirmwareVersion && reflect.DeepEqual(was.FirmwarePolicy, d.FirmwarePolicy)) {

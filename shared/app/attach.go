@@ -98,7 +98,9 @@ func (a *App) claimRecordings(ctx context.Context, tx *table.Tx, c command.Comma
 			job.SentAs(c.ID, now)
 			tx.Put(job)
 		}
-		m.CommandID, turn.CommandID, turn.CreatedAt = wire.String(c.ID), c.ID, now
+		m.CommandID = wire.String(c.ID)
+		turn.CommandID = c.ID
+		turn.CreatedAt = now
 		tx.Put(m, turn, strayOf(m.UserID, "", turn))
 	}
 	return nil

@@ -54,7 +54,8 @@ func (a *App) revokeTarget(ctx context.Context, by audit.Actor, channel notifica
 		if target == nil {
 			return fault.Missing(targetNouns[channel])
 		}
-		if duplicate = !target.Revoke(now); !duplicate {
+		duplicate = !target.Revoke(now)
+		if !duplicate {
 			tx.Put(audience, audit.New(by, string(channel)+".revoked", target.ID, nil, now))
 		}
 		revoked = *target

@@ -155,7 +155,8 @@ func touch[T table.Record](ctx context.Context, a *App, key table.Key, mark func
 // current reads an actor's credential again, and reports whether it is still valid.
 func (a *App) current(ctx context.Context, from table.Reader, actor audit.Actor) (caller Caller, valid bool, err error) {
 	// The gateway's own prompts follow from an owner's verdict, which a later sign-out does not take back.
-	if caller.Actor = actor; actor.Type == audit.System {
+	caller.Actor = actor
+	if actor.Type == audit.System {
 		return caller, true, nil
 	}
 	if actor.Type == audit.Device {

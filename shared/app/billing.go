@@ -83,7 +83,8 @@ func (a *App) ApplyBillingEvent(ctx context.Context, event billing.Event, signed
 		stored, storedErr := readSubscription(ctx, tx, user.ID)
 		_, seen, seenErr := table.Find[billing.Receipt](ctx, tx, receipt.Key())
 		_, userErr := readUser(ctx, tx, user.ID)
-		switch out = (BillingOutcome{Subscription: stored.Subscription}); {
+		out = (BillingOutcome{Subscription: stored.Subscription})
+		switch {
 		case seen:
 			out.Ignored = "replayed"
 		case next.EventAt.Before(stored.EventAt.Time):

@@ -83,7 +83,8 @@ func (a *App) viewBlocker(ctx context.Context, row thread.Row, whole bool) (view
 	if view.Status == thread.Pending && whole {
 		// Its blob goes when it closes. The start, which is marked as cut, then does for this one read.
 		blocker, err := a.wholeBlocker(ctx, row)
-		if a.warn(ctx, "read a long blocker", err); err == nil {
+		a.warn(ctx, "read a long blocker", err)
+		if err == nil {
 			view.Blocker = blocker
 		}
 	}
@@ -107,7 +108,8 @@ func (a *App) viewBlocker(ctx context.Context, row thread.Row, whole bool) (view
 		view.LocalDecision = viewVerdict(answer)
 	}
 	if view.Status == thread.Resolved && answer.Status == command.Completed {
-		view.Decision, view.Answers = wire.String(answer.Intent.Decision), answer.ResolvedAnswers
+		view.Decision = wire.String(answer.Intent.Decision)
+		view.Answers = answer.ResolvedAnswers
 	}
 	return view, err
 }
@@ -118,14 +120,16 @@ func (a *App) ThreadBlockers(ctx context.Context, userID, environmentID, threadI
 	if err != nil {
 		return nil, thread.Freshness{}, err
 	}
-	views, budget := []BlockerView{}, maxPageBytes
+	views := []BlockerView{}
+	budget := maxPageBytes
 	add := func(row thread.Row) error {
 		b := cmp.Or(row.Record.Blocker, row.Last)
 		if b == nil || b.ThreadID != threadID || b.Kind != kind || budget < 0 || slices.ContainsFunc(views, func(v BlockerView) bool { return v.Key == row.Record.Key }) {
 			return nil
 		}
 		view, err := a.viewBlocker(ctx, row, budget > maxPageBytes/2)
-		views, budget = append(views, view), budget-protocol.Size(view)
+		views = append(views, view)
+		budget -= protocol.Size(view)
 		return err
 	}
 	err = each(ctx, a, scopeOf(env).Range(protocol.KindBlocker), add)
@@ -172,7 +176,9 @@ func (a *App) Answer(ctx context.Context, caller Caller, request IntentRequest, 
 		return out, cmp.Or(how.Admit(), err)
 	}
 	blocker := cmp.Or(row.Record.Blocker, row.Last)
-	request.EnvironmentID, request.ThreadID, request.Intent.RequestID = wire.String(row.EnvironmentID), wire.String(blocker.ThreadID), wire.String(blocker.RequestID)
+	request.EnvironmentID = wire.String(row.EnvironmentID)
+	request.ThreadID = wire.String(blocker.ThreadID)
+	request.Intent.RequestID = wire.String(blocker.RequestID)
 	out.Submitted, err = a.Submit(ctx, caller, request, how)
 	refusal, refused := fault.As(err)
 	if err != nil && !refused {
@@ -204,14 +210,17 @@ func (a *App) Answer(ctx context.Context, caller Caller, request IntentRequest, 
 // locateBlocker finds a request by its id or its key. A device shows the cards of
 // every thread, so what it does not name is sought in all of them.
 func (a *App) locateBlocker(ctx context.Context, caller Caller, request IntentRequest) (row thread.Row, err error) {
-	name, environmentID, threadID := string(request.Intent.RequestID), string(request.EnvironmentID), string(request.ThreadID)
+	name := string(request.Intent.RequestID)
+	environmentID := string(request.EnvironmentID)
+	threadID := string(request.ThreadID)
 	matches := func(row thread.Row) bool {
 		b := cmp.Or(row.Record.Blocker, row.Last)
 		return b != nil && (b.RequestID == name || row.Record.Key == name) &&
 			request.EnvironmentID.Or(row.EnvironmentID) == row.EnvironmentID && request.ThreadID.Or(b.ThreadID) == b.ThreadID
 	}
 	if d := caller.Device; d != nil {
-		environmentID, threadID = cmp.Or(environmentID, string(d.Config.EnvironmentID)), cmp.Or(threadID, string(d.Config.ThreadID))
+		environmentID = cmp.Or(environmentID, string(d.Config.EnvironmentID))
+		threadID = cmp.Or(threadID, string(d.Config.ThreadID))
 	}
 	if environmentID != "" {
 		env, err := a.ownedEnvironment(ctx, caller.UserID, environmentID)
@@ -223,7 +232,8 @@ func (a *App) locateBlocker(ctx context.Context, caller Caller, request IntentRe
 			keys = append(keys, name)
 		}
 		for _, key := range keys {
-			if row, _, err = findRow(ctx, a.Table, scopeOf(env), protocol.KindBlocker, key); err != nil || matches(row) {
+			row, _, err = findRow(ctx, a.Table, scopeOf(env), protocol.KindBlocker, key)
+			if err != nil || matches(row) {
 				return row, err
 			}
 		}

@@ -75,7 +75,8 @@ func (a *App) backfillBindings(ctx context.Context, tx *table.Tx, userID string)
 	entries, next, err := readPage[listEntry](ctx, a.Table, table.Query{Partition: devices.listName(userID), After: was.After, Limit: backfillPage})
 	for _, entry := range entries {
 		d, _, findErr := devices.find(ctx, tx, entry.ID)
-		if err = cmp.Or(err, findErr, moveBinding(ctx, tx, binding{}, bindingOf(d))); d.Config.EnvironmentID != "" {
+		err = cmp.Or(err, findErr, moveBinding(ctx, tx, binding{}, bindingOf(d)))
+		if d.Config.EnvironmentID != "" {
 			tx.Guard(d.Key())
 		}
 	}

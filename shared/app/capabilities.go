@@ -40,7 +40,8 @@ func (a *App) Compatibility(ctx context.Context, userID, id string, refresh bool
 	if err != nil {
 		return report, err
 	}
-	report.Release, report.Results = environment.ThisRelease(), make([]environment.Compatibility, len(targets))
+	report.Release = environment.ThisRelease()
+	report.Results = make([]environment.Compatibility, len(targets))
 	// All at once, since each laptop that sleeps takes seconds.
 	var group errgroup.Group
 	for i, env := range targets {

@@ -110,7 +110,8 @@ func ListCards[V any](ctx context.Context, a *App, userID, kind string, filter C
 func (a *App) outdated(ctx context.Context, from table.Reader, card tool.Card) (string, error) {
 	env, _, envErr := a.findEnvironment(ctx, card.EnvironmentID)
 	shown, err := threadAt(ctx, from, card.Place())
-	switch err = cmp.Or(envErr, err); {
+	err = cmp.Or(envErr, err)
+	switch {
 	case err != nil:
 		return "", err
 	case shown == nil || env.Archived():
@@ -144,7 +145,8 @@ func (a *App) settleCard(ctx context.Context, caller Caller, kind, id string, v 
 		if out.Card, err = a.readCard(ctx, tx, caller.UserID, kind, id); err != nil {
 			return err
 		}
-		if out.Duplicate = v.given(out.Card); out.Duplicate {
+		out.Duplicate = v.given(out.Card)
+		if out.Duplicate {
 			return nil
 		}
 		if err := a.checkAnswerable(ctx, tx, out.Card); err != nil {
@@ -168,7 +170,8 @@ func (a *App) settleCard(ctx context.Context, caller Caller, kind, id string, v 
 
 func (a *App) checkAnswerable(ctx context.Context, tx *table.Tx, card tool.Card) error {
 	why, err := a.outdated(ctx, tx, card)
-	if tx.Guard(threadKey(card.Place())); why != "" && card.Status == tool.Pending {
+	tx.Guard(threadKey(card.Place()))
+	if why != "" && card.Status == tool.Pending {
 		card.Expire(why, a.Now())
 	}
 	return cmp.Or(err, card.CheckPending())
@@ -203,7 +206,8 @@ func (a *App) expireCard(ctx context.Context, key table.Key) error {
 			return err
 		}
 		why, err := a.outdated(ctx, a.Table, card)
-		if card = card.At(now); why != "" {
+		card = card.At(now)
+		if why != "" {
 			card.Expire(why, now)
 		}
 		if card.Status == tool.Expired {

@@ -63,7 +63,8 @@ func (a *App) catalog(ctx context.Context, c tool.Connection) (catalog tool.Cata
 	if cached, found := a.Catalogs.Get(c.CatalogKey()); found {
 		return cached, nil
 	}
-	if err = a.getJSON(ctx, c.CatalogKey(), &catalog); errors.Is(err, blob.ErrNotFound) {
+	err = a.getJSON(ctx, c.CatalogKey(), &catalog)
+	if errors.Is(err, blob.ErrNotFound) {
 		return nil, errors.Join(err, table.ErrConflict)
 	} else if err == nil {
 		a.Catalogs.keep(c.CatalogKey(), catalog.Index())
@@ -97,7 +98,8 @@ func (a *App) checkConnection(ctx context.Context, c tool.Connection) (tool.Conn
 // changeIfSame leaves alone a connection that has become another account since it was asked.
 func (a *App) changeIfSame(ctx context.Context, asked tool.Connection, change func(*table.Tx, *tool.Connection, wire.Time) error) (c tool.Connection, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if c, err = readConnection(ctx, tx, asked.UserID, asked.ID); err != nil || c.Identity != asked.Identity {
+		c, err = readConnection(ctx, tx, asked.UserID, asked.ID)
+		if err != nil || c.Identity != asked.Identity {
 			return err
 		}
 		return change(tx, &c, now)
@@ -125,11 +127,14 @@ func (a *App) noteTools(ctx context.Context, asked tool.Connection, list protoco
 		// No grant is for an account that took another's place without its owner reconnecting.
 		switched := before.Account != "" && c.Account != before.Account
 		if switched {
-			c.Identity, known = c.Identity+1, nil
+			c.Identity++
+			known = nil
 		}
 		catalog, digest := known.Succeed(list.Tools, c.Revision+1)
 		if digest != c.Digest || switched {
-			c.Revision, c.Digest, c.ToolCount = c.Revision+1, digest, len(catalog)
+			c.Revision++
+			c.Digest = digest
+			c.ToolCount = len(catalog)
 			// Safe to repeat, though inside a change: the key follows from the content.
 			if err := a.putJSON(ctx, c.CatalogKey(), catalog); err != nil {
 				return err
@@ -141,7 +146,9 @@ func (a *App) noteTools(ctx context.Context, asked tool.Connection, list protoco
 		}
 		same := digest == before.Digest && c.Account == before.Account && slices.Equal(c.Scopes, before.Scopes) && c.Status == tool.Working
 		if !same || now.Since(c.CheckedAt) >= catalogFresh {
-			c.Status, c.Problem, c.CheckedAt = tool.Working, nil, now
+			c.Status = tool.Working
+			c.Problem = nil
+			c.CheckedAt = now
 			tx.Put(*c)
 		}
 		return nil

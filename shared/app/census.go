@@ -93,7 +93,8 @@ func (a *App) continueCensus(ctx context.Context, userID string) error {
 			return err
 		}
 		c.Cursor, err = a.countPage(ctx, userID, PageRequest{Limit: censusPage, Cursor: c.Cursor}, &c.Running)
-		if c.DueAt = now; c.Cursor == "" {
+		c.DueAt = now
+		if c.Cursor == "" {
 			c = census{UserID: userID, Last: c.Running}
 		}
 		a.putWork(tx, c)

@@ -63,7 +63,10 @@ func (a *App) ChooseEnvironment(ctx context.Context, caller Caller, id string) (
 
 // bind also clears the project and the thread, which mean nothing in another environment.
 func (a *App) bind(tx *table.Tx, by audit.Actor, d *device.Device, environmentID string, now wire.Time) {
-	d.Config.EnvironmentID, d.Config.ProjectID, d.Config.ThreadID, d.UpdatedAt = wire.String(environmentID), "", "", now
+	d.Config.EnvironmentID = wire.String(environmentID)
+	d.Config.ProjectID = ""
+	d.Config.ThreadID = ""
+	d.UpdatedAt = now
 	tx.Put(d, audit.New(by, "device.config_updated", d.ID, map[string]any{"environmentId": d.Config.EnvironmentID}, now))
 	a.refreshDevices(tx, d.UserID, feed.Audience{DeviceID: d.ID})
 }

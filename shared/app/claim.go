@@ -54,7 +54,8 @@ func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now
 		if err == nil && row.Verdict.Hash != verdict.Hash && row.Verdict.Meaning != verdict.Meaning {
 			return winner.Conflict("already_answered", "This request already has a different answer.")
 		}
-		s.Command, s.repeat = winner, true
+		s.Command = winner
+		s.repeat = true
 		return err
 	}
 }

@@ -25,7 +25,8 @@ func (a *App) view(ctx context.Context, c command.Command) (command.View, error)
 		if err := a.getJSON(ctx, c.BlobKey(command.IntentBlob), &intent); err != nil {
 			return c.View(), err
 		}
-		c.Intent, c.LongIntent = intent, false
+		c.Intent = intent
+		c.LongIntent = false
 	}
 	if c.LongResponse {
 		var result command.Result
@@ -201,7 +202,8 @@ func (a *App) recordOutcome(ctx context.Context, from environment.Connection, ou
 			c.Started = outcome.Started
 			tx.Put(c.Move(command.Dispatched, command.Accepted(outcome), by, now)...)
 			if running := c.Running(); !outcome.Final() {
-				running.JournalID, running.CheckAt = env.Link.Hello.JournalID, env.GivenUpAt()
+				running.JournalID = env.Link.Hello.JournalID
+				running.CheckAt = env.GivenUpAt()
 				a.putRunning(tx, c, running, now)
 			}
 		} else if c.Status == command.Dispatched && c.Advance(outcome, now) {

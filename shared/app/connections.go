@@ -68,11 +68,13 @@ func (a *App) CreateConnection(ctx context.Context, by audit.Actor, request Conn
 	draft := c
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		var made bool
-		if c, made, err = table.Find[tool.Connection](ctx, tx, draft.Key()); made || err != nil {
+		c, made, err = table.Find[tool.Connection](ctx, tx, draft.Key())
+		if made || err != nil {
 			return err
 		}
 		c = draft
-		c.CreatedAt, c.UpdatedAt = now, now
+		c.CreatedAt = now
+		c.UpdatedAt = now
 		tx.Put(c, audit.New(by, "connection.created", c.ID, map[string]any{"service": c.Service, "authType": c.Auth.Type}, now))
 		return countConnection(ctx, tx, by.UserID, 1)
 	})
@@ -81,7 +83,8 @@ func (a *App) CreateConnection(ctx context.Context, by audit.Actor, request Conn
 	}
 	// It exists whatever goes wrong from here, and an error would invite a second one.
 	checked, err := a.checkConnection(ctx, c)
-	if a.warn(ctx, "try a connection", err); err == nil {
+	a.warn(ctx, "try a connection", err)
+	if err == nil {
 		c = checked
 	}
 	return c.ConnectionView, nil
@@ -90,21 +93,28 @@ func (a *App) CreateConnection(ctx context.Context, by audit.Actor, request Conn
 var untried = protocol.ToolError{Code: "not_tested", Message: "It has not been tried yet. Test it."}
 
 func (a *App) draftConnection(ctx context.Context, userID string, request ConnectionRequest) (c tool.Connection, err error) {
-	c.ID, c.UserID, c.Enabled, c.Status, c.Problem = ident.New(connectionPrefix), userID, true, tool.Failing, &untried
+	c.ID = ident.New(connectionPrefix)
+	c.UserID = userID
+	c.Enabled = true
+	c.Status = tool.Failing
+	c.Problem = &untried
 	if request.ClientRequestID != "" {
 		// A removed connection may have had this id, and its approvals must not fit.
-		c.ID, c.Identity = ident.From(connectionPrefix, userID, string(request.ClientRequestID)), int(rand.Int32())
+		c.ID = ident.From(connectionPrefix, userID, string(request.ClientRequestID))
+		c.Identity = int(rand.Int32())
 	}
 	service, err := a.serviceFor(ctx, &c, request)
 	if err != nil {
 		return c, err
 	}
-	c.Service, c.Kind = service.Service, service.Kind
+	c.Service = service.Service
+	c.Kind = service.Kind
 	if c.Name, err = cmp.Or(request.Name, wire.String(service.Name)).Required("name", wire.MaxLabel); err != nil {
 		return c, err
 	}
 	var secret tool.Secret
-	if c.Auth.Type = tool.AuthNone; c.Kind != tool.Laptop {
+	c.Auth.Type = tool.AuthNone
+	if c.Kind != tool.Laptop {
 		if err := a.setAddress(&c, &secret, request.URL.Or(service.URL)); err != nil {
 			return c, err
 		}
@@ -151,7 +161,8 @@ func (a *App) setAddress(c *tool.Connection, secret *tool.Secret, address string
 	if err != nil {
 		return fault.Field("url", "%v", err)
 	}
-	secret.URL, parsed.RawQuery = parsed.String(), ""
+	secret.URL = parsed.String()
+	parsed.RawQuery = ""
 	c.URL = wire.String(parsed.String())
 	return nil
 }
@@ -171,7 +182,9 @@ func (a *App) UpdateConnection(ctx context.Context, by audit.Actor, id string, p
 		if c, err = readConnection(ctx, tx, by.UserID, id); err != nil {
 			return err
 		}
-		before, c.UpdatedAt, c.Enabled = c, now, *cmp.Or(patch.Enabled, &c.Enabled)
+		before = c
+		c.UpdatedAt = now
+		c.Enabled = *cmp.Or(patch.Enabled, &c.Enabled)
 		if c.Name, err = wire.Edited(patch.Name, c.Name).Required("name", wire.MaxLabel); err != nil {
 			return err
 		}
@@ -204,13 +217,19 @@ func (a *App) reconnect(ctx context.Context, tx *table.Tx, c *tool.Connection, p
 	if err != nil || (patch.Auth == nil && patch.URL == before.URL) {
 		return err
 	}
-	c.Identity, c.Account, c.Scopes, c.Status, c.Problem = c.Identity+1, "", nil, tool.Failing, &untried
+	c.Identity++
+	c.Account = ""
+	c.Scopes = nil
+	c.Status = tool.Failing
+	c.Problem = &untried
 	if err := a.dropIssued(ctx, tx, c.Issue().Key()); err != nil {
 		return err
 	}
 	if moved {
 		// The revision goes on, so that no grant covers what comes next.
-		c.Revision, c.Digest, c.ToolCount = max(c.Revision, 1), "", 0
+		c.Revision = max(c.Revision, 1)
+		c.Digest = ""
+		c.ToolCount = 0
 		a.dropCatalog(tx, before)
 		err = carryRestrictions(ctx, tx, before, *c)
 	}

@@ -161,7 +161,8 @@ func (a *App) RevokeConnector(ctx context.Context, by audit.Actor, id string) (v
 			return err
 		}
 		env, err := environments.evenArchived(ctx, tx, by.UserID, connector.EnvironmentID)
-		if view = connector.View(env, now); err != nil || connector.Revoked() {
+		view = connector.View(env, now)
+		if err != nil || connector.Revoked() {
 			return err
 		}
 		reason := "revoked_by_" + by.Type

@@ -121,7 +121,8 @@ func (a *App) savedFor(ctx context.Context, environmentID string) (aimedActions,
 		})
 		return found, err
 	}
-	if aimedActions, err = aimed(actions.prefix); err == nil {
+	aimedActions, err = aimed(actions.prefix)
+	if err == nil {
 		aimedMacros, err = aimed(macros.prefix)
 	}
 	return aimedActions, aimedMacros, err

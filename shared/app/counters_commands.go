@@ -60,7 +60,8 @@ func (a *App) countCommands(ctx context.Context, userID string) (counters insigh
 			return err
 		}
 		// A commit that is still in flight may yet put a row among the newest, so those are counted but not stored.
-		settled, lasting := ident.Ordered(now.Add(-tallyLag)), 0
+		settled := ident.Ordered(now.Add(-tallyLag))
+		lasting := 0
 		for ; lasting < len(rows) && rows[lasting].Order < settled; lasting++ {
 			l.Through = rows[lasting].Order
 		}
@@ -74,7 +75,8 @@ func (a *App) countCommands(ctx context.Context, userID string) (counters insigh
 		count(moves[:lasting])
 		complete = next == ""
 		if behind := !complete && lasting == len(rows); behind || lasting >= tallyEvery || !l.DueAt.IsZero() {
-			l.UserID, l.DueAt = userID, map[bool]wire.Time{true: now}[behind]
+			l.UserID = userID
+			l.DueAt = map[bool]wire.Time{true: now}[behind]
 			a.putWork(tx, l) // encodes it now, before the rest is added
 		}
 		count(moves[lasting:])
@@ -95,7 +97,8 @@ func (a *App) movesOf(ctx context.Context, rows []loggedMove) ([]*insight.Move, 
 			continue
 		}
 		move := &insight.Move{From: row.Metadata.From, To: command.Status(name), At: row.CreatedAt, Anonymous: row.Actor.ID == "" && row.Type != audit.System}
-		if moves[i] = move; row.Metadata.Timing != nil {
+		moves[i] = move
+		if row.Metadata.Timing != nil {
 			move.Timing = *row.Metadata.Timing
 		} else if command.Timed(move.From, move.To) { // a row of an older release
 			untimed.Go(func() error {

@@ -56,7 +56,8 @@ func (a *App) countFiles(ctx context.Context, tx *table.Tx, _ wire.Time) error {
 		return &s, err
 	})
 	for _, change := range changes {
-		before, after := insight.FactsOf(change[0]), insight.FactsOf(change[1])
+		before := insight.FactsOf(change[0])
+		after := insight.FactsOf(change[1])
 		if before == after {
 			continue
 		}
@@ -77,7 +78,8 @@ func (a *App) countFiles(ctx context.Context, tx *table.Tx, _ wire.Time) error {
 // countMedia reads the counters. If they are not whole, it counts a page and leaves the rest to the work queue.
 func (a *App) countMedia(ctx context.Context, userID string) (s stocktake, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if s, err = a.readStocktake(ctx, tx, userID); err != nil || s.Whole {
+		s, err = a.readStocktake(ctx, tx, userID)
+		if err != nil || s.Whole {
 			return err
 		}
 		entries, err := a.Table.Query(ctx, table.Query{Partition: library.listName(userID), After: s.Through, Limit: stocktakePage})
@@ -88,7 +90,10 @@ func (a *App) countMedia(ctx context.Context, userID string) (s stocktake, err e
 		for _, file := range files.Items {
 			s.Media.Add(file, 1)
 		}
-		if s.Through, s.Whole, s.DueAt = entries.Next, entries.Next == "", now; s.Whole {
+		s.Through = entries.Next
+		s.Whole = entries.Next == ""
+		s.DueAt = now
+		if s.Whole {
 			s.DueAt = wire.Time{}
 		}
 		a.putWork(tx, s)

@@ -53,7 +53,8 @@ func (a *App) deliver(ctx context.Context, key table.Key) error {
 func (a *App) claimDelivery(ctx context.Context, key table.Key) (delivery notification.Delivery, claimed *notification.Target, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		claimed = nil
-		if delivery, _, err = table.Find[notification.Delivery](ctx, tx, key); !delivery.NextAttemptAt.Reached(now) {
+		delivery, _, err = table.Find[notification.Delivery](ctx, tx, key)
+		if !delivery.NextAttemptAt.Reached(now) {
 			return err
 		}
 		audience, err := readAudience(ctx, a.Table, delivery.UserID)
@@ -66,11 +67,13 @@ func (a *App) claimDelivery(ctx context.Context, key table.Key) (delivery notifi
 			return err
 		}
 		var send bool
-		if delivery, send = delivery.Claim(now); !send {
+		delivery, send = delivery.Claim(now)
+		if !send {
 			tx.Put(delivery)
 			return nil
 		}
-		if claimed, err = targetToTry(ctx, tx, delivery, audience, now); claimed == nil {
+		claimed, err = targetToTry(ctx, tx, delivery, audience, now)
+		if claimed == nil {
 			a.putWork(tx, delivery.Conclude(notification.Attempt{Failure: notification.Unreachable, Retry: true}, now))
 			return err
 		}

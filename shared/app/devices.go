@@ -21,7 +21,8 @@ var devices = kind[device.Device]{prefix: "dev", noun: "device", key: device.Key
 // One that ends with its maker's token takes the place of that token's last such device.
 func (a *App) CreateDevice(ctx context.Context, by audit.Actor, label, profile, model string, endsWithToken bool) (device.View, string, error) {
 	chosen, known, err := a.findProfile(ctx, by.UserID, strings.ToLower(profile))
-	if profile = chosen.ID; err == nil && !known {
+	profile = chosen.ID
+	if err == nil && !known {
 		err = errUnknownProfile
 	}
 	if err != nil {
@@ -62,7 +63,8 @@ func (a *App) revokeDeviceOf(ctx context.Context, tx *table.Tx, by audit.Actor, 
 
 func (a *App) revokeDevice(tx *table.Tx, by audit.Actor, d *device.Device, now wire.Time) {
 	if !d.Revoked() {
-		d.RevokedAt, d.UpdatedAt = now, now
+		d.RevokedAt = now
+		d.UpdatedAt = now
 		tx.Put(d, audit.New(by, "device.revoked", d.ID, nil, now))
 		a.emit(tx, by.UserID, credentialRefresh(d.ID, "revoked", now))
 		a.cleanUpAfter(tx, work.NewCleanup(work.AfterCredential, by.UserID, d.ID, now))

@@ -44,7 +44,8 @@ func (a *App) RotateDeviceSecret(ctx context.Context, by audit.Actor, id string,
 		if d.Revoked() {
 			return fault.Missing(devices.noun)
 		}
-		if created = d.StartRotation(device.PurposeRotate, restart, now); created {
+		created = d.StartRotation(device.PurposeRotate, restart, now)
+		if created {
 			tx.Put(d, audit.New(by, "device.secret_rotation_started", id, map[string]any{"rotationId": d.CredentialRotation.ID}, now))
 			a.emit(tx, by.UserID, credentialRefresh(id, "secret-rotation-started", now))
 		}
@@ -65,7 +66,8 @@ func (a *App) StageDeviceSecret(ctx context.Context, caller Caller, step device.
 // AcknowledgeDeviceSecret ends the old secret, and the sockets that were opened with it.
 func (a *App) AcknowledgeDeviceSecret(ctx context.Context, caller Caller, step device.RotationStep) (d device.Device, replayed bool, err error) {
 	d, err = a.changeSelf(ctx, caller, func(tx *table.Tx, d *device.Device, now wire.Time) (err error) {
-		if replayed, err = d.Acknowledge(step, caller.deviceSecret, now); replayed || err != nil {
+		replayed, err = d.Acknowledge(step, caller.deviceSecret, now)
+		if replayed || err != nil {
 			return err
 		}
 		tx.Put(d)

@@ -123,7 +123,8 @@ func (a *App) pair(ctx context.Context, p pairing) (env environment.Environment,
 		return env, err
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if env, err = a.storePairing(ctx, tx, p, now); err != nil || p.also == nil {
+		env, err = a.storePairing(ctx, tx, p, now)
+		if err != nil || p.also == nil {
 			return err
 		}
 		return p.also(tx, env)
@@ -186,7 +187,9 @@ func (a *App) storePairing(ctx context.Context, tx *table.Tx, p pairing, now wir
 		tx.Put(connector)
 	}
 	direct.SealedToken, err = a.Seal.Close(ctx, p.offer.AccessToken, tokenPurpose(env))
-	env.Direct, env.Label, env.UpdatedAt = &direct, cmp.Or(p.label, env.Label), now
+	env.Direct = &direct
+	env.Label = cmp.Or(p.label, env.Label)
+	env.UpdatedAt = now
 	tx.Put(env, environment.NewAddress(env.UserID, direct.BaseURL, env.ID),
 		audit.New(p.by, "environment.upserted", env.ID, map[string]any{"transportMode": "direct"}, now))
 	a.directChanged(tx)

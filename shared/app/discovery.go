@@ -57,7 +57,8 @@ func (a *App) SearchConnections(ctx context.Context, place tool.Place, text wire
 		held, err := readInventory(ctx, tx, place.UserID)
 		services, servicesErr := a.servicesFor(ctx, held, place)
 		asks, asksErr := a.readAsks(ctx, tx, place)
-		if out.Results = []FoundService{}; cmp.Or(err, servicesErr, asksErr) != nil {
+		out.Results = []FoundService{}
+		if cmp.Or(err, servicesErr, asksErr) != nil {
 			return cmp.Or(err, servicesErr, asksErr)
 		}
 		for _, service := range slices.Concat(services, tool.Detours(query, services)) {
@@ -103,7 +104,8 @@ func (a *App) standingWith(ctx context.Context, tx *table.Tx, held inventory, as
 }
 
 func (s standing) state() (state, reason string) {
-	switch state, reason = s.access.State(); {
+	state, reason = s.access.State()
+	switch {
 	case state == tool.Ready && len(s.Via) > 0:
 		return state, fmt.Sprintf("The owner chose %s for it. Check with that service's tools that it is signed in to %s.", s.access.Service, s.Name)
 	case state == tool.Ready || state == tool.Unavailable:

@@ -44,16 +44,21 @@ type Display struct {
 // Display reads from the table alone.
 func (a *App) Display(ctx context.Context, userID string) (Display, error) {
 	out := Display{Title: "Agent Controller", State: "setup", Line2: "No commands yet", Menu: []string{"status", "prompt", "shell", "macro", "media", "stop"}}
-	counts, newest := &out.Counts, PageRequest{Limit: 1}
+	counts := &out.Counts
+	newest := PageRequest{Limit: 1}
 	envs, envsErr := a.Environments(ctx, userID, PageRequest{Limit: MaxPageLimit})
 	for _, env := range envs.Items {
 		if env.Status != "archived" {
-			counts.Environments, out.State = counts.Environments+1, "ready"
+			counts.Environments++
+			out.State = "ready"
 		}
 	}
 	fleet, devicesErr := a.countDevices(ctx, userID)
-	counts.Devices, counts.OnlineDevices, out.DevicesCountedAt = fleet.Devices, fleet.Online, fleet.At
-	counts.OfflineDevices, out.Line1 = counts.Devices-counts.OnlineDevices, fmt.Sprintf("%d env / %d devices", counts.Environments, counts.Devices)
+	counts.Devices = fleet.Devices
+	counts.OnlineDevices = fleet.Online
+	out.DevicesCountedAt = fleet.At
+	counts.OfflineDevices = counts.Devices - counts.OnlineDevices
+	out.Line1 = fmt.Sprintf("%d env / %d devices", counts.Environments, counts.Devices)
 	last, commandErr := a.Commands(ctx, userID, newest)
 	for _, c := range last.Items {
 		out.Line2 = fmt.Sprintf("%s: %s", c.Status, c.Intent.Type)
@@ -64,7 +69,8 @@ func (a *App) Display(ctx context.Context, userID string) (Display, error) {
 	}
 	usage, mediaErr := a.mediaUsage(ctx, userID)
 	saved, macrosErr := readLibrary(ctx, a.Table, userID)
-	counts.Media, counts.Macros = usage.Files, saved.Macros
+	counts.Media = usage.Files
+	counts.Macros = saved.Macros
 	var commandsErr, entriesErr error
 	counts.Commands, commandsErr = a.count(ctx, userID, commands.listName(userID))
 	counts.Audit, entriesErr = a.count(ctx, userID, audit.Partition(userID))
@@ -88,13 +94,16 @@ func (a *App) count(ctx context.Context, userID, list string) (total int, err er
 			return err
 		}
 		page, err := a.Table.Query(ctx, table.Query{Partition: list, After: t.Through, Limit: maxTallied})
-		next, settled := tally{UserID: userID, List: list, Count: t.Count}, ident.Ordered(now.Add(-tallyLag))
+		next := tally{UserID: userID, List: list, Count: t.Count}
+		settled := ident.Ordered(now.Add(-tallyLag))
 		for _, item := range page.Items {
 			if item.Key.Sort < settled {
-				next.Count, next.Through = next.Count+1, item.Key.Sort
+				next.Count++
+				next.Through = item.Key.Sort
 			}
 		}
-		if total = t.Count + len(page.Items); next.Count-t.Count >= tallyEvery {
+		total = t.Count + len(page.Items)
+		if next.Count-t.Count >= tallyEvery {
 			tx.Put(next)
 		}
 		return err

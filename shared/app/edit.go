@@ -36,8 +36,10 @@ func (a *App) ChangeEnvironment(ctx context.Context, by audit.Actor, id string, 
 
 func (a *App) rename(ctx context.Context, by audit.Actor, id, label string) (env environment.Environment, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if env, err = environments.owned(ctx, tx, by.UserID, id); err == nil && label != "" && label != env.Label {
-			env.Label, env.UpdatedAt = label, now
+		env, err = environments.owned(ctx, tx, by.UserID, id)
+		if err == nil && label != "" && label != env.Label {
+			env.Label = label
+			env.UpdatedAt = now
 			tx.Put(env, audit.New(by, "environment.upserted", id, nil, now))
 			a.refreshDevices(tx, env.UserID, feed.Audience{})
 		}
@@ -62,7 +64,8 @@ func (a *App) pairAgain(ctx context.Context, by audit.Actor, env environment.Env
 		if err != nil {
 			return env, err
 		}
-		request.AccessToken, knownT3 = wire.String(token), env.Direct.T3ID
+		request.AccessToken = wire.String(token)
+		knownT3 = env.Direct.T3ID
 	}
 	p := pairing{by: by, environmentID: env.ID, label: request.label()}
 	if p.offer, err = request.offer(); err != nil {

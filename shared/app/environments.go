@@ -94,7 +94,9 @@ func (a *App) CheckEnvironment(ctx context.Context, userID, id string) (Check, e
 func checkOf(env environment.Environment, now wire.Time) Check {
 	check := Check{Environment: env.View(now), Screen: env.Screen(), Failure: env.Failure(now)}
 	if failure := check.Failure; failure != nil {
-		check.Screen, check.Error, check.Reason = nil, failure.Message, wire.String(failure.Reason)
+		check.Screen = nil
+		check.Error = failure.Message
+		check.Reason = wire.String(failure.Reason)
 	}
 	return check
 }
@@ -170,7 +172,9 @@ func (a *App) Snapshot(ctx context.Context, userID, id string, page PageRequest)
 	}
 	out.Freshness = env.FreshnessOf(threads.Items, now)
 	out.SessionFailures = sessionFailures(threads.Items)
-	out.Snapshot.Threads, out.Snapshot.Projects, out.NextCursor = threads.Items, []protocol.Project{}, threads.NextCursor
+	out.Snapshot.Threads = threads.Items
+	out.Snapshot.Projects = []protocol.Project{}
+	out.NextCursor = threads.NextCursor
 	if page.Cursor != "" {
 		return out, nil
 	}

@@ -56,7 +56,8 @@ func (a *App) DeleteAccount(ctx context.Context, userID string, named wire.Strin
 	var job erasure
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		var begun bool
-		if job, begun, err = table.Find[erasure](ctx, tx, erasure{UserID: userID}.Key()); begun || err != nil {
+		job, begun, err = table.Find[erasure](ctx, tx, erasure{UserID: userID}.Key())
+		if begun || err != nil {
 			return err
 		}
 		job = erasure{UserID: userID, StartedAt: now, DueAt: now}
@@ -95,7 +96,8 @@ func refuseDeletedAccounts(ctx context.Context, tx *table.Tx, _ wire.Time) (err 
 	check := func(added bool, userID string) {
 		if key := (erasure{UserID: userID}).Key(); added && err == nil {
 			var deleted bool
-			if _, deleted, err = table.Find[erasure](ctx, tx, key); deleted {
+			_, deleted, err = table.Find[erasure](ctx, tx, key)
+			if deleted {
 				err = errAccountDeleted
 			}
 			tx.Guard(key)
@@ -128,8 +130,10 @@ func (a *App) erase(ctx context.Context, job erasure) error {
 		if !found || next.Passes != job.Passes || !slices.Equal(next.Places, job.Places) {
 			return err // a repeat of this message was quicker
 		}
-		if next.Places = stopped; passed {
-			next.Passes, next.DueAt = job.Passes+1, now.Plus(stragglersEnd)
+		next.Places = stopped
+		if passed {
+			next.Passes = job.Passes + 1
+			next.DueAt = now.Plus(stragglersEnd)
 		}
 		switch {
 		case next.Passes == erasurePasses:
@@ -159,13 +163,16 @@ func (a *App) eraseRows(ctx context.Context, job erasure, holdings []holding) ([
 		if reached[item.Key] || item.Version == "" || (h.lasting && job.Passes < erasurePasses-1) {
 			return true, nil
 		}
-		if reached[item.Key] = true; h.parting != nil {
+		reached[item.Key] = true
+		if h.parting != nil {
 			if err := h.parting(ctx, item); err != nil {
 				return false, err
 			}
 		}
-		if batch = append(batch, doomed{item, h.kind}); len(batch) == erasureBatch {
-			err, batch = a.eraseBatch(ctx, job.UserID, batch), nil
+		batch = append(batch, doomed{item, h.kind})
+		if len(batch) == erasureBatch {
+			err = a.eraseBatch(ctx, job.UserID, batch)
+			batch = nil
 		}
 		return len(reached) < erasureRows, err
 	}

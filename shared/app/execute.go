@@ -43,13 +43,16 @@ type ExecuteRequest struct {
 
 func newCall(caller Caller, requestID wire.String, use ToolUse) (call tool.Call, err error) {
 	call = tool.Call{ID: ident.New(toolCalls.prefix), Place: caller.Place, By: caller.Actor, Export: use.ExportResult, Status: tool.Queued}
-	if call.UserID = caller.UserID; requestID != "" {
-		call.ID, err = ident.From(toolCalls.prefix, call.UserID, call.EnvironmentID, call.ThreadID, string(requestID)), command.CheckRequestID(string(requestID))
+	call.UserID = caller.UserID
+	if requestID != "" {
+		call.ID = ident.From(toolCalls.prefix, call.UserID, call.EnvironmentID, call.ThreadID, string(requestID))
+		err = command.CheckRequestID(string(requestID))
 	}
 	ref, refErr := use.ToolRef.Required("toolRef", maxToolRef)
 	arguments, argumentsErr := tool.Canonical(use.Arguments)
 	call.Service, call.Tool = tool.ParseRef(ref)
-	call.Arguments, call.RequestHash = arguments, protocol.Key(ref, string(use.AccountID), string(arguments))
+	call.Arguments = arguments
+	call.RequestHash = protocol.Key(ref, string(use.AccountID), string(arguments))
 	return call, cmp.Or(err, refErr, argumentsErr)
 }
 
@@ -105,7 +108,8 @@ func (a *App) admitCall(ctx context.Context, tx *table.Tx, caller Caller, call *
 		return Execution{Accounts: access.AccountViews()}, err
 	}
 	entry, err := account.Admit(call.Tool)
-	if call.Aim(account.Connection, entry); err != nil {
+	call.Aim(account.Connection, entry)
+	if err != nil {
 		return Execution{}, err
 	}
 	asks := account.Permissions.Of(entry) == tool.AskFirst
@@ -128,7 +132,8 @@ func (a *App) admitCall(ctx context.Context, tx *table.Tx, caller Caller, call *
 }
 
 func (a *App) queueCall(tx *table.Tx, call tool.Call, now wire.Time) {
-	call.CreatedAt, call.DueAt = now, now
+	call.CreatedAt = now
+	call.DueAt = now
 	a.putWork(tx, call)
 	tx.Put(strayOf(call.UserID, "toolCall", call).outlasting(call.KeptUntil()))
 }

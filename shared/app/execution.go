@@ -54,7 +54,10 @@ func (a *App) showCall(ctx context.Context, call tool.Call) Execution {
 	out := Execution{Status: call.Status, CallID: call.ID, AccountID: call.ConnectionID, Result: call.Result, Preview: call.Preview}
 	why := "The tool reports an error, which its result explains." + notAnInstruction
 	if call.Problem != nil {
-		if out.Code, out.Message, why = call.Problem.Code, call.Problem.Message, call.Problem.Message; call.By.Type == audit.Agent {
+		out.Code = call.Problem.Code
+		out.Message = call.Problem.Message
+		why = call.Problem.Message
+		if call.By.Type == audit.Agent {
 			why = cmp.Or(advice[out.Code], why)
 		}
 	}
@@ -66,11 +69,13 @@ func (a *App) showCall(ctx context.Context, call tool.Call) Execution {
 	case tool.Unknown:
 		out.Instruction = why + " The write may have happened. Do not repeat it: check with a read, and tell the owner."
 	default:
-		out.Status, out.Instruction = tool.Running, "It is still running. Do not call it again; read it by its callId."
+		out.Status = tool.Running
+		out.Instruction = "It is still running. Do not call it again; read it by its callId."
 	}
 	if call.FileBytes > 0 {
 		link, err := a.Blobs.SignGet(ctx, call.FileKey(), "application/json", resultLinkLife)
-		if a.warn(ctx, "sign a link", err); err == nil {
+		a.warn(ctx, "sign a link", err)
+		if err == nil {
 			out.File = &ResultFile{link, call.FileBytes, a.Now().Plus(resultLinkLife)}
 			out.Instruction += " All of it is in a JSON file, which you can download from file.url for 15 minutes."
 		}

@@ -103,7 +103,8 @@ func (a *App) exportRecords(ctx context.Context, userID string, from []place, pa
 		decoder.UseNumber()
 		err := decoder.Decode(&record.Data)
 		dropSecrets(record.Data)
-		page.Records, size = append(page.Records, record), size+item.Size()
+		page.Records = append(page.Records, record)
+		size += item.Size()
 		return size < exportPageBytes, err
 	}
 	stopped, err := w.through(ctx, a.holdingsOf(userID), from)
@@ -138,7 +139,8 @@ func (a *App) exportFiles(ctx context.Context, userID, after string, page *Expor
 		if file.URL, err = a.Blobs.SignDownload(ctx, object.Key, "application/octet-stream", "attachment", exportLinkLife); err != nil {
 			return err
 		}
-		page.Files, after = append(page.Files, file), file.Path
+		page.Files = append(page.Files, file)
+		after = file.Path
 	}
 	if len(objects) == exportPageFiles {
 		page.NextCursor = exportCursor{Files: true, After: after}.encode()

@@ -72,7 +72,8 @@ func (a *App) MakeUnit(ctx context.Context, request UnitRequest) (FactoryUnit, e
 
 // MakeBatch is MakeUnit for many.
 func (a *App) MakeBatch(ctx context.Context, request BatchRequest) ([]FactoryUnit, error) {
-	count, prefix := *cmp.Or(request.Count, new(1)), request.LabelPrefix.Or(device.DefaultLabel)
+	count := *cmp.Or(request.Count, new(1))
+	prefix := request.LabelPrefix.Or(device.DefaultLabel)
 	if count < 1 || count > maxBatch {
 		return nil, fault.Field("count", "must be a whole number from 1 to %d", maxBatch).With("limit", maxBatch)
 	}
@@ -100,7 +101,8 @@ func (a *App) manufacture(ctx context.Context, labels []string, order UnitOrder,
 	}
 	var records []table.Record
 	for _, label := range labels {
-		now, unit := a.Now(), factory.Unit{Gateway: gateway}
+		now := a.Now()
+		unit := factory.Unit{Gateway: gateway}
 		unit.Device, unit.Secret = device.Manufacture(label, profile.ID, model, now)
 		var code device.ClaimCode
 		code, unit.ClaimCode = unit.Device.NewClaimCode(now)
@@ -108,7 +110,8 @@ func (a *App) manufacture(ctx context.Context, labels []string, order UnitOrder,
 		if err != nil {
 			return nil, err
 		}
-		made, records = append(made, packed), append(records, unit.Device, code)
+		made = append(made, packed)
+		records = append(records, unit.Device, code)
 	}
 	for part := range slices.Chunk(records, table.MaxCommitWrites/2) { // reactions may add to a commit
 		if err := a.create(ctx, part...); err != nil {
@@ -119,7 +122,8 @@ func (a *App) manufacture(ctx context.Context, labels []string, order UnitOrder,
 }
 
 func (a *App) gatewayOfUnits(ctx context.Context, order UnitOrder) (gateway factory.Gateway, err error) {
-	gateway.RootCA, gateway.NextRootCA = a.Settings.RootCA, a.Settings.NextRootCA
+	gateway.RootCA = a.Settings.RootCA
+	gateway.NextRootCA = a.Settings.NextRootCA
 	if gateway.URL, err = factory.GatewayURL(string(order.GatewayBaseURL), order.RefuseLoopback); err != nil {
 		return gateway, err
 	}

@@ -111,7 +111,8 @@ func (a *App) checkUnused(ctx context.Context, profileID string) error {
 // trackGatewayUses keeps the uses true, whatever has changed a device.
 func trackGatewayUses(ctx context.Context, tx *table.Tx, _ wire.Time) error {
 	return onChanges(ctx, tx, func(ctx context.Context, change table.Change[device.Device]) error {
-		before, after := change.Before().GatewayUses(), change.After.GatewayUses()
+		before := change.Before().GatewayUses()
+		after := change.After.GatewayUses()
 		for _, use := range before {
 			if !slices.Contains(after, use) {
 				tx.Delete(ctx, use.Key())
@@ -149,7 +150,8 @@ func (a *App) changeSelection(
 		if err == nil {
 			err = change(d, saved, now)
 		}
-		if shown = d.Gateway(saved); d.GatewaySelection != before {
+		shown = d.Gateway(saved)
+		if d.GatewaySelection != before {
 			d.UpdatedAt = now
 			tx.Put(d, audit.New(by, action, id, map[string]any{"state": shown.State, "revision": shown.Revision}, now))
 			a.emit(tx, by.UserID, feed.Refresh(feed.Audience{DeviceID: id}, "gateway", "display"))

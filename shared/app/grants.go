@@ -141,7 +141,8 @@ func (a *App) RevokeGrant(ctx context.Context, by audit.Actor, connectionID, gra
 			return cmp.Or(err, error(fault.Missing("grant")))
 		}
 		grants.List[i].Revoke(now)
-		if view = viewGrant(grants.List[i], nil); forget {
+		view = viewGrant(grants.List[i], nil)
+		if forget {
 			grants.List = slices.Delete(grants.List, i, i+1)
 		}
 		tx.Put(grants, audit.New(by, "connection_grant.revoked", grantID, map[string]any{"connectionId": connectionID, "forgotten": forget}, now))

@@ -33,7 +33,9 @@ func putHandoff(ctx context.Context, tx *table.Tx, h media.Handoff, now wire.Tim
 func (a *App) CreateHandoff(ctx context.Context, caller Caller, request media.HandoffRequest) (media.HandoffView, string, error) {
 	var deviceID wire.String
 	if d := caller.Device; d != nil {
-		deviceID, request.EnvironmentID, request.ThreadID = caller.ID, cmp.Or(request.EnvironmentID, d.Config.EnvironmentID), cmp.Or(request.ThreadID, d.Config.ThreadID)
+		deviceID = caller.ID
+		request.EnvironmentID = cmp.Or(request.EnvironmentID, d.Config.EnvironmentID)
+		request.ThreadID = cmp.Or(request.ThreadID, d.Config.ThreadID)
 	}
 	h, err := media.NewHandoff(caller.UserID, deviceID, request, a.Now())
 	if err == nil {
@@ -66,7 +68,8 @@ func (a *App) ClaimHandoff(ctx context.Context, by audit.Actor, code string) (vi
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		pointer, _, err := table.Find[media.HandoffCode](ctx, tx, media.HandoffCode{Hash: ident.Hash(code)}.Key())
 		h, _, findErr := handoffs.find(ctx, tx, pointer.HandoffID)
-		if err = cmp.Or(err, findErr); err != nil || h.UserID != by.UserID {
+		err = cmp.Or(err, findErr)
+		if err != nil || h.UserID != by.UserID {
 			return cmp.Or(err, error(media.ErrNoHandoff))
 		}
 		err = h.Claim(now)
@@ -82,7 +85,8 @@ func (a *App) CancelHandoff(ctx context.Context, by audit.Actor, id string) (vie
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		h, err := handoffOf(ctx, tx, by, id)
 		if err == nil && h.Open(now) {
-			h.Status, h.CancelledAt = media.Cancelled, now
+			h.Status = media.Cancelled
+			h.CancelledAt = now
 			err = putHandoff(ctx, tx, h, now)
 		}
 		view = h.View(now)
@@ -110,6 +114,9 @@ func completeHandoff(ctx context.Context, tx *table.Tx, h media.Handoff, m media
 	if err := h.CheckClaimed(now); err != nil {
 		return err
 	}
-	h.Status, h.CompletedAt, h.MediaID, h.JobID = media.Completed, now, wire.String(m.ID), m.JobID
+	h.Status = media.Completed
+	h.CompletedAt = now
+	h.MediaID = wire.String(m.ID)
+	h.JobID = m.JobID
 	return putHandoff(ctx, tx, h, now)
 }

@@ -29,7 +29,8 @@ func (a *App) Decide(ctx context.Context, caller Caller, id string, approve bool
 		if c, err = commands.owned(ctx, tx, caller.UserID, id); err != nil {
 			return err
 		}
-		if duplicate, err = c.CheckVerdict(approve); duplicate || err != nil {
+		duplicate, err = c.CheckVerdict(approve)
+		if duplicate || err != nil {
 			return err
 		}
 		if !approve {
@@ -57,7 +58,8 @@ func (a *App) Decide(ctx context.Context, caller Caller, id string, approve bool
 		c = a.awaitConnector(ctx, c, env, waitUntil)
 	}
 	out := a.show(ctx, c)
-	out.Duplicate, out.Accepted = duplicate, approve && !duplicate
+	out.Duplicate = duplicate
+	out.Accepted = approve && !duplicate
 	if refusal := c.Refusal(); refusal != nil && !duplicate {
 		return out, refusal.With("command", out.Command)
 	}

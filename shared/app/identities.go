@@ -63,7 +63,8 @@ func localUser(ctx context.Context, tx *table.Tx, name, email string, now wire.T
 	if err == nil && user.ID == "" {
 		user, err = newAccount(ctx, tx, email, now)
 	}
-	if local.UserID = user.ID; err != nil {
+	local.UserID = user.ID
+	if err != nil {
 		return user, err
 	}
 	// Older data has identities without entries.
@@ -99,7 +100,8 @@ func (a *App) admit(ctx context.Context, tx *table.Tx, person identity.Person, n
 	}
 	id, user, err := findIdentity(ctx, tx, a.Provider.Issuer(), person.Subject)
 	if err == nil && user.ID == "" {
-		if user, err = a.accountFor(ctx, tx, person, now); err == nil {
+		user, err = a.accountFor(ctx, tx, person, now)
+		if err == nil {
 			id.UserID = user.ID
 			id, err = linkIdentity(ctx, tx, id, now)
 		}
@@ -108,7 +110,8 @@ func (a *App) admit(ctx context.Context, tx *table.Tx, person identity.Person, n
 		return id, err
 	}
 	name, _ := clip.JSON(person.Name, wire.MaxLabel)
-	user.Email, user.Name = cmp.Or(wire.String(person.Email), user.Email), cmp.Or(wire.String(name), user.Name)
+	user.Email = cmp.Or(wire.String(person.Email), user.Email)
+	user.Name = cmp.Or(wire.String(name), user.Name)
 	tx.Put(user)
 	return id, fileAddress(ctx, tx, user.ID, person.Email)
 }

@@ -43,7 +43,8 @@ func (a *App) openImageUpload(ctx context.Context, draft firmware.Draft) (upload
 		return nil, release, err
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		upload, release = nil, fresh
+		upload = nil
+		release = fresh
 		_, published, err := findVersion(ctx, tx, fresh.HardwareModel, fresh.Channel, fresh.Version)
 		if published {
 			release, err = a.putRelease(ctx, tx, fresh, now)
@@ -73,7 +74,8 @@ func replace(ctx context.Context, tx *table.Tx, record table.Record) error {
 // PublishImage publishes an image that came with its request.
 func (a *App) PublishImage(ctx context.Context, draft firmware.Draft, image []byte) (firmware.Release, error) {
 	sum := sha256.Sum256(image)
-	draft.SHA256, draft.SizeBytes = wire.String(hex.EncodeToString(sum[:])), int64(len(image))
+	draft.SHA256 = wire.String(hex.EncodeToString(sum[:]))
+	draft.SizeBytes = int64(len(image))
 	upload, release, err := a.openImageUpload(ctx, draft)
 	if upload == nil {
 		return release, err
@@ -159,7 +161,8 @@ func (a *App) sweepImage(ctx context.Context, key table.Key) error {
 			return err
 		}
 		_, published, err := findRelease(ctx, tx, upload.Release.ID)
-		if upload.Closed = true; published {
+		upload.Closed = true
+		if published {
 			tx.Delete(ctx, key)
 		} else {
 			unused = firmware.ImageKey(upload.Release.ID)

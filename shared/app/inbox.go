@@ -74,14 +74,16 @@ func (a *App) Inbox(ctx context.Context, userID string) (Inbox, error) {
 		waitingItems(blockers, func(row thread.Row) string { return row.Record.Blocker.RequestedAt }, a.blockerItem),
 		waitingItems(cards, func(listed tool.Listed) string { return listed.CreatedAt.String() }, a.cardItem))
 	slices.SortStableFunc(waiting, func(x, y waitingItem) int { return strings.Compare(x.since, y.since) })
-	inbox, budget := Inbox{Items: []InboxItem{}, Truncated: more || moreCards || held > maxInboxHolds}, maxPageBytes
+	inbox := Inbox{Items: []InboxItem{}, Truncated: more || moreCards || held > maxInboxHolds}
+	budget := maxPageBytes
 	inbox.Stale = a.Disk.Full()
 	for _, next := range waiting {
 		item, err := next.read(ctx, budget > maxPageBytes/2)
 		if err = cmp.Or(err, a.place(ctx, &item, environmentOf)); err != nil {
 			return inbox, err
 		}
-		if budget -= protocol.Size(item); budget < 0 && len(inbox.Items) > 0 {
+		budget -= protocol.Size(item)
+		if budget < 0 && len(inbox.Items) > 0 {
 			inbox.Truncated = true
 			break
 		}
@@ -161,7 +163,8 @@ func (a *App) withRequest(ctx context.Context, item InboxItem, c command.Command
 	if answer.Message != "" {
 		item.Detail += "\nNote: " + answer.Message
 	}
-	item.Diff, item.Truncated = request.Diff, item.Truncated || request.Truncated
+	item.Diff = request.Diff
+	item.Truncated = item.Truncated || request.Truncated
 	if request.Level == "high" {
 		item.Risk = request.Risk
 	}

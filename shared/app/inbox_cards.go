@@ -21,10 +21,12 @@ func (a *App) cardItem(ctx context.Context, listed tool.Listed, whole bool) (Inb
 		item.Intent = new(card.IntentView())
 		return item, err
 	}
-	if item.Approval = new(card.ApprovalView()); !whole {
+	item.Approval = new(card.ApprovalView())
+	if !whole {
 		item.Detail, item.Truncated = clip.Bytes(item.Detail, cardPreviewBytes)
 	}
-	if item.Approval.Arguments = nil; card.Approval.Job != nil && card.Approval.Job.Policy.RequiresApproval {
+	item.Approval.Arguments = nil
+	if card.Approval.Job != nil && card.Approval.Job.Policy.RequiresApproval {
 		held := card.Approval.Job.Policy
 		item.Risk = thread.Risk{Level: string(held.Risk), MatchedRule: held.MatchedRule, RiskReason: held.Reason}
 	}

@@ -47,7 +47,8 @@ func (a *App) SetupOptions(ctx context.Context, userID, id string) (out SetupOpt
 		}
 		for _, c := range access.Connections {
 			other, readErr := a.account(ctx, tx, c)
-			if err = cmp.Or(err, readErr); out.ChangedTools == nil {
+			err = cmp.Or(err, readErr)
+			if out.ChangedTools == nil {
 				out.ChangedTools = other.Changed(card.Intent.Tools)
 			}
 		}
@@ -61,7 +62,8 @@ func (a *App) moveIntent(ctx context.Context, userID, id, phase, problem string)
 	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
 		card, err := a.readCard(ctx, tx, userID, tool.IntentCard, id)
 		if err == nil && card.Status == tool.Pending && card.Intent.Phase != tool.ChooseProvider {
-			card.Intent.Phase, card.Intent.Problem = phase, problem
+			card.Intent.Phase = phase
+			card.Intent.Problem = problem
 			tx.Put(card)
 		}
 		return err
@@ -81,7 +83,9 @@ func (a *App) ChooseProvider(ctx context.Context, by audit.Actor, id string, pro
 		if card.Intent.Provider == chosen {
 			return nil
 		}
-		card.Intent.Provider, card.Intent.Phase, card.Intent.Problem = chosen, tool.Requested, ""
+		card.Intent.Provider = chosen
+		card.Intent.Phase = tool.Requested
+		card.Intent.Problem = ""
 		tx.Put(card, audit.New(by, "connection_intent.provider_chosen", id, map[string]any{"provider": chosen, "service": card.Service}, now))
 		return a.checkAnswerable(ctx, tx, card)
 	})
@@ -109,7 +113,8 @@ func (a *App) CompleteIntent(ctx context.Context, caller Caller, id string, comp
 				return card.Status == tool.Accepted && (card.ConnectionID == completion.ConnectionID || card.Intent.Purpose == tool.ForModel)
 			},
 			apply: func(tx *table.Tx, card *tool.Card, now wire.Time) error {
-				if card.Intent.Problem = ""; card.Intent.Purpose == tool.ForModel {
+				card.Intent.Problem = ""
+				if card.Intent.Purpose == tool.ForModel {
 					return nil
 				}
 				return a.grantForIntent(ctx, tx, caller, card, completion, now)
@@ -127,7 +132,8 @@ func (a *App) tryForIntent(ctx context.Context, card tool.Card, completion Compl
 		return err
 	}
 	c, err := readConnection(ctx, a.Table, card.UserID, string(completion.ConnectionID))
-	if err = cmp.Or(err, card.CheckFits(c)); err == nil {
+	err = cmp.Or(err, card.CheckFits(c))
+	if err == nil {
 		_, err = a.checkConnection(ctx, c)
 	}
 	return err
@@ -143,7 +149,8 @@ func (a *App) grantForIntent(ctx context.Context, tx *table.Tx, caller Caller, c
 		return err
 	}
 	// A narrower grant would take away what the thread has.
-	scope, mine := tool.ForProject, func(g tool.Grant) bool { return g.ConnectionID == chosen.ID }
+	scope := tool.ForProject
+	mine := func(g tool.Grant) bool { return g.ConnectionID == chosen.ID }
 	if active, _ := grants.For(card.Place()); slices.ContainsFunc(active, mine) {
 		scope = active[0].Scope
 	}

@@ -19,7 +19,8 @@ type inventory struct {
 }
 
 func readInventory(ctx context.Context, from table.Reader, userID string) (inventory, error) {
-	held, query := inventory{userID: userID, grants: map[string]tool.Grants{}}, tool.Inventory(userID)
+	held := inventory{userID: userID, grants: map[string]tool.Grants{}}
+	query := tool.Inventory(userID)
 	for more := true; more; more = query.After != "" {
 		page, err := from.Query(ctx, query)
 		for _, item := range page.Items {
@@ -63,7 +64,8 @@ func (i inventory) services(environmentID string) (names []string) {
 
 // access decides how a thread stands with a service. If tx commits, it does so only while that still holds.
 func (a *App) access(ctx context.Context, tx *table.Tx, held inventory, place tool.Place, service string) (tool.Access, error) {
-	access, grants := tool.Access{Service: service}, held.grantsOf(service)
+	access := tool.Access{Service: service}
+	grants := held.grantsOf(service)
 	for _, c := range held.connections {
 		if c.Service == service && c.Serves(place.EnvironmentID) {
 			access.Connections = append(access.Connections, c)
@@ -78,7 +80,8 @@ func (a *App) access(ctx context.Context, tx *table.Tx, held inventory, place to
 			continue
 		}
 		account, err := a.account(ctx, tx, c)
-		if account.Grant = active[i]; err != nil {
+		account.Grant = active[i]
+		if err != nil {
 			return access, err
 		}
 		access.Accounts = append(access.Accounts, account)

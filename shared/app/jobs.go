@@ -17,7 +17,8 @@ var jobs = kind[media.Job]{prefix: "mjob", noun: "media job", key: media.JobKey}
 // newJob leaves storing the job and its recording to the caller. With no usable provider it has failed already, and says what to set.
 func (a *App) newJob(ctx context.Context, tx *table.Tx, m *media.Media, now wire.Time) media.Job {
 	job, dropped := media.NewJob(m, int(a.Settings.TranscriptionMaxAttempts), bool(a.Settings.TranscriptionReview), now)
-	if job.Use(a.Transcriber.Engine); a.Transcriber.Unusable != "" {
+	job.Use(a.Transcriber.Engine)
+	if a.Transcriber.Unusable != "" {
 		job.Fail(m, media.Failure{Reason: a.Transcriber.Unusable, Cause: media.Configuration}, now)
 	}
 	deleteJobs(ctx, tx, m.UserID, dropped)
@@ -75,7 +76,8 @@ func (a *App) Jobs(ctx context.Context, by audit.Actor, mediaID, stage string, r
 	page := Page[media.JobView]{Items: []media.JobView{}}
 	for _, ref := range m.Jobs {
 		view, showErr := show(listEntry{ID: ref.ID})
-		if err = cmp.Or(err, showErr); view != nil {
+		err = cmp.Or(err, showErr)
+		if view != nil {
 			page.Items = append(page.Items, *view)
 		}
 	}
@@ -99,7 +101,8 @@ func (a *App) Transcribe(ctx context.Context, by audit.Actor, mediaID string) (o
 			return fault.New(fault.Invalid, "not_audio", "Only a recording can be transcribed. Describe a picture.")
 		}
 		var found bool
-		if job, found, err = jobs.find(ctx, tx, string(m.JobID)); err != nil || (found && !job.Finished()) {
+		job, found, err = jobs.find(ctx, tx, string(m.JobID))
+		if err != nil || (found && !job.Finished()) {
 			return err
 		}
 		job = a.newJob(ctx, tx, m, now)
@@ -110,7 +113,8 @@ func (a *App) Transcribe(ctx context.Context, by audit.Actor, mediaID string) (o
 		return nil
 	})
 	err = cmp.Or(err, a.follow(ctx, &job))
-	if out.Job = job.View(); err == nil && job.Stage == media.Failed {
+	out.Job = job.View()
+	if err == nil && job.Stage == media.Failed {
 		err = fault.New(fault.Conflict, "transcription_unavailable", "%s", job.LastError).With("media", out.Media).With("job", out.Job)
 	}
 	return out, err
@@ -119,14 +123,17 @@ func (a *App) Transcribe(ctx context.Context, by audit.Actor, mediaID string) (o
 // changeJob commits a job with its recording. It does nothing when either is gone, or change returns false.
 func (a *App) changeJob(ctx context.Context, id string, change func(*table.Tx, *media.Job, *media.Media, wire.Time) (bool, error)) (job media.Job, m media.Media, changed bool, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if job, changed, err = jobs.find(ctx, tx, id); !changed {
+		job, changed, err = jobs.find(ctx, tx, id)
+		if !changed {
 			return err
 		}
-		if m, changed, err = a.findMedia(ctx, tx, job.MediaID); !changed {
+		m, changed, err = a.findMedia(ctx, tx, job.MediaID)
+		if !changed {
 			return err
 		}
 		before := m.Processing
-		if changed, err = change(tx, &job, &m, now); changed && m.Processing != before && string(m.JobID) == id {
+		changed, err = change(tx, &job, &m, now)
+		if changed && m.Processing != before && string(m.JobID) == id {
 			tx.Put(m)
 		}
 		if changed {

@@ -91,10 +91,12 @@ func (p laptopProvider) exchange(ctx context.Context, method string, asked proto
 		if err != nil {
 			return reply, err
 		}
-		if whole = append(whole, part.Data...); !part.More {
+		whole = append(whole, part.Data...)
+		if !part.More {
 			break
 		}
-		request.PayloadURL, request.Payload.Tool = "", &protocol.ToolRequest{ID: asked.ID, Part: number}
+		request.PayloadURL = ""
+		request.Payload.Tool = &protocol.ToolRequest{ID: asked.ID, Part: number}
 	}
 	switch {
 	case json.Unmarshal(whole, &reply) != nil || reply == protocol.ToolReply{}:
@@ -114,7 +116,8 @@ func (p laptopProvider) askForPart(ctx context.Context, first environment.Enviro
 		case env.ConnectorID != first.ConnectorID || env.Link.Hello.JournalID != first.Link.Hello.JournalID:
 			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine's connector was replaced or revoked.", MayHaveRun: posted}
 		case linked && !p.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)):
-			posted, wait = true, askEvery
+			posted = true
+			wait = askEvery
 		case !posted:
 			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine that has this tool is not connected."}
 		}

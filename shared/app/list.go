@@ -77,7 +77,9 @@ func listFrom[R, V any](ctx context.Context, from table.Reader, query table.Quer
 		return Page[V]{}, fault.Field("cursor", "must be the nextCursor of an earlier page of this list")
 	}
 	// The extra row tells whether there is another page.
-	query.After, query.Descending, query.Limit = string(after), true, request.Limit+1
+	query.After = string(after)
+	query.Descending = true
+	query.Limit = request.Limit + 1
 	rows, err := from.Query(ctx, query)
 	if err != nil {
 		return Page[V]{}, err
@@ -111,7 +113,8 @@ func fillPage[R, V any](rows []table.Item, view func(R) (*V, error)) (page Page[
 		}
 		for _, shown := range views {
 			if shown != nil {
-				if size += protocol.Size(shown) + 1; size > maxPageBytes && len(page.Items) > 0 {
+				size += protocol.Size(shown) + 1
+				if size > maxPageBytes && len(page.Items) > 0 {
 					return page, used, nil
 				}
 				page.Items = append(page.Items, *shown)

@@ -55,9 +55,11 @@ func (a *App) OpenFeed(ctx context.Context, connectionID, secret string) error {
 // hearListener subscribes a socket at its first message, since API Gateway cannot
 // post to it before, and answers each later one with a heartbeat.
 func (a *App) hearListener(ctx context.Context, listener feed.Socket) error {
-	subscriber, known := feed.Subscriber{Socket: listener}, false
+	subscriber := feed.Subscriber{Socket: listener}
+	known := false
 	if err := a.update(ctx, func(tx *table.Tx, _ wire.Time) (err error) {
-		if _, known, err = table.Find[feed.Subscriber](ctx, tx, subscriber.Key()); !known {
+		_, known, err = table.Find[feed.Subscriber](ctx, tx, subscriber.Key())
+		if !known {
 			tx.Put(subscriber)
 		}
 		return err
@@ -159,7 +161,8 @@ func (a *App) Events(ctx context.Context, caller Caller, lastID string, wait boo
 func (a *App) readLog(ctx context.Context, userID string, byOwner bool) (log feed.Log, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		log, _, err = table.Find[feed.Log](ctx, tx, feed.Log{UserID: userID}.Key())
-		if log.UserID = userID; !log.Read(byOwner, now.Plus(feed.LogLife/2)) {
+		log.UserID = userID
+		if !log.Read(byOwner, now.Plus(feed.LogLife/2)) {
 			log = log.Renew(byOwner, now)
 			tx.Put(log)
 		}
@@ -180,7 +183,8 @@ func (a *App) storedEvents(ctx context.Context, log feed.Log, after int64) (even
 	page, err := a.Table.Query(ctx, table.Query{Partition: from.Partition, After: from.Sort, Limit: int(log.Last - after)})
 	for _, item := range page.Items {
 		batch, err := table.Decode[feed.Batch](item)
-		if after++; err != nil || batch.Number != after || batch.ExpiresAt.Reached(a.Now()) {
+		after++
+		if err != nil || batch.Number != after || batch.ExpiresAt.Reached(a.Now()) {
 			return nil, false, err
 		}
 		events = append(events, batch.Events...)

@@ -26,7 +26,8 @@ type StartedLogin struct {
 
 // StartLogin stores a request that nobody is told of: only its code leads to it.
 func (a *App) StartLogin(ctx context.Context, request LoginRequest, from, baseURL string) (_ StartedLogin, err error) {
-	scopes, label := account.LoginScopes(), request.Label.Or("Command line")
+	scopes := account.LoginScopes()
+	label := request.Label.Or("Command line")
 	if request.Scopes != nil {
 		scopes, err = account.ParseScopes(request.Scopes)
 	}
@@ -59,7 +60,8 @@ func (a *App) DecideLogin(ctx context.Context, by audit.Actor, userCode string, 
 			return err
 		}
 		login, changed, err := login.Decide(by.UserID, verdict)
-		if view = login.LoginView; !changed {
+		view = login.LoginView
+		if !changed {
 			return err
 		}
 		target := by.UserID

@@ -76,7 +76,8 @@ func (a *App) callForApp(ctx context.Context, caller Caller, p part.Part, reques
 	if err != nil {
 		return BridgeReply{}, err
 	}
-	call.ConnectionID, call.App = p.App.ConnectionID, &tool.AppPin{PartID: p.ID, Tool: p.App.Tool, Version: p.App.ToolVersion, Identity: p.App.Identity}
+	call.ConnectionID = p.App.ConnectionID
+	call.App = &tool.AppPin{PartID: p.ID, Tool: p.App.Tool, Version: p.App.ToolVersion, Identity: p.App.Identity}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		if repeat, err := findCall(ctx, tx, call); repeat || err != nil {
 			return err

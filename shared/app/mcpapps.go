@@ -54,9 +54,11 @@ func (a *App) storeApp(ctx context.Context, c tool.Connection, call tool.Call, c
 	if err != nil || len(data) > protocol.MaxAppBytes {
 		return cmp.Or(err, error(fault.New(fault.TooLarge, "app_too_large", "The app and its result are over the limit of %d MiB.", protocol.MaxAppBytes>>20)))
 	}
-	p, sum := threadOf(call.Place).New(part.AppType, call.Title, a.Now()), sha256.Sum256(data)
+	p := threadOf(call.Place).New(part.AppType, call.Title, a.Now())
+	sum := sha256.Sum256(data)
 	p.Expect(int64(len(data)), hex.EncodeToString(sum[:]))
-	p.MediaType, p.App = protocol.AppMediaType, &part.App{Identity: call.Identity, AppView: part.AppView{
+	p.MediaType = protocol.AppMediaType
+	p.App = &part.App{Identity: call.Identity, AppView: part.AppView{
 		InvocationID: call.ID, Service: call.Service, ConnectionID: c.ID, ConnectionName: c.Name, Tool: call.Tool, ToolVersion: call.Version, ResourceURI: call.AppURI,
 	}}
 	if err := a.update(ctx, func(tx *table.Tx, _ wire.Time) error { return a.reservePart(ctx, tx, p) }); err != nil {

@@ -58,7 +58,8 @@ func (a *App) nameMedia(ctx context.Context, m media.Media) (media.View, error) 
 	}
 	if m.ThreadID != "" && m.EnvironmentID != "" && err == nil {
 		var shown *protocol.Thread
-		if shown, err = a.findThread(ctx, environment.Environment{ID: string(m.EnvironmentID), UserID: m.UserID}, protocol.Key(string(m.ThreadID))); shown != nil {
+		shown, err = a.findThread(ctx, environment.Environment{ID: string(m.EnvironmentID), UserID: m.UserID}, protocol.Key(string(m.ThreadID)))
+		if shown != nil {
 			title = shown.Title
 		}
 	}

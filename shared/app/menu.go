@@ -80,7 +80,8 @@ func (m *menu) rows(layout control.Layout) ([]control.Row, error) {
 	for _, item := range layout.Items {
 		row, held, err := m.row(item)
 		refusal, refused := fault.As(err)
-		switch row.Enabled = err == nil; {
+		row.Enabled = err == nil
+		switch {
 		case refused:
 			row.Reason = refusal.Message
 		case err != nil:
@@ -123,13 +124,16 @@ func (m *menu) tryAction(at attempt) (held bool, err error) {
 	for _, step := range action.Steps {
 		stepHeld := false
 		used, err := m.action(step.ActionID)
-		if err = cmp.Or(err, used.CheckStep()); err == nil {
+		err = cmp.Or(err, used.CheckStep())
+		if err == nil {
 			stepHeld, err = m.try(attempt{used.ID, action.Aim(at.from)})
 		}
 		if _, refused := fault.As(err); err != nil && (!refused || !step.ContinueOnFailure) {
 			return false, err
 		}
-		held, runs, firstErr = held || stepHeld, runs || err == nil, cmp.Or(firstErr, err)
+		held = held || stepHeld
+		runs = runs || err == nil
+		firstErr = cmp.Or(firstErr, err)
 	}
 	if !runs {
 		return false, firstErr
@@ -142,7 +146,8 @@ func (m *menu) permit(in command.IntentInput) (command.Intent, error) {
 	intent, intentErr := in.Normalize("")
 	context, err := m.policy()
 	needed := intent.PolicyAction().Capability
-	if err = cmp.Or(err, intentErr); err == nil && !context.Profile.Can(needed) {
+	err = cmp.Or(err, intentErr)
+	if err == nil && !context.Profile.Can(needed) {
 		err = fault.New(fault.Conflict, "capability_required", "This device's profile does not allow %s.", needed)
 	}
 	return intent, err
@@ -213,7 +218,8 @@ func (m *menu) admit(given []control.ItemInput) ([]control.Item, error) {
 			continue
 		}
 		action, err := m.action(item.ActionID)
-		if err = cmp.Or(err, action.CheckHardware(m.device)); err == nil {
+		err = cmp.Or(err, action.CheckHardware(m.device))
+		if err == nil {
 			err = m.checkPermitted(action)
 		}
 		if err != nil {
@@ -229,7 +235,8 @@ func (m *menu) admit(given []control.ItemInput) ([]control.Item, error) {
 func (m *menu) checkPermitted(action control.Action) error {
 	for _, step := range action.Steps {
 		used, err := m.action(step.ActionID)
-		if err = cmp.Or(err, used.CheckStep()); err == nil {
+		err = cmp.Or(err, used.CheckStep())
+		if err == nil {
 			err = m.checkPermitted(used)
 		}
 		if err != nil {

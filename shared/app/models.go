@@ -175,7 +175,8 @@ func (a *App) latestThreads(ctx context.Context, env environment.Environment) (t
 	readAhead(keys, read)
 	for _, key := range keys {
 		found, readErr := read(key)
-		if err = cmp.Or(err, readErr); found != nil {
+		err = cmp.Or(err, readErr)
+		if found != nil {
 			threads = append(threads, *found)
 		}
 	}

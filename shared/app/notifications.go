@@ -34,7 +34,8 @@ func (a *App) retained(ctx context.Context, userID string) (kept, evicted []noti
 		if err != nil {
 			return nil, nil, err
 		}
-		if rows = append(rows, row); len(rows) == maxNotificationsRead {
+		rows = append(rows, row)
+		if len(rows) == maxNotificationsRead {
 			break
 		}
 	}
@@ -74,7 +75,8 @@ func (a *App) MarkNotification(ctx context.Context, userID, id string, mark Mark
 			return cmp.Or(err, error(fault.Missing("notification")))
 		}
 		n, changed := mark(n, now)
-		if out = (Marked{Notification: n.View, Duplicate: !changed}); changed {
+		out = (Marked{Notification: n.View, Duplicate: !changed})
+		if changed {
 			a.putNotification(tx, n)
 		}
 		return nil
@@ -113,7 +115,8 @@ func (a *App) ReadAllNotifications(ctx context.Context, userID string) (AllRead,
 			return out, err
 		}
 	}
-	if out.Count = len(unread); out.Count > 0 {
+	out.Count = len(unread)
+	if out.Count > 0 {
 		a.warn(ctx, "publish events", a.publish(ctx, userID, true, feed.New("notifications.read", out)))
 	}
 	return out, nil

@@ -41,7 +41,8 @@ type notifier struct {
 }
 
 func (n notifier) commandChanged(ctx context.Context, change table.Change[command.Command]) error {
-	c, was := change.After, command.Status("")
+	c := change.After
+	was := command.Status("")
 	if change.Existed {
 		was = change.Before().Status
 	}
@@ -168,7 +169,8 @@ func (n notifier) raiseFor(ctx context.Context, cause notification.Cause, event 
 		return err
 	}
 	raised, err := n.raise(ctx, cause.UserID, event)
-	cause.NotificationID, cause.ExpiresAt = raised.ID, wire.At(raised.Expiry())
+	cause.NotificationID = raised.ID
+	cause.ExpiresAt = wire.At(raised.Expiry())
 	n.tx.Put(cause)
 	return err
 }

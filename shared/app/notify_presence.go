@@ -15,7 +15,8 @@ func (n notifier) environmentChanged(ctx context.Context, change table.Change[en
 		return nil // all was well, and still is
 	}
 	before, _, err := table.Find[notification.Presence](ctx, n.tx, notification.Presence{EnvironmentID: env.ID}.Key())
-	before.UserID, before.EnvironmentID = env.UserID, env.ID
+	before.UserID = env.UserID
+	before.EnvironmentID = env.ID
 	presence, news := before.Follow(env, n.now)
 	if err != nil || presence == before {
 		return err

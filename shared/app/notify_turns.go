@@ -21,7 +21,8 @@ var promptEnds = map[command.Status]notification.Kind{
 }
 
 func (n notifier) promptEnded(ctx context.Context, c command.Command, event notification.Event) error {
-	if event.Kind = promptEnds[c.Status]; event.Kind == "" {
+	event.Kind = promptEnds[c.Status]
+	if event.Kind == "" {
 		return nil
 	}
 	if c.Result != nil && c.Result.RepliedAt != "" {
@@ -29,7 +30,8 @@ func (n notifier) promptEnded(ctx context.Context, c command.Command, event noti
 		// In this order, a prompt that ends meanwhile is either seen or has left its reply.
 		shared, othersErr := n.othersUnderWay(ctx, c)
 		last, _, err := table.Find[notification.ReportedReply](ctx, n.tx, reply.Key())
-		if err = cmp.Or(othersErr, err); err != nil || last.Digest == reply.Digest {
+		err = cmp.Or(othersErr, err)
+		if err != nil || last.Digest == reply.Digest {
 			return err
 		}
 		if shared {
@@ -63,7 +65,8 @@ func latestTurn(row thread.Row) *protocol.Turn {
 // threadChanged notices the end of a turn that was typed at the laptop. One of ours notifies through
 // its command, and what a thread did before we first saw it is history.
 func (n notifier) threadChanged(ctx context.Context, change table.Change[thread.Row]) error {
-	row, turn := change.After, latestTurn(change.After)
+	row := change.After
+	turn := latestTurn(change.After)
 	ending := notification.Ending(turn)
 	if !change.Existed || ending == "" || turn.Origin != protocol.OriginLaptop {
 		return nil

@@ -101,7 +101,8 @@ func (a *App) prepareSignIn(ctx context.Context, c tool.Connection, scopes []str
 	if in.Authority, err = a.oauth().Discover(ctx, secret.URL); err != nil {
 		return in, err
 	}
-	in.Verifier, in.Authority.Scopes = oauth.NewVerifier(), slices.Compact(slices.Sorted(slices.Values(append(in.Authority.Scopes, scopes...))))
+	in.Verifier = oauth.NewVerifier()
+	in.Authority.Scopes = slices.Compact(slices.Sorted(slices.Values(append(in.Authority.Scopes, scopes...))))
 	if secret.ClientID == "" {
 		in.Client, err = a.oauth().Identify(ctx, in.Authority, us)
 		return in, err

@@ -69,7 +69,8 @@ func (a *App) claimAuthorization(ctx context.Context, key table.Key) (z tool.Aut
 	holder := ident.Secret()
 	err := a.takeTurn(ctx, key, func(tx *table.Tx, now wire.Time) (ready bool, err error) {
 		var found bool
-		if z, found, err = table.Find[tool.Authorization](ctx, tx, key); !found || !now.Before(z.Expiry()) {
+		z, found, err = table.Find[tool.Authorization](ctx, tx, key)
+		if !found || !now.Before(z.Expiry()) {
 			return false, cmp.Or(err, error(errNoAuthorization))
 		}
 		if !z.Ended && z.Lease.Take(holder, now) {
@@ -97,17 +98,22 @@ func (a *App) spendCode(ctx context.Context, by audit.Actor, z tool.Authorizatio
 		return z, err
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if z, err = table.Read[tool.Authorization](ctx, tx, z.Key()); err != nil || z.Ended {
+		z, err = table.Read[tool.Authorization](ctx, tx, z.Key())
+		if err != nil || z.Ended {
 			return err
 		}
 		c, err := readConnection(ctx, tx, z.UserID, z.ConnectionID)
 		if err != nil {
 			return err
 		}
-		if z.Ended, z.Sealed, z.Problem = true, "", problem; c.Setup() != z.Setup {
+		z.Ended = true
+		z.Sealed = ""
+		z.Problem = problem
+		if c.Setup() != z.Setup {
 			z.Problem = errSetupChanged
 		}
-		if tx.Put(z); z.Problem != nil {
+		tx.Put(z)
+		if z.Problem != nil {
 			return nil //nolint:nilerr // the problem is the outcome to store
 		}
 		tokens, before, err := a.readTokens(ctx, tx, c)
@@ -119,7 +125,11 @@ func (a *App) spendCode(ctx context.Context, by audit.Actor, z tool.Authorizatio
 			return err
 		}
 		// It may be another account now. Its grants and permissions stay as they are.
-		c.Identity, c.Scopes, c.Status, c.Problem, c.UpdatedAt = c.Identity+1, in.Authority.Scopes, tool.Failing, &untried, now
+		c.Identity++
+		c.Scopes = in.Authority.Scopes
+		c.Status = tool.Failing
+		c.Problem = &untried
+		c.UpdatedAt = now
 		tx.Put(audit.New(by, "connection.authorized", c.ID, map[string]any{"service": c.Service, "issuer": in.Authority.Issuer}, now))
 		return a.putTokens(ctx, tx, c, tokens, in, given, now)
 	})

@@ -29,7 +29,8 @@ func (a *App) takeTurn(ctx context.Context, key table.Key, try func(*table.Tx, w
 		var ready bool
 		var seen table.Item
 		err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-			if ready, err = try(tx, now); !ready && err == nil {
+			ready, err = try(tx, now)
+			if !ready && err == nil {
 				seen, err = tx.Get(ctx, key)
 			}
 			return err
@@ -46,7 +47,8 @@ func (a *App) takeTurn(ctx context.Context, key table.Key, try func(*table.Tx, w
 
 // readTokens gives nothing for another Identity's.
 func (a *App) readTokens(ctx context.Context, from table.Reader, c tool.Connection) (tokens tool.Tokens, in signIn, err error) {
-	if tokens, _, err = table.Find[tool.Tokens](ctx, from, c.Issue().Key()); err != nil || tokens.Issue != c.Issue() {
+	tokens, _, err = table.Find[tool.Tokens](ctx, from, c.Issue().Key())
+	if err != nil || tokens.Issue != c.Issue() {
 		return tool.Tokens{}, in, err
 	}
 	err = a.openJSON(ctx, tokens.Sealed, signInPurpose(c.ID), &in)
@@ -54,7 +56,9 @@ func (a *App) readTokens(ctx context.Context, from table.Reader, c tool.Connecti
 }
 
 func (a *App) sealTokens(ctx context.Context, connectionID string, in signIn, given oauth.Tokens) (string, error) {
-	in.Verifier, in.Access, in.Refresh = "", given.Access, given.Refresh
+	in.Verifier = ""
+	in.Access = given.Access
+	in.Refresh = given.Refresh
 	return a.sealJSON(ctx, in, signInPurpose(connectionID))
 }
 
@@ -62,7 +66,8 @@ func (a *App) sealTokens(ctx context.Context, connectionID string, in signIn, gi
 func (a *App) putTokens(ctx context.Context, tx *table.Tx, c tool.Connection, tokens tool.Tokens, in signIn, given oauth.Tokens, now wire.Time) error {
 	sealed, err := a.sealTokens(ctx, c.ID, in, given)
 	tokens.Issue = c.Issue()
-	if tokens.Replace(sealed, given.Life, now); given.Scopes != nil {
+	tokens.Replace(sealed, given.Life, now)
+	if given.Scopes != nil {
 		c.Scopes = given.Scopes[:min(len(given.Scopes), maxScopes)]
 	}
 	tx.Put(c, tokens)
@@ -120,7 +125,8 @@ func (a *App) renewTokens(ctx context.Context, asked tool.Connection, held tool.
 		case failure == nil: // even after the lease has lapsed, since whoever came next had only the spent token
 			return a.putTokens(ctx, tx, *c, tokens, in, given, now)
 		case tokens.Lease.Holder == held.Lease.Holder:
-			tokens.Lease, tokens.Dead = tool.Lease{}, errors.Is(failure, errSignedOut)
+			tokens.Lease = tool.Lease{}
+			tokens.Dead = errors.Is(failure, errSignedOut)
 			tx.Put(tokens)
 		}
 		return err

@@ -114,7 +114,8 @@ func (a *App) judgeDevice(ctx context.Context, d device.Device) (release *firmwa
 
 // latestRelease is the highest version of the device's board and channel that its owner's rollouts do not hold back.
 func (a *App) latestRelease(ctx context.Context, d device.Device) (*firmware.Release, error) {
-	query, withheld := firmware.Versions(a.modelOf(d), d.FirmwarePolicy.Channel), 0
+	query := firmware.Versions(a.modelOf(d), d.FirmwarePolicy.Channel)
+	withheld := 0
 	query.Limit = 1
 	for release, err := range table.Range[firmware.Release](ctx, a.Table, query) {
 		if err != nil {
@@ -124,7 +125,8 @@ func (a *App) latestRelease(ctx context.Context, d device.Device) (*firmware.Rel
 		if err != nil || gate.Admits(release) {
 			return &release, err
 		}
-		if withheld++; withheld > maxWithheld {
+		withheld++
+		if withheld > maxWithheld {
 			break
 		}
 	}
@@ -209,8 +211,10 @@ func (a *App) DeviceFirmware(ctx context.Context, userID, id string) (DeviceFirm
 		AvailableVersions: []string{}, AvailableReleases: []firmware.Release{},
 	}
 	for _, release := range slices.Backward(releases) {
-		out.AvailableVersions, out.AvailableReleases = append(out.AvailableVersions, release.Version), append(out.AvailableReleases, release)
-		out.LatestVersion, out.LatestRelease = wire.String(release.Version), &release
+		out.AvailableVersions = append(out.AvailableVersions, release.Version)
+		out.AvailableReleases = append(out.AvailableReleases, release)
+		out.LatestVersion = wire.String(release.Version)
+		out.LatestRelease = &release
 	}
 	return out, cmp.Or(policyErr, err)
 }
@@ -229,7 +233,8 @@ func (a *App) SetFirmwarePolicy(ctx context.Context, by audit.Actor, id string, 
 			}
 			policy.DesiredVersion = wire.String(release.Version)
 		}
-		d.FirmwarePolicy, d.UpdatedAt = policy, now
+		d.FirmwarePolicy = policy
+		d.UpdatedAt = now
 		settings := map[string]any{"channel": policy.Channel, "updateMode": policy.UpdateMode, "desiredVersion": policy.DesiredVersion}
 		tx.Put(d, audit.New(by, "device.firmware_policy_updated", id, settings, now))
 		a.emit(tx, by.UserID, policyChanged(*d, now).To(feed.Audience{DeviceID: id}))

@@ -34,7 +34,8 @@ func (a *App) SaveOnboarding(ctx context.Context, userID string, patch account.O
 			return err
 		}
 		before := user.Onboarding
-		if user.Onboarding, err = before.Apply(patch, now); err == nil {
+		user.Onboarding, err = before.Apply(patch, now)
+		if err == nil {
 			out, err = a.progress(ctx, user, now)
 		}
 		switch after := user.Onboarding; {
@@ -60,7 +61,10 @@ func releaseOnboarding(ctx context.Context, tx *table.Tx, env environment.Enviro
 	if string(o.EnvironmentID) != env.ID {
 		return false, err
 	}
-	o.EnvironmentID, o.FirstThreadID, o.Workspace.ProjectID, o.UpdatedAt = "", "", "", now
+	o.EnvironmentID = ""
+	o.FirstThreadID = ""
+	o.Workspace.ProjectID = ""
+	o.UpdatedAt = now
 	tx.Put(user)
 	return true, nil
 }

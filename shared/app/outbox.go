@@ -149,7 +149,8 @@ func (a *App) unmark(ctx context.Context, posted command.Delivery) error {
 	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {
 		delivery, _, err := table.Find[command.Delivery](ctx, tx, posted.Key())
 		if delivery.CommandID == posted.CommandID && delivery.Posts == posted.Posts {
-			delivery.PostedTo, delivery.Posts = "", 0
+			delivery.PostedTo = ""
+			delivery.Posts = 0
 			tx.Put(delivery)
 		}
 		return err
@@ -209,7 +210,8 @@ func (a *App) leaveLane(ctx context.Context, tx *table.Tx, c command.Command) er
 	}
 	lane, err := readLane(ctx, tx, c)
 	tx.Delete(ctx, delivery.Key())
-	if lane.Length--; lane.Length <= 0 {
+	lane.Length--
+	if lane.Length <= 0 {
 		tx.Delete(ctx, lane.Key())
 		return err
 	}
@@ -290,6 +292,8 @@ func (a *App) surveyLane(ctx context.Context, tx *table.Tx, c command.Command, s
 		return err
 	}
 	_, valid, err := a.current(ctx, a.Table, c.Submitter)
-	situation.First, situation.StoppedAt, situation.SubmitterRevoked = first.CommandID == c.ID, lane.StoppedAt, !valid
+	situation.First = first.CommandID == c.ID
+	situation.StoppedAt = lane.StoppedAt
+	situation.SubmitterRevoked = !valid
 	return err
 }

@@ -23,7 +23,8 @@ func (a *App) ClaimDevice(ctx context.Context, by audit.Actor, typed, label stri
 			return cmp.Or(err, findErr, error(device.ErrBadClaimCode))
 		}
 		repeated, err := d.Claim(code, by.UserID, label, now)
-		if view = d.View(now); !repeated {
+		view = d.View(now)
+		if !repeated {
 			tx.Put(d, devices.entry(by.UserID, d.Order, d.ID), audit.New(by, "device.claimed", d.ID, nil, now))
 		}
 		return err
@@ -34,7 +35,8 @@ func (a *App) ClaimDevice(ctx context.Context, by audit.Actor, typed, label stri
 // SetupCode gives an unclaimed unit a new code, unless it has a live one that it does not ask to replace.
 func (a *App) SetupCode(ctx context.Context, caller Caller, replace bool) (d device.Device, code string, err error) {
 	d, err = a.changeSelf(ctx, caller, func(tx *table.Tx, d *device.Device, now wire.Time) error {
-		if code = ""; d.UserID == "" && (replace || !d.Claimable(now)) {
+		code = ""
+		if d.UserID == "" && (replace || !d.Claimable(now)) {
 			if d.ClaimCodeHash != "" {
 				tx.Delete(ctx, device.ClaimCode{Hash: d.ClaimCodeHash}.Key())
 			}
@@ -56,7 +58,8 @@ func (a *App) TransferDevice(ctx context.Context, by audit.Actor, id, label stri
 			return cmp.Or(err, error(fault.Missing(devices.noun)))
 		}
 		earlier, _, err := table.Find[device.Handover](ctx, tx, device.HandoverKey(by.UserID, id))
-		if view = earlier.Unit; err != nil || (d.UserID != by.UserID && now.Before(earlier.Expiry())) {
+		view = earlier.Unit
+		if err != nil || (d.UserID != by.UserID && now.Before(earlier.Expiry())) {
 			return err
 		}
 		if d.UserID != by.UserID || d.Revoked() {

@@ -59,12 +59,15 @@ func (a *App) OpenFile(ctx context.Context, caller Caller, request FileRequest) 
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		id, err := madeBy(ctx, tx, receipt, now)
 		earlier, found, findErr := findPart(ctx, tx, on, id)
-		if p, err = earlier, cmp.Or(err, findErr); err != nil || (found && p.Stage != part.Removed && !p.ExpiresAt.Reached(now)) {
+		p = earlier
+		err = cmp.Or(err, findErr)
+		if err != nil || (found && p.Stage != part.Removed && !p.ExpiresAt.Reached(now)) {
 			return err
 		}
 		p = on.New(part.FileType, string(file.Name), now)
 		p.Expect(file.SizeBytes, string(file.SHA256))
-		receipt.MadeID, receipt.ExpiresAt = p.ID, now.Plus(partReceiptLife)
+		receipt.MadeID = p.ID
+		receipt.ExpiresAt = now.Plus(partReceiptLife)
 		tx.Put(receipt)
 		return a.reservePart(ctx, tx, p)
 	})
@@ -74,7 +77,9 @@ func (a *App) OpenFile(ctx context.Context, caller Caller, request FileRequest) 
 	sum, _ := hex.DecodeString(p.SHA256) // Tidy has checked it
 	put, err := a.Blobs.SignPut(ctx, p.Blob, p.SizeBytes, sum, max(p.ExpiresAt.Since(a.Now()), time.Second))
 	out := sentFile(p)
-	out.Status, out.Upload, out.Instruction = "upload_required", &FileUpload{put.URL, put.Headers}, "PUT the bytes, and then finalize it."
+	out.Status = "upload_required"
+	out.Upload = &FileUpload{put.URL, put.Headers}
+	out.Instruction = "PUT the bytes, and then finalize it."
 	return out, err
 }
 
@@ -93,7 +98,8 @@ func (a *App) FinalizeFile(ctx context.Context, caller Caller, id string) (SentF
 	if err != nil || p.Type != part.FileType || p.Stage == part.Removed {
 		return SentFile{}, cmp.Or(err, error(fault.Missing("file")))
 	}
-	if p.MediaType, err = a.verifyPart(ctx, p); err == nil {
+	p.MediaType, err = a.verifyPart(ctx, p)
+	if err == nil {
 		err = a.publishPart(ctx, p, caller.Actor)
 	}
 	return sentFile(p), err
@@ -109,7 +115,8 @@ func (a *App) publishPart(ctx context.Context, arrived part.Part, by audit.Actor
 		case p.Stage != part.Arriving:
 			return fault.Missing("file")
 		}
-		p.Stage, p.MediaType = part.Shown, arrived.MediaType
+		p.Stage = part.Shown
+		p.MediaType = arrived.MediaType
 		err = a.retain(ctx, &p, now)
 		tx.Put(p, p.Audit("part.published", by, now))
 		return err
@@ -127,7 +134,8 @@ func (a *App) verifyPart(ctx context.Context, p part.Part) (mediaType string, er
 		return "", err
 	}
 	defer content.Close()
-	reader, hash := bufio.NewReader(io.LimitReader(content, p.SizeBytes+1)), sha256.New()
+	reader := bufio.NewReader(io.LimitReader(content, p.SizeBytes+1))
+	hash := sha256.New()
 	start, _ := reader.Peek(sniffed) // a file may be shorter, and a failure fails the hash too
 	mediaType = http.DetectContentType(start)
 	size, err := io.Copy(hash, reader)

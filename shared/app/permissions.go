@@ -84,7 +84,8 @@ func (a *App) ConnectionTools(ctx context.Context, userID, connectionID, query s
 				continue
 			}
 			view := viewTool(account, entry)
-			if size += protocol.Size(view); len(page.Items) == request.Limit || (size > maxPageBytes && len(page.Items) > 0) {
+			size += protocol.Size(view)
+			if len(page.Items) == request.Limit || (size > maxPageBytes && len(page.Items) > 0) {
 				page.NextCursor = wire.String(base64.RawURLEncoding.EncodeToString([]byte(page.Items[len(page.Items)-1].Name)))
 				break
 			}
@@ -108,7 +109,8 @@ func (a *App) SetPermissions(ctx context.Context, by audit.Actor, connectionID s
 		if err == nil && len(choices) == 0 {
 			err = fault.Field("permissions", "must name at least one tool")
 		}
-		if chosen = nil; err != nil {
+		chosen = nil
+		if err != nil {
 			return err
 		}
 		for name, permission := range choices {

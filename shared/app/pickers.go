@@ -84,14 +84,16 @@ func screenTitle(title string) string {
 // fit keeps as many picks as a device's reply holds, with the selected one among the first few.
 func fit[T any](picks []T, selected, first int) (kept []T, cut bool) {
 	if selected >= 0 {
-		budget, place := cardBudget/2, 0
+		budget := cardBudget / 2
+		place := 0
 		for ; place < min(selected, first-1) && budget > 0; place++ {
 			budget -= protocol.Size(picks[place])
 		}
 		pick := picks[selected]
 		picks = slices.Insert(slices.Delete(picks, selected, selected+1), place, pick)
 	}
-	kept, budget := []T{}, cardBudget-4*wire.MaxID
+	kept = []T{}
+	budget := cardBudget - 4*wire.MaxID
 	for _, pick := range picks[:min(len(picks), maxPicks)] {
 		addCard(&kept, pick, &budget)
 	}
@@ -142,7 +144,8 @@ func (a *App) DeviceThreads(ctx context.Context, d *device.Device) (ThreadPicker
 
 // recentThreads returns one more key than a picker shows, if there are that many.
 func (a *App) recentThreads(ctx context.Context, environmentID, projectID string) (keys []string, err error) {
-	query, read := thread.Recent(environmentID), 0
+	query := thread.Recent(environmentID)
+	read := 0
 	query.Limit = 4 * maxPicks
 	for listing, err := range table.Range[thread.Listing](ctx, a.Table, query) {
 		if err != nil {
@@ -151,7 +154,8 @@ func (a *App) recentThreads(ctx context.Context, environmentID, projectID string
 		if projectID == "" || listing.ProjectID == projectID {
 			keys = append(keys, listing.ThreadKey)
 		}
-		if read++; len(keys) > maxPicks || read == maxListingsRead {
+		read++
+		if len(keys) > maxPicks || read == maxListingsRead {
 			break
 		}
 	}
@@ -205,7 +209,8 @@ func (a *App) PickProject(ctx context.Context, caller Caller, projectID string) 
 			return err
 		}
 		t, err := a.findThread(ctx, env, protocol.Key(string(d.Config.ThreadID)))
-		if d.Config.ProjectID = wire.String(projectID); t == nil || t.ProjectID != projectID {
+		d.Config.ProjectID = wire.String(projectID)
+		if t == nil || t.ProjectID != projectID {
 			d.Config.ThreadID = ""
 		}
 		putConfig(tx, *d, caller.Actor, now)

@@ -53,9 +53,15 @@ func (a *App) MediaSettings(ctx context.Context, userID string) (MediaSettings, 
 		return MediaProvider{Provider: wire.String(name), Available: unusable == "", Reason: wire.String(unusable)}
 	}
 	out := MediaSettings{Privacy: account.Privacy{MediaRetentionDays: days}, Transcription: provider(a.Transcriber.Name, a.Transcriber.Unusable), Vision: provider(a.Describer.Name, a.Describer.Unusable)}
-	storage, limits := &out.Storage, a.Settings.Media
-	storage.Files, storage.UsedBytes, storage.LimitBytes, storage.MaxFileBytes = usage.Files, usage.Bytes, limits.MaxOwnerMediaBytes, limits.MaxMediaBytes
-	storage.MaxSide, storage.MaxPixels, storage.MaxSeconds = limits.MaxImageDimension, limits.MaxImagePixels, limits.MaxAudioSeconds
+	storage := &out.Storage
+	limits := a.Settings.Media
+	storage.Files = usage.Files
+	storage.UsedBytes = usage.Bytes
+	storage.LimitBytes = limits.MaxOwnerMediaBytes
+	storage.MaxFileBytes = limits.MaxMediaBytes
+	storage.MaxSide = limits.MaxImageDimension
+	storage.MaxPixels = limits.MaxImagePixels
+	storage.MaxSeconds = limits.MaxAudioSeconds
 	return out, cmp.Or(err, usageErr)
 }
 

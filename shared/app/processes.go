@@ -32,7 +32,8 @@ func processReply(job part.JobView) ProcessReply {
 	out := ProcessReply{Status: "success", JobID: job.JobID, Job: job, Instruction: "It has ended." + notAnOrder}
 	switch job.State {
 	case part.JobAwaitingApproval:
-		out.Status, out.ApprovalID = approvalRequired, job.ApprovalID
+		out.Status = approvalRequired
+		out.ApprovalID = job.ApprovalID
 		out.Instruction = "Nothing has run. It starts by itself once the owner approves it. End your turn: a message will come when it has ended, or is rejected."
 	case part.JobQueued, protocol.JobRunning:
 		out.Instruction = "It has not ended. Do not poll: end your turn, and a message will come when it has." + notAnOrder
@@ -55,11 +56,14 @@ func (a *App) StartProcess(ctx context.Context, caller Caller, request part.JobR
 	on := threadOf(caller.Place)
 	receipt := on.Receipt(part.JobType, string(request.ClientRequestID), run.Command)
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if id, err = madeBy(ctx, tx, receipt, now); id != "" || err != nil {
+		id, err = madeBy(ctx, tx, receipt, now)
+		if id != "" || err != nil {
 			return err
 		}
-		if id, err = a.askForProcess(ctx, tx, caller, name, run, now); request.ClientRequestID != "" {
-			receipt.MadeID, receipt.ExpiresAt = id, now.Plus(partReceiptLife)
+		id, err = a.askForProcess(ctx, tx, caller, name, run, now)
+		if request.ClientRequestID != "" {
+			receipt.MadeID = id
+			receipt.ExpiresAt = now.Plus(partReceiptLife)
 			tx.Put(receipt)
 		}
 		return err
@@ -107,7 +111,8 @@ func (a *App) askForProcess(ctx context.Context, tx *table.Tx, caller Caller, na
 func (a *App) processFolder(ctx context.Context, place tool.Place) (string, error) {
 	env, err := a.ownedEnvironment(ctx, place.UserID, place.EnvironmentID)
 	shown, threadErr := threadAt(ctx, a.Table, place)
-	switch err = cmp.Or(err, threadErr); {
+	err = cmp.Or(err, threadErr)
+	switch {
 	case err != nil || shown == nil:
 		return "", cmp.Or(err, error(errThreadEnded))
 	case !slices.Contains(env.Link.Hello.Capabilities, protocol.MethodJob):
@@ -177,7 +182,8 @@ func (a *App) CancelProcess(ctx context.Context, caller Caller, on part.Thread, 
 	var waiting string
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		p, _, err := a.ownPart(ctx, tx, on, id, part.JobType)
-		if waiting = ""; err != nil || p.Job.Ended() || p.Job.CancelRequested {
+		waiting = ""
+		if err != nil || p.Job.Ended() || p.Job.CancelRequested {
 			return err
 		}
 		switch {

@@ -43,7 +43,8 @@ func (a *App) tendProcess(ctx context.Context, on part.Thread, id string, evenEa
 		if p.Job.Ended() {
 			return a.finishProcess(ctx, tx, p, now)
 		}
-		if a.putWork(tx, p); order != nil {
+		a.putWork(tx, p)
+		if order != nil {
 			request := protocol.Request{Method: protocol.MethodJob, ThreadID: p.ThreadID, DeadlineAt: p.Job.StartBy.Time, Payload: protocol.Payload{Job: order}}
 			tx.After(func(ctx context.Context) { a.postToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)) })
 		}

@@ -111,7 +111,8 @@ func (a *App) AssignProfile(ctx context.Context, by audit.Actor, deviceID string
 			return cmp.Or(err, error(errUnknownProfile))
 		}
 		if d.Profile != profile.ID {
-			d.Profile, d.UpdatedAt = profile.ID, now
+			d.Profile = profile.ID
+			d.UpdatedAt = now
 			tx.Put(d, audit.New(by, "device.profile_updated", d.ID, map[string]any{"profile": profile.ID}, now))
 			a.emit(tx, by.UserID, controlsEvent("layout", "updated", d.ID), feed.Refresh(feed.Audience{DeviceID: d.ID}, "config", "controls", "display"))
 		}
@@ -132,7 +133,8 @@ func heldProfile(d device.Device) string {
 // trackProfile notes who has a custom profile, whichever use case assigned it.
 // It stores the profile again, so that a deletion which saw no holder cannot commit.
 func trackProfile(ctx context.Context, tx *table.Tx, before, after device.Device) error {
-	was, is := heldProfile(before), heldProfile(after)
+	was := heldProfile(before)
+	is := heldProfile(after)
 	if was == is {
 		return nil
 	}

@@ -58,7 +58,8 @@ func findRow(ctx context.Context, from table.Reader, scope thread.Scope, kind, k
 }
 
 func (a *App) replaceRow(ctx context.Context, tx *table.Tx, next thread.Row, now wire.Time) error {
-	kind, key := next.Record.Kind, next.Record.Key
+	kind := next.Record.Kind
+	key := next.Record.Key
 	current, _, err := findRow(ctx, tx, next.Scope, kind, key)
 	next, newer := current.Succeed(next, now)
 	if err != nil || !newer {
@@ -79,7 +80,8 @@ func (a *App) replaceRow(ctx context.Context, tx *table.Tx, next thread.Row, now
 	}
 	if blocker := next.Record.Blocker; blocker != nil && protocol.Size(blocker) > command.MaxInlineBytes {
 		// Safe to repeat, though inside a change: the key follows from the content.
-		next.Blob, next.Record.Blocker = next.UserID+"/blockers/"+next.EnvironmentID+"-"+next.Digest, new(thread.Preview(*blocker))
+		next.Blob = next.UserID + "/blockers/" + next.EnvironmentID + "-" + next.Digest
+		next.Record.Blocker = new(thread.Preview(*blocker))
 		if err := a.putJSON(ctx, next.Blob, blocker); err != nil {
 			return err
 		}

@@ -60,7 +60,8 @@ func (a *App) postEvents(ctx context.Context, to feed.Socket, events ...feed.Eve
 	var listener *device.Device
 	if to.Type == audit.Device {
 		caller, valid, err := a.currentListener(ctx, to.Listener)
-		if listener = caller.Device; !valid {
+		listener = caller.Device
+		if !valid {
 			return err
 		}
 	}

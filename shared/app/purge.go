@@ -57,7 +57,8 @@ func (a *App) purge(ctx context.Context, job environment.Disposal) error {
 // leaveStub comes first, so that nobody can restore what is half gone.
 func (a *App) leaveStub(ctx context.Context, id string) (env environment.Environment, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if env, _, err = environments.find(ctx, tx, id); err != nil || env.Purged || !env.PurgeAfter.Reached(now) {
+		env, _, err = environments.find(ctx, tx, id)
+		if err != nil || env.Purged || !env.PurgeAfter.Reached(now) {
 			return err
 		}
 		for entry, err := range table.Range[listEntry](ctx, tx, table.Query{Partition: environments.listName(env.UserID)}) {

@@ -32,7 +32,8 @@ func (a *App) PushKey(ctx context.Context) (vapid.Key, error) {
 			return err
 		}
 		// One that the sealing key cannot open is lost, and makes way.
-		if _, err = a.Seal.Open(ctx, stored.Sealed.Private, vapidPurpose); !errors.Is(err, seal.ErrUnreadable) {
+		_, err = a.Seal.Open(ctx, stored.Sealed.Private, vapidPurpose)
+		if !errors.Is(err, seal.ErrUnreadable) {
 			return err
 		}
 		if stored.Sealed, err = vapid.NewKey(); err != nil {
@@ -95,7 +96,8 @@ func (a *App) SubscribePush(ctx context.Context, by audit.Actor, browser push.Br
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		audience, err := readAudience(ctx, tx, by.UserID)
 		known := audience.Find(notification.Push, hash)
-		if created = known == nil || !known.Live(); created {
+		created = known == nil || !known.Live()
+		if created {
 			target := notification.Target{Standing: notification.Standing{ID: ident.New("push"), CreatedAt: now}, Channel: notification.Push, EndpointHash: hash}
 			err = cmp.Or(err, audience.Add(target))
 			tx.Put(audit.New(by, "push.subscribed", target.ID, nil, now))
@@ -104,7 +106,10 @@ func (a *App) SubscribePush(ctx context.Context, by audit.Actor, browser push.Br
 			return err
 		}
 		target := audience.Find(notification.Push, hash)
-		target.Sealed, target.VapidKeyID, target.TokenID, target.UpdatedAt = sealed, key.ID, string(by.ID), now
+		target.Sealed = sealed
+		target.VapidKeyID = key.ID
+		target.TokenID = string(by.ID)
+		target.UpdatedAt = now
 		view = subscriptionView(*target)
 		tx.Put(audience)
 		return nil
@@ -152,11 +157,13 @@ func (a *App) endpointHash(endpoint string) (string, error) {
 // TestPush raises a test for the subscription with this endpoint, or with none, for all of them.
 func (a *App) TestPush(ctx context.Context, userID, endpoint string) (notification.View, error) {
 	audience, err := readAudience(ctx, a.Table, userID)
-	targets, lacking := audience.Live(notification.Push), "No browser is"
+	targets := audience.Live(notification.Push)
+	lacking := "No browser is"
 	if endpoint != "" && err == nil {
 		var hash string
 		hash, err = a.endpointHash(endpoint)
-		targets, lacking = slices.DeleteFunc(targets, func(t notification.Target) bool { return t.EndpointHash != hash }), "This browser is not"
+		targets = slices.DeleteFunc(targets, func(t notification.Target) bool { return t.EndpointHash != hash })
+		lacking = "This browser is not"
 	}
 	if len(targets) == 0 {
 		return notification.View{}, cmp.Or(err, error(fault.New(fault.Conflict, "no_push_subscription", "%s subscribed to pushes. Turn them on first, then test again.", lacking)))

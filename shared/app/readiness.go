@@ -45,7 +45,8 @@ func (a *App) progress(ctx context.Context, user account.User, now wire.Time) (O
 	}}
 	c := &r.Checks
 	env, _, err := a.findEnvironment(ctx, string(o.EnvironmentID))
-	if c.EnvironmentPaired = env.UserID == user.ID && !env.Archived(); c.EnvironmentPaired {
+	c.EnvironmentPaired = env.UserID == user.ID && !env.Archived()
+	if c.EnvironmentPaired {
 		r.Environment = new(env.View(now))
 		c.EnvironmentReachable = r.Environment.Status == "reachable" && !r.Environment.Health.LastReachableAt.IsZero()
 		c.FirstRunCompleted, err = a.launched(ctx, o)
@@ -82,7 +83,8 @@ func (a *App) launched(ctx context.Context, o account.Onboarding) (bool, error) 
 
 func noteLaunches(ctx context.Context, tx *table.Tx, _ wire.Time) error {
 	return onChanges(ctx, tx, func(ctx context.Context, change table.Change[command.Command]) error {
-		c, model := change.After, change.After.NewThread.ModelSelection
+		c := change.After
+		model := change.After.NewThread.ModelSelection
 		if c.Status != command.Completed || c.Intent.Type != command.TypePrompt || c.NewThread.ProjectID == "" {
 			return nil
 		}

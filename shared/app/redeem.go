@@ -63,7 +63,8 @@ func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption
 			}
 			out.Session = session
 			out.Session.Label = env.Label
-			out.Session.EnvironmentID, out.Session.BaseURL = wire.String(env.ID), wire.String(offer.BaseURL)
+			out.Session.EnvironmentID = wire.String(env.ID)
+			out.Session.BaseURL = wire.String(offer.BaseURL)
 			tx.Put(out.Session)
 			return err
 		},
@@ -73,8 +74,11 @@ func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption
 		return out, err
 	}
 	check := checkOf(env, a.Now())
-	out.Environment, out.Screen, out.Failure = check.Environment, check.Screen, check.Failure
-	if out.Catalogue, err = storedCatalogue(ctx, a.Table, env); out.Catalogue == nil && len(request.Instances) > 0 {
+	out.Environment = check.Environment
+	out.Screen = check.Screen
+	out.Failure = check.Failure
+	out.Catalogue, err = storedCatalogue(ctx, a.Table, env)
+	if out.Catalogue == nil && len(request.Instances) > 0 {
 		// The pairing stands even if these are of no use.
 		if _, own, err := a.RegisterCatalogue(ctx, by, env.ID, request.Instances, request.CatalogueSource); err == nil {
 			out.Catalogue = &own
@@ -92,7 +96,9 @@ func (a *App) failSession(ctx context.Context, id string, cause error) error {
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		session, _, err := sessions.find(ctx, tx, id)
 		if session.Status == "pending" {
-			session.Status, session.Error, session.UpdatedAt = "failed", wire.String(refusal.Message), now
+			session.Status = "failed"
+			session.Error = wire.String(refusal.Message)
+			session.UpdatedAt = now
 			tx.Put(session)
 		}
 		return err

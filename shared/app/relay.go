@@ -264,7 +264,8 @@ func (a *App) post(ctx context.Context, connectionID string, frame protocol.Fram
 
 // postToLink is post that also takes note of a link that is gone.
 func (a *App) postToLink(ctx context.Context, env environment.Environment, frame protocol.Frame) (gone bool) {
-	if gone = a.post(ctx, env.Link.ConnectionID, frame); gone {
+	gone = a.post(ctx, env.Link.ConnectionID, frame)
+	if gone {
 		a.warn(ctx, "note a closed socket", a.CloseSocket(ctx, env.Link.ConnectionID))
 	}
 	return gone

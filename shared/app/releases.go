@@ -50,7 +50,8 @@ func (a *App) putRelease(ctx context.Context, tx *table.Tx, release firmware.Rel
 		a.tellOfRelease(tx, "released", release, now)
 		return release, nil
 	}
-	if release, err = record.Republish(release); err != nil || release == record.Release {
+	release, err = record.Republish(release)
+	if err != nil || release == record.Release {
 		return release, err
 	}
 	record.Release = release
@@ -95,7 +96,8 @@ func (a *App) Releases(ctx context.Context, model, channel string, page PageRequ
 func (a *App) DeleteRelease(ctx context.Context, id string) (release firmware.Release, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		record, found, err := findRelease(ctx, tx, id)
-		if release = record.Release; !found {
+		release = record.Release
+		if !found {
 			return cmp.Or(err, error(errNoRelease))
 		}
 		for _, row := range releaseRows(record) {

@@ -70,12 +70,18 @@ func (a *App) RemoteAccess(ctx context.Context, userID string) (out RemoteAccess
 	if err := a.mayRunHost(ctx, userID); err != nil {
 		return out, err
 	}
-	s, own := a.Settings, &out.Gateway
-	own.Host, own.Port, own.LoopbackURL, own.LANURLs, own.PublicBaseURL = s.Host, s.Port, a.loopbackURL(), []string{}, wire.String(s.PublicBaseURL)
+	s := a.Settings
+	own := &out.Gateway
+	own.Host = s.Host
+	own.Port = s.Port
+	own.LoopbackURL = a.loopbackURL()
+	own.LANURLs = []string{}
+	own.PublicBaseURL = wire.String(s.PublicBaseURL)
 	if s.LANURL != "" {
 		own.LANURLs = []string{s.LANURL}
 	}
-	out.CheckedAt, out.Tailscale = a.Now(), tailnetAccess(tailscale.Inspect(ctx, own.LoopbackURL), own.PublicBaseURL)
+	out.CheckedAt = a.Now()
+	out.Tailscale = tailnetAccess(tailscale.Inspect(ctx, own.LoopbackURL), own.PublicBaseURL)
 	return out, nil
 }
 
@@ -85,11 +91,13 @@ func tailnetAccess(found tailscale.Standing, publicURL wire.String) TailnetAcces
 		IPs: append([]string{}, found.IPs...), Serve: TailnetUse{found.Share != nil, found.ConfigRead}, Funnel: TailnetUse{found.Funnel, found.ConfigRead},
 	}
 	if found.Share != nil {
-		out.HTTPSURL, out.Mode = wire.String(found.Share.URL()), map[bool]wire.String{false: "serve", true: "funnel"}[found.Funnel]
+		out.HTTPSURL = wire.String(found.Share.URL())
+		out.Mode = map[bool]wire.String{false: "serve", true: "funnel"}[found.Funnel]
 	} else if found.Name != "" {
 		out.HTTPSURL = wire.String("https://" + found.Name)
 	}
-	if out.Configured = publicURL != "" && publicURL == out.HTTPSURL; found.Trouble != nil {
+	out.Configured = publicURL != "" && publicURL == out.HTTPSURL
+	if found.Trouble != nil {
 		out.Error = wire.String(sentence(found.Trouble))
 	}
 	switch {
@@ -102,7 +110,8 @@ func tailnetAccess(found tailscale.Standing, publicURL wire.String) TailnetAcces
 	case !out.Configured:
 		out.NextStep = "restart"
 	default:
-		out.NextStep, out.Ready = "ready", true
+		out.NextStep = "ready"
+		out.Ready = true
 	}
 	return out
 }
@@ -114,9 +123,11 @@ func sentence(err error) string {
 
 // ShareWithTailnet turns tailscale serve on or off for the gateway's port. A repeat changes nothing.
 func (a *App) ShareWithTailnet(ctx context.Context, by audit.Actor, enabled bool) (RemoteAccess, error) {
-	change, action := tailscale.Close, "remote_access.disabled"
+	change := tailscale.Close
+	action := "remote_access.disabled"
 	if enabled {
-		change, action = tailscale.Open, "remote_access.enabled"
+		change = tailscale.Open
+		action = "remote_access.enabled"
 	}
 	if err := a.mayRunHost(ctx, by.UserID); err != nil {
 		return RemoteAccess{}, err

@@ -50,21 +50,30 @@ func (a *App) RequestConnection(ctx context.Context, caller Caller, request Serv
 			return err
 		}
 		asked, missing, err := a.pinTools(ctx, tx, s.access, request.Tools)
-		if out = (Requested{Service: service.Service, InteractionID: wire.String(s.ask.CardID)}); err != nil {
+		out = (Requested{Service: service.Service, InteractionID: wire.String(s.ask.CardID)})
+		if err != nil {
 			return err
 		}
 		switch state, reason := s.access.State(); {
 		case state == tool.Ready && !missing:
-			out.State, out.InteractionID, out.Instruction = state, "", "This thread can use it already. Find its tools with tool_search."
+			out.State = state
+			out.InteractionID = ""
+			out.Instruction = "This thread can use it already. Find its tools with tool_search."
 		case state == tool.Unavailable:
-			out.State, out.InteractionID, out.Instruction = state, "", reason+" A card would not change that. Tell the owner what you cannot do."
+			out.State = state
+			out.InteractionID = ""
+			out.Instruction = reason + " A card would not change that. Tell the owner what you cannot do."
 		case s.ask.Status == tool.Rejected:
-			out.State, out.Instruction = tool.Declined, "The owner declined this for this thread. Do not ask again. Carry on without it, or say what you cannot do."
+			out.State = tool.Declined
+			out.Instruction = "The owner declined this for this thread. Do not ask again. Carry on without it, or say what you cannot do."
 		case s.ask.Status == tool.Pending:
-			out.State, out.Instruction = tool.NeedsOwner, waitForOwner
+			out.State = tool.NeedsOwner
+			out.Instruction = waitForOwner
 		default:
 			card := newIntent(place, s, asked, now)
-			out.State, out.InteractionID, out.Instruction = tool.NeedsOwner, wire.String(card.ID), waitForOwner
+			out.State = tool.NeedsOwner
+			out.InteractionID = wire.String(card.ID)
+			out.Instruction = waitForOwner
 			return a.raiseCard(ctx, tx, caller.Actor, asks, card)
 		}
 		return nil
@@ -102,7 +111,8 @@ func (a *App) pinTools(ctx context.Context, tx *table.Tx, access tool.Access, na
 		if err == nil && account.AllDenied() {
 			err = tool.ErrDenied
 		}
-		if accounts = append(accounts, account); err != nil {
+		accounts = append(accounts, account)
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -116,7 +126,9 @@ func (a *App) pinTools(ctx context.Context, tx *table.Tx, access tool.Access, na
 	slices.Sort(bare)
 	for _, name := range slices.Compact(bare) {
 		pin, granted, err := pinTool(accounts, name)
-		if asked, missing = append(asked, pin), missing || !granted; err != nil {
+		asked = append(asked, pin)
+		missing = missing || !granted
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -129,7 +141,9 @@ func pinTool(accounts []tool.Account, name string) (pin tool.AskedTool, granted 
 		if !listed {
 			continue
 		}
-		if pin, granted = account.Ask(entry), granted || account.May(entry); pin.Permission == tool.Denied {
+		pin = account.Ask(entry)
+		granted = granted || account.May(entry)
+		if pin.Permission == tool.Denied {
 			return pin, false, tool.ErrDenied
 		}
 	}
@@ -146,7 +160,8 @@ func newIntent(place tool.Place, s standing, asked []tool.AskedTool, now wire.Ti
 	case s.Kind == tool.Channel:
 		card.Intent.Purpose = tool.ForChannel
 	case len(s.Via) > 0:
-		card.Intent.App, card.Intent.Providers = s.Name, s.Via
+		card.Intent.App = s.Name
+		card.Intent.Providers = s.Via
 	case s.Kind == tool.Aggregator:
 		card.Intent.Providers = []string{card.Service}
 	}

@@ -55,7 +55,8 @@ func (a *App) RetryJobs(ctx context.Context, by audit.Actor, ids []wire.String) 
 		return out, err
 	}
 	for _, was := range candidates {
-		if out.HasMore = len(out.Requeued) == maxRetried; out.HasMore {
+		out.HasMore = len(out.Requeued) == maxRetried
+		if out.HasMore {
 			break
 		}
 		job, _, changed, err := a.changeJob(ctx, was.ID, func(_ *table.Tx, job *media.Job, m *media.Media, now wire.Time) (bool, error) {
@@ -71,7 +72,8 @@ func (a *App) RetryJobs(ctx context.Context, by audit.Actor, ids []wire.String) 
 		a.schedule(ctx, job)
 		out.Requeued = append(out.Requeued, RequeuedJob{JobID: job.ID, MediaID: job.MediaID, RequeueCount: job.RequeueCount, PreviousError: was.LastError})
 	}
-	out.Counts.Requeued, out.Counts.Skipped = len(out.Requeued), len(out.Skipped)
+	out.Counts.Requeued = len(out.Requeued)
+	out.Counts.Skipped = len(out.Skipped)
 	return out, nil
 }
 

@@ -29,7 +29,8 @@ func (lastRestore) Key() table.Key { return table.Key{Partition: "restore", Sort
 // gives the same id, so the laptop knows a repeat.
 func (a *App) deriveID(ctx context.Context, s *submission, causedAt wire.Time, cause string) error {
 	restore, _, err := table.Find[lastRestore](ctx, a.Table, lastRestore{}.Key())
-	s.ID, s.derived = ident.From(commands.prefix, cause), true
+	s.ID = ident.From(commands.prefix, cause)
+	s.derived = true
 	s.Restored = causedAt.Before(restore.At.Time)
 	return err
 }
@@ -75,7 +76,9 @@ func noteRestore(ctx context.Context, tx *table.Tx, key table.Key, now wire.Time
 
 func doubtDelivery(ctx context.Context, tx *table.Tx, key table.Key, now wire.Time) error {
 	delivery, found, err := table.Find[command.Delivery](ctx, tx, key)
-	if delivery.Restored, delivery.CheckAt = true, now; found {
+	delivery.Restored = true
+	delivery.CheckAt = now
+	if found {
 		tx.Put(delivery)
 	}
 	return err

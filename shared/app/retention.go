@@ -24,14 +24,16 @@ func (a *App) discardBytes(tx *table.Tx, userID, uploadID string, now wire.Time)
 func (a *App) removeMedia(ctx context.Context, tx *table.Tx, m media.Media, by audit.Actor, action string, now wire.Time) error {
 	tx.Delete(ctx, m.Key())
 	tx.Delete(ctx, library.entry(m.UserID, m.Order, m.ID).Key())
-	if deleteJobs(ctx, tx, m.UserID, m.Jobs); m.Sweep != nil {
+	deleteJobs(ctx, tx, m.UserID, m.Jobs)
+	if m.Sweep != nil {
 		tx.Delete(ctx, m.Sweep.Key())
 	}
 	tx.Put(audit.New(by, action, m.ID, map[string]any{"kind": m.Kind}, now))
 	a.discardBytes(tx, m.UserID, m.UploadID, now)
 	a.emit(tx, m.UserID, mediaChanged(m.ID, "deleted"))
 	return changeUsage(ctx, tx, m.UserID, func(usage *media.Usage) error {
-		usage.Bytes, usage.Files = usage.Bytes-m.SizeBytes, usage.Files-1
+		usage.Bytes -= m.SizeBytes
+		usage.Files--
 		return nil
 	})
 }
@@ -126,14 +128,17 @@ func (a *App) sweepUpload(ctx context.Context, tx *table.Tx, id string, tally *P
 
 // PurgeExpired does at once what the retention worker would do for an account within a minute.
 func (a *App) PurgeExpired(ctx context.Context, userID string) (Purged, error) {
-	out, soonest, swept := Purged{Purged: []Removed{}, Abandoned: []Removed{}, CheckedAt: a.Now()}, media.Sweeps(userID), 0
+	out := Purged{Purged: []Removed{}, Abandoned: []Removed{}, CheckedAt: a.Now()}
+	soonest := media.Sweeps(userID)
+	swept := 0
 	soonest.Limit = maxPurged + 1
 	for job, err := range table.Range[media.Sweep](ctx, a.Table, soonest) {
 		if err != nil {
 			return out, err
 		}
 		due := job.DueAt.Reached(out.CheckedAt)
-		if out.HasMore = due && swept == maxPurged; out.HasMore || !due {
+		out.HasMore = due && swept == maxPurged
+		if out.HasMore || !due {
 			break
 		}
 		if err := a.sweep(ctx, job, &out); err != nil {
@@ -141,6 +146,7 @@ func (a *App) PurgeExpired(ctx context.Context, userID string) (Purged, error) {
 		}
 		swept++
 	}
-	out.Count, out.AbandonedCount = len(out.Purged), len(out.Abandoned)
+	out.Count = len(out.Purged)
+	out.AbandonedCount = len(out.Abandoned)
 	return out, nil
 }

@@ -52,7 +52,8 @@ func (a *App) mayJoin(ctx context.Context, r rollout.Rollout, id string) (bool, 
 // nextCandidates is a page of those that the cohort selects. While a stage is empty it is a page of all, for the reserve.
 func (a *App) nextCandidates(ctx context.Context, r rollout.Rollout) (ids []string, next string, err error) {
 	if r.Cohort.Type == rollout.Allowlist {
-		if ids = r.Cohort.TargetIDs[slices.Index(r.Cohort.TargetIDs, r.Pass.After)+1:]; len(ids) > rollout.PageSize {
+		ids = r.Cohort.TargetIDs[slices.Index(r.Cohort.TargetIDs, r.Pass.After)+1:]
+		if len(ids) > rollout.PageSize {
 			return ids[:rollout.PageSize], ids[rollout.PageSize-1], nil
 		}
 		return ids, "", nil

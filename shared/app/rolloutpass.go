@@ -47,7 +47,8 @@ func (a *App) reconcilePage(ctx context.Context, tx *table.Tx, id string, now wi
 		rows, next, err = a.newcomers(ctx, s.rollout, now)
 	default:
 		query := rollout.Assignments(id)
-		query.After, query.Limit = pass.After, rollout.PageSize
+		query.After = pass.After
+		query.Limit = rollout.PageSize
 		rows, next.After, err = readPage[rollout.Row](ctx, tx, query)
 	}
 	if err != nil {

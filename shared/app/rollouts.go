@@ -51,7 +51,9 @@ func (a *App) bindRelease(ctx context.Context, r rollout.Rollout) (rollout.Rollo
 	if !found || release.Channel != r.Channel || !firmware.Same(release.Version, r.TargetVersion) {
 		return r, cmp.Or(err, error(fault.New(fault.NotFound, "release_not_found", "releaseId is not a release of version %s on the %s channel.", r.TargetVersion, r.Channel)))
 	}
-	if r.TargetVersion, r.HardwareModel = release.Version, wire.String(release.HardwareModel); r.RollbackVersion == "" {
+	r.TargetVersion = release.Version
+	r.HardwareModel = wire.String(release.HardwareModel)
+	if r.RollbackVersion == "" {
 		return r, nil
 	}
 	earlier, found, err := findVersion(ctx, a.Table, release.HardwareModel, r.Channel, string(r.RollbackVersion))

@@ -132,7 +132,8 @@ func (a *App) planAction(ctx context.Context, s *submission, plan actionPlan) er
 
 // send makes the submission that of a saved intent.
 func (s *submission) send(intent command.IntentInput, at control.Target, offer string) (err error) {
-	s.EnvironmentID, s.ThreadID = string(at.EnvironmentID), at.ThreadID
+	s.EnvironmentID = string(at.EnvironmentID)
+	s.ThreadID = at.ThreadID
 	s.plan = func(_ context.Context, s *submission) error {
 		if len(s.Intent.PromptText()) <= maxOfferedPrompt {
 			s.Offer = offer

@@ -35,7 +35,8 @@ func (a *App) checkRunning(ctx context.Context, key table.Key) error {
 		if err != nil || c.Status != command.Dispatched {
 			return err
 		}
-		switch running.Withdrawing = c.Withdrawing(); {
+		running.Withdrawing = c.Withdrawing()
+		switch {
 		case !env.Remembers(running.JournalID, now):
 			return a.end(ctx, tx, &c, command.Unknown, command.Because(command.CodeConnectorGone), gateway(c), now)
 		case running.Withdrawing && env.Online(now):

@@ -77,7 +77,8 @@ func (s *submission) sendStep(run control.Run, read func(string) (control.Action
 	if err != nil {
 		return err
 	}
-	if s.MacroRunID = wire.String(run.ID); run.Next() < len(run.Steps)-1 {
+	s.MacroRunID = wire.String(run.ID)
+	if run.Next() < len(run.Steps)-1 {
 		run.Offer = ""
 	}
 	return s.send(action.Intent(""), action.Aim(run.Target), run.Offer)
@@ -127,10 +128,12 @@ func (a *App) advanceRun(ctx context.Context, tx *table.Tx, from control.Run, no
 
 // resumeRun sends a run's next step as whoever started it, or records why it cannot.
 func (a *App) resumeRun(ctx context.Context, run control.Run) error {
-	read, ending := a.actionReader(ctx, run.Owner()), command.Cancelled
+	read := a.actionReader(ctx, run.Owner())
+	ending := command.Cancelled
 	caller, err := a.starterOf(ctx, run, read)
 	if err == nil {
-		ending, err = command.Failed, a.submitStep(ctx, caller, run, read)
+		ending = command.Failed
+		err = a.submitStep(ctx, caller, run, read)
 	}
 	refusal, refused := fault.As(err)
 	if !refused {
@@ -153,7 +156,8 @@ func (a *App) starterOf(ctx context.Context, run control.Run, read func(string) 
 	}
 	caller.Network = run.Network
 	macro, err := read(run.ActionID)
-	if err = cmp.Or(err, macro.CheckEnabled()); err != nil || caller.Device == nil {
+	err = cmp.Or(err, macro.CheckEnabled())
+	if err != nil || caller.Device == nil {
 		return caller, err
 	}
 	layout, err := readLayout(ctx, a.Table, *caller.Device)
@@ -169,7 +173,8 @@ func (a *App) submitStep(ctx context.Context, caller Caller, run control.Run, re
 	if err := a.deriveID(ctx, &s, run.CreatedAt, *request.ClientRequestID); err != nil {
 		return err
 	}
-	s.KeepMode, s.WaitSeconds = run.KeepMode, run.WaitSeconds
+	s.KeepMode = run.KeepMode
+	s.WaitSeconds = run.WaitSeconds
 	s.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, now wire.Time) error {
 		return a.advanceRun(ctx, tx, run, now, func(r *control.Run) { r.Note(c, now) })
 	}

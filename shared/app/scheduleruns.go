@@ -130,8 +130,12 @@ func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, r
 		}
 	}
 	sub.Intent = command.Intent{Type: command.TypePrompt, Text: whole.Prompt, Source: "schedule"}
-	sub.ScheduleID, sub.ScheduleRunID, sub.receipt.Hash = wire.String(s.ID), wire.String(run.ID), s.ID
-	sub.EnvironmentID, sub.ThreadID, sub.KeepMode = s.EnvironmentID, wire.String(s.ThreadID), command.Permissive(s.RuntimeMode)
+	sub.ScheduleID = wire.String(s.ID)
+	sub.ScheduleRunID = wire.String(run.ID)
+	sub.receipt.Hash = s.ID
+	sub.EnvironmentID = s.EnvironmentID
+	sub.ThreadID = wire.String(s.ThreadID)
+	sub.KeepMode = command.Permissive(s.RuntimeMode)
 	sub.plan = func(ctx context.Context, sub *submission) error {
 		if run.Trigger == schedule.ByHand {
 			if working, err := a.hasOpenJob(ctx, s); working || err != nil {
@@ -286,7 +290,8 @@ func (a *App) RunScheduleNow(ctx context.Context, caller Caller, id string, in R
 	const attempts = 3
 	for range attempts {
 		s, readErr := readSchedule(ctx, a.Table, caller.UserID, id)
-		if err = cmp.Or(readErr, mayDirect(caller, s)); err == nil && !in.Confirmed {
+		err = cmp.Or(readErr, mayDirect(caller, s))
+		if err == nil && !in.Confirmed {
 			err = fault.New(fault.Conflict, "confirmation_required", "This sends the schedule's prompt now. Send it again with confirmed set to true.")
 		}
 		if err != nil {
@@ -314,7 +319,8 @@ func (a *App) ScheduleRuns(ctx context.Context, userID, id string, page PageRequ
 // ScheduleRun reads a run with the whole of its result.
 func (a *App) ScheduleRun(ctx context.Context, userID, id, runID string) (run schedule.Run, err error) {
 	found := false
-	if _, err = readSchedule(ctx, a.Table, userID, id); err == nil && ident.Valid(schedule.RunPrefix, runID) {
+	_, err = readSchedule(ctx, a.Table, userID, id)
+	if err == nil && ident.Valid(schedule.RunPrefix, runID) {
 		run, found, err = table.Find[schedule.Run](ctx, a.Table, schedule.RunKey(id, runID))
 	}
 	if !found {

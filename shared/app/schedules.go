@@ -52,7 +52,9 @@ func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 	s.Prompt, errs[4] = wire.Edited(in.Prompt, s.Prompt).Required("prompt", command.MaxPrompt)
 	s.RuntimeMode, errs[5] = oneOf("runtimeMode", cmp.Or(in.RuntimeMode, wire.String(s.RuntimeMode)), runtimeModes...)
 	if wish := in.ModelSelection.Value; in.ModelSelection.Set {
-		if s.ModelSelection, errs[6] = catalogue.Tidy(wish), checkSelection(wish); wish != nil && s.ModelSelection == nil {
+		s.ModelSelection = catalogue.Tidy(wish)
+		errs[6] = checkSelection(wish)
+		if wish != nil && s.ModelSelection == nil {
 			errs[6] = fault.Field("modelSelection", "must have an instanceId and a model")
 		}
 	}
@@ -60,7 +62,8 @@ func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}
-	if s.CatchUp = *cmp.Or(in.CatchUp, &s.CatchUp); !s.CatchUp {
+	s.CatchUp = *cmp.Or(in.CatchUp, &s.CatchUp)
+	if !s.CatchUp {
 		s.CatchUpFor = wire.Time{}
 	}
 	switch enabled := *cmp.Or(in.Enabled, &s.Enabled); {
@@ -71,7 +74,10 @@ func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 		if err != nil {
 			return err
 		}
-		s.Enabled, s.DisabledReason, s.NextRunAt, s.CatchUpFor = true, "", next(now), wire.Time{}
+		s.Enabled = true
+		s.DisabledReason = ""
+		s.NextRunAt = next(now)
+		s.CatchUpFor = wire.Time{}
 		if s.NextRunAt.IsZero() {
 			return fault.New(fault.Conflict, "schedule_over", "This schedule's time has passed, so it would never run. Give it a new time, or run it now.")
 		}
@@ -103,10 +109,12 @@ func (a *App) draftSchedule(ctx context.Context, caller Caller, old schedule.Sch
 	if err := cmp.Or(mayDirect(caller, s), err, checkNotForged(s.Prompt)); err != nil {
 		return s, err
 	}
-	s.Author, s.Network = caller.Actor, caller.Network
+	s.Author = caller.Actor
+	s.Network = caller.Network
 	if !reflect.DeepEqual(s.Setup, old.Setup) {
 		var project *protocol.Project
-		if project, err = a.findProject(ctx, env, s.ProjectID); err == nil && s.ModelSelection != nil {
+		project, err = a.findProject(ctx, env, s.ProjectID)
+		if err == nil && s.ModelSelection != nil {
 			s.ModelSelection, err = a.checkModel(ctx, env, *s.ModelSelection, inProject(*project))
 		}
 	}
@@ -116,7 +124,9 @@ func (a *App) draftSchedule(ctx context.Context, caller Caller, old schedule.Sch
 	if err != nil || in.Prompt == nil {
 		return s, err
 	}
-	if s.PromptBlob, s.PromptTruncated = "", clip.JSONSize(s.Prompt) > command.MaxInlineBytes; s.PromptTruncated {
+	s.PromptBlob = ""
+	s.PromptTruncated = clip.JSONSize(s.Prompt) > command.MaxInlineBytes
+	if s.PromptTruncated {
 		s.PromptBlob = s.UserID + "/schedules/" + ident.New("prompt")
 		err = a.Blobs.Put(ctx, s.PromptBlob, []byte(s.Prompt))
 		s.Prompt, _ = clip.JSON(s.Prompt, command.PreviewBytes)
@@ -166,14 +176,16 @@ func (a *App) wholeSchedule(ctx context.Context, s schedule.Schedule, err error)
 		return s.Fields, err
 	}
 	prompt, err := a.Blobs.Get(ctx, s.PromptBlob)
-	s.Prompt, s.PromptTruncated = string(prompt), false
+	s.Prompt = string(prompt)
+	s.PromptTruncated = false
 	return s.Fields, err
 }
 
 // CreateSchedule stores a schedule. A repeated clientRequestId gets the first one.
 func (a *App) CreateSchedule(ctx context.Context, caller Caller, in ScheduleInput) (schedule.Fields, error) {
 	blank := schedule.New(caller.UserID, a.Now())
-	if blank.ClientRequestID = string(in.ClientRequestID); in.ClientRequestID != "" {
+	blank.ClientRequestID = string(in.ClientRequestID)
+	if in.ClientRequestID != "" {
 		if err := command.CheckRequestID(blank.ClientRequestID); err != nil {
 			return schedule.Fields{}, err
 		}
@@ -187,7 +199,8 @@ func (a *App) CreateSchedule(ctx context.Context, caller Caller, in ScheduleInpu
 		first := slices.IndexFunc(all, func(other schedule.Schedule) bool {
 			return other.ID == draft.ID || (in.ClientRequestID != "" && other.ClientRequestID == draft.ClientRequestID)
 		})
-		switch s = draft; {
+		s = draft
+		switch {
 		case first >= 0:
 			s = all[first]
 			return nil
@@ -236,7 +249,8 @@ func (a *App) DeleteSchedule(ctx context.Context, by audit.Actor, id string) (s 
 			return err
 		}
 		s.Disable("")
-		s.Deleted, s.CheckAt = true, now
+		s.Deleted = true
+		s.CheckAt = now
 		a.putSchedule(tx, &s, "deleted")
 		tx.Delete(ctx, control.Use{Of: s.EnvironmentID, By: id}.Key())
 		tx.Put(audit.New(by, "schedule.deleted", id, nil, now))
@@ -278,7 +292,8 @@ type Preview struct {
 
 // PreviewSchedule stores nothing.
 func (a *App) PreviewSchedule(in PreviewRequest) (out Preview, err error) {
-	from, count := a.Now(), *cmp.Or(in.Count, new(5))
+	from := a.Now()
+	count := *cmp.Or(in.Count, new(5))
 	if count < 1 || count > maxPreviewRuns {
 		return out, fault.Field("count", "must be from 1 to %d", maxPreviewRuns)
 	}

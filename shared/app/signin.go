@@ -66,7 +66,8 @@ func (a *App) SignIn(ctx context.Context, request SignInRequest) (issued IssuedT
 		}
 		issued.Secret = link.SessionSecret(code, string(request.ClientRequestID))
 		if link.TokenID != "" {
-			if issued.Token, _, err = tokenOfSecret(ctx, tx, issued.Secret); issued.Token.ID != link.TokenID || !issued.Token.Live(now) || !link.Repeatable(now) {
+			issued.Token, _, err = tokenOfSecret(ctx, tx, issued.Secret)
+			if issued.Token.ID != link.TokenID || !issued.Token.Live(now) || !link.Repeatable(now) {
 				return cmp.Or(err, error(account.ErrLinkUsed))
 			}
 			return nil
@@ -75,7 +76,8 @@ func (a *App) SignIn(ctx context.Context, request SignInRequest) (issued IssuedT
 			return cmp.Or(err, error(account.ErrLinkExpired))
 		}
 		issued.Token = account.NewSession(link.Owner(), label, now)
-		link.UsedAt, link.TokenID = now, issued.Token.ID
+		link.UsedAt = now
+		link.TokenID = issued.Token.ID
 		tx.Put(link, audit.New(link.MadeBy, "session.created", issued.Token.ID, map[string]any{"linkId": link.ID}, now))
 		tx.Put(tokenRecords(issued.Token, ident.Hash(issued.Secret))...)
 		return nil

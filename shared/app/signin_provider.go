@@ -68,7 +68,8 @@ func (a *App) beginJWTs(ctx context.Context, person identity.Person) (session jw
 		return session, err
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if session, err = a.sessionOfJWTs(ctx, tx, person); err != nil || session.Live(now) {
+		session, err = a.sessionOfJWTs(ctx, tx, person)
+		if err != nil || session.Live(now) {
 			return err
 		}
 		id, err := a.admit(ctx, tx, person, now)
@@ -76,7 +77,8 @@ func (a *App) beginJWTs(ctx context.Context, person identity.Person) (session jw
 			return err
 		}
 		session.Token = account.NewSession(id.UserID, "Tokens from the identity provider", now)
-		id.TokenID, id.RevokedAt = session.ID, session.revokedAt
+		id.TokenID = session.ID
+		id.RevokedAt = session.revokedAt
 		tx.Put(id, session.Token, tokens.entry(id.UserID, ident.Ordered(now.Time), session.ID),
 			audit.New(audit.Gateway(id.UserID), "session.created", session.ID, nil, now))
 		return nil
@@ -127,7 +129,8 @@ func (a *App) SignInWithProvider(ctx context.Context, request ProviderSignIn, re
 	_, linked, err := table.Find[account.LinkCode](ctx, a.Table, account.LinkCodeKey(code))
 	if err == nil && !linked {
 		var person identity.Person
-		if person, err = a.askProvider(ctx, request, redirectURL, origins); err == nil {
+		person, err = a.askProvider(ctx, request, redirectURL, origins)
+		if err == nil {
 			err = a.linkPerson(ctx, person, code)
 		}
 	}
@@ -140,7 +143,8 @@ func (a *App) SignInWithProvider(ctx context.Context, request ProviderSignIn, re
 func (a *App) askProvider(ctx context.Context, request ProviderSignIn, redirectURL string, origins []string) (person identity.Person, err error) {
 	switch issuer, isOIDC := a.Provider.(*identity.OIDC); {
 	case a.Provider != nil && request.Token != "":
-		if person, err = a.Provider.Verify(ctx, string(request.Token), origins); err == nil {
+		person, err = a.Provider.Verify(ctx, string(request.Token), origins)
+		if err == nil {
 			_, err = a.sessionOfJWTs(ctx, a.Table, person)
 		}
 	case !isOIDC:

@@ -30,7 +30,8 @@ func (a *App) waitsItsTurn(ctx context.Context, job media.Job) (bool, error) {
 		if !found || earlier.ExpiresAt.Reached(a.Now()) || earlier.CommandID != "" {
 			return false, err
 		}
-		if job = earlier; earlier.MayYetSend() {
+		job = earlier
+		if earlier.MayYetSend() {
 			return true, nil
 		}
 	}

@@ -24,7 +24,8 @@ type Stored struct {
 func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts inspect.Facts, target media.Target) (Stored, error) {
 	var u media.Upload
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if u, err = uploadOf(ctx, tx, caller.Actor, uploadID); err != nil || u.Status == media.Finalized {
+		u, err = uploadOf(ctx, tx, caller.Actor, uploadID)
+		if err != nil || u.Status == media.Finalized {
 			return err
 		}
 		days, err := a.retention(ctx, u.UserID)
@@ -32,13 +33,17 @@ func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts i
 			return err
 		}
 		m := u.Finalize(facts, now)
-		if m.KeepFor(days); m.Sweep != nil {
+		m.KeepFor(days)
+		if m.Sweep != nil {
 			tx.Put(m.Sweep)
 		}
 		handoff, _, err := handoffs.find(ctx, tx, string(u.HandoffID))
-		if m.ForDevice = cmp.Or(m.ForDevice, string(handoff.DeviceID)); m.Kind == media.Audio && m.Transcript == "" && (m.DeviceID != "" || m.HandoffID != "") {
+		m.ForDevice = cmp.Or(m.ForDevice, string(handoff.DeviceID))
+		if m.Kind == media.Audio && m.Transcript == "" && (m.DeviceID != "" || m.HandoffID != "") {
 			job := a.newJob(ctx, tx, &m, now)
-			job.DeviceID, job.MaySend, job.Network = wire.String(m.ForDevice), m.ForDevice != "", caller.Network
+			job.DeviceID = wire.String(m.ForDevice)
+			job.MaySend = m.ForDevice != ""
+			job.Network = caller.Network
 			err = cmp.Or(err, lineUp(ctx, tx, &job))
 			a.putWork(tx, job)
 		}
@@ -48,7 +53,8 @@ func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts i
 		tx.Put(u, m, library.entry(m.UserID, m.Order, m.ID),
 			audit.New(caller.Actor, "media.uploaded", m.ID, map[string]any{"kind": m.Kind, "sizeBytes": m.SizeBytes}, now))
 		return cmp.Or(err, changeUsage(ctx, tx, u.UserID, func(usage *media.Usage) error {
-			usage.Uploads, usage.Files = usage.Uploads-1, usage.Files+1
+			usage.Uploads--
+			usage.Files++
 			return nil
 		}))
 	})
@@ -71,7 +77,8 @@ func (a *App) aim(ctx context.Context, u *media.Upload, target media.Target) err
 	u.ThreadID = cmp.Or(target.ThreadID, u.ThreadID, maker.Config.ThreadID)
 	// A file is named after its thread, which must not show a title of another account's.
 	if env, found, envErr := a.findEnvironment(ctx, string(u.EnvironmentID)); !found || env.UserID != u.UserID {
-		u.EnvironmentID, err = "", cmp.Or(err, envErr)
+		u.EnvironmentID = ""
+		err = cmp.Or(err, envErr)
 	}
 	return err
 }

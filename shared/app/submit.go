@@ -108,8 +108,13 @@ func (a *App) admitAndCommit(ctx context.Context, caller Caller, s submission, r
 
 // newSubmission reads all of a request but its intent.
 func newSubmission(caller Caller, request IntentRequest, operation string) (s submission, err error) {
-	s.ID, s.UserID, s.Submitter, s.Network = ident.New("cmd"), caller.UserID, caller.Actor, caller.Network
-	s.EnvironmentID, s.ThreadID, s.ClientRequestID = string(request.EnvironmentID), request.ThreadID, ident.New("req")
+	s.ID = ident.New("cmd")
+	s.UserID = caller.UserID
+	s.Submitter = caller.Actor
+	s.Network = caller.Network
+	s.EnvironmentID = string(request.EnvironmentID)
+	s.ThreadID = request.ThreadID
+	s.ClientRequestID = ident.New("req")
 	if request.ClientRequestID != nil {
 		s.ClientRequestID = strings.TrimSpace(*request.ClientRequestID)
 	}
@@ -117,8 +122,10 @@ func newSubmission(caller Caller, request IntentRequest, operation string) (s su
 		return s, err
 	}
 	if d := caller.Device; d != nil {
-		s.DeviceID, s.Intent.FollowUp = wire.String(d.ID), string(request.FollowUpInstruction)
-		s.EnvironmentID, s.ThreadID = request.EnvironmentID.Or(string(d.Config.EnvironmentID)), cmp.Or(request.ThreadID, d.Config.ThreadID)
+		s.DeviceID = wire.String(d.ID)
+		s.Intent.FollowUp = string(request.FollowUpInstruction)
+		s.EnvironmentID = request.EnvironmentID.Or(string(d.Config.EnvironmentID))
+		s.ThreadID = cmp.Or(request.ThreadID, d.Config.ThreadID)
 	}
 	switch strings.ToLower(request.RuntimeMode.Or(protocol.ModeApprovalRequired)) {
 	case protocol.ModeKeep:
@@ -127,12 +134,16 @@ func newSubmission(caller Caller, request IntentRequest, operation string) (s su
 	default:
 		return s, fault.Field("runtimeMode", "must be approval-required or keep")
 	}
-	if seconds, most := request.DeliverWithinSeconds, int(command.MaxDeliverWithin.Seconds()); seconds != nil {
-		if s.WaitSeconds = *seconds; *seconds < 1 || *seconds > most {
+	seconds := request.DeliverWithinSeconds
+	most := int(command.MaxDeliverWithin.Seconds())
+	if seconds != nil {
+		s.WaitSeconds = *seconds
+		if *seconds < 1 || *seconds > most {
 			return s, fault.Field("deliverWithinSeconds", "must be from 1 to %d", most)
 		}
 	}
-	s.Steer, s.receipt = request.Steer, command.NewReceipt(caller.Actor, operation, s.ClientRequestID)
+	s.Steer = request.Steer
+	s.receipt = command.NewReceipt(caller.Actor, operation, s.ClientRequestID)
 	return s, nil
 }
 
@@ -150,7 +161,9 @@ func (a *App) findRepeat(ctx context.Context, from table.Reader, s *submission, 
 			With("code", "idempotency_conflict").With("request", receipt.View(first))
 	}
 	// When the ids agree, this very request made the command, in an attempt that seemed to fail.
-	s.Command, s.receipt, s.repeat = first, receipt, first.ID != s.ID
+	s.receipt = receipt
+	s.repeat = first.ID != s.ID
+	s.Command = first
 	return true, nil
 }
 
@@ -186,7 +199,8 @@ func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err er
 	}
 	action := s.PolicyAction()
 	s.decision = policy.Evaluate(action, context)
-	s.Risk, s.HeldByCircumstance = s.decision.Risk, s.decision.RequiresApproval && policy.HeldByCircumstance(action, context)
+	s.Risk = s.decision.Risk
+	s.HeldByCircumstance = s.decision.RequiresApproval && policy.HeldByCircumstance(action, context)
 	if s.ThreadID != "" || (s.Intent.Type != command.TypeStatus && !s.decision.Denied()) {
 		_, err = s.ThreadID.Required("threadId", wire.MaxID)
 	}
@@ -227,13 +241,16 @@ func (a *App) commitSubmission(ctx context.Context, draft submission, request In
 		if found, err := a.findRepeat(ctx, tx, &s, request); found || err != nil {
 			return err
 		}
-		s.CreatedAt, s.Order, s.TraceID = now, ident.Ordered(now.Time), logs.Request(ctx)
+		s.CreatedAt = now
+		s.Order = ident.Ordered(now.Time)
+		s.TraceID = logs.Request(ctx)
 		if s.Intent.Unblocks() && !s.decision.Denied() {
 			if err := a.claimBlocker(ctx, tx, &s, now); err != nil {
 				return err
 			}
 		}
-		s.receipt.CommandID, s.receipt.CreatedAt = s.ID, now
+		s.receipt.CommandID = s.ID
+		s.receipt.CreatedAt = now
 		tx.Put(s.receipt)
 		if s.repeat {
 			return nil
@@ -272,7 +289,8 @@ func (a *App) storeLongIntent(ctx context.Context, c *command.Command, written *
 		}
 	}
 	c.Intent, _ = c.Intent.Start(command.PreviewBytes)
-	c.LongIntent, c.ResolvedAnswers = true, nil
+	c.LongIntent = true
+	c.ResolvedAnswers = nil
 	return nil
 }
 

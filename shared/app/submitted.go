@@ -51,7 +51,8 @@ func (a *App) show(ctx context.Context, c command.Command) Submitted {
 		out.Recovery = "processing"
 	}
 	if c.Result != nil {
-		out.Screen, out.AlreadyStopped = c.Result.StatusScreen, c.Result.AlreadyStopped
+		out.Screen = c.Result.StatusScreen
+		out.AlreadyStopped = c.Result.AlreadyStopped
 	}
 	return out
 }
@@ -62,7 +63,9 @@ func (a *App) answer(ctx context.Context, s submission, err error) (Submitted, e
 		return Submitted{}, err
 	}
 	out := a.show(ctx, s.Command)
-	out.Request, out.ClientRequestID, out.Duplicate = new(s.receipt.View(s.Command)), s.receipt.ClientRequestID, s.repeat
+	out.Request = new(s.receipt.View(s.Command))
+	out.ClientRequestID = s.receipt.ClientRequestID
+	out.Duplicate = s.repeat
 	if !s.repeat && !s.decision.Allowed {
 		out.Policy = &s.decision
 	}

@@ -85,12 +85,17 @@ func (a *App) bundleFigures(ctx context.Context, userID string, out *SupportBund
 		versions[redact.Version(reported)] += count
 	}
 	summary.Devices.FirmwareVersions = versions
-	out.User.ID, out.User.Email, out.Display, out.Observability, out.ScheduledWorker = user.ID, user.Email, display, summary, liveness
+	out.User.ID = user.ID
+	out.User.Email = user.Email
+	out.Display = display
+	out.Observability = summary
+	out.ScheduledWorker = liveness
 	return cmp.Or(userErr, displayErr, summaryErr, err)
 }
 
 func (a *App) bundleRecords(ctx context.Context, userID string, out *SupportBundle) error {
-	now, newest := a.Now(), PageRequest{Limit: bundledRecords}
+	now := a.Now()
+	newest := PageRequest{Limit: bundledRecords}
 	var reads errgroup.Group
 	gather := func(into *[]redacted, read func() (Page[redacted], error)) {
 		reads.Go(func() error {

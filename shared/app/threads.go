@@ -126,22 +126,26 @@ func (a *App) Launch(ctx context.Context, caller Caller, environmentID string, l
 	if err != nil {
 		return NewThread{}, cmp.Or(how.Admit(), err)
 	}
-	s.KeepMode, s.receipt.Hash = true, command.Fingerprint([]any{s.Intent, s.NewThread, launch.ModelSelection})
+	s.KeepMode = true
+	s.receipt.Hash = command.Fingerprint([]any{s.Intent, s.NewThread, launch.ModelSelection})
 	return a.createThread(ctx, caller, s, request, launch.ModelSelection, how)
 }
 
 // CreateThread creates an empty thread in a device's project. Once its host has it, the device is switched to it.
 func (a *App) CreateThread(ctx context.Context, caller Caller, create TitledRequest, how Delivery) (NewThread, error) {
-	request, config := create.on("", ""), caller.Device.Config
+	request := create.on("", "")
+	config := caller.Device.Config
 	s, err := newSubmission(caller, request, command.CreateOperation)
 	title, titleErr := create.title()
-	if err = cmp.Or(err, titleErr, create.refuseCheckout()); err == nil && (config.EnvironmentID == "" || config.ProjectID == "") {
+	err = cmp.Or(err, titleErr, create.refuseCheckout())
+	if err == nil && (config.EnvironmentID == "" || config.ProjectID == "") {
 		err = fault.New(fault.Conflict, "no_project_selected", "This device has no project selected. Choose one first.")
 	}
 	if err != nil {
 		return NewThread{}, cmp.Or(how.Admit(), err)
 	}
-	s.receipt.Hash, title = command.Fingerprint(title), cmp.Or(title, caller.Device.Label+", "+a.Now().Format("2 Jan 15:04 MST"))
+	s.receipt.Hash = command.Fingerprint(title)
+	title = cmp.Or(title, caller.Device.Label+", "+a.Now().Format("2 Jan 15:04 MST"))
 	s.Intent = command.Intent{Type: command.TypeCreate, ProjectID: string(config.ProjectID), Title: title}
 	s.NewThread = protocol.NewThread{ProjectID: s.Intent.ProjectID, Title: title, RuntimeMode: protocol.ModeApprovalRequired, InteractionMode: "default"}
 	return a.createThread(ctx, caller, s, request, nil, how)
@@ -176,7 +180,8 @@ func (a *App) planNewThread(ctx context.Context, s *submission, model *protocol.
 		return err
 	}
 	chosen, recovery, err := a.chooseModel(ctx, s.env, model, *project)
-	if s.NewThread.ModelSelection = chosen; recovery != nil && err == nil {
+	s.NewThread.ModelSelection = chosen
+	if recovery != nil && err == nil {
 		s.ModelRecovery, err = wire.Encode(recovery)
 	}
 	return err
@@ -194,13 +199,15 @@ func (a *App) findProject(ctx context.Context, env environment.Environment, proj
 func (a *App) ChangeThread(ctx context.Context, caller Caller, environmentID, threadID, intentType string, change TitledRequest, how Delivery) (Submitted, error) {
 	request := change.on(environmentID, threadID)
 	s, err := newSubmission(caller, request, command.SubmitOperation)
-	if s.Intent.Type = intentType; err == nil && intentType == command.TypeRename {
+	s.Intent.Type = intentType
+	if err == nil && intentType == command.TypeRename {
 		s.Intent.Title, err = change.title()
 	}
 	if err = cmp.Or(err, change.refuseCheckout()); err != nil {
 		return Submitted{}, cmp.Or(how.Admit(), err)
 	}
-	s.NewThread.Title, s.receipt.Hash = s.Intent.Title, s.Intent.Hash()
+	s.NewThread.Title = s.Intent.Title
+	s.receipt.Hash = s.Intent.Hash()
 	// Whether the thread exists is left to its host, since an archived one is not in the projection but can be deleted.
 	s.plan = func(_ context.Context, s *submission) error {
 		if intentType == command.TypeRename && s.Intent.Title == "" {

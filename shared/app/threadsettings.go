@@ -66,7 +66,8 @@ func (a *App) ChangeSettings(ctx context.Context, caller Caller, environmentID, 
 	if err == nil {
 		_, err = a.ownedEnvironment(ctx, caller.UserID, environmentID)
 	}
-	if s.Intent.Type = command.TypeSettings; err == nil {
+	s.Intent.Type = command.TypeSettings
+	if err == nil {
 		s.Intent.Settings, err = change.read()
 	}
 	if err != nil {

@@ -30,7 +30,8 @@ func (a *App) askApproval(ctx context.Context, tx *table.Tx, caller Caller, call
 		return awaitingApproval(ask.CardID), nil
 	}
 	card := tool.NewCard(tool.ApprovalCard, call.Binding(), call.Place, call.Service, account.Name, now)
-	card.ConnectionID, card.Approval = wire.String(account.ID), tool.Approval{
+	card.ConnectionID = wire.String(account.ID)
+	card.Approval = tool.Approval{
 		ToolRef: tool.Ref(call.Service, call.Tool), Title: entry.ShortLabel(), Scope: call.Scope, ToolVersion: call.Version,
 		ConnectionName: account.Name, Account: account.Account, Arguments: call.Arguments,
 	}
@@ -58,7 +59,9 @@ func (a *App) useApproval(ctx context.Context, tx *table.Tx, call *tool.Call, id
 	case card.Status != tool.Approved:
 		return refuse("approval_expired", "That approval has expired. If the call is still wanted, leave approvalId out to ask again.")
 	}
-	card.Status, card.Approval.CallID, call.ApprovalID = tool.Used, wire.String(call.ID), id
+	card.Status = tool.Used
+	card.Approval.CallID = wire.String(call.ID)
+	call.ApprovalID = id
 	tx.Put(card)
 	return Execution{}, nil
 }

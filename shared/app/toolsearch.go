@@ -57,7 +57,8 @@ func (a *App) SearchTools(ctx context.Context, place tool.Place, request ToolQue
 		matches = nil
 		for _, service := range held.services(place.EnvironmentID) {
 			access, accessErr := a.access(ctx, tx, held, place, service)
-			matches, err = append(matches, matchTools(access, request)...), cmp.Or(err, accessErr)
+			matches = append(matches, matchTools(access, request)...)
+			err = cmp.Or(err, accessErr)
 		}
 		return err
 	})
@@ -77,7 +78,8 @@ func (a *App) SearchTools(ctx context.Context, place tool.Place, request ToolQue
 }
 
 func matchTools(access tool.Access, request ToolQuery) (matches []toolMatch) {
-	query, seen := tool.ParseQuery(string(request.Query)), map[string]bool{}
+	query := tool.ParseQuery(string(request.Query))
+	seen := map[string]bool{}
 	for i := range access.Accounts {
 		account := &access.Accounts[i]
 		sources := []string{"", account.Service, account.Kind, account.Name, tool.OwnPrefix + account.ID}
@@ -89,7 +91,8 @@ func matchTools(access tool.Access, request ToolQuery) (matches []toolMatch) {
 		for j := range account.Catalog {
 			entry := &account.Catalog[j]
 			if score := named + query.Fits(entry); (score > 0 || query.Empty()) && !seen[entry.Name] && account.May(*entry) && entry.VisibleTo(protocol.ForModel) {
-				matches, seen[entry.Name] = append(matches, toolMatch{account, entry, score}), true
+				matches = append(matches, toolMatch{account, entry, score})
+				seen[entry.Name] = true
 			}
 		}
 	}
@@ -117,7 +120,8 @@ func (a *App) DescribeTool(ctx context.Context, place tool.Place, ref wire.Strin
 		_, err = access.Choose("")
 		for _, account := range access.Accounts {
 			var entry tool.Entry
-			if entry, err = account.Admit(name); err == nil {
+			entry, err = account.Admit(name)
+			if err == nil {
 				out = DescribedTool{ToolView: viewTool(account, entry), Accounts: access.AccountViews(), Instruction: "Call tool_execute with arguments that fit inputSchema."}
 				break
 			}

@@ -38,7 +38,8 @@ func (a *App) admitAgain(ctx context.Context, tx *table.Tx, call tool.Call) (acc
 	if err != nil {
 		return account, entry, err
 	}
-	if rely(tx, account); call.App != nil {
+	rely(tx, account)
+	if call.App != nil {
 		entry, err = account.AdmitApp(*call.App, call.Tool)
 	} else {
 		entry, err = account.Admit(call.Tool)
@@ -105,7 +106,8 @@ func (a *App) tendCall(ctx context.Context, call tool.Call) error {
 func (a *App) claimCall(ctx context.Context, key table.Key) (call tool.Call, connection tool.Connection, claimed bool, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		claimed = false
-		if call, err = table.Read[tool.Call](ctx, tx, key); err != nil || call.Ended() || !call.DueAt.Reached(now) {
+		call, err = table.Read[tool.Call](ctx, tx, key)
+		if err != nil || call.Ended() || !call.DueAt.Reached(now) {
 			return err
 		}
 		connection, err = a.checkCall(ctx, tx, call)
@@ -120,7 +122,9 @@ func (a *App) claimCall(ctx context.Context, key table.Key) (call tool.Call, con
 		case now.Since(call.CreatedAt) > tool.StartWithin:
 			call.Fail(&protocol.ToolError{Code: "not_started", Message: "Nothing ran. The gateway could not start it in time."})
 		default:
-			call.Status, call.DueAt, claimed = tool.Running, now.Plus(a.Settings.ToolTimeout()+2*recordWithin), true
+			call.Status = tool.Running
+			call.DueAt = now.Plus(a.Settings.ToolTimeout() + 2*recordWithin)
+			claimed = true
 			tx.Put(call)
 			return nil
 		}
@@ -186,7 +190,8 @@ func (a *App) relist(ctx context.Context, provider toolProvider, c tool.Connecti
 
 // keepResult never fails the call, which has happened.
 func (a *App) keepResult(ctx context.Context, call *tool.Call, result protocol.ToolResult) {
-	if call.Status = tool.Success; result.IsError {
+	call.Status = tool.Success
+	if result.IsError {
 		call.Status = tool.Failed
 	}
 	if call.App == nil {
@@ -198,8 +203,10 @@ func (a *App) keepResult(ctx context.Context, call *tool.Call, result protocol.T
 	} else if err == nil {
 		call.Result = &result
 	}
-	if call.MayHaveFile = call.Export || call.Result == nil; call.MayHaveFile {
-		if err = cmp.Or(err, a.Blobs.Put(ctx, call.FileKey(), whole)); err == nil {
+	call.MayHaveFile = call.Export || call.Result == nil
+	if call.MayHaveFile {
+		err = cmp.Or(err, a.Blobs.Put(ctx, call.FileKey(), whole))
+		if err == nil {
 			call.FileBytes = len(whole)
 		}
 	}

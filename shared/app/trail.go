@@ -13,7 +13,8 @@ import (
 // logCommands logs each new status under the request that made the command, whichever function stores it.
 func (a *App) logCommands(_ context.Context, tx *table.Tx, _ wire.Time) error {
 	for _, change := range table.Changes[command.Command](tx) {
-		c, was := change.After, change.Before().Status
+		c := change.After
+		was := change.Before().Status
 		if c.Status == was {
 			continue
 		}

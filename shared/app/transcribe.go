@@ -90,14 +90,16 @@ func (a *App) autoSend(ctx context.Context, job media.Job) error {
 	if err != nil {
 		return err
 	}
-	allowed, late := valid && sender.Device.AutoSend().Enabled, job.SendBy.Reached(a.Now())
+	allowed := valid && sender.Device.AutoSend().Enabled
+	late := job.SendBy.Reached(a.Now())
 	if waits, err := a.waitsItsTurn(ctx, job); err != nil {
 		return err
 	} else if waits && allowed && !late {
 		return a.putOff(ctx, job.ID)
 	}
 	var refusal *fault.Error
-	if sender.Network = job.Network; allowed && !late {
+	sender.Network = job.Network
+	if allowed && !late {
 		if refusal, err = a.submitTranscript(ctx, sender, job); err != nil {
 			return err
 		}
@@ -114,7 +116,8 @@ func (a *App) autoSend(ctx context.Context, job media.Job) error {
 			first, _ := refusal.Details["commandId"].(string)
 			job.CommandID = wire.String(first)
 		case refusal != nil:
-			job.DispatchStatus, job.DispatchError = media.Failed, wire.String(refusal.Message)
+			job.DispatchStatus = media.Failed
+			job.DispatchError = wire.String(refusal.Message)
 		}
 		job.AutoSend = allowed
 		job.Finish(now)

@@ -46,7 +46,8 @@ func changeUsage(ctx context.Context, tx *table.Tx, userID string, change func(*
 // OpenUpload reserves room for a file, and reports whether the upload is new.
 func (a *App) OpenUpload(ctx context.Context, caller Caller, request UploadRequest) (u media.Upload, created bool, err error) {
 	capture, err := request.Read(request.SizeBytes, string(request.SHA256), a.Settings.Media)
-	if capture.CaptureSource = request.OwnerSource(); caller.Device != nil {
+	capture.CaptureSource = request.OwnerSource()
+	if caller.Device != nil {
 		capture.CaptureSource = media.FromController
 	}
 	if err := cmp.Or(command.CheckRequestID(string(request.ClientRequestID)), err); err != nil {
@@ -56,16 +57,20 @@ func (a *App) OpenUpload(ctx context.Context, caller Caller, request UploadReque
 }
 
 func (a *App) openUpload(ctx context.Context, caller Caller, capture media.Capture, clientRequestID string) (u media.Upload, created bool, err error) {
-	if capture.UserID = caller.UserID; caller.Device != nil {
-		capture.DeviceID, capture.HandoffID = caller.ID, ""
+	capture.UserID = caller.UserID
+	if caller.Device != nil {
+		capture.DeviceID = caller.ID
+		capture.HandoffID = ""
 	}
 	fresh := media.NewUpload(capture, clientRequestID, settings.Milliseconds(a.Settings.UploadLifeMS), a.Now())
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		var stands bool
-		if u, stands, err = a.earlierUpload(ctx, tx, fresh, now); stands || err != nil {
+		u, stands, err = a.earlierUpload(ctx, tx, fresh, now)
+		if stands || err != nil {
 			return err
 		}
-		if u = fresh; u.HandoffID != "" {
+		u = fresh
+		if u.HandoffID != "" {
 			err = assignHandoff(ctx, tx, &u, now)
 		}
 		tx.Put(u, u.Request(), media.NewSweep(media.SweepUpload, u.UserID, u.ID, u.ExpiresAt))
@@ -102,7 +107,9 @@ func (a *App) ShowUpload(ctx context.Context, u media.Upload, base string) (medi
 	}
 	sum, _ := hex.DecodeString(u.SHA256) // checked when it was opened
 	put, err := a.Blobs.SignPut(ctx, u.BlobKey(), u.SizeBytes, sum, max(u.ExpiresAt.Since(now), time.Second))
-	view.Upload.URL, view.Upload.Headers, view.Upload.Direct = put.URL, put.Headers, true
+	view.Upload.URL = put.URL
+	view.Upload.Headers = put.Headers
+	view.Upload.Direct = true
 	return view, err
 }
 
@@ -121,13 +128,15 @@ func (a *App) WriteUpload(ctx context.Context, by audit.Actor, id string, data [
 		return u, err
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if u, err = uploadOf(ctx, tx, by, id); err != nil || u.Status == media.Finalized {
+		u, err = uploadOf(ctx, tx, by, id)
+		if err != nil || u.Status == media.Finalized {
 			return err
 		}
 		if err := u.CheckOpen(now); err != nil {
 			return err // its sweep takes the bytes
 		}
-		u.Status, u.UploadedAt = media.Uploaded, now
+		u.Status = media.Uploaded
+		u.UploadedAt = now
 		tx.Put(u)
 		return nil
 	})
@@ -141,7 +150,8 @@ func (a *App) AbortUpload(ctx context.Context, by audit.Actor, id string) (media
 
 func (a *App) abortUpload(ctx context.Context, by audit.Actor, id string, refusal *fault.Error) (u media.Upload, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if u, err = uploadOf(ctx, tx, by, id); err != nil || !u.Reserves() {
+		u, err = uploadOf(ctx, tx, by, id)
+		if err != nil || !u.Reserves() {
 			return err
 		}
 		u.Refusal = refusal
@@ -155,7 +165,8 @@ func closeUpload(ctx context.Context, tx *table.Tx, u *media.Upload, status stri
 	u.End(status, now)
 	tx.Put(u)
 	return changeUsage(ctx, tx, u.UserID, func(usage *media.Usage) error {
-		usage.Bytes, usage.Uploads = usage.Bytes-u.SizeBytes, usage.Uploads-1
+		usage.Bytes -= u.SizeBytes
+		usage.Uploads--
 		return nil
 	})
 }

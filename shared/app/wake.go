@@ -41,7 +41,8 @@ func (a *App) wake(ctx context.Context, card tool.Card) error {
 	case !refused:
 	case a.Now().Since(cmp.Or(card.Wake.OwedAt, card.SettledAt)) > command.MaxDeliverWithin:
 		// Nobody expects the agent to start any more. As a failed command, its owner hears of it.
-		s.refusal, s.Risk = refusal, policy.Evaluate(s.PolicyAction(), policy.Context{}).Risk
+		s.Risk = policy.Evaluate(s.PolicyAction(), policy.Context{}).Risk
+		s.refusal = refusal
 		_, err = a.commitSubmission(ctx, s, request)
 	default:
 		// A full lane empties.
@@ -62,7 +63,10 @@ func (a *App) draftWake(ctx context.Context, caller Caller, request IntentReques
 	}
 	s.Intent = command.Intent{Type: command.TypePrompt, Text: card.Wake.Text, Source: card.Kind}
 	s.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, _ wire.Time) error {
-		return changeWake(ctx, tx, card, func(owed *tool.Card) { owed.Wake, owed.CommandID = nil, wire.String(c.ID) })
+		return changeWake(ctx, tx, card, func(owed *tool.Card) {
+			owed.Wake = nil
+			owed.CommandID = wire.String(c.ID)
+		})
 	}
 	// After a restore the owner may give the opposite verdict, which the agent has not heard.
 	cause := card.ID

@@ -39,7 +39,8 @@ type walk struct {
 func (w *walk) through(ctx context.Context, holdings []holding, from []place) ([]place, error) {
 	var here place
 	if len(from) > 0 {
-		here, from = from[0], from[1:]
+		here = from[0]
+		from = from[1:]
 	}
 	for ; here.Holding < len(holdings); here, from = (place{Holding: here.Holding + 1}), nil {
 		h := holdings[here.Holding]
@@ -58,11 +59,13 @@ func (w *walk) along(ctx context.Context, h holding, here place, from []place) (
 		return nil, nil
 	}
 	for more := true; more; {
-		if w.queries++; w.tired || w.queries > walkQueries {
+		w.queries++
+		if w.tired || w.queries > walkQueries {
 			return []place{here}, nil
 		}
 		query := h.Query
-		if query.Limit = walkPage; strings.HasPrefix(here.After, h.Prefix) {
+		query.Limit = walkPage
+		if strings.HasPrefix(here.After, h.Prefix) {
 			query.After = here.After
 		}
 		page, err := w.table.Query(ctx, query)
@@ -80,9 +83,11 @@ func (w *walk) along(ctx context.Context, h holding, here place, from []place) (
 			if deeper, err := w.row(ctx, h, item, from); deeper != nil || err != nil {
 				return append([]place{here}, deeper...), err
 			}
-			here.After, here.Under = item.Key.Sort, ""
+			here.After = item.Key.Sort
+			here.Under = ""
 		}
-		here.After, more = page.Next, page.Next != ""
+		here.After = page.Next
+		more = page.Next != ""
 	}
 	if w.finished == nil {
 		w.finished = map[table.Query]bool{}

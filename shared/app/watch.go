@@ -36,7 +36,8 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 	renewed := false
 	if err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		known, _, err := table.Find[feed.Watch](ctx, tx, view.Key())
-		view.VisibleUntil, renewed = known.VisibleUntil, now.Before(known.ExpiresAt.Time)
+		view.VisibleUntil = known.VisibleUntil
+		renewed = now.Before(known.ExpiresAt.Time)
 		if err == nil && !renewed {
 			err = a.makeRoomToWatch(ctx, tx, env, now)
 		}
@@ -48,8 +49,11 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 	}
 	status := map[string]any{"state": "live", "sequence": view.Sequence}
 	if failure := env.On(row.Record.Host()).Failure(a.Now()); failure != nil {
-		view.State, view.Failures, view.LastError = "backoff", 1, wire.String(failure.Message)
-		status["state"], status["error"] = "reconnecting", failure.Message
+		view.State = "backoff"
+		view.Failures = 1
+		view.LastError = wire.String(failure.Message)
+		status["state"] = "reconnecting"
+		status["error"] = failure.Message
 	}
 	events := []feed.Event{a.threadEvent("t3.thread.status", env.ID, threadID, status)}
 	if !renewed {
@@ -93,7 +97,8 @@ func (a *App) Unwatch(ctx context.Context, userID, environmentID, threadID strin
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		watch, found, err := table.Find[feed.Watch](ctx, tx, feed.Watch{EnvironmentID: env.ID, ThreadID: threadID}.Key())
-		if released = found && !watch.ExpiresAt.Reached(now); found {
+		released = found && !watch.ExpiresAt.Reached(now)
+		if found {
 			a.endWatch(ctx, tx, env, watch, "unwatched")
 		}
 		return err
@@ -122,7 +127,9 @@ func (a *App) passOn(ctx context.Context, from environment.Connection, live prot
 }
 
 func (a *App) threadEvent(name, environmentID, threadID string, data map[string]any) feed.Event {
-	data["environmentId"], data["threadId"], data["observedAt"] = environmentID, threadID, a.Now()
+	data["environmentId"] = environmentID
+	data["threadId"] = threadID
+	data["observedAt"] = a.Now()
 	return feed.New(name, data)
 }
 

@@ -46,7 +46,8 @@ func (a *App) CreateWebhook(ctx context.Context, by audit.Actor, address, label 
 	if err := wire.Limit("label", label, wire.MaxLabel); err != nil {
 		return issued, err
 	}
-	endpoint, now := webhook.NewEndpoint(parsed.String()), a.Now()
+	endpoint := webhook.NewEndpoint(parsed.String())
+	now := a.Now()
 	target := notification.Target{
 		Standing: notification.Standing{ID: ident.New("hook"), CreatedAt: now, UpdatedAt: now},
 		Channel:  notification.Webhook, Label: cmp.Or(label, parsed.Hostname()),

@@ -21,7 +21,8 @@ func (a *App) Cancel(ctx context.Context, by audit.Actor, id string) (Submitted,
 			return err
 		}
 		unsent, err := isUnsent(ctx, tx, c)
-		switch duplicate = c.Status == command.Cancelled; {
+		duplicate = c.Status == command.Cancelled
+		switch {
 		case err != nil || duplicate:
 			return err
 		case unsent:
@@ -55,10 +56,12 @@ func (a *App) Withdraw(ctx context.Context, by audit.Actor, id string) (Submitte
 	duplicate := false
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		c, err = commands.owned(ctx, tx, by.UserID, id)
-		if duplicate = !c.WithdrawRequestedAt.IsZero(); err != nil || duplicate || c.Status.Final() {
+		duplicate = !c.WithdrawRequestedAt.IsZero()
+		if err != nil || duplicate || c.Status.Final() {
 			return err
 		}
-		c.WithdrawRequestedAt, c.UpdatedAt = now, now
+		c.WithdrawRequestedAt = now
+		c.UpdatedAt = now
 		if unsent, err := isUnsent(ctx, tx, c); err != nil {
 			return err
 		} else if unsent {
@@ -77,6 +80,7 @@ func (a *App) Withdraw(ctx context.Context, by audit.Actor, id string) (Submitte
 		return err
 	})
 	out := a.show(ctx, c)
-	out.Duplicate, out.Accepted = duplicate, c.Withdrawing()
+	out.Duplicate = duplicate
+	out.Accepted = c.Withdrawing()
 	return out, err
 }

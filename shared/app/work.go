@@ -97,7 +97,8 @@ func (a *App) eachDueIn(ctx context.Context, shard int, by time.Time, pages int,
 				return err
 			}
 		}
-		if cursor = page.Next; cursor == "" {
+		cursor = page.Next
+		if cursor == "" {
 			break
 		}
 	}

@@ -141,9 +141,11 @@ func (c *Call) AccountIfAny(ctx context.Context, scopes account.Scopes) (userID 
 }
 
 func (c *Call) device(ctx context.Context) (app.Caller, error) {
-	id, secret := strings.TrimSpace(c.Request.Header.Get("X-Device-Id")), strings.TrimSpace(c.Request.Header.Get("X-Device-Secret"))
+	id := strings.TrimSpace(c.Request.Header.Get("X-Device-Id"))
+	secret := strings.TrimSpace(c.Request.Header.Get("X-Device-Secret"))
 	if c.route.QueryCredentials {
-		id, secret = cmp.Or(id, c.Query("deviceId")), cmp.Or(secret, c.Query("deviceSecret"))
+		id = cmp.Or(id, c.Query("deviceId"))
+		secret = cmp.Or(secret, c.Query("deviceSecret"))
 	}
 	if id == "" || secret == "" {
 		// Not 401, which firmware takes to mean that it has been revoked.

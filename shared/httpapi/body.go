@@ -21,7 +21,8 @@ const (
 var embeddedName = lazy.Regexp(`\b[A-Z]\w*\.`)
 
 func decodeBody(body string, into any) error {
-	if body = strings.TrimSpace(strings.TrimPrefix(body, "\uFEFF")); body == "" {
+	body = strings.TrimSpace(strings.TrimPrefix(body, "\uFEFF"))
+	if body == "" {
 		return nil
 	}
 	if !utf8.ValidString(body) {
@@ -44,7 +45,8 @@ func decodeBody(body string, into any) error {
 }
 
 func nestsTooDeep(text string) bool {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(text) && depth <= maxNesting; i++ {
 		switch c := text[i]; {
 		case quoted && c == '\\':

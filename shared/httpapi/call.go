@@ -69,7 +69,8 @@ func (c *Call) Admit(ctx context.Context) error {
 		return nil
 	}
 	resetAt := wire.At(usage.ResetAt).String()
-	c.header["x-ratelimit-limit"], c.header["x-ratelimit-remaining"] = strconv.Itoa(usage.Limit), strconv.Itoa(usage.Remaining)
+	c.header["x-ratelimit-limit"] = strconv.Itoa(usage.Limit)
+	c.header["x-ratelimit-remaining"] = strconv.Itoa(usage.Remaining)
 	c.header["x-ratelimit-reset"] = resetAt
 	if !usage.Exceeded {
 		return nil
@@ -108,7 +109,8 @@ func (c *Call) rateActor() ratelimit.Actor {
 func (c *Call) readPage() (err error) {
 	c.Page = app.PageRequest{Limit: app.DefaultPageLimit, Cursor: c.Query("cursor")}
 	if asked := c.Query("limit"); asked != "" {
-		if c.Page.Limit, err = strconv.Atoi(asked); err != nil || c.Page.Limit < 1 || c.Page.Limit > app.MaxPageLimit {
+		c.Page.Limit, err = strconv.Atoi(asked)
+		if err != nil || c.Page.Limit < 1 || c.Page.Limit > app.MaxPageLimit {
 			return fault.Field("limit", "must be a whole number from 1 to %d", app.MaxPageLimit)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // believeEdge takes the caller's address, and the host that it asked for, from the headers that the
 // distribution in template.yaml sets. The API can also be called directly, so they count only with its secret.
 func (c *Call) believeEdge() {
-	header, secret := c.Request.Header, c.App.Settings.EdgeSecret
+	header := c.Request.Header
+	secret := c.App.Settings.EdgeSecret
 	if secret == "" || !ident.Matches(header.Get("X-Origin-Secret"), ident.Hash(secret)) {
 		return
 	}

@@ -48,7 +48,8 @@ func Serve(routes []Route) func(*app.App) Function {
 			router.Add(route.Pattern, route)
 		}
 		return func(ctx context.Context, event events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error) {
-			id, began := cmp.Or(event.RequestContext.RequestID, uuid.NewString()), time.Now()
+			id := cmp.Or(event.RequestContext.RequestID, uuid.NewString())
+			began := time.Now()
 			ctx, cancel := context.WithTimeout(logs.WithRequest(ctx, id), Timeout)
 			defer cancel()
 			route, response := answer(ctx, gateway, router, event)
@@ -71,7 +72,8 @@ func answer(ctx context.Context, gateway *app.App, router Router[Route], event e
 		return "", Refuse(errMalformed)
 	}
 	var found bool
-	if call.route, found = router.Find(call.Request); !found {
+	call.route, found = router.Find(call.Request)
+	if !found {
 		return "", Refuse(ErrNoRoute)
 	}
 	return call.route.Pattern, call.respond(ctx)
@@ -88,7 +90,8 @@ func newCall(ctx context.Context, gateway *app.App, event events.APIGatewayV2HTT
 	}
 	// The library would split headers at commas, and copy the body, so it gets neither.
 	headers := event.Headers
-	event.Headers, event.Body = nil, ""
+	event.Headers = nil
+	event.Body = ""
 	// API Gateway has decoded the path, and the library would decode it again.
 	event.RawPath = (&url.URL{Path: event.RawPath}).EscapedPath()
 	request, err := new(core.RequestAccessorV2).EventToRequest(event)
@@ -98,7 +101,8 @@ func newCall(ctx context.Context, gateway *app.App, event events.APIGatewayV2HTT
 	for name, value := range headers {
 		request.Header.Set(name, value)
 	}
-	call.Request, call.Peer = request, findPeer(request, gateway.Settings)
+	call.Request = request
+	call.Peer = findPeer(request, gateway.Settings)
 	call.Peer.TLS = call.Peer.TLS || ctx.Value(overTLS{}) != nil
 	call.believeEdge()
 	return call, nil
@@ -113,7 +117,8 @@ func (c *Call) respond(ctx context.Context) events.APIGatewayV2HTTPResponse {
 		c.App.Log.ErrorContext(ctx, "request failed", "route", c.route.Pattern, "error", err)
 	}
 	if stream, ok := reply.(Stream); ok {
-		c.header["content-type"], c.header[LastEventIDHeader] = StreamType, stream.lastID
+		c.header["content-type"] = StreamType
+		c.header[LastEventIDHeader] = stream.lastID
 		return events.APIGatewayV2HTTPResponse{StatusCode: c.Status, Headers: c.header, Body: stream.text}
 	}
 	if file, ok := reply.(File); ok {
@@ -156,7 +161,8 @@ func (c *Call) run(ctx context.Context) (reply any, err error) {
 		}
 	}
 	c.Status = c.route.Status()
-	if reply, err = c.route.Handler.run(ctx, c); err != nil && c.route.LongCode {
+	reply, err = c.route.Handler.run(ctx, c)
+	if err != nil && c.route.LongCode {
 		return nil, cmp.Or(c.Admit(ctx), err)
 	}
 	return reply, err

@@ -54,7 +54,8 @@ func (o Object) Send(ctx context.Context, store blob.Store, w http.ResponseWrite
 func (c *Call) serveObject(ctx context.Context, o Object) events.APIGatewayV2HTTPResponse {
 	if !c.App.Settings.Lambda {
 		maps.Copy(c.header, o.Header)
-		c.header[ObjectKeyHeader], c.header[ObjectSizeHeader] = o.Key, strconv.FormatInt(o.Size, 10)
+		c.header[ObjectKeyHeader] = o.Key
+		c.header[ObjectSizeHeader] = strconv.FormatInt(o.Size, 10)
 		return events.APIGatewayV2HTTPResponse{StatusCode: http.StatusOK, Headers: c.header}
 	}
 	reply := &partRecorder{recorder: newRecorder(c.header)}

@@ -37,7 +37,8 @@ func findPeer(r *http.Request, s settings.Settings) Peer {
 	// Each proxy appends its own peer. Left of the first stranger, anything may be forged.
 	for _, hop := range slices.Backward(strings.Fields(strings.ReplaceAll(r.Header.Get("X-Forwarded-For"), ",", " "))) {
 		addr, _ = netip.ParseAddr(hop)
-		if peer.Addr = addr.Unmap(); !s.TrustedProxies.Contains(peer.Addr) {
+		peer.Addr = addr.Unmap()
+		if !s.TrustedProxies.Contains(peer.Addr) {
 			break
 		}
 	}

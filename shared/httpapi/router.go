@@ -34,7 +34,8 @@ func (r Router[T]) Add(pattern string, value T) {
 func (r Router[T]) Find(request *http.Request) (value T, found bool) {
 	var m match[T]
 	for i := range r.muxes {
-		if r.muxes[i].ServeHTTP(&m, request); m.value != nil {
+		r.muxes[i].ServeHTTP(&m, request)
+		if m.value != nil {
 			return *m.value, true
 		}
 	}

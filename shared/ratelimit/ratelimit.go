@@ -80,7 +80,8 @@ func (l *Limiter) TakeHeartbeat(ctx context.Context, deviceID string, previous, 
 }
 
 func (l *Limiter) take(class Class, now time.Time, add func(resetAt time.Time) (int64, error)) (Usage, error) {
-	limit, resetAt := int(l.limits[class]), now.Truncate(l.window).Add(l.window)
+	limit := int(l.limits[class])
+	resetAt := now.Truncate(l.window).Add(l.window)
 	if limit == 0 {
 		return Usage{}, nil
 	}
@@ -108,7 +109,8 @@ func (l *Limiter) countRead(name string, window time.Time) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !window.Equal(l.readWindow) {
-		l.readWindow, l.reads = window, map[string]int64{}
+		l.readWindow = window
+		l.reads = map[string]int64{}
 	}
 	l.reads[name]++
 	return l.reads[name]

@@ -73,7 +73,8 @@ func (m *Media) bound() error {
 		"PARAKEET_CONCURRENCY":        {&m.ParakeetConcurrency, 16},
 		"VISION_TIMEOUT_MS":           {&m.VisionTimeoutMS, maxVisionMS},
 	} {
-		if *setting.value = min(*setting.value, setting.most); *setting.value == 0 {
+		*setting.value = min(*setting.value, setting.most)
+		if *setting.value == 0 {
 			return fmt.Errorf("the setting %s must be above 0", name)
 		}
 	}

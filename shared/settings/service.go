@@ -54,7 +54,8 @@ type Alerts struct {
 
 // settleSignIn names the provider, and refuses settings with which nobody could sign in.
 func (s *SignIn) settleSignIn() error {
-	s.AuthProvider, s.OperatorEmail = strings.ToLower(s.AuthProvider), strings.ToLower(s.OperatorEmail)
+	s.AuthProvider = strings.ToLower(s.AuthProvider)
+	s.OperatorEmail = strings.ToLower(s.OperatorEmail)
 	switch {
 	case s.AuthProvider != "":
 	case s.ClerkSecretKey != "" && s.OIDCIssuer != "":

@@ -113,7 +113,8 @@ func Parse(environ []string) (Settings, error) {
 	if s.RateWindowMS == 0 {
 		return s, errors.New("the setting RATE_LIMIT_WINDOW_MS must be above 0; set a limit to 0 to turn it off")
 	}
-	if s.Lambda = values["AWS_LAMBDA_FUNCTION_NAME"] != ""; s.Lambda {
+	s.Lambda = values["AWS_LAMBDA_FUNCTION_NAME"] != ""
+	if s.Lambda {
 		s.EnableDevTokens = false
 		s.RelayWindow = cmp.Or(s.RelayWindow, lambdaRelayWindow)
 	}

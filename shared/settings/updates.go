@@ -17,7 +17,8 @@ type Updates struct {
 }
 
 func (u *Updates) boundUpdates() error {
-	u.MaxFirmwareBytes, u.FirmwareLinkSeconds = min(u.MaxFirmwareBytes, MaxImageBytes), min(u.FirmwareLinkSeconds, maxFirmwareLinkSeconds)
+	u.MaxFirmwareBytes = min(u.MaxFirmwareBytes, MaxImageBytes)
+	u.FirmwareLinkSeconds = min(u.FirmwareLinkSeconds, maxFirmwareLinkSeconds)
 	if u.MaxFirmwareBytes < 1 || u.FirmwareLinkSeconds < 1 {
 		return errors.New("the settings MAX_FIRMWARE_BYTES and FIRMWARE_DOWNLOAD_TTL_SECONDS must be above 0")
 	}

@@ -78,7 +78,8 @@ func (s *script) read(source string, depth int) {
 		case *syntax.BinaryCmd:
 			piped[node.X] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 			if piped[node.X] {
-				s.feedsInput, s.interpretsInput = true, s.interpretsInput || isBareInterpreter(node.Y)
+				s.feedsInput = true
+				s.interpretsInput = s.interpretsInput || isBareInterpreter(node.Y)
 			}
 		case *syntax.Stmt:
 			s.statement(node, piped[node], depth)
@@ -103,7 +104,8 @@ func (s *script) statement(stmt *syntax.Stmt, piped bool, depth int) {
 	for _, redirect := range stmt.Redirs {
 		s.feedsInput = s.feedsInput || redirect.Op == syntax.RdrIn
 		if file := resolve(redirect.Word); among(redirect.Op.String(), "> >| &>") && file != "/dev/null" {
-			s.replaced, s.truncates = append(s.replaced, file), s.truncates || printsNothing(argv)
+			s.replaced = append(s.replaced, file)
+			s.truncates = s.truncates || printsNothing(argv)
 		}
 	}
 	if len(argv) == 0 {

@@ -26,9 +26,12 @@ func (k *task) answer(t *thread) (protocol.Outcome, error) {
 	}
 	outcome := host.RequestClosed()
 	err := k.locked(t, nil, func() (err error) {
-		c, passed := t.card(k.Payload.RequestID), false
-		if given.Settings = t.Settings; c != nil && c.Left {
-			passed, err = true, k.answerByPrompt(t, *c, given)
+		c := t.card(k.Payload.RequestID)
+		passed := false
+		given.Settings = t.Settings
+		if c != nil && c.Left {
+			passed = true
+			err = k.answerByPrompt(t, *c, given)
 		} else if c != nil {
 			passed, err = k.answerAgent(t, given)
 		}
@@ -72,14 +75,16 @@ func (k *task) note(text string) agent.Prompt {
 }
 
 func (k *task) answerByPrompt(t *thread, c card, given agent.Answer) error {
-	next, text := prompt{Steer: true}, given.Message
+	next := prompt{Steer: true}
+	text := given.Message
 	switch {
 	case c.Kind == protocol.BlockerQuestion:
 		for _, question := range c.Questions {
 			text += fmt.Sprintf("%s\n%s\n\n", question.Question, strings.Join(given.Answers[question.ID], ", "))
 		}
 	case given.Decision == protocol.DecisionAccept || given.Decision == protocol.DecisionAcceptForSession:
-		next, text = prompt{InteractionMode: protocol.InteractionDefault}, goAhead
+		next = prompt{InteractionMode: protocol.InteractionDefault}
+		text = goAhead
 	}
 	if text != "" {
 		if err := t.enqueue(next, k.note(strings.TrimSpace(text))); err != nil {

@@ -70,7 +70,8 @@ func (h *Host) startProbes(due func(*probe) bool) (answers []chan struct{}) {
 		}
 		p := h.probes[key]
 		if p.done == nil && due(p) {
-			p.fresh, p.done = true, make(chan struct{})
+			p.fresh = true
+			p.done = make(chan struct{})
 			h.working.Go(func() { h.ask(driver, key, p) })
 		}
 		if p.done != nil && !usable(p.Provider) {
@@ -85,7 +86,10 @@ func (h *Host) ask(driver agent.Driver, key string, p *probe) {
 	defer cancel()
 	provider := driver.Probe(ctx)
 	if h.life.Err() == nil {
-		h.learn(key, func() { p.Provider, p.at = provider, h.Clock.Now() })
+		h.learn(key, func() {
+			p.Provider = provider
+			p.at = h.Clock.Now()
+		})
 		for _, t := range h.allThreads() {
 			t.review() // it shows its agent's capabilities
 		}
@@ -187,7 +191,8 @@ func Limit(provider protocol.Provider, allowFullAccess bool) protocol.Provider {
 	}
 	can := *provider.Capabilities
 	can.RuntimeModes = slices.DeleteFunc(slices.Clone(can.RuntimeModes), func(mode string) bool { return mode == protocol.ModeFullAccess })
-	if provider.Capabilities = &can; len(can.RuntimeModes) == 0 && usable(provider) {
+	provider.Capabilities = &can
+	if len(can.RuntimeModes) == 0 && usable(provider) {
 		return agent.Broken(provider, "%s This machine does not allow an agent that asks nothing. %s", provider.Message, fullAccessRemedy)
 	}
 	return provider

@@ -20,7 +20,9 @@ const (
 
 // Identify implements agent.Thread.
 func (t *thread) Identify(sessionID string) {
-	if t.Run.SessionID, t.dirty = sessionID, true; t.Run.Worked {
+	t.Run.SessionID = sessionID
+	t.dirty = true
+	if t.Run.Worked {
 		t.SessionID = sessionID
 	}
 }
@@ -43,8 +45,10 @@ func (t *thread) Take(messageID string) {
 	if p == nil || p.Stage == taken {
 		return
 	}
-	p.Stage, p.Steered = taken, t.turnRuns()
-	t.Run.Worked, t.SessionID = true, t.Run.SessionID
+	p.Stage = taken
+	p.Steered = t.turnRuns()
+	t.Run.Worked = true
+	t.SessionID = t.Run.SessionID
 	if !p.Steered {
 		t.beginTurn(messageID, protocol.Origin(messageID))
 		t.closeCards(func(c card) bool { return c.Left && c.RequestKind == protocol.RequestPlan })
@@ -68,7 +72,9 @@ func (t *thread) Refuse(messageID, cause string) {
 	case t.Run.Interrupted:
 		t.endPrompt(p, host.Interrupted())
 	case p.SentAsSteer:
-		p.Stage, p.Steer, t.dirty = queued, false, true
+		p.Stage = queued
+		p.Steer = false
+		t.dirty = true
 	default:
 		t.failPrompt(p, "agent_refused", cause)
 	}
@@ -83,7 +89,8 @@ func (t *thread) BeginTurn() {
 }
 
 func (t *thread) beginTurn(id, origin string) {
-	t.Turn, t.Stopped = &turn{ID: id, State: protocol.TurnRunning, Origin: origin}, false
+	t.Turn = &turn{ID: id, State: protocol.TurnRunning, Origin: origin}
+	t.Stopped = false
 	t.touch()
 }
 
@@ -135,7 +142,9 @@ func (t *thread) open(c card) {
 		return
 	}
 	c.Blocker = host.Tidy(c.Blocker)
-	c.ThreadID, c.Host, c.RequestedAt = t.ID, protocol.HostLocal, stamp(t.now)
+	c.ThreadID = t.ID
+	c.Host = protocol.HostLocal
+	c.RequestedAt = stamp(t.now)
 	c.TakesMessage = c.Kind == protocol.BlockerApproval
 	if t.Turn != nil {
 		c.TurnID = t.Turn.ID
@@ -171,7 +180,8 @@ func (t *thread) closeCards(dead func(card) bool) {
 }
 
 func (t *thread) noteAnswer(id string) {
-	t.Answers, t.dirty = append(t.Answers[max(len(t.Answers)-maxKeptAnswers, 0):], id), true
+	t.Answers = append(t.Answers[max(len(t.Answers)-maxKeptAnswers, 0):], id)
+	t.dirty = true
 }
 
 // deaf is the thread of a session that folds again what its thread already has.

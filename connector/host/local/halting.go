@@ -46,7 +46,8 @@ func (k *task) interrupt(ctx context.Context, t *thread) (protocol.Outcome, erro
 		t.mu.Unlock()
 	}
 	outcome := host.Completed()
-	if outcome.AlreadyStopped = turnID == "" || cmp.Or(k.Payload.TurnID, turnID) != turnID; outcome.AlreadyStopped {
+	outcome.AlreadyStopped = turnID == "" || cmp.Or(k.Payload.TurnID, turnID) != turnID
+	if outcome.AlreadyStopped {
 		return outcome, nil
 	}
 	err = k.locked(t, func(notes *host.Notes) { notes.TurnID = turnID }, func() error {

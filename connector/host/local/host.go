@@ -165,7 +165,8 @@ func (h *Host) reread(hasStore bool) error {
 		}
 	}
 	h.mu.Lock()
-	h.settings, h.drivers = settings, h.Drivers(h.machine, settings.Agents)
+	h.settings = settings
+	h.drivers = h.Drivers(h.machine, settings.Agents)
 	h.startProbes(func(p *probe) bool { return !p.fresh })
 	h.showAll()
 	h.mu.Unlock()
@@ -185,7 +186,8 @@ func (h *Host) openStore() error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.store, h.probes = opened, contents.probes
+	h.store = opened
+	h.probes = contents.probes
 	var inUse []string
 	for _, stored := range contents.threads {
 		h.threads[stored.ID] = newThread(h, stored)

@@ -150,7 +150,8 @@ func (t *thread) hold(held *keeper.Run, driver agent.Driver) {
 	default:
 		p.seenAlive = true
 	}
-	if p.hearer.Thread = (deaf{}); driver != nil {
+	p.hearer.Thread = (deaf{})
+	if driver != nil {
 		p.session = driver.Session(t.Run.Launch, &p.hearer)
 	}
 	t.process = p
@@ -177,13 +178,16 @@ func (t *thread) follow(p *process) {
 
 // catchUp folds what is new in the keeper's record.
 func (t *thread) catchUp() {
-	p, folded, now := t.process, t.Run.Offset, t.now
+	p := t.process
+	folded := t.Run.Offset
+	now := t.now
 	if t.gone {
 		return
 	}
 	p.Read(func(line keeper.Line) {
 		if line.End > folded {
-			t.now, p.hearer.Thread = line.At, t
+			p.hearer.Thread = t
+			t.now = line.At
 			t.foldOwn(line)
 		}
 		if p.session == nil || !gjson.Valid(line.Text) {
@@ -195,7 +199,8 @@ func (t *thread) catchUp() {
 			p.session.Heard(frame)
 		}
 	})
-	t.now, t.Run.Offset = now, max(p.Offset, folded)
+	t.now = now
+	t.Run.Offset = max(p.Offset, folded)
 	if len(t.unsaved.ends) > 0 || len(t.unsaved.entries) > maxUnsavedEntries {
 		t.saveOrWarn()
 	}
@@ -211,12 +216,15 @@ func (t *thread) foldOwn(line keeper.Line) {
 		t.Step(agent.Step{ID: fmt.Sprint("long_", t.Run.Launch.RunID, line.End), Kind: protocol.EntryError, Text: text})
 	case isPrompt && t.prompt(messageID) != nil:
 		p := t.prompt(messageID)
-		p.Stage, p.SentAsSteer, t.dirty = sent, t.turnRuns(), true
+		p.Stage = sent
+		p.SentAsSteer = t.turnRuns()
+		t.dirty = true
 	case isAnswer:
 		t.noteAnswer(answerID)
 		t.restartSteps()
 	case line.Tag == interruptTag:
-		t.Run.Interrupted, t.dirty = t.turnRuns() || len(t.at(sent)) > 0, true
+		t.Run.Interrupted = t.turnRuns() || len(t.at(sent)) > 0
+		t.dirty = true
 	}
 }
 
@@ -237,7 +245,9 @@ func (t *thread) endProcess(why, cause string) {
 	if t.process == nil || (t.Run.Ending != "" && why != stopping) {
 		return
 	}
-	t.Run.Ending, t.Run.Cause, t.dirty = why, cause, true
+	t.Run.Ending = why
+	t.Run.Cause = cause
+	t.dirty = true
 	t.saveOrWarn()
 	t.signalEnd()
 }
@@ -261,25 +271,34 @@ func (t *thread) setTimer() {
 	switch {
 	case t.Run.Ending != "" || p.lost:
 	case t.Run.Interrupted:
-		timing, limit, why = "interrupted", interruptWithin, stopping
+		timing = "interrupted"
+		limit = interruptWithin
+		why = stopping
 	case t.turnRuns():
 	case len(t.at(sent)) > 0 && slices.ContainsFunc(t.Cards, card.waits):
 	case len(t.at(sent)) > 0:
-		timing, limit, why = "sent "+t.at(sent)[0].MessageID, firstSignWithin, failing
+		timing = "sent " + t.at(sent)[0].MessageID
+		limit = firstSignWithin
+		why = failing
 		cause = fmt.Sprintf("%s did not start on a prompt within %.0f minutes, and was ended.", p.driver.Name(), firstSignWithin.Minutes())
 	case !p.ready:
-		timing, limit, why = "starting", readyWithin, failing
+		timing = "starting"
+		limit = readyWithin
+		why = failing
 		cause = fmt.Sprintf("%s was not ready within %s.", p.driver.Name(), readyWithin)
 	case t.idle() && p.Offset > maxSpoolBytes:
 		t.endProcess(retiring, "")
 	case t.idle():
-		timing, limit, why = fmt.Sprint("idle since ", t.UpdatedAt), idleLife, retiring
+		timing = fmt.Sprint("idle since ", t.UpdatedAt)
+		limit = idleLife
+		why = retiring
 	}
 	if timing == p.timing {
 		return
 	}
 	p.stopTimer()
-	if p.timing = timing; timing == "" {
+	p.timing = timing
+	if timing == "" {
 		return
 	}
 	p.timer = t.host.Clock.AfterFunc(limit, func() {
@@ -307,7 +326,8 @@ func (t *thread) bury(p *process) {
 		return
 	}
 	t.closeCards(card.waits)
-	launch, doubtful := t.Run.Launch, t.at(sent)
+	launch := t.Run.Launch
+	doubtful := t.at(sent)
 	launch.SessionID = t.Run.SessionID
 	t.unlock()
 
@@ -326,7 +346,8 @@ func (t *thread) bury(p *process) {
 	}
 	t.settle(p, landings)
 	p.stopTimer()
-	t.process, t.Run = nil, nil
+	t.process = nil
+	t.Run = nil
 	t.touch()
 	if err := t.save(); err != nil {
 		t.host.Log.Warn("Cannot store a thread.", "thread", t.ID, "error", err)
@@ -353,7 +374,8 @@ func (p *process) look(ctx context.Context, launch agent.Launch, messageID strin
 
 // settle gives the turn and the prompts of an ended process their fates.
 func (t *thread) settle(p *process, landings map[string]host.Landing) {
-	wanted, cause := t.Run.Ending == stopping || t.Run.Interrupted, p.causeOfEnd(t.Run)
+	wanted := t.Run.Ending == stopping || t.Run.Interrupted
+	cause := p.causeOfEnd(t.Run)
 	waiting := len(t.Prompts)
 	for _, doubtful := range t.at(sent) {
 		switch landing := landings[doubtful.MessageID]; {

@@ -20,13 +20,15 @@ func (k *task) prompt(ctx context.Context, t *thread) (protocol.Outcome, error) 
 		return protocol.Outcome{}, err
 	}
 	t.mu.Lock()
-	before, waiting := t.settingsAfterQueue(), len(t.Prompts)
+	before := t.settingsAfterQueue()
+	waiting := len(t.Prompts)
 	t.mu.Unlock()
 	wanted := prompt{Steer: k.Payload.Steer}
 	if k.Payload.RuntimeMode != protocol.ModeKeep {
 		wanted.RuntimeMode = k.ModeOn(before.RuntimeMode)
 	}
-	settings, provider := wanted.on(before), k.host.provider(t.Agent)
+	settings := wanted.on(before)
+	provider := k.host.provider(t.Agent)
 	switch refusal := k.host.refusal(t.Agent, settings); {
 	case refusal != nil:
 		return *refusal, nil
@@ -36,7 +38,9 @@ func (k *task) prompt(ctx context.Context, t *thread) (protocol.Outcome, error) 
 		return host.Failed("queue_full", fmt.Sprintf("This thread already has %d prompts waiting, which is the limit.", maxQueued)), nil
 	}
 	note := func(notes *host.Notes) {
-		if notes.Mode, notes.Interaction = settings.RuntimeMode, settings.InteractionMode; settings != before {
+		notes.Mode = settings.RuntimeMode
+		notes.Interaction = settings.InteractionMode
+		if settings != before {
 			notes.PreviousMode = before.RuntimeMode
 		}
 	}
@@ -65,7 +69,8 @@ func (k *task) promptLanded() (host.Landing, protocol.Outcome, error) {
 		return host.Landed, progress.LeftOn(host.Failed(fate.Code, fate.Detail), k.threadMode()), err
 	}
 	outcome := host.Dispatched(progress.Notes)
-	outcome.Waiting, outcome.Steered = fate.Queued || fate.Dequeued, fate.Steered
+	outcome.Waiting = fate.Queued || fate.Dequeued
+	outcome.Steered = fate.Steered
 	return host.Landed, outcome, err
 }
 

@@ -83,8 +83,11 @@ func (t *thread) enqueue(p prompt, body agent.Prompt) error {
 	if known, err := t.has(body.MessageID); known || err != nil {
 		return err
 	}
-	p.MessageID, p.Stage, p.QueuedAt = body.MessageID, queued, t.now
-	t.Prompts, t.unsaved.prompts[p.MessageID] = append(t.Prompts, &p), &body
+	p.MessageID = body.MessageID
+	p.Stage = queued
+	p.QueuedAt = t.now
+	t.Prompts = append(t.Prompts, &p)
+	t.unsaved.prompts[p.MessageID] = &body
 	t.touch()
 	err := t.save()
 	if err != nil {
@@ -140,7 +143,8 @@ func (t *thread) advance() bool {
 	}
 	var next *prompt
 	if len(t.Prompts) > 0 {
-		if next = t.Prompts[0]; !t.admit(next) {
+		next = t.Prompts[0]
+		if !t.admit(next) {
 			return true
 		}
 	}

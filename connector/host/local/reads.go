@@ -45,7 +45,8 @@ func (h *Host) History(_ context.Context, threadID, cursor string, limit int) (p
 	key, _, _ := strings.Cut(cursor, ".")
 	err := h.store.entriesBefore(threadID, key, func(e protocol.Entry) bool {
 		more := len(entries) <= limit && size <= protocol.MaxPageBytes
-		if entries = append(entries, e); len(entries) > 1 {
+		entries = append(entries, e)
+		if len(entries) > 1 {
 			size += len(e.Text)
 		}
 		return more
@@ -101,7 +102,8 @@ func (h *Host) Stream(ctx context.Context, threadID string, show func(protocol.L
 			pause = stepsEvery
 		}
 		// By the clock, so that it also rises from one watch or connector to the next.
-		shown, sequence = latest, max(sequence+1, h.Clock.Now().UnixMicro())
+		shown = latest
+		sequence = max(sequence+1, h.Clock.Now().UnixMicro())
 		latest.Sequence = sequence
 		show(latest)
 		t.awaitFor(ctx, pause, atEdge)
@@ -113,7 +115,8 @@ func (h *Host) Stream(ctx context.Context, threadID string, show func(protocol.L
 func (h *Host) awaitThread(ctx context.Context, threadID string) *thread {
 	for {
 		h.mu.Lock()
-		t, grown := h.threads[threadID], h.grown
+		t := h.threads[threadID]
+		grown := h.grown
 		h.mu.Unlock()
 		if t != nil || ctx.Err() != nil {
 			return t
@@ -130,7 +133,8 @@ func (t *thread) live() (live protocol.Live) {
 		live = host.LiveText(t.ID, e.ID, e.text.String(), e.Streaming)
 	}
 	if t.stepChanges > 0 {
-		live.ThreadID, live.Steps = t.ID, fmt.Sprint(t.stepChanges)
+		live.ThreadID = t.ID
+		live.Steps = fmt.Sprint(t.stepChanges)
 	}
 	return live
 }

@@ -134,7 +134,8 @@ func (t *thread) status() (*protocol.Session, *protocol.Turn) {
 	turn := &protocol.Turn{TurnID: t.Turn.ID, State: t.Turn.State, Origin: t.Turn.Origin}
 	switch {
 	case t.turnRuns():
-		session.Status, turn.Origin = "running", ""
+		session.Status = "running"
+		turn.Origin = ""
 	case t.Stopped:
 		session.Status = "stopped"
 	case turn.State != protocol.TurnCompleted:

@@ -113,7 +113,8 @@ func (k *task) change(t *thread, change func()) (protocol.Outcome, error) {
 
 // create makes a thread. For a launch, it is stored with its first prompt.
 func (k *task) create(ctx context.Context) (protocol.Outcome, error) {
-	wanted, now := k.Payload.Thread, k.host.Clock.Now()
+	wanted := k.Payload.Thread
+	now := k.host.Clock.Now()
 	t := newThread(k.host, state{
 		ID: k.ThreadID, Folder: k.host.folderOf(wanted.ProjectID), Title: host.Start(wanted.Title, host.MaxNameBytes), Agent: wanted.ModelSelection.InstanceID,
 		Settings:  agent.Settings{RuntimeMode: wanted.RuntimeMode, InteractionMode: wanted.InteractionMode, Model: wanted.ModelSelection.Model},
@@ -154,7 +155,8 @@ func (h *Host) keep(t *thread, storing error) error {
 func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome, error) {
 	wanted := k.Payload.Settings
 	t.mu.Lock()
-	busy, settings := t.busy(), (&prompt{RuntimeMode: wanted.RuntimeMode, InteractionMode: wanted.InteractionMode}).on(t.settingsAfterQueue())
+	busy := t.busy()
+	settings := (&prompt{RuntimeMode: wanted.RuntimeMode, InteractionMode: wanted.InteractionMode}).on(t.settingsAfterQueue())
 	if wanted.ModelSelection != nil {
 		settings.Model = wanted.ModelSelection.Model
 	}

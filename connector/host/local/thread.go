@@ -104,7 +104,8 @@ func (t *thread) unlock() {
 	t.setTimer()
 	if t.stale {
 		t.host.show(t.ID, t.Folder, t.closed, t.records())
-		t.stale, t.closed = false, nil
+		t.stale = false
+		t.closed = nil
 	}
 	t.announce()
 }
@@ -115,7 +116,11 @@ func (t *thread) announce() {
 }
 
 // touch notes a change that the store and the gateway must hear of.
-func (t *thread) touch() { t.dirty, t.stale, t.UpdatedAt = true, true, t.now }
+func (t *thread) touch() {
+	t.dirty = true
+	t.stale = true
+	t.UpdatedAt = t.now
+}
 
 func (t *thread) save() error {
 	if !t.dirty {
@@ -127,7 +132,8 @@ func (t *thread) save() error {
 	if err := t.host.store.save(t.state, t.unsaved); err != nil {
 		return disk.Refused(err)
 	}
-	t.unsaved, t.dirty = noChanges(), false
+	t.unsaved = noChanges()
+	t.dirty = false
 	return nil
 }
 
@@ -142,7 +148,8 @@ func (t *thread) saveOrWarn() {
 func (t *thread) await(ctx context.Context, done func() bool) error {
 	for {
 		t.mu.Lock()
-		finished, changed := t.gone || done(), t.changed
+		finished := t.gone || done()
+		changed := t.changed
 		t.mu.Unlock()
 		if finished {
 			return nil
@@ -207,7 +214,8 @@ func (t *thread) letGo() bool {
 		t.endProcess(retiring, "")
 	}
 	t.saveOrWarn()
-	if t.gone = true; t.process != nil {
+	t.gone = true
+	if t.process != nil {
 		t.process.stopTimer()
 		t.process.Detach()
 	}

@@ -45,7 +45,8 @@ func (e *entry) addText(more string) {
 		return
 	}
 	start, cut := clip.Bytes(more, maxTextBytes-e.text.Len())
-	if e.text.WriteString(start); cut {
+	e.text.WriteString(start)
+	if cut {
 		e.text.WriteString(cutMark)
 	}
 }
@@ -75,7 +76,8 @@ func (t *thread) find(id string) *entry {
 		}
 	}
 	if e != nil {
-		t.unsaved.entries[id], t.dirty = e, true
+		t.unsaved.entries[id] = e
+		t.dirty = true
 	}
 	return e
 }
@@ -87,11 +89,17 @@ func (t *thread) entry(id, role, kind string) *entry {
 	}
 	t.Entries++
 	e := &entry{}
-	e.ID, e.Role, e.Kind, e.CreatedAt, e.Place, e.StartedAt = strings.Clone(id), role, kind, stamp(t.now), t.Entries, t.now
+	e.ID = strings.Clone(id)
+	e.Role = role
+	e.Kind = kind
+	e.CreatedAt = stamp(t.now)
+	e.Place = t.Entries
+	e.StartedAt = t.now
 	if t.Turn != nil {
 		e.TurnID = t.Turn.ID
 	}
-	t.unsaved.entries[id], t.dirty = e, true
+	t.unsaved.entries[id] = e
+	t.dirty = true
 	return e
 }
 
@@ -132,7 +140,8 @@ func (t *thread) finishMessage(e *entry) {
 	if t.newest != nil && t.newest.Place > e.Place {
 		return
 	}
-	t.newest, t.Reply = e, host.Reply(e.ID, e.text.String(), e.CreatedAt, host.MaxPreviewBytes)
+	t.newest = e
+	t.Reply = host.Reply(e.ID, e.text.String(), e.CreatedAt, host.MaxPreviewBytes)
 	if t.turnRuns() {
 		t.Turn.ReplyID = e.ID
 	}
@@ -145,7 +154,8 @@ func (t *thread) Step(step agent.Step) {
 		return
 	}
 	if step.Status == protocol.StepFailed && t.Run != nil && t.Run.Ending != "" {
-		step.Status, step.ExitCode = protocol.StepInterrupted, nil // it was we who killed it
+		step.Status = protocol.StepInterrupted
+		step.ExitCode = nil // it was we who killed it
 	}
 	e := t.entry(step.ID, "tool", step.Kind)
 	if step.Kind != "" {

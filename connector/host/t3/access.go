@@ -84,9 +84,11 @@ func Find(ctx context.Context, settings Settings) (Access, error) {
 func (o Options) find(ctx context.Context, settings Settings) (access Access, err error) {
 	access.Server, err = Locate(settings.BaseDir)
 	if settings.URL != "" && access.Server.URL != settings.URL {
-		access.Server, err = Server{URL: settings.URL}, nil
+		access.Server = Server{URL: settings.URL}
+		err = nil
 	}
-	if access.Server.Transport = o.Transport; err == nil {
+	access.Server.Transport = o.Transport
+	if err == nil {
 		access.Descriptor, err = access.Server.Describe(ctx)
 	}
 	return access, err
@@ -108,11 +110,13 @@ func Reach(ctx context.Context, settings Settings, pairing *Pairing, options Opt
 		return access, err
 	}
 	if stranger {
-		pairing.T3AccessToken, pairing.T3TokenExpiresAt = "", time.Time{}
+		pairing.T3AccessToken = ""
+		pairing.T3TokenExpiresAt = time.Time{}
 	}
 	err = ErrNeedsPairing
 	if token := cmp.Or(supplied, pairing.T3AccessToken); token != "" {
-		if access.Grant, err = access.Server.Check(ctx, token); err != nil && !errors.Is(err, ErrUnauthorized) {
+		access.Grant, err = access.Server.Check(ctx, token)
+		if err != nil && !errors.Is(err, ErrUnauthorized) {
 			return access, err
 		}
 	}
@@ -122,7 +126,8 @@ func Reach(ctx context.Context, settings Settings, pairing *Pairing, options Opt
 		access.warn("Supply a new token")
 	}
 	if err == nil {
-		pairing.T3EnvironmentID, pairing.T3TokenExpiresAt = access.Descriptor.EnvironmentID, access.Grant.ExpiresAt
+		pairing.T3EnvironmentID = access.Descriptor.EnvironmentID
+		pairing.T3TokenExpiresAt = access.Grant.ExpiresAt
 	}
 	return access, err
 }
@@ -153,7 +158,8 @@ func (a *Access) pair(ctx context.Context, settings Settings, pairing *Pairing, 
 	}
 	switch {
 	case err == nil:
-		a.Grant, pairing.T3AccessToken = grant, token
+		a.Grant = grant
+		pairing.T3AccessToken = token
 	case options.PairingToken != "":
 		return fmt.Errorf("the pairing token did not work; each works once, for five minutes: %w", err)
 	case oldWorks:

@@ -111,7 +111,8 @@ func (s *Session) AwaitTurn(ctx context.Context, threadID, messageID string, seq
 		if err != nil {
 			return Fate{}, err
 		}
-		switch fate = folded.fate(messageID); {
+		fate = folded.fate(messageID)
+		switch {
 		case fate.Status != "":
 			return fate, nil
 		case folded.view().gone:

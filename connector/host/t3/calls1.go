@@ -102,13 +102,15 @@ func (c *calls1) advance(a activity1) {
 		call.files = append(call.files, file.Path)
 	}
 	if a.Kind == "tool.completed" {
-		call.ended, call.endedAt = true, a.CreatedAt
+		call.ended = true
+		call.endedAt = a.CreatedAt
 		c.open[a.TurnID] = slices.DeleteFunc(c.open[a.TurnID], func(open *call1) bool { return open == call })
 	}
 }
 
 func (c *calls1) ask(a activity1) {
-	p, itemType := a.Payload, itemTypeOfRequest[a.Payload.RequestKind]
+	p := a.Payload
+	itemType := itemTypeOfRequest[a.Payload.RequestKind]
 	call := c.find(a.TurnID,
 		func(call *call1) bool { return call.requestID == "" && p.Detail != "" && call.detail == p.Detail },
 		func(call *call1) bool { return call.requestID == "" && call.awaits(p.Detail) },
@@ -119,7 +121,8 @@ func (c *calls1) ask(a activity1) {
 	case call == nil:
 		call = c.begin(a, itemType)
 	case call.awaits(p.Detail):
-		call.detail, call.text = p.Detail, p.Detail
+		call.detail = p.Detail
+		call.text = p.Detail
 	case call.detail == "":
 		call.text = cmp.Or(p.Detail, call.text)
 	}

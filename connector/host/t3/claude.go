@@ -25,7 +25,8 @@ func readToolSummary(b protocol.Blocker) protocol.Blocker {
 	if match == nil {
 		return b
 	}
-	tool, input := match[1], match[2]
+	tool := match[1]
+	input := match[2]
 	b.Truncated = isCut(input)
 	switch path := pathIn(input); {
 	case tool == "Bash" && b.RequestKind == "command":
@@ -33,7 +34,8 @@ func readToolSummary(b protocol.Blocker) protocol.Blocker {
 	case tool == "Read" && b.RequestKind == "file-read" && path != "":
 		b.Detail = path
 	case slices.Contains([]string{"Edit", "MultiEdit", "Write"}, tool) && b.RequestKind == "file-change" && path != "":
-		b.Detail, b.Diff = path, cmp.Or(b.Diff, input)
+		b.Detail = path
+		b.Diff = cmp.Or(b.Diff, input)
 	}
 	return b
 }

@@ -102,10 +102,18 @@ func (d *detail1) apply(raw json.RawMessage) error {
 		return err
 	}
 	if t := item.Snapshot.Thread; item.Kind == "snapshot" {
-		d.sequence, d.settings, d.session, d.messages, d.activities, d.turns = item.Snapshot.Sequence, t.threadSettings, t.Session, t.Messages, t.Activities, nil
+		d.sequence = item.Snapshot.Sequence
+		d.settings = t.threadSettings
+		d.session = t.Session
+		d.messages = t.Messages
+		d.activities = t.Activities
+		d.turns = nil
 		d.stepsAt = d.sequence
-		if d.captured, d.proposed = t.Checkpoints, t.Proposed; t.LatestTurn != nil {
-			t.LatestTurn.failure, t.LatestTurn.RequestedAt = t.Session.LastError, d.promptedAt(*t.LatestTurn)
+		d.captured = t.Checkpoints
+		d.proposed = t.Proposed
+		if t.LatestTurn != nil {
+			t.LatestTurn.RequestedAt = d.promptedAt(*t.LatestTurn)
+			t.LatestTurn.failure = t.Session.LastError
 			d.turns = []turn1{*t.LatestTurn}
 			d.recoverLatestTurn()
 		}
@@ -146,7 +154,8 @@ func (d *detail1) promptedAt(turn turn1) string {
 // recoverLatestTurn mends a snapshot whose latestTurn has gone back to the turn
 // before, as it does when that turn's checkpoint lands after the next has begun.
 func (d *detail1) recoverLatestTurn() {
-	prompt, previous := d.lastPrompt(), d.turns[0]
+	prompt := d.lastPrompt()
+	previous := d.turns[0]
 	if previous.RequestedAt >= prompt.CreatedAt || d.session.UpdatedAt <= prompt.CreatedAt {
 		return
 	}
@@ -162,14 +171,17 @@ func (d *detail1) recoverLatestTurn() {
 
 func (t *turn1) end(session session1) {
 	states := map[string]string{"error": "error", "interrupted": "interrupted", "stopped": "interrupted"}
-	t.State, t.CompletedAt, t.failure = cmp.Or(states[session.Status], "completed"), session.UpdatedAt, session.LastError
+	t.State = cmp.Or(states[session.Status], "completed")
+	t.CompletedAt = session.UpdatedAt
+	t.failure = session.LastError
 }
 
 // foldMessage appends a fragment. The closing event has no text, or all of it.
 func (d *detail1) foldMessage(m message) {
 	if at := slices.IndexFunc(d.messages, func(known message) bool { return known.ID == m.ID }); at >= 0 {
 		known := d.messages[at]
-		if m.CreatedAt = known.CreatedAt; m.Streaming || m.Text == "" {
+		m.CreatedAt = known.CreatedAt
+		if m.Streaming || m.Text == "" {
 			m.Text = known.Text + m.Text
 		}
 	}
@@ -201,7 +213,8 @@ func (d *detail1) working() bool { return d.session.works() && d.session.Updated
 
 func (d *detail1) view() View {
 	view := d.settings.view(d.sequence)
-	view.latestReply, view.boundToProvider = lastReply(d.messages, host.MaxPreviewBytes, finished), d.session.Status != ""
+	view.latestReply = lastReply(d.messages, host.MaxPreviewBytes, finished)
+	view.boundToProvider = d.session.Status != ""
 	if len(d.turns) > 0 {
 		latest := d.turns[len(d.turns)-1]
 		view.latestTurnID = latest.ID
@@ -209,9 +222,13 @@ func (d *detail1) view() View {
 	}
 	working := d.working()
 	if working {
-		view.Blockers, view.verb, view.runningTurnID = d.blockers(), d.verb(), d.session.ActiveTurnID
+		view.Blockers = d.blockers()
+		view.verb = d.verb()
+		view.runningTurnID = d.session.ActiveTurnID
 	}
-	view.newest, view.work, view.resolved = lastOf("assistant", d.messages), host.Summarise(d.tasks()), map[string]bool{}
+	view.newest = lastOf("assistant", d.messages)
+	view.work = host.Summarise(d.tasks())
+	view.resolved = map[string]bool{}
 	for _, a := range d.activities {
 		if strings.HasSuffix(a.Kind, ".resolved") {
 			view.resolved[a.Payload.RequestID] = true
@@ -238,10 +255,14 @@ func (d *detail1) blockers() (open []protocol.Blocker) {
 		case p.RequestID == "" || a.CreatedAt < d.bootedAt:
 		case at < 0 && a.TurnID != "" && a.TurnID != d.session.ActiveTurnID && d.hasEnded(a.TurnID):
 		case at < 0 && a.Kind == "approval.requested":
-			blocker.Kind, blocker.RequestKind, blocker.Summary, blocker.Detail = protocol.BlockerApproval, p.RequestKind, a.Summary, p.Detail
+			blocker.Kind = protocol.BlockerApproval
+			blocker.RequestKind = p.RequestKind
+			blocker.Summary = a.Summary
+			blocker.Detail = p.Detail
 			open = append(open, tidy(blocker))
 		case at < 0 && a.Kind == "user-input.requested":
-			blocker.Kind, blocker.Questions = protocol.BlockerQuestion, p.Questions
+			blocker.Kind = protocol.BlockerQuestion
+			blocker.Questions = p.Questions
 			open = append(open, tidy(blocker))
 		case at < 0:
 		case strings.HasSuffix(a.Kind, ".resolved"), strings.Contains(detail, "stale pending"), strings.Contains(detail, "unknown pending"):
@@ -311,7 +332,8 @@ func (d *detail1) endWithoutTurn(prompt message) (fate Fate, turnID string) {
 	case d.session.Status == "stopped" || d.session.Status == "interrupted":
 		fate = found(host.Interrupted())
 	case spanning >= 0:
-		fate, turnID = completed1, d.turns[spanning].ID
+		fate = completed1
+		turnID = d.turns[spanning].ID
 	default:
 		fate = found(host.Untraceable("The turn left no reply, and T3 Code does not say how it ended."))
 	}

@@ -125,7 +125,8 @@ func (d *detail2) apply(raw json.RawMessage) error {
 	}
 	switch {
 	case item.Kind == "snapshot":
-		d.sequence, d.projection2 = item.SnapshotSequence, item.Projection
+		d.sequence = item.SnapshotSequence
+		d.projection2 = item.Projection
 		d.stepsAt = d.sequence
 	case item.Kind == "event" && item.Sequence > d.sequence && item.Event.Payload != nil:
 		d.sequence = item.Sequence
@@ -169,13 +170,18 @@ func foldInto[T any](items *[]T, payload json.RawMessage, id func(T) string) err
 
 func (d *detail2) view() View {
 	view := d.Thread.view(d.sequence)
-	view.TakesQueue, view.queuedRuns, view.latestReply = true, map[string]string{}, lastReply(d.Messages, host.MaxPreviewBytes, finished)
+	view.TakesQueue = true
+	view.queuedRuns = map[string]string{}
+	view.latestReply = lastReply(d.Messages, host.MaxPreviewBytes, finished)
 	for _, run := range d.Runs {
-		switch view.latestTurnID = run.ID; {
+		view.latestTurnID = run.ID
+		switch {
 		case run.Status == "queued":
 			view.queuedRuns[run.UserMessageID] = run.ID
 		case runLives(run.Status):
-			view.Busy, view.activeRunID, view.runningTurnID = true, run.ID, run.ID
+			view.Busy = true
+			view.activeRunID = run.ID
+			view.runningTurnID = run.ID
 			view.busyWith = run.ID
 		}
 	}
@@ -186,7 +192,9 @@ func (d *detail2) view() View {
 		switches := s.Capabilities.Sessions.SwitchesMode
 		return s.Status != "stopped" && switches != nil && !*switches
 	})
-	view.newest, view.work, view.resolved = lastOf("assistant", d.Messages), host.Summarise(d.Subagents), map[string]bool{}
+	view.newest = lastOf("assistant", d.Messages)
+	view.work = host.Summarise(d.Subagents)
+	view.resolved = map[string]bool{}
 	if slices.ContainsFunc(d.Items, func(i item2) bool { return entryKinds2[i.Type] != "" }) {
 		view.stepsAt = d.stepsAt
 	}
@@ -194,7 +202,8 @@ func (d *detail2) view() View {
 		view.verb = d.verb(view.activeRunID)
 	}
 	for _, request := range d.Requests {
-		if view.resolved[request.ID] = request.Status == "resolved"; request.Status == "pending" && request.Capability.Type != "not_resumable" {
+		view.resolved[request.ID] = request.Status == "resolved"
+		if request.Status == "pending" && request.Capability.Type != "not_resumable" {
 			view.Blockers = d.appendBlocker(view.Blockers, request)
 		}
 	}
@@ -212,14 +221,19 @@ func (d *detail2) appendBlocker(blockers []protocol.Blocker, request request2) [
 	}
 	blocker := protocol.Blocker{RequestID: request.ID, ThreadID: d.threadID, TurnID: asked.RunID, RequestedAt: request.CreatedAt}
 	if request.Kind == questionKind2 {
-		blocker.Kind, blocker.Questions = protocol.BlockerQuestion, asked.Questions
+		blocker.Kind = protocol.BlockerQuestion
+		blocker.Questions = asked.Questions
 		return append(blockers, tidy(blocker))
 	}
-	blocker.Kind, blocker.RequestKind, blocker.Summary, blocker.Detail = protocol.BlockerApproval, request.Kind, asked.Prompt, asked.Prompt
+	blocker.Kind = protocol.BlockerApproval
+	blocker.RequestKind = request.Kind
+	blocker.Summary = asked.Prompt
+	blocker.Detail = asked.Prompt
 	for _, item := range d.Items {
 		// The prompt may be only the agent's reason. The thing itself is on a sibling item.
 		if asked.Native.ID != "" && item.Native.ID == asked.Native.ID {
-			blocker.Detail, blocker.Diff = cmp.Or(item.Input, item.FileName, blocker.Detail), cmp.Or(item.Diff, blocker.Diff)
+			blocker.Detail = cmp.Or(item.Input, item.FileName, blocker.Detail)
+			blocker.Diff = cmp.Or(item.Diff, blocker.Diff)
 		}
 	}
 	for _, option := range asked.Options {
@@ -237,14 +251,17 @@ func (d *detail2) fate(messageID string) Fate {
 	if at < 0 {
 		return Fate{}
 	}
-	run, fate := d.Runs[at], found(host.Fate{Queued: d.Runs[at].Status == "queued"})
+	run := d.Runs[at]
+	fate := found(host.Fate{Queued: d.Runs[at].Status == "queued"})
 	switch run.Status {
 	case "completed":
 		fate.Status = protocol.StatusCompleted
 	case "interrupted":
 		fate = found(host.Interrupted())
 	case "cancelled", "rolled_back":
-		fate.Status, fate.Code, fate.Detail = protocol.StatusCancelled, "turn_cancelled", "T3 Code cancelled the turn. A stop or a restart of T3 Code does that."
+		fate.Status = protocol.StatusCancelled
+		fate.Code = "turn_cancelled"
+		fate.Detail = "T3 Code cancelled the turn. A stop or a restart of T3 Code does that."
 		fate.Dequeued = run.StartedAt == ""
 	case "failed":
 		fate = found(host.TurnFailed(d.failure(run.ID)))

@@ -64,7 +64,8 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 			if err != nil {
 				return err
 			}
-			entries, cut := withOutputEnds(folded.entries()), read != wanted
+			entries := withOutputEnds(folded.entries())
+			cut := read != wanted
 			if cut && len(entries) > 0 {
 				entries = slices.Insert(entries, 0, protocol.Entry{
 					ID: "too_large", Role: "tool", Kind: protocol.EntryError, CreatedAt: entries[0].CreatedAt,
@@ -72,7 +73,8 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 				})
 			}
 			var found bool
-			if page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(entries), whole: cut || read == wholeThread}).page(cursor, limit); found {
+			page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(entries), whole: cut || read == wholeThread}).page(cursor, limit)
+			if found {
 				return nil
 			}
 		}
@@ -146,7 +148,10 @@ func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (pa
 		return page, err
 	}
 	text, err := host.TextPage(whole.Diff, cursor)
-	page.Text, page.Offset, page.TotalBytes, page.NextCursor = text.Text, text.Offset, text.TotalBytes, text.NextCursor
+	page.Text = text.Text
+	page.Offset = text.Offset
+	page.TotalBytes = text.TotalBytes
+	page.NextCursor = text.NextCursor
 	return page, err
 }
 

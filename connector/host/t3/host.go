@@ -46,7 +46,8 @@ type Host struct {
 
 // NewHost contacts nothing until Run is called.
 func NewHost(store Store, options Options) *Host {
-	options.PairingToken, options.Trust = "", false // those are for one call of Reach
+	options.PairingToken = ""
+	options.Trust = false // those are for one call of Reach
 	return &Host{options: options, store: store, changed: make(chan struct{})}
 }
 
@@ -77,7 +78,8 @@ func (h *Host) setSession(session *Session) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	close(h.changed)
-	h.session, h.changed = session, make(chan struct{})
+	h.session = session
+	h.changed = make(chan struct{})
 }
 
 // Run implements host.Host.
@@ -134,7 +136,8 @@ func (h *Host) describe(workspace protocol.Workspace) {
 
 func (h *Host) startT3(ctx context.Context) (started bool) {
 	stop, err := Start(ctx, h.settings, h.options)
-	if h.startFailure = err; stop != nil {
+	h.startFailure = err
+	if stop != nil {
 		h.stopOwnT3()
 		h.stopOwn = stop
 	}
@@ -185,7 +188,8 @@ func (h *Host) reach(ctx context.Context) (Access, error) {
 	if err != nil {
 		return Access{}, err
 	}
-	h.settings, h.pairing = settings, before
+	h.settings = settings
+	h.pairing = before
 	if settings.Off {
 		return Access{}, errOff
 	}

@@ -22,7 +22,8 @@ func (s *Session) Stream(ctx context.Context, threadID string, show func(protoco
 			if newest.ID == shown.ID && len(newest.Text) == len(shown.Text) && newest.Streaming == shown.Streaming && view.stepsAt == stepsAt {
 				return false
 			}
-			shown, stepsAt = newest, view.stepsAt
+			shown = newest
+			stepsAt = view.stepsAt
 			live = host.LiveText(threadID, newest.ID, newest.Text, newest.Streaming)
 			live.Sequence = view.Sequence
 			if stepsAt != 0 {

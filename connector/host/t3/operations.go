@@ -19,7 +19,8 @@ func (s Step) then(name string) Step {
 
 // dispatch returns T3's sequence for the command. Only a *Refusal proves that it was not recorded.
 func (s *Session) dispatch(ctx context.Context, step Step, command fields) (int64, error) {
-	command["commandId"], command["threadId"] = step.CommandID, step.ThreadID
+	command["commandId"] = step.CommandID
+	command["threadId"] = step.ThreadID
 	result, err := s.socket.call(ctx, "orchestration.dispatchCommand", command)
 	if first, refused := errors.AsType[*Refusal](err); refused {
 		// Some failures follow the commit. The same id again tells which kind this was.

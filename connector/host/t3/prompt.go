@@ -73,7 +73,9 @@ func turnAsksFirst(view View, prompts []host.Progress) bool {
 func (t *task) send(ctx context.Context, session *Session, view View, mode string, steer bool) (outcome protocol.Outcome, err error) {
 	var stored host.Notes
 	note := func(notes *host.Notes) {
-		notes.Mode, notes.Interaction, notes.Steered = mode, view.InteractionMode, steer
+		notes.Mode = mode
+		notes.Interaction = view.InteractionMode
+		notes.Steered = steer
 		if mode != view.RuntimeMode {
 			notes.PreviousMode = view.RuntimeMode
 		}
@@ -101,7 +103,8 @@ func (t *task) send(ctx context.Context, session *Session, view View, mode strin
 // dispatch returns a refusal only for a prompt that T3 certainly lacks.
 func (t *task) dispatch(ctx context.Context, session *Session, view View, steer bool) (_ *Refusal, err error) {
 	message := Message{ID: t.MessageID(), Text: t.Payload.Text, Attachments: t.attachments}
-	t.attachments, t.attachedFor = nil, nil // the task lasts as long as its turn
+	t.attachments = nil
+	t.attachedFor = nil // the task lasts as long as its turn
 	if steer {
 		t.sequence, err = session.Steer(ctx, t.step(), view, message)
 	} else {

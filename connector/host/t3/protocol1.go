@@ -53,7 +53,8 @@ func (p protocol1) row(raw json.RawMessage) (row, error) {
 	}
 	r.Session = &protocol.Session{Status: t.Session.Status, LastError: host.LastError(t.Session.LastError)}
 	if t.Session.works() && t.Session.UpdatedAt < p.bootedAt {
-		if r.Session.Status = "stopped"; r.LatestTurn != nil && r.LatestTurn.State == "running" {
+		r.Session.Status = "stopped"
+		if r.LatestTurn != nil && r.LatestTurn.State == "running" {
 			r.LatestTurn.State = "interrupted"
 		}
 		return r, err
@@ -61,7 +62,8 @@ func (p protocol1) row(raw json.RawMessage) (row, error) {
 	if t.Session.works() && t.Session.ActiveTurnID != "" {
 		r.LatestTurn = &protocol.Turn{TurnID: t.Session.ActiveTurnID, State: "running"} // T3's own may name the turn before
 	}
-	if r.active = t.Session.works(); r.active && t.Approvals {
+	r.active = t.Session.works()
+	if r.active && t.Approvals {
 		r.PendingApprovals = 1
 	}
 	if r.active && t.UserInput {
@@ -79,7 +81,8 @@ func (p protocol1) newDetail(threadID string) detail {
 func (protocol1) only(read span) fields { return fields{"turnLimit": turnLimits[read]} }
 
 func (p protocol1) command(commandType string, rest fields) fields {
-	rest["type"], rest["createdAt"] = commandType, stamp(p.clock.Now())
+	rest["type"] = commandType
+	rest["createdAt"] = stamp(p.clock.Now())
 	return rest
 }
 

@@ -42,18 +42,23 @@ func (protocol2) row(raw json.RawMessage) (row, error) {
 	default:
 		r.PendingApprovals = 1
 	}
-	session, turn := "ready", "completed"
+	session := "ready"
+	turn := "completed"
 	switch {
 	case t.LatestRunID == "":
 		return r, err
 	case t.ActiveRunID != "" || (runLives(t.Status) && t.Status != "queued"):
-		session, turn, r.active = "running", "running", true
+		session = "running"
+		turn = "running"
+		r.active = true
 	case t.Status == "queued":
 		turn = "queued"
 	case t.Status == "failed":
-		session, turn = "error", "error"
+		session = "error"
+		turn = "error"
 	case t.Status != "completed":
-		session, turn = "interrupted", "interrupted"
+		session = "interrupted"
+		turn = "interrupted"
 	}
 	r.Session = &protocol.Session{Status: session, LastError: host.LastError(t.LastError)}
 	r.LatestTurn = &protocol.Turn{TurnID: cmp.Or(t.ActiveRunID, t.LatestRunID), State: turn}
@@ -81,7 +86,9 @@ func (protocol2) prompt(_ View, message Message, steeredRunID string) fields {
 }
 
 func (protocol2) create(thread fields) fields {
-	thread["type"], thread["createdBy"], thread["creationSource"] = "thread.create", "user", "mobile"
+	thread["type"] = "thread.create"
+	thread["createdBy"] = "user"
+	thread["creationSource"] = "mobile"
 	return thread
 }
 

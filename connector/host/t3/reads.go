@@ -57,7 +57,8 @@ func (h *Host) Diff(ctx context.Context, threadID, turnID, cursor string) (proto
 func (h *Host) Stream(ctx context.Context, threadID string, show func(protocol.Live)) {
 	for ctx.Err() == nil {
 		h.mu.Lock()
-		session, changed := h.session, h.changed
+		session := h.session
+		changed := h.changed
 		h.mu.Unlock()
 		if session != nil {
 			_ = session.Stream(ctx, threadID, show) // it goes on with the next session

@@ -56,7 +56,8 @@ type Descriptor struct {
 
 // Describe asks who is there.
 func (s Server) Describe(ctx context.Context) (d Descriptor, err error) {
-	if err = s.call(ctx, http.MethodGet, "/.well-known/t3/environment", "", nil, &d); err == nil && d.EnvironmentID == "" {
+	err = s.call(ctx, http.MethodGet, "/.well-known/t3/environment", "", nil, &d)
+	if err == nil && d.EnvironmentID == "" {
 		err = fmt.Errorf("%w: the program at %s does not describe itself as T3 Code", ErrIncompatible, s.URL)
 	}
 	return d, err

@@ -48,7 +48,8 @@ type Session struct {
 
 // Open connects, and returns once the mirror is current. A version of 0 follows the descriptor.
 func Open(ctx context.Context, server Server, descriptor Descriptor, token string, version int, clock clockwork.Clock) (*Session, error) {
-	if version = cmp.Or(version, descriptor.Protocol, 1); version > 2 {
+	version = cmp.Or(version, descriptor.Protocol, 1)
+	if version > 2 {
 		return nil, fmt.Errorf("%w: it speaks protocol %d, which is newer than this agentctl. Update agentctl", ErrIncompatible, version)
 	}
 	open := func(ctx context.Context) (*socket, error) {

@@ -59,7 +59,8 @@ func (s *Session) ModelLock(ctx context.Context, seen View, to *protocol.ModelSe
 	for _, provider := range config.Providers {
 		byID[provider.InstanceID] = provider
 	}
-	old, next := byID[seen.model.InstanceID], byID[to.InstanceID]
+	old := byID[seen.model.InstanceID]
+	next := byID[to.InstanceID]
 	sharesHistory := old.Driver == next.Driver && old.Continuation.Group != "" && old.Continuation == next.Continuation
 	switch {
 	case err != nil:

@@ -91,7 +91,8 @@ func (s *Session) replaceShell(snapshot shell) error {
 		}
 	}
 	slices.SortFunc(rows, func(x, y row) int { return cmp.Compare(y.UpdatedAt, x.UpdatedAt) })
-	goneProjects, goneThreads := maps.Clone(s.projects), maps.Clone(s.threads)
+	goneProjects := maps.Clone(s.projects)
+	goneThreads := maps.Clone(s.threads)
 	for _, project := range snapshot.Projects {
 		delete(goneProjects, project.ID)
 		s.setProject(project)
@@ -106,7 +107,8 @@ func (s *Session) replaceShell(snapshot shell) error {
 	for id := range goneThreads {
 		s.removeThread(id)
 	}
-	s.sequence, s.listed = snapshot.Sequence, true
+	s.sequence = snapshot.Sequence
+	s.listed = true
 	s.checkSynced()
 	return nil
 }
@@ -128,7 +130,8 @@ func (s *Session) checkSynced() {
 }
 
 func (s *Session) setProject(project protocol.Project) {
-	project.Title, project.ThreadCount = host.Start(project.Title, host.MaxNameBytes), s.threadCounts[project.ID]
+	project.Title = host.Start(project.Title, host.MaxNameBytes)
+	project.ThreadCount = s.threadCounts[project.ID]
 	s.projects[project.ID] = project
 	s.publish(host.ProjectRecord(project))
 }

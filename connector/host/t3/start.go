@@ -66,7 +66,8 @@ func absent(ctx context.Context, settings Settings) bool {
 // awaitStart stops the process if it does not answer.
 func awaitStart(ctx context.Context, settings Settings, process *Process, options Options) error {
 	limit := cmp.Or(time.Duration(settings.StartTimeoutMS)*time.Millisecond, DefaultStartTimeout)
-	deadline, poll := options.Clock.NewTimer(limit), options.Clock.NewTicker(startPoll)
+	deadline := options.Clock.NewTimer(limit)
+	poll := options.Clock.NewTicker(startPoll)
 	defer deadline.Stop()
 	defer poll.Stop()
 	for {

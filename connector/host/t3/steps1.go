@@ -34,7 +34,8 @@ type proposal1 struct {
 }
 
 func (d *detail1) entries() []protocol.Entry {
-	entries, planAt := messageEntries(d.messages), map[string]int{}
+	entries := messageEntries(d.messages)
+	planAt := map[string]int{}
 	for _, plan := range d.proposed {
 		entries = append(entries, protocol.Entry{ID: plan.ID, Role: "tool", Kind: "plan", Text: plan.Markdown, TurnID: plan.TurnID, CreatedAt: plan.CreatedAt})
 	}
@@ -72,7 +73,8 @@ func (d *detail1) tasks() (tasks []host.Subtask) {
 			continue
 		}
 		if at < 0 {
-			at, tasks = len(tasks), append(tasks, host.Subtask{ID: p.TaskID, Status: "running"})
+			at = len(tasks)
+			tasks = append(tasks, host.Subtask{ID: p.TaskID, Status: "running"})
 		}
 		state := host.SubtaskStates[p.Status]
 		if a.Kind == "task.completed" && state != "failed" && state != "stopped" {

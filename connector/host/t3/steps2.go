@@ -109,7 +109,8 @@ func (d *detail2) byOrdinal(entries []protocol.Entry) []protocol.Entry {
 	// Places are twice the ordinals, which leaves room after each item.
 	places := map[string]int64{}
 	for _, item := range d.Items {
-		places[item.ID], places[item.MessageID] = 2*item.Ordinal, cmp.Or(places[item.MessageID], 2*item.Ordinal)
+		places[item.MessageID] = cmp.Or(places[item.MessageID], 2*item.Ordinal)
+		places[item.ID] = 2 * item.Ordinal
 	}
 	for _, m := range d.Messages {
 		if _, mirrored := places[m.ID]; !mirrored {
@@ -141,7 +142,8 @@ func (d *detail2) verb(runID string) string {
 	var files []string
 	for _, item := range d.Items {
 		if item.RunID == runID && slices.Contains([]string{"command_execution", "file_change", "file_search", "web_search", "dynamic_tool", "todo_list"}, item.Type) {
-			if newest = cmp.Or(item.ToolName, item.Type); item.FileName != "" {
+			newest = cmp.Or(item.ToolName, item.Type)
+			if item.FileName != "" {
 				files = append(files, item.FileName)
 			}
 		}

@@ -68,7 +68,10 @@ func (t *thread) lags() bool {
 // records returns the blockers, and then the thread.
 func (t *thread) records() []protocol.Record {
 	shown := t.row.Thread
-	shown.Title, shown.LatestReply, shown.Verb, shown.Work = host.Start(shown.Title, host.MaxNameBytes), t.view.latestReply, t.view.verb, t.view.work
+	shown.Title = host.Start(shown.Title, host.MaxNameBytes)
+	shown.LatestReply = t.view.latestReply
+	shown.Verb = t.view.verb
+	shown.Work = t.view.work
 	if shown.LatestTurn != nil && !t.row.active && (t.view.latestTurnID == t.row.turnID() || !t.lags()) {
 		shown.LatestTurn = &protocol.Turn{TurnID: t.row.turnID(), State: shown.LatestTurn.State, Origin: t.view.latestOrigin}
 	}
@@ -94,7 +97,8 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 	case t == nil:
 		t = &thread{changed: make(chan struct{})}
 		s.countThread(r.ProjectID, 1)
-		if s.threads[r.ID] = t; !readReply {
+		s.threads[r.ID] = t
+		if !readReply {
 			t.readTurnID = r.turnID()
 		}
 	case !r.active && (t.row.active || t.row.turnID() != r.turnID()):
@@ -104,7 +108,8 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 	if t.row.turnID() != r.turnID() {
 		t.extent.widest = min(t.extent.widest, latestTurn) // the new turn may fit
 	}
-	t.row, t.rowSequence = r, sequence
+	t.row = r
+	t.rowSequence = sequence
 	s.refresh(t, t.view)
 }
 
@@ -114,7 +119,8 @@ func (s *Session) awaitEnding(t *thread) {
 		return
 	}
 	t.ending = s.after(maxEndingWait, func() {
-		if t.ending = nil; s.threads[t.row.ID] == t {
+		t.ending = nil
+		if s.threads[t.row.ID] == t {
 			s.publish(t.records()...)
 		}
 	})
@@ -137,7 +143,8 @@ func (s *Session) removeThread(id string) {
 // refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
 func (s *Session) refresh(t *thread, view View) {
 	s.closeBlockers(t, view)
-	if t.view = view; t.row.unlisted && len(view.Blockers) == 0 {
+	t.view = view
+	if t.row.unlisted && len(view.Blockers) == 0 {
 		s.removeThread(t.row.ID)
 		return
 	}
@@ -184,7 +191,8 @@ func (s *Session) adjustStream(t *thread) {
 }
 
 func (s *Session) follow(t *thread) {
-	following, folded := &stream{}, s.dialect.newDetail(t.row.ID)
+	following := &stream{}
+	folded := s.dialect.newDetail(t.row.ID)
 	t.stream = following
 	read := t.extent.quick()
 	following.stop = s.socket.start(subscribeThread, s.subscription(t.row.ID, read), listener{
@@ -195,7 +203,8 @@ func (s *Session) follow(t *thread) {
 				return nil
 			}
 			err := folded.apply(raw)
-			following.detail, t.unreadable = folded, false
+			following.detail = folded
+			t.unreadable = false
 			s.learn(&t.extent, read, len(raw), nil)
 			s.refresh(t, folded.view())
 			s.checkSynced()
@@ -212,11 +221,14 @@ func (s *Session) rest(t *thread, ended *stream, read span, cause error) {
 	if t.stream != ended {
 		return
 	}
-	if s.learn(&t.extent, read, 0, cause); errors.Is(cause, errTooLarge) && t.extent.widest != nothing {
+	s.learn(&t.extent, read, 0, cause)
+	if errors.Is(cause, errTooLarge) && t.extent.widest != nothing {
 		s.follow(t)
 		return
 	}
-	t.stream, t.resting, t.unreadable = nil, true, ended.detail == nil
+	t.stream = nil
+	t.resting = true
+	t.unreadable = ended.detail == nil
 	t.announce()
 	s.checkSynced()
 	s.after(resubscribeAfter, func() {
@@ -228,6 +240,7 @@ func (s *Session) rest(t *thread, ended *stream, read span, cause error) {
 func (s *Session) unfollow(t *thread) {
 	if t.stream != nil {
 		t.stream.stop()
-		t.stream, t.view.newest = nil, message{}
+		t.stream = nil
+		t.view.newest = message{}
 	}
 }

@@ -94,12 +94,18 @@ func anthropicCall(next reply, body gjson.Result) (name string, input any) {
 }
 
 func failAnthropic(w http.ResponseWriter, how string) {
-	status, kind, message := http.StatusInternalServerError, "api_error", "The model is down"
+	status := http.StatusInternalServerError
+	kind := "api_error"
+	message := "The model is down"
 	switch how {
 	case "401":
-		status, kind, message = http.StatusUnauthorized, "authentication_error", "invalid x-api-key"
+		status = http.StatusUnauthorized
+		kind = "authentication_error"
+		message = "invalid x-api-key"
 	case "limit":
-		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "You have reached your usage limit"
+		status = http.StatusTooManyRequests
+		kind = "rate_limit_error"
+		message = "You have reached your usage limit"
 		w.Header().Set("anthropic-ratelimit-unified-status", "rejected")
 		w.Header().Set("anthropic-ratelimit-unified-reset", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
 	}

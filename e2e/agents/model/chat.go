@@ -88,12 +88,18 @@ func chatCall(next reply) (name string, arguments any) {
 }
 
 func failChat(w http.ResponseWriter, how string) {
-	status, code, message := http.StatusInternalServerError, "server_error", "The model is down"
+	status := http.StatusInternalServerError
+	code := "server_error"
+	message := "The model is down"
 	switch how {
 	case "401":
-		status, code, message = http.StatusUnauthorized, "invalid_api_key", "Incorrect API key provided"
+		status = http.StatusUnauthorized
+		code = "invalid_api_key"
+		message = "Incorrect API key provided"
 	case "limit":
-		status, code, message = http.StatusTooManyRequests, "insufficient_quota", "You have reached your usage limit"
+		status = http.StatusTooManyRequests
+		code = "insufficient_quota"
+		message = "You have reached your usage limit"
 	}
 	// Without this, OpenCode spreads its six tries over more than a minute.
 	w.Header().Set("Retry-After-Ms", "10")

@@ -59,7 +59,8 @@ type Heard struct {
 
 // New returns a model that has heard nothing.
 func New() *Model {
-	m, routes := &Model{gates: map[string]chan struct{}{}}, http.NewServeMux()
+	m := &Model{gates: map[string]chan struct{}{}}
+	routes := http.NewServeMux()
 	for route, serve := range apis {
 		routes.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
 			if body, err := io.ReadAll(r.Body); err == nil {
@@ -113,10 +114,14 @@ func (m *Model) respond(ctx context.Context, modelName string, items []item) rep
 	pictures := 0
 	for _, it := range items {
 		if it.byModel {
-			earlier, fresh, latest, pictures = append(earlier, fresh...), nil, "", 0
+			earlier = append(earlier, fresh...)
+			fresh = nil
+			latest = ""
+			pictures = 0
 			continue
 		}
-		latest, pictures = latest+it.text, pictures+it.pictures
+		latest += it.text
+		pictures += it.pictures
 		for _, match := range cuePattern.FindAllStringSubmatch(it.text, -1) {
 			fresh = append(fresh, strings.TrimSpace(match[1]+" "+match[2]))
 		}

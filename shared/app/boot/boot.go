@@ -40,13 +40,17 @@ type Base struct {
 
 // Finish completes an App that has its platform.
 func (b Base) Finish(ctx context.Context, a *app.App) (*app.App, error) {
-	a.Settings, a.Clock, a.Log, a.Limiter = b.Settings, b.Clock, b.Log, ratelimit.New(a.Table, b.Settings)
+	a.Settings = b.Settings
+	a.Clock = b.Clock
+	a.Log = b.Log
+	a.Limiter = ratelimit.New(a.Table, b.Settings)
 	a.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
 	a.PublicOnly = outbound.NewClient(false)
 	a.Provider = identity.New(b.Settings.SignIn, b.Clock)
 	a.Catalogs = app.NewCatalogCache()
 	a.Pusher = &push.Sender{HTTP: a.Outbound, Subject: vapid.Subject(b.Settings.PushSubject, string(b.Settings.PublicBaseURL))}
-	a.Transcriber, a.Describer = provider.NewTranscriber(b.Settings.Media), provider.NewDescriber(b.Settings.Media)
+	a.Transcriber = provider.NewTranscriber(b.Settings.Media)
+	a.Describer = provider.NewDescriber(b.Settings.Media)
 	return a, a.CheckFormat(ctx)
 }
 
@@ -88,7 +92,8 @@ func Lambda[Handler any](handler func(*app.App) Handler) {
 	loaded, err := settings.Load(os.Environ())
 	base := Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName)}
 	var gateway *app.App
-	if err = cmp.Or(err, loaded.CheckProduction()); err == nil {
+	err = cmp.Or(err, loaded.CheckProduction())
+	if err == nil {
 		gateway, err = OnAWS(context.Background(), base, roleConfig())
 	}
 	if err != nil {

@@ -91,7 +91,8 @@ func (c Client) do(ctx context.Context, method, path string, query url.Values, b
 	case err != nil:
 		return nil, fail(protocol.ToolUnreachable, "AgentMail's address %s.", outbound.Describe(err))
 	case response.StatusCode >= http.StatusMultipleChoices:
-		status, code := response.StatusCode, protocol.ToolFailed
+		status := response.StatusCode
+		code := protocol.ToolFailed
 		// A 403 for a message is about that message, not the key.
 		if status == http.StatusUnauthorized || (status == http.StatusForbidden && !strings.Contains(path, "/messages")) {
 			code = protocol.ToolSignIn

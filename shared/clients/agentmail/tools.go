@@ -33,7 +33,8 @@ func Tools() (tools []protocol.Tool) {
 // Call runs one of Tools, with arguments that fit its schema.
 func (c Client) Call(ctx context.Context, inboxID, name string, arguments json.RawMessage) (protocol.ToolResult, error) {
 	given := gjson.ParseBytes(arguments)
-	inbox, messageID := "/inboxes/"+url.PathEscape(inboxID), given.Get("messageId").String()
+	inbox := "/inboxes/" + url.PathEscape(inboxID)
+	messageID := given.Get("messageId").String()
 	message := inbox + "/messages/" + url.PathEscape(messageID)
 	if messageID != "" && strings.Trim(messageID, ".") == "" { // escaping leaves dots, which would climb the path
 		return protocol.ToolResult{}, &protocol.ToolError{Code: protocol.ToolFailed, Message: "messageId is not the id of a message."}

@@ -18,7 +18,8 @@ type clerk struct {
 
 func newClerk(s settings.SignIn, clock clockwork.Clock) *clerk {
 	c := &clerk{settings: s}
-	c.keys.clock, c.keys.fetch = clock, func(ctx context.Context, into any) error { return c.get(ctx, "its keys", "/v1/jwks", into) }
+	c.keys.fetch = func(ctx context.Context, into any) error { return c.get(ctx, "its keys", "/v1/jwks", into) }
+	c.keys.clock = clock
 	return c
 }
 

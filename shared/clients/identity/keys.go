@@ -83,7 +83,8 @@ func (r *keyRing) refresh(ctx context.Context) error {
 	now := r.clock.Now()
 	next := fetchedKeys{freshUntil: now.Add(keysFresh), keptUntil: now.Add(keysKept)}
 	if last := r.known.Load(); err != nil && last != nil {
-		next.keys, next.keptUntil = last.keys, last.keptUntil
+		next.keys = last.keys
+		next.keptUntil = last.keptUntil
 	}
 	for _, text := range set.Keys {
 		// A key of a kind that we do not know must not spoil the others.

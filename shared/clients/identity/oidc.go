@@ -28,13 +28,14 @@ type OIDC struct {
 
 func newOIDC(s settings.SignIn, clock clockwork.Clock) *OIDC {
 	o := &OIDC{settings: s}
-	o.keys.clock, o.keys.fetch = clock, func(ctx context.Context, into any) error {
+	o.keys.fetch = func(ctx context.Context, into any) error {
 		endpoints, err := o.discover(ctx)
 		if err != nil {
 			return err
 		}
 		return getJSON(ctx, "its keys", endpoints.JWKSURL, "", into)
 	}
+	o.keys.clock = clock
 	return o
 }
 
@@ -108,7 +109,8 @@ func (o *OIDC) Describe(ctx context.Context, person Person) (Person, error) {
 		person.Unasked = err
 	}
 	if err == nil && claims.Subject == person.Subject {
-		person.Email, person.Name = claims.verifiedEmail(), cmp.Or(person.Name, claims.Name)
+		person.Email = claims.verifiedEmail()
+		person.Name = cmp.Or(person.Name, claims.Name)
 	}
 	return person, nil
 }

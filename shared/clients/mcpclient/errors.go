@@ -25,25 +25,32 @@ func (s *Session) explain(ctx context.Context, err error) *protocol.ToolError {
 		return known
 	}
 	seen := s.wire.facts()
-	code, message := protocol.ToolFailed, "The server's reply broke off, or is not MCP over Streamable HTTP. Check the address."
+	code := protocol.ToolFailed
+	message := "The server's reply broke off, or is not MCP over Streamable HTTP. Check the address."
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	_, tooLarge := errors.AsType[*http.MaxBytesError](seen.err)
 	scope, lacksScope := missingScope(seen.challenges)
 	switch {
 	case lacksScope && seen.status >= http.StatusBadRequest:
-		code, message = protocol.ToolScope, fmt.Sprintf("The account lacks a scope that the server asks for: %.200s. Sign in again to give it.", s.secrets.Text(scope))
+		code = protocol.ToolScope
+		message = fmt.Sprintf("The account lacks a scope that the server asks for: %.200s. Sign in again to give it.", s.secrets.Text(scope))
 	case seen.status == http.StatusUnauthorized:
-		code, message = protocol.ToolSignIn, "The server wants a credential, or no longer takes this one (HTTP 401)."
+		code = protocol.ToolSignIn
+		message = "The server wants a credential, or no longer takes this one (HTTP 401)."
 	case seen.status == http.StatusForbidden && !seen.called:
-		code, message = protocol.ToolSignIn, "The server does not let this credential in (HTTP 403)."
+		code = protocol.ToolSignIn
+		message = "The server does not let this credential in (HTTP 403)."
 	case tooLarge:
 		message = fmt.Sprintf("The server's reply is over the limit of %d MiB.", maxReplyBytes>>20)
 	case errors.Is(seen.err, errRepeat):
-		message, seen.mayHaveRun = "The server refused the call's headers. List its tools again, then repeat the call.", false
+		message = "The server refused the call's headers. List its tools again, then repeat the call."
+		seen.mayHaveRun = false
 	case ctx.Err() != nil:
-		code, message = protocol.ToolTimeout, "The server did not answer in time."
+		code = protocol.ToolTimeout
+		message = "The server did not answer in time."
 	case seen.err != nil:
-		code, message = protocol.ToolUnreachable, "The server's address "+outbound.Describe(seen.err)+"."
+		code = protocol.ToolUnreachable
+		message = "The server's address " + outbound.Describe(seen.err) + "."
 	case refused && !slices.Contains(sdkCodes, refusal.Code):
 		message = fmt.Sprintf("The server answered with an error: %.500s", s.secrets.Text(refusal.Message))
 		// Invalid params is not among these: some servers give it for a result that fails their own schema.
@@ -60,7 +67,8 @@ func missingScope(headers []string) (scope string, missing bool) {
 	challenges, _ := oauthex.ParseWWWAuthenticate(headers) // one that cannot be read names no scope
 	for _, challenge := range challenges {
 		if challenge.Params["error"] == "insufficient_scope" {
-			if scope = challenge.Params["scope"]; scope == "" {
+			scope = challenge.Params["scope"]
+			if scope == "" {
 				scope = "it does not say which"
 			}
 			return scope, true

@@ -49,7 +49,8 @@ func Open(ctx context.Context, client *http.Client, server Server) (*Session, er
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Session{wire: newWire(life, client, server), secrets: scrub.Of(server.URL, server.Credential), end: end}
 
-	options, hash := &mcp.ClientSessionOptions{}, maphash.String(hashSeed, server.URL)
+	options := &mcp.ClientSessionOptions{}
+	hash := maphash.String(hashSeed, server.URL)
 	slot := &oldServers[hash%uint64(len(oldServers))]
 	if slot.Load() == hash {
 		options.ProtocolVersion = lastHandshakeVersion
@@ -82,8 +83,11 @@ func (s *Session) List(ctx context.Context) (protocol.ToolList, error) {
 	}
 	for i := range list.Tools {
 		tool := &list.Tools[i]
-		tool.Name, tool.Title, tool.Description = s.secrets.Text(tool.Name), s.secrets.Text(tool.Title), s.secrets.Text(tool.Description)
-		tool.InputSchema, tool.Meta = s.secrets.JSON(tool.InputSchema), s.secrets.JSON(tool.Meta)
+		tool.Name = s.secrets.Text(tool.Name)
+		tool.Title = s.secrets.Text(tool.Title)
+		tool.Description = s.secrets.Text(tool.Description)
+		tool.InputSchema = s.secrets.JSON(tool.InputSchema)
+		tool.Meta = s.secrets.JSON(tool.Meta)
 		for j, scope := range tool.RequiredScopes {
 			tool.RequiredScopes[j] = s.secrets.Text(scope)
 		}
@@ -98,7 +102,9 @@ func (s *Session) Call(ctx context.Context, name string, arguments json.RawMessa
 	if err != nil {
 		return result, s.explain(ctx, err)
 	}
-	result.Content, result.StructuredContent, result.Meta = s.secrets.JSON(result.Content), s.secrets.JSON(result.StructuredContent), s.secrets.JSON(result.Meta)
+	result.Content = s.secrets.JSON(result.Content)
+	result.StructuredContent = s.secrets.JSON(result.StructuredContent)
+	result.Meta = s.secrets.JSON(result.Meta)
 	return result, nil
 }
 

@@ -90,9 +90,12 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 	// A farewell's fate must not hide the fault that caused it.
 	if request.Method != http.MethodDelete && method != "notifications/cancelled" {
 		w.note(func(f *facts) {
-			f.err, f.status, f.challenges = err, 0, nil
+			f.err = err
+			f.status = 0
+			f.challenges = nil
 			if response != nil {
-				f.status, f.challenges = response.StatusCode, response.Header.Values("WWW-Authenticate")
+				f.status = response.StatusCode
+				f.challenges = response.Header.Values("WWW-Authenticate")
 			}
 			if isCall && slices.Contains(turnedAway, f.status) {
 				f.mayHaveRun = false

@@ -34,7 +34,8 @@ func (c Client) trip() (*trip, *http.Client) {
 }
 
 func (t *trip) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t.err = t.check(request.URL.String()); t.err != nil {
+	t.err = t.check(request.URL.String())
+	if t.err != nil {
 		return nil, t.err
 	}
 	response, err := t.HTTP.Transport.RoundTrip(request)

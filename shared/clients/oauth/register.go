@@ -49,7 +49,8 @@ func (c Client) register(ctx context.Context, authority Authority, document Clie
 	if authority.RegistrationURL == "" {
 		return Registration{}, failed("This service registers no clients by itself. Make an OAuth app there with the redirect address %s, and give the connection its clientId and clientSecret.", redirectURI)
 	}
-	method, application := methodNone, "web"
+	method := methodNone
+	application := "web"
 	if len(authority.AuthMethods) > 0 && !slices.Contains(authority.AuthMethods, methodNone) {
 		method = authority.secretMethod()
 	}

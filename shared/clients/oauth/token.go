@@ -92,7 +92,8 @@ func (c Client) tokens(ctx context.Context, authority Authority, as Registration
 }
 
 func explain(refusal *oauth2.RetrieveError, secrets scrub.Secrets) error {
-	code, status := protocol.ToolFailed, refusal.Response.StatusCode
+	code := protocol.ToolFailed
+	status := refusal.Response.StatusCode
 	if status < http.StatusInternalServerError && (status == http.StatusUnauthorized || slices.Contains(deadGrants, refusal.ErrorCode)) {
 		code = protocol.ToolSignIn
 	}

@@ -102,7 +102,8 @@ type Answer struct {
 func AnswerOf(response *http.Response, now time.Time) Answer {
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxDrained) // only so that the connection can be used again
-	answer, wait := Answer{Status: response.StatusCode}, response.Header.Get("Retry-After")
+	answer := Answer{Status: response.StatusCode}
+	wait := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(wait, 10, 32); err == nil {
 		answer.RetryAfter = time.Duration(seconds) * time.Second
 	} else if until, err := http.ParseTime(wait); err == nil {

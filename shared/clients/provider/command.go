@@ -62,7 +62,10 @@ func run(ctx context.Context, words []string, clip Clip) (string, error) {
 	}
 	var text, log tail
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = file, &text, &log, time.Second
+	cmd.Stdin = file
+	cmd.Stdout = &text
+	cmd.Stderr = &log
+	cmd.WaitDelay = time.Second
 	endWithChildren(cmd)
 	err = cmd.Run()
 	switch exit, ran := errors.AsType[*exec.ExitError](err); {
@@ -96,8 +99,10 @@ type tail struct {
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	if t.data = append(t.data, p...); len(t.data) > maxReplyBytes {
-		t.data, t.cut = slices.Clone(t.data[len(t.data)-maxReplyBytes/2:]), true
+	t.data = append(t.data, p...)
+	if len(t.data) > maxReplyBytes {
+		t.data = slices.Clone(t.data[len(t.data)-maxReplyBytes/2:])
+		t.cut = true
 	}
 	return len(p), nil
 }

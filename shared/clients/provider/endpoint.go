@@ -67,7 +67,8 @@ func (e endpoint) post(ctx context.Context, contentType string, body []byte, now
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	if request.Header.Set("Content-Type", contentType); e.key != "" {
+	request.Header.Set("Content-Type", contentType)
+	if e.key != "" {
 		request.Header.Set("Authorization", "Bearer "+e.key)
 	}
 	response, err := client.Do(request) //nolint:bodyclose // AnswerOf closes it
@@ -76,7 +77,8 @@ func (e endpoint) post(ctx context.Context, contentType string, body []byte, now
 		return gjson.Result{}, fail(media.Configuration, true, "The provider cannot be reached (%v). Check that it runs, and %sURL.", wrapped.Err, e.prefix)
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	answer, reply := outbound.AnswerOf(response, now), gjson.ParseBytes(text)
+	answer := outbound.AnswerOf(response, now)
+	reply := gjson.ParseBytes(text)
 	switch {
 	case answer.Status/100 != 2:
 		return reply, e.refusal(answer, string(text))
@@ -92,11 +94,14 @@ func (e endpoint) refusal(answer outbound.Answer, body string) *media.Failure {
 	failure := fail(media.Provider, false, "The provider answered %d: %s", answer.Status, cmp.Or(e.complaint(body), http.StatusText(answer.Status)))
 	switch status := answer.Status; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, gjson.Get(body, "error.code").String() == "insufficient_quota":
-		failure.Cause, failure.Reason = media.Configuration, failure.Reason+" (Check "+e.prefix+"API_KEY.)"
+		failure.Cause = media.Configuration
+		failure.Reason = failure.Reason + " (Check " + e.prefix + "API_KEY.)"
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status/100 == 3:
-		failure.Cause, failure.Reason = media.Configuration, failure.Reason+" (Check "+e.prefix+"URL and "+e.prefix+"MODEL.)"
+		failure.Cause = media.Configuration
+		failure.Reason = failure.Reason + " (Check " + e.prefix + "URL and " + e.prefix + "MODEL.)"
 	case slices.Contains([]int{408, 425, 429, 500, 502, 503, 504, 522, 524}, status):
-		failure.Retry, failure.RetryAfter = true, answer.RetryAfter
+		failure.Retry = true
+		failure.RetryAfter = answer.RetryAfter
 	}
 	return failure
 }

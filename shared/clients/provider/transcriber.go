@@ -90,14 +90,16 @@ func (t Transcriber) Transcribe(ctx context.Context, m media.Media, read func(co
 
 func (t *Transcriber) useOpenAI(s settings.Media) {
 	to := openAIEndpoint(s.TranscriptionURL, "/audio/transcriptions", s.TranscriptionAPIKey, "TRANSCRIPTION_")
-	model, languageField := cmp.Or(s.TranscriptionModel, compatibleModel), "language"
+	model := cmp.Or(s.TranscriptionModel, compatibleModel)
+	languageField := "language"
 	if to.isOpenAI() {
 		model = cmp.Or(s.TranscriptionModel, openAIModel)
 	}
 	if strings.HasPrefix(model, openAIModel) {
 		languageField = "languages[]"
 	}
-	t.Engine, t.Unusable = media.Engine{Name: "openai", Model: model, Language: strings.ToLower(s.TranscriptionLanguage)}, to.missingKey()
+	t.Engine = media.Engine{Name: "openai", Model: model, Language: strings.ToLower(s.TranscriptionLanguage)}
+	t.Unusable = to.missingKey()
 	form := map[string]string{"model": t.Model, languageField: t.Language, "response_format": "json"}
 	t.hear = func(ctx context.Context, clip Clip, now time.Time) (media.Heard, error) {
 		return to.hear(ctx, form, clip, now)
@@ -107,8 +109,10 @@ func (t *Transcriber) useOpenAI(s settings.Media) {
 func (t *Transcriber) useParakeet(s settings.Media) {
 	to := endpoint{url: cmp.Or(string(s.ParakeetURL), "http://127.0.0.1:8977/v1/transcribe"), key: s.ParakeetAPIKey, prefix: "PARAKEET_"}
 	language := strings.ToLower(cmp.Or(s.ParakeetLanguage, s.TranscriptionLanguage, "en"))
-	t.Engine, t.Concurrency = media.Engine{Name: "parakeet", Model: s.ParakeetModel, Language: language}, int(s.ParakeetConcurrency)
-	t.timeout, t.setting = settings.Milliseconds(s.ParakeetTimeoutMS), "PARAKEET_TIMEOUT_MS"
+	t.Engine = media.Engine{Name: "parakeet", Model: s.ParakeetModel, Language: language}
+	t.Concurrency = int(s.ParakeetConcurrency)
+	t.timeout = settings.Milliseconds(s.ParakeetTimeoutMS)
+	t.setting = "PARAKEET_TIMEOUT_MS"
 	if strings.HasSuffix(t.Model, "parakeet-tdt-0.6b-v2") && !strings.HasPrefix(language, "en") {
 		t.Unusable = fmt.Sprintf("%s knows only English, not %q. Change PARAKEET_MODEL or PARAKEET_LANGUAGE.", t.Model, language)
 	}
@@ -120,7 +124,8 @@ func (t *Transcriber) useParakeet(s settings.Media) {
 		case clip.Seconds > float64(s.ParakeetMaxSeconds):
 			return media.Heard{}, fail(media.Input, false, "The recording lasts %.1f s, and Parakeet is set to take %d (PARAKEET_MAX_CLIP_SECONDS).", clip.Seconds, s.ParakeetMaxSeconds)
 		case clip.ContentType == "audio/wav":
-			form["sample_rate"], form["channels"] = strconv.Itoa(clip.SampleRate), strconv.Itoa(clip.Channels)
+			form["sample_rate"] = strconv.Itoa(clip.SampleRate)
+			form["channels"] = strconv.Itoa(clip.Channels)
 		}
 		return to.hear(ctx, form, clip, now)
 	}
@@ -151,7 +156,8 @@ func (e endpoint) hear(ctx context.Context, fields map[string]string, clip Clip,
 		err = fail(media.Configuration, false, "The provider's answer has no text field. Check %sURL.", e.prefix)
 	}
 	heard := media.Heard{Text: reply.Get("text").String(), Timings: map[string]any{}}
-	heard.Model, heard.Language = quote(reply.Get("model").String()), quote(reply.Get("language").String())
+	heard.Model = quote(reply.Get("model").String())
+	heard.Language = quote(reply.Get("language").String())
 	for name, paths := range reported {
 		for _, path := range paths {
 			if value := reply.Get(path); value.Type == gjson.Number && value.Num >= 0 && value.Num < 1e9 {

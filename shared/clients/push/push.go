@@ -59,7 +59,9 @@ func (s Browser) Tidy(allowPrivate bool) (Browser, error) {
 			"subscription.keys must have p256dh, a P-256 point of 65 bytes, and auth, of 16 bytes, both in base64url.")
 	}
 	encode := base64.RawURLEncoding.EncodeToString
-	s.Endpoint, s.Keys.P256dh, s.Keys.Auth = wire.String(endpoint.String()), wire.String(encode(point)), wire.String(encode(auth))
+	s.Endpoint = wire.String(endpoint.String())
+	s.Keys.P256dh = wire.String(encode(point))
+	s.Keys.Auth = wire.String(encode(auth))
 	return s, nil
 }
 

@@ -32,10 +32,12 @@ func Inspect(ctx context.Context, target string) Standing {
 		return s
 	}
 	config, err := readConfig(ctx)
-	s.ConfigRead, s.Trouble = err == nil, errors.Join(s.Trouble, err)
+	s.ConfigRead = err == nil
+	s.Trouble = errors.Join(s.Trouble, err)
 	for _, port := range ports {
 		if share := (Share{Name: s.Name, Port: port, Target: target}); config.has(share) && !s.Funnel {
-			s.Share, s.Funnel = &share, config.AllowFunnel[share.hostPort()]
+			s.Share = &share
+			s.Funnel = config.AllowFunnel[share.hostPort()]
 		}
 	}
 	return s

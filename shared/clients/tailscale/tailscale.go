@@ -39,7 +39,8 @@ func (s status) name() string { return strings.TrimSuffix(s.Self.DNSName, ".") }
 
 // readStatus fails unless this machine can serve HTTPS under its name in the tailnet.
 func readStatus(ctx context.Context) (s status, err error) {
-	switch err = read(ctx, &s, "status", "--json", "--peers=false"); {
+	err = read(ctx, &s, "status", "--json", "--peers=false")
+	switch {
 	case err != nil:
 	case s.BackendState == "NeedsMachineAuth":
 		err = ErrNotApproved

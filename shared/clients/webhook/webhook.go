@@ -37,7 +37,8 @@ func (e Endpoint) Send(ctx context.Context, client *http.Client, id string, body
 	if err != nil {
 		return outbound.Answer{}, err
 	}
-	timestamp, mac := strconv.FormatInt(now.Unix(), 10), hmac.New(sha256.New, e.Key)
+	timestamp := strconv.FormatInt(now.Unix(), 10)
+	mac := hmac.New(sha256.New, e.Key)
 	mac.Write(append([]byte(id+"."+timestamp+"."), body...))
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Webhook-Id", id)

@@ -75,7 +75,8 @@ func (l Login) Decide(userID string, verdict LoginStatus) (_ Login, changed bool
 	case verdict:
 		return l, false, nil
 	case LoginPending:
-		l.Status, l.UserID = verdict, userID
+		l.Status = verdict
+		l.UserID = userID
 		return l, true, nil
 	default:
 		return l, false, fault.New(fault.Conflict, "login_already_decided", "This login has already been %s.", l.Status).With("status", l.Status)

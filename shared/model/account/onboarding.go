@@ -75,7 +75,8 @@ type textPatch = wire.Patch[wire.String]
 func (o Onboarding) Apply(p OnboardingPatch, now wire.Time) (_ Onboarding, err error) {
 	set := func(name string, field *wire.String, patch textPatch, limit int) {
 		if patch.Set {
-			*field, err = patch.Value, cmp.Or(err, wire.Limit(name, string(patch.Value), limit))
+			*field = patch.Value
+			err = cmp.Or(err, wire.Limit(name, string(patch.Value), limit))
 		}
 	}
 	set("networkUrl", &o.NetworkURL, p.NetworkURL, maxPath)

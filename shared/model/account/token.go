@@ -103,7 +103,8 @@ func NewSession(userID, label string, now wire.Time) Token {
 
 // Use notes a call, which keeps a session alive.
 func (t *Token) Use(now wire.Time) {
-	if t.LastUsedAt = now; t.Kind == Session {
+	t.LastUsedAt = now
+	if t.Kind == Session {
 		t.ExpiresAt = now.Plus(sessionIdle)
 	}
 }

@@ -71,7 +71,8 @@ type Event struct {
 // Change is what the event asks for an account, with the receipt that marks it as seen.
 func (e Event) Change(userID string, signed Signature, now wire.Time) (Account, Receipt, error) {
 	terms := cmp.Or(e.Subscription, &e.Terms)
-	tier, status := strings.ToLower(strings.TrimSpace(terms.Tier)), strings.ToLower(strings.TrimSpace(terms.Status))
+	tier := strings.ToLower(strings.TrimSpace(terms.Tier))
+	status := strings.ToLower(strings.TrimSpace(terms.Status))
 	periodEnd, endErr := readTime("currentPeriodEnd", terms.CurrentPeriodEnd)
 	occurredAt, err := readTime("occurredAt", e.OccurredAt)
 	next := Account{UserID: userID, EventAt: cmp.Or(occurredAt, signed.sentAt()), Subscription: Subscription{

@@ -85,7 +85,8 @@ var waysToMakeRoom = map[Resource]string{Devices: "Revoke and delete one", Envir
 
 // CheckRoom refuses one more of a resource, of which the account has current.
 func (e Entitlements) CheckRoom(resource Resource, current int) error {
-	limit, noun := e.Limits.Of(resource), string(resource)
+	limit := e.Limits.Of(resource)
+	noun := string(resource)
 	if limit == nil || current < *limit {
 		return nil
 	}

@@ -79,7 +79,8 @@ func (all Harnesses) Validate(s protocol.ModelSelection) (protocol.ModelSelectio
 		return s, &Invalid{Reason: fmt.Sprintf("The agent %q cannot run. %s", h.InstanceID, h.UnavailableReason), Known: all.Usable()}
 	}
 	if i := index(h.Models, s.Model, func(m protocol.Model) string { return m.Slug }); i >= 0 {
-		s.InstanceID, s.Model = h.InstanceID, h.Models[i].Slug
+		s.InstanceID = h.InstanceID
+		s.Model = h.Models[i].Slug
 		return s, nil
 	}
 	invalid := &Invalid{Reason: fmt.Sprintf("The agent %q has no model %q.", h.InstanceID, s.Model)}

@@ -13,7 +13,8 @@ func (all Harnesses) except(why func(Harness) string) Harnesses {
 	out := slices.Clone(all)
 	for i, h := range out {
 		if reason := why(h); h.Available && reason != "" {
-			out[i].Available, out[i].UnavailableReason = false, wire.String(reason)
+			out[i].Available = false
+			out[i].UnavailableReason = wire.String(reason)
 		}
 	}
 	return out

@@ -200,14 +200,18 @@ func (c *Command) Advance(outcome protocol.Outcome, now wire.Time) bool {
 	if c.Started || (!outcome.Started && (!outcome.Waiting || c.Result.WaitingInT3)) {
 		return false
 	}
-	c.Started, c.Result.WaitingInT3, c.UpdatedAt = outcome.Started, !outcome.Started, now
+	c.Started = outcome.Started
+	c.Result.WaitingInT3 = !outcome.Started
+	c.UpdatedAt = now
 	return true
 }
 
 // Move changes the status, and returns the records that must be committed together.
 func (c *Command) Move(to Status, result *Result, by audit.Actor, now wire.Time) []table.Record {
 	from := c.Status
-	c.Status, c.Result, c.UpdatedAt = to, result, now
+	c.Status = to
+	c.Result = result
+	c.UpdatedAt = now
 	c.EventCount++
 	c.stamp(now)
 	c.settle(now)

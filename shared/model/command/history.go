@@ -62,7 +62,8 @@ func (c Command) History() (rows []EventRow) {
 		}
 		switch {
 		case change.To.Final():
-			event.Result, event.Metrics = c.Result.Preview(), c.Metrics
+			event.Result = c.Result.Preview()
+			event.Metrics = c.Metrics
 		case change.To == Dispatched:
 			event.Metrics = Metrics{AcknowledgementDurationMs: c.Metrics.AcknowledgementDurationMs, DispatchDurationMs: c.Metrics.DispatchDurationMs}
 		case change.To == Held || change.From == Held:

@@ -116,7 +116,8 @@ func (in IntentInput) normalize(kind string) (intent Intent, err error) {
 	switch kind {
 	case TypeStatus:
 	case TypePrompt:
-		if intent.Text, err = in.Text.Required("text", MaxPrompt); err == nil {
+		intent.Text, err = in.Text.Required("text", MaxPrompt)
+		if err == nil {
 			intent.Source = in.Source.Or("device")
 			err = wire.Limit("source", intent.Source, wire.MaxLabel)
 		}
@@ -125,10 +126,12 @@ func (in IntentInput) normalize(kind string) (intent Intent, err error) {
 	case TypeTerminal:
 		return in.terminal()
 	case TypeSession:
-		if intent.Action = strings.ToLower(string(in.Action)); !slices.Contains([]string{"continue", "stop", "interrupt"}, intent.Action) {
+		intent.Action = strings.ToLower(string(in.Action))
+		if !slices.Contains([]string{"continue", "stop", "interrupt"}, intent.Action) {
 			err = fault.Field("action", "must be continue, stop or interrupt")
 		} else if intent.Action == "interrupt" {
-			intent.TurnID, err = string(in.TurnID), wire.Limit("turnId", string(in.TurnID), maxRequestID)
+			intent.TurnID = string(in.TurnID)
+			err = wire.Limit("turnId", string(in.TurnID), maxRequestID)
 		}
 	case TypeApproval:
 		return in.approval()

@@ -121,7 +121,8 @@ func (d Delivery) Posted() bool { return d.PostedTo != "" }
 
 // Post marks the delivery as about to be posted.
 func (d Delivery) Post(journalID string, now wire.Time) Delivery {
-	d.PostedTo, d.CheckAt = journalID, checkAfter(d.Posts, now)
+	d.PostedTo = journalID
+	d.CheckAt = checkAfter(d.Posts, now)
 	d.Posts++
 	return d
 }
@@ -133,7 +134,8 @@ func checkAfter(posts int, now wire.Time) wire.Time {
 // Rest sets the next check for a delivery that cannot be posted now. A
 // reconnect, or the lane moving up, comes back to it sooner.
 func (d Delivery) Rest(givenUpAt wire.Time) Delivery {
-	if d.CheckAt = givenUpAt; !d.Posted() {
+	d.CheckAt = givenUpAt
+	if !d.Posted() {
 		d.CheckAt = cmp.Or(d.DeliverBy, givenUpAt)
 	}
 	return d
@@ -223,7 +225,8 @@ func (c Command) Running() Running {
 
 // Withdraw makes the row due, so that the connector is asked.
 func (r Running) Withdraw(now wire.Time) Running {
-	r.Withdrawing, r.CheckAt = true, now
+	r.Withdrawing = true
+	r.CheckAt = now
 	return r
 }
 

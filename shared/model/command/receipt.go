@@ -111,7 +111,9 @@ func (r Receipt) View(c Command) ReceiptView {
 		CreatedAt: r.CreatedAt, UpdatedAt: r.CreatedAt, ExpiresAt: wire.At(r.Expiry()),
 	}
 	if s := c.Settlement; s.Status != "" {
-		view.Status, view.HTTPStatus, view.UpdatedAt = string(s.Status), &s.HTTPStatus, s.At
+		view.Status = string(s.Status)
+		view.HTTPStatus = &s.HTTPStatus
+		view.UpdatedAt = s.At
 	}
 	return view
 }

@@ -56,7 +56,8 @@ func (c Command) WentAmiss() bool {
 
 // Undelivered marks the result as that of a command which never reached its host.
 func (r Result) Undelivered() *Result {
-	r.Error, r.Message = "t3_dispatch_failed", r.Reason
+	r.Error = "t3_dispatch_failed"
+	r.Message = r.Reason
 	return &r
 }
 
@@ -76,11 +77,14 @@ func Accepted(outcome protocol.Outcome) *Result {
 // Reported is the result of a connector's final outcome.
 func Reported(outcome protocol.Outcome) *Result {
 	result := Accepted(outcome)
-	result.Code, result.AlreadyStopped = outcome.Code, outcome.AlreadyStopped
+	result.Code = outcome.Code
+	result.AlreadyStopped = outcome.AlreadyStopped
 	result.Reason, _ = clip.JSON(outcome.Detail, maxReasonBytes)
 	result.Reason = cmp.Or(result.Reason, reasons[outcome.Code])
 	if reply := outcome.Reply; reply != nil {
-		result.Response, result.ResponseTruncated, result.RepliedAt = reply.Text, reply.Truncated, reply.CreatedAt
+		result.Response = reply.Text
+		result.ResponseTruncated = reply.Truncated
+		result.RepliedAt = reply.CreatedAt
 	}
 	switch {
 	case outcome.Accepted && outcome.RuntimeMode != "":
@@ -108,6 +112,7 @@ func (r *Result) Preview() *Result {
 	}
 	short := *r
 	start, cut := clip.JSON(r.Response, PreviewBytes)
-	short.Response, short.ResponseTruncated = start, r.ResponseTruncated || cut
+	short.Response = start
+	short.ResponseTruncated = r.ResponseTruncated || cut
 	return &short
 }

@@ -16,7 +16,8 @@ func (c Command) Timing(to Status) (timing Timing) {
 		timing.AcknowledgementMs = c.Metrics.AcknowledgementDurationMs
 	}
 	if to == Dispatched {
-		timing.DispatchMs, timing.Spoken = c.Metrics.DispatchDurationMs, c.spoken()
+		timing.DispatchMs = c.Metrics.DispatchDurationMs
+		timing.Spoken = c.spoken()
 	}
 	return timing
 }

@@ -64,7 +64,9 @@ func (i *Intent) Hear(transcripts []string) error {
 	if !i.AwaitsWords() || len(transcripts) == 0 {
 		return nil
 	}
-	i.Type, i.Text, i.Media = TypePrompt, strings.Join(transcripts, "\n\n"), nil
+	i.Type = TypePrompt
+	i.Text = strings.Join(transcripts, "\n\n")
+	i.Media = nil
 	return wire.Limit("The prompt", i.PromptText(), MaxPrompt)
 }
 

@@ -61,12 +61,16 @@ func (c Command) View() View {
 		RequestID: c.Intent.RequestID, Decision: c.Intent.Decision, AnswerCount: len(c.Intent.Answers), TerminalID: c.Intent.TerminalID,
 	}
 	if method == protocol.MethodPrompt {
-		payload, ranIn := c.Payload(), cmp.Or(c.Result, &Result{})
+		payload := c.Payload()
+		ranIn := cmp.Or(c.Result, &Result{})
 		view.Normalized.Message = &Message{MessageID: protocol.MessageID(c.ID), Role: "user", Text: c.Intent.PromptText(), Attachments: append([]protocol.Attachment{}, c.Attachments...)}
-		view.Normalized.RuntimeMode, view.Normalized.InteractionMode = cmp.Or(ranIn.RuntimeMode, payload.RuntimeMode), cmp.Or(ranIn.InteractionMode, "default")
+		view.Normalized.RuntimeMode = cmp.Or(ranIn.RuntimeMode, payload.RuntimeMode)
+		view.Normalized.InteractionMode = cmp.Or(ranIn.InteractionMode, "default")
 	}
 	if c.NewThread.ProjectID != "" {
-		view.Normalized.CreateThread, view.Normalized.RuntimeMode, view.Normalized.InteractionMode = &c.NewThread, c.NewThread.RuntimeMode, c.NewThread.InteractionMode
+		view.Normalized.CreateThread = &c.NewThread
+		view.Normalized.RuntimeMode = c.NewThread.RuntimeMode
+		view.Normalized.InteractionMode = c.NewThread.InteractionMode
 		if method == protocol.MethodPrompt {
 			view.Normalized.Type = LaunchOperation
 		}

@@ -100,15 +100,19 @@ func (a Action) Edit(in ActionInput, now wire.Time) (Action, error) {
 var intentTypes = map[string]string{command.TypePrompt: TypePrompt, command.TypeShell: TypeShell, command.TypeAudio: TypeMedia, command.TypeCamera: TypeMedia}
 
 func (a *Action) setPayload(in ActionInput) (err error) {
-	was, given, older := a.Payload, in.Payload, in.Intent
-	switch a.Payload = (Payload{}); a.Type {
+	was := a.Payload
+	given := in.Payload
+	older := in.Intent
+	a.Payload = (Payload{})
+	switch a.Type {
 	case TypePrompt:
 		a.Payload.Text, err = savedText("payload.text", given.Text, string(older.Text), was.Text)
 	case TypeShell:
 		a.Payload.Command, err = savedText("payload.command", given.Command, string(older.Command), was.Command)
 	case TypeMedia:
 		kind := cmp.Or(word(given.MediaKind), map[string]string{command.TypeAudio: media.Audio, command.TypeCamera: media.Image}[word(older.Type)], was.MediaKind)
-		if a.Payload.MediaKind = kind; kind != media.Audio && kind != media.Image {
+		a.Payload.MediaKind = kind
+		if kind != media.Audio && kind != media.Image {
 			return fault.Field("payload.mediaKind", "must be audio or image")
 		}
 		if kind != was.MediaKind {
@@ -163,14 +167,17 @@ func (a *Action) setSteps(given []StepInput) error {
 
 func (a *Action) setTarget(in ActionInput) error {
 	if in.EnvironmentID.Set && in.EnvironmentID.Value != a.EnvironmentID {
-		a.EnvironmentID, a.ThreadID = in.EnvironmentID.Value, ""
+		a.EnvironmentID = in.EnvironmentID.Value
+		a.ThreadID = ""
 	}
 	if in.ThreadID.Set {
 		a.ThreadID = in.ThreadID.Value
 	}
-	switch a.TargetMode = cmp.Or(word(in.TargetMode), a.TargetMode, TargetCurrent); a.TargetMode {
+	a.TargetMode = cmp.Or(word(in.TargetMode), a.TargetMode, TargetCurrent)
+	switch a.TargetMode {
 	case TargetCurrent:
-		a.EnvironmentID, a.ThreadID = "", ""
+		a.EnvironmentID = ""
+		a.ThreadID = ""
 		return nil
 	case TargetFixed:
 		_, err := a.EnvironmentID.Required("environmentId", wire.MaxID)

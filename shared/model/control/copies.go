@@ -27,7 +27,8 @@ func (c Copies) With(actions []Action) (kept Copies) {
 	for _, action := range slices.Concat(actions, c) {
 		size := protocol.Size(action)
 		if _, repeated := kept.Find(action.ID); !repeated && size <= room {
-			kept, room = append(kept, action), room-size
+			kept = append(kept, action)
+			room -= size
 		}
 	}
 	return kept

@@ -103,7 +103,10 @@ func (l Layout) CheckAssigned(actionID string) error {
 
 // Replace starts a new revision.
 func (l *Layout) Replace(items []Item, now wire.Time) {
-	l.Items, l.Revision, l.Explicit, l.UpdatedAt = items, l.Revision+1, true, now
+	l.Items = items
+	l.Revision++
+	l.Explicit = true
+	l.UpdatedAt = now
 }
 
 // ItemInput is an item as an owner sends it. A stored item or a resolved row will do.
@@ -139,10 +142,12 @@ func ReadItems(given []ItemInput, limits Limits) ([]Item, error) {
 }
 
 func (in ItemInput) item(field string) (Item, error) {
-	label, actionID := string(oneLine(in.Label)), word(in.ActionID)
+	label := string(oneLine(in.Label))
+	actionID := word(in.ActionID)
 	kind, system := strings.CutPrefix(actionID, systemPrefix)
 	if actionID == "" {
-		kind, system = word(cmp.Or(in.Control, in.Kind)), true
+		kind = word(cmp.Or(in.Control, in.Kind))
+		system = true
 	}
 	item := Item{ID: in.ID.Or(actionID), Kind: KindAction, ActionID: actionID, Label: label}
 	switch {
@@ -192,14 +197,17 @@ func (l *Layout) Acknowledge(ack Ack, now wire.Time) error {
 		reason = "count_mismatch"
 	}
 	if reason != "" {
-		l.LastAckStatus, l.LastAckError = "rejected", reason
+		l.LastAckStatus = "rejected"
+		l.LastAckError = reason
 		return fault.New(fault.Conflict, string(reason), "This is not the device's present layout. Read it again.").
 			With("reason", reason).With("currentRevision", l.Revision).With("appliedRevision", l.AppliedRevision)
 	}
 	problem, _ := clip.JSON(string(ack.Error), maxAckErrorBytes)
-	l.LastAckStatus, l.LastAckError = wire.String(word(ack.Status.Or("applied"))), wire.String(problem)
+	l.LastAckStatus = wire.String(word(ack.Status.Or("applied")))
+	l.LastAckError = wire.String(problem)
 	if l.LastAckStatus == "applied" && (l.AppliedRevision == nil || *l.AppliedRevision != l.Revision) {
-		l.AppliedRevision, l.AppliedAt = new(l.Revision), now
+		l.AppliedRevision = new(l.Revision)
+		l.AppliedAt = now
 	}
 	return nil
 }

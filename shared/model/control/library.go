@@ -92,7 +92,11 @@ func (e Entry) CheckEnabled() error {
 
 // LoseEnvironment disables it, and forgets its target.
 func (e *Entry) LoseEnvironment(now wire.Time) {
-	e.EnvironmentID, e.ThreadID, e.Disabled, e.DisabledReason, e.UpdatedAt = "", "", true, ReasonEnvironmentRemoved, now
+	e.EnvironmentID = ""
+	e.ThreadID = ""
+	e.Disabled = true
+	e.DisabledReason = ReasonEnvironmentRemoved
+	e.UpdatedAt = now
 }
 
 // Switch is the part of a request that disables. Saving without it enables.
@@ -102,7 +106,9 @@ type Switch struct {
 }
 
 func (e *Entry) finish(given Switch, labelLimit int, now wire.Time) (err error) {
-	if e.Disabled, e.UpdatedAt = given.Disabled, now; e.Disabled {
+	e.Disabled = given.Disabled
+	e.UpdatedAt = now
+	if e.Disabled {
 		e.DisabledReason = cmp.Or(given.DisabledReason, e.DisabledReason)
 	} else {
 		e.DisabledReason = ""

@@ -83,7 +83,8 @@ func ForScreen(rows []Row, limits Limits) []Row {
 	}
 	for budget := 2 * maxLabel; protocol.Size(rows) > maxRowsBytes && budget > 0; budget = budget * 3 / 4 {
 		for i := range rows {
-			rows[i].Label, rows[i].Reason = shorten(rows[i].Label, budget, clip.JSON), ""
+			rows[i].Label = shorten(rows[i].Label, budget, clip.JSON)
+			rows[i].Reason = ""
 		}
 	}
 	return rows

@@ -113,11 +113,14 @@ func (r Run) Status() command.Status {
 // Note records where a step's command stands. A command that is new to the run is its next step.
 func (r *Run) Note(c command.Command, now wire.Time) {
 	e := Execution{Index: slices.IndexFunc(r.Executions, func(e Execution) bool { return string(e.CommandID) == c.ID }), Status: c.Status}
-	if e.CommandID, e.CreatedAt = wire.String(c.ID), c.CreatedAt; e.Index < 0 {
+	e.CommandID = wire.String(c.ID)
+	e.CreatedAt = c.CreatedAt
+	if e.Index < 0 {
 		e.Index = r.Next()
 	}
 	if e.fellShort() && c.Result != nil {
-		e.Code, e.Error = c.Result.Code, c.Result.Reason
+		e.Code = c.Result.Code
+		e.Error = c.Result.Reason
 	}
 	r.record(e, now)
 }
@@ -131,8 +134,10 @@ func (r *Run) record(e Execution, now wire.Time) {
 	step := r.Steps[e.Index]
 	e.Error, _ = clip.JSON(e.Error, maxErrorBytes)
 	// Whoever stops or cancels a step means the whole macro.
-	e.ActionID, e.Continued = step.ActionID, e.fellShort() && step.ContinueOnFailure && e.Status != command.Cancelled
-	r.Executions, r.UpdatedAt = slices.Clone(r.Executions), now
+	e.Continued = e.fellShort() && step.ContinueOnFailure && e.Status != command.Cancelled
+	e.ActionID = step.ActionID
+	r.Executions = slices.Clone(r.Executions)
+	r.UpdatedAt = now
 	if e.Index == r.Next() {
 		r.Executions = append(r.Executions, e)
 	}
@@ -172,12 +177,14 @@ func (r Run) View() RunView {
 		view.DeviceID = r.Starter.ID
 	}
 	for _, e := range r.Executions {
-		if view.Executions = append(view.Executions, ExecutionView{Execution: e}); e.Status == command.Held {
+		view.Executions = append(view.Executions, ExecutionView{Execution: e})
+		if e.Status == command.Held {
 			view.ApprovalCommandID = e.CommandID
 		}
 	}
 	for _, step := range r.Steps[r.Next():] {
-		view.NextStepIndex, view.RemainingActionIDs = new(r.Next()), append(view.RemainingActionIDs, step.ActionID)
+		view.NextStepIndex = new(r.Next())
+		view.RemainingActionIDs = append(view.RemainingActionIDs, step.ActionID)
 	}
 	return view
 }

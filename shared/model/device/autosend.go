@@ -24,7 +24,9 @@ type AutoSendChoice struct {
 
 // ChooseAutoSend stores the owner's choice, or with nil withdraws it.
 func (d *Device) ChooseAutoSend(enabled *bool, now wire.Time) {
-	if d.AutoSendChoice, d.UpdatedAt = nil, now; enabled != nil {
+	d.AutoSendChoice = nil
+	d.UpdatedAt = now
+	if enabled != nil {
 		d.AutoSendChoice = &AutoSendChoice{Enabled: *enabled, At: now}
 	}
 }
@@ -34,8 +36,12 @@ func (d Device) AutoSend() VoiceAutoSend {
 	microphone := slices.Contains(d.Status.Features, "microphone")
 	view := VoiceAutoSend{Enabled: microphone, Source: "default", AudioCapable: microphone}
 	if choice := d.AutoSendChoice; choice != nil {
-		if view.Enabled, view.OwnerChoice, view.Source = choice.Enabled, &choice.Enabled, "owner"; choice.Enabled {
-			view.EnabledBy, view.EnabledAt = wire.String(d.UserID), choice.At
+		view.Enabled = choice.Enabled
+		view.OwnerChoice = &choice.Enabled
+		view.Source = "owner"
+		if choice.Enabled {
+			view.EnabledBy = wire.String(d.UserID)
+			view.EnabledAt = choice.At
 		}
 	}
 	return view

@@ -66,7 +66,8 @@ func (d Device) Configure(patch ConfigPatch, now wire.Time) (_ Device, err error
 			return d, err
 		}
 	}
-	config, defaults := &d.Config, defaultConfig()
+	config := &d.Config
+	defaults := defaultConfig()
 	set(&config.EnvironmentID, patch.EnvironmentID, "")
 	set(&config.ProjectID, patch.ProjectID, "")
 	set(&config.ThreadID, patch.ThreadID, "")

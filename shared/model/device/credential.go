@@ -71,7 +71,8 @@ const (
 
 // Admit checks a secret for a route that admits this standing.
 func (d Device) Admit(secret string, admits Standing, now wire.Time) error {
-	active, staged := ident.Matches(secret, d.SecretHash), ident.Matches(secret, d.Candidate.Hash)
+	active := ident.Matches(secret, d.SecretHash)
+	staged := ident.Matches(secret, d.Candidate.Hash)
 	switch {
 	case d.Revoked() || (!active && (!staged || admits < Staged)):
 		return ErrBadCredential
@@ -97,7 +98,8 @@ func (d *Device) StartRotation(purpose wire.String, restart bool, now wire.Time)
 	if d.CredentialRotation.At(now).State == rotationPending && !restart {
 		return false
 	}
-	d.UpdatedAt, d.CredentialRotation = now, CredentialRotation{
+	d.UpdatedAt = now
+	d.CredentialRotation = CredentialRotation{
 		ID: wire.String(ident.New("dcr")), State: rotationPending, Purpose: purpose,
 		PendingCredentialVersion: new(d.CredentialVersion + 1), StartedAt: now, ExpiresAt: now.Plus(rotationWindow),
 	}
@@ -173,9 +175,15 @@ func (d *Device) Acknowledge(step RotationStep, presented string, now wire.Time)
 		return false, d.lapsed(now)
 	}
 	if d.inTransfer() {
-		d.Status, d.Connectivity = newStatus(), nil // it has been reporting from the last owner's network
+		d.Status = newStatus()
+		d.Connectivity = nil // it has been reporting from the last owner's network
 	}
-	d.CredentialRotation.State, d.CredentialRotation.CompletedAt, d.UpdatedAt = rotationCompleted, now, now
-	d.SecretHash, d.CredentialVersion, d.Acknowledged, d.Candidate = d.Candidate.Hash, step.CredentialVersion, d.CredentialRotation, Candidate{}
+	d.CredentialRotation.State = rotationCompleted
+	d.CredentialRotation.CompletedAt = now
+	d.UpdatedAt = now
+	d.SecretHash = d.Candidate.Hash
+	d.CredentialVersion = step.CredentialVersion
+	d.Acknowledged = d.CredentialRotation
+	d.Candidate = Candidate{}
 	return false, nil
 }

@@ -20,7 +20,9 @@ func (p FirmwarePolicy) PinnedBy(rolloutID string) bool {
 // WithoutRolloutPin is the policy as the owner had it.
 func (p FirmwarePolicy) WithoutRolloutPin() FirmwarePolicy {
 	if p.RolloutPin != nil {
-		p.DesiredVersion, p.Channel, p.RolloutPin = p.RolloutPin.PreviousVersion, p.RolloutPin.PreviousChannel, nil
+		p.DesiredVersion = p.RolloutPin.PreviousVersion
+		p.Channel = p.RolloutPin.PreviousChannel
+		p.RolloutPin = nil
 	}
 	return p
 }

@@ -53,13 +53,16 @@ func NewGatewayProfile(userID string, in GatewayProfileInput, now wire.Time) (Ga
 // With returns the profile with the input applied.
 func (p GatewayProfile) With(in GatewayProfileInput, now wire.Time) (_ GatewayProfile, err error) {
 	p.Label, _ = clip.Units(string(wire.Edited(in.Label, p.Label)), maxGatewayLabel)
-	if p.Label, _ = clip.JSON(p.Label, maxGatewayLabelBytes); p.Label == "" {
+	p.Label, _ = clip.JSON(p.Label, maxGatewayLabelBytes)
+	if p.Label == "" {
 		return p, fault.Field("label", "is required and must be text")
 	}
 	if p.URL, err = Origin("url", wire.Edited(in.URL, in.BaseURL.Or(p.URL)).Or(string(in.BaseURL))); err != nil {
 		return p, err
 	}
-	p.Mode, p.BaseURL, p.UpdatedAt = cmp.Or(strings.ToLower(strings.TrimSpace(in.Mode)), p.Mode), p.URL, now
+	p.Mode = cmp.Or(strings.ToLower(strings.TrimSpace(in.Mode)), p.Mode)
+	p.BaseURL = p.URL
+	p.UpdatedAt = now
 	return p, p.checkMode()
 }
 
@@ -68,7 +71,8 @@ func (p GatewayProfile) checkMode() error {
 	if err != nil {
 		return fault.Field("url", "is not an address")
 	}
-	secure, host := address.Scheme == "https", address.Hostname()
+	secure := address.Scheme == "https"
+	host := address.Hostname()
 	switch {
 	case !slices.Contains([]string{"lan", "tailnet", "custom"}, p.Mode):
 		return fault.Field("mode", "must be lan, tailnet or custom")

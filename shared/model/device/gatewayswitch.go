@@ -38,15 +38,22 @@ func (s *GatewaySelection) Stage(profileID wire.String, now wire.Time) {
 		s.callOff()
 	default:
 		s.Revision++
-		s.State, s.PendingProfileID, s.PreviousProfileID, s.RequestedAt = switchPending, profileID, s.ActiveProfileID, now
-		s.LastError, s.RollingBack = "", false
+		s.State = switchPending
+		s.PendingProfileID = profileID
+		s.PreviousProfileID = s.ActiveProfileID
+		s.RequestedAt = now
+		s.LastError = ""
+		s.RollingBack = false
 	}
 }
 
 func (s *GatewaySelection) callOff() {
 	if s.State != switchStable {
 		s.Revision++
-		s.State, s.PendingProfileID, s.LastError, s.RollingBack = switchStable, "", "", false
+		s.State = switchStable
+		s.PendingProfileID = ""
+		s.LastError = ""
+		s.RollingBack = false
 	}
 }
 
@@ -78,7 +85,8 @@ func (d *Device) ReportSwitch(report SwitchReport, saved GatewayProfiles, now wi
 	if err := report.check(saved); err != nil {
 		return err
 	}
-	s, id := &d.GatewaySelection, report.ProfileID
+	s := &d.GatewaySelection
+	id := report.ProfileID
 	behind := s.Revision - *report.Revision // by one, when the first copy of this report raised it
 	requestedAlready := report.Status == switchRequested && s.PendingProfileID == id
 	appliedAlready := report.Status == switchApplied && s.State == switchStable && s.ActiveProfileID == id
@@ -92,7 +100,9 @@ func (d *Device) ReportSwitch(report SwitchReport, saved GatewayProfiles, now wi
 	case report.Status == switchApplied:
 		s.apply(id, now)
 	default:
-		s.State, s.PendingProfileID, s.RollingBack = switchFailed, "", false
+		s.State = switchFailed
+		s.PendingProfileID = ""
+		s.RollingBack = false
 		s.LastError = cmp.Or(text(string(report.Detail), maxValueBytes), "The device could not reach the gateway there.")
 	}
 	return nil
@@ -102,10 +112,16 @@ func (s *GatewaySelection) apply(profileID wire.String, now wire.Time) {
 	if s.PendingProfileID == "" {
 		s.Revision++
 	}
-	if s.PreviousProfileID = s.ActiveProfileID; s.RollingBack {
+	s.PreviousProfileID = s.ActiveProfileID
+	if s.RollingBack {
 		s.PreviousProfileID = "" // or a late repeat of the rollback would undo it
 	}
-	s.State, s.ActiveProfileID, s.PendingProfileID, s.AppliedAt, s.LastError, s.RollingBack = switchStable, profileID, "", now, "", false
+	s.State = switchStable
+	s.ActiveProfileID = profileID
+	s.PendingProfileID = ""
+	s.AppliedAt = now
+	s.LastError = ""
+	s.RollingBack = false
 }
 
 func (r SwitchReport) check(saved GatewayProfiles) error {

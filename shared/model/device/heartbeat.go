@@ -74,7 +74,9 @@ func (d Device) Heartbeat(report Report, now wire.Time) Device {
 		}
 	}
 	connectivity.HeartbeatCount++
-	d.Connectivity, d.LastSeenAt, d.Status.LastHeartbeatAt = &connectivity, now, now
+	d.Connectivity = &connectivity
+	d.LastSeenAt = now
+	d.Status.LastHeartbeatAt = now
 	d.reopenTransfer(now) // firmware stages a secret only while the reply says pending
 
 	if nested, ok := report["status"].(map[string]any); ok {

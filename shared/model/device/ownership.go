@@ -39,7 +39,9 @@ func (c ClaimCode) Expiry() time.Time { return c.ExpiresAt.Add(24 * time.Hour) }
 // Manufacture makes a unit that has no owner yet. Its secret is not kept.
 func Manufacture(label, profile, model string, now wire.Time) (Device, string) {
 	unit, secret := New("", label, profile, now)
-	unit.HardwareModel, unit.Claimed, unit.ClaimedAt = wire.String(model), false, wire.Time{}
+	unit.HardwareModel = wire.String(model)
+	unit.Claimed = false
+	unit.ClaimedAt = wire.Time{}
 	return unit, secret
 }
 
@@ -50,7 +52,8 @@ func (d *Device) NewClaimCode(now wire.Time) (ClaimCode, string) {
 	if d.CredentialRotation.Purpose == PurposeTransfer {
 		life = secondHandCodeLife
 	}
-	d.ClaimCodeHash, d.ClaimCodeExpiresAt = ident.HashCode(code), now.Plus(life)
+	d.ClaimCodeHash = ident.HashCode(code)
+	d.ClaimCodeExpiresAt = now.Plus(life)
 	return ClaimCode{Hash: d.ClaimCodeHash, DeviceID: d.ID, ExpiresAt: d.ClaimCodeExpiresAt}, code
 }
 
@@ -67,8 +70,13 @@ func (d *Device) Claim(code ClaimCode, userID, label string, now wire.Time) (rep
 	case !d.Claimable(now):
 		return false, ErrBadClaimCode
 	}
-	d.UserID, d.Claimed, d.ClaimedAt, d.UpdatedAt, d.ClaimCodeExpiresAt = userID, true, now, now, wire.Time{}
-	d.Label, d.Order = cmp.Or(label, d.Label), ident.Ordered(now.Time)
+	d.UserID = userID
+	d.Claimed = true
+	d.ClaimedAt = now
+	d.UpdatedAt = now
+	d.ClaimCodeExpiresAt = wire.Time{}
+	d.Label = cmp.Or(label, d.Label)
+	d.Order = ident.Ordered(now.Time)
 	return false, nil
 }
 
@@ -76,8 +84,12 @@ func (d *Device) Claim(code ClaimCode, userID, label string, now wire.Time) (rep
 // It names what stays, so that a field added later cannot follow the unit to its next owner.
 func (d Device) Release(label string, now wire.Time) Device {
 	unit, _ := Manufacture(cmp.Or(label, DefaultLabel), policy.DefaultProfile, string(d.HardwareModel), now)
-	unit.ID, unit.CreatedAt = d.ID, d.CreatedAt
-	unit.SecretHash, unit.CredentialVersion, unit.Candidate, unit.Acknowledged = d.SecretHash, d.CredentialVersion, d.Candidate, d.Acknowledged
+	unit.ID = d.ID
+	unit.CreatedAt = d.CreatedAt
+	unit.SecretHash = d.SecretHash
+	unit.CredentialVersion = d.CredentialVersion
+	unit.Candidate = d.Candidate
+	unit.Acknowledged = d.Acknowledged
 	unit.StartRotation(PurposeTransfer, true, now)
 	return unit
 }

@@ -59,7 +59,9 @@ type ProfilePatch struct {
 func (p CustomProfile) Edit(patch ProfilePatch, now wire.Time) (CustomProfile, error) {
 	set(&p.Label, patch.Label, "")
 	set(&p.Description, patch.Description, "")
-	p.Label, p.Description, p.UpdatedAt = cmp.Or(p.Label, p.ID), cmp.Or(p.Description, "A custom profile."), now
+	p.Label = cmp.Or(p.Label, p.ID)
+	p.Description = cmp.Or(p.Description, "A custom profile.")
+	p.UpdatedAt = now
 	if patch.Capabilities != nil {
 		p.Capabilities = []policy.Capability{}
 	}
@@ -103,7 +105,8 @@ func BuiltInProfiles() []ProfileView {
 	}
 	for i, view := range views {
 		profile, _ := policy.BuiltIn(view.ID)
-		views[i].Capabilities, views[i].BuiltIn = profile.Capabilities, true
+		views[i].Capabilities = profile.Capabilities
+		views[i].BuiltIn = true
 	}
 	return views
 }

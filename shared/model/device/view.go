@@ -41,7 +41,8 @@ func (d Device) View(now wire.Time) View {
 		age := max(now.Since(d.LastSeenAt), 0)
 		presence.AgeMs = new(age.Milliseconds())
 		if age <= OnlineFor {
-			presence.State, presence.Online = "online", true
+			presence.State = "online"
+			presence.Online = true
 		}
 	}
 	live := !d.Revoked()

@@ -45,7 +45,8 @@ func (e Environment) Choice(harnesses catalogue.Harnesses, selected bool, now wi
 	}
 	label, _ := clip.Line(e.Label, maxChoiceLabel)
 	choice := Choice{ID: e.ID, Label: label, Status: view.Status, TokenExpired: view.Status == ReasonTokenExpired, Selected: selected}
-	if health.Action = health.action(); choice.TokenExpired || (e.Direct != nil && !e.Direct.Paired()) {
+	health.Action = health.action()
+	if choice.TokenExpired || (e.Direct != nil && !e.Direct.Paired()) {
 		health.Action = "RE-PAIR T3"
 	}
 	if e.Unheard {

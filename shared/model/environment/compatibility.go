@@ -75,18 +75,27 @@ func (e Environment) Compatibility(now wire.Time) Compatibility {
 	}
 	switch e.t3Health() {
 	case notApplicable:
-		c.Status, c.Compatible, c.CheckedAt = "compatible", true, e.ObservedAt
+		c.Status = "compatible"
+		c.Compatible = true
+		c.CheckedAt = e.ObservedAt
 		c.Recommendation = "This machine does not use T3 Code."
 	case protocol.HealthIncompatible:
-		c.Status, c.BreakingRisk, c.CheckedAt, c.Checks = "incompatible", true, e.Link.LastSeenAt, []Trial{{"protocol", false}}
+		c.Status = "incompatible"
+		c.BreakingRisk = true
+		c.CheckedAt = e.Link.LastSeenAt
+		c.Checks = []Trial{{"protocol", false}}
 		c.Recommendation = "The connector cannot speak to this T3 Code. Update agentctl and T3 Code."
 	case protocol.HealthReady:
-		c.Compatible, c.CheckedAt, c.InstalledVersion = true, e.ObservedAt, wire.String(e.Workspace.T3Version)
+		c.Compatible = true
+		c.CheckedAt = e.ObservedAt
+		c.InstalledVersion = wire.String(e.Workspace.T3Version)
 		tried := e.Workspace.T3Version == triedVersion && e.Workspace.T3Protocol == 1
 		c.Checks = []Trial{{"protocol", true}, {"authentication", true}, {"snapshot", true}, {"tested_version", tried}}
-		c.Status, c.Recommendation = "compatible", "Nothing needs doing."
+		c.Status = "compatible"
+		c.Recommendation = "Nothing needs doing."
 		if !tried {
-			c.Status, c.Recommendation = "review_required", "Try a prompt and an approval before you leave an agent alone."
+			c.Status = "review_required"
+			c.Recommendation = "Try a prompt and an approval before you leave an agent alone."
 			c.Findings = append(c.Findings, Finding{"untested_version", "This T3 Code answers as expected, but this release has not been tried against its version."})
 		}
 	}

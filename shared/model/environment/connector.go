@@ -63,7 +63,10 @@ func (c Connector) Revoked() bool { return !c.RevokedAt.IsZero() }
 // Revoke kills the credential, keeping what its last link showed.
 func (c Connector) Revoke(env Environment, reason string, now wire.Time) Connector {
 	c.Link = c.link(env)
-	c.Link.ConnectionID, c.Link.DisconnectReason, c.RevokedAt, c.UpdatedAt = "", reason, now, now
+	c.Link.ConnectionID = ""
+	c.Link.DisconnectReason = reason
+	c.RevokedAt = now
+	c.UpdatedAt = now
 	return c
 }
 
@@ -132,7 +135,9 @@ func (c Connector) View(env Environment, now wire.Time) ConnectorView {
 		view.Status = "offline"
 	}
 	if env.ConnectorID == c.ID && link.Generation > 0 && env.Workspace != nil {
-		view.T3Version, view.LastT3Health, view.LastT3HealthAt = wire.String(env.Workspace.T3Version), env.t3Health(), link.LastSeenAt
+		view.T3Version = wire.String(env.Workspace.T3Version)
+		view.LastT3Health = env.t3Health()
+		view.LastT3HealthAt = link.LastSeenAt
 	}
 	view.LastT3Health = cmp.Or(view.LastT3Health, "unknown")
 	return view

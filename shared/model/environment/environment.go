@@ -135,7 +135,10 @@ func (e Environment) Current(now wire.Time) bool {
 // Assign hands the environment to a connector, or with an empty id to none.
 // Either way the gateway forgets T3's token, if it had one.
 func (e Environment) Assign(connectorID string, now wire.Time) Environment {
-	e.ConnectorID, e.Link, e.Unanswered, e.UpdatedAt = connectorID, Link{}, false, now
+	e.ConnectorID = connectorID
+	e.Link = Link{}
+	e.Unanswered = false
+	e.UpdatedAt = now
 	if e.Direct != nil && connectorID == "" {
 		e.Direct = &Direct{BaseURL: e.Direct.BaseURL}
 	} else {
@@ -158,7 +161,9 @@ func (e Environment) Greet(connection Connection, hello protocol.Hello, now wire
 
 // Seen renews the lease.
 func (e Environment) Seen(now wire.Time) Environment {
-	e.Link.LastSeenAt, e.Link.Lapsed, e.Unanswered = now, false, false
+	e.Link.LastSeenAt = now
+	e.Link.Lapsed = false
+	e.Unanswered = false
 	if e.Current(now) {
 		e.ObservedAt = now
 	}
@@ -173,10 +178,12 @@ func (e Environment) Describe(workspace protocol.Workspace, version thread.Versi
 	e = e.Seen(now)
 	e.LostAt = e.lostAt(workspace)
 	if e.Workspace != nil && workspace.Health != protocol.HealthReady {
-		workspace.Projects, workspace.Threads = e.Workspace.Projects, e.Workspace.Threads
+		workspace.Projects = e.Workspace.Projects
+		workspace.Threads = e.Workspace.Threads
 	}
 	workspace.ToolSources = workspace.ToolSources[:min(len(workspace.ToolSources), protocol.MaxToolSources)]
-	e.Workspace, e.WorkspaceVersion = &workspace, version
+	e.Workspace = &workspace
+	e.WorkspaceVersion = version
 	return e.Seen(now), true
 }
 
@@ -188,6 +195,7 @@ func (e Environment) Disconnect(connectionID, reason string, now wire.Time) (Env
 	if e.Online(now) {
 		e.Link.ClosedAt = now
 	}
-	e.Link.ConnectionID, e.Link.DisconnectReason = "", reason
+	e.Link.ConnectionID = ""
+	e.Link.DisconnectReason = reason
 	return e, true
 }

@@ -43,9 +43,13 @@ func (e Environment) On(host string) Environment {
 		state = protocol.HostHealth{Host: host, Health: protocol.HealthStopped, Detail: "This machine no longer runs that agent."}
 	}
 	workspace := *e.Workspace
-	workspace.Health, workspace.Detail, workspace.Hosts = state.Health, state.Detail, []protocol.HostHealth{state}
+	workspace.Health = state.Health
+	workspace.Detail = state.Detail
+	workspace.Hosts = []protocol.HostHealth{state}
 	if host != protocol.HostT3 {
-		workspace.T3Version, workspace.T3Protocol, workspace.Scopes = "", 0, nil
+		workspace.T3Version = ""
+		workspace.T3Protocol = 0
+		workspace.Scopes = nil
 		workspace.TokenExpiresAt = time.Time{}
 	}
 	if state.Health != protocol.HealthReady {

@@ -95,7 +95,8 @@ func (e Environment) health() string {
 // Manifest follows from what the connector last reported. Without its catalogue, the modes of local agents are left out.
 func (e Environment) Manifest(catalogue *protocol.Catalogue, now wire.Time) Manifest {
 	const notExercised = "not_exercised"
-	notBuilt, unseen := Feature{Unsupported, "not_in_this_release"}, Feature{Unknown, notExercised}
+	notBuilt := Feature{Unsupported, "not_in_this_release"}
+	unseen := Feature{Unknown, notExercised}
 	m := Manifest{
 		Schema: "agent-controller.t3-capabilities.v1", ContractVersion: "t3-adapter.v1", ProbedAt: e.ObservedAt, Freshness: "stale", Source: "cache",
 		Probes:       map[string]string{"metadata": notExercised, "snapshot": notExercised, "serverConfig": notExercised, "threadDetail": notExercised},
@@ -112,16 +113,22 @@ func (e Environment) Manifest(catalogue *protocol.Catalogue, now wire.Time) Mani
 		}
 		return m
 	}
-	m.InstalledVersion, m.Probes["metadata"], m.Probes["snapshot"] = wire.String(e.Workspace.T3Version), "passed", "passed"
+	m.InstalledVersion = wire.String(e.Workspace.T3Version)
+	m.Probes["metadata"] = "passed"
+	m.Probes["snapshot"] = "passed"
 	m.Features["shellSnapshot"] = Feature{Supported, "snapshot_probe"}
 	if catalogue != nil {
-		m.Probes["serverConfig"], m.Features["liveCatalogue"] = "passed", Feature{Supported, "server_get_config_probe"}
+		m.Probes["serverConfig"] = "passed"
+		m.Features["liveCatalogue"] = Feature{Supported, "server_get_config_probe"}
 	}
 	if e.Current(now) {
-		m.Freshness, m.FreshUntil, m.Source = "fresh", e.Link.LastSeenAt.Plus(Lease), e.transport()+"_probe"
+		m.Freshness = "fresh"
+		m.FreshUntil = e.Link.LastSeenAt.Plus(Lease)
+		m.Source = e.transport() + "_probe"
 	}
 	if m.Attachments.Image.State == Supported {
-		m.Attachments.MaxCount, m.Attachments.MaxImageBytes = protocol.MaxAttachments, protocol.MaxAttachmentBytes
+		m.Attachments.MaxCount = protocol.MaxAttachments
+		m.Attachments.MaxImageBytes = protocol.MaxAttachmentBytes
 	}
 	if m.Supports("dispatch") {
 		m.RuntimeModes, m.InteractionModes = e.modes(catalogue)

@@ -49,7 +49,8 @@ func (e Environment) Restore(now wire.Time) (Environment, error) {
 		return e, fault.New(fault.Gone, expired, "This environment could be restored until %s. Connect the machine as a new one.", e.PurgeAfter).
 			With("reason", expired).With("purgeAfter", e.PurgeAfter)
 	}
-	e.Retention, e.UpdatedAt = Retention{Restored: true}, now
+	e.Retention = Retention{Restored: true}
+	e.UpdatedAt = now
 	return e, nil
 }
 

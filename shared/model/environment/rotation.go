@@ -40,7 +40,8 @@ func (r Rotation) Repeat(sessionID, resumeKey string, now wire.Time) (secret str
 
 // Accepts reports whether the secret with this hash is the connector's, or is about to be.
 func (c Connector) Accepts(hash string, now wire.Time) bool {
-	current, next := hmac.Equal([]byte(hash), []byte(c.SecretHash)), hmac.Equal([]byte(hash), []byte(c.Rotation.SecretHash))
+	current := hmac.Equal([]byte(hash), []byte(c.SecretHash))
+	next := hmac.Equal([]byte(hash), []byte(c.Rotation.SecretHash))
 	return current || (next && c.Rotation.Pending(now))
 }
 
@@ -48,21 +49,27 @@ func (c Connector) Accepts(hash string, now wire.Time) bool {
 func (c Connector) BeginRotation(sessionID, resumeKey string, now wire.Time) (Connector, string) {
 	r := Rotation{ID: ident.New("crt"), SessionID: sessionID, Salt: ident.Secret(), StartedAt: now, ExpiresAt: now.Plus(rotationLife)}
 	secret := r.secret(cmp.Or(resumeKey, ident.Secret()))
-	r.SecretHash, r.SecretPrefix = ident.Hash(secret), secret[:secretPrefixLength]
-	c.Rotation, c.UpdatedAt = r, now
+	r.SecretHash = ident.Hash(secret)
+	r.SecretPrefix = secret[:secretPrefixLength]
+	c.Rotation = r
+	c.UpdatedAt = now
 	return c, secret
 }
 
 // CompleteRotation drops the old secret. The link moves to a generation that no
 // ticket has, so that no socket opened with the old secret is, or can become, the link.
 func (c Connector) CompleteRotation(env Environment, now wire.Time) (Connector, Environment) {
-	c.SecretHash, c.SecretPrefix = c.Rotation.SecretHash, c.Rotation.SecretPrefix
+	c.SecretHash = c.Rotation.SecretHash
+	c.SecretPrefix = c.Rotation.SecretPrefix
 	c.CredentialVersion++
-	c.Rotation.CompletedAt, c.UpdatedAt = now, now
-	if env.Link = c.link(env); env.Link.ConnectionID != "" {
+	c.Rotation.CompletedAt = now
+	c.UpdatedAt = now
+	env.Link = c.link(env)
+	if env.Link.ConnectionID != "" {
 		env, _ = env.Disconnect(env.Link.ConnectionID, "credential_rotated", now)
 	}
 	env.LastGeneration++
-	env.Link.Generation, env.FirstGeneration = env.LastGeneration, env.LastGeneration
+	env.Link.Generation = env.LastGeneration
+	env.FirstGeneration = env.LastGeneration
 	return c, env
 }

@@ -51,7 +51,8 @@ type ConnectSession struct {
 
 // NewConnectSession invites a new environment, or a new connector for the one named.
 func NewConnectSession(userID, label, accessMode, environmentID string, now wire.Time) ConnectSession {
-	if accessMode = strings.ToLower(accessMode); !slices.Contains([]string{"tailscale", "online"}, accessMode) {
+	accessMode = strings.ToLower(accessMode)
+	if !slices.Contains([]string{"tailscale", "online"}, accessMode) {
 		accessMode = "local"
 	}
 	return ConnectSession{
@@ -94,7 +95,10 @@ func (s ConnectSession) Redeem(purpose, environmentID string, now wire.Time) (Co
 		if s.Purpose != purpose {
 			return s, fault.New(fault.Forbidden, "connect_code_wrong_purpose", "This code %s; it has not been spent.", codeUses[s.Purpose])
 		}
-		s.Status, s.EnvironmentID, s.CompletedAt, s.UpdatedAt = "completed", wire.String(environmentID), now, now
+		s.Status = "completed"
+		s.EnvironmentID = wire.String(environmentID)
+		s.CompletedAt = now
+		s.UpdatedAt = now
 		return s, nil
 	case "expired":
 		return s, fault.New(fault.Gone, "connect_code_expired", "This connect code lasted 15 minutes and has expired. Make a new one.")

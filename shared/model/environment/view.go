@@ -119,14 +119,17 @@ func (e Environment) View(now wire.Time) View {
 		view.ConnectorID = "" // its connector is the gateway's own affair
 	}
 	if e.Archived() {
-		view.Status, view.Health = "archived", Health{}
+		view.Status = "archived"
+		view.Health = Health{}
 		return view
 	}
 	if e.Workspace != nil {
 		view.Health.Compatibility = new(e.Compatibility(now))
 		view.Scopes = append(view.Scopes, e.Workspace.Scopes...)
 		view.ToolSources = append(view.ToolSources, e.Workspace.ToolSources...)
-		view.AccessTokenExpiresAt, view.Simulated, view.Freshness = wire.At(e.Workspace.TokenExpiresAt), e.Workspace.Simulated && !e.Uses(protocol.HostLocal), "stale"
+		view.AccessTokenExpiresAt = wire.At(e.Workspace.TokenExpiresAt)
+		view.Simulated = e.Workspace.Simulated && !e.Uses(protocol.HostLocal)
+		view.Freshness = "stale"
 	}
 	if e.Current(now) {
 		view.Freshness = "live"
@@ -134,7 +137,9 @@ func (e Environment) View(now wire.Time) View {
 	switch failure := e.Failure(now); {
 	case e.ConnectorID != "" && e.Link.Generation == 0 && e.CheckedAt.IsZero():
 	case failure != nil:
-		view.Status, view.Health.LastError, view.Health.FailureReason = "unreachable", wire.String(failure.Message), wire.String(failure.Reason)
+		view.Status = "unreachable"
+		view.Health.LastError = wire.String(failure.Message)
+		view.Health.FailureReason = wire.String(failure.Reason)
 		if failure.Reason == ReasonTokenExpired {
 			view.Status = ReasonTokenExpired
 		} else if e.Restored {

@@ -31,7 +31,9 @@ func (b Build) Check() error {
 		}
 	}
 	var patch device.ConfigPatch
-	patch.ThreadID.Value, patch.DefaultPrompt.Value, patch.ShellCommand.Value = b.ThreadID, b.DefaultPrompt, b.ShellCommand
+	patch.ThreadID.Value = b.ThreadID
+	patch.DefaultPrompt.Value = b.DefaultPrompt
+	patch.ShellCommand.Value = b.ShellCommand
 	_, err := device.Device{}.Configure(patch, wire.Time{})
 	return err
 }

@@ -18,7 +18,9 @@ func ReadSeed(text string) (map[string]string, error) {
 	text = strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n").Replace(text)
 	for _, separator := range ",;\t" {
 		rows := csv.NewReader(strings.NewReader(text))
-		rows.Comma, rows.Comment, rows.FieldsPerRecord = separator, '#', -1
+		rows.Comma = separator
+		rows.Comment = '#'
+		rows.FieldsPerRecord = -1
 		if key, value, found := findHeader(rows); found {
 			return readValues(rows, key, value)
 		}
@@ -36,7 +38,9 @@ func findHeader(rows *csv.Reader) (key, value int, found bool) {
 		for i, name := range row {
 			row[i] = strings.ToLower(strings.TrimSpace(name))
 		}
-		if key, value = slices.Index(row, "key"), slices.Index(row, "value"); key >= 0 && value >= 0 {
+		key = slices.Index(row, "key")
+		value = slices.Index(row, "value")
+		if key >= 0 && value >= 0 {
 			return key, value, true
 		}
 	}

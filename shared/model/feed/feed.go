@@ -109,7 +109,8 @@ func (l Log) Renew(byOwner bool, now wire.Time) Log {
 		l.Last++
 		l.First = l.Last
 	}
-	if l.ReadUntil = now.Plus(LogLife); byOwner {
+	l.ReadUntil = now.Plus(LogLife)
+	if byOwner {
 		l.OwnerUntil = l.ReadUntil
 	}
 	return l

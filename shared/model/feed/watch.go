@@ -38,7 +38,8 @@ func (w Watch) Expiry() time.Time { return w.ExpiresAt.Time }
 func (w Watch) Renew(visible *bool, now wire.Time) Watch {
 	w.ExpiresAt = now.Plus(protocol.WatchLease)
 	if visible != nil {
-		if w.VisibleUntil = (wire.Time{}); *visible {
+		w.VisibleUntil = (wire.Time{})
+		if *visible {
 			w.VisibleUntil = now.Plus(visibleFor)
 		}
 	}

@@ -30,9 +30,12 @@ func Judge(release *Release, current string, policy device.FirmwarePolicy, featu
 	case Same(release.Version, policy.FailedVersion):
 		v.Reason = "failed_before"
 	case v.Pinned || release.Mandatory || policy.UpdateMode == device.UpdateAutomatic:
-		v.UpdateAvailable, v.Install, v.Installation = true, true, "automatic"
+		v.UpdateAvailable = true
+		v.Install = true
+		v.Installation = "automatic"
 	case slices.Contains(features, "ota_confirm"):
-		v.UpdateAvailable, v.Installation = true, "confirm"
+		v.UpdateAvailable = true
+		v.Installation = "confirm"
 	default:
 		// Older firmware installs whatever is available.
 		v.Reason = "manual_or_notify"

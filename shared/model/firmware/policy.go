@@ -31,11 +31,14 @@ func (patch PolicyPatch) Apply(p device.FirmwarePolicy) (device.FirmwarePolicy, 
 			return p, err
 		}
 		if channel != p.Channel {
-			p.Channel, p.DesiredVersion, p.RolloutPin = channel, "", nil
+			p.Channel = channel
+			p.DesiredVersion = ""
+			p.RolloutPin = nil
 		}
 	}
 	if patch.UpdateMode.Set {
-		if p.UpdateMode = strings.ToLower(string(patch.UpdateMode.Value)); !slices.Contains([]string{"manual", "notify", device.UpdateAutomatic}, p.UpdateMode) {
+		p.UpdateMode = strings.ToLower(string(patch.UpdateMode.Value))
+		if !slices.Contains([]string{"manual", "notify", device.UpdateAutomatic}, p.UpdateMode) {
 			return p, fault.Field("updateMode", "must be manual, notify or automatic")
 		}
 	}
@@ -43,7 +46,8 @@ func (patch PolicyPatch) Apply(p device.FirmwarePolicy) (device.FirmwarePolicy, 
 		if patch.DesiredVersion.Value == "" && p.RolloutPin != nil && !patch.Channel.Set {
 			p.Channel = p.RolloutPin.PreviousChannel
 		}
-		p.DesiredVersion, p.RolloutPin = patch.DesiredVersion.Value, nil
+		p.DesiredVersion = patch.DesiredVersion.Value
+		p.RolloutPin = nil
 	}
 	if patch.Retry || Same(patch.DesiredVersion.Value, p.FailedVersion) {
 		p.FailedVersion = ""
@@ -66,7 +70,9 @@ type Report struct {
 // Clean checks the state, and cuts the texts to size.
 func (r Report) Clean() (Report, error) {
 	r.State = wire.String(strings.ToLower(string(r.State)))
-	r.Version, r.TargetVersion, r.Detail = Reported(r.Version), Reported(r.TargetVersion), Reported(r.Detail)
+	r.Version = Reported(r.Version)
+	r.TargetVersion = Reported(r.TargetVersion)
+	r.Detail = Reported(r.Detail)
 	if !slices.Contains([]wire.String{"available", "downloading", "installing", "rebooting", "verified", "failed", "rolled_back"}, r.State) {
 		return r, fault.Field("state", "must be available, downloading, installing, rebooting, verified, failed or rolled_back")
 	}
@@ -86,14 +92,19 @@ func Reported[T ~string](text T) T {
 func (r Report) Apply(d device.Device, now wire.Time) device.Device {
 	d.Status.FirmwareVersion = cmp.Or(r.Version, d.Status.FirmwareVersion)
 	p := &d.FirmwarePolicy
-	p.LastUpdateStatus, p.LastUpdateAt, p.TargetVersion, p.LastUpdateError, p.UpdateProgress = r.State, now, r.TargetVersion, "", nil
+	p.LastUpdateStatus = r.State
+	p.LastUpdateAt = now
+	p.TargetVersion = r.TargetVersion
+	p.LastUpdateError = ""
+	p.UpdateProgress = nil
 	if r.Progress != nil {
 		p.UpdateProgress = new(int(math.Round(min(max(*r.Progress, 0), 100))))
 	}
 	arrived := Same(d.Status.FirmwareVersion, r.TargetVersion)
 	switch {
 	case r.State == "failed" || (r.State == "rolled_back" && !arrived):
-		p.FailedVersion, p.LastUpdateError = cmp.Or(r.TargetVersion, p.FailedVersion), cmp.Or(r.Detail, "The update failed.")
+		p.FailedVersion = cmp.Or(r.TargetVersion, p.FailedVersion)
+		p.LastUpdateError = cmp.Or(r.Detail, "The update failed.")
 	case r.State == "verified" && Same(d.Status.FirmwareVersion, p.FailedVersion):
 		p.FailedVersion = ""
 	}

@@ -72,7 +72,8 @@ type Draft struct {
 // Stored checks the draft of a release whose image the gateway will hold.
 func (d Draft) Stored(defaultModel string, maxBytes int64) (Release, error) {
 	r, err := d.read(defaultModel, maxBytes)
-	r.URL, r.Stored = ArtifactPath+r.SHA256, true
+	r.URL = ArtifactPath + r.SHA256
+	r.Stored = true
 	return r, err
 }
 
@@ -123,7 +124,8 @@ func isControl(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unico
 
 // ReadChannel takes a channel in any case.
 func ReadChannel(text string) (string, error) {
-	if text = strings.ToLower(text); !slices.Contains([]string{Stable, Beta}, text) {
+	text = strings.ToLower(text)
+	if !slices.Contains([]string{Stable, Beta}, text) {
 		return "", fault.Field("channel", "must be stable or beta")
 	}
 	return text, nil
@@ -137,7 +139,10 @@ func (r Release) Republish(again Release) (Release, error) {
 			"Version %s for %s is already on the %s channel, with another image. Choose a new version, or delete that release.", r.Version, r.HardwareModel, r.Channel).
 			With("releaseId", r.ID)
 	}
-	r.URL, r.Mandatory, r.RolloutOnly, r.ReleaseNotes = again.URL, again.Mandatory, again.RolloutOnly, again.ReleaseNotes
+	r.URL = again.URL
+	r.Mandatory = again.Mandatory
+	r.RolloutOnly = again.RolloutOnly
+	r.ReleaseNotes = again.ReleaseNotes
 	return r, nil
 }
 

@@ -28,16 +28,19 @@ type Alert struct {
 
 // Alerts lists those that are raised, worst first.
 func (s Summary) Alerts(limits settings.Alerts) []Alert {
-	envs, commands := s.Environments, s.Commands
+	envs := s.Environments
+	commands := s.Commands
 	unless := func(quiet bool, count int) float64 { return float64(map[bool]int{false: count}[quiet]) }
-	noneOnline, ratio := s.Devices.Missing == s.Devices.Total-s.Devices.Revoked, 0.0
+	noneOnline := s.Devices.Missing == s.Devices.Total-s.Devices.Revoked
+	ratio := 0.0
 	if commands.FailureRatio != nil && commands.Completed+commands.Failed >= int(limits.AlertMinCommands) {
 		ratio = *commands.FailureRatio
 	}
 	slow := func(id, title, metric string, ms *int64, limit uint) Alert {
 		alert := Alert{ID: id, Severity: warning, Title: title, Metric: metric, Threshold: float64(limit)}
 		if ms != nil {
-			alert.Value, alert.Detail = float64(*ms), fmt.Sprintf("It is %d ms, against %d ms. Time spent waiting for a sleeping machine counts too.", *ms, limit)
+			alert.Value = float64(*ms)
+			alert.Detail = fmt.Sprintf("It is %d ms, against %d ms. Time spent waiting for a sleeping machine counts too.", *ms, limit)
 		}
 		return alert
 	}
@@ -71,7 +74,8 @@ type AlertSummary struct {
 
 // SumAlerts takes them worst first.
 func SumAlerts(alerts []Alert) AlertSummary {
-	counts, worst := Counts{}, ""
+	counts := Counts{}
+	worst := ""
 	for _, alert := range slices.Backward(alerts) {
 		counts[alert.Severity]++
 		worst = alert.Severity

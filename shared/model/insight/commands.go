@@ -36,13 +36,15 @@ func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // Add counts a move.
 func (c *CommandCounters) Add(move Move) {
-	if c.ByStatus.add(string(move.To), 1); move.From != "" {
+	c.ByStatus.add(string(move.To), 1)
+	if move.From != "" {
 		c.ByStatus.add(string(move.From), -1)
 	} else if move.Anonymous {
 		c.Anonymous++
 	}
 	c.Acknowledgement.add(move.AcknowledgementMs)
-	if c.Dispatch.add(move.DispatchMs); move.Spoken {
+	c.Dispatch.add(move.DispatchMs)
+	if move.Spoken {
 		c.SpokenDispatch.add(move.DispatchMs)
 	}
 	if !move.To.Final() {
@@ -51,7 +53,8 @@ func (c *CommandCounters) Add(move Move) {
 	if c.Ended == nil {
 		c.Ended = map[string]Counts{}
 	}
-	ended, oldest := c.Ended[day(move.At.Time)], day(move.At.AddDate(0, 0, -keptDays))
+	ended := c.Ended[day(move.At.Time)]
+	oldest := day(move.At.AddDate(0, 0, -keptDays))
 	ended.add(string(move.To), 1)
 	c.Ended[day(move.At.Time)] = ended
 	maps.DeleteFunc(c.Ended, func(date string, _ Counts) bool { return date < oldest })
@@ -96,7 +99,8 @@ func (c CommandCounters) Summary(now wire.Time) CommandSummary {
 	}
 	for back := keptDays - 1; back >= 0; back-- {
 		date := day(now.AddDate(0, 0, -back))
-		completed, failed := c.Ended[date][string(command.Completed)], c.Ended[date][string(command.Failed)]
+		completed := c.Ended[date][string(command.Completed)]
+		failed := c.Ended[date][string(command.Failed)]
 		out.Days = append(out.Days, Day{Date: date, Completed: completed, Failed: failed, Other: c.Ended[date].total() - completed - failed})
 	}
 	return out

@@ -50,13 +50,15 @@ func (d Durations) Latency() Latency {
 		out.Buckets[i].Count += count
 		out.Count += count
 	}
-	out.MedianMs, out.P95Ms = d.ranked((out.Count+1)/2), d.ranked((out.Count*95+99)/100)
+	out.MedianMs = d.ranked((out.Count + 1) / 2)
+	out.P95Ms = d.ranked((out.Count*95 + 99) / 100)
 	return out
 }
 
 func (d Durations) ranked(rank int) *int64 {
 	for _, ms := range slices.Sorted(maps.Keys(d)) {
-		if rank -= d[ms]; rank <= 0 {
+		rank -= d[ms]
+		if rank <= 0 {
 			return &ms
 		}
 	}
@@ -70,7 +72,8 @@ func (c *Counts) add(name string, change int) {
 	if *c == nil {
 		*c = Counts{}
 	}
-	if (*c)[name] += change; (*c)[name] == 0 {
+	(*c)[name] += change
+	if (*c)[name] == 0 {
 		delete(*c, name)
 	}
 }

@@ -29,19 +29,23 @@ type FleetCounters struct {
 // Add counts a device.
 func (c *FleetCounters) Add(d device.View, now wire.Time) {
 	online := map[bool]int{true: 1}[d.Presence.Online]
-	c.Devices, c.Online = c.Devices+1, c.Online+online
+	c.Devices++
+	c.Online += online
 	version := d.Status.FirmwareVersion.Or("unknown")
 	if c.Versions[version] == 0 && len(c.Versions) >= maxVersions {
 		version = "other"
 	}
-	if c.Versions.add(version, 1); d.Status.LastHeartbeatAt.After(c.LatestHeartbeat.Time) {
+	c.Versions.add(version, 1)
+	if d.Status.LastHeartbeatAt.After(c.LatestHeartbeat.Time) {
 		c.LatestHeartbeat = d.Status.LastHeartbeatAt
 	}
 	if !d.RevokedAt.IsZero() {
 		c.PairedDays += d.RevokedAt.Since(d.ClaimedAt).Hours() / 24
 		return
 	}
-	c.InUse, c.InUseOnline, c.PairedDays = c.InUse+1, c.InUseOnline+online, c.PairedDays+now.Since(d.ClaimedAt).Hours()/24
+	c.InUse++
+	c.InUseOnline += online
+	c.PairedDays += now.Since(d.ClaimedAt).Hours() / 24
 	if d.Connectivity != nil {
 		c.Reconnects += d.Connectivity.ReconnectCount
 	}

@@ -22,10 +22,13 @@ func (Ticks) Key() table.Key { return table.Key{Partition: "liveness", Sort: "ti
 
 // Note records an attempt.
 func (t *Ticks) Note(failed bool, now wire.Time) {
-	if t.LastAttemptAt = now; failed {
-		t.LastFailureAt, t.FailureCode = now, "requeue_failed"
+	t.LastAttemptAt = now
+	if failed {
+		t.LastFailureAt = now
+		t.FailureCode = "requeue_failed"
 	} else {
-		t.LastSuccessAt, t.FailureCode = now, ""
+		t.LastSuccessAt = now
+		t.FailureCode = ""
 	}
 }
 

@@ -43,13 +43,16 @@ func (s Summary) Readiness() BetaReadiness {
 	check := func(id, label, detail string, value *float64, direction, target float64) {
 		status := "pass"
 		if value == nil {
-			status, out.Unmeasured = "unmeasured", append(out.Unmeasured, id)
+			status = "unmeasured"
+			out.Unmeasured = append(out.Unmeasured, id)
 		} else if (*value-target)*direction < 0 {
-			status, out.Blockers = "fail", append(out.Blockers, id)
+			status = "fail"
+			out.Blockers = append(out.Blockers, id)
 		}
 		out.Checks = append(out.Checks, BetaCheck{ID: id, Label: label, Status: status, Value: value, Target: target, Detail: detail})
 	}
-	fleet, commands := s.Devices, s.Commands
+	fleet := s.Devices
+	commands := s.Commands
 	check("paired_device_days", "Days of paired controllers", "At least 50, summed over all controllers.", measured(fleet.Total > 0, fleet.PairedDays), atLeast, 50)
 	check("command_acknowledgement", "Time to acknowledge", "A median of at most 2 s.", median(commands.Acknowledgement), atMost, 2000)
 	check("audio_to_prompt_dispatch", "Time to dispatch speech", "A median of at most 10 s, from its text being sent.", median(commands.SpokenDispatch), atMost, 10_000)

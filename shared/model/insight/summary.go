@@ -34,7 +34,8 @@ type EnvironmentSummary struct {
 
 // SumEnvironments counts them as they stand now.
 func SumEnvironments(active []environment.Environment, now wire.Time) EnvironmentSummary {
-	out, compatibility := EnvironmentSummary{Total: len(active), ByStatus: Counts{}}, Counts{}
+	out := EnvironmentSummary{Total: len(active), ByStatus: Counts{}}
+	compatibility := Counts{}
 	for _, env := range active {
 		view := env.View(now)
 		out.ByStatus[view.Status]++
@@ -53,7 +54,9 @@ func SumEnvironments(active []environment.Environment, now wire.Time) Environmen
 			}
 		}
 	}
-	out.Reachable, out.Unreachable = out.ByStatus["reachable"], out.ByStatus["unreachable"]
-	out.BreakingRisks, out.ReviewRequired = compatibility["incompatible"], compatibility["review_required"]
+	out.Reachable = out.ByStatus["reachable"]
+	out.Unreachable = out.ByStatus["unreachable"]
+	out.BreakingRisks = compatibility["incompatible"]
+	out.ReviewRequired = compatibility["review_required"]
 	return out
 }

@@ -116,7 +116,9 @@ func (c Capture) Inspect(data []byte, limits settings.Media) (inspect.Facts, err
 	over := func(format string, has any, limit uint) error {
 		return fault.New(fault.Unprocessable, "media_over_limit", "The file "+format+"; the limit is %d.", has, limit).With("limit", limit)
 	}
-	switch side, pixels := uint(max(facts.Width, facts.Height)), uint64(facts.Width)*uint64(facts.Height); {
+	side := uint(max(facts.Width, facts.Height))
+	pixels := uint64(facts.Width) * uint64(facts.Height)
+	switch {
 	case err != nil:
 		err = fault.New(fault.Unprocessable, "invalid_media", "The file %v. Send a whole %s file.", err, accepted[c.Kind])
 	case !strings.HasPrefix(facts.ContentType, c.Kind):

@@ -69,7 +69,8 @@ func NewHandoff(userID string, deviceID wire.String, request HandoffRequest, now
 	if _, known := handoffActions[h.Action]; !known {
 		return h, fault.Field("action", "must be record_audio or capture_image")
 	}
-	if h.EnvironmentID, err = request.EnvironmentID.Required("environmentId", wire.MaxID); err == nil {
+	h.EnvironmentID, err = request.EnvironmentID.Required("environmentId", wire.MaxID)
+	if err == nil {
 		h.ThreadID, err = request.ThreadID.Required("threadId", wire.MaxID)
 	}
 	return h, err
@@ -105,7 +106,9 @@ func (h *Handoff) Claim(now wire.Time) error {
 	case !h.Open(now):
 		return fault.New(fault.Gone, "handoff_expired", "This code has expired. Ask the controller for a new one.")
 	}
-	h.Status, h.ClaimedAt, h.ExpiresAt = Claimed, now, now.Plus(captureWithin)
+	h.Status = Claimed
+	h.ClaimedAt = now
+	h.ExpiresAt = now.Plus(captureWithin)
 	return nil
 }
 
@@ -126,7 +129,10 @@ func (h *Handoff) Assign(u *Upload, now wire.Time) error {
 	if u.Kind != action.kind {
 		return fault.New(fault.Conflict, "handoff_kind_mismatch", "This handoff asks for %s, not %s.", action.kind, u.Kind)
 	}
-	h.UploadID, u.CaptureSource, u.EnvironmentID, u.ThreadID = u.ID, action.source, wire.String(h.EnvironmentID), wire.String(h.ThreadID)
+	h.UploadID = u.ID
+	u.CaptureSource = action.source
+	u.EnvironmentID = wire.String(h.EnvironmentID)
+	u.ThreadID = wire.String(h.ThreadID)
 	return h.CheckClaimed(now)
 }
 
@@ -157,7 +163,9 @@ func (o *OpenHandoffs) Note(h Handoff, now wire.Time) error {
 	open := map[string]wire.Time{}
 	maps.Copy(open, o.Until)
 	maps.DeleteFunc(open, func(id string, until wire.Time) bool { return id == h.ID || until.Reached(now) })
-	if o.UserID, o.Until = h.UserID, open; h.Open(now) {
+	o.UserID = h.UserID
+	o.Until = open
+	if h.Open(now) {
 		open[h.ID] = h.ExpiresAt
 	}
 	if len(open) > maxHandoffs {

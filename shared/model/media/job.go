@@ -122,7 +122,8 @@ func NewJob(m *Media, maxAttempts int, review bool, now wire.Time) (job Job, dro
 	job.NextAttemptAt = now
 	all := append(m.Jobs, JobRef{ID: job.ID, Order: job.Order})
 	surplus := max(len(all)-maxJobs, 0)
-	m.JobID, m.Jobs = wire.String(job.ID), all[surplus:]
+	m.JobID = wire.String(job.ID)
+	m.Jobs = all[surplus:]
 	m.transcribing(Processing, "", now)
 	return job, all[:surplus]
 }
@@ -155,13 +156,19 @@ func (j Job) Finished() bool { return j.Stage == Dispatched || j.Stage == Failed
 func (j Job) Text() wire.String { return cmp.Or(j.UserEditedTranscript, j.NormalizedTranscript) }
 
 func (j *Job) move(stage, timing string, now wire.Time) {
-	j.Stage, j.UpdatedAt, j.Timings[timing], j.LeaseOwner, j.LeaseExpiresAt = stage, now, now, "", wire.Time{}
+	j.Stage = stage
+	j.UpdatedAt = now
+	j.Timings[timing] = now
+	j.LeaseOwner = ""
+	j.LeaseExpiresAt = wire.Time{}
 	j.NextAttemptAt = wire.Time{}
 }
 
 // Use names the engine.
 func (j *Job) Use(engine Engine) {
-	j.Provider, j.Model, j.Language = wire.String(engine.Name), wire.String(engine.Model), wire.String(engine.Language)
+	j.Provider = wire.String(engine.Name)
+	j.Model = wire.String(engine.Model)
+	j.Language = wire.String(engine.Language)
 }
 
 // Claim starts an attempt, unless workers have died on all of them.
@@ -170,30 +177,37 @@ func (j *Job) Claim(m *Media, lease time.Duration, now wire.Time) bool {
 		j.Fail(m, Failure{Reason: "The gateway stopped during each attempt at this recording.", Cause: Unknown}, now)
 		return false
 	}
-	if j.Attempts++; j.Attempts == 1 {
+	j.Attempts++
+	if j.Attempts == 1 {
 		j.Timings["queueWaitMs"] = now.Since(cmp.Or(j.RequeuedAt, j.CreatedAt)).Milliseconds()
 	}
 	j.move(Transcribing, "startedAt", now)
-	j.LeaseOwner, j.LeaseExpiresAt, j.NextAttemptAt = wire.String(ident.New("lease")), now.Plus(lease), wire.Time{}
+	j.LeaseOwner = wire.String(ident.New("lease"))
+	j.LeaseExpiresAt = now.Plus(lease)
+	j.NextAttemptAt = wire.Time{}
 	return true
 }
 
 // Yield gives back an attempt that the gateway itself broke off.
 func (j *Job) Yield(now wire.Time) {
 	j.move(Queued, "queuedAt", now)
-	j.Attempts, j.NextAttemptAt = j.Attempts-1, now
+	j.Attempts--
+	j.NextAttemptAt = now
 }
 
 // Fail ends an attempt, and the job too unless another may succeed.
 func (j *Job) Fail(m *Media, failure Failure, now wire.Time) {
-	j.LastError, j.FailureCause = wire.String(failure.Reason), wire.String(failure.Cause)
+	j.LastError = wire.String(failure.Reason)
+	j.FailureCause = wire.String(failure.Cause)
 	if failure.Retry && j.Attempts < j.MaxAttempts {
 		j.move(Queued, "queuedAt", now)
-		j.FailureKind, j.NextAttemptAt = "retryable", now.Plus(min(max(firstBackoff<<(2*(j.Attempts-1)), failure.RetryAfter), maxBackoff))
+		j.FailureKind = "retryable"
+		j.NextAttemptAt = now.Plus(min(max(firstBackoff<<(2*(j.Attempts-1)), failure.RetryAfter), maxBackoff))
 		return
 	}
 	j.move(Failed, "failedAt", now)
-	j.FailureKind, j.NextAttemptAt = "terminal", wire.Time{}
+	j.FailureKind = "terminal"
+	j.NextAttemptAt = wire.Time{}
 	if j.Provider == "" {
 		m.transcribing(Unavailable, failure.Reason, now)
 	} else {
@@ -211,9 +225,14 @@ func (j *Job) Hear(m *Media, heard Heard, now wire.Time) {
 	}
 	j.Use(heard.Engine)
 	maps.Copy(j.Timings, heard.Timings)
-	j.RawTranscript, j.NormalizedTranscript, j.LastError, j.FailureKind, j.FailureCause = wire.String(raw), wire.String(text), "", "", ""
+	j.RawTranscript = wire.String(raw)
+	j.NormalizedTranscript = wire.String(text)
+	j.LastError = ""
+	j.FailureKind = ""
+	j.FailureCause = ""
 	j.Timings["transcribedAt"] = now
-	if j.move(InReview, "normalizedAt", now); !j.ReviewRequired && Compare(raw, text).ContentPreserved {
+	j.move(InReview, "normalizedAt", now)
+	if !j.ReviewRequired && Compare(raw, text).ContentPreserved {
 		j.Publish(m, now)
 	}
 }
@@ -224,7 +243,8 @@ func (j *Job) Review(text string, now wire.Time) error {
 		return fault.New(fault.Conflict, "job_not_reviewable", "This job is %s, so it has no transcript to review now.", j.Stage)
 	}
 	j.move(Ready, "reviewedAt", now)
-	j.UserEditedTranscript, j.SendBy = wire.String(text), now.Plus(sendWithin)
+	j.UserEditedTranscript = wire.String(text)
+	j.SendBy = now.Plus(sendWithin)
 	return nil
 }
 
@@ -235,7 +255,8 @@ func (j *Job) Publish(m *Media, now wire.Time) {
 	} else {
 		m.Transcribed(string(j.Text()), string(j.Provider), now)
 	}
-	if j.move(Dispatching, "readyAt", now); !j.MaySend {
+	j.move(Dispatching, "readyAt", now)
+	if !j.MaySend {
 		j.Finish(now)
 	}
 }
@@ -249,12 +270,16 @@ func (j *Job) Postpone(now wire.Time) {
 // Finish ends the job, and with it the chance of auto-send.
 func (j *Job) Finish(now wire.Time) {
 	j.move(Dispatched, "dispatchedAt", now)
-	j.MaySend, j.Timings["totalMs"] = false, now.Since(j.CreatedAt).Milliseconds()
+	j.MaySend = false
+	j.Timings["totalMs"] = now.Since(j.CreatedAt).Milliseconds()
 }
 
 // SentAs notes the prompt that was made of the recording, by auto-send or by anyone.
 func (j *Job) SentAs(commandID string, now wire.Time) {
-	if j.CommandID, j.MaySend, j.UpdatedAt = wire.String(commandID), false, now; j.Stage == Dispatching || j.Stage == InReview {
+	j.CommandID = wire.String(commandID)
+	j.MaySend = false
+	j.UpdatedAt = now
+	if j.Stage == Dispatching || j.Stage == InReview {
 		j.Finish(now)
 	}
 }
@@ -265,8 +290,15 @@ func (j *Job) Requeue(m *Media, by wire.String, now wire.Time) bool {
 		return false
 	}
 	j.move(Queued, "requeuedAt", now)
-	j.Attempts, j.NextAttemptAt, j.ReviewRequired, j.LastError, j.FailureKind, j.FailureCause = 0, now, true, "", "", ""
-	j.RequeueCount, j.RequeuedAt, j.RequeuedBy = j.RequeueCount+1, now, by
+	j.Attempts = 0
+	j.NextAttemptAt = now
+	j.ReviewRequired = true
+	j.LastError = ""
+	j.FailureKind = ""
+	j.FailureCause = ""
+	j.RequeueCount++
+	j.RequeuedAt = now
+	j.RequeuedBy = by
 	m.transcribing(Processing, "", now)
 	return true
 }

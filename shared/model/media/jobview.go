@@ -35,7 +35,9 @@ func NeverRan(c command.Command) bool { return Outcome(c) == Failed || Outcome(c
 
 // Follow brings the job up to date with its command. That is done on reading, so the two cannot disagree.
 func (j *Job) Follow(c command.Command) {
-	if j.DispatchStatus, j.DispatchError = wire.String(Outcome(c)), ""; c.Result != nil && (NeverRan(c) || j.DispatchStatus == Unknown) {
+	j.DispatchStatus = wire.String(Outcome(c))
+	j.DispatchError = ""
+	if c.Result != nil && (NeverRan(c) || j.DispatchStatus == Unknown) {
 		j.DispatchError = wire.String(c.Result.Reason)
 	}
 	if c.UpdatedAt.After(j.UpdatedAt.Time) {
@@ -76,18 +78,23 @@ type JobStatus struct {
 
 // Status keeps a device polling while the prompt is on its way.
 func (j Job) Status() JobStatus {
-	milestone, label := Transcribing, "Transcribing"
+	milestone := Transcribing
+	label := "Transcribing"
 	switch outcome := j.DispatchStatus; {
 	case outcome == Sent:
-		milestone, label = Sent, "Sent"
+		milestone = Sent
+		label = "Sent"
 	case outcome == Queued, j.Stage == Dispatching, j.Stage == Ready && j.MaySend:
 		label = "Sending"
 	case outcome == Held, outcome == Unknown, outcome == "" && j.Stage == InReview:
-		milestone, label = "review", "Needs review"
+		milestone = "review"
+		label = "Needs review"
 	case outcome != "", j.Stage == Failed:
-		milestone, label = Failed, "Failed"
+		milestone = Failed
+		label = "Failed"
 	case j.Stage == Ready, j.Stage == Dispatched:
-		milestone, label = Ready, "Ready to send"
+		milestone = Ready
+		label = "Ready to send"
 	}
 	return JobStatus{
 		JobID: j.ID, MediaID: j.MediaID, Milestone: milestone, Label: label, Done: milestone != Transcribing, OK: milestone != Failed,

@@ -131,22 +131,28 @@ func (m *Media) KeepFor(days *int) {
 
 // Transcribed gives a recording its text.
 func (m *Media) Transcribed(text, source string, now wire.Time) {
-	m.Transcript, m.Processing = wire.String(text), Progress{TranscriptionStatus: Done, TranscriptSource: wire.String(source), UpdatedAt: now}
+	m.Transcript = wire.String(text)
+	m.Processing = Progress{TranscriptionStatus: Done, TranscriptSource: wire.String(source), UpdatedAt: now}
 }
 
 func (m *Media) transcribing(status, reason string, now wire.Time) {
-	m.Processing.TranscriptionStatus, m.Processing.LastError, m.Processing.UpdatedAt = status, wire.String(reason), now
+	m.Processing.TranscriptionStatus = status
+	m.Processing.LastError = wire.String(reason)
+	m.Processing.UpdatedAt = now
 }
 
 // Described gives a picture its text.
 func (m *Media) Described(text, source string, now wire.Time) {
-	m.Description, m.Processing.DescriptionSource = Text(text), wire.String(source)
+	m.Description = Text(text)
+	m.Processing.DescriptionSource = wire.String(source)
 	m.Describing(Done, "", now)
 }
 
 // Describing notes how an attempt at a description ended.
 func (m *Media) Describing(status, reason string, now wire.Time) {
-	m.Processing.VisionStatus, m.Processing.LastError, m.Processing.UpdatedAt = status, wire.String(reason), now
+	m.Processing.VisionStatus = status
+	m.Processing.LastError = wire.String(reason)
+	m.Processing.UpdatedAt = now
 }
 
 // turnLife is how long a device's upload of the same bytes counts as the same recording.

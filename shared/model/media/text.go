@@ -85,7 +85,8 @@ type Change struct {
 
 // Compare describes the way from raw to normalized.
 func Compare(raw, normalized string) Change {
-	before, after := content(silence.Replace(raw)), content(normalized)
+	before := content(silence.Replace(raw))
+	after := content(normalized)
 	change := Change{Changed: raw != normalized, ContentPreserved: slices.Equal(before, after), RawLength: wire.Length(raw), NormalizedLength: wire.Length(normalized)}
 	if !change.ContentPreserved {
 		at := 0

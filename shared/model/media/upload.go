@@ -81,7 +81,10 @@ func (u Upload) Same(c Capture) bool {
 
 // End closes the upload, and forgets what a person wrote in it.
 func (u *Upload) End(status string, now wire.Time) {
-	if u.Status, u.OriginalName, u.Transcript = status, "", ""; status == Aborted {
+	u.Status = status
+	u.OriginalName = ""
+	u.Transcript = ""
+	if status == Aborted {
 		u.AbortedAt = now
 	}
 }
@@ -93,12 +96,16 @@ func (u *Upload) Finalize(facts inspect.Facts, now wire.Time) Media {
 		UploadID: u.ID, ForDevice: string(u.DeviceID), Order: ident.Ordered(now.Time),
 		Seconds: facts.Seconds, SampleRate: facts.SampleRate, Channels: facts.Channels,
 	}
-	if m.ContentType = facts.ContentType; m.Kind == Image {
-		m.Processing.TranscriptionStatus, m.Processing.VisionStatus = notApplicable, Pending
+	m.ContentType = facts.ContentType
+	if m.Kind == Image {
+		m.Processing.TranscriptionStatus = notApplicable
+		m.Processing.VisionStatus = Pending
 	} else if m.Transcript != "" {
 		m.Transcribed(string(m.Transcript), SourceUpload, now)
 	}
-	if u.MediaID, u.FinalizedAt = wire.String(m.ID), now; u.UploadedAt.IsZero() {
+	u.MediaID = wire.String(m.ID)
+	u.FinalizedAt = now
+	if u.UploadedAt.IsZero() {
 		u.UploadedAt = now
 	}
 	u.End(Finalized, now)
@@ -143,7 +150,8 @@ func (u *Usage) Reserve(size int64, quota uint64) error {
 	case u.Uploads >= MaxOpenUploads:
 		return fault.New(fault.RateLimited, "too_many_uploads", "This account has %d unfinished uploads, which is the limit. Finalize or abort some.", MaxOpenUploads)
 	}
-	u.Bytes, u.Uploads = u.Bytes+size, u.Uploads+1
+	u.Bytes += size
+	u.Uploads++
 	return nil
 }
 

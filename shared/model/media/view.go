@@ -59,9 +59,12 @@ type Origin struct {
 
 // View names the file by who made it, what for, and when.
 func (m Media) View(deviceLabel, threadTitle string, now wire.Time) View {
-	source, who, what := "console", sourceNames[m.CaptureSource], ""
+	source := "console"
+	who := sourceNames[m.CaptureSource]
+	what := ""
 	if m.DeviceID != "" {
-		source, who = "device", cmp.Or(deviceLabel, "Controller "+short(m.DeviceID))
+		source = "device"
+		who = cmp.Or(deviceLabel, "Controller "+short(m.DeviceID))
 	}
 	if m.ThreadID != "" {
 		what, _ = clip.Line(cmp.Or(threadTitle, "Thread "+short(m.ThreadID)), 28)

@@ -104,7 +104,8 @@ func (t *Target) Revoke(now wire.Time) bool {
 	if !t.Live() {
 		return false
 	}
-	t.RevokedAt, t.UpdatedAt = now, now
+	t.RevokedAt = now
+	t.UpdatedAt = now
 	return true
 }
 
@@ -119,10 +120,13 @@ func (t *Target) TakeTurn(now wire.Time) bool {
 
 // Note records how an attempt went.
 func (t *Target) Note(attempt Attempt, now wire.Time) {
-	if t.LastFailureCode, t.UpdatedAt = wire.String(attempt.Failure), now; attempt.Failure == "" {
+	t.LastFailureCode = wire.String(attempt.Failure)
+	t.UpdatedAt = now
+	if attempt.Failure == "" {
 		t.LastAcceptedAt = now
 	}
-	t.Hangs, t.TriedUntil = attempt.TimedOut, wire.Time{}
+	t.Hangs = attempt.TimedOut
+	t.TriedUntil = wire.Time{}
 	if attempt.Gone {
 		t.Revoke(now)
 	}

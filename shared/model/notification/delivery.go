@@ -117,7 +117,10 @@ func (d Delivery) Expiry() time.Time { return d.UpdatedAt.Add(deliveryLife) }
 
 // Suppress holds the delivery back: for good, unless it is about a blocker and the reason may pass.
 func (d Delivery) Suppress(reason Reason, now wire.Time) Delivery {
-	d.Status, d.Reason, d.UpdatedAt, d.NextAttemptAt = Suppressed, reason, now, wire.Time{}
+	d.Status = Suppressed
+	d.Reason = reason
+	d.UpdatedAt = now
+	d.NextAttemptAt = wire.Time{}
 	if pause, passes := lookAgainAfter[reason]; passes && d.Notification.Kind.Blocks() {
 		d.NextAttemptAt = now.Plus(pause)
 	}
@@ -130,7 +133,9 @@ func (d Delivery) Claim(now wire.Time) (_ Delivery, claimed bool) {
 		return d.Conclude(Attempt{Failure: Interrupted}, now), false
 	}
 	d.Attempts++
-	d.Status, d.UpdatedAt, d.NextAttemptAt = Pending, now, now.Plus(claimLife)
+	d.Status = Pending
+	d.UpdatedAt = now
+	d.NextAttemptAt = now.Plus(claimLife)
 	return d, true
 }
 
@@ -146,7 +151,9 @@ type Attempt struct {
 
 // Conclude records a claimed attempt.
 func (d Delivery) Conclude(attempt Attempt, now wire.Time) Delivery {
-	d.Reason, d.UpdatedAt, d.NextAttemptAt = attempt.Failure, now, wire.Time{}
+	d.Reason = attempt.Failure
+	d.UpdatedAt = now
+	d.NextAttemptAt = wire.Time{}
 	switch pauses := retryPauses[d.Channel]; {
 	case attempt.Failure == "":
 		d.Status = Sent

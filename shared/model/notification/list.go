@@ -30,7 +30,8 @@ func Retain(rows []Notification, now wire.Time) (kept, evicted []Notification) {
 		return kept, evicted
 	}
 	slices.SortStableFunc(kept, func(x, y Notification) int { return cmp.Compare(x.handled(), y.handled()) })
-	kept, evicted = kept[:MaxKept], append(evicted, kept[MaxKept:]...)
+	evicted = append(evicted, kept[MaxKept:]...)
+	kept = kept[:MaxKept]
 	slices.SortFunc(kept, func(x, y Notification) int { return cmp.Compare(y.Place(), x.Place()) })
 	return kept, evicted
 }
@@ -84,7 +85,8 @@ type List struct {
 
 // From takes the page from an account's notifications, newest first.
 func (s Selection) From(kept []Notification) List {
-	list, shown := List{}, []View{}
+	list := List{}
+	shown := []View{}
 	for _, n := range kept {
 		if n.ReadAt.IsZero() {
 			list.UnreadCount++
@@ -107,15 +109,19 @@ func (s Selection) From(kept []Notification) List {
 		start = max(end-s.Limit, 0)
 	}
 	list.Notifications = shown[start:end]
-	list.HasMoreAfter, list.HasMoreBefore, list.HasMore = start > 0, end < len(shown), end < len(shown)
+	list.HasMoreAfter = start > 0
+	list.HasMoreBefore = end < len(shown)
+	list.HasMore = end < len(shown)
 	if start < end {
-		list.NextCursor, list.OldestCursor = wire.String(shown[start].Cursor), wire.String(shown[end-1].Cursor)
+		list.NextCursor = wire.String(shown[start].Cursor)
+		list.OldestCursor = wire.String(shown[end-1].Cursor)
 	}
 	switch {
 	case s.Before != nil:
 		list.NextCursor = ""
 	case s.After != nil:
-		list.HasMore, list.NextCursor = list.HasMoreAfter, cmp.Or(list.NextCursor, wire.String(strconv.FormatInt(*s.After, 10)))
+		list.HasMore = list.HasMoreAfter
+		list.NextCursor = cmp.Or(list.NextCursor, wire.String(strconv.FormatInt(*s.After, 10)))
 		slices.Reverse(list.Notifications)
 	}
 	return list

@@ -180,7 +180,8 @@ func (n Notification) Read(now wire.Time) (Notification, bool) {
 	if !n.ReadAt.IsZero() {
 		return n, false
 	}
-	n.ReadAt, n.UpdatedAt = now, now
+	n.ReadAt = now
+	n.UpdatedAt = now
 	return n, true
 }
 
@@ -190,7 +191,8 @@ func (n Notification) Dismiss(now wire.Time) (Notification, bool) {
 		return n, false
 	}
 	n, _ = n.Read(now)
-	n.DismissedAt, n.UpdatedAt = now, now
+	n.DismissedAt = now
+	n.UpdatedAt = now
 	return n, true
 }
 

@@ -48,7 +48,8 @@ type PreferencesPatch struct {
 // Apply returns the changed preferences.
 func (p Preferences) Apply(patch PreferencesPatch) (Preferences, error) {
 	if patch.Level != nil {
-		if p.Level = Level(strings.ToLower(strings.TrimSpace(*patch.Level))); !slices.Contains(levels, p.Level) {
+		p.Level = Level(strings.ToLower(strings.TrimSpace(*patch.Level)))
+		if !slices.Contains(levels, p.Level) {
 			return p, fault.Field("level", "must be quiet, balanced or active")
 		}
 	}
@@ -56,7 +57,8 @@ func (p Preferences) Apply(patch PreferencesPatch) (Preferences, error) {
 		p.Muted = *patch.Muted
 	}
 	if patch.QuietHours.Set {
-		if p.QuietHours = patch.QuietHours.Value; p.QuietHours != nil {
+		p.QuietHours = patch.QuietHours.Value
+		if p.QuietHours != nil {
 			return p, p.QuietHours.tidy()
 		}
 	}

@@ -57,16 +57,19 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 		return Presence{UserID: p.UserID, EnvironmentID: p.EnvironmentID}, nil // revoked, or yet to dial
 	}
 	if p.ConnectorDown && env.Online(now) {
-		p.ConnectorDown, news = false, append(news, ConnectorRecovered)
+		p.ConnectorDown = false
+		news = append(news, ConnectorRecovered)
 	}
 	if p.T3Down && env.On(protocol.HostT3).Current(now) {
-		p.T3Down, news = false, append(news, T3Recovered)
+		p.T3Down = false
+		news = append(news, T3Recovered)
 	}
 	if env.Current(now) && !env.Uses(protocol.HostT3) {
 		p.T3Down = false // the machine does without it now
 	}
 	if env.DiskFull() && !p.DiskFull && now.Since(p.DiskToldAt) > diskQuiet {
-		p.DiskToldAt, news = now, append(news, DiskFull)
+		p.DiskToldAt = now
+		news = append(news, DiskFull)
 	}
 	p.DiskFull = env.DiskFull()
 	if env.Leased() {
@@ -85,7 +88,9 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 // Check returns what has gone down by now. An absent laptop says nothing about its T3.
 func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence, news []Kind) {
 	if p.T3DownAt.Reached(now) {
-		if p.T3DownAt, p.T3Down = (wire.Time{}), env.T3Down(now); p.T3Down {
+		p.T3DownAt = (wire.Time{})
+		p.T3Down = env.T3Down(now)
+		if p.T3Down {
 			news = append(news, T3Offline)
 		}
 	}
@@ -96,7 +101,9 @@ func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence,
 	case now.Since(p.ConnectorDownAt) > longOverdue:
 		p.ConnectorDownAt = now.Plus(grace)
 	default:
-		p.ConnectorDownAt, p.ConnectorDown, news = wire.Time{}, true, append(news, ConnectorOffline)
+		p.ConnectorDownAt = wire.Time{}
+		p.ConnectorDown = true
+		news = append(news, ConnectorOffline)
 	}
 	return p, news
 }

@@ -48,7 +48,8 @@ func (f File) Tidy() (File, error) {
 		}
 		return r
 	}, name))
-	switch f.SHA256 = wire.String(strings.ToLower(string(f.SHA256))); {
+	f.SHA256 = wire.String(strings.ToLower(string(f.SHA256)))
+	switch {
 	case f.SizeBytes > protocol.MaxFileBytes:
 		return f, fault.New(fault.TooLarge, "file_too_large", "The file is over the limit of %d MiB.", protocol.MaxFileBytes>>20).With("limit", protocol.MaxFileBytes)
 	case f.SizeBytes < 0:
@@ -66,9 +67,11 @@ func (p Part) Inline() bool {
 
 // Headers keep a browser from rendering anything but such a picture, whatever a file is called or holds.
 func (p Part) Headers() map[string]string {
-	mediaType, disposition := "application/octet-stream", "attachment"
+	mediaType := "application/octet-stream"
+	disposition := "attachment"
 	if p.Inline() {
-		mediaType, disposition = p.MediaType, "inline"
+		mediaType = p.MediaType
+		disposition = "inline"
 	}
 	return map[string]string{
 		"content-type": mediaType, "content-disposition": mime.FormatMediaType(disposition, map[string]string{"filename": p.Name}),
@@ -85,7 +88,8 @@ func (l Link) signature(key []byte) string {
 
 // Sign makes a link, which does not outlive its file.
 func (p Part) Sign(key []byte, now wire.Time) (address wire.String, expiresAt wire.Time) {
-	if expiresAt = now.Plus(linkLife); p.ExpiresAt.Reached(expiresAt) {
+	expiresAt = now.Plus(linkLife)
+	if p.ExpiresAt.Reached(expiresAt) {
 		expiresAt = p.ExpiresAt
 	}
 	link := Link{EnvironmentID: p.EnvironmentID, ThreadID: p.ThreadID, PartID: p.ID, Expires: strconv.FormatInt(expiresAt.Unix(), 10)}

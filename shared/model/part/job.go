@@ -78,8 +78,10 @@ type JobRequest struct {
 func (r JobRequest) Read() (name string, run protocol.JobCommand, err error) {
 	const nameLength = 80
 	run.Command, err = r.Command.Required("command", maxCommandBytes)
-	run.Command, run.TimeoutMinutes = strings.ReplaceAll(run.Command, "\r\n", "\n"), cmp.Or(r.TimeoutMinutes, defaultTimeoutMinutes)
-	switch name, _ = clip.Line(r.Label.Or(run.Command), nameLength); {
+	run.Command = strings.ReplaceAll(run.Command, "\r\n", "\n")
+	run.TimeoutMinutes = cmp.Or(r.TimeoutMinutes, defaultTimeoutMinutes)
+	name, _ = clip.Line(r.Label.Or(run.Command), nameLength)
+	switch {
 	case clip.JSONSize(run.Command) > maxCommandBytes:
 		err = fault.Field("command", "is over the limit of %d bytes. Put it in a script", maxCommandBytes)
 	case strings.ContainsRune(run.Command, 0):
@@ -98,15 +100,24 @@ func (j Job) Ended() bool { return !j.WithLaptop() && j.State != JobAwaitingAppr
 
 // Approve queues it for its laptop.
 func (j *Job) Approve(now wire.Time) {
-	j.State, j.StartBy, j.CheckAt = JobQueued, now.Plus(startWithin), now
+	j.State = JobQueued
+	j.StartBy = now.Plus(startWithin)
+	j.CheckAt = now
 }
 
 // Cancel asks its laptop to stop it.
-func (j *Job) Cancel(now wire.Time) { j.CancelRequested, j.Posts, j.CheckAt = true, 0, now }
+func (j *Job) Cancel(now wire.Time) {
+	j.CancelRequested = true
+	j.Posts = 0
+	j.CheckAt = now
+}
 
 // End gives it a final state.
 func (j *Job) End(state, detail string, now wire.Time) {
-	j.State, j.Detail, j.EndedAt, j.CheckAt = state, detail, now, wire.Time{}
+	j.State = state
+	j.Detail = detail
+	j.EndedAt = now
+	j.CheckAt = wire.Time{}
 }
 
 // Laptop is how a job's environment stands.
@@ -118,8 +129,10 @@ type Laptop struct {
 // Tend ends a job that its laptop will never speak for, or else returns the order to post, if it can be posted.
 // Once an order may have reached a connector, only that one's word says how the job ended.
 func (j *Job) Tend(laptop Laptop, now wire.Time) *protocol.JobOrder {
-	replaced, posted := laptop.ConnectorID != j.ConnectorID, j.PostedTo != ""
-	switch j.CheckAt = now.Plus(lookEvery); {
+	replaced := laptop.ConnectorID != j.ConnectorID
+	posted := j.PostedTo != ""
+	j.CheckAt = now.Plus(lookEvery)
+	switch {
 	case posted && replaced:
 		j.End(protocol.JobUnknown, "The connector that had it was revoked. The machine stops it as soon as it learns that, and cannot say how it ended.", now)
 	case posted && laptop.JournalID != j.PostedTo:
@@ -130,11 +143,13 @@ func (j *Job) Tend(laptop Laptop, now wire.Time) *protocol.JobOrder {
 		j.End(protocol.JobFailed, "It never started, since its machine did not come back in time.", now)
 	case laptop.Online:
 		order := &protocol.JobOrder{ID: j.JobID, Cancel: j.CancelRequested}
-		if j.PostedTo = laptop.JournalID; j.State == JobQueued {
+		j.PostedTo = laptop.JournalID
+		if j.State == JobQueued {
 			order.Start = &j.JobCommand
 		}
 		if order.Start != nil || order.Cancel {
-			j.CheckAt, j.Posts = now.Plus(min(firstRepost<<min(j.Posts, 10), lookEvery)), j.Posts+1
+			j.CheckAt = now.Plus(min(firstRepost<<min(j.Posts, 10), lookEvery))
+			j.Posts++
 		}
 		return order
 	}
@@ -151,7 +166,9 @@ func (j *Job) Hear(report protocol.JobReport, version thread.Version, now wire.T
 	if j.State == JobQueued && !j.CancelRequested {
 		j.CheckAt = now.Plus(lookEvery)
 	}
-	j.State, j.Reported, j.ExitCode = report.State, version, report.ExitCode
+	j.State = report.State
+	j.Reported = version
+	j.ExitCode = report.ExitCode
 	if !slices.Contains(reportable, j.State) {
 		j.State = protocol.JobUnknown
 	}

@@ -44,7 +44,8 @@ func (t Tally) Key() table.Key {
 
 // Reserve makes room for a blob.
 func (t *Tally) Reserve(size int64, quota uint64) error {
-	if t.Bytes += size; uint64(t.Bytes) > quota {
+	t.Bytes += size
+	if uint64(t.Bytes) > quota {
 		return fault.New(fault.TooLarge, "file_quota_exceeded", "This machine's files and apps would pass their limit of %d bytes. The owner must delete some first.", quota).With("limit", quota)
 	}
 	return nil
@@ -58,7 +59,8 @@ func (t *Tally) Open(p Part) error {
 			own++
 		}
 	}
-	if t.Jobs = append(t.Jobs, OpenJob{p.ThreadID, p.ID}); own >= maxThreadJobs || len(t.Jobs) > maxLaptopJobs {
+	t.Jobs = append(t.Jobs, OpenJob{p.ThreadID, p.ID})
+	if own >= maxThreadJobs || len(t.Jobs) > maxLaptopJobs {
 		return fault.New(fault.Conflict, "too_many_jobs", "A thread has at most %d jobs that have not ended, and a machine %d. Wait for one, or cancel it.", maxThreadJobs, maxLaptopJobs)
 	}
 	return nil
@@ -113,7 +115,8 @@ func (a Allowance) Expiry() time.Time { return a.SentAt[len(a.SentAt)-1].Add(mes
 // Take counts a message, or says how long it must wait.
 func (a *Allowance) Take(now wire.Time) error {
 	a.SentAt = slices.DeleteFunc(a.SentAt, func(at wire.Time) bool { return now.Since(at) >= messageWindow })
-	if a.SentAt = append(a.SentAt, now); len(a.SentAt) > maxMessages {
+	a.SentAt = append(a.SentAt, now)
+	if len(a.SentAt) > maxMessages {
 		next := a.SentAt[0].Plus(messageWindow)
 		return fault.New(fault.RateLimited, "rate_limited", "A thread may send %d messages in an hour. The next can go at %s. Put this one in your reply instead.", maxMessages, next).
 			With("limit", maxMessages).With("resetAt", next.String())

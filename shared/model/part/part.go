@@ -69,19 +69,28 @@ func (p Part) Thread() Thread { return Thread{p.UserID, p.EnvironmentID, p.Threa
 
 // Expect has it wait for bytes.
 func (p *Part) Expect(size int64, sha256 string) {
-	p.Stage, p.Blob, p.SizeBytes, p.SHA256, p.ExpiresAt = Arriving, p.UserID+"/parts/"+p.ID, size, sha256, p.CreatedAt.Plus(ArriveWithin)
+	p.Stage = Arriving
+	p.Blob = p.UserID + "/parts/" + p.ID
+	p.SizeBytes = size
+	p.SHA256 = sha256
+	p.ExpiresAt = p.CreatedAt.Plus(ArriveWithin)
 }
 
 // Retain keeps it for some days from now, or with nil for good.
 func (p *Part) Retain(days *int, now wire.Time) {
-	if p.ExpiresAt = (wire.Time{}); days != nil {
+	p.ExpiresAt = (wire.Time{})
+	if days != nil {
 		p.ExpiresAt = now.Plus(time.Duration(*days) * 24 * time.Hour)
 	}
 }
 
 // Remove leaves only what is needed to delete its blob.
 func (p *Part) Remove(now wire.Time) {
-	p.Stage, p.ExpiresAt, p.Name, p.App, p.Job = Removed, now, "", nil, nil
+	p.Stage = Removed
+	p.ExpiresAt = now
+	p.Name = ""
+	p.App = nil
+	p.Job = nil
 }
 
 // WritableUntil is when a signed upload can no longer bring its blob back.
@@ -170,7 +179,9 @@ func (p Part) View(laptopAway bool) View {
 		view.IntegrityID = "sha256:" + p.SHA256
 	}
 	if p.App != nil {
-		view.App, view.ResourceURL, view.BridgeURL = &p.App.AppView, p.Path()+"/app", p.Path()+"/requests"
+		view.App = &p.App.AppView
+		view.ResourceURL = p.Path() + "/app"
+		view.BridgeURL = p.Path() + "/requests"
 	}
 	if p.Job != nil {
 		view.Job = new(p.Job.JobView)

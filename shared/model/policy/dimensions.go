@@ -62,12 +62,14 @@ func tierLimit(tier string, action Action) limit {
 		}
 	case "pro", "team", "enterprise":
 	default:
-		if tier = "free"; action.Capability == MediaPrompt || action.Spoken {
+		tier = "free"
+		if action.Capability == MediaPrompt || action.Spoken {
 			l.lacks = "prompts with pictures or speech"
 		}
 		l.denies = l.lacks != "" || action.Capability == ShellInput || action.Capability == TerminalInput
 	}
-	l.rule, l.source = "tier."+tier, "The "+tier+" plan"
+	l.rule = "tier." + tier
+	l.source = "The " + tier + " plan"
 	return l
 }
 
@@ -102,7 +104,8 @@ func (r *Rules) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*r = Rules(in.short)
-	r.Deny, r.Approval = append(r.Deny, in.Denied...), append(r.Approval, in.Held...)
+	r.Deny = append(r.Deny, in.Denied...)
+	r.Approval = append(r.Approval, in.Held...)
 	return nil
 }
 

@@ -115,7 +115,8 @@ func explicitHold(action Action, limits []limit) (Decision, bool) {
 func lowestCeiling(limits []limit) (lowest limit, found bool) {
 	for _, l := range limits {
 		if l.ceiling != "" && (!found || lowest.ceiling.above(l.ceiling)) {
-			lowest, found = l, true
+			lowest = l
+			found = true
 		}
 	}
 	return lowest, found

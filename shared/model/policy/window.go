@@ -54,7 +54,8 @@ func (w *Window) prepare() (err error) {
 }
 
 func (w Window) contains(now time.Time) bool {
-	if now = now.Local(); w.zone != nil {
+	now = now.Local()
+	if w.zone != nil {
 		now = now.In(w.zone)
 	}
 	if len(w.Days) > 0 && !slices.Contains(w.Days, now.Weekday()) {

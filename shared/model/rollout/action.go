@@ -33,7 +33,8 @@ type ActionRequest struct {
 
 // Clean checks what can be checked without the rollout.
 func (in ActionRequest) Clean() (ActionRequest, error) {
-	if in.Action = wire.String(strings.ToLower(string(in.Action))); allowedFrom[in.Action] == nil {
+	in.Action = wire.String(strings.ToLower(string(in.Action)))
+	if allowedFrom[in.Action] == nil {
 		return in, fault.Field("action", "must be start, pause, resume, expand, retry, cancel, rollback or complete")
 	}
 	if !evidencePattern().MatchString(string(in.EvidenceRef)) {
@@ -90,23 +91,33 @@ func (r Rollout) Act(in ActionRequest, now wire.Time) (Rollout, error) {
 		if r.State == Draft {
 			r.StartedAt = now
 		}
-		if r.State = Running; r.Tripped {
-			r.Failures, r.Tripped = 0, false
+		r.State = Running
+		if r.Tripped {
+			r.Failures = 0
+			r.Tripped = false
 		}
 	case "pause":
-		r.State, r.PauseReason = Paused, pausedByOwner
+		r.State = Paused
+		r.PauseReason = pausedByOwner
 	case "expand":
-		r.Cohort.Percentage, r.EarlierStages = in.Percentage, r.Progress.Total
+		r.Cohort.Percentage = in.Percentage
+		r.EarlierStages = r.Progress.Total
 	case "retry":
-		r.Retries, r.Failures, r.Tripped = r.Retries+1, 0, false
+		r.Retries++
+		r.Failures = 0
+		r.Tripped = false
 	case "cancel":
-		r.State, r.CompletedAt = Cancelled, now
+		r.State = Cancelled
+		r.CompletedAt = now
 	case "rollback":
-		r.State, r.CompletedAt = RollingBack, wire.Time{}
+		r.State = RollingBack
+		r.CompletedAt = wire.Time{}
 	case "complete":
-		r.State, r.CompletedAt = map[State]State{Running: Completed, RollingBack: RolledBack}[r.State], now
+		r.State = map[State]State{Running: Completed, RollingBack: RolledBack}[r.State]
+		r.CompletedAt = now
 	}
-	if r.EvidenceRef = in.EvidenceRef; r.State != Paused {
+	r.EvidenceRef = in.EvidenceRef
+	if r.State != Paused {
 		r.PauseReason = ""
 	}
 	return r.restart(now), nil

@@ -33,19 +33,23 @@ type Place struct {
 }
 
 func (r Rollout) restart(now wire.Time) Rollout {
-	r.Pass, r.Reconciling, r.UpdatedAt = Pass{Number: r.Pass.Number + 1, DueAt: now}, true, now
+	r.Pass = Pass{Number: r.Pass.Number + 1, DueAt: now}
+	r.Reconciling = true
+	r.UpdatedAt = now
 	return r
 }
 
 // Advance notes a page as done.
 func (r Rollout) Advance(next Place, now wire.Time) Rollout {
-	r.Pass.Place, r.Pass.DueAt = next, now
+	r.Pass.Place = next
+	r.Pass.DueAt = now
 	switch {
 	case next.After != "":
 	case !r.Pass.Enrolling && r.State == Running:
 		r.Pass.Enrolling = true
 	default:
-		r.Pass, r.Reconciling = Pass{Number: r.Pass.Number}, false
+		r.Pass = Pass{Number: r.Pass.Number}
+		r.Reconciling = false
 		if r.State == Running || r.State == RollingBack {
 			r.Pass.DueAt = now.Plus(max(minRest, time.Duration(r.Progress.Total)*restPerTarget))
 		}

@@ -130,7 +130,8 @@ func readCapabilities(given []wire.String) ([]string, error) {
 	names := []string{}
 	for _, name := range given {
 		lower := strings.ToLower(string(name))
-		if names = append(names, lower); len(names) > maxCapabilities || !capabilityPattern().MatchString(lower) {
+		names = append(names, lower)
+		if len(names) > maxCapabilities || !capabilityPattern().MatchString(lower) {
 			return nil, fault.Field("requiredCapabilities", "must list at most %d names, such as ota_confirm", maxCapabilities)
 		}
 	}
@@ -148,7 +149,8 @@ func (c Cohort) read() (Cohort, error) {
 		}
 		read := Cohort{Type: Allowlist}
 		for _, id := range c.TargetIDs {
-			if id = strings.TrimSpace(id); !slices.Contains(read.TargetIDs, id) {
+			id = strings.TrimSpace(id)
+			if !slices.Contains(read.TargetIDs, id) {
 				read.TargetIDs = append(read.TargetIDs, id)
 			}
 		}

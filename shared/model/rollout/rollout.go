@@ -124,7 +124,8 @@ func (r Rollout) Count(from, to Status) Rollout {
 		return r
 	}
 	counts := maps.Clone(r.Progress.Counts)
-	if counts[to]++; from == "" {
+	counts[to]++
+	if from == "" {
 		r.Progress.Total++
 	} else if counts[from]--; counts[from] == 0 {
 		delete(counts, from)
@@ -132,7 +133,8 @@ func (r Rollout) Count(from, to Status) Rollout {
 	if to == Failed {
 		r.Failures++
 	}
-	r.Progress.Counts, r.Failures = counts, min(r.Failures, counts[Failed])
+	r.Progress.Counts = counts
+	r.Failures = min(r.Failures, counts[Failed])
 	return r
 }
 
@@ -141,7 +143,10 @@ func (r Rollout) Trip(now wire.Time) (Rollout, bool) {
 	if r.Tripped || r.MaxFailures == nil || r.Failures < max(*r.MaxFailures, 1) || (r.State != Running && r.State != Paused) {
 		return r, false
 	}
-	r.State, r.PauseReason, r.Tripped, r.Halts = Paused, pausedByFailures, true, r.Halts+1
+	r.State = Paused
+	r.PauseReason = pausedByFailures
+	r.Tripped = true
+	r.Halts++
 	return r.restart(now), true
 }
 
@@ -156,7 +161,8 @@ func (r Rollout) Announce(now wire.Time) (Rollout, bool) {
 
 // Announced notes an event.
 func (r Rollout) Announced(now wire.Time) Rollout {
-	r.AnnouncedAt, r.AnnounceAt = now, wire.Time{}
+	r.AnnouncedAt = now
+	r.AnnounceAt = wire.Time{}
 	return r
 }
 

@@ -29,15 +29,21 @@ type Target struct {
 // Step returns an assignment, and its device's policy, as they should be now. A second step changes nothing.
 func (r Rollout) Step(a Row, t Target, now wire.Time) (Row, device.FirmwarePolicy) {
 	if a.Goal != r.Goal() {
-		a.Goal, a.OfferedAt, a.Status = r.Goal(), wire.Time{}, ""
+		a.Goal = r.Goal()
+		a.OfferedAt = wire.Time{}
+		a.Status = ""
 	}
-	was, p := a.Status, t.Policy
+	was := a.Status
+	p := t.Policy
 	a.Status, a.ReasonCode = r.judge(a, t, now)
 	if !t.Gone {
-		a.TargetLabel, a.ObservedVersion = t.Label, wire.String(t.Version)
+		a.TargetLabel = t.Label
+		a.ObservedVersion = wire.String(t.Version)
 	}
 	if a.Status != was {
-		a.Progress, a.TimesOutAt, a.CompletedAt = nil, wire.Time{}, wire.Time{}
+		a.Progress = nil
+		a.TimesOutAt = wire.Time{}
+		a.CompletedAt = wire.Time{}
 		// A device that never left the earlier version keeps its reason through a rollback.
 		if a.Status != Reverted {
 			a.Detail = ""
@@ -49,19 +55,26 @@ func (r Rollout) Step(a Row, t Target, now wire.Time) (Row, device.FirmwarePolic
 	switch {
 	case a.Status == r.queued() && !r.Offers(p):
 		p = r.pin(p)
-		a.Attempts, a.OfferedAt, a.PreviousDesiredVersion = a.Attempts+1, now, p.RolloutPin.PreviousVersion
+		a.Attempts++
+		a.OfferedAt = now
+		a.PreviousDesiredVersion = p.RolloutPin.PreviousVersion
 	case a.Status == InProgress:
-		a.Progress, a.TimesOutAt = p.UpdateProgress, r.deadline(p)
+		a.Progress = p.UpdateProgress
+		a.TimesOutAt = r.deadline(p)
 	case a.Status == Failed && was != Failed:
 		if a.ReasonCode == timedOut {
-			p.LastUpdateStatus, p.LastUpdateError, p.FailedVersion = "failed", "The device went silent in the middle of the update.", wire.String(a.Goal)
+			p.LastUpdateStatus = "failed"
+			p.LastUpdateError = "The device went silent in the middle of the update."
+			p.FailedVersion = wire.String(a.Goal)
 		}
-		a.Retries, a.Detail = r.Retries, p.LastUpdateError
+		a.Retries = r.Retries
+		a.Detail = p.LastUpdateError
 	case a.Status == r.arrived():
 		a.Progress = new(100)
 	}
 	if p.PinnedBy(r.ID) && a.Status != r.queued() && a.Status != InProgress {
-		if p = p.WithoutRolloutPin(); a.Status == r.arrived() {
+		p = p.WithoutRolloutPin()
+		if a.Status == r.arrived() {
 			p.DesiredVersion = "" // the earlier pin would undo the update
 		}
 	}
@@ -70,7 +83,9 @@ func (r Rollout) Step(a Row, t Target, now wire.Time) (Row, device.FirmwarePolic
 }
 
 func (r Rollout) judge(a Row, t Target, now wire.Time) (Status, wire.String) {
-	p, atGoal, offered := t.Policy, firmware.Same(t.Version, a.Goal), !a.OfferedAt.IsZero()
+	p := t.Policy
+	atGoal := firmware.Same(t.Version, a.Goal)
+	offered := !a.OfferedAt.IsZero()
 	refused := offered && firmware.Same(p.FailedVersion, a.Goal)
 	updating := offered && p.Updating() && firmware.Same(p.TargetVersion, a.Goal) && a.OfferedAt.Reached(p.LastUpdateAt)
 	retried := a.Status == Failed && a.Retries < r.Retries
@@ -136,8 +151,11 @@ func (r Rollout) hindrance(t Target) wire.String {
 
 func (r Rollout) pin(p device.FirmwarePolicy) device.FirmwarePolicy {
 	p = p.WithoutRolloutPin()
-	p.RolloutID, p.RolloutPin = wire.String(r.ID), &device.RolloutPin{PreviousVersion: p.DesiredVersion, PreviousChannel: p.Channel, Halts: r.Halts}
-	if p.DesiredVersion, p.Channel = wire.String(r.Goal()), r.Channel; firmware.Same(p.FailedVersion, r.Goal()) {
+	p.RolloutID = wire.String(r.ID)
+	p.RolloutPin = &device.RolloutPin{PreviousVersion: p.DesiredVersion, PreviousChannel: p.Channel, Halts: r.Halts}
+	p.DesiredVersion = wire.String(r.Goal())
+	p.Channel = r.Channel
+	if firmware.Same(p.FailedVersion, r.Goal()) {
 		p.FailedVersion = ""
 	}
 	return p

@@ -83,7 +83,9 @@ func (s Schedule) NewRun(trigger string, scheduledFor, now wire.Time) Run {
 
 // End gives a run its final status.
 func (s *Schedule) End(run Run, status Status, result *command.Result, now wire.Time) Run {
-	run.Status, run.Result, run.EndedAt = status, result, now
+	run.Status = status
+	run.Result = result
+	run.EndedAt = now
 	if status == Skipped {
 		return run
 	}
@@ -96,11 +98,15 @@ func (s *Schedule) End(run Run, status Status, result *command.Result, now wire.
 
 // Follow brings a run, and its schedule, up to date with the run's command.
 func (s *Schedule) Follow(run Run, c command.Command, now wire.Time) Run {
-	run.CommandID, run.ThreadID, run.Status, run.Result = wire.String(c.ID), c.ThreadID, Status(c.Status), c.Result.Preview()
+	run.CommandID = wire.String(c.ID)
+	run.ThreadID = c.ThreadID
+	run.Status = Status(c.Status)
+	run.Result = c.Result.Preview()
 	undelivered := c.Status == command.Failed && c.Result.Error != ""
 	late := undelivered && (c.Result.Code == command.CodeDeadline || c.Result.Code == command.CodeOffline)
 	if string(c.ThreadID) == s.ThreadID {
-		if s.Thread.Doubted = undelivered && !late; c.Metrics.DispatchDurationMs != nil {
+		s.Thread.Doubted = undelivered && !late
+		if c.Metrics.DispatchDurationMs != nil {
 			s.Thread.MadeAt = cmp.Or(s.Thread.MadeAt, now)
 		}
 	}
@@ -108,10 +114,12 @@ func (s *Schedule) Follow(run Run, c command.Command, now wire.Time) Run {
 	if run.Trigger == ByHand && c.Metrics.DispatchDurationMs != nil && s.CatchUpFor.Reached(run.ScheduledFor) {
 		s.CatchUpFor = wire.Time{}
 	}
-	if s.ActiveRunID = wire.String(run.ID); !c.Status.Final() {
+	s.ActiveRunID = wire.String(run.ID)
+	if !c.Status.Final() {
 		return run
 	}
-	if s.ActiveRunID = ""; late && run.Trigger != ByHand {
+	s.ActiveRunID = ""
+	if late && run.Trigger != ByHand {
 		run.Status = Missed
 	}
 	run = s.End(run, run.Status, run.Result, now)
@@ -142,7 +150,8 @@ type Laptop struct {
 // Having unsent runs, it sends none: those are stored first, and the schedule stays due.
 func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent []Run, send *Run) {
 	s.CheckAt = wire.Time{}
-	if unsent = s.skipBacklog(next, now); !s.NextRunAt.Reached(now) {
+	unsent = s.skipBacklog(next, now)
+	if !s.NextRunAt.Reached(now) {
 		if s.CatchUpFor.IsZero() || !laptop.Ready || s.ActiveRunID != "" {
 			return nil, nil
 		}
@@ -150,11 +159,13 @@ func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent 
 			s.CheckAt = now.Plus(grace)
 			return nil, nil
 		}
-		send, s.CatchUpFor = new(s.NewRun(ByCatchUp, s.CatchUpFor, now)), wire.Time{}
+		send = new(s.NewRun(ByCatchUp, s.CatchUpFor, now))
+		s.CatchUpFor = wire.Time{}
 		return nil, send
 	}
 	for s.NextRunAt.Reached(now) && len(unsent) < maxPerCommit {
-		run, following := s.NewRun(ByClock, s.NextRunAt, now), next(s.NextRunAt)
+		run := s.NewRun(ByClock, s.NextRunAt, now)
+		following := next(s.NextRunAt)
 		switch {
 		case now.Since(run.ScheduledFor) > grace || following.Reached(now):
 			run = s.End(run, Missed, &GatewayAway, now)
@@ -167,10 +178,12 @@ func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent 
 		case len(unsent) > 0:
 			return unsent, nil
 		default:
-			s.NextRunAt, s.CatchUpFor = following, wire.Time{}
+			s.NextRunAt = following
+			s.CatchUpFor = wire.Time{}
 			return nil, &run
 		}
-		unsent, s.NextRunAt = append(unsent, run), following
+		unsent = append(unsent, run)
+		s.NextRunAt = following
 	}
 	if !s.CatchUpFor.IsZero() && laptop.Ready {
 		s.CheckAt = now

@@ -124,7 +124,11 @@ func OfThread(threadID string) (id string, ok bool) {
 
 // Disable stops it, and forgets what was missed.
 func (s *Schedule) Disable(reason wire.String) {
-	s.Enabled, s.DisabledReason, s.NextRunAt, s.CatchUpFor, s.CheckAt = false, reason, wire.Time{}, wire.Time{}, wire.Time{}
+	s.Enabled = false
+	s.DisabledReason = reason
+	s.NextRunAt = wire.Time{}
+	s.CatchUpFor = wire.Time{}
+	s.CheckAt = wire.Time{}
 }
 
 // Shelf is stored with each new schedule, so that two creates cannot both take the last place, or the same clientRequestId.
@@ -147,7 +151,8 @@ type Overview struct {
 
 // Add counts one schedule.
 func (o *Overview) Add(s Schedule) {
-	last, one := cmp.Or(s.LastRun, &Summary{}).Status, map[bool]int{true: 1}
+	last := cmp.Or(s.LastRun, &Summary{}).Status
+	one := map[bool]int{true: 1}
 	o.Total++
 	o.Enabled += one[s.Enabled]
 	o.Running += one[s.ActiveRunID != ""]

@@ -39,24 +39,29 @@ var (
 
 // Over returns the timing after an edit. What the edit leaves out stays.
 func (in TimingInput) Over(old Timing, now wire.Time) (t Timing, err error) {
-	if t = old; in.TimeZone != "" {
+	t = old
+	if in.TimeZone != "" {
 		named, err := zone.Named("timeZone", in.TimeZone)
 		if err != nil {
 			return t, err
 		}
 		t.TimeZone = wire.String(named.String())
 	}
-	switch line, at := wire.Edited(in.Cron, ""), wire.Edited(in.At, ""); {
+	line := wire.Edited(in.Cron, "")
+	at := wire.Edited(in.At, "")
+	switch {
 	case line != "" && at != "":
 		return t, fault.Field("at", "cannot be given together with cron")
 	case at != "":
-		if t.At, err = ReadTime("at", at, t.TimeZone); err == nil && t.At.Reached(now) && !t.At.Equal(old.At.Time) {
+		t.At, err = ReadTime("at", at, t.TimeZone)
+		if err == nil && t.At.Reached(now) && !t.At.Equal(old.At.Time) {
 			err = fault.Field("at", "is %s, which has passed", t.At)
 		}
 		t.Cron = ""
 	case line != "":
 		t.At = wire.Time{}
-		if t.Cron, err = tidyCron(string(line), now); err == nil {
+		t.Cron, err = tidyCron(string(line), now)
+		if err == nil {
 			_, err = zone.Named("timeZone", t.TimeZone)
 		}
 	case in.Cron != nil || in.At != nil || (t.Cron == "" && t.At.IsZero()):

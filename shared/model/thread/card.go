@@ -113,7 +113,8 @@ func (r Row) QuestionCard(stale bool) QuestionCard {
 		card.Hint = "Answer on a larger screen"
 		return card
 	}
-	card.QuestionID, card.Options = wire.String(first.ID), screenLabels(first)
+	card.QuestionID = wire.String(first.ID)
+	card.Options = screenLabels(first)
 	for i, option := range first.Options {
 		card.Truncated = card.Truncated || wire.Length(option.Label) > wire.Length(card.Options[i])
 	}
@@ -122,7 +123,8 @@ func (r Row) QuestionCard(stale bool) QuestionCard {
 
 // screenLabels cuts a question's options for a screen, and numbers them if that makes two alike.
 func screenLabels(q protocol.Question) []string {
-	plain, numbered := make([]string, len(q.Options)), make([]string, len(q.Options))
+	plain := make([]string, len(q.Options))
+	numbered := make([]string, len(q.Options))
 	for i, option := range q.Options {
 		plain[i], _ = clip.Line(option.Label, cardOptionLength)
 		numbered[i], _ = clip.Line(fmt.Sprint(i+1, ". ", option.Label), cardOptionLength)
@@ -148,7 +150,10 @@ func Preview(b protocol.Blocker) protocol.Blocker {
 	if protocol.Size(b) <= 2*maxTextBytes {
 		return b
 	}
-	b.Summary, b.Detail, b.Diff, b.Truncated = start(b.Summary), start(b.Detail), start(b.Diff), true
+	b.Summary = start(b.Summary)
+	b.Detail = start(b.Detail)
+	b.Diff = start(b.Diff)
+	b.Truncated = true
 	b.Questions = slices.Clone(b.Questions[:min(len(b.Questions), maxQuestions)])
 	for i, q := range b.Questions {
 		b.Questions[i] = protocol.Question{Header: start(q.Header), Question: start(q.Question), MultiSelect: q.MultiSelect}

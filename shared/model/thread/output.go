@@ -69,9 +69,11 @@ type Suggestion struct {
 // OutputOf shows the newest reply that is not older than after. Only the device's own actions can be suggested.
 func OutputOf(t protocol.Thread, page int, after time.Time, actions []Suggestion) Output {
 	out := Output{Work: WorkSummary{Version: 1, Source: "t3-task-activities", Work: t.Work}, Suggestions: []Suggestion{}}
-	out.Thread.ID, out.Thread.Status = t.ID, StatusOf(t)
+	out.Thread.ID = t.ID
+	out.Thread.Status = StatusOf(t)
 	out.Thread.Title, _ = clip.Line(t.Title, TitleLength)
-	active, reply := ScreenOf(t).Active() || t.Work.Active > 0, t.LatestReply
+	active := ScreenOf(t).Active() || t.Work.Active > 0
+	reply := t.LatestReply
 	if reply != nil {
 		if at, err := time.Parse(time.RFC3339, reply.CreatedAt); err == nil && at.Before(after) {
 			reply = nil
@@ -110,7 +112,8 @@ func noReply(t protocol.Thread, active, awaited bool) Response {
 	case t.PendingApprovals+t.PendingUserInput > 0:
 		response.Lines = []string{"The agent waits for you:", ScreenOf(t).Line2, ""}
 	case t.Work.Total > 0:
-		response.Lines[1], response.Lines[2] = fmt.Sprintf("%d of %d tasks active", t.Work.Active, t.Work.Total), fmt.Sprintf("%d done, %d failed", t.Work.Completed, t.Work.Failed)
+		response.Lines[1] = fmt.Sprintf("%d of %d tasks active", t.Work.Active, t.Work.Total)
+		response.Lines[2] = fmt.Sprintf("%d done, %d failed", t.Work.Completed, t.Work.Failed)
 	case active:
 		response.Lines[1] = "The agent is working."
 	case t.Session != nil && t.Session.Status == "error":
@@ -167,7 +170,8 @@ func wrap(text string) (lines []string, cut bool) {
 			if space := strings.LastIndexByte(line, ' '); more && rest[len(line)] != ' ' && space > 0 {
 				line = line[:space]
 			}
-			lines, rest = append(lines, line), strings.TrimLeft(rest[len(line):], " ")
+			lines = append(lines, line)
+			rest = strings.TrimLeft(rest[len(line):], " ")
 		}
 	}
 	if len(lines) == 0 {

@@ -113,23 +113,30 @@ func (r Row) Succeed(next Row, now wire.Time) (Row, bool) {
 	if !next.Version.After(r.Version) {
 		return r, false
 	}
-	next.Verdict, next.HeldAnswers, next.Risk = r.Verdict, r.HeldAnswers, r.Risk
-	before, after := r.Record.Blocker, next.Record.Blocker
+	next.Verdict = r.Verdict
+	next.HeldAnswers = r.HeldAnswers
+	next.Risk = r.Risk
+	before := r.Record.Blocker
+	after := next.Record.Blocker
 	if after != nil {
 		next.Risk = RiskOf(*after)
 	}
 	switch {
 	case next.Record.Gone() && r.Record.Gone():
-		next.Record.Resolved, next.Last, next.ExpiresAt = next.Record.Resolved || r.Record.Resolved, r.Last, cmp.Or(r.ExpiresAt, now.Plus(tombstoneLife))
+		next.Record.Resolved = next.Record.Resolved || r.Record.Resolved
+		next.Last = r.Last
+		next.ExpiresAt = cmp.Or(r.ExpiresAt, now.Plus(tombstoneLife))
 	case next.Record.Gone():
-		if next.ExpiresAt = now.Plus(tombstoneLife); before != nil {
+		next.ExpiresAt = now.Plus(tombstoneLife)
+		if before != nil {
 			next.Last = new(Preview(*before))
 		} else if r.Record.Thread != nil {
 			next.GoneID = r.Record.Thread.ID
 		}
 	case next.Record.Thread != nil:
 		// It moves up with each turn, not with each word.
-		if next.Listing = r.Listing; r.Listing == "" || turnID(r.Record.Thread) != turnID(next.Record.Thread) {
+		next.Listing = r.Listing
+		if r.Listing == "" || turnID(r.Record.Thread) != turnID(next.Record.Thread) {
 			next.Listing = next.Record.Thread.UpdatedAt + "#" + next.Record.Key
 		}
 	case after != nil && (before == nil || after.FailedAnswers > before.FailedAnswers):

@@ -16,7 +16,8 @@ type Risk struct {
 
 // RiskOf judges a whole blocker by the shell rules. A file is judged as a command that names it.
 func RiskOf(b protocol.Blocker) Risk {
-	command, usual := b.Detail, Risk{Level: "medium"}
+	command := b.Detail
+	usual := Risk{Level: "medium"}
 	switch {
 	case b.Kind == protocol.BlockerQuestion, b.RequestKind == protocol.RequestPlan && !b.Truncated:
 		return Risk{Level: "low"}

@@ -80,7 +80,8 @@ func (a *Asks) Note(c Card, now wire.Time) {
 	case c.Status != Pending && c.Status != Approved:
 		ask.ForgetAt = now
 	}
-	a.Topics[c.Topic], a.UpdatedAt = ask, now
+	a.Topics[c.Topic] = ask
+	a.UpdatedAt = now
 	a.Forget(now)
 }
 

@@ -104,8 +104,12 @@ func (c Call) FileKey() string { return c.UserID + "/toolresults/" + c.ID }
 
 // Aim fixes the account and the definition that it runs with.
 func (c *Call) Aim(connection Connection, e Entry) {
-	c.ConnectionID, c.Identity, c.Version, c.Scope = connection.ID, connection.Identity, e.Version, e.Scope()
-	if c.AppURI = e.AppURI(); c.AppURI != "" {
+	c.ConnectionID = connection.ID
+	c.Identity = connection.Identity
+	c.Version = e.Version
+	c.Scope = e.Scope()
+	c.AppURI = e.AppURI()
+	if c.AppURI != "" {
 		c.Title = e.ShortLabel()
 	}
 }
@@ -117,7 +121,9 @@ func (c Call) Binding() string {
 
 // Fail ends it without a result. Only a write can be unknown.
 func (c *Call) Fail(problem *protocol.ToolError) {
-	if c.Status, c.Problem = Failed, problem; problem.MayHaveRun && c.Scope == Write {
+	c.Status = Failed
+	c.Problem = problem
+	if problem.MayHaveRun && c.Scope == Write {
 		c.Status = Unknown
 	}
 }

@@ -196,7 +196,9 @@ func (c Card) At(now wire.Time) Card {
 
 // Expire ends it without a word to the agent, which would only ask again.
 func (c *Card) Expire(reason string, now wire.Time) {
-	c.Status, c.Reason, c.SettledAt = Expired, wire.String(reason), now
+	c.Status = Expired
+	c.Reason = wire.String(reason)
+	c.SettledAt = now
 }
 
 // CheckPending refuses a second, different verdict.
@@ -213,8 +215,11 @@ func (c Card) CheckPending() error {
 
 // Settle gives it the owner's verdict, and returns the audit entry.
 func (c *Card) Settle(status string, by audit.Actor, network policy.Network, now wire.Time) audit.Row {
-	if c.Status, c.SettledAt = status, now; status == Approved && c.Approval.Job != nil {
-		c.Status, c.Network = Used, network
+	c.Status = status
+	c.SettledAt = now
+	if status == Approved && c.Approval.Job != nil {
+		c.Status = Used
+		c.Network = network
 		return c.Audit(status, by, now)
 	}
 	if status == Approved {

@@ -65,7 +65,8 @@ func (c Catalog) Find(name string) (Entry, bool) {
 // Index readies it for searching.
 func (c Catalog) Index() Catalog {
 	for i, e := range c {
-		c[i].names, c[i].words = strings.ToLower(e.Name+" "+e.Title), strings.ToLower(e.Description)
+		c[i].names = strings.ToLower(e.Name + " " + e.Title)
+		c[i].words = strings.ToLower(e.Description)
 	}
 	return c
 }

@@ -107,7 +107,9 @@ func (c Connection) Serves(environmentID string) bool {
 
 // Fail records why its provider could not be used.
 func (c *Connection) Fail(problem *protocol.ToolError, now wire.Time) {
-	c.Status, c.Problem, c.CheckedAt = Failing, problem, now
+	c.Status = Failing
+	c.Problem = problem
+	c.CheckedAt = now
 	if problem.Code == protocol.ToolSignIn {
 		c.Status = NeedsSignIn
 	}
@@ -157,9 +159,11 @@ func (in AuthInput) Apply(usual Auth, secret *Secret) (Auth, error) {
 	*secret = Secret{URL: secret.URL}
 	switch auth.Type {
 	case AuthOAuth:
-		secret.ClientID, secret.ClientSecret = string(in.ClientID), string(in.ClientSecret)
+		secret.ClientID = string(in.ClientID)
+		secret.ClientSecret = string(in.ClientSecret)
 	case AuthAPIKey:
-		auth.Header, secret.APIKey = cmp.Or(string(in.Header), usual.Header), string(in.APIKey)
+		auth.Header = cmp.Or(string(in.Header), usual.Header)
+		secret.APIKey = string(in.APIKey)
 		if auth.Header != "" && (!headerName().MatchString(auth.Header) || reservedHeader.MatchString(auth.Header)) {
 			return auth, fault.Field("auth.header", "must be the name of a header that carries a key, such as X-API-Key")
 		}

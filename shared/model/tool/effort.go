@@ -35,7 +35,8 @@ type effort struct {
 }
 
 func (e *effort) spend(steps int) {
-	if e.steps += steps; e.steps > maxSteps || time.Now().After(e.deadline) {
+	e.steps += steps
+	if e.steps > maxSteps || time.Now().After(e.deadline) {
 		panic(errSchemaTooSlow)
 	}
 }
@@ -59,11 +60,13 @@ func (e *effort) watch(compiler *jsonschema.Compiler) (meter func()) {
 
 // meter uses format, the one hook that runs before a schema's children do. It pays for those, which may fail before theirs.
 func (e *effort) meter(schema *jsonschema.Schema) {
-	own, steps := schema.Format, 1+len(schema.AllOf)+len(schema.AnyOf)+len(schema.OneOf)
+	own := schema.Format
+	steps := 1 + len(schema.AllOf) + len(schema.AnyOf) + len(schema.OneOf)
 	schema.Format = &jsonschema.Format{Validate: func(value any) error {
 		fields, _ := value.(map[string]any)
 		items, _ := value.([]any)
-		if e.spend(steps + len(fields) + len(items)); own == nil {
+		e.spend(steps + len(fields) + len(items))
+		if own == nil {
 			return nil
 		}
 		return own.Validate(value)

@@ -95,7 +95,8 @@ func (g Grants) For(place Place) (active []Grant, decided bool) {
 	for _, audience := range place.Audiences() {
 		for _, grant := range g.List {
 			if grant.Audience == audience {
-				if decided = true; grant.Status == Active {
+				decided = true
+				if grant.Status == Active {
 					active = append(active, grant)
 				}
 			}
@@ -111,13 +112,17 @@ func (g Grants) For(place Place) (active []Grant, decided bool) {
 func (g *Grants) Give(c Connection, audience Audience, names []string, now wire.Time) (Grant, error) {
 	i := slices.IndexFunc(g.List, func(had Grant) bool { return had.ConnectionID == c.ID && had.Audience == audience })
 	if i < 0 {
-		i, g.List = len(g.List), append(g.List, Grant{ID: ident.New("grant"), ConnectionID: c.ID, Audience: audience, CreatedAt: now})
+		i = len(g.List)
+		g.List = append(g.List, Grant{ID: ident.New("grant"), ConnectionID: c.ID, Audience: audience, CreatedAt: now})
 	}
 	grant := &g.List[i]
-	grant.Status, grant.UpdatedAt, grant.Named = Active, now, maps.Clone(grant.Named)
+	grant.Status = Active
+	grant.UpdatedAt = now
+	grant.Named = maps.Clone(grant.Named)
 	if len(names) == 0 {
 		// Before anyone has signed in, that means the first catalog.
-		grant.Through, grant.Named = max(c.Revision, 1), nil
+		grant.Through = max(c.Revision, 1)
+		grant.Named = nil
 	} else if grant.Named == nil {
 		grant.Named = map[string]int{}
 	}
@@ -133,6 +138,9 @@ func (g *Grants) Give(c Connection, audience Audience, names []string, now wire.
 // Revoke ends it. It stays, to hide the wider ones.
 func (g *Grant) Revoke(now wire.Time) {
 	if g.Status != Revoked {
-		g.Status, g.Through, g.Named, g.UpdatedAt = Revoked, 0, nil, now
+		g.Status = Revoked
+		g.Through = 0
+		g.Named = nil
+		g.UpdatedAt = now
 	}
 }

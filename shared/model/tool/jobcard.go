@@ -23,7 +23,8 @@ type AskedJob struct {
 func NewJobCard(topic string, place Place, name string, job AskedJob, now wire.Time) Card {
 	card := NewCard(ApprovalCard, topic, place, "job", "Start a job", now)
 	arguments, _ := wire.Encode(job.JobCommand) // text and a number
-	card.ExpiresAt, card.Approval = now.Plus(jobApprovalLife), Approval{ToolRef: "job/job_start", Title: name, Scope: Write, Arguments: arguments, Job: &job}
+	card.ExpiresAt = now.Plus(jobApprovalLife)
+	card.Approval = Approval{ToolRef: "job/job_start", Title: name, Scope: Write, Arguments: arguments, Job: &job}
 	return card
 }
 

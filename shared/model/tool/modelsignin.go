@@ -48,13 +48,17 @@ func FailedSignIn(t *protocol.Thread) (SignInFailure, bool) {
 	if t == nil || t.LatestTurn == nil || t.LatestTurn.State == "running" || t.LatestTurn.State == "queued" {
 		return SignInFailure{}, false
 	}
-	failure, said := SignInFailure{TurnID: t.LatestTurn.TurnID, At: t.UpdatedAt}, ""
+	failure := SignInFailure{TurnID: t.LatestTurn.TurnID, At: t.UpdatedAt}
+	said := ""
 	if s := t.Session; s != nil && s.LastError != nil && (s.Status == "error" || t.LatestTurn.State == "error") {
 		said = *s.LastError
 	}
 	if reply := t.LatestReply; reply != nil && complaintAsReply().MatchString(strings.TrimSpace(reply.Text)) {
-		if failure.MessageID = reply.MessageID; said == "" {
-			said, failure.At, failure.onlyReply = reply.Text, reply.CreatedAt, true
+		failure.MessageID = reply.MessageID
+		if said == "" {
+			said = reply.Text
+			failure.At = reply.CreatedAt
+			failure.onlyReply = true
 		}
 	}
 	for _, failure.Provider = range modelProviders {

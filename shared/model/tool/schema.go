@@ -49,7 +49,8 @@ func (e Entry) CheckArguments(arguments json.RawMessage) (refusal error) {
 		err = schema.Validate(value)
 	}
 	// A pattern that we cannot run may as well be one that must not match.
-	if work.guess = false; err == nil || (work.guessed && schema.Validate(value) == nil) {
+	work.guess = false
+	if err == nil || (work.guessed && schema.Validate(value) == nil) {
 		return nil
 	}
 	return fault.New(fault.Invalid, InvalidArguments, "The arguments do not fit the tool's schema: %s", complaint(err))

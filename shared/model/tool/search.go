@@ -98,7 +98,8 @@ func (q Query) Mentions(text string) (count int) {
 // Fits is how well a tool of an indexed catalog fits the query, or 0.
 func (q Query) Fits(e *Entry) (score int) {
 	for _, word := range q.words {
-		if word = stem(word); strings.Contains(e.names, word) {
+		word = stem(word)
+		if strings.Contains(e.names, word) {
 			score += 3
 		} else if strings.Contains(e.words, word) {
 			score++

@@ -96,7 +96,8 @@ type Tokens struct {
 func (t *Tokens) Replace(sealed string, life time.Duration, now wire.Time) {
 	*t = Tokens{Issue: t.Issue, Sealed: sealed, Serial: t.Serial + 1}
 	if life > 0 {
-		t.RenewAt, t.ExpiresAt = now.Plus(life-min(life/2, renewAhead)), now.Plus(life)
+		t.RenewAt = now.Plus(life - min(life/2, renewAhead))
+		t.ExpiresAt = now.Plus(life)
 	}
 }
 

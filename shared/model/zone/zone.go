@@ -40,7 +40,8 @@ func Wall(instant time.Time, in *time.Location) time.Time {
 func First(wall time.Time, in *time.Location) time.Time {
 	// No zone is as far from UTC, and none changes twice within it.
 	const reach = 36 * time.Hour
-	byOldOffset, byNewOffset := wall.Add(-offset(wall.Add(-reach), in)), wall.Add(-offset(wall.Add(reach), in))
+	byOldOffset := wall.Add(-offset(wall.Add(-reach), in))
+	byNewOffset := wall.Add(-offset(wall.Add(reach), in))
 	for _, instant := range []time.Time{byOldOffset, byNewOffset} {
 		if Wall(instant, in).Equal(wall) {
 			return instant

@@ -21,12 +21,14 @@ func NewSeeker(ctx context.Context, store Store, key string, size int64) *Seeker
 
 func (s *Seeker) Read(p []byte) (int, error) {
 	if s.body == nil {
-		if s.body, s.Err = s.open(s.offset); s.Err != nil {
+		s.body, s.Err = s.open(s.offset)
+		if s.Err != nil {
 			return 0, s.Err
 		}
 	}
 	n, err := s.body.Read(p)
-	if s.offset += int64(n); s.offset < s.size {
+	s.offset += int64(n)
+	if s.offset < s.size {
 		s.Err = err
 	}
 	return n, err
@@ -41,7 +43,8 @@ func (s *Seeker) Seek(offset int64, whence int) (int64, error) {
 // Close ends the read that is under way.
 func (s *Seeker) Close() (err error) {
 	if s.body != nil {
-		err, s.body = s.body.Close(), nil
+		err = s.body.Close()
+		s.body = nil
 	}
 	return err
 }

@@ -44,7 +44,8 @@ func changeOf[T Record](record any, replaced Item) (change Change[T]) {
 	} else {
 		change.After = record.(T)
 	}
-	if change.Existed = replaced.Version != ""; change.Existed {
+	change.Existed = replaced.Version != ""
+	if change.Existed {
 		change.before = sync.OnceValue(func() T {
 			before, _ := Decode[T](replaced) // whoever read it has decoded it already
 			return before

@@ -77,7 +77,8 @@ func Await[T any](ctx context.Context, from Table, key Key, done func(T) bool) (
 	for {
 		item, err := from.Get(ctx, key)
 		if err == nil {
-			if record, err = Decode[T](item); err == nil && done(record) {
+			record, err = Decode[T](item)
+			if err == nil && done(record) {
 				return record, true, nil
 			}
 		}

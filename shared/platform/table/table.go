@@ -129,7 +129,8 @@ func Validate(writes []Write) error {
 	if len(writes) > MaxCommitWrites {
 		return fmt.Errorf("%w: %d writes in one commit", ErrLimit, len(writes))
 	}
-	total, seen := 0, make(map[Key]bool, len(writes))
+	total := 0
+	seen := make(map[Key]bool, len(writes))
 	for _, write := range writes {
 		key := write.Item.Key
 		if err := key.Validate(); err != nil {

@@ -169,10 +169,12 @@ func (tx *Tx) write(op Op, item Item, record Record) {
 	write := Write{Op: op, Item: item, Expect: tx.read[item.Key].Version}
 	if i := tx.index(item.Key); i >= 0 {
 		delete(tx.changes, typeOf(tx.records[i]))
-		tx.writes[i], tx.records[i] = write, record
+		tx.writes[i] = write
+		tx.records[i] = record
 		return
 	}
-	tx.writes, tx.records = append(tx.writes, write), append(tx.records, record)
+	tx.writes = append(tx.writes, write)
+	tx.records = append(tx.records, record)
 }
 
 func (tx *Tx) index(key Key) int {

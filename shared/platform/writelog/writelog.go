@@ -57,10 +57,12 @@ func Read(path string, lap uint64) (records [][]byte, err error) {
 		if end > int64(len(rest)) {
 			break
 		}
-		if checksum = next(checksum, rest[:4], rest[headerBytes:end]); checksum != binary.BigEndian.Uint32(rest[4:]) {
+		checksum = next(checksum, rest[:4], rest[headerBytes:end])
+		if checksum != binary.BigEndian.Uint32(rest[4:]) {
 			break
 		}
-		records, rest = append(records, rest[headerBytes:end]), rest[end:]
+		records = append(records, rest[headerBytes:end])
+		rest = rest[end:]
 	}
 	return records, err
 }
@@ -81,11 +83,14 @@ func (l *Log) Append(record []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(framed, l.offset); err == nil {
+	_, err = file.WriteAt(framed, l.offset)
+	if err == nil {
 		err = syncData(file)
 	}
-	if l.failed = err != nil; !l.failed {
-		l.offset, l.checksum = end, checksum
+	l.failed = err != nil
+	if !l.failed {
+		l.offset = end
+		l.checksum = checksum
 	}
 	return err
 }
@@ -105,7 +110,8 @@ func (l *Log) reserve(end int64) (*os.File, error) {
 	}
 	if size := l.sizes[turn]; size < end {
 		written, err := l.files[turn].WriteAt(make([]byte, max(end-size, growthBytes)), size)
-		if l.sizes[turn] += int64(written); l.sizes[turn] < end {
+		l.sizes[turn] += int64(written)
+		if l.sizes[turn] < end {
 			return nil, err
 		}
 	}
@@ -121,7 +127,8 @@ func (l *Log) NextLap() error {
 		}
 	}
 	l.lap++
-	l.offset, l.checksum = 0, seed(l.lap)
+	l.offset = 0
+	l.checksum = seed(l.lap)
 	return nil
 }
 

@@ -66,12 +66,15 @@ func prefix(text string, limit int, size func(string) int) (string, bool) {
 	if size(text) <= limit {
 		return text, false
 	}
-	rest, state := text, -1
+	rest := text
+	state := -1
 	for {
 		cluster, after, _, next := uniseg.FirstGraphemeClusterInString(rest, state)
-		if limit -= size(cluster); limit < 0 || cluster == "" {
+		limit -= size(cluster)
+		if limit < 0 || cluster == "" {
 			return text[:len(text)-len(rest)], true
 		}
-		rest, state = after, next
+		rest = after
+		state = next
 	}
 }

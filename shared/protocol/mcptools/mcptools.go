@@ -41,7 +41,8 @@ func List(ctx context.Context, session *mcp.ClientSession) (protocol.ToolList, e
 			size += tool.Bytes()
 			list.Tools = append(list.Tools, tool)
 		}
-		switch cursor = page.NextCursor; {
+		cursor = page.NextCursor
+		switch {
 		case len(list.Tools) > protocol.MaxTools:
 			return protocol.ToolList{}, failed("The server offers more than the limit of %d tools.", protocol.MaxTools)
 		case size > protocol.MaxToolListBytes:

@@ -52,7 +52,8 @@ func readGeminiResult(report string) (output string, exitCode *int) {
 		number, _ := strconv.Atoi(signal) // it may be a name
 		code = killed + number
 	}
-	if output = strings.TrimSuffix(output, end[0]); output == "(empty)" {
+	output = strings.TrimSuffix(output, end[0])
+	if output == "(empty)" {
 		output = ""
 	}
 	return output, &code

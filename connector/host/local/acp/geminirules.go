@@ -99,7 +99,8 @@ func readGeminiSettings(path string) (gjson.Result, error) {
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	if text = bytes.TrimSpace(pretty.Spec(text)); len(text) == 0 {
+	text = bytes.TrimSpace(pretty.Spec(text))
+	if len(text) == 0 {
 		return gjson.Result{}, nil
 	}
 	// Decoding keeps the last of two equal keys, as Gemini CLI does. A search would find the first.

@@ -67,7 +67,8 @@ func Provider(d Driver, kind string, can protocol.Capabilities) protocol.Provide
 
 // Broken marks an agent that cannot run. The message says why, and what to do.
 func Broken(provider protocol.Provider, format string, args ...any) protocol.Provider {
-	provider.Status, provider.Message = "error", fmt.Sprintf(format, args...)
+	provider.Status = "error"
+	provider.Message = fmt.Sprintf(format, args...)
 	return provider
 }
 
@@ -99,7 +100,9 @@ type Pipe struct {
 
 func (m Machine) prepare(ctx context.Context, folder string, command Command) *exec.Cmd {
 	process := exec.CommandContext(ctx, command.Words[0], command.Words[1:]...)
-	process.Dir, process.Env, process.WaitDelay = folder, slices.Concat(m.Environment, command.Variables), time.Second
+	process.Dir = folder
+	process.Env = slices.Concat(m.Environment, command.Variables)
+	process.WaitDelay = time.Second
 	keeper.EndAsGroup(process)
 	return process
 }
@@ -109,7 +112,8 @@ func (m Machine) Output(ctx context.Context, folder string, command Command) (st
 	var stdout bytes.Buffer
 	var stderr keeper.Tail
 	process := m.prepare(ctx, folder, command)
-	process.Stdout, process.Stderr = &stdout, &stderr
+	process.Stdout = &stdout
+	process.Stderr = &stderr
 	if err := process.Run(); err != nil {
 		return "", fmt.Errorf("%s failed (%w). %s", command.Words[0], err, host.End(stderr.String(), host.MaxNameBytes))
 	}
@@ -122,7 +126,8 @@ func (m Machine) Dial(ctx context.Context, folder string, command Command) (_ *P
 	p := &Pipe{command: m.prepare(ctx, folder, command), stop: stop}
 	p.command.Stderr = &p.stderr
 	var output io.Reader
-	if p.input, err = p.command.StdinPipe(); err == nil {
+	p.input, err = p.command.StdinPipe()
+	if err == nil {
 		output, err = p.command.StdoutPipe()
 	}
 	if err == nil {

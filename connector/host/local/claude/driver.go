@@ -76,7 +76,8 @@ func (d driver) Command(launch agent.Launch) (agent.Command, error) {
 	// Headless, it would run a project's hooks and MCP servers without asking whether the folder is trusted.
 	notice := ""
 	if !d.trusts(launch.Folder) {
-		args, notice = append(args, "--setting-sources=user"), untrustedNotice(launch.Folder)
+		args = append(args, "--setting-sources=user")
+		notice = untrustedNotice(launch.Folder)
 	}
 	if len(launch.Tools) > 0 {
 		config, err := json.Marshal(fields{"mcpServers": fields{agent.ToolsName: fields{"command": launch.Tools[0], "args": launch.Tools[1:]}}})

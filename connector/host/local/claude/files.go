@@ -95,7 +95,8 @@ func (d driver) Folders() (folders []agent.Folder) {
 				newest = agent.Folder{Path: filepath.Join(sessions, entry.Name()), UsedAt: info.ModTime()}
 			}
 		}
-		if newest.Path = folderOfSession(newest.Path); newest.Path != "" {
+		newest.Path = folderOfSession(newest.Path)
+		if newest.Path != "" {
 			folders = append(folders, newest)
 		}
 	}
@@ -126,7 +127,8 @@ func (d driver) Has(ctx context.Context, launch agent.Launch, messageID string) 
 		return host.CannotTell
 	}
 	defer file.Close()
-	id, rows := uuidOf(messageID), bufio.NewScanner(file)
+	id := uuidOf(messageID)
+	rows := bufio.NewScanner(file)
 	rows.Buffer(nil, keeper.MaxLineBytes)
 	for rows.Scan() && ctx.Err() == nil {
 		if row := rows.Bytes(); bytes.Contains(row, []byte(id)) && (gjson.GetBytes(row, "uuid").Str == id || gjson.GetBytes(row, "attachment.source_uuid").Str == id) {

@@ -31,7 +31,8 @@ func (s *session) asked(id string, request gjson.Result) {
 }
 
 func blockerOf(request gjson.Result) protocol.Blocker {
-	tool, input := request.Get("tool_name").Str, request.Get("input")
+	tool := request.Get("tool_name").Str
+	input := request.Get("input")
 	blocker := protocol.Blocker{
 		Kind: protocol.BlockerApproval, Summary: request.Get("description").Str,
 		Decisions: []string{protocol.DecisionAccept, protocol.DecisionDecline, protocol.DecisionCancel},
@@ -44,22 +45,29 @@ func blockerOf(request gjson.Result) protocol.Blocker {
 		blocker = protocol.Blocker{Kind: protocol.BlockerQuestion}
 		_ = json.Unmarshal([]byte(input.Get("questions").Raw), &blocker.Questions) // its fields are ours, and one with no id goes by its text
 	case tool == planTool:
-		blocker.RequestKind, blocker.Summary, blocker.Detail = protocol.RequestPlan, "", step.Text
+		blocker.RequestKind = protocol.RequestPlan
+		blocker.Summary = ""
+		blocker.Detail = step.Text
 		blocker.Decisions = []string{protocol.DecisionAccept, protocol.DecisionDecline}
 	case step.Kind == protocol.EntryCommand:
-		blocker.RequestKind, blocker.Detail = protocol.RequestCommand, step.Text
+		blocker.RequestKind = protocol.RequestCommand
+		blocker.Detail = step.Text
 		if input.Get("dangerouslyDisableSandbox").Bool() {
 			blocker.Summary = "Outside the sandbox. " + blocker.Summary
 		}
 	case step.Kind == protocol.EntryFileChange:
-		blocker.RequestKind, blocker.Detail, blocker.Diff = protocol.RequestFileChange, pathOf(input), diffOf(input)
+		blocker.RequestKind = protocol.RequestFileChange
+		blocker.Detail = pathOf(input)
+		blocker.Diff = diffOf(input)
 		if tool == "Write" {
 			blocker.Summary = "Write the whole file"
 		}
 	case tool == "Read":
-		blocker.RequestKind, blocker.Detail = protocol.RequestFileRead, pathOf(input)
+		blocker.RequestKind = protocol.RequestFileRead
+		blocker.Detail = pathOf(input)
 	default:
-		blocker.RequestKind, blocker.Detail = protocol.RequestTool, tool+"\n"+strings.TrimSpace(input.Get("@pretty").Raw)
+		blocker.RequestKind = protocol.RequestTool
+		blocker.Detail = tool + "\n" + strings.TrimSpace(input.Get("@pretty").Raw)
 	}
 	return blocker
 }
@@ -83,7 +91,8 @@ func (s *session) Answer(requestID string, answer agent.Answer) (agent.Frame, bo
 }
 
 func verdict(request gjson.Result, answer agent.Answer) fields {
-	input, tool := json.RawMessage(cmp.Or(request.Get("input").Raw, "{}")), request.Get("tool_name").Str
+	input := json.RawMessage(cmp.Or(request.Get("input").Raw, "{}"))
+	tool := request.Get("tool_name").Str
 	allow := fields{"behavior": "allow", "updatedInput": input}
 	switch {
 	case tool == askTool:

@@ -110,9 +110,11 @@ func (s *session) responded(response gjson.Result) {
 		s.mode = cmp.Or(s.mode, result.Get("current_permission_mode").Str, permissionMode(s.launch.Settings))
 		s.countTimers(result.Get("work_in_flight.session_crons").Int())
 	case subtype == "set_model":
-		s.model, s.chosenModel = request.Get("model").Str, ""
+		s.model = request.Get("model").Str
+		s.chosenModel = ""
 	case subtype == "set_permission_mode":
-		if s.mode = cmp.Or(result.Get("mode").Str, request.Get("mode").Str); s.mode != request.Get("mode").Str {
+		s.mode = cmp.Or(result.Get("mode").Str, request.Get("mode").Str)
+		if s.mode != request.Get("mode").Str {
 			s.failure = fmt.Sprintf("Claude Code stays in its mode %s, and will not go into %s.", s.mode, request.Get("mode").Str)
 		}
 	}
@@ -158,7 +160,8 @@ func (s *session) turnEnded(result gjson.Result) {
 }
 
 func (s *session) endTurn(state, cause string) {
-	s.inTurn, s.timersUnknown = false, s.usesTimers
+	s.inTurn = false
+	s.timersUnknown = s.usesTimers
 	s.thread.EndTurn(state, cause)
 }
 
@@ -205,7 +208,8 @@ func (s *session) switched(mode string) {
 	if mode == "" || mode == s.mode || s.awaits("set_permission_mode") {
 		return
 	}
-	if s.mode = strings.Clone(mode); mode == planMode {
+	s.mode = strings.Clone(mode)
+	if mode == planMode {
 		s.thread.Switch("", protocol.InteractionPlan)
 		return
 	}
@@ -221,7 +225,8 @@ func (s *session) modelChosen(frame gjson.Result) {
 	run := frame.Get("local_command_run")
 	match := modelCommand.FindStringSubmatch(run.Get("command").Str + " " + run.Get("args").Str)
 	if match != nil && strings.Contains(strings.ToLower(textOf(frame.Get("message.content"))), "set model to") {
-		s.model, s.chosenModel = "", match[1] // once the thread has it, it is set as any other is
+		s.model = ""
+		s.chosenModel = match[1] // once the thread has it, it is set as any other is
 	}
 }
 

@@ -55,7 +55,8 @@ func bySubagent(frame gjson.Result) bool { return frame.Get("parent_tool_use_id"
 
 func (s *session) enterMessage(id string) {
 	if id != s.messageID {
-		s.messageID, s.blocks = strings.Clone(id), 0
+		s.messageID = strings.Clone(id)
+		s.blocks = 0
 	}
 }
 
@@ -87,7 +88,8 @@ func (s *session) spoke(frame gjson.Result) {
 
 func (s *session) called(id, tool string, input gjson.Result, parent string) {
 	step := stepOf(tool, input)
-	step.ID, step.Background = id, parent != ""
+	step.ID = id
+	step.Background = parent != ""
 	s.calls[strings.Clone(id)] = &call{kind: step.Kind, parent: strings.Clone(parent)}
 	s.usesTimers = s.usesTimers || slices.Contains(timerTools, tool)
 	s.thread.Step(step)
@@ -157,7 +159,8 @@ func (s *session) toolsEnded(frame gjson.Result) {
 // resultOf goes by the tool's own result, since Claude Code ignores an answer that comes too late.
 func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 	step := agent.Step{ID: id, Status: protocol.StepCompleted, Output: textOf(block.Get("content"))}
-	meta, result := frame.Get("tool_result_meta.0"), frame.Get("tool_use_result")
+	meta := frame.Get("tool_result_meta.0")
+	result := frame.Get("tool_use_result")
 	neverRan := meta.Get("non_execution_kind").Str != ""
 	goesOn := result.Get("backgroundTaskId").Exists() || result.Get("isAsync").Bool()
 	switch failed := block.Get("is_error").Bool(); {
@@ -169,7 +172,8 @@ func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
 		step.Status = protocol.StepFailed
 		if match := exitCodeLine.FindStringSubmatch(step.Output); match != nil && !neverRan {
 			code, _ := strconv.Atoi(match[1]) // they are digits
-			step.ExitCode, step.Output = &code, step.Output[len(match[0]):]
+			step.ExitCode = &code
+			step.Output = step.Output[len(match[0]):]
 		}
 	case goesOn && ended.taskEnd != nil:
 		return *ended.taskEnd
@@ -237,7 +241,8 @@ func (s *session) interruptCallsOf(parent string) {
 
 // countTimers keeps the process of an agent that will wake itself.
 func (s *session) countTimers(timers int64) {
-	if s.usesTimers = timers > 0; s.usesTimers {
+	s.usesTimers = timers > 0
+	if s.usesTimers {
 		s.thread.Subtask(host.Subtask{ID: timersID, Status: "waiting", Background: true})
 	} else if s.timersShown {
 		s.thread.Subtask(host.Subtask{ID: timersID, Status: "completed"})

@@ -30,7 +30,8 @@ func (s *session) elicitation(params gjson.Result) *request {
 		Detail:      lines(server, params.Get("url").Str),
 		Decisions:   []string{protocol.DecisionAccept, protocol.DecisionDecline},
 	}}
-	mode, meta := params.Get("mode").Str, params.Get("_meta")
+	mode := params.Get("mode").Str
+	meta := params.Get("_meta")
 	switch {
 	case mode != "form" && mode != "url":
 		return nil
@@ -38,7 +39,8 @@ func (s *session) elicitation(params gjson.Result) *request {
 		return form(server, params)
 	case meta.Get("codex_approval_kind").Str == "mcp_tool_call":
 		tool := meta.Get("tool_name").Str
-		if r.item = s.findToolCall(params); r.item != nil {
+		r.item = s.findToolCall(params)
+		if r.item != nil {
 			tool = r.item.begun.Get("tool").Str
 		}
 		r.card.Detail = describeTool(server, tool, meta.Get("tool_params"))

@@ -79,7 +79,10 @@ func keep(f folder, words []string) error {
 	defer removeSocket()
 	var stderr Tail
 	k.agent = exec.CommandContext(context.Background(), words[0], words[1:]...)
-	k.agent.Env, k.agent.Stdout, k.agent.Stderr, k.agent.WaitDelay = append(os.Environ(), f.marker()), output{k}, &stderr, grace/4
+	k.agent.Stdout = output{k}
+	k.agent.Env = append(os.Environ(), f.marker())
+	k.agent.Stderr = &stderr
+	k.agent.WaitDelay = grace / 4
 	stdin, err := k.agent.StdinPipe()
 	if err != nil {
 		return err
@@ -109,7 +112,8 @@ func listen(f folder) (_ net.Listener, remove func(), _ error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		path, remove = filepath.Join(short, "socket"), func() { _ = os.RemoveAll(short) }
+		path = filepath.Join(short, "socket")
+		remove = func() { _ = os.RemoveAll(short) }
 	}
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", path)
 	if err != nil {
@@ -234,7 +238,8 @@ func (k *keeper) serve(listener net.Listener) {
 func (k *keeper) setAttached(attached bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.attached, k.activeAt = attached, time.Now()
+	k.attached = attached
+	k.activeAt = time.Now()
 }
 
 func (*keeper) say(connector net.Conn, word byte) bool {

@@ -45,7 +45,8 @@ type process struct {
 func sweep(f folder) {
 	var known []int
 	for started, asked := time.Now(), false; time.Since(started) < 2*grace; asked = true {
-		if known = family(processes(f.marker()), known); len(known) == 0 {
+		known = family(processes(f.marker()), known)
+		if len(known) == 0 {
 			return
 		}
 		for _, id := range known {
@@ -65,7 +66,8 @@ func family(all []process, known []int) (ids []int) {
 		grew = false
 		for _, p := range all {
 			if !slices.Contains(ids, p.id) && (p.marked || slices.Contains(known, p.id) || slices.Contains(ids, p.parent)) {
-				ids, grew = append(ids, p.id), true
+				ids = append(ids, p.id)
+				grew = true
 			}
 		}
 	}

@@ -38,7 +38,8 @@ func Start(runFolder, workFolder string, words, environment []string) (*Run, err
 		return nil, err
 	}
 	process := exec.CommandContext(context.Background(), self, append([]string{keepWord, runFolder}, words...)...)
-	process.Dir, process.Env = workFolder, environment
+	process.Dir = workFolder
+	process.Env = environment
 	detach(process)
 	said, err := process.StdoutPipe()
 	if err != nil {

@@ -81,7 +81,8 @@ func (s *Spool) fold(head header, data []byte, each func(Line)) {
 		s.Exit = &Exit{How: string(first), Stderr: string(rest)}
 	case kindOutput:
 		for piece := range bytes.Lines(data) {
-			if s.tooLong = s.tooLong || s.partial.Len()+len(piece) > MaxLineBytes; s.tooLong {
+			s.tooLong = s.tooLong || s.partial.Len()+len(piece) > MaxLineBytes
+			if s.tooLong {
 				s.partial.Reset()
 			} else {
 				s.partial.Write(piece)

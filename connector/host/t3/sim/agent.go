@@ -66,7 +66,10 @@ func (s *Server) startNext(thread *Thread) {
 		return
 	}
 	turn := thread.Turns[next]
-	turn.Status, turn.Mode, turn.Interaction, turn.StartedAt = running, thread.Mode, thread.interaction(), s.stamp()
+	turn.Status = running
+	turn.Mode = thread.Mode
+	turn.Interaction = thread.interaction()
+	turn.StartedAt = s.stamp()
 	s.commit(change{Turn: &turn})
 	a := &agent{Server: s, threadID: thread.ID, number: turn.Number, signal: make(chan struct{}, 1)}
 	s.signals[thread.ID] = a.signal
@@ -111,12 +114,16 @@ func (a *agent) play() {
 	if len(offered) > 0 {
 		reply += fmt.Sprintf("\n\n<!--AC_FOLLOWUPS:[%q]-->", offered[0].ID)
 	}
-	if a.chat(turn.Text); turn.Interaction == "plan" {
+	a.chat(turn.Text)
+	if turn.Interaction == "plan" {
 		a.show(Step{Kind: proposedPlan, Text: tourProposal})
 	}
-	switch long, errand := longReply.FindStringSubmatch(turn.Text), a.errandFor(turn.Text); {
+	long := longReply.FindStringSubmatch(turn.Text)
+	errand := a.errandFor(turn.Text)
+	switch {
 	case errand != Errand{}:
-		if reply = a.runErrand(errand); !a.alive() {
+		reply = a.runErrand(errand)
+		if !a.alive() {
 			return
 		}
 	case says("SLOW") && !a.wait(a.Clock.After(slowFor)):
@@ -130,7 +137,8 @@ func (a *agent) play() {
 	case says("ECHO"):
 		reply = turn.Text
 	case says("TOUR"):
-		if reply = tourReply; !a.tour() {
+		reply = tourReply
+		if !a.tour() {
 			return
 		}
 	case long != nil:
@@ -155,7 +163,11 @@ func (a *agent) play() {
 	if says("STREAM") && !a.turn().Streaming && !a.stream(reply, wordEvery) {
 		return
 	}
-	a.update(func(t *Turn) { t.Reply, t.Streaming, t.RepliedAt = reply, false, a.stamp() })
+	a.update(func(t *Turn) {
+		t.Reply = reply
+		t.Streaming = false
+		t.RepliedAt = a.stamp()
+	})
 	a.end(completed, "")
 }
 
@@ -193,7 +205,9 @@ func requestFor(prompt string) Request {
 
 func (a *agent) opened(request Request) Request {
 	// T3's ids are long, and hold characters that a path must escape.
-	request.ID, request.Status, request.CreatedAt = "runtime-request:turn%3A"+newID(), "pending", a.stamp()
+	request.ID = "runtime-request:turn%3A" + newID()
+	request.Status = "pending"
+	request.CreatedAt = a.stamp()
 	return request
 }
 
@@ -209,7 +223,11 @@ func (a *agent) ask(request Request) bool {
 
 func (a *agent) stream(reply string, every time.Duration) bool {
 	for word := range strings.SplitAfterSeq(reply, " ") {
-		a.update(func(t *Turn) { t.Reply, t.Streaming, t.RepliedAt = t.Reply+word, true, a.stamp() })
+		a.update(func(t *Turn) {
+			t.Reply += word
+			t.Streaming = true
+			t.RepliedAt = a.stamp()
+		})
 		if !a.wait(a.Clock.After(every)) {
 			return false
 		}
@@ -229,7 +247,9 @@ func (s *Server) finish(turn Turn, status, commandID string) {
 	if turn.Status == running {
 		s.wake(turn.ThreadID)
 	}
-	turn.Status, turn.CompletedAt, turn.Streaming = status, s.stamp(), false
+	turn.Status = status
+	turn.CompletedAt = s.stamp()
+	turn.Streaming = false
 	if turn.Request.Status == "pending" && s.Protocol == 2 {
 		turn.Request.Status = cancelled
 	}

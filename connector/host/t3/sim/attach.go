@@ -46,7 +46,8 @@ func (s *Server) persist(payload json.RawMessage) fields {
 			return fail(fields{"_tag": "PersistChatAttachmentsError", "message": rejection})
 		}
 		id := fmt.Sprint(call.MessageID, "-", i)
-		s.pictures[id], stored = picture, append(stored, fields{"type": u.Type, "id": id, "name": u.Name, "mimeType": u.MimeType, "sizeBytes": u.SizeBytes})
+		s.pictures[id] = picture
+		stored = append(stored, fields{"type": u.Type, "id": id, "name": u.Name, "mimeType": u.MimeType, "sizeBytes": u.SizeBytes})
 	}
 	return succeed(fields{"attachments": stored})
 }

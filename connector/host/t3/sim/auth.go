@@ -79,7 +79,8 @@ func (s *Server) routes() http.Handler {
 func (s *Server) descriptor() fields {
 	descriptor := fields{"environmentId": s.environmentID, "label": "Simulated T3", "serverVersion": "simulated", "simulated": true, "capabilities": fields{}}
 	if s.Protocol == 2 {
-		descriptor["orchestrationProtocolVersion"], descriptor["capabilities"] = 2, fields{"threadStop": true}
+		descriptor["orchestrationProtocolVersion"] = 2
+		descriptor["capabilities"] = fields{"threadStop": true}
 	}
 	return descriptor
 }

@@ -169,7 +169,8 @@ func (s *Server) respond(thread *Thread, c command) (rejection string) {
 	turn := thread.active()
 	switch open := turn.Request.ID == c.RequestID && turn.Request.Status == "pending"; {
 	case open && turn.StartedAt > s.bootedAt:
-		turn.Request.Status, turn.Request.Answer = "resolved", cmp.Or(c.Decision, string(c.Answers))
+		turn.Request.Status = "resolved"
+		turn.Request.Answer = cmp.Or(c.Decision, string(c.Answers))
 		turn.Request.AnsweredAt = s.stamp()
 		turn.Request.Lost = strings.Contains(turn.Text, "VANISH")
 		s.commit(change{Turn: &turn, CommandID: c.CommandID})

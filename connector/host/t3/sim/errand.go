@@ -60,7 +60,8 @@ func (a *agent) runErrand(e Errand) string {
 	}
 	a.mu.Unlock()
 	reply, waiting := e.run(a.life, a.Tools(a.threadID))
-	if a.mu.Lock(); a.alive() {
+	a.mu.Lock()
+	if a.alive() {
 		a.update(func(t *Turn) { t.Errand = waiting })
 	}
 	return reply
@@ -97,7 +98,8 @@ func (e Errand) need(use useTool) (string, Errand) {
 	search := use("connections_search", fields{"query": e.Need})
 	found := search.Get(`results.#(state=="ready")`)
 	if !found.Exists() {
-		if found = search.Get("results.0"); !found.Exists() || e.Service != "" {
+		found = search.Get("results.0")
+		if !found.Exists() || e.Service != "" {
 			return fmt.Sprintf("I cannot use %s, so I go on without it. %s", e.Need, search.Get("message")), Errand{}
 		}
 		e.Service = found.Get("service").Str

@@ -221,7 +221,8 @@ func (h *history) record(c change) {
 }
 
 func (h *history) apply(c change) {
-	h.sequence, h.latestAt = c.Sequence, c.At
+	h.sequence = c.Sequence
+	h.latestAt = c.At
 	switch {
 	case c.EnvironmentID != "":
 		h.environmentID = c.EnvironmentID
@@ -233,13 +234,15 @@ func (h *history) apply(c change) {
 		if known := h.threads[c.Thread.ID]; known != nil {
 			c.Thread.Turns = known.Turns
 		}
-		h.threads[c.Thread.ID], c.Thread.updatedAt = c.Thread, c.At
+		h.threads[c.Thread.ID] = c.Thread
+		c.Thread.updatedAt = c.At
 	case c.Turn != nil:
 		thread := h.threads[c.Turn.ThreadID]
 		if c.Turn.Number > len(thread.Turns) {
 			thread.Turns = append(thread.Turns, Turn{})
 		}
-		thread.Turns[c.Turn.Number-1], thread.updatedAt = *c.Turn, c.At
+		thread.Turns[c.Turn.Number-1] = *c.Turn
+		thread.updatedAt = c.At
 	}
 	if c.CommandID != "" {
 		h.receipts[c.CommandID] = receipt{c.Sequence, c.Rejection}

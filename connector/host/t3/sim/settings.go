@@ -21,7 +21,9 @@ func (s *Server) providers() []fields {
 // configure changes a thread's title or settings. Some changes restart its agent, which kills a running turn.
 func (s *Server) configure(thread *Thread, c command) {
 	changed := *thread
-	changed.Title, changed.Mode, changed.Interaction = cmp.Or(c.Title, thread.Title), cmp.Or(c.RuntimeMode, thread.Mode), cmp.Or(c.InteractionMode, thread.Interaction)
+	changed.Title = cmp.Or(c.Title, thread.Title)
+	changed.Mode = cmp.Or(c.RuntimeMode, thread.Mode)
+	changed.Interaction = cmp.Or(c.InteractionMode, thread.Interaction)
 	if c.ModelSelection != nil {
 		changed.Model = c.ModelSelection
 	}

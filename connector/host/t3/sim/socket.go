@@ -52,7 +52,8 @@ type subscriber struct {
 }
 
 func (s *subscriber) push(item fields) {
-	if s.backlog = append(s.backlog, item); len(s.backlog) > maxBacklog {
+	s.backlog = append(s.backlog, item)
+	if len(s.backlog) > maxBacklog {
 		s.drop()
 	}
 	s.flush()
@@ -61,7 +62,8 @@ func (s *subscriber) push(item fields) {
 func (s *subscriber) flush() {
 	if !s.waiting && len(s.backlog) > 0 {
 		s.send(fields{"_tag": "Chunk", "requestId": s.requestID, "values": s.backlog})
-		s.backlog, s.waiting = nil, true
+		s.backlog = nil
+		s.waiting = true
 	}
 }
 
@@ -190,7 +192,8 @@ func (s *Server) call(p *peer, message request) fields {
 	default:
 		return die("Unknown request tag: " + message.Tag)
 	}
-	p.streams[message.ID], s.subscribers = stream, append(s.subscribers, stream)
+	p.streams[message.ID] = stream
+	s.subscribers = append(s.subscribers, stream)
 	return nil
 }
 

@@ -105,7 +105,9 @@ func (a *agent) tour() bool {
 			a.update(func(t *Turn) {
 				t.Steps = slices.Clone(t.Steps)
 				last := &t.Steps[len(t.Steps)-1]
-				last.Running, last.EndedAt, last.Output = false, a.stamp(), step.Output
+				last.Running = false
+				last.EndedAt = a.stamp()
+				last.Output = step.Output
 			})
 		}
 		a.update(func(t *Turn) { t.Todo.Done++ })

@@ -14,10 +14,13 @@ func (w wire1) shell(threads []*Thread, sequence int64) fields {
 }
 
 func (wire1) row(t *Thread) fields {
-	row, latest := threadSettings(t), t.latest()
+	row := threadSettings(t)
+	latest := t.latest()
 	open := latest.Request.Status == "pending"
-	row["session"], row["latestTurn"] = nil, nil
-	row["hasPendingApprovals"], row["hasPendingUserInput"] = open && latest.Request.Kind != question, open && latest.Request.Kind == question
+	row["session"] = nil
+	row["latestTurn"] = nil
+	row["hasPendingApprovals"] = open && latest.Request.Kind != question
+	row["hasPendingUserInput"] = open && latest.Request.Kind == question
 	if latest.Number != 0 {
 		row["session"] = session1(latest)
 	}
@@ -49,7 +52,9 @@ func (w wire1) shellItem(t *Thread, sequence int64) fields {
 }
 
 func (w wire1) snapshot(t *Thread, turns []Turn, sequence int64) fields {
-	thread, messages, activities := w.row(t), []fields{}, []fields{}
+	thread := w.row(t)
+	messages := []fields{}
+	activities := []fields{}
 	for _, turn := range turns {
 		messages = append(messages, prompt1(turn, "id"))
 		messages = append(messages, notes1(0, turn, "id")...)
@@ -59,7 +64,9 @@ func (w wire1) snapshot(t *Thread, turns []Turn, sequence int64) fields {
 		activities = append(activities, activities1(Turn{}, turn, cmp.Or(turn.CompletedAt, turn.Request.CreatedAt))...)
 	}
 	thread["proposedPlans"] = proposals1(turns)
-	thread["messages"], thread["activities"], thread["checkpoints"] = messages, activities, checkpoints(turns)
+	thread["messages"] = messages
+	thread["activities"] = activities
+	thread["checkpoints"] = checkpoints(turns)
 	return fields{"kind": "snapshot", "snapshot": fields{"snapshotSequence": sequence, "thread": thread}}
 }
 
@@ -111,9 +118,11 @@ func activities1(before, t Turn, at string) (activities []fields) {
 		activities = append(activities, fields{"id": kind + ":" + runID(t), "kind": kind, "summary": summary, "payload": payload, "turnId": runID(t), "createdAt": at})
 	}
 	activities = work1(before, t)
-	subject, asked := "approval", fields{"requestId": t.Request.ID, "requestKind": t.Request.Kind, "detail": t.Request.Detail}
+	subject := "approval"
+	asked := fields{"requestId": t.Request.ID, "requestKind": t.Request.Kind, "detail": t.Request.Detail}
 	if t.Request.Kind == question {
-		subject, asked = "user-input", fields{"requestId": t.Request.ID, "questions": questions(t.Request)}
+		subject = "user-input"
+		asked = fields{"requestId": t.Request.ID, "questions": questions(t.Request)}
 	}
 	step := Step{Kind: map[string]string{"command": ranCommand, fileChange: changedFile}[t.Request.Kind], Text: t.Request.Detail}
 	if t.Request.ID != before.Request.ID {
@@ -125,7 +134,8 @@ func activities1(before, t Turn, at string) (activities []fields) {
 	if t.Request.Lost != before.Request.Lost {
 		add("provider."+subject+".respond.failed", "The answer failed", at, fields{"requestId": t.Request.ID, "detail": "Unknown pending " + subject + " request"})
 	} else if t.Request.Answer != before.Request.Answer {
-		answeredAt, resolved := cmp.Or(t.Request.AnsweredAt, at), fields{"requestId": t.Request.ID}
+		answeredAt := cmp.Or(t.Request.AnsweredAt, at)
+		resolved := fields{"requestId": t.Request.ID}
 		add(subject+".resolved", "Answered", answeredAt, resolved)
 		if step.Kind != "" {
 			// A step that was declined ends just as one that ran.

@@ -13,9 +13,15 @@ func (w wire2) shell(threads []*Thread, sequence int64) fields {
 }
 
 func (wire2) row(t *Thread) fields {
-	row, latest, active := threadSettings(t), t.latest(), t.active()
-	row["status"], row["latestRunId"], row["activeRunId"] = cmp.Or(latest.Status, "idle"), orNull(runID(latest)), orNull(runID(active))
-	row["lastError"], row["pendingRuntimeRequest"], row["lineage"] = orNull(latest.Error), nil, fields{"relationshipToParent": nil}
+	row := threadSettings(t)
+	latest := t.latest()
+	active := t.active()
+	row["status"] = cmp.Or(latest.Status, "idle")
+	row["latestRunId"] = orNull(runID(latest))
+	row["activeRunId"] = orNull(runID(active))
+	row["lastError"] = orNull(latest.Error)
+	row["pendingRuntimeRequest"] = nil
+	row["lineage"] = fields{"relationshipToParent": nil}
 	if t.ID == SubagentThread {
 		row["lineage"] = fields{"relationshipToParent": "subagent"}
 	}
@@ -111,7 +117,10 @@ func (wire2) turnEvents(before, t Turn, _ string) (events []fields) {
 func item2(t Turn, id, itemType, at string, rest fields) fields {
 	turnStart, _ := time.Parse(time.RFC3339, t.StartedAt) // both are our own stamps
 	itemStart, _ := time.Parse(time.RFC3339, at)
-	rest["id"], rest["type"], rest["runId"], rest["startedAt"] = id, itemType, runID(t), at
+	rest["id"] = id
+	rest["type"] = itemType
+	rest["runId"] = runID(t)
+	rest["startedAt"] = at
 	rest["ordinal"] = int64(t.Number)<<32 + itemStart.Sub(turnStart).Milliseconds()
 	return event("turn-item.updated", rest)
 }
@@ -134,11 +143,13 @@ func step2(step Step) fields {
 		changedFile:  {"fileName": step.Text, "diffStr": tourDiffs[step.Text]},
 		proposedPlan: {"markdown": step.Text},
 	}[step.Kind]
-	item["status"], item["completedAt"] = completed, orNull(step.EndedAt)
+	item["status"] = completed
+	item["completedAt"] = orNull(step.EndedAt)
 	if step.Running {
 		item["status"] = running
 	} else if step.Kind == ranCommand {
-		item["output"], item["exitCode"] = step.Output, 0
+		item["output"] = step.Output
+		item["exitCode"] = 0
 	}
 	return item
 }
@@ -156,10 +167,12 @@ func approvalStatus2(r Request) string {
 
 // askedFor2 adds how the command or change that a turn asked for stands.
 func askedFor2(r Request, item fields) fields {
-	item["status"], item["completedAt"] = approvalStatus2(r), orNull(r.AnsweredAt)
+	item["status"] = approvalStatus2(r)
+	item["completedAt"] = orNull(r.AnsweredAt)
 	switch {
 	case r.Status == "pending" || r.Lost:
-		item["status"], item["completedAt"] = running, nil
+		item["status"] = running
+		item["completedAt"] = nil
 	case item["status"] == completed && r.Kind != fileChange:
 		item["output"], item["exitCode"] = r.outcome()
 	}

@@ -56,7 +56,8 @@ func File(data []byte) (Facts, error) {
 	for _, format := range formats {
 		if mimetype.EqualsAny(sniffed.String(), format.sniffedAs...) {
 			facts, err := format.read(data)
-			if facts.ContentType = format.contentType; err != nil {
+			facts.ContentType = format.contentType
+			if err != nil {
 				err = fmt.Errorf("(%s) %w", format.contentType, err)
 			}
 			return facts, err

@@ -30,7 +30,8 @@ func readJPEG(data []byte) (Facts, error) {
 	rest := data[2:]
 	for len(rest) >= 4 && rest[0] == 0xFF && rest[1] != startOfScan && rest[1] != 0xFF {
 		if rest[1] >= baseline && rest[1] <= progressive && len(rest) >= 9 {
-			size.Height, size.Width = int(binary.BigEndian.Uint16(rest[5:])), int(binary.BigEndian.Uint16(rest[7:]))
+			size.Height = int(binary.BigEndian.Uint16(rest[5:]))
+			size.Width = int(binary.BigEndian.Uint16(rest[7:]))
 		}
 		rest = rest[min(2+int(binary.BigEndian.Uint16(rest[2:])), len(rest)):]
 	}

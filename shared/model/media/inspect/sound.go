@@ -18,7 +18,9 @@ const openLength = 0x7FFF0000
 func readWAV(data []byte) (facts Facts, err error) {
 	var bytesPerSecond uint32
 	for rest := data[12:]; len(rest) >= 8; {
-		name, size, body := string(rest[:4]), int64(little.Uint32(rest[4:])), rest[8:]
+		name := string(rest[:4])
+		size := int64(little.Uint32(rest[4:]))
+		body := rest[8:]
 		if name == "data" && (size == 0 || size >= openLength) {
 			size = int64(len(body))
 		}
@@ -26,7 +28,9 @@ func readWAV(data []byte) (facts Facts, err error) {
 		case size > int64(len(body)):
 			return facts, ErrCutShort
 		case name == "fmt " && size >= 16:
-			facts.Channels, facts.SampleRate, bytesPerSecond = int(little.Uint16(body[2:])), int(little.Uint32(body[4:])), little.Uint32(body[8:])
+			facts.Channels = int(little.Uint16(body[2:]))
+			facts.SampleRate = int(little.Uint32(body[4:]))
+			bytesPerSecond = little.Uint32(body[8:])
 		case name == "data" && bytesPerSecond == 0:
 			return facts, ErrDamaged
 		case name == "data" && size == 0:
@@ -68,7 +72,8 @@ func readMP4(data []byte) (facts Facts, err error) {
 		}
 		switch kind := h.BoxInfo.Type.String(); kind {
 		case "moov", "trak", "mdia", "moof", "traf":
-			if indexed = indexed || kind == "moov"; len(h.Path) > 3 {
+			indexed = indexed || kind == "moov"
+			if len(h.Path) > 3 {
 				return nil, ErrDamaged
 			}
 			return h.Expand()
@@ -79,7 +84,8 @@ func readMP4(data []byte) (facts Facts, err error) {
 			switch box := box.(type) {
 			case *mp4.Mdhd:
 				// All ones is a length that is not known.
-				if timescale = max(timescale, uint64(box.Timescale)); uint32(box.GetDuration()) != 1<<32-1 {
+				timescale = max(timescale, uint64(box.Timescale))
+				if uint32(box.GetDuration()) != 1<<32-1 {
 					length = max(length, box.GetDuration())
 				}
 			case *mp4.Hdlr:
@@ -109,7 +115,8 @@ func readOgg(data []byte) (facts Facts, err error) {
 		if len(rest) < headerBytes || len(rest) < headerBytes+int(rest[26]) {
 			return facts, ErrCutShort
 		}
-		start, size := headerBytes+int(rest[26]), 0
+		start := headerBytes + int(rest[26])
+		size := 0
 		for _, segment := range rest[headerBytes:start] {
 			size += int(segment)
 		}
@@ -117,11 +124,14 @@ func readOgg(data []byte) (facts Facts, err error) {
 		case size > len(body):
 			return facts, ErrCutShort
 		case size >= 16 && bytes.HasPrefix(body, []byte("OpusHead")):
-			facts.Channels, facts.SampleRate = int(body[9]), opusRate
+			facts.Channels = int(body[9])
+			facts.SampleRate = opusRate
 		case size >= 16 && bytes.HasPrefix(body, []byte("\x01vorbis")):
-			facts.Channels, facts.SampleRate = int(body[11]), int(little.Uint32(body[12:]))
+			facts.Channels = int(body[11])
+			facts.SampleRate = int(little.Uint32(body[12:]))
 		}
-		samples, rest = max(samples, int64(little.Uint64(rest[6:]))), rest[start+size:]
+		samples = max(samples, int64(little.Uint64(rest[6:])))
+		rest = rest[start+size:]
 	}
 	if samples == 0 {
 		return facts, ErrNoSound

@@ -15,7 +15,8 @@ const (
 // readWebM steps into containers without regard to where they end, since a browser's recorder leaves that open.
 func readWebM(data []byte) (facts Facts, err error) {
 	var sound, samples bool
-	tick, clusterAt := float64(time.Millisecond), 0.0
+	tick := float64(time.Millisecond)
+	clusterAt := 0.0
 	for len(data) > 0 {
 		id, rest, idErr := varint(data)
 		size, body, sizeErr := varint(rest)
@@ -25,16 +26,19 @@ func readWebM(data []byte) (facts Facts, err error) {
 			return facts, sizeErr
 		}
 		marker := uint64(1) << (7 * (len(rest) - len(body)))
-		if size -= marker; size == marker-1 {
+		size -= marker
+		if size == marker-1 {
 			size = 0 // left open
 		}
 		if size > uint64(len(body)) {
 			return facts, ErrCutShort
 		}
-		body, data = body[:size], body[size:]
+		data = body[size:]
+		body = body[:size]
 		switch id {
 		case segment, info, tracks, trackEntry, audio, cluster, blockGroup:
-			sound, data = sound || id == audio, body[:len(body)+len(data)]
+			sound = sound || id == audio
+			data = body[:len(body)+len(data)]
 		case timestampScale:
 			tick = float64(number(body))
 		case channels:
@@ -43,7 +47,8 @@ func readWebM(data []byte) (facts Facts, err error) {
 			clusterAt = float64(number(body))
 		case simpleBlock, block:
 			if _, after, _ := varint(body); len(after) >= 2 { // the track's number, then the time within the cluster
-				samples, facts.Seconds = true, (clusterAt+float64(int16(number(after[:2]))))*tick/float64(time.Second)
+				samples = true
+				facts.Seconds = (clusterAt + float64(int16(number(after[:2])))) * tick / float64(time.Second)
 			}
 		}
 	}

@@ -26,7 +26,8 @@ func (s *Store) List(_ context.Context, folder, after string, limit int) (object
 	slices.Sort(keys)
 	for i := 0; err == nil && i < len(keys) && len(objects) < limit; i++ {
 		info, statErr := fs.Stat(files, keys[i])
-		if err = unlessGone(statErr); statErr == nil {
+		err = unlessGone(statErr)
+		if statErr == nil {
 			objects = append(objects, blob.Object{Key: keys[i], Size: info.Size()})
 		}
 	}

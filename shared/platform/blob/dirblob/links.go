@@ -55,7 +55,8 @@ func (s *Store) sign(method, key string, terms url.Values) string {
 
 // ServeHTTP serves a signed URL, refusing a bad or expired one with 403 as S3 does.
 func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	key, terms := strings.TrimPrefix(r.URL.Path, URLPrefix), r.URL.Query()
+	key := strings.TrimPrefix(r.URL.Path, URLPrefix)
+	terms := r.URL.Query()
 	signature := terms.Get("signature")
 	terms.Del("signature")
 	path, keyErr := s.path(key)
@@ -83,8 +84,10 @@ func (s *Store) receive(w http.ResponseWriter, r *http.Request, key string, term
 		return
 	}
 	// If these fail, the server's own deadlines hold.
-	control, deadline := http.NewResponseController(w), time.Now().Add(receiveTimeout)
-	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+	control := http.NewResponseController(w)
+	deadline := time.Now().Add(receiveTimeout)
+	_ = control.SetReadDeadline(deadline)
+	_ = control.SetWriteDeadline(deadline)
 	sum := sha256.New()
 	err := s.store(key, io.TeeReader(r.Body, sum), func() error {
 		if hex.EncodeToString(sum.Sum(nil)) != terms.Get("sha256") {

@@ -53,7 +53,8 @@ func (q *Queue) Send(ctx context.Context, body string, delay time.Duration) erro
 	}
 	q.lastID++
 	m := &message{id: q.lastID, body: body, visibleFrom: q.now().Add(delay)}
-	if heap.Push(&q.messages, m); m.index == 0 {
+	heap.Push(&q.messages, m)
+	if m.index == 0 {
 		select {
 		case q.sent <- struct{}{}:
 		default:
@@ -94,13 +95,15 @@ func (q *Queue) take() (taken []queue.Message, nextAt time.Time) {
 		if m.visibleFrom.After(now) {
 			return taken, now.Add(min(m.visibleFrom.Sub(now), longPoll))
 		}
-		if delete(q.byReceipt, m.receipt); m.receives == queue.MaxReceives {
+		delete(q.byReceipt, m.receipt)
+		if m.receives == queue.MaxReceives {
 			heap.Pop(&q.messages)
 			continue
 		}
 		id := strconv.FormatUint(m.id, 10)
 		m.receives++
-		m.visibleFrom, m.receipt = now.Add(queue.Visibility), id+"."+strconv.Itoa(m.receives)
+		m.visibleFrom = now.Add(queue.Visibility)
+		m.receipt = id + "." + strconv.Itoa(m.receives)
 		q.byReceipt[m.receipt] = m
 		heap.Fix(&q.messages, 0)
 		taken = append(taken, queue.Message{ID: id, Body: m.body, Receipt: m.receipt})
@@ -139,7 +142,8 @@ func (h byTime) Less(i, j int) bool {
 
 func (h byTime) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
+	h[i].index = i
+	h[j].index = j
 }
 
 func (h *byTime) Push(m any) {
@@ -150,6 +154,7 @@ func (h *byTime) Push(m any) {
 func (h *byTime) Pop() any {
 	last := len(*h) - 1
 	m := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
+	(*h)[last] = nil
+	*h = (*h)[:last]
 	return m
 }

@@ -92,7 +92,8 @@ func (t *Table) Get(ctx context.Context, key table.Key) (item table.Item, err er
 	t.mu.RLock()
 	value, found := t.recent.find(key)
 	t.mu.RUnlock()
-	if item = decodeItem(key, value); !found {
+	item = decodeItem(key, value)
+	if !found {
 		err = t.db.View(func(tx *bolt.Tx) error {
 			item = decodeItem(key, tx.Bucket(itemsBucket).Get(encodeKey(key)))
 			return nil
@@ -153,7 +154,8 @@ func (t *Table) Overdue(ctx context.Context, shard int, now time.Time, cursor st
 		return page, err
 	}
 	_ = t.checkpoint(0) // only the file has the index, which may lag
-	start, end := []byte{byte(shard)}, dueKey(shard, now.Add(time.Millisecond), nil)
+	start := []byte{byte(shard)}
+	end := dueKey(shard, now.Add(time.Millisecond), nil)
 	if cursor != "" {
 		start = []byte(cursor)
 	}

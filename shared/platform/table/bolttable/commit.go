@@ -17,9 +17,11 @@ func (t *Table) Commit(ctx context.Context, writes []table.Write) error {
 	if err := errors.Join(ctx.Err(), table.Validate(writes)); err != nil {
 		return err
 	}
-	version, entries := newVersion(), make([]entry, 0, len(writes))
+	version := newVersion()
+	entries := make([]entry, 0, len(writes))
 	for _, write := range writes {
-		switch write.Item.Version = version; write.Op {
+		write.Item.Version = version
+		switch write.Op {
 		case table.Put:
 			entries = append(entries, entry{key: write.Item.Key, value: encodeItem(write.Item)})
 		case table.Delete:
@@ -114,7 +116,8 @@ func (t *Table) decide(group []*pendingWrite) (entries []entry, err error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	err = t.db.View(func(tx *bolt.Tx) error {
-		items, decided := tx.Bucket(itemsBucket), map[table.Key][]byte{}
+		items := tx.Bucket(itemsBucket)
+		decided := map[table.Key][]byte{}
 		current := func(key table.Key) []byte {
 			if value, found := decided[key]; found {
 				return value
@@ -127,7 +130,8 @@ func (t *Table) decide(group []*pendingWrite) (entries []entry, err error) {
 		for i, w := range group {
 			var own []entry
 			own, w.refusal = w.decide(current)
-			if entries = append(entries, own...); i == len(group)-1 {
+			entries = append(entries, own...)
+			if i == len(group)-1 {
 				break
 			}
 			for _, e := range own {

@@ -76,10 +76,12 @@ func peekItem(key table.Key, value []byte) table.Item {
 	}
 	item := table.Item{Key: key, Version: string(versionOf(value))}
 	value = value[versionBytes:]
-	item.ExpiresAt, item.Due.At = decodeTime(value), decodeTime(value[timeBytes:])
+	item.ExpiresAt = decodeTime(value)
+	item.Due.At = decodeTime(value[timeBytes:])
 	value = value[2*timeBytes:]
 	queueEnd := 1 + int(value[0])
-	item.Due.Queue, item.Data = string(value[1:queueEnd]), value[queueEnd:]
+	item.Due.Queue = string(value[1:queueEnd])
+	item.Data = value[queueEnd:]
 	return item
 }
 
@@ -98,7 +100,8 @@ func bucketsOf(tx *bolt.Tx) buckets {
 // replace stores or removes an item, with its places in the two indexes.
 func (b buckets) replace(e entry) (err error) {
 	key := encodeKey(e.key)
-	before, after := peekItem(e.key, b.items.Get(key)), peekItem(e.key, e.value)
+	before := peekItem(e.key, b.items.Get(key))
+	after := peekItem(e.key, e.value)
 	if before.Due.Queue != "" {
 		err = b.due.Delete(dueKey(e.key.Shard(), before.Due.At, key))
 	}

@@ -14,15 +14,23 @@ func merge(cursor *bolt.Cursor, newer []entry, query table.Query) iter.Seq2[tabl
 	return func(yield func(table.Key, []byte) bool) {
 		prefix := encodeKey(table.Key{Partition: query.Partition, Sort: query.Prefix})
 		sortOf := func(key []byte) []byte { return key[len(query.Partition)+len(keySeparator):] }
-		step, i, direction := cursor.Next, 0, 1
+		step := cursor.Next
+		i := 0
+		direction := 1
 		if query.Descending {
-			step, i, direction = cursor.Prev, len(newer)-1, -1
+			step = cursor.Prev
+			i = len(newer) - 1
+			direction = -1
 		}
 		for k, v := seek(cursor, query, prefix); ; {
 			var next entry
-			switch inFile, inNewer := bytes.HasPrefix(k, prefix), i >= 0 && i < len(newer); {
+			inFile := bytes.HasPrefix(k, prefix)
+			inNewer := i >= 0 && i < len(newer)
+			switch {
 			case inNewer && (!inFile || direction*bytes.Compare([]byte(newer[i].key.Sort), sortOf(k)) <= 0):
-				if next, i = newer[i], i+direction; inFile && next.key.Sort == string(sortOf(k)) {
+				next = newer[i]
+				i += direction
+				if inFile && next.key.Sort == string(sortOf(k)) {
 					k, v = step()
 				}
 			case inFile:

@@ -67,7 +67,8 @@ func (r recent) all() (entries []entry) {
 func (r recent) since(group uint64) recent {
 	kept := recent{}
 	for partition, entries := range r {
-		if entries = slices.DeleteFunc(entries, func(e entry) bool { return e.group <= group }); len(entries) > 0 {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.group <= group })
+		if len(entries) > 0 {
 			kept[partition] = entries
 		}
 	}
@@ -91,7 +92,8 @@ func appendEntry(record []byte, e entry) []byte {
 func decodeEntries(record []byte) (entries []entry) {
 	field := func() (content []byte) {
 		length, n := binary.Uvarint(record)
-		content, record = record[n:n+int(length)], record[n+int(length):]
+		content = record[n : n+int(length)]
+		record = record[n+int(length):]
 		return content
 	}
 	for len(record) > 0 {

@@ -43,7 +43,8 @@ func encodeItem(item table.Item, version string) attributes {
 		out = dueIndexKey(item)
 		out[attrDueQueue] = text(item.Due.Queue)
 	}
-	out[attrVersion], out[attrData] = text(version), text(string(item.Data))
+	out[attrVersion] = text(version)
+	out[attrData] = text(string(item.Data))
 	if !item.ExpiresAt.IsZero() {
 		out[attrExpiresAt] = number(item.ExpiresAt.Unix())
 	}

@@ -32,7 +32,8 @@ func Transacted(writes []table.Write) bool { return len(writes) != 1 || writes[0
 // Polls is how often Wait reads an item in this time, at most.
 func Polls(within time.Duration) (polls int) {
 	for pause := firstPoll; pause <= within; pause = nextPause(pause) {
-		within, polls = within-pause, polls+1
+		within -= pause
+		polls++
 	}
 	return polls
 }

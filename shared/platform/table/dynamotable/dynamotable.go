@@ -83,7 +83,8 @@ func (t *Table) Query(ctx context.Context, query table.Query) (table.Page, error
 		return table.Page{}, fmt.Errorf("query %s: %w", query.Partition, err)
 	}
 	// DynamoDB measures a page as it is stored, and ours is measured expanded.
-	page, size := table.Page{Next: textOf(out.LastEvaluatedKey[attrSort])}, 0
+	page := table.Page{Next: textOf(out.LastEvaluatedKey[attrSort])}
+	size := 0
 	for i, raw := range out.Items {
 		if size >= table.MaxPageBytes {
 			page.Next = page.Items[i-1].Key.Sort

@@ -146,8 +146,10 @@ func (t *Thread) Say(id, text string) {
 func (t *Thread) Step(step agent.Step) {
 	for i := range t.Steps {
 		if known := &t.Steps[i]; known.ID == step.ID {
-			known.Kind, known.Text = cmp.Or(step.Kind, known.Kind), cmp.Or(step.Text, known.Text)
-			known.Status, known.Output = cmp.Or(step.Status, known.Status), cmp.Or(step.Output, known.Output)
+			known.Kind = cmp.Or(step.Kind, known.Kind)
+			known.Text = cmp.Or(step.Text, known.Text)
+			known.Status = cmp.Or(step.Status, known.Status)
+			known.Output = cmp.Or(step.Output, known.Output)
 			known.ExitCode = cmp.Or(step.ExitCode, known.ExitCode)
 			return
 		}
