@@ -2,10 +2,15 @@ version: "2"
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam]
   settings:
     errcheck:
       exclude-functions: ["(*github.com/coder/websocket.Conn).CloseNow"]
+    gocritic:
+      disable-all: true
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard: {rules: "${base-path}/infra/lintrules/rules.go", failOn: all}
     # Imports run one way: cmd, infra, functions, shared. The connector sees only two leaves of shared.
     depguard:
       rules:
@@ -47,6 +52,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: _test\.go, linters: [bodyclose, noctx]}
+      # A loop's header and a swap need their two assignments together.
+      - {source: '^\s*(for |\w+\[i\], \w+\[j\] = )', text: one thing a line}
 
 formatters:
   enable: [gofmt]

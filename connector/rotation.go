@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -67,7 +66,10 @@ func (f Folder) advanceRotation(ctx context.Context, state *State) error {
 		return fmt.Errorf("the rotation is not finished: %w. Run agentctl rotate, with no code, to resume it", err)
 	}
 	state.Rotation = Rotation{}
-	return cmp.Or(f.write(*state), err)
+	if err := f.write(*state); err != nil {
+		return err
+	}
+	return err
 }
 
 func (f Folder) switchSecret(ctx context.Context, state *State) error {

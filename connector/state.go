@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -204,6 +203,9 @@ func (f Folder) Forget() (err error) {
 			err = errors.Join(err, removeErr)
 		}
 	}
-	err = errors.Join(err, os.RemoveAll(f.jobsPath()), local.Forget(f.threadsPath())) // which stop the jobs and the agents
-	return cmp.Or(err, entryErr)
+	// These stop the jobs and the agents.
+	if err := errors.Join(err, os.RemoveAll(f.jobsPath()), local.Forget(f.threadsPath())); err != nil {
+		return err
+	}
+	return entryErr
 }

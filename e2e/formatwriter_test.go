@@ -23,7 +23,6 @@ import (
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/account"
-	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/platform/table/bolttable"
@@ -116,13 +115,7 @@ func (p *plantedWorld) holdEveryKind() (household, storedFormat) {
 	p.awaitCard("providerApprovals")
 	p.switchOff()
 	require.NoError(t, table.Update(t.Context(), p.table, func(tx *table.Tx) error {
-		// Earlier releases kept a command's events in rows.
-		old := must(table.Read[command.Command](t.Context(), tx, command.Key(h.ids["{commandId}"])))
-		for _, event := range old.History() {
-			tx.Put(event)
-		}
-		old.Changes = nil
-		tx.Put(old, notification.Trim{UserID: owner.id, Cursor: "1", DueAt: p.gateway.Now()},
+		tx.Put(notification.Trim{UserID: owner.id, Cursor: "1", DueAt: p.gateway.Now()},
 			notification.ReportedReply{EnvironmentID: p.id, ThreadID: "another-thread", Digest: "0", At: p.gateway.Now()})
 		return nil
 	}))

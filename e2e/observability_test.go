@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -70,56 +69,44 @@ func TestTheSummaryAlertsAndReadinessFollowAnAccount(t *testing.T) {
 	assert.Zero(t, w.nobody.signUp("second").summary().get("summary.commands.total").Int())
 }
 
-// agedTable counts the rows that are read. While old is set, it stores what a release without counters did.
-type agedTable struct {
+// rowCounter counts the rows that are read.
+type rowCounter struct {
 	table.Table
-	rows     atomic.Int64
-	old      atomic.Bool
+	rows atomic.Int64
+
 	tickless atomic.Bool
 }
 
-var timingField = regexp.MustCompile(`,"timing":\{[^}]*\}`)
-
-func (a *agedTable) Commit(ctx context.Context, writes []table.Write) error {
-	if a.old.Load() {
-		writes = slices.DeleteFunc(slices.Clone(writes), func(w table.Write) bool { return strings.HasPrefix(w.Item.Key.Partition, "stocktake#") })
-		for i := range writes {
-			writes[i].Item.Data = timingField.ReplaceAll(writes[i].Item.Data, nil)
-		}
-	}
-	return a.Table.Commit(ctx, writes)
-}
-
-func (a *agedTable) Get(ctx context.Context, key table.Key) (table.Item, error) {
+func (a *rowCounter) Get(ctx context.Context, key table.Key) (table.Item, error) {
 	a.rows.Add(1)
 	return a.Table.Get(ctx, key)
 }
 
-func (a *agedTable) Query(ctx context.Context, query table.Query) (table.Page, error) {
+func (a *rowCounter) Query(ctx context.Context, query table.Query) (table.Page, error) {
 	page, err := a.Table.Query(ctx, query)
 	a.rows.Add(int64(len(page.Items)))
 	return page, err
 }
 
-func (a *agedTable) Overdue(ctx context.Context, shard int, now time.Time, cursor string) (table.Page, error) {
+func (a *rowCounter) Overdue(ctx context.Context, shard int, now time.Time, cursor string) (table.Page, error) {
 	if a.tickless.Load() {
 		return table.Page{}, context.Canceled // which the world does not take for a fault
 	}
 	return a.Table.Overdue(ctx, shard, now, cursor)
 }
 
-func newAgedWorld(t *testing.T) (*world, *agedTable) {
+func newCountingWorld(t *testing.T) (*world, *rowCounter) {
 	w := prepareWorld(t)
-	aged := &agedTable{Table: w.gateway.Table}
-	w.gateway.Table = aged
+	counter := &rowCounter{Table: w.gateway.Table}
+	w.gateway.Table = counter
 	w.serve()
-	return w, aged
+	return w, counter
 }
 
-func TestAnOlderHistoryIsCountedOnceAndThenNotReadAgain(t *testing.T) {
+func TestALongHistoryIsCountedOnceAndThenNotReadAgain(t *testing.T) {
 	embeddedOnly(t)
-	w, aged := newAgedWorld(t)
-	aged.old.Store(true)
+	w, counter := newCountingWorld(t)
+
 	h := w.addHousehold("first")
 	known := h.owner.get("/v1/commands").get("commands.#").Int()
 	together(20, func(int) (last reply) {
@@ -132,7 +119,7 @@ func TestAnOlderHistoryIsCountedOnceAndThenNotReadAgain(t *testing.T) {
 		return last
 	})
 	files := h.owner.get("/v1/media?limit=1000").texts("media.#.id")
-	aged.old.Store(false)
+
 	w.clock.Advance(2 * time.Minute)
 
 	// Files come and go, at both ends of the list, while it is first counted.
@@ -151,23 +138,23 @@ func TestAnOlderHistoryIsCountedOnceAndThenNotReadAgain(t *testing.T) {
 		return h.owner.summary().get("summary.[commands.total,commands.blocked,commands.acknowledgement.count,media.total]").Raw
 	}
 	assert.Equal(t, want, counted())
-	before := aged.rows.Load()
+	before := counter.rows.Load()
 	assert.Equal(t, want, counted())
-	assert.Less(t, aged.rows.Load()-before, int64(150), "of more than 1,100 rows of history")
+	assert.Less(t, counter.rows.Load()-before, int64(150), "of more than 1,100 rows of history")
 }
 
 func TestLivenessShowsATimerThatFailsOrFallsSilent(t *testing.T) {
-	w, aged := newAgedWorld(t)
+	w, counter := newCountingWorld(t)
 	becomes := func(status string) {
 		until(t, "the timer is "+status, func() bool {
 			return w.owner.get("/v1/background/liveness").is(200).text("scheduledWorker.status") == status
 		})
 	}
 	becomes("healthy")
-	aged.tickless.Store(true)
+	counter.tickless.Store(true)
 	w.clock.Advance(time.Minute)
 	becomes("degraded")
-	aged.tickless.Store(false)
+	counter.tickless.Store(false)
 	w.clock.Advance(time.Minute)
 	becomes("healthy")
 

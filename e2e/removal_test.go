@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,6 +82,10 @@ func TestRemovingAMachineOrItsAccountStopsItsJobs(t *testing.T) {
 			assert.True(t, alive(job))
 			remove(l)
 			until(t, "the job has stopped", func() bool { return !alive(job) })
+			until(t, "its supervisor has noted that", func() bool {
+				states := must(filepath.Glob(filepath.Join(string(l.options.Folder), "agent-jobs", "*", "state.json")))
+				return len(states) == 1 && strings.Contains(string(must(os.ReadFile(states[0]))), `"cancelled"`)
+			})
 		})
 	}
 }

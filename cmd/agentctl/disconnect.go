@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,5 +77,8 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 		return err
 	}
 	say("The connector's state is deleted.")
-	return cmp.Or(serviceErr, err)
+	if serviceErr != nil {
+		return serviceErr
+	}
+	return err
 }

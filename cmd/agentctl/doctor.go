@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +134,10 @@ func (r *doctorReport) checkAgents(ctx context.Context, folder connector.Folder)
 	providers, err := probeAgents(ctx, shared)
 	providers = slices.DeleteFunc(providers, func(p protocol.Provider) bool { return !p.Installed })
 	if len(providers) == 0 {
-		r.check("agents", cmp.Or(err, errors.New("no coding agent is on PATH. See which are looked for with agentctl agent list")), "")
+		if err == nil {
+			err = errors.New("no coding agent is on PATH. See which are looked for with agentctl agent list")
+		}
+		r.check("agents", err, "")
 	}
 	anyRuns := slices.ContainsFunc(providers, func(p protocol.Provider) bool { return p.Status != "error" })
 	for _, provider := range providers {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,9 +39,15 @@ func mcpInstallCommand() *cobra.Command {
 	command := &cobra.Command{Use: "install", Short: "Register agentctl mcp with Codex and Claude Code", Args: cobra.NoArgs}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
 		self, err := ownPath()
-		config, configErr := filepath.Abs(configDir())
-		stateDir, stateErr := filepath.Abs(string(folder))
-		if err := cmp.Or(err, configErr, stateErr); err != nil {
+		if err != nil {
+			return err
+		}
+		config, err := filepath.Abs(configDir())
+		if err != nil {
+			return err
+		}
+		stateDir, err := filepath.Abs(string(folder))
+		if err != nil {
 			return err
 		}
 		r := registration{command: []string{self, "mcp"}, configDir: config}

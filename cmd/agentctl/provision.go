@@ -115,7 +115,10 @@ func (f *provisionFlags) request() (request app.UnitRequest, err error) {
 	}
 	var root factory.Certificates
 	saved, err := os.ReadFile(f.rootCA)
-	if err = cmp.Or(err, root.UnmarshalText(saved)); err != nil {
+	if err == nil {
+		err = root.UnmarshalText(saved)
+	}
+	if err != nil {
 		return request, fmt.Errorf("cannot use --root-ca %s: %w", f.rootCA, err)
 	}
 	request.RootCaPem = wire.String(root)

@@ -54,7 +54,10 @@ func sendCommand() *cobra.Command {
 
 func (f *sendFlags) run(ctx context.Context, args []string) error {
 	text, err := promptText(ctx, args)
-	if err := cmp.Or(err, f.resolve()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := f.resolve(); err != nil {
 		return err
 	}
 	target, err := f.target(ctx)

@@ -91,7 +91,10 @@ func statusCommand() *cobra.Command {
 		case report.Healthy:
 			report.print()
 		}
-		return cmp.Or(problem, err)
+		if problem != nil {
+			return problem
+		}
+		return err
 	})
 }
 

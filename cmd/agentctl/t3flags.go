@@ -117,7 +117,10 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 	if _, unstartable := state.StartPort(); state.Start && unstartable != nil {
 		return state, usageError{unstartable}
 	}
-	return state, cmp.Or(err, unreadable)
+	if err != nil {
+		return state, err
+	}
+	return state, unreadable
 }
 
 // reachT3 pairs with T3, asking a person at the terminal when it must. A connector that

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -47,10 +46,15 @@ func (c *certificate) refresh() error {
 		return nil
 	}
 	c.changed = changed
-	chain, chainErr := readPEM(c.certFile)
-	key, keyErr := readPEM(c.keyFile)
+	chain, err := readPEM(c.certFile)
+	if err != nil {
+		return err
+	}
+	key, err := readPEM(c.keyFile)
+	if err != nil {
+		return err
+	}
 	pair, err := tls.X509KeyPair(chain, key)
-	err = cmp.Or(chainErr, keyErr, err)
 	if err == nil {
 		c.pair = &pair
 	}

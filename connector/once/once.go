@@ -1,7 +1,6 @@
 package once
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -45,10 +44,13 @@ func (r *request) Begin(note func(*host.Notes), step func() error) error {
 		return host.ErrAgain
 	case r.late():
 		// The write itself has outlasted the deadline, so it is taken back.
-		return cmp.Or(r.note(func(e *journal.Entry) {
+		if err := r.note(func(e *journal.Entry) {
 			e.Begun = before.Begun
 			e.Notes = before.Notes
-		}), host.ErrAgain)
+		}); err != nil {
+			return err
+		}
+		return host.ErrAgain
 	default:
 		return step()
 	}

@@ -5,7 +5,6 @@ package tools
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,8 +80,11 @@ func (f File) parse() (Sources, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil || len(data) > maxFileBytes {
-		return nil, cmp.Or(err, errors.New("the file is over the limit of 1 MiB"))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileBytes {
+		return nil, errors.New("the file is over the limit of 1 MiB")
 	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if len(bytes.TrimSpace(data)) == 0 {
@@ -118,7 +120,10 @@ func (f File) Update(change func(Sources) error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", f, err)
 	}
-	if err := cmp.Or(change(sources), sources.check()); err != nil {
+	if err := change(sources); err != nil {
+		return err
+	}
+	if err := sources.check(); err != nil {
 		return err
 	}
 	var data bytes.Buffer

@@ -1,7 +1,6 @@
 package account
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed" // for the page
@@ -74,8 +73,11 @@ func clerkPage(_ context.Context, call *api.Call, _ api.NoBody) (api.File, error
 	key := clerkKey(call.App.Settings)
 	host := call.App.Settings.ClerkHost()
 	nonce := rand.Text()
-	if err := call.CheckTLS(); err != nil || key == "" {
-		return api.File{}, cmp.Or(err, error(fault.New(fault.Conflict, "provider_not_configured", "Signing in with Clerk needs the settings CLERK_SECRET_KEY and CLERK_PUBLISHABLE_KEY.")))
+	if err := call.CheckTLS(); err != nil {
+		return api.File{}, err
+	}
+	if key == "" {
+		return api.File{}, fault.New(fault.Conflict, "provider_not_configured", "Signing in with Clerk needs the settings CLERK_SECRET_KEY and CLERK_PUBLISHABLE_KEY.")
 	}
 	return api.File{
 		Data: []byte(strings.NewReplacer("{{key}}", html.EscapeString(key), "{{host}}", host, "{{nonce}}", nonce).Replace(clerkHTML)),

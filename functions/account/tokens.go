@@ -1,7 +1,6 @@
 package account
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/app"
@@ -33,7 +32,10 @@ func createDevToken(ctx context.Context, call *api.Call, in devTokenRequest) (ou
 			"Development tokens need ENABLE_DEV_TOKENS=1 and a direct call from the gateway's machine. Use agentctl token create instead.")
 	}
 	label := in.TokenLabel.Or("Development token")
-	if err := cmp.Or(wire.Limit("tokenLabel", label, wire.MaxLabel), wire.Limit("email", string(in.Email), wire.MaxID)); err != nil {
+	if err := wire.Limit("tokenLabel", label, wire.MaxLabel); err != nil {
+		return out, err
+	}
+	if err := wire.Limit("email", string(in.Email), wire.MaxID); err != nil {
 		return out, err
 	}
 	if out.User, err = call.App.LocalUser(ctx, in.UserID.Or(account.DefaultSubject), string(in.Email)); err != nil {

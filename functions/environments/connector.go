@@ -1,7 +1,6 @@
 package environments
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/app"
@@ -26,11 +25,17 @@ type enrolRequest struct {
 
 func enrol(ctx context.Context, call *api.Call, in enrolRequest) (app.Enrolment, error) {
 	code, err := in.Code.Required("code", wire.MaxLabel)
-	about := protocol.Hello{ConnectorVersion: string(in.ConnectorVersion), Platform: string(in.Platform), Capabilities: in.Capabilities}
-	err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel), environment.CheckHello(about))
-	switch {
-	case err != nil:
+	if err != nil {
 		return app.Enrolment{}, err
+	}
+	about := protocol.Hello{ConnectorVersion: string(in.ConnectorVersion), Platform: string(in.Platform), Capabilities: in.Capabilities}
+	if err := wire.Limit("label", string(in.Label), wire.MaxLabel); err != nil {
+		return app.Enrolment{}, err
+	}
+	if err := environment.CheckHello(about); err != nil {
+		return app.Enrolment{}, err
+	}
+	switch {
 	case in.AccessToken != nil || in.PairingToken != nil:
 		return app.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the machine. Leave out accessToken and pairingToken.")
 	case in.ProtocolVersion != protocol.Version:

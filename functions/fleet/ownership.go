@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 
@@ -55,7 +54,10 @@ type claimDeviceReply struct {
 
 func claimDevice(ctx context.Context, call *api.Call, in claimDeviceRequest) (out claimDeviceReply, err error) {
 	code, err := in.ClaimCode.Required("claimCode", wire.MaxLabel)
-	err = cmp.Or(err, wire.Limit("label", string(in.Label), wire.MaxLabel))
+	if err != nil {
+		return out, err
+	}
+	err = wire.Limit("label", string(in.Label), wire.MaxLabel)
 	if err == nil {
 		out.Device, err = call.App.ClaimDevice(ctx, call.Caller.Actor, code, string(in.Label))
 	}

@@ -15,9 +15,12 @@ import (
 const maxLimit = 100
 
 func listNotifications(ctx context.Context, call *api.Call, _ api.NoBody) (notification.List, error) {
-	after, afterErr := cursor(call, "after")
+	after, err := cursor(call, "after")
+	if err != nil {
+		return notification.List{}, err
+	}
 	before, err := cursor(call, "before")
-	if err := cmp.Or(afterErr, err); err != nil {
+	if err != nil {
 		return notification.List{}, err
 	}
 	if after != nil && before != nil {

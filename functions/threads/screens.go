@@ -148,6 +148,9 @@ func deviceDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (out devic
 	home := &out.Display
 	d := call.Caller.Device.View(call.App.Now())
 	home.Display, err = call.App.Display(ctx, call.Caller.UserID)
+	if err != nil {
+		return out, err
+	}
 	home.Title = d.Label
 	home.Menu = d.Config.Menu
 	home.SelectedEnvironmentID = askedEnvironment(call)
@@ -156,5 +159,5 @@ func deviceDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (out devic
 	home.Device.LastSeenAt = d.LastSeenAt
 	home.Device.Status = d.Status
 	home.Device.Presence = d.Presence
-	return out, cmp.Or(err, wire.Limit("environmentId", string(home.SelectedEnvironmentID), wire.MaxID))
+	return out, wire.Limit("environmentId", string(home.SelectedEnvironmentID), wire.MaxID)
 }

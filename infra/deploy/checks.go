@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -31,7 +30,10 @@ func (d deployment) checkParameters(ctx context.Context) error {
 		environ = append(environ, setting.Name+"="+d.parameters[setting.Parameter])
 	}
 	parsed, err := settings.Parse(environ)
-	if err = cmp.Or(err, parsed.CheckProduction()); err != nil {
+	if err == nil {
+		err = parsed.CheckProduction()
+	}
+	if err != nil {
 		return fmt.Errorf("the functions would not start with these parameters: %w", err)
 	}
 	if table := d.parameters["ExistingTableName"]; table != "" {

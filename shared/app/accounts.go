@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/ident"
@@ -76,7 +75,10 @@ func (a *App) RevokeToken(ctx context.Context, by audit.Actor, id string) (token
 		}
 		tx.Put(token, audit.New(by, "token.revoked", id, nil, now))
 		a.cleanUpAfter(tx, work.NewCleanup(work.AfterCredential, by.UserID, id, now))
-		return cmp.Or(a.revokeDeviceOf(ctx, tx, by, token, now), endPushesOf(ctx, tx, token, now))
+		if err := a.revokeDeviceOf(ctx, tx, by, token, now); err != nil {
+			return err
+		}
+		return endPushesOf(ctx, tx, token, now)
 	})
 	return token, err
 }

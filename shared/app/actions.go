@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -94,7 +93,10 @@ func (a *App) putAction(ctx context.Context, tx *table.Tx, before control.Action
 		if step.ActionID != saved.ID {
 			used, err = actions.owned(ctx, a.Table, saved.UserID, step.ActionID)
 		}
-		if err := cmp.Or(err, used.CheckStep()); err != nil {
+		if err == nil {
+			err = used.CheckStep()
+		}
+		if err != nil {
 			return aboutAction(err, step.ActionID)
 		}
 	}
@@ -136,7 +138,10 @@ func (a *App) DeleteAction(ctx context.Context, by audit.Actor, id string) (out 
 	}
 	out.Action, err = a.changeAction(ctx, by.UserID, id, forget, func(tx *table.Tx, saved *control.SavedAction, now wire.Time) (err error) {
 		out.UnassignedDeviceIDs, _, err = a.usersOf(ctx, id, devices.prefix, DefaultPageLimit)
-		if err := cmp.Or(err, a.checkNotAStep(ctx, id, "A macro has this action as a step. Take it out there first.")); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := a.checkNotAStep(ctx, id, "A macro has this action as a step. Take it out there first."); err != nil {
 			return err
 		}
 		tx.Delete(ctx, saved.Key())

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/notification"
@@ -28,9 +27,12 @@ type Notified struct {
 
 // NotifyOwner raises an agent's notification, once for its key. A repeat is answered before the limit, and does not count.
 func (a *App) NotifyOwner(ctx context.Context, caller Caller, message AgentMessage) (out Notified, err error) {
-	text, textErr := message.Text.Required("text", maxAgentMessage)
-	key, keyErr := message.DeliveryKey.Required("deliveryKey", wire.MaxID)
-	if err := cmp.Or(textErr, keyErr); err != nil {
+	text, err := message.Text.Required("text", maxAgentMessage)
+	if err != nil {
+		return out, err
+	}
+	key, err := message.DeliveryKey.Required("deliveryKey", wire.MaxID)
+	if err != nil {
 		return out, err
 	}
 	on := threadOf(caller.Place)
@@ -43,8 +45,11 @@ func (a *App) NotifyOwner(ctx context.Context, caller Caller, message AgentMessa
 			return err
 		}
 		stored, _, err := table.Find[part.Allowance](ctx, tx, allowance.Key())
+		if err != nil {
+			return err
+		}
 		allowance.SentAt = stored.SentAt
-		if err := cmp.Or(err, allowance.Take(now)); err != nil {
+		if err := allowance.Take(now); err != nil {
 			return err
 		}
 		event := notification.Event{Kind: notification.AgentMessage, EnvironmentID: wire.String(on.EnvironmentID), ThreadID: wire.String(on.ThreadID), Text: text}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -43,8 +42,11 @@ func (a *App) IssueAgentToken(ctx context.Context, connector environment.Connect
 // AuthenticateAgent finds the thread that a token acts for. The caller's id is its connector's.
 func (a *App) AuthenticateAgent(ctx context.Context, secret string) (Caller, error) {
 	token, found, err := table.Find[tool.Token](ctx, a.Table, tool.TokenKey(secret))
+	if err != nil {
+		return Caller{}, err
+	}
 	if !found || token.ExpiresAt.Reached(a.Now()) {
-		return Caller{}, cmp.Or(err, error(errBadAgentToken))
+		return Caller{}, errBadAgentToken
 	}
 	place, err := a.agentPlace(ctx, token.ConnectorID, token.ThreadID)
 	return Caller{Actor: audit.Actor{UserID: place.UserID, Type: audit.Agent, ID: wire.String(token.ConnectorID)}, Place: place}, err
@@ -52,13 +54,19 @@ func (a *App) AuthenticateAgent(ctx context.Context, secret string) (Caller, err
 
 func (a *App) agentPlace(ctx context.Context, connectorID, threadID string) (tool.Place, error) {
 	connector, found, err := connectors.find(ctx, a.Table, connectorID)
+	if err != nil {
+		return tool.Place{}, err
+	}
 	if !found || connector.Revoked() {
-		return tool.Place{}, cmp.Or(err, error(errBadAgentToken))
+		return tool.Place{}, errBadAgentToken
 	}
 	place := tool.Place{UserID: connector.UserID, EnvironmentID: connector.EnvironmentID, ThreadID: threadID}
 	shown, err := threadAt(ctx, a.Table, place)
+	if err != nil {
+		return tool.Place{}, err
+	}
 	if shown == nil {
-		return tool.Place{}, cmp.Or(err, error(errBadAgentToken))
+		return tool.Place{}, errBadAgentToken
 	}
 	place.ProjectID = shown.ProjectID
 	return place, nil

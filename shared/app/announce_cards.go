@@ -20,14 +20,14 @@ func (a *App) followCards(ctx context.Context, tx *table.Tx, now wire.Time) erro
 	for _, change := range table.Changes[tool.Connection](tx) {
 		a.emit(tx, change.After.UserID, feed.New("connections.changed", map[string]any{"connectionId": change.After.ID}))
 	}
-	return cmp.Or(
-		onChanges(ctx, tx, func(ctx context.Context, change table.Change[thread.Row]) error {
-			return a.noticeOutdated(ctx, tx, change, now)
-		}),
-		onChanges(ctx, tx, notifier{App: a, tx: tx, now: now}.cardChanged))
+	if err := onChanges(ctx, tx, func(ctx context.Context, change table.Change[thread.Row]) error {
+		return a.noticeOutdated(ctx, tx, change, now)
+	}); err != nil {
+		return err
+	}
+	return onChanges(ctx, tx, notifier{App: a, tx: tx, now: now}.cardChanged)
 }
 
-// A commit changes at most one card of a thread.
 func (n notifier) cardChanged(ctx context.Context, change table.Change[tool.Card]) error {
 	card := change.After
 	before := change.Before()
@@ -45,7 +45,10 @@ func (n notifier) cardChanged(ctx context.Context, change table.Change[tool.Card
 	if card.Status != tool.Pending {
 		n.tx.Delete(ctx, card.Listed().Key())
 		n.tx.Delete(ctx, polledCard{card.Listed()}.Key())
-		return cmp.Or(n.settle(ctx, cause), n.followProcessCard(ctx, n.tx, card, n.now))
+		if err := n.settle(ctx, cause); err != nil {
+			return err
+		}
+		return n.followProcessCard(ctx, n.tx, card, n.now)
 	}
 	n.tx.Put(card.Listed(), polledCard{card.Listed()})
 	event := notification.Event{Kind: notification.ConnectionRequired, EnvironmentID: wire.String(card.EnvironmentID), ThreadID: wire.String(card.ThreadID), InboxKey: card.ID}

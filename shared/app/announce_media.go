@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/command"
@@ -53,11 +52,17 @@ func (a *App) publishJob(ctx context.Context, job media.Job) error {
 func (a *App) publishJobsOf(ctx context.Context, c command.Command) error {
 	for _, id := range c.Recordings {
 		m, _, err := a.findMedia(ctx, a.Table, id)
-		job, found, jobErr := jobs.find(ctx, a.Table, string(m.JobID))
-		if found {
-			jobErr = a.publishJob(ctx, job)
+		if err != nil {
+			return err
 		}
-		if err := cmp.Or(err, jobErr); err != nil {
+		job, found, err := jobs.find(ctx, a.Table, string(m.JobID))
+		if err != nil {
+			return err
+		}
+		if !found {
+			continue
+		}
+		if err := a.publishJob(ctx, job); err != nil {
 			return err
 		}
 	}

@@ -108,7 +108,7 @@ func (a *App) reactions() []reaction {
 		trackGatewayUses,
 		a.notifyChanges,
 		noteLaunches,
-		a.countFiles,
+		countFiles,
 		a.logCommands,
 	}
 }

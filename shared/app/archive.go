@@ -50,7 +50,7 @@ func (a *App) Dependencies(ctx context.Context, userID, id string) (Dependencies
 	if err != nil {
 		return Dependencies{}, err
 	}
-	bound, err := a.boundDevices(ctx, env.UserID, env.ID)
+	bound, err := a.boundDevices(ctx, env.ID)
 	user, userErr := readUser(ctx, a.Table, userID)
 	aimedActions, aimedMacros, savedErr := a.savedFor(ctx, id)
 	out := Dependencies{Devices: bound, Actions: aimedActions, Macros: aimedMacros, Schedules: []Dependant{}, Jobs: running, Onboarding: string(user.Onboarding.EnvironmentID) == id}
@@ -95,7 +95,7 @@ func (a *App) ArchiveEnvironment(ctx context.Context, by audit.Actor, id string,
 }
 
 func (a *App) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env environment.Environment, confirmation *wire.String, out *Removal, now wire.Time) (environment.Environment, error) {
-	bound, err := a.boundDevices(ctx, env.UserID, env.ID)
+	bound, err := a.boundDevices(ctx, env.ID)
 	aimedActions, aimedMacros, savedErr := a.savedFor(ctx, env.ID)
 	if err := errors.Join(err, savedErr); err != nil {
 		return env, err
@@ -170,7 +170,7 @@ func (a *App) dispose(ctx context.Context, job environment.Disposal) error {
 
 // settleArchived ends what waits on an environment, closes its cards, frees its devices, and disables its actions and schedules.
 func (a *App) settleArchived(ctx context.Context, env environment.Environment) error {
-	bound, err := a.boundDevices(ctx, env.UserID, env.ID)
+	bound, err := a.boundDevices(ctx, env.ID)
 	for _, d := range bound {
 		err = errors.Join(err, a.unbind(ctx, env.ID, d.ID))
 	}

@@ -80,7 +80,13 @@ func (a *App) awaitReply(ctx context.Context, environmentID, requestID string, w
 // read asks a laptop for part of a thread, which only the laptop has.
 func (a *App) read(ctx context.Context, userID, environmentID string, request protocol.Request) (protocol.Outcome, error) {
 	env, err := a.environmentWithThread(ctx, userID, environmentID, request.ThreadID)
-	if err = cmp.Or(err, wire.Limit("cursor", request.Payload.Cursor, wire.MaxID), wire.Limit("turnId", request.Payload.TurnID, 4*wire.MaxID)); err != nil {
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	if err := wire.Limit("cursor", request.Payload.Cursor, wire.MaxID); err != nil {
+		return protocol.Outcome{}, err
+	}
+	if err := wire.Limit("turnId", request.Payload.TurnID, 4*wire.MaxID); err != nil {
 		return protocol.Outcome{}, err
 	}
 	reply, answered, err := a.askFor(ctx, env, request, readAttempts)

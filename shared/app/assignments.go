@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 
@@ -111,7 +110,8 @@ func (s *stepper) commit(ctx context.Context, next *rollout.Place) error {
 	r, tripped := r.Trip(s.now)
 	tell := tripped
 	if tripped {
-		r, err = r.Announced(s.now), s.tellOfPause(ctx, r)
+		err = s.tellOfPause(ctx, r)
+		r = r.Announced(s.now)
 	} else if len(s.moves) > 0 || r.Reconciling != was.Reconciling || r.AnnounceAt.Reached(s.now) {
 		r, tell = r.Announce(s.now)
 	}
@@ -157,7 +157,10 @@ func (a *App) followRollouts(ctx context.Context, tx *table.Tx, now wire.Time) e
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.stepTarget(ctx, row, deviceTarget(s.rollout, d), d), s.commit(ctx, nil))
+	if err := s.stepTarget(ctx, row, deviceTarget(s.rollout, d), d); err != nil {
+		return err
+	}
+	return s.commit(ctx, nil)
 }
 
 // checkAssignment fails a device that has been silent for too long.
@@ -171,6 +174,9 @@ func (a *App) checkAssignment(ctx context.Context, key table.Key) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(s.step(ctx, row), s.commit(ctx, nil))
+		if err := s.step(ctx, row); err != nil {
+			return err
+		}
+		return s.commit(ctx, nil)
 	})
 }

@@ -71,11 +71,20 @@ func (a *App) claimRecordings(ctx context.Context, tx *table.Tx, c command.Comma
 		}
 		turn := m.Turn()
 		earlier, _, err := table.Find[media.Turn](ctx, tx, turn.Key())
+		if err != nil {
+			return err
+		}
 		if !now.Before(earlier.Expiry()) {
 			earlier.CommandID = ""
 		}
-		job, hasJob, jobErr := jobs.find(ctx, tx, string(m.JobID))
-		if err := cmp.Or(err, jobErr, a.checkUnsent(ctx, earlier.CommandID), a.checkUnsent(ctx, string(m.CommandID))); err != nil {
+		job, hasJob, err := jobs.find(ctx, tx, string(m.JobID))
+		if err != nil {
+			return err
+		}
+		if err := a.checkUnsent(ctx, earlier.CommandID); err != nil {
+			return err
+		}
+		if err := a.checkUnsent(ctx, string(m.CommandID)); err != nil {
 			return err
 		}
 		if c.ClientRequestID == job.ID && job.Stage != media.Dispatching {

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -104,7 +103,10 @@ func (r *lastRead) Get(ctx context.Context, key table.Key) (_ table.Item, err er
 
 func (a *App) admitDevice(ctx context.Context, from table.Reader, id, secret string, admits device.Standing) (Caller, error) {
 	found, _, err := devices.find(ctx, from, id)
-	if err = cmp.Or(err, found.Admit(secret, admits, a.Now())); err != nil {
+	if err != nil {
+		return Caller{}, err
+	}
+	if err := found.Admit(secret, admits, a.Now()); err != nil {
 		return Caller{}, err
 	}
 	return Caller{Actor: audit.Actor{UserID: found.UserID, Type: audit.Device, ID: wire.String(id)}, Device: &found, deviceSecret: secret, admits: admits}, nil
@@ -194,10 +196,16 @@ func (a *App) findProfile(ctx context.Context, userID, id string) (policy.Profil
 
 func (a *App) policyContext(ctx context.Context, caller Caller) (policy.Context, error) {
 	profile, err := a.profile(ctx, caller)
-	plan, planErr := a.plan(ctx, caller.UserID)
+	if err != nil {
+		return policy.Context{}, err
+	}
+	plan, err := a.plan(ctx, caller.UserID)
+	if err != nil {
+		return policy.Context{}, err
+	}
 	context := policy.Context{Profile: profile, Network: caller.Network, AllowedHours: a.Settings.AllowedHours, Now: a.Clock.Now()}
 	if plan != nil {
 		context.Tier = plan.Tier
 	}
-	return context, cmp.Or(err, planErr)
+	return context, nil
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 
@@ -75,14 +74,28 @@ func (a *App) ApplyBillingEvent(ctx context.Context, event billing.Event, signed
 		issuers = append(issuers, a.Provider.Issuer())
 	}
 	user, found, err := a.findAccount(ctx, name, issuers...)
+	if err != nil {
+		return out, err
+	}
 	if !found {
-		return out, cmp.Or(err, error(fault.New(fault.NotFound, "not_found", "No account goes by this userId.")))
+		return out, fault.New(fault.NotFound, "not_found", "No account goes by this userId.")
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		next, receipt, err := event.Change(user.ID, signed, now)
-		stored, storedErr := readSubscription(ctx, tx, user.ID)
-		_, seen, seenErr := table.Find[billing.Receipt](ctx, tx, receipt.Key())
-		_, userErr := readUser(ctx, tx, user.ID)
+		if err != nil {
+			return err
+		}
+		stored, err := readSubscription(ctx, tx, user.ID)
+		if err != nil {
+			return err
+		}
+		_, seen, err := table.Find[billing.Receipt](ctx, tx, receipt.Key())
+		if err != nil {
+			return err
+		}
+		if _, err := readUser(ctx, tx, user.ID); err != nil {
+			return err
+		}
 		out = (BillingOutcome{Subscription: stored.Subscription})
 		switch {
 		case seen:
@@ -95,7 +108,7 @@ func (a *App) ApplyBillingEvent(ctx context.Context, event billing.Event, signed
 			tx.Put(next, receipt, audit.New(audit.Gateway(user.ID), "subscription.updated", user.ID, map[string]any{"tier": next.Tier, "status": next.Status}, now))
 			a.emit(tx, user.ID, feed.New("subscription.changed", map[string]any{"tier": next.Entitlements().Tier}), feed.Refresh(feed.Audience{}, "controls"))
 		}
-		return cmp.Or(err, storedErr, seenErr, userErr)
+		return nil
 	})
 	return out, err
 }

@@ -50,7 +50,7 @@ func putConfig(tx *table.Tx, d device.Device, by audit.Actor, now wire.Time) {
 // releaseDevices may be cut short. A device that it misses is told that its thread is gone, and picks another.
 func (a *App) releaseDevices(ctx context.Context, scope thread.Scope, threadID, action string) error {
 	cleared := 0
-	err := a.eachBound(ctx, scope.UserID, boundToThread(scope.EnvironmentID, threadID), func(bound binding) error {
+	err := each(ctx, a, boundToThread(scope.EnvironmentID, threadID), func(bound binding) error {
 		return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 			d, _, err := devices.find(ctx, tx, bound.ID)
 			if string(d.Config.EnvironmentID) == scope.EnvironmentID && string(d.Config.ThreadID) == threadID {

@@ -132,18 +132,26 @@ func (a *App) ThreadBlockers(ctx context.Context, userID, environmentID, threadI
 		budget -= protocol.Size(view)
 		return err
 	}
-	err = each(ctx, a, scopeOf(env).Range(protocol.KindBlocker), add)
+	if err := each(ctx, a, scopeOf(env).Range(protocol.KindBlocker), add); err != nil {
+		return nil, thread.Freshness{}, err
+	}
 	closures := thread.Closures(env.ID, threadID)
 	closures.Limit = maxClosedShown
-	closed, queryErr := a.Table.Query(ctx, closures)
-	for _, item := range closed.Items {
-		err = cmp.Or(err, withRow(item, func(closure thread.Closure) error {
-			row, _, err := findRow(ctx, a.Table, scopeOf(env), protocol.KindBlocker, closure.BlockerKey)
-			return cmp.Or(err, add(row))
-		}))
+	closed, _, err := readPage[thread.Closure](ctx, a.Table, closures)
+	if err != nil {
+		return nil, thread.Freshness{}, err
+	}
+	for _, closure := range closed {
+		row, _, err := findRow(ctx, a.Table, scopeOf(env), protocol.KindBlocker, closure.BlockerKey)
+		if err != nil {
+			return nil, thread.Freshness{}, err
+		}
+		if err := add(row); err != nil {
+			return nil, thread.Freshness{}, err
+		}
 	}
 	slices.SortStableFunc(views, func(x, y BlockerView) int { return cmp.Compare(x.RequestedAt, y.RequestedAt) })
-	return views, env.Freshness(a.Now()), cmp.Or(err, queryErr)
+	return views, env.Freshness(a.Now()), nil
 }
 
 // environmentWithThread reads an environment as it is for a thread, if the projection has that thread.
@@ -173,7 +181,7 @@ type Answered struct {
 func (a *App) Answer(ctx context.Context, caller Caller, request IntentRequest, how Delivery) (out Answered, err error) {
 	row, err := a.locateBlocker(ctx, caller, request)
 	if err != nil {
-		return out, cmp.Or(how.Admit(), err)
+		return out, how.refuse(err)
 	}
 	blocker := cmp.Or(row.Record.Blocker, row.Last)
 	request.EnvironmentID = wire.String(row.EnvironmentID)

@@ -46,8 +46,11 @@ func (a *App) readAsks(ctx context.Context, from table.Reader, place tool.Place)
 // raiseCard stores an agent's new card, unless its thread ends first. asks must have been read in tx.
 func (a *App) raiseCard(ctx context.Context, tx *table.Tx, by audit.Actor, asks tool.Asks, card tool.Card) error {
 	shown, err := threadAt(ctx, tx, card.Place())
+	if err != nil {
+		return err
+	}
 	if shown == nil {
-		return cmp.Or(err, error(errThreadEnded))
+		return errThreadEnded
 	}
 	tx.Guard(threadKey(card.Place()))
 	tx.Put(card.Audit("requested", by, card.CreatedAt))
@@ -68,14 +71,15 @@ func (a *App) pendingCards(ctx context.Context, userID string) (pending []tool.L
 
 func (a *App) pendingAmong(cards []table.Item) (pending []tool.Listed, err error) {
 	for _, item := range cards {
-		err = cmp.Or(err, withRow(item, func(listed tool.Listed) error {
-			if !listed.ExpiresAt.Reached(a.Now()) {
-				pending = append(pending, listed)
-			}
-			return nil
-		}))
+		listed, err := table.Decode[tool.Listed](item)
+		if err != nil {
+			return nil, err
+		}
+		if !listed.ExpiresAt.Reached(a.Now()) {
+			pending = append(pending, listed)
+		}
 	}
-	return pending, err
+	return pending, nil
 }
 
 // CardFilter narrows a list of cards.
@@ -108,9 +112,11 @@ func ListCards[V any](ctx context.Context, a *App, userID, kind string, filter C
 
 // outdated says why a pending card can no longer be answered, if that is so.
 func (a *App) outdated(ctx context.Context, from table.Reader, card tool.Card) (string, error) {
-	env, _, envErr := a.findEnvironment(ctx, card.EnvironmentID)
+	env, _, err := a.findEnvironment(ctx, card.EnvironmentID)
+	if err != nil {
+		return "", err
+	}
 	shown, err := threadAt(ctx, from, card.Place())
-	err = cmp.Or(envErr, err)
 	switch {
 	case err != nil:
 		return "", err
@@ -170,11 +176,14 @@ func (a *App) settleCard(ctx context.Context, caller Caller, kind, id string, v 
 
 func (a *App) checkAnswerable(ctx context.Context, tx *table.Tx, card tool.Card) error {
 	why, err := a.outdated(ctx, tx, card)
+	if err != nil {
+		return err
+	}
 	tx.Guard(threadKey(card.Place()))
 	if why != "" && card.Status == tool.Pending {
 		card.Expire(why, a.Now())
 	}
-	return cmp.Or(err, card.CheckPending())
+	return card.CheckPending()
 }
 
 // RejectCard declines an intent or rejects an approval, and tells the agent once.

@@ -24,8 +24,11 @@ var errNoRequest = fault.New(fault.NotFound, "request_not_found", "This thread h
 // same answer has already won, s comes to stand for that one.
 func (a *App) claimBlocker(ctx context.Context, tx *table.Tx, s *submission, now wire.Time) error {
 	row, found, err := findRow(ctx, tx, scopeOf(s.env), protocol.KindBlocker, blockerKey(s.Command))
+	if err != nil {
+		return err
+	}
 	if !found {
-		return cmp.Or(err, error(errNoRequest))
+		return errNoRequest
 	}
 	if row.Open() && s.Submitter.Type == audit.Device && row.Record.Blocker.Kind == protocol.BlockerQuestion && !row.QuestionCard(false).Answerable {
 		return fault.New(fault.Unprocessable, "needs_larger_screen", "A controller cannot show all of this question. Answer it on a larger screen.")

@@ -117,7 +117,7 @@ func (a *App) CommandEvents(ctx context.Context, userID, id string, page PageReq
 	if err != nil {
 		return command.View{}, Page[command.Event]{}, err
 	}
-	events, err := listFrom(ctx, history{a.Table, c}, command.Events(id), page, func(row command.EventRow) (*command.Event, error) { return &row.Event, nil })
+	events, err := listFrom(ctx, history{command: c}, table.Query{Prefix: "event#"}, page, func(row command.EventRow) (*command.Event, error) { return &row.Event, nil })
 	if err != nil {
 		return command.View{}, events, err
 	}
@@ -125,24 +125,20 @@ func (a *App) CommandEvents(ctx context.Context, userID, id string, page PageReq
 	return view, events, err
 }
 
-// history reads a command's events, newest first, as if all were rows.
+// history reads a command's events, newest first, as if they were rows.
 type history struct {
 	table.Reader
 	command command.Command
 }
 
-func (h history) Query(ctx context.Context, query table.Query) (page table.Page, err error) {
+func (h history) Query(_ context.Context, query table.Query) (page table.Page, err error) {
 	for _, row := range slices.Backward(h.command.History()) {
 		if query.After == "" || row.Key().Sort < query.After {
 			data, _ := wire.Encode(row) // our own types always encode
 			page.Items = append(page.Items, table.Item{Key: row.Key(), Data: data})
 		}
 	}
-	if h.command.EventCount == len(h.command.Changes) {
-		return page, nil
-	}
-	older, err := h.Reader.Query(ctx, query)
-	return table.Page{Items: append(page.Items, older.Items...), Next: older.Next}, err
+	return page, nil
 }
 
 // end gives a command its final status, and takes it off every list that it is on.

@@ -233,7 +233,10 @@ func (a *App) reconnect(ctx context.Context, tx *table.Tx, c *tool.Connection, p
 		a.dropCatalog(tx, before)
 		err = carryRestrictions(ctx, tx, before, *c)
 	}
-	return cmp.Or(err, a.sealSecret(ctx, c, secret))
+	if err != nil {
+		return err
+	}
+	return a.sealSecret(ctx, c, secret)
 }
 
 // TestConnection lists its tools afresh.
@@ -253,6 +256,9 @@ func (a *App) RemoveConnection(ctx context.Context, by audit.Actor, id string) (
 			return err
 		}
 		held, err := readInventory(ctx, tx, by.UserID)
+		if err != nil {
+			return err
+		}
 		grants := held.grantsOf(c.Service)
 		for i := range grants.List {
 			if grants.List[i].ConnectionID == id {
@@ -271,7 +277,7 @@ func (a *App) RemoveConnection(ctx context.Context, by audit.Actor, id string) (
 		}
 		tx.Put(audit.New(by, "connection.removed", c.ID, map[string]any{"service": c.Service}, now))
 		a.dropCatalog(tx, c)
-		return cmp.Or(err, countConnection(ctx, tx, by.UserID, -1))
+		return countConnection(ctx, tx, by.UserID, -1)
 	})
 	return view, err
 }

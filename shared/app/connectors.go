@@ -124,10 +124,13 @@ func sessionOfCode(ctx context.Context, from table.Reader, code string) (environ
 		return environment.ConnectSession{}, err
 	}
 	session, found, err := sessions.find(ctx, from, pointer.SessionID)
-	if !found {
-		return session, cmp.Or(err, error(environment.ErrUnknownCode))
+	if err != nil {
+		return environment.ConnectSession{}, err
 	}
-	return session, err
+	if !found {
+		return session, environment.ErrUnknownCode
+	}
+	return session, nil
 }
 
 func (a *App) environmentToEnrol(ctx context.Context, tx *table.Tx, session environment.ConnectSession, now wire.Time) (environment.Environment, error) {

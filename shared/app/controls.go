@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -31,17 +30,14 @@ func readLibrary(ctx context.Context, from table.Reader, userID string) (control
 	return l, err
 }
 
-// changeLibrary adds to what tx has changed there already.
-func changeLibrary(ctx context.Context, tx *table.Tx, userID string, change func(*control.Library)) (err error) {
-	var l control.Library
-	if earlier := table.Changes[control.Library](tx); len(earlier) > 0 {
-		l = earlier[0].After
-	} else {
-		l, err = readLibrary(ctx, tx, userID)
+func changeLibrary(ctx context.Context, tx *table.Tx, userID string, change func(*control.Library)) error {
+	saved, err := readLibrary(ctx, tx, userID)
+	if err != nil {
+		return err
 	}
-	change(&l)
-	tx.Put(l)
-	return cmp.Or(err, l.Check())
+	change(&saved)
+	tx.Put(saved)
+	return saved.Check()
 }
 
 // moveUses stores what a record refers to now, in place of what it did. Empty ids are skipped.
@@ -94,7 +90,10 @@ func followDevices(ctx context.Context, tx *table.Tx, _ wire.Time) error {
 				return err
 			}
 		}
-		return cmp.Or(trackProfile(ctx, tx, before, after), moveBinding(ctx, tx, bindingOf(before), bindingOf(after)))
+		if err := trackProfile(ctx, tx, before, after); err != nil {
+			return err
+		}
+		return moveBinding(ctx, tx, bindingOf(before), bindingOf(after))
 	}
 	for _, item := range table.Deleted(tx) {
 		if id := item.Key.Partition; ident.Valid(devices.prefix, id) && item.Key == device.Key(id) {
@@ -130,9 +129,10 @@ func (a *App) savedFor(ctx context.Context, environmentID string) (aimedActions,
 
 // disableSavedFor disables the actions and older macros of an archived environment. It can be repeated.
 func (a *App) disableSavedFor(ctx context.Context, env environment.Environment) error {
-	return cmp.Or(
-		disableAimed(ctx, a, env, actions, func(saved *control.SavedAction) *control.Entry { return &saved.Entry }),
-		disableAimed(ctx, a, env, macros, func(saved *control.SavedMacro) *control.Entry { return &saved.Entry }))
+	if err := disableAimed(ctx, a, env, actions, func(saved *control.SavedAction) *control.Entry { return &saved.Entry }); err != nil {
+		return err
+	}
+	return disableAimed(ctx, a, env, macros, func(saved *control.SavedMacro) *control.Entry { return &saved.Entry })
 }
 
 func disableAimed[T interface {

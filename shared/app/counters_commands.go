@@ -1,11 +1,8 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/audit"
@@ -44,9 +41,9 @@ func dueIfSet(at wire.Time) table.Due {
 type loggedMove struct {
 	audit.Row
 	Metadata struct {
-		IntentType string          `json:"intentType"`
-		From       command.Status  `json:"previousStatus"`
-		Timing     *command.Timing `json:"timing"`
+		IntentType string         `json:"intentType"`
+		From       command.Status `json:"previousStatus"`
+		Timing     command.Timing `json:"timing"`
 	} `json:"metadata"`
 }
 
@@ -54,59 +51,47 @@ type loggedMove struct {
 func (a *App) countCommands(ctx context.Context, userID string) (counters insight.CommandCounters, complete bool, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		l, _, err := table.Find[ledger](ctx, tx, ledger{UserID: userID}.Key())
-		rows, next, pageErr := readPage[loggedMove](ctx, a.Table, table.Query{Partition: audit.Partition(userID), After: l.Through, Limit: ledgerPage})
-		moves, movesErr := a.movesOf(ctx, rows)
-		if err := cmp.Or(err, pageErr, movesErr); err != nil {
+		if err != nil {
 			return err
 		}
+		rows, next, err := readPage[loggedMove](ctx, a.Table, table.Query{Partition: audit.Partition(userID), After: l.Through, Limit: ledgerPage})
+		if err != nil {
+			return err
+		}
+
 		// A commit that is still in flight may yet put a row among the newest, so those are counted but not stored.
 		settled := ident.Ordered(now.Add(-tallyLag))
 		lasting := 0
 		for ; lasting < len(rows) && rows[lasting].Order < settled; lasting++ {
 			l.Through = rows[lasting].Order
+			l.count(rows[lasting])
 		}
-		count := func(moves []*insight.Move) {
-			for _, move := range moves {
-				if move != nil {
-					l.Commands.Add(*move)
-				}
-			}
-		}
-		count(moves[:lasting])
 		complete = next == ""
 		if behind := !complete && lasting == len(rows); behind || lasting >= tallyEvery || !l.DueAt.IsZero() {
 			l.UserID = userID
-			l.DueAt = map[bool]wire.Time{true: now}[behind]
+			l.DueAt = wire.Time{}
+			if behind {
+				l.DueAt = now
+			}
 			a.putWork(tx, l) // encodes it now, before the rest is added
 		}
-		count(moves[lasting:])
+		for _, row := range rows[lasting:] {
+			l.count(row)
+		}
 		counters = l.Commands
 		return nil
 	})
 	return counters, complete, err
 }
 
-// movesOf has nil for a row that is about something else.
-func (a *App) movesOf(ctx context.Context, rows []loggedMove) ([]*insight.Move, error) {
-	moves := make([]*insight.Move, len(rows))
-	var untimed errgroup.Group
-	untimed.SetLimit(loadBatch)
-	for i, row := range rows {
-		name, isCommand := strings.CutPrefix(row.Action, "command.")
-		if !isCommand || row.Metadata.IntentType == "" {
-			continue
-		}
-		move := &insight.Move{From: row.Metadata.From, To: command.Status(name), At: row.CreatedAt, Anonymous: row.Actor.ID == "" && row.Type != audit.System}
-		moves[i] = move
-		if row.Metadata.Timing != nil {
-			move.Timing = *row.Metadata.Timing
-		} else if command.Timed(move.From, move.To) { // a row of an older release
-			untimed.Go(func() error {
-				c, _, err := commands.find(ctx, a.Table, row.TargetID)
-				move.Timing = c.Timing(move.To)
-				return err
-			})
-		}
+// count leaves out a row that is about something else.
+func (l *ledger) count(row loggedMove) {
+	name, isCommand := strings.CutPrefix(row.Action, "command.")
+	if !isCommand || row.Metadata.IntentType == "" {
+		return
 	}
-	return moves, untimed.Wait()
+	l.Commands.Add(insight.Move{
+		From: row.Metadata.From, To: command.Status(name), At: row.CreatedAt, Timing: row.Metadata.Timing,
+		Anonymous: row.Actor.ID == "" && row.Type != audit.System,
+	})
 }

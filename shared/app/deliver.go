@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -128,9 +127,15 @@ func (a *App) attempt(ctx context.Context, delivery notification.Delivery, targe
 		return a.attemptWebhook(ctx, delivery, target)
 	}
 	var browser push.Browser
-	key, keyErr := a.signingKey(ctx, target.VapidKeyID)
+	key, err := a.signingKey(ctx, target.VapidKeyID)
+	if err != nil {
+		return notification.Attempt{}, err
+	}
 	payload, err := wire.Encode(delivery.PushPayload())
-	if err := cmp.Or(keyErr, err, a.openTarget(ctx, delivery.UserID, target, &browser)); err != nil {
+	if err != nil {
+		return notification.Attempt{}, err
+	}
+	if err := a.openTarget(ctx, delivery.UserID, target, &browser); err != nil {
 		return notification.Attempt{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -148,7 +153,10 @@ func (a *App) attempt(ctx context.Context, delivery notification.Delivery, targe
 func (a *App) attemptWebhook(ctx context.Context, delivery notification.Delivery, target notification.Target) (notification.Attempt, error) {
 	var endpoint webhook.Endpoint
 	body, err := wire.Encode(delivery.WebhookPayload())
-	if err := cmp.Or(err, a.openTarget(ctx, delivery.UserID, target, &endpoint)); err != nil {
+	if err != nil {
+		return notification.Attempt{}, err
+	}
+	if err := a.openTarget(ctx, delivery.UserID, target, &endpoint); err != nil {
 		return notification.Attempt{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -41,8 +40,11 @@ func (a *App) CreateDevice(ctx context.Context, by audit.Actor, label, profile, 
 			return nil
 		}
 		token, err := tokens.owned(ctx, tx, by.UserID, string(by.ID))
-		if err != nil || !token.Live(now) {
-			return cmp.Or(err, error(errBadToken))
+		if err != nil {
+			return err
+		}
+		if !token.Live(now) {
+			return errBadToken
 		}
 		err = a.revokeDeviceOf(ctx, tx, by, token, now)
 		token.DeviceID = created.ID
@@ -137,9 +139,8 @@ func (a *App) ConfigureDevice(ctx context.Context, by audit.Actor, id string, pa
 func (a *App) Heartbeat(ctx context.Context, caller Caller, report device.Report) (device.View, error) {
 	d, err := a.changeSelf(ctx, caller, func(tx *table.Tx, d *device.Device, now wire.Time) error {
 		*d = d.Heartbeat(report, now)
-		err := a.noteCardsCopied(ctx, d)
 		tx.Put(d)
-		return err
+		return nil
 	})
 	return d.View(a.Now()), err
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -18,7 +17,10 @@ func (a *App) changeSelf(ctx context.Context, caller Caller, change func(*table.
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		tx.Recall(caller.deviceItem)
 		d, _, err = devices.find(ctx, tx, caller.Device.ID)
-		if err = cmp.Or(err, d.Admit(caller.deviceSecret, caller.admits, now)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := d.Admit(caller.deviceSecret, caller.admits, now); err != nil {
 			return err
 		}
 		return change(tx, &d, now)

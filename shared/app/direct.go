@@ -57,8 +57,16 @@ func (r DirectRequest) offer() (offer DirectOffer, err error) {
 	if strings.ContainsFunc(offer.AccessToken, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		err = fault.Field("accessToken", "must be one token and nothing else")
 	}
-	return offer, cmp.Or(err, wire.Limit("label", r.label(), wire.MaxLabel),
-		wire.Limit("accessToken", offer.AccessToken, maxTokenBytes), wire.Limit("pairingToken", offer.PairingToken, maxTokenBytes))
+	if err != nil {
+		return offer, err
+	}
+	if err := wire.Limit("label", r.label(), wire.MaxLabel); err != nil {
+		return offer, err
+	}
+	if err := wire.Limit("accessToken", offer.AccessToken, maxTokenBytes); err != nil {
+		return offer, err
+	}
+	return offer, wire.Limit("pairingToken", offer.PairingToken, maxTokenBytes)
 }
 
 func errNoDirect(kind fault.Kind, code string) *fault.Error {
@@ -238,9 +246,12 @@ func (a *App) DirectLinks(ctx context.Context) (map[string]DirectLink, error) {
 		if !env.Direct.Paired() {
 			return err
 		}
-		token, tokenErr := a.Seal.Open(ctx, env.Direct.SealedToken, tokenPurpose(env))
-		secret, secretErr := a.Seal.Open(ctx, env.Direct.SealedSecret, secretPurpose(env))
-		if err := cmp.Or(tokenErr, secretErr); err != nil {
+		var secret string
+		token, err := a.Seal.Open(ctx, env.Direct.SealedToken, tokenPurpose(env))
+		if err == nil {
+			secret, err = a.Seal.Open(ctx, env.Direct.SealedSecret, secretPurpose(env))
+		}
+		if err != nil {
 			a.warn(ctx, "open the secrets of "+env.ID+"; archive it and pair again", err)
 			return nil
 		}

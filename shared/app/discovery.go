@@ -55,12 +55,18 @@ func (a *App) SearchConnections(ctx context.Context, place tool.Place, text wire
 	query := tool.ParseQuery(string(text))
 	err = a.look(ctx, func(tx *table.Tx) error {
 		held, err := readInventory(ctx, tx, place.UserID)
-		services, servicesErr := a.servicesFor(ctx, held, place)
-		asks, asksErr := a.readAsks(ctx, tx, place)
-		out.Results = []FoundService{}
-		if cmp.Or(err, servicesErr, asksErr) != nil {
-			return cmp.Or(err, servicesErr, asksErr)
+		if err != nil {
+			return err
 		}
+		services, err := a.servicesFor(ctx, held, place)
+		if err != nil {
+			return err
+		}
+		asks, err := a.readAsks(ctx, tx, place)
+		if err != nil {
+			return err
+		}
+		out.Results = []FoundService{}
 		for _, service := range slices.Concat(services, tool.Detours(query, services)) {
 			standing, err := a.standingWith(ctx, tx, held, asks, place, service)
 			if err != nil {

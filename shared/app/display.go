@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -46,35 +45,55 @@ func (a *App) Display(ctx context.Context, userID string) (Display, error) {
 	out := Display{Title: "Agent Controller", State: "setup", Line2: "No commands yet", Menu: []string{"status", "prompt", "shell", "macro", "media", "stop"}}
 	counts := &out.Counts
 	newest := PageRequest{Limit: 1}
-	envs, envsErr := a.Environments(ctx, userID, PageRequest{Limit: MaxPageLimit})
+	envs, err := a.Environments(ctx, userID, PageRequest{Limit: MaxPageLimit})
+	if err != nil {
+		return Display{}, err
+	}
 	for _, env := range envs.Items {
 		if env.Status != "archived" {
 			counts.Environments++
 			out.State = "ready"
 		}
 	}
-	fleet, devicesErr := a.countDevices(ctx, userID)
+	fleet, err := a.countDevices(ctx, userID)
+	if err != nil {
+		return Display{}, err
+	}
 	counts.Devices = fleet.Devices
 	counts.OnlineDevices = fleet.Online
 	out.DevicesCountedAt = fleet.At
 	counts.OfflineDevices = counts.Devices - counts.OnlineDevices
 	out.Line1 = fmt.Sprintf("%d env / %d devices", counts.Environments, counts.Devices)
-	last, commandErr := a.Commands(ctx, userID, newest)
+	last, err := a.Commands(ctx, userID, newest)
+	if err != nil {
+		return Display{}, err
+	}
 	for _, c := range last.Items {
 		out.Line2 = fmt.Sprintf("%s: %s", c.Status, c.Intent.Type)
 	}
-	log, auditErr := a.Audit(ctx, userID, newest)
+	log, err := a.Audit(ctx, userID, newest)
+	if err != nil {
+		return Display{}, err
+	}
 	for _, entry := range log.Items {
 		out.LatestAction = wire.String(entry.Action)
 	}
-	usage, mediaErr := a.mediaUsage(ctx, userID)
-	saved, macrosErr := readLibrary(ctx, a.Table, userID)
+	usage, err := a.mediaUsage(ctx, userID)
+	if err != nil {
+		return Display{}, err
+	}
+	saved, err := readLibrary(ctx, a.Table, userID)
+	if err != nil {
+		return Display{}, err
+	}
 	counts.Media = usage.Files
 	counts.Macros = saved.Macros
-	var commandsErr, entriesErr error
-	counts.Commands, commandsErr = a.count(ctx, userID, commands.listName(userID))
-	counts.Audit, entriesErr = a.count(ctx, userID, audit.Partition(userID))
-	return out, cmp.Or(envsErr, devicesErr, commandErr, auditErr, mediaErr, macrosErr, commandsErr, entriesErr)
+	counts.Commands, err = a.count(ctx, userID, commands.listName(userID))
+	if err != nil {
+		return Display{}, err
+	}
+	counts.Audit, err = a.count(ctx, userID, audit.Partition(userID))
+	return out, err
 }
 
 // tally counts a list that only grows, up to some row. A counter in every commit would make them all conflict.

@@ -19,7 +19,10 @@ func (a *App) ChangeEnvironment(ctx context.Context, by audit.Actor, id string, 
 	if err == nil && env.Archived() && !env.Purged {
 		err = environment.ErrArchivedEdit.With("environmentId", id)
 	}
-	if err := cmp.Or(err, wire.Limit("label", request.label(), wire.MaxLabel)); err != nil {
+	if err != nil {
+		return environment.View{}, err
+	}
+	if err := wire.Limit("label", request.label(), wire.MaxLabel); err != nil {
 		return environment.View{}, err
 	}
 	// A form sends the address back with a new label, which is no reason to pair again.

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -51,7 +50,10 @@ type Deletion struct {
 // DeleteAccount cannot be undone. The caller names the account, since their identity may lead to a new one by the time a repeat arrives.
 func (a *App) DeleteAccount(ctx context.Context, userID string, named wire.String) (Deletion, error) {
 	if id, err := named.Required("accountId", wire.MaxID); err != nil || id != userID {
-		return Deletion{}, cmp.Or(err, error(fault.New(fault.Conflict, "wrong_account", "accountId is not this credential's account, so nothing was deleted. GET /v1/session has its id.")))
+		if err != nil {
+			return Deletion{}, err
+		}
+		return Deletion{}, fault.New(fault.Conflict, "wrong_account", "accountId is not this credential's account, so nothing was deleted. GET /v1/session has its id.")
 	}
 	var job erasure
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
@@ -159,8 +161,8 @@ func (a *App) eraseRows(ctx context.Context, job erasure, holdings []holding) ([
 	reached := map[table.Key]bool{}
 	w := walk{table: a.Table, userID: job.UserID, skip: func(holding) bool { return false }}
 	w.visit = func(h holding, item table.Item) (_ bool, err error) {
-		// An earlier release's rate counter has no version, and is left to expire.
-		if reached[item.Key] || item.Version == "" || (h.lasting && job.Passes < erasurePasses-1) {
+
+		if reached[item.Key] || (h.lasting && job.Passes < erasurePasses-1) {
 			return true, nil
 		}
 		reached[item.Key] = true
@@ -195,11 +197,13 @@ func (a *App) eraseBatch(ctx context.Context, userID string, batch []doomed) err
 			return err
 		}
 	}
-	return table.Update(ctx, a.Table, func(tx *table.Tx) (err error) {
+	return table.Update(ctx, a.Table, func(tx *table.Tx) error {
 		for _, row := range batch {
-			err = cmp.Or(err, a.eraseRow(ctx, tx, userID, row))
+			if err := a.eraseRow(ctx, tx, userID, row); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 

@@ -48,12 +48,21 @@ func newCall(caller Caller, requestID wire.String, use ToolUse) (call tool.Call,
 		call.ID = ident.From(toolCalls.prefix, call.UserID, call.EnvironmentID, call.ThreadID, string(requestID))
 		err = command.CheckRequestID(string(requestID))
 	}
-	ref, refErr := use.ToolRef.Required("toolRef", maxToolRef)
-	arguments, argumentsErr := tool.Canonical(use.Arguments)
+	if err != nil {
+		return call, err
+	}
+	ref, err := use.ToolRef.Required("toolRef", maxToolRef)
+	if err != nil {
+		return call, err
+	}
+	arguments, err := tool.Canonical(use.Arguments)
+	if err != nil {
+		return call, err
+	}
 	call.Service, call.Tool = tool.ParseRef(ref)
 	call.Arguments = arguments
 	call.RequestHash = protocol.Key(ref, string(use.AccountID), string(arguments))
-	return call, cmp.Or(err, refErr, argumentsErr)
+	return call, nil
 }
 
 // Execute runs a tool for an agent, or raises the card that it needs first. A refusal is an answer, not an error.
@@ -72,8 +81,12 @@ func (a *App) execute(ctx context.Context, caller Caller, request ExecuteRequest
 			out, err = a.admitCall(ctx, tx, caller, &call, request, inBatch, now)
 			// Only a commit checks its reads, and a copy of this request may have spent the approval between them.
 			if _, refused := fault.As(err); refused && request.ClientRequestID != "" {
-				if made, readErr := findCall(ctx, a.Table, call); made || readErr != nil {
-					return cmp.Or(readErr, table.ErrConflict)
+				made, err := findCall(ctx, a.Table, call)
+				if err != nil {
+					return err
+				}
+				if made {
+					return table.ErrConflict
 				}
 			}
 			return err
@@ -223,9 +236,12 @@ func (a *App) TestTool(ctx context.Context, caller Caller, connectionID string, 
 // ToolCall waits a little for a call to end. An agent sees only its thread's.
 func (a *App) ToolCall(ctx context.Context, caller Caller, id string) (Execution, error) {
 	call, err := toolCalls.owned(ctx, a.Table, caller.UserID, id)
+	if err != nil {
+		return Execution{}, err
+	}
 	foreign := caller.Place.ThreadID != "" && (call.EnvironmentID != caller.Place.EnvironmentID || call.ThreadID != caller.Place.ThreadID)
-	if err != nil || foreign || call.KeptUntil().Reached(a.Now()) {
-		return Execution{}, cmp.Or(err, error(fault.Missing(toolCalls.noun)))
+	if foreign || call.KeptUntil().Reached(a.Now()) {
+		return Execution{}, fault.Missing(toolCalls.noun)
 	}
 	return a.awaitCall(ctx, id)
 }

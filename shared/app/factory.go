@@ -77,7 +77,10 @@ func (a *App) MakeBatch(ctx context.Context, request BatchRequest) ([]FactoryUni
 	if count < 1 || count > maxBatch {
 		return nil, fault.Field("count", "must be a whole number from 1 to %d", maxBatch).With("limit", maxBatch)
 	}
-	if err := cmp.Or(wire.Limit("labelPrefix", prefix, wire.MaxLabel-len(" 001")), request.Check()); err != nil {
+	if err := wire.Limit("labelPrefix", prefix, wire.MaxLabel-len(" 001")); err != nil {
+		return nil, err
+	}
+	if err := request.Check(); err != nil {
 		return nil, err
 	}
 	labels := slices.Repeat([]string{prefix}, count)
@@ -94,9 +97,12 @@ func (a *App) manufacture(ctx context.Context, labels []string, order UnitOrder,
 	if !builtIn {
 		return nil, fault.Field("profile", "must be agent-controller, read-only or power-controller")
 	}
-	model, modelErr := factory.Model(order.HardwareModel.Or(a.Settings.DefaultModel))
+	model, err := factory.Model(order.HardwareModel.Or(a.Settings.DefaultModel))
+	if err != nil {
+		return nil, err
+	}
 	gateway, err := a.gatewayOfUnits(ctx, order)
-	if err := cmp.Or(modelErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	var records []table.Record
@@ -141,11 +147,14 @@ func (a *App) gatewayOfUnits(ctx context.Context, order UnitOrder) (gateway fact
 
 func packUnit(unit factory.Unit, build factory.Build, now wire.Time) (FactoryUnit, error) {
 	d := unit.Device
-	label, labelErr := factory.NewLabel(d, unit.ClaimCode, unit.Gateway.URL)
+	label, err := factory.NewLabel(d, unit.ClaimCode, unit.Gateway.URL)
+	if err != nil {
+		return FactoryUnit{}, err
+	}
 	seed, err := unit.Seed()
 	return FactoryUnit{
 		Device: d.View(now), Secret: unit.Secret, ClaimCode: unit.ClaimCode, Label: label, GatewayBaseURL: unit.Gateway.URL,
 		NvsSeedFilename: d.ID + ".nvs.csv", NvsSeed: seed, FlashConfigFilename: d.ID + ".controller_config.h", FlashConfig: unit.Header(build),
 		Board: board.Describe(d.Model()),
-	}, cmp.Or(labelErr, err)
+	}, err
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -34,10 +33,13 @@ func (a *App) GatewayProfiles(ctx context.Context, userID string) (device.Gatewa
 // GatewayProfile reads one.
 func (a *App) GatewayProfile(ctx context.Context, userID, id string) (device.GatewayProfile, error) {
 	saved, err := readGateways(ctx, a.Table, userID)
+	if err != nil {
+		return device.GatewayProfile{}, err
+	}
 	if profile := saved.Find(wire.String(id)); profile != nil {
 		return *profile, nil
 	}
-	return device.GatewayProfile{}, cmp.Or(err, error(errNoGatewayProfile))
+	return device.GatewayProfile{}, errNoGatewayProfile
 }
 
 func (a *App) changeGateways(
@@ -165,7 +167,10 @@ func (a *App) changeSelection(
 func (a *App) StageGateway(ctx context.Context, by audit.Actor, id string, profileID wire.String) (device.Gateway, error) {
 	return a.changeSelection(ctx, by, id, "device.gateway_switch_staged", func(d *device.Device, saved device.GatewayProfiles, now wire.Time) error {
 		if _, err := profileID.Required("profileId", wire.MaxID); err != nil || saved.Find(profileID) == nil {
-			return cmp.Or(err, error(errNoGatewayProfile))
+			if err != nil {
+				return err
+			}
+			return errNoGatewayProfile
 		}
 		d.GatewaySelection.Stage(profileID, now)
 		return nil

@@ -40,10 +40,13 @@ func (a *App) readGrants(ctx context.Context, from table.Reader, userID, connect
 		return tool.Account{}, tool.Grants{}, err
 	}
 	grants := tool.Grants{UserID: userID, Service: c.Service}
-	stored, _, readErr := table.Find[tool.Grants](ctx, from, grants.Key())
+	stored, _, err := table.Find[tool.Grants](ctx, from, grants.Key())
+	if err != nil {
+		return tool.Account{}, tool.Grants{}, err
+	}
 	grants.List = stored.List
 	account, err := a.account(ctx, from, c)
-	return account, grants, cmp.Or(readErr, err)
+	return account, grants, err
 }
 
 // Grants lists a connection's, and the revoked ones of its service's other accounts, which can hide them.
@@ -134,11 +137,14 @@ func give(tx *table.Tx, by audit.Actor, grants *tool.Grants, account tool.Accoun
 func (a *App) RevokeGrant(ctx context.Context, by audit.Actor, connectionID, grantID string, forget bool) (view GrantView, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		_, grants, err := a.readGrants(ctx, tx, by.UserID, connectionID)
+		if err != nil {
+			return err
+		}
 		i := slices.IndexFunc(grants.List, func(g tool.Grant) bool {
 			return g.ID == grantID && (g.ConnectionID == connectionID || g.Status == tool.Revoked)
 		})
 		if i < 0 {
-			return cmp.Or(err, error(fault.Missing("grant")))
+			return fault.Missing("grant")
 		}
 		grants.List[i].Revoke(now)
 		view = viewGrant(grants.List[i], nil)
@@ -146,7 +152,7 @@ func (a *App) RevokeGrant(ctx context.Context, by audit.Actor, connectionID, gra
 			grants.List = slices.Delete(grants.List, i, i+1)
 		}
 		tx.Put(grants, audit.New(by, "connection_grant.revoked", grantID, map[string]any{"connectionId": connectionID, "forgotten": forget}, now))
-		return err
+		return nil
 	})
 	return view, err
 }

@@ -24,7 +24,10 @@ func handoffOf(ctx context.Context, from table.Reader, by audit.Actor, id string
 
 func putHandoff(ctx context.Context, tx *table.Tx, h media.Handoff, now wire.Time) error {
 	open, _, err := table.Find[media.OpenHandoffs](ctx, tx, media.OpenHandoffs{UserID: h.UserID}.Key())
-	err = cmp.Or(err, open.Note(h, now))
+	if err != nil {
+		return err
+	}
+	err = open.Note(h, now)
 	tx.Put(h, open)
 	return err
 }
@@ -67,15 +70,22 @@ func (a *App) Handoff(ctx context.Context, by audit.Actor, id string) (media.Han
 func (a *App) ClaimHandoff(ctx context.Context, by audit.Actor, code string) (view media.HandoffView, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		pointer, _, err := table.Find[media.HandoffCode](ctx, tx, media.HandoffCode{Hash: ident.Hash(code)}.Key())
-		h, _, findErr := handoffs.find(ctx, tx, pointer.HandoffID)
-		err = cmp.Or(err, findErr)
-		if err != nil || h.UserID != by.UserID {
-			return cmp.Or(err, error(media.ErrNoHandoff))
+		if err != nil {
+			return err
 		}
-		err = h.Claim(now)
+		h, _, err := handoffs.find(ctx, tx, pointer.HandoffID)
+		if err != nil {
+			return err
+		}
+		if h.UserID != by.UserID {
+			return media.ErrNoHandoff
+		}
+		if err := h.Claim(now); err != nil {
+			return err
+		}
 		view = h.View(now)
 		tx.Put(audit.New(by, "companion_handoff.claimed", h.ID, nil, now))
-		return cmp.Or(err, putHandoff(ctx, tx, h, now))
+		return putHandoff(ctx, tx, h, now)
 	})
 	return view, err
 }
@@ -102,12 +112,17 @@ func assignHandoff(ctx context.Context, tx *table.Tx, u *media.Upload, now wire.
 		return err
 	}
 	earlier, _, err := uploads.find(ctx, tx, h.UploadID)
-	if err == nil && earlier.CheckOpen(now) == nil {
+	if err != nil {
+		return err
+	}
+	if earlier.CheckOpen(now) == nil {
 		return fault.New(fault.Conflict, "handoff_in_use", "This handoff has an upload already. Finalize or abort that first.").With("sessionId", earlier.ID)
 	}
-	err = cmp.Or(err, h.Assign(u, now))
+	if err := h.Assign(u, now); err != nil {
+		return err
+	}
 	tx.Put(h)
-	return err
+	return nil
 }
 
 func completeHandoff(ctx context.Context, tx *table.Tx, h media.Handoff, m media.Media, now wire.Time) error {

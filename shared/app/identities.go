@@ -60,17 +60,14 @@ func (a *App) LocalUser(ctx context.Context, name, email string) (user account.U
 
 func localUser(ctx context.Context, tx *table.Tx, name, email string, now wire.Time) (account.User, error) {
 	local, user, err := findIdentity(ctx, tx, account.LocalIssuer, name)
-	if err == nil && user.ID == "" {
-		user, err = newAccount(ctx, tx, email, now)
+	if err != nil || user.ID != "" {
+		return user, err
 	}
-	local.UserID = user.ID
+	user, err = newAccount(ctx, tx, email, now)
 	if err != nil {
 		return user, err
 	}
-	// Older data has identities without entries.
-	if _, listed, err := table.Find[account.IdentityEntry](ctx, tx, local.Entry().Key()); listed || err != nil {
-		return user, err
-	}
+	local.UserID = user.ID
 	return user, putIdentity(ctx, tx, local)
 }
 
@@ -95,7 +92,10 @@ func (a *App) findAccount(ctx context.Context, name string, issuers ...string) (
 
 // admit finds or makes the account of someone for whom the provider vouches, and brings its address and name up to date.
 func (a *App) admit(ctx context.Context, tx *table.Tx, person identity.Person, now wire.Time) (account.Identity, error) {
-	if err := cmp.Or(wire.Limit("The subject", person.Subject, wire.MaxID), wire.Limit("The address", person.Email, wire.MaxID)); err != nil {
+	if err := wire.Limit("The subject", person.Subject, wire.MaxID); err != nil {
+		return account.Identity{}, err
+	}
+	if err := wire.Limit("The address", person.Email, wire.MaxID); err != nil {
 		return account.Identity{}, err
 	}
 	id, user, err := findIdentity(ctx, tx, a.Provider.Issuer(), person.Subject)
@@ -134,7 +134,10 @@ func linkIdentity(ctx context.Context, tx *table.Tx, id account.Identity, now wi
 func (a *App) accountFor(ctx context.Context, tx *table.Tx, person identity.Person, now wire.Time) (user account.User, err error) {
 	switch person.Email {
 	case "":
-		return user, cmp.Or(person.Unasked, error(errUnverified))
+		if err := person.Unasked; err != nil {
+			return user, err
+		}
+		return user, errUnverified
 	case a.Settings.OperatorEmail:
 		user, err = localUser(ctx, tx, account.DefaultSubject, "", now)
 	default:
@@ -148,7 +151,10 @@ func (a *App) accountFor(ctx context.Context, tx *table.Tx, person identity.Pers
 		}
 	}
 	if err != nil || !a.Settings.AllowedEmails.Admit(person.Email) {
-		return user, cmp.Or(err, error(fault.New(fault.Forbidden, "sign_up_closed", "Sign-up is not open to %s. Ask whoever runs this gateway to add it to ALLOWED_EMAILS.", person.Email)))
+		if err != nil {
+			return user, err
+		}
+		return user, fault.New(fault.Forbidden, "sign_up_closed", "Sign-up is not open to %s. Ask whoever runs this gateway to add it to ALLOWED_EMAILS.", person.Email)
 	}
 	return newAccount(ctx, tx, person.Email, now)
 }
@@ -163,9 +169,12 @@ func fileAddress(ctx context.Context, tx *table.Tx, userID, email string) error 
 		tx.Delete(ctx, former.Identity())
 	}
 	address, _, err := findIdentity(ctx, tx, account.EmailIssuer, email)
+	if err != nil {
+		return err
+	}
 	if address.UserID != "" {
 		tx.Delete(ctx, address.Entry().Key())
 	}
 	address.UserID = userID
-	return cmp.Or(err, putIdentity(ctx, tx, address))
+	return putIdentity(ctx, tx, address)
 }

@@ -107,7 +107,10 @@ func readImageUpload(ctx context.Context, from table.Reader, id string, now wire
 		upload, found, err = table.Find[firmware.Upload](ctx, from, firmware.UploadKey(id))
 	}
 	if !found {
-		return upload, cmp.Or(err, error(fault.New(fault.NotFound, "not_found", "There is no such upload, or it ended long ago. Publish the image again.")))
+		if err != nil {
+			return upload, err
+		}
+		return upload, fault.New(fault.NotFound, "not_found", "There is no such upload, or it ended long ago. Publish the image again.")
 	}
 	return upload, upload.CheckOpen(now)
 }
@@ -196,8 +199,11 @@ func (a *App) imageLinks(ctx context.Context) (firmware.Links, error) {
 // LinkedImage finds the release that a download link was made for.
 func (a *App) LinkedImage(ctx context.Context, sha256, model, expires, token string) (firmware.Release, error) {
 	links, err := a.imageLinks(ctx)
-	if err != nil || !links.Admits(sha256, model, expires, token) {
-		return firmware.Release{}, cmp.Or(err, error(fault.New(fault.Forbidden, "invalid_link", "This link is not valid, or has expired. Read the manifest again.")))
+	if err != nil {
+		return firmware.Release{}, err
+	}
+	if !links.Admits(sha256, model, expires, token) {
+		return firmware.Release{}, fault.New(fault.Forbidden, "invalid_link", "This link is not valid, or has expired. Read the manifest again.")
 	}
 	return a.findImage(ctx, model, sha256, func(firmware.Release) bool { return true })
 }
@@ -214,13 +220,16 @@ func (a *App) findImage(ctx context.Context, model, sha256 string, allowed func(
 	query := firmware.WithImage(model, sha256)
 	query.Limit = maxSameImage
 	releases, _, err := readPage[firmware.Release](ctx, a.Table, query)
+	if err != nil {
+		return firmware.Release{}, err
+	}
 	for _, release := range releases {
 		if allowed(release) {
 			return release, nil
 		}
 	}
 	if len(releases) == 0 {
-		return firmware.Release{}, cmp.Or(err, error(fault.New(fault.NotFound, "not_found", "There is no such image for this board. Read the manifest again.")))
+		return firmware.Release{}, fault.New(fault.NotFound, "not_found", "There is no such image for this board. Read the manifest again.")
 	}
 	return firmware.Release{}, fault.New(fault.Forbidden, "channel_not_allowed", "This image is on a channel that the device does not follow.")
 }

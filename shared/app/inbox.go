@@ -79,7 +79,10 @@ func (a *App) Inbox(ctx context.Context, userID string) (Inbox, error) {
 	inbox.Stale = a.Disk.Full()
 	for _, next := range waiting {
 		item, err := next.read(ctx, budget > maxPageBytes/2)
-		if err = cmp.Or(err, a.place(ctx, &item, environmentOf)); err != nil {
+		if err != nil {
+			return Inbox{}, err
+		}
+		if err := a.place(ctx, &item, environmentOf); err != nil {
 			return inbox, err
 		}
 		budget -= protocol.Size(item)
@@ -158,7 +161,13 @@ func (a *App) withRequest(ctx context.Context, item InboxItem, c command.Command
 		return item, err
 	}
 	request, err := a.blockerItem(ctx, row, whole)
-	given, encodeErr := wire.Encode(answer.GivenAnswers())
+	if err != nil {
+		return InboxItem{}, err
+	}
+	given, err := wire.Encode(answer.GivenAnswers())
+	if err != nil {
+		return item, err
+	}
 	item.Detail = request.Detail + "\n\nAnswer: " + cmp.Or(answer.Decision, string(given))
 	if answer.Message != "" {
 		item.Detail += "\nNote: " + answer.Message
@@ -168,7 +177,7 @@ func (a *App) withRequest(ctx context.Context, item InboxItem, c command.Command
 	if request.Level == "high" {
 		item.Risk = request.Risk
 	}
-	return item, cmp.Or(err, encodeErr)
+	return item, nil
 }
 
 func (a *App) blockerItem(ctx context.Context, row thread.Row, whole bool) (InboxItem, error) {

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -31,8 +30,14 @@ func (a *App) SetupOptions(ctx context.Context, userID, id string) (out SetupOpt
 		if err != nil {
 			return err
 		}
-		env, _, envErr := environments.find(ctx, tx, card.EnvironmentID)
+		env, _, err := environments.find(ctx, tx, card.EnvironmentID)
+		if err != nil {
+			return err
+		}
 		access, err := a.accessTo(ctx, tx, card.Place(), card.Through())
+		if err != nil {
+			return err
+		}
 		out = SetupOptions{Intent: card.IntentView(), ExistingConnections: connectionViews(access.Connections), Scope: tool.ForProject}
 		for _, service := range slices.Concat(tool.Services(), laptopServices(env)) {
 			if service.Service == card.Through() {
@@ -46,13 +51,15 @@ func (a *App) SetupOptions(ctx context.Context, userID, id string) (out SetupOpt
 			out.Scope = access.Accounts[0].Grant.Scope
 		}
 		for _, c := range access.Connections {
-			other, readErr := a.account(ctx, tx, c)
-			err = cmp.Or(err, readErr)
+			other, err := a.account(ctx, tx, c)
+			if err != nil {
+				return err
+			}
 			if out.ChangedTools == nil {
 				out.ChangedTools = other.Changed(card.Intent.Tools)
 			}
 		}
-		return cmp.Or(envErr, err)
+		return err
 	})
 	return out, err
 }
@@ -132,7 +139,10 @@ func (a *App) tryForIntent(ctx context.Context, card tool.Card, completion Compl
 		return err
 	}
 	c, err := readConnection(ctx, a.Table, card.UserID, string(completion.ConnectionID))
-	err = cmp.Or(err, card.CheckFits(c))
+	if err != nil {
+		return err
+	}
+	err = card.CheckFits(c)
 	if err == nil {
 		_, err = a.checkConnection(ctx, c)
 	}
@@ -141,7 +151,10 @@ func (a *App) tryForIntent(ctx context.Context, card tool.Card, completion Compl
 
 func (a *App) grantForIntent(ctx context.Context, tx *table.Tx, caller Caller, card *tool.Card, completion Completion, now wire.Time) error {
 	chosen, grants, err := a.readGrants(ctx, tx, caller.UserID, string(completion.ConnectionID))
-	if err := cmp.Or(err, card.CheckFits(chosen.Connection)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := card.CheckFits(chosen.Connection); err != nil {
 		return err
 	}
 	names, err := chosen.Accept(card.Intent.Tools, completion.Versions)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -23,11 +22,13 @@ func readInventory(ctx context.Context, from table.Reader, userID string) (inven
 	query := tool.Inventory(userID)
 	for more := true; more; more = query.After != "" {
 		page, err := from.Query(ctx, query)
-		for _, item := range page.Items {
-			err = cmp.Or(err, held.add(item))
-		}
 		if err != nil {
 			return held, err
+		}
+		for _, item := range page.Items {
+			if err := held.add(item); err != nil {
+				return held, err
+			}
 		}
 		query.After = page.Next
 	}
@@ -92,8 +93,11 @@ func (a *App) access(ctx context.Context, tx *table.Tx, held inventory, place to
 // account reads all of an Account but its grant.
 func (a *App) account(ctx context.Context, from table.Reader, c tool.Connection) (tool.Account, error) {
 	catalog, err := a.catalog(ctx, c)
-	permissions, readErr := readPermissions(ctx, from, c)
-	return tool.Account{Connection: c, Catalog: catalog, Permissions: permissions}, cmp.Or(err, readErr)
+	if err != nil {
+		return tool.Account{}, err
+	}
+	permissions, err := readPermissions(ctx, from, c)
+	return tool.Account{Connection: c, Catalog: catalog, Permissions: permissions}, err
 }
 
 // accessTo is access for one service alone.

@@ -75,8 +75,10 @@ func (a *App) Jobs(ctx context.Context, by audit.Actor, mediaID, stage string, r
 	m, _, err := a.findMedia(ctx, a.Table, mediaID)
 	page := Page[media.JobView]{Items: []media.JobView{}}
 	for _, ref := range m.Jobs {
-		view, showErr := show(listEntry{ID: ref.ID})
-		err = cmp.Or(err, showErr)
+		view, err := show(listEntry{ID: ref.ID})
+		if err != nil {
+			return page, err
+		}
 		if view != nil {
 			page.Items = append(page.Items, *view)
 		}
@@ -112,7 +114,10 @@ func (a *App) Transcribe(ctx context.Context, by audit.Actor, mediaID string) (o
 		a.putWork(tx, job)
 		return nil
 	})
-	err = cmp.Or(err, a.follow(ctx, &job))
+	if err != nil {
+		return out, err
+	}
+	err = a.follow(ctx, &job)
 	out.Job = job.View()
 	if err == nil && job.Stage == media.Failed {
 		err = fault.New(fault.Conflict, "transcription_unavailable", "%s", job.LastError).With("media", out.Media).With("job", out.Job)
@@ -147,8 +152,11 @@ func (a *App) changeJob(ctx context.Context, id string, change func(*table.Tx, *
 // ReviewJob accepts or corrects a transcript. If it was waiting for that, auto-send may then send it; an edit after that sends nothing.
 func (a *App) ReviewJob(ctx context.Context, by audit.Actor, id string, transcript wire.String) (media.JobView, error) {
 	_, err := a.Job(ctx, by, id)
-	text, textErr := readTranscript(transcript)
-	if err := cmp.Or(err, textErr); err != nil {
+	if err != nil {
+		return media.JobView{}, err
+	}
+	text, err := readTranscript(transcript)
+	if err != nil {
 		return media.JobView{}, err
 	}
 	job, _, changed, err := a.changeJob(ctx, id, func(tx *table.Tx, job *media.Job, m *media.Media, now wire.Time) (bool, error) {
@@ -158,8 +166,11 @@ func (a *App) ReviewJob(ctx context.Context, by audit.Actor, id string, transcri
 		tx.Put(audit.New(by, "media_job.reviewed", id, nil, now))
 		return true, job.Review(text, now)
 	})
+	if err != nil {
+		return media.JobView{}, err
+	}
 	if !changed {
-		return media.JobView{}, cmp.Or(err, error(fault.Missing(jobs.noun)))
+		return media.JobView{}, fault.Missing(jobs.noun)
 	}
 	a.schedule(ctx, job)
 	err = a.follow(ctx, &job)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -78,8 +77,11 @@ func (a *App) SaveLayout(ctx context.Context, by audit.Actor, deviceID string, g
 		if err == nil && d.Revoked() {
 			err = errDeviceRevoked
 		}
-		saved, libraryErr := readLibrary(ctx, tx, by.UserID)
-		if err := cmp.Or(err, libraryErr); err != nil {
+		if err != nil {
+			return err
+		}
+		saved, err := readLibrary(ctx, tx, by.UserID)
+		if err != nil {
 			return err
 		}
 		tx.Guard(d.Key())
@@ -121,8 +123,11 @@ type ScreenControls struct {
 // OwnControls answers a device's poll.
 func (a *App) OwnControls(ctx context.Context, d device.Device) (ScreenControls, error) {
 	layout, err := readLayout(ctx, a.Table, d)
+	if err != nil {
+		return ScreenControls{}, err
+	}
 	if !layout.Explicit {
-		return ScreenControls{}, cmp.Or(err, error(errNoLayout))
+		return ScreenControls{}, errNoLayout
 	}
 	rows, err := a.polledMenuOf(ctx, d).screen(layout.Layout)
 	return ScreenControls{Revision: layout.Revision, Controls: rows}, err
@@ -136,8 +141,11 @@ func (a *App) AcknowledgeLayout(ctx context.Context, caller Caller, ack control.
 	var mismatch error
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		layout, err := readLayout(ctx, tx, *caller.Device)
+		if err != nil {
+			return err
+		}
 		if !layout.Explicit {
-			return cmp.Or(err, error(errNoLayout))
+			return errNoLayout
 		}
 		was := layout
 		mismatch = layout.Acknowledge(ack, now)
@@ -147,7 +155,10 @@ func (a *App) AcknowledgeLayout(ctx context.Context, caller Caller, ack control.
 		}
 		return nil
 	})
-	return cmp.Or(err, mismatch)
+	if err != nil {
+		return err
+	}
+	return mismatch
 }
 
 // unassign takes a deleted action out of some layouts, and leaves the rest to a worker.

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 	"time"
@@ -42,8 +41,11 @@ func (a *App) currentListener(ctx context.Context, listener feed.Listener) (Call
 func (a *App) OpenFeed(ctx context.Context, connectionID, secret string) error {
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		ticket, found, err := table.Find[feed.Ticket](ctx, tx, feed.TicketKey(secret))
+		if err != nil {
+			return err
+		}
 		if !found || ticket.ExpiresAt.Reached(now) {
-			return cmp.Or(err, error(errBadTicket))
+			return errBadTicket
 		}
 		tx.Delete(ctx, ticket.Key())
 		opened := ticket.Open(connectionID, now)
@@ -68,13 +70,19 @@ func (a *App) hearListener(ctx context.Context, listener feed.Socket) error {
 	}
 	// Checked after subscribing, so that a revocation either finds the socket or is found here.
 	caller, valid, err := a.currentListener(ctx, listener.Listener)
+	if err != nil {
+		return err
+	}
 	if !valid {
-		return cmp.Or(err, a.dropListener(ctx, listener))
+		return a.dropListener(ctx, listener)
 	}
 	if known {
 		return a.postThoseOf(ctx, listener, caller.Device, a.heartbeatEvent())
 	}
-	return cmp.Or(a.postThoseOf(ctx, listener, caller.Device, a.greeting(listener.UserID, true)...), a.dropOldestListeners(ctx, listener.UserID))
+	if err := a.postThoseOf(ctx, listener, caller.Device, a.greeting(listener.UserID, true)...); err != nil {
+		return err
+	}
+	return a.dropOldestListeners(ctx, listener.UserID)
 }
 
 // dropOldestListeners takes from whichever has more sockets, so that a fleet does not crowd out its owner.
@@ -86,7 +94,9 @@ func (a *App) dropOldestListeners(ctx context.Context, userID string) error {
 	}
 	for range len(all) - feed.MaxSubscribers {
 		crowd := len(byDevice[true]) >= len(byDevice[false])
-		err = cmp.Or(err, a.dropListener(ctx, byDevice[crowd][0].Socket))
+		if err := a.dropListener(ctx, byDevice[crowd][0].Socket); err != nil {
+			return err
+		}
 		byDevice[crowd] = byDevice[crowd][1:]
 	}
 	return err
@@ -138,15 +148,21 @@ func (a *App) Events(ctx context.Context, caller Caller, lastID string, wait boo
 		return nil, "", err
 	}
 	stored, complete, err := a.storedEvents(ctx, log, after)
+	if err != nil {
+		return nil, "", err
+	}
 	if !wait || !complete {
 		events = a.greeting(caller.UserID, !complete)
 	} else if log.Last == after {
 		events = append(events, a.heartbeatEvent())
 	}
 	// The wait may have outlasted the credential, or a device's choice of thread.
-	caller, valid, currentErr := a.currentListener(ctx, caller.listener())
+	caller, valid, err := a.currentListener(ctx, caller.listener())
+	if err != nil {
+		return nil, "", err
+	}
 	if !valid {
-		return nil, "", cmp.Or(currentErr, error(errBadToken))
+		return nil, "", errBadToken
 	}
 	var shown []feed.Event
 	for _, event := range append(events, stored...) {
@@ -154,7 +170,7 @@ func (a *App) Events(ctx context.Context, caller Caller, lastID string, wait boo
 			shown = append(shown, event)
 		}
 	}
-	return shown, strconv.FormatInt(log.Last, 10), err
+	return shown, strconv.FormatInt(log.Last, 10), nil
 }
 
 // readLog notes a reader, writing only when half of the last one's lease has gone.

@@ -31,7 +31,10 @@ func (a *App) StartLogin(ctx context.Context, request LoginRequest, from, baseUR
 	if request.Scopes != nil {
 		scopes, err = account.ParseScopes(request.Scopes)
 	}
-	if err := cmp.Or(err, wire.Limit("label", label, wire.MaxLabel)); err != nil {
+	if err != nil {
+		return StartedLogin{}, err
+	}
+	if err := wire.Limit("label", label, wire.MaxLabel); err != nil {
 		return StartedLogin{}, err
 	}
 	login, secret := account.NewLogin(label, scopes, from, a.Now())
@@ -46,8 +49,11 @@ func (a *App) Login(ctx context.Context, userID, userCode string) (account.Login
 
 func findLogin(ctx context.Context, from table.Reader, userID, userCode string, now wire.Time) (account.Login, error) {
 	login, found, err := table.Find[account.Login](ctx, from, account.LoginKey(userCode))
+	if err != nil {
+		return account.Login{}, err
+	}
 	if !found || cmp.Or(login.UserID, userID) != userID {
-		return login, cmp.Or(err, error(account.ErrUnknownLogin))
+		return login, account.ErrUnknownLogin
 	}
 	return login, login.Check(now)
 }
@@ -88,8 +94,11 @@ func (a *App) PollLogin(ctx context.Context, userCode string, request SecretRequ
 		return account.LoginView{}, err
 	}
 	login, _, err := table.Find[account.Login](ctx, a.Table, account.LoginKey(userCode))
+	if err != nil {
+		return account.LoginView{}, err
+	}
 	if !ident.Matches(secret, login.SecretHash) {
-		return account.LoginView{}, cmp.Or(err, error(account.ErrUnknownLogin))
+		return account.LoginView{}, account.ErrUnknownLogin
 	}
 	return login.LoginView, login.Check(a.Now())
 }

@@ -66,9 +66,10 @@ func (a *App) CreateMacro(ctx context.Context, by audit.Actor, in control.MacroI
 		saved := control.SavedMacro{Macro: made, Order: ident.Ordered(now.Time)}
 		tx.Put(saved, macros.entry(by.UserID, saved.Order, made.ID))
 		a.controlsChanged(tx, by, macros.prefix, "created", made.ID, now)
-		return cmp.Or(
-			moveUses(ctx, tx, made.ID, nil, []string{string(made.EnvironmentID)}),
-			changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Macros++ }))
+		if err := moveUses(ctx, tx, made.ID, nil, []string{string(made.EnvironmentID)}); err != nil {
+			return err
+		}
+		return changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Macros++ })
 	})
 	return made, err
 }
@@ -83,9 +84,10 @@ func (a *App) DeleteMacro(ctx context.Context, by audit.Actor, id string) (contr
 		tx.Delete(ctx, saved.Key())
 		tx.Delete(ctx, macros.entry(by.UserID, saved.Order, id).Key())
 		a.controlsChanged(tx, by, macros.prefix, "deleted", id, now)
-		return cmp.Or(
-			moveUses(ctx, tx, id, []string{string(saved.EnvironmentID)}, nil),
-			changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Macros-- }))
+		if err := moveUses(ctx, tx, id, []string{string(saved.EnvironmentID)}, nil); err != nil {
+			return err
+		}
+		return changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Macros-- })
 	})
 	return saved.Macro, err
 }
@@ -103,7 +105,10 @@ func (a *App) RunMacro(ctx context.Context, caller Caller, id string, request Ru
 		out.Macro = &saved.Macro
 	}
 	out.Submitted, err = a.submitSaved(ctx, caller, request, command.Fingerprint([]any{id, request.Target}), how, func(s *submission) (err error) {
-		if err := cmp.Or(missing, saved.CheckEnabled()); err != nil {
+		if missing != nil {
+			return missing
+		}
+		if err := saved.CheckEnabled(); err != nil {
 			return err
 		}
 		s.EnvironmentID = cmp.Or(request.EnvironmentID, saved.EnvironmentID).Or(s.EnvironmentID)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -65,9 +64,15 @@ func (a *App) Bridge(ctx context.Context, caller Caller, on part.Thread, id stri
 // callForApp runs a tool of the app's own connection, under its thread's grants.
 func (a *App) callForApp(ctx context.Context, caller Caller, p part.Part, request BridgeRequest) (BridgeReply, error) {
 	shown, err := threadAt(ctx, a.Table, placeOf(p))
-	name, nameErr := request.Params.Name.Required("params.name", wire.MaxID)
-	if shown == nil || nameErr != nil {
-		return BridgeReply{}, cmp.Or(err, nameErr, error(errThreadEnded))
+	if err != nil {
+		return BridgeReply{}, err
+	}
+	name, err := request.Params.Name.Required("params.name", wire.MaxID)
+	if err != nil {
+		return BridgeReply{}, err
+	}
+	if shown == nil {
+		return BridgeReply{}, errThreadEnded
 	}
 	caller.Place = placeOf(p)
 	caller.Place.ProjectID = shown.ProjectID
@@ -88,7 +93,10 @@ func (a *App) callForApp(ctx context.Context, caller Caller, p part.Part, reques
 		}
 		call.Aim(account.Connection, entry)
 		a.queueCall(tx, call, now)
-		return cmp.Or(entry.CheckArguments(call.Arguments), request.checkConfirmed())
+		if err := entry.CheckArguments(call.Arguments); err != nil {
+			return err
+		}
+		return request.checkConfirmed()
 	})
 	if err != nil {
 		return BridgeReply{}, err
@@ -121,7 +129,10 @@ func (a *App) contextForApp(ctx context.Context, caller Caller, p part.Part, req
 	if err == nil {
 		given, err = tool.Canonical(given)
 	}
-	if err := cmp.Or(err, request.checkConfirmed()); err != nil {
+	if err != nil {
+		return BridgeReply{}, err
+	}
+	if err := request.checkConfirmed(); err != nil {
 		return BridgeReply{}, err
 	}
 	text := fmt.Sprintf("The app that I am looking at reports its state, which replaces any that it reported before. "+
@@ -134,6 +145,6 @@ func (a *App) contextForApp(ctx context.Context, caller Caller, p part.Part, req
 	if request.ClientRequestID != "" {
 		prompt.ClientRequestID = new(string(request.ClientRequestID))
 	}
-	sent, err := a.Submit(ctx, caller, prompt, Delivery{Admit: func() error { return nil }})
+	sent, err := a.Submit(ctx, caller, prompt, Delivery{})
 	return BridgeReply{CommandID: sent.Command.ID}, err
 }

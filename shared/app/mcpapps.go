@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -51,8 +50,11 @@ func (a *App) publishApp(ctx context.Context, provider toolProvider, c tool.Conn
 
 func (a *App) storeApp(ctx context.Context, c tool.Connection, call tool.Call, content part.AppContent) error {
 	data, err := wire.Encode(content)
-	if err != nil || len(data) > protocol.MaxAppBytes {
-		return cmp.Or(err, error(fault.New(fault.TooLarge, "app_too_large", "The app and its result are over the limit of %d MiB.", protocol.MaxAppBytes>>20)))
+	if err != nil {
+		return err
+	}
+	if len(data) > protocol.MaxAppBytes {
+		return fault.New(fault.TooLarge, "app_too_large", "The app and its result are over the limit of %d MiB.", protocol.MaxAppBytes>>20)
 	}
 	p := threadOf(call.Place).New(part.AppType, call.Title, a.Now())
 	sum := sha256.Sum256(data)

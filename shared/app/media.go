@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -200,11 +199,13 @@ func (a *App) Describe(ctx context.Context, by audit.Actor, id string) (Describe
 	if err == nil && m.Kind != media.Image {
 		err = fault.New(fault.Invalid, "not_an_image", "Only a picture can be described. Transcribe a recording.")
 	}
-	err = cmp.Or(err, a.checkPlan(ctx, by.UserID, billing.Entitlements.CheckMediaPrompts))
-	var picture []byte
-	if err == nil {
-		picture, err = a.Blobs.Get(ctx, m.BlobKey())
+	if err != nil {
+		return Described{}, err
 	}
+	if err := a.checkPlan(ctx, by.UserID, billing.Entitlements.CheckMediaPrompts); err != nil {
+		return Described{}, err
+	}
+	picture, err := a.Blobs.Get(ctx, m.BlobKey())
 	if err != nil {
 		return Described{}, err
 	}

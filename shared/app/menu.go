@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -113,44 +112,59 @@ func (m *menu) row(item control.Item) (row control.Row, held bool, err error) {
 
 func (m *menu) tryAction(at attempt) (held bool, err error) {
 	action, err := m.action(at.actionID)
-	if err := cmp.Or(err, action.CheckHardware(m.device), action.CheckEnabled()); err != nil {
+	if err != nil {
+		return false, err
+	}
+	if err := action.CheckHardware(m.device); err != nil {
+		return false, err
+	}
+	if err := action.CheckEnabled(); err != nil {
 		return false, err
 	}
 	if action.Type != control.TypeMacro {
 		return m.tryIntent(action.Intent(""), action.Aim(at.from))
 	}
-	var firstErr error
-	runs := false
+	var refusals []error
 	for _, step := range action.Steps {
-		stepHeld := false
-		used, err := m.action(step.ActionID)
-		err = cmp.Or(err, used.CheckStep())
-		if err == nil {
-			stepHeld, err = m.try(attempt{used.ID, action.Aim(at.from)})
-		}
-		if _, refused := fault.As(err); err != nil && (!refused || !step.ContinueOnFailure) {
+		stepHeld, err := m.tryStep(step.ActionID, action.Aim(at.from))
+		if _, refused := fault.As(err); refused && step.ContinueOnFailure {
+			refusals = append(refusals, err)
+		} else if err != nil {
 			return false, err
 		}
 		held = held || stepHeld
-		runs = runs || err == nil
-		firstErr = cmp.Or(firstErr, err)
 	}
-	if !runs {
-		return false, firstErr
+	if len(refusals) > 0 && len(refusals) == len(action.Steps) {
+		return false, refusals[0]
 	}
 	return held, nil
 }
 
+func (m *menu) tryStep(actionID string, from control.Target) (held bool, err error) {
+	used, err := m.action(actionID)
+	if err != nil {
+		return false, err
+	}
+	if err := used.CheckStep(); err != nil {
+		return false, err
+	}
+	return m.try(attempt{used.ID, from})
+}
+
 // permit refuses an intent that the device's profile does not allow.
 func (m *menu) permit(in command.IntentInput) (command.Intent, error) {
-	intent, intentErr := in.Normalize("")
-	context, err := m.policy()
-	needed := intent.PolicyAction().Capability
-	err = cmp.Or(err, intentErr)
-	if err == nil && !context.Profile.Can(needed) {
-		err = fault.New(fault.Conflict, "capability_required", "This device's profile does not allow %s.", needed)
+	intent, err := in.Normalize("")
+	if err != nil {
+		return intent, err
 	}
-	return intent, err
+	context, err := m.policy()
+	if err != nil {
+		return intent, err
+	}
+	if needed := intent.PolicyAction().Capability; !context.Profile.Can(needed) {
+		return intent, fault.New(fault.Conflict, "capability_required", "This device's profile does not allow %s.", needed)
+	}
+	return intent, nil
 }
 
 func (m *menu) tryIntent(in command.IntentInput, at control.Target) (held bool, err error) {
@@ -218,7 +232,9 @@ func (m *menu) admit(given []control.ItemInput) ([]control.Item, error) {
 			continue
 		}
 		action, err := m.action(item.ActionID)
-		err = cmp.Or(err, action.CheckHardware(m.device))
+		if err == nil {
+			err = action.CheckHardware(m.device)
+		}
 		if err == nil {
 			err = m.checkPermitted(action)
 		}
@@ -235,11 +251,13 @@ func (m *menu) admit(given []control.ItemInput) ([]control.Item, error) {
 func (m *menu) checkPermitted(action control.Action) error {
 	for _, step := range action.Steps {
 		used, err := m.action(step.ActionID)
-		err = cmp.Or(err, used.CheckStep())
-		if err == nil {
-			err = m.checkPermitted(used)
-		}
 		if err != nil {
+			return err
+		}
+		if err := used.CheckStep(); err != nil {
+			return err
+		}
+		if err := m.checkPermitted(used); err != nil {
 			return err
 		}
 	}

@@ -174,8 +174,10 @@ func (a *App) latestThreads(ctx context.Context, env environment.Environment) (t
 	read := readOnce(func(key string) (*protocol.Thread, error) { return a.findThread(ctx, env, key) })
 	readAhead(keys, read)
 	for _, key := range keys {
-		found, readErr := read(key)
-		err = cmp.Or(err, readErr)
+		found, err := read(key)
+		if err != nil {
+			return nil, err
+		}
 		if found != nil {
 			threads = append(threads, *found)
 		}

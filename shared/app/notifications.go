@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -52,8 +51,11 @@ func (a *App) Notifications(ctx context.Context, userID string, selection notifi
 // Notification reads one, dismissed or not.
 func (a *App) Notification(ctx context.Context, userID, id string) (notification.View, error) {
 	n, found, err := findNotification(ctx, a.Table, userID, id, a.Now())
+	if err != nil {
+		return notification.View{}, err
+	}
 	if !found {
-		return notification.View{}, cmp.Or(err, error(fault.Missing("notification")))
+		return notification.View{}, fault.Missing("notification")
 	}
 	return n.View, nil
 }
@@ -71,8 +73,11 @@ type Mark func(notification.Notification, wire.Time) (notification.Notification,
 func (a *App) MarkNotification(ctx context.Context, userID, id string, mark Mark) (out Marked, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		n, found, err := findNotification(ctx, tx, userID, id, now)
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(err, error(fault.Missing("notification")))
+			return fault.Missing("notification")
 		}
 		n, changed := mark(n, now)
 		out = (Marked{Notification: n.View, Duplicate: !changed})
@@ -94,8 +99,11 @@ type AllRead struct {
 func (a *App) ReadAllNotifications(ctx context.Context, userID string) (AllRead, error) {
 	out := AllRead{UpdatedAt: a.Now()}
 	kept, evicted, err := a.retained(ctx, userID)
+	if err != nil {
+		return AllRead{}, err
+	}
 	// The evicted go first, or those that are unread would now outrank the rest and come back.
-	if err = cmp.Or(err, a.deleteNotifications(ctx, evicted)); err != nil {
+	if err := a.deleteNotifications(ctx, evicted); err != nil {
 		return out, err
 	}
 	unread := slices.DeleteFunc(kept, func(n notification.Notification) bool { return !n.ReadAt.IsZero() })
@@ -124,7 +132,10 @@ func (a *App) ReadAllNotifications(ctx context.Context, userID string) (AllRead,
 
 func (a *App) trimNotifications(ctx context.Context, job notification.Trim) error {
 	_, evicted, err := a.retained(ctx, job.UserID)
-	if err = cmp.Or(err, a.deleteNotifications(ctx, evicted)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := a.deleteNotifications(ctx, evicted); err != nil {
 		return err
 	}
 	return a.update(ctx, func(tx *table.Tx, _ wire.Time) error {

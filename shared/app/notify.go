@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/account"
@@ -19,9 +18,22 @@ import (
 // notifyChanges raises and dismisses notifications in the commit of their cause, which makes it once per cause.
 func (a *App) notifyChanges(ctx context.Context, tx *table.Tx, now wire.Time) error {
 	n := notifier{App: a, tx: tx, now: now}
-	return cmp.Or(
-		onChanges(ctx, tx, n.commandChanged), onChanges(ctx, tx, n.rowChanged), onChanges(ctx, tx, n.environmentChanged),
-		onChanges(ctx, tx, n.tokenChanged), onChanges(ctx, tx, n.deviceChanged), onChanges(ctx, tx, n.connectorChanged))
+	if err := onChanges(ctx, tx, n.commandChanged); err != nil {
+		return err
+	}
+	if err := onChanges(ctx, tx, n.rowChanged); err != nil {
+		return err
+	}
+	if err := onChanges(ctx, tx, n.environmentChanged); err != nil {
+		return err
+	}
+	if err := onChanges(ctx, tx, n.tokenChanged); err != nil {
+		return err
+	}
+	if err := onChanges(ctx, tx, n.deviceChanged); err != nil {
+		return err
+	}
+	return onChanges(ctx, tx, n.connectorChanged)
 }
 
 func onChanges[T table.Record](ctx context.Context, tx *table.Tx, react func(context.Context, table.Change[T]) error) error {
@@ -151,11 +163,7 @@ func (n notifier) raiseTo(ctx context.Context, userID string, event notification
 }
 
 func (n notifier) latest(ctx context.Context, userID string) (notification.Latest, error) {
-	for _, change := range table.Changes[notification.Latest](n.tx) {
-		if change.After.UserID == userID {
-			return change.After, nil
-		}
-	}
+
 	key := notification.Latest{UserID: userID}.Key()
 	n.tx.AwaitTurn(ctx, key)
 	latest, _, err := table.Find[notification.Latest](ctx, n.tx, key)

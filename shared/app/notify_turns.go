@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -28,9 +27,11 @@ func (n notifier) promptEnded(ctx context.Context, c command.Command, event noti
 	if c.Result != nil && c.Result.RepliedAt != "" {
 		reply := notification.ReportedReply{EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID), Digest: protocol.Key(c.Result.RepliedAt, c.Result.Response), At: n.now}
 		// In this order, a prompt that ends meanwhile is either seen or has left its reply.
-		shared, othersErr := n.othersUnderWay(ctx, c)
+		shared, err := n.othersUnderWay(ctx, c)
+		if err != nil {
+			return err
+		}
 		last, _, err := table.Find[notification.ReportedReply](ctx, n.tx, reply.Key())
-		err = cmp.Or(othersErr, err)
 		if err != nil || last.Digest == reply.Digest {
 			return err
 		}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -87,7 +86,13 @@ func (a *App) checkAuthorize(ctx context.Context, c tool.Connection, intentID wi
 		return nil
 	}
 	card, err := a.Card(ctx, c.UserID, tool.IntentCard, string(intentID))
-	return cmp.Or(err, card.CheckPending(), card.CheckFits(c))
+	if err != nil {
+		return err
+	}
+	if err := card.CheckPending(); err != nil {
+		return err
+	}
+	return card.CheckFits(c)
 }
 
 // prepareSignIn keeps no registration for next time: a sign-in page that has forgotten a client does not send the owner back to say so.

@@ -40,9 +40,10 @@ type Authorized struct {
 
 // FinishAuthorization spends the code once. A repeat gets the first one's outcome.
 func (a *App) FinishAuthorization(ctx context.Context, by audit.Actor, answer AuthorizationAnswer) (Authorized, error) {
-	_, noState := answer.State.Required("state", maxRedirectValue)
-	_, noCode := cmp.Or(answer.Code, answer.Error).Required("code", maxRedirectValue)
-	if err := cmp.Or(noState, noCode); err != nil {
+	if _, err := answer.State.Required("state", maxRedirectValue); err != nil {
+		return Authorized{}, err
+	}
+	if _, err := cmp.Or(answer.Code, answer.Error).Required("code", maxRedirectValue); err != nil {
 		return Authorized{}, err
 	}
 	z, err := a.claimAuthorization(ctx, tool.Authorization{UserID: by.UserID, StateHash: ident.Hash(string(answer.State))}.Key())
@@ -70,8 +71,11 @@ func (a *App) claimAuthorization(ctx context.Context, key table.Key) (z tool.Aut
 	err := a.takeTurn(ctx, key, func(tx *table.Tx, now wire.Time) (ready bool, err error) {
 		var found bool
 		z, found, err = table.Find[tool.Authorization](ctx, tx, key)
+		if err != nil {
+			return false, err
+		}
 		if !found || !now.Before(z.Expiry()) {
-			return false, cmp.Or(err, error(errNoAuthorization))
+			return false, errNoAuthorization
 		}
 		if !z.Ended && z.Lease.Take(holder, now) {
 			tx.Put(z)

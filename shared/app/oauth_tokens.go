@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -134,5 +133,8 @@ func (a *App) renewTokens(ctx context.Context, asked tool.Connection, held tool.
 	if _, removed := fault.As(err); removed || (err == nil && current.Setup() != asked.Setup()) {
 		a.warn(ctx, "revoke tokens", a.revokeUnwanted(ctx, asked.ID, in, given))
 	}
-	return given.Access, cmp.Or(err, failure)
+	if err != nil {
+		return given.Access, err
+	}
+	return given.Access, failure
 }

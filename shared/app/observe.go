@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/insight"
@@ -12,15 +11,27 @@ import (
 // Observe sums an account up. Its cost does not grow with the account's history.
 func (a *App) Observe(ctx context.Context, userID string) (insight.Summary, error) {
 	now := a.Now()
-	active, _, envsErr := a.activeEnvironments(ctx, userID, MaxPageLimit)
-	fleet, fleetErr := a.countDevices(ctx, userID)
-	counters, complete, commandsErr := a.countCommands(ctx, userID)
-	files, mediaErr := a.countMedia(ctx, userID)
+	active, _, err := a.activeEnvironments(ctx, userID, MaxPageLimit)
+	if err != nil {
+		return insight.Summary{}, err
+	}
+	fleet, err := a.countDevices(ctx, userID)
+	if err != nil {
+		return insight.Summary{}, err
+	}
+	counters, complete, err := a.countCommands(ctx, userID)
+	if err != nil {
+		return insight.Summary{}, err
+	}
+	files, err := readStocktake(ctx, a.Table, userID)
+	if err != nil {
+		return insight.Summary{}, err
+	}
 	// A large fleet shows its last count while the next is under way, and that may be long ago.
 	return insight.Summary{
-		GeneratedAt: now, Complete: complete && files.Whole && now.Since(fleet.At) < 2*censusEvery,
+		GeneratedAt: now, Complete: complete && now.Since(fleet.At) < 2*censusEvery,
 		Devices: fleet.Summary(fleet.At), Environments: insight.SumEnvironments(active, now), Commands: counters.Summary(now), Media: files.Media.Summary(now),
-	}, cmp.Or(envsErr, fleetErr, commandsErr, mediaErr)
+	}, nil
 }
 
 // noteTick records how a tick went.

@@ -72,9 +72,12 @@ func (a *App) OfferFirmware(ctx context.Context, d device.Device, version, model
 
 // FirmwareManifest signs a release, with a fresh link to its image.
 func (a *App) FirmwareManifest(ctx context.Context, release firmware.Release, origin Origin) (firmware.Manifest, error) {
-	key, keyErr := a.firmwareKey(ctx)
+	key, err := a.firmwareKey(ctx)
+	if err != nil {
+		return firmware.Manifest{}, err
+	}
 	links, err := a.imageLinks(ctx)
-	if err := cmp.Or(keyErr, err); err != nil {
+	if err != nil {
 		return firmware.Manifest{}, err
 	}
 	url := release.URL
@@ -122,8 +125,11 @@ func (a *App) latestRelease(ctx context.Context, d device.Device) (*firmware.Rel
 			return nil, err
 		}
 		gate, err := readGate(ctx, a.Table, d.UserID, release.HardwareModel, release.Version)
-		if err != nil || gate.Admits(release) {
-			return &release, err
+		if err != nil {
+			return nil, err
+		}
+		if gate.Admits(release) {
+			return &release, nil
 		}
 		withheld++
 		if withheld > maxWithheld {
@@ -202,7 +208,10 @@ func (a *App) DeviceFirmware(ctx context.Context, userID, id string) (DeviceFirm
 	if err != nil {
 		return DeviceFirmware{}, err
 	}
-	policy, policyErr := a.standingPolicy(ctx, d)
+	policy, err := a.standingPolicy(ctx, d)
+	if err != nil {
+		return DeviceFirmware{}, err
+	}
 	query := firmware.Versions(a.modelOf(d), policy.Channel)
 	query.Limit = DefaultPageLimit
 	releases, _, err := readPage[firmware.Release](ctx, a.Table, query)
@@ -216,20 +225,26 @@ func (a *App) DeviceFirmware(ctx context.Context, userID, id string) (DeviceFirm
 		out.LatestVersion = wire.String(release.Version)
 		out.LatestRelease = &release
 	}
-	return out, cmp.Or(policyErr, err)
+	return out, err
 }
 
 // SetFirmwarePolicy changes how a device takes updates.
 func (a *App) SetFirmwarePolicy(ctx context.Context, by audit.Actor, id string, patch firmware.PolicyPatch) (DeviceFirmware, error) {
 	_, err := a.changeDevice(ctx, by.UserID, id, func(tx *table.Tx, d *device.Device, now wire.Time) error {
 		policy, err := patch.Apply(d.FirmwarePolicy)
-		if err != nil || d.Revoked() {
-			return cmp.Or(err, error(fault.New(fault.NotFound, "device_revoked", "This device has been revoked, and takes no updates.")))
+		if err != nil {
+			return err
+		}
+		if d.Revoked() {
+			return fault.New(fault.NotFound, "device_revoked", "This device has been revoked, and takes no updates.")
 		}
 		if wanted := string(patch.DesiredVersion.Value); wanted != "" {
 			release, found, err := findVersion(ctx, a.Table, a.modelOf(*d), policy.Channel, wanted)
+			if err != nil {
+				return err
+			}
 			if !found {
-				return cmp.Or(err, error(fault.New(fault.NotFound, "release_not_found", "There is no version %s for %s on the %s channel.", wanted, a.modelOf(*d), policy.Channel)))
+				return fault.New(fault.NotFound, "release_not_found", "There is no version %s for %s on the %s channel.", wanted, a.modelOf(*d), policy.Channel)
 			}
 			policy.DesiredVersion = wire.String(release.Version)
 		}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -42,8 +41,11 @@ func (a *App) operatedAccount(ctx context.Context, request OperatorRequest, mayB
 		return user, err
 	}
 	_, known, err := a.findAccount(ctx, name, account.LocalIssuer)
+	if err != nil {
+		return account.User{}, err
+	}
 	if !known && name != account.DefaultSubject && (!mayBeNew || ident.Valid("user", name)) {
-		return account.User{}, cmp.Or(err, error(fault.New(fault.NotFound, "not_found", "No account has this id, verified address or local name.")))
+		return account.User{}, fault.New(fault.NotFound, "not_found", "No account has this id, verified address or local name.")
 	}
 	return a.LocalUser(ctx, name, "")
 }

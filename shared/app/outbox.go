@@ -57,7 +57,10 @@ func (a *App) screen(ctx context.Context, env environment.Environment, threadID 
 
 func (a *App) enqueue(ctx context.Context, tx *table.Tx, c *command.Command, env environment.Environment, by audit.Actor, now wire.Time) error {
 	lane, err := readLane(ctx, tx, *c)
-	if err := cmp.Or(err, lane.Join(c)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := lane.Join(c); err != nil {
 		return err
 	}
 	if waits, err := a.waitsBehindTurn(ctx, *c, env, lane); err != nil {
@@ -107,6 +110,9 @@ func (a *App) waitsBehindTurn(ctx context.Context, c command.Command, env enviro
 		return false, err
 	}
 	shown, err := a.findThread(ctx, env, lane.ThreadKey)
+	if err != nil {
+		return false, err
+	}
 	shown = cmp.Or(shown, &protocol.Thread{RuntimeMode: protocol.ModeApprovalRequired})
 	modeStays := shown.RuntimeMode == protocol.ModeApprovalRequired || (c.KeepMode && lane.Length == 1)
 	hostQueues := !env.Uses(protocol.HostT3) || (env.Workspace.T3Protocol != 1 && modeStays)
@@ -114,10 +120,10 @@ func (a *App) waitsBehindTurn(ctx context.Context, c command.Command, env enviro
 		return false, err
 	}
 	waits := lane.Length > 1 || thread.ScreenOf(*shown).Active()
-	err = cmp.Or(err, each(ctx, a, command.RunningIn(env.ID), func(running command.Running) error {
+	err = each(ctx, a, command.RunningIn(env.ID), func(running command.Running) error {
 		waits = waits || running.ThreadKey == lane.ThreadKey
 		return nil
-	}))
+	})
 	return waits, err
 }
 

@@ -23,8 +23,11 @@ type Outcome struct {
 func (a *App) DeviceOutcome(ctx context.Context, caller Caller, id string) (Outcome, error) {
 	if ident.Valid(runs.prefix, id) {
 		run, err := a.freshRun(ctx, caller.UserID, id)
-		if err != nil || run.Starter.ID != caller.ID {
-			return Outcome{}, cmp.Or(err, error(fault.Missing(runs.noun)))
+		if err != nil {
+			return Outcome{}, err
+		}
+		if run.Starter.ID != caller.ID {
+			return Outcome{}, fault.Missing(runs.noun)
 		}
 		out := Outcome{ID: id, Status: run.Status(), Ended: run.Status().Final()}
 		for _, step := range slices.Backward(run.Executions) {
@@ -33,8 +36,11 @@ func (a *App) DeviceOutcome(ctx context.Context, caller Caller, id string) (Outc
 		return out, nil
 	}
 	c, err := a.freshCommand(ctx, caller.UserID, id)
-	if err != nil || c.DeviceID != caller.ID {
-		return Outcome{}, cmp.Or(err, error(fault.Missing(commands.noun)))
+	if err != nil {
+		return Outcome{}, err
+	}
+	if c.DeviceID != caller.ID {
+		return Outcome{}, fault.Missing(commands.noun)
 	}
 	return Outcome{ID: id, Status: c.Status, Ended: c.Status.Final(), Reason: wire.String(cmp.Or(c.Result, &command.Result{}).Reason)}, nil
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -18,9 +17,15 @@ import (
 func (a *App) ClaimDevice(ctx context.Context, by audit.Actor, typed, label string) (view device.View, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		code, _, err := table.Find[device.ClaimCode](ctx, tx, device.ClaimCode{Hash: ident.HashCode(typed)}.Key())
-		d, found, findErr := devices.find(ctx, tx, code.DeviceID)
+		if err != nil {
+			return err
+		}
+		d, found, err := devices.find(ctx, tx, code.DeviceID)
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(err, findErr, error(device.ErrBadClaimCode))
+			return device.ErrBadClaimCode
 		}
 		repeated, err := d.Claim(code, by.UserID, label, now)
 		view = d.View(now)
@@ -54,8 +59,11 @@ func (a *App) SetupCode(ctx context.Context, caller Caller, replace bool) (d dev
 func (a *App) TransferDevice(ctx context.Context, by audit.Actor, id, label string) (view device.View, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		d, found, err := devices.find(ctx, tx, id)
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(err, error(fault.Missing(devices.noun)))
+			return fault.Missing(devices.noun)
 		}
 		earlier, _, err := table.Find[device.Handover](ctx, tx, device.HandoverKey(by.UserID, id))
 		view = earlier.Unit

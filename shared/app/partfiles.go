@@ -2,7 +2,6 @@ package app
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -50,7 +49,10 @@ type FileUpload struct {
 // OpenFile makes room for an agent's file, which goes straight to the blob store.
 func (a *App) OpenFile(ctx context.Context, caller Caller, request FileRequest) (SentFile, error) {
 	file, err := request.Tidy()
-	if err := cmp.Or(command.CheckRequestID(string(request.ClientRequestID)), err); err != nil {
+	if err != nil {
+		return SentFile{}, err
+	}
+	if err := command.CheckRequestID(string(request.ClientRequestID)); err != nil {
 		return SentFile{}, err
 	}
 	var p part.Part
@@ -58,9 +60,11 @@ func (a *App) OpenFile(ctx context.Context, caller Caller, request FileRequest) 
 	receipt := on.Receipt(part.FileType, string(request.ClientRequestID), string(file.Name), string(file.SHA256))
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		id, err := madeBy(ctx, tx, receipt, now)
-		earlier, found, findErr := findPart(ctx, tx, on, id)
+		if err != nil {
+			return err
+		}
+		earlier, found, err := findPart(ctx, tx, on, id)
 		p = earlier
-		err = cmp.Or(err, findErr)
 		if err != nil || (found && p.Stage != part.Removed && !p.ExpiresAt.Reached(now)) {
 			return err
 		}
@@ -95,8 +99,11 @@ func (a *App) reservePart(ctx context.Context, tx *table.Tx, p part.Part) error 
 // FinalizeFile checks the bytes, and puts the file on its thread. It can be repeated.
 func (a *App) FinalizeFile(ctx context.Context, caller Caller, id string) (SentFile, error) {
 	p, _, err := findPart(ctx, a.Table, threadOf(caller.Place), id)
-	if err != nil || p.Type != part.FileType || p.Stage == part.Removed {
-		return SentFile{}, cmp.Or(err, error(fault.Missing("file")))
+	if err != nil {
+		return SentFile{}, err
+	}
+	if p.Type != part.FileType || p.Stage == part.Removed {
+		return SentFile{}, fault.Missing("file")
 	}
 	p.MediaType, err = a.verifyPart(ctx, p)
 	if err == nil {
@@ -148,14 +155,21 @@ func (a *App) verifyPart(ctx context.Context, p part.Part) (mediaType string, er
 // LinkedFile finds the file that a signed link names, and checks its bytes before any is sent.
 func (a *App) LinkedFile(ctx context.Context, link part.Link) (part.Part, error) {
 	key, err := a.linkKey(ctx)
-	if err != nil || !link.Genuine(key) {
-		return part.Part{}, cmp.Or(err, error(part.ErrNoSuchLink))
+	if err != nil {
+		return part.Part{}, err
+	}
+	if !link.Genuine(key) {
+		return part.Part{}, part.ErrNoSuchLink
 	}
 	p, _, err := findPart(ctx, a.Table, part.Thread{EnvironmentID: link.EnvironmentID, ThreadID: link.ThreadID}, link.PartID)
-	env, _, envErr := a.findEnvironment(ctx, link.EnvironmentID)
+	if err != nil {
+		return part.Part{}, err
+	}
+	env, _, err := a.findEnvironment(ctx, link.EnvironmentID)
+	if err != nil {
+		return p, err
+	}
 	switch now := a.Now(); {
-	case err != nil || envErr != nil:
-		return p, cmp.Or(err, envErr)
 	case p.Stage == part.Shown && !p.Visible(now):
 		return p, part.ErrExpired
 	case link.Expired(now):

@@ -101,8 +101,11 @@ func (a *App) DeletePart(ctx context.Context, by audit.Actor, on part.Thread, id
 
 func changeTally(ctx context.Context, tx *table.Tx, environmentID string, change func(*part.Tally) error) error {
 	tally, _, err := table.Find[part.Tally](ctx, tx, part.Tally{EnvironmentID: environmentID}.Key())
+	if err != nil {
+		return err
+	}
 	tally.EnvironmentID = environmentID
-	err = cmp.Or(err, change(&tally))
+	err = change(&tally)
 	tx.Put(tally)
 	return err
 }

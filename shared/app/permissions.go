@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -30,11 +29,17 @@ func carryRestrictions(ctx context.Context, tx *table.Tx, from, to tool.Connecti
 	if from.Origin() == to.Origin() {
 		return nil
 	}
-	old, oldErr := readPermissions(ctx, tx, from)
+	old, err := readPermissions(ctx, tx, from)
+	if err != nil {
+		return err
+	}
 	permissions, err := readPermissions(ctx, tx, to)
+	if err != nil {
+		return err
+	}
 	permissions.Inherit(old)
 	tx.Put(permissions)
-	return cmp.Or(oldErr, err, permissions.Check())
+	return permissions.Check()
 }
 
 // ToolView is a tool of a connection's, for its owner.

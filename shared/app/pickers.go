@@ -189,8 +189,11 @@ func (a *App) PickThread(ctx context.Context, caller Caller, threadID string) (d
 			return err
 		}
 		t, err := a.findThread(ctx, env, protocol.Key(threadID))
+		if err != nil {
+			return err
+		}
 		if t == nil || d.Config.ProjectID.Or(t.ProjectID) != t.ProjectID {
-			return cmp.Or(err, error(fault.Missing("thread")))
+			return fault.Missing("thread")
 		}
 		d.Config.ThreadID = wire.String(threadID)
 		putConfig(tx, *d, caller.Actor, now)
@@ -228,8 +231,11 @@ func (a *App) ThreadOutput(ctx context.Context, d *device.Device, page int, afte
 		return thread.Output{}, err
 	}
 	t, err := a.findThread(ctx, env, protocol.Key(string(d.Config.ThreadID)))
+	if err != nil {
+		return thread.Output{}, err
+	}
 	if t == nil {
-		return thread.Output{}, cmp.Or(err, error(fault.Missing("thread")))
+		return thread.Output{}, fault.Missing("thread")
 	}
 	candidates, err := a.suggestible(ctx, *d, *t)
 	out := thread.OutputOf(*t, page, after, candidates)

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/billing"
@@ -38,10 +37,7 @@ func (a *App) holdToPlans(ctx context.Context, tx *table.Tx, _ wire.Time) (err e
 	}
 	take := func(added bool, userID string, resource billing.Resource) {
 		if added && err == nil {
-			// It is read before the count, so whoever takes a place after that makes this commit conflict.
-			stored, readErr := readSubscription(ctx, tx, userID)
-			tx.Put(stored)
-			err = cmp.Or(readErr, a.checkRoomIn(ctx, stored, resource))
+			err = a.takeRoom(ctx, tx, userID, resource)
 		}
 	}
 	for _, c := range table.Changes[device.Device](tx) {
@@ -59,13 +55,26 @@ func (a *App) holdToPlans(ctx context.Context, tx *table.Tx, _ wire.Time) (err e
 	return err
 }
 
+func (a *App) takeRoom(ctx context.Context, tx *table.Tx, userID string, resource billing.Resource) error {
+	// It is read before the count, so whoever takes a place after that makes this commit conflict.
+	stored, err := readSubscription(ctx, tx, userID)
+	if err != nil {
+		return err
+	}
+	tx.Put(stored)
+	return a.checkRoomIn(ctx, stored, resource)
+}
+
 // checkRoom refuses early what holdToPlans would refuse, before someone spends a code or a token on it.
 func (a *App) checkRoom(ctx context.Context, userID string, resource billing.Resource) error {
 	if !a.Settings.BillingEnforced {
 		return nil
 	}
 	stored, err := readSubscription(ctx, a.Table, userID)
-	return cmp.Or(err, a.checkRoomIn(ctx, stored, resource))
+	if err != nil {
+		return err
+	}
+	return a.checkRoomIn(ctx, stored, resource)
 }
 
 func (a *App) checkRoomIn(ctx context.Context, stored billing.Account, resource billing.Resource) error {
@@ -74,7 +83,10 @@ func (a *App) checkRoomIn(ctx context.Context, stored billing.Account, resource 
 		return nil
 	}
 	current, err := a.used(ctx, stored.UserID, resource)
-	return cmp.Or(err, plan.CheckRoom(resource, current))
+	if err != nil {
+		return err
+	}
+	return plan.CheckRoom(resource, current)
 }
 
 // used is exact up to far more than any limit.
@@ -97,21 +109,33 @@ func (a *App) used(ctx context.Context, userID string, resource billing.Resource
 
 func (a *App) countMacros(ctx context.Context, userID string) (int, error) {
 	saved, err := readLibrary(ctx, a.Table, userID)
-	types, typesErr := listOwned(ctx, a, actions, userID, PageRequest{Limit: control.MaxActions}, func(s control.SavedAction) (string, error) { return s.Type, nil })
+	if err != nil {
+		return 0, err
+	}
+	types, err := listOwned(ctx, a, actions, userID, PageRequest{Limit: control.MaxActions}, func(s control.SavedAction) (string, error) { return s.Type, nil })
+	if err != nil {
+		return 0, err
+	}
 	for _, kind := range types.Items {
 		if kind == control.TypeMacro {
 			saved.Macros++
 		}
 	}
-	return saved.Macros, cmp.Or(err, typesErr)
+	return saved.Macros, nil
 }
 
 // retention is for how many days an account's next upload is kept. Nil is for ever.
 func (a *App) retention(ctx context.Context, userID string) (*int, error) {
 	owner, err := readUser(ctx, a.Table, userID)
-	plan, planErr := a.plan(ctx, userID)
-	if plan == nil {
-		return owner.Privacy.MediaRetentionDays, err
+	if err != nil {
+		return nil, err
 	}
-	return plan.Retention(owner.Privacy.MediaRetentionDays), cmp.Or(err, planErr)
+	plan, err := a.plan(ctx, userID)
+	if err != nil {
+		return nil, err
+	}
+	if plan == nil {
+		return owner.Privacy.MediaRetentionDays, nil
+	}
+	return plan.Retention(owner.Privacy.MediaRetentionDays), nil
 }

@@ -39,23 +39,11 @@ func (a *App) poll(ctx context.Context, d device.Device, environmentOf environme
 	if found.blockers, err = a.openAmong(page.Items[:firstCard], environmentOf); err != nil {
 		return found, err
 	}
-	if page.Next != "" || d.CardsCopiedFor != d.UserID {
+	if page.Next != "" {
 		found.cards, found.more, err = a.pendingCards(ctx, d.UserID)
 		found.more = found.more || (page.Next != "" && firstCard == len(page.Items))
 		return found, err
 	}
 	found.cards, err = a.pendingAmong(page.Items[firstCard:])
 	return found, err
-}
-
-// noteCardsCopied lets a device's polls go by the copies, once no card of an earlier release can be pending.
-func (a *App) noteCardsCopied(ctx context.Context, d *device.Device) error {
-	if d.CardsCopiedFor == d.UserID {
-		return nil
-	}
-	pending, more, err := a.pendingCards(ctx, d.UserID)
-	if err == nil && len(pending) == 0 && !more {
-		d.CardsCopiedFor = d.UserID
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -44,7 +43,13 @@ func (a *App) mediaUsage(ctx context.Context, userID string) (media.Usage, error
 // MediaSettings reads an account's retention, with the limits and providers that a client should know before it records.
 func (a *App) MediaSettings(ctx context.Context, userID string) (MediaSettings, error) {
 	days, err := a.retention(ctx, userID)
-	usage, usageErr := a.mediaUsage(ctx, userID)
+	if err != nil {
+		return MediaSettings{}, err
+	}
+	usage, err := a.mediaUsage(ctx, userID)
+	if err != nil {
+		return MediaSettings{}, err
+	}
 	refusal, offPlan := fault.As(a.checkPlan(ctx, userID, billing.Entitlements.CheckMediaPrompts))
 	provider := func(name, unusable string) MediaProvider {
 		if offPlan {
@@ -62,7 +67,7 @@ func (a *App) MediaSettings(ctx context.Context, userID string) (MediaSettings, 
 	storage.MaxSide = limits.MaxImageDimension
 	storage.MaxPixels = limits.MaxImagePixels
 	storage.MaxSeconds = limits.MaxAudioSeconds
-	return out, cmp.Or(err, usageErr)
+	return out, nil
 }
 
 // SetRetention applies to later uploads. With null they are kept.

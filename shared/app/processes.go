@@ -84,14 +84,18 @@ func (a *App) askForProcess(ctx context.Context, tx *table.Tx, caller Caller, na
 		return "", err
 	}
 	decision, err := a.judgeProcess(ctx, caller, run.Command)
-	asks, asksErr := a.readAsks(ctx, tx, caller.Place)
+	if err != nil {
+		return "", err
+	}
+	asks, err := a.readAsks(ctx, tx, caller.Place)
+	if err != nil {
+		return "", err
+	}
 	topic := protocol.Key(part.JobType, run.Command, run.Folder)
-	switch ask := asks.Topics[topic]; {
-	case err != nil || asksErr != nil:
-		return "", cmp.Or(err, asksErr)
-	case ask.Status == tool.Rejected:
+	switch ask := asks.Topics[topic]; ask.Status {
+	case tool.Rejected:
 		return "", errApprovalRejected
-	case ask.Status == tool.Pending:
+	case tool.Pending:
 		card, err := a.readCard(ctx, tx, caller.UserID, tool.ApprovalCard, ask.CardID)
 		return cmp.Or(card.Approval.Job, &tool.AskedJob{}).JobID, err
 	}
@@ -102,19 +106,25 @@ func (a *App) askForProcess(ctx context.Context, tx *table.Tx, caller Caller, na
 		ConnectorID: string(caller.ID), Network: caller.Network,
 	}
 	tx.Put(p)
-	return p.ID, cmp.Or(
-		changeTally(ctx, tx, p.EnvironmentID, func(tally *part.Tally) error { return tally.Open(p) }),
-		a.raiseCard(ctx, tx, caller.Actor, asks, card))
+	if err := changeTally(ctx, tx, p.EnvironmentID, func(tally *part.Tally) error { return tally.Open(p) }); err != nil {
+		return p.ID, err
+	}
+	return p.ID, a.raiseCard(ctx, tx, caller.Actor, asks, card)
 }
 
 // processFolder also refuses a connector that cannot run jobs.
 func (a *App) processFolder(ctx context.Context, place tool.Place) (string, error) {
 	env, err := a.ownedEnvironment(ctx, place.UserID, place.EnvironmentID)
-	shown, threadErr := threadAt(ctx, a.Table, place)
-	err = cmp.Or(err, threadErr)
+	if err != nil {
+		return "", err
+	}
+	shown, err := threadAt(ctx, a.Table, place)
+	if err != nil {
+		return "", err
+	}
 	switch {
 	case err != nil || shown == nil:
-		return "", cmp.Or(err, error(errThreadEnded))
+		return "", errThreadEnded
 	case !slices.Contains(env.Link.Hello.Capabilities, protocol.MethodJob):
 		return "", fault.New(fault.Conflict, "connector_too_old", "The machine's connector is too old to run jobs. Update agentctl there.")
 	}
@@ -140,8 +150,11 @@ func (a *App) judgeProcess(ctx context.Context, asker Caller, shell string) (pol
 // approveProcess spends a card's approval in the commit that queues its job, if policy still allows that.
 func (a *App) approveProcess(ctx context.Context, tx *table.Tx, card *tool.Card, now wire.Time) error {
 	p, _, err := findPart(ctx, tx, threadOf(card.Place()), card.Approval.Job.JobID)
-	if err != nil || p.Job == nil {
-		return cmp.Or(err, error(fault.Missing("job")))
+	if err != nil {
+		return err
+	}
+	if p.Job == nil {
+		return fault.Missing("job")
 	}
 	p.Job.Approve(now)
 	a.putWork(tx, p)

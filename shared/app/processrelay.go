@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -32,8 +31,11 @@ func (a *App) tendProcess(ctx context.Context, on part.Thread, id string, evenEa
 			return err
 		}
 		env, _, err := a.findEnvironment(ctx, p.EnvironmentID)
-		shown, threadErr := threadAt(ctx, a.Table, placeOf(p))
-		if err := cmp.Or(err, threadErr); err != nil {
+		if err != nil {
+			return err
+		}
+		shown, err := threadAt(ctx, a.Table, placeOf(p))
+		if err != nil {
 			return err
 		}
 		// With its thread went the only card that shows it.
@@ -74,20 +76,28 @@ func (a *App) hearProcess(ctx context.Context, from environment.Connection, repo
 func (a *App) finishProcess(ctx context.Context, tx *table.Tx, p part.Part, now wire.Time) error {
 	key, _ := tool.CardKey(p.UserID, tool.ApprovalCard, p.Job.ApprovalID)
 	card, kept, err := table.Find[tool.Card](ctx, tx, key)
-	shown, threadErr := threadAt(ctx, a.Table, placeOf(p))
+	if err != nil {
+		return err
+	}
+	shown, err := threadAt(ctx, a.Table, placeOf(p))
+	if err != nil {
+		return err
+	}
 	if kept && shown != nil {
 		card.Owe(p.Job.News(), now)
 		a.putWork(tx, card)
 	}
-	return cmp.Or(err, threadErr, a.closeProcess(ctx, tx, p, now))
+	return a.closeProcess(ctx, tx, p, now)
 }
 
 // closeProcess stores a job that has ended. Its retention begins here.
 func (a *App) closeProcess(ctx context.Context, tx *table.Tx, p part.Part, now wire.Time) error {
-	err := a.retain(ctx, &p, now)
+	if err := a.retain(ctx, &p, now); err != nil {
+		return err
+	}
 	tx.Put(p, p.Audit("job."+p.Job.State, audit.Gateway(p.UserID), now))
-	return cmp.Or(err, changeTally(ctx, tx, p.EnvironmentID, func(tally *part.Tally) error {
+	return changeTally(ctx, tx, p.EnvironmentID, func(tally *part.Tally) error {
 		tally.Close(p.ID)
 		return nil
-	}))
+	})
 }

@@ -39,7 +39,10 @@ func isBuiltIn(profileID string) bool {
 func (a *App) CreateProfile(ctx context.Context, by audit.Actor, id string, patch device.ProfilePatch) (device.ProfileView, error) {
 	now := a.Now()
 	made, err := device.CustomProfile{Profile: policy.Profile{ID: id}, UserID: by.UserID, CreatedAt: now}.Edit(patch, now)
-	if err := cmp.Or(device.CheckProfileID(id), err); err != nil {
+	if err != nil {
+		return device.ProfileView{}, err
+	}
+	if err := device.CheckProfileID(id); err != nil {
 		return device.ProfileView{}, err
 	}
 	view := made.View()
@@ -50,7 +53,10 @@ func (a *App) CreateProfile(ctx context.Context, by audit.Actor, id string, patc
 		}
 		tx.Put(made)
 		a.controlsChanged(tx, by, "profile", "created", id, now)
-		return cmp.Or(err, changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Profiles++ }))
+		if err != nil {
+			return err
+		}
+		return changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Profiles++ })
 	})
 	return view, err
 }
@@ -64,8 +70,11 @@ func (a *App) changeProfile(ctx context.Context, userID, id string, change func(
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		p, found, err := table.Find[device.CustomProfile](ctx, tx, device.ProfileKey(userID, id))
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(err, error(fault.Missing("profile")))
+			return fault.Missing("profile")
 		}
 		err = change(tx, &p, now)
 		view = p.View()
@@ -88,12 +97,15 @@ func (a *App) UpdateProfile(ctx context.Context, by audit.Actor, id string, patc
 func (a *App) DeleteProfile(ctx context.Context, by audit.Actor, id string) (device.ProfileView, error) {
 	return a.changeProfile(ctx, by.UserID, id, func(tx *table.Tx, p *device.CustomProfile, now wire.Time) error {
 		holders, _, err := a.usersOf(ctx, profileUse(by.UserID, id), devices.prefix, DefaultPageLimit)
+		if err != nil {
+			return err
+		}
 		if len(holders) > 0 {
 			return fault.New(fault.Conflict, "profile_in_use", "Devices have this profile. Give them another first.").With("deviceIds", holders)
 		}
 		tx.Delete(ctx, p.Key())
 		a.controlsChanged(tx, by, "profile", "deleted", p.ID, now)
-		return cmp.Or(err, changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Profiles-- }))
+		return changeLibrary(ctx, tx, by.UserID, func(l *control.Library) { l.Profiles-- })
 	})
 }
 
@@ -107,8 +119,11 @@ func (a *App) AssignProfile(ctx context.Context, by audit.Actor, deviceID string
 			return errUnknownProfile
 		}
 		profile, known, err := a.findProfile(ctx, by.UserID, strings.ToLower(string(id)))
+		if err != nil {
+			return err
+		}
 		if !known {
-			return cmp.Or(err, error(errUnknownProfile))
+			return errUnknownProfile
 		}
 		if d.Profile != profile.ID {
 			d.Profile = profile.ID

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,9 +53,12 @@ func (a *App) signingKey(ctx context.Context, id string) (vapid.Key, error) {
 		}
 	}
 	stored, _, err := table.Find[vapid.Stored](ctx, a.Table, vapid.Stored{}.Key())
+	if err != nil {
+		return vapid.Key{}, err
+	}
 	key := stored.Sealed
 	if key.ID != id {
-		return key, cmp.Or(err, seal.ErrUnreadable)
+		return key, seal.ErrUnreadable
 	}
 	key.Private, err = a.Seal.Open(ctx, key.Private, vapidPurpose)
 	return key, err
@@ -87,19 +89,25 @@ func (a *App) SubscribePush(ctx context.Context, by audit.Actor, browser push.Br
 	if browser, err = browser.Tidy(bool(a.Settings.AllowPrivateURLs)); err != nil {
 		return view, false, err
 	}
-	key, keyErr := a.PushKey(ctx)
+	key, err := a.PushKey(ctx)
+	if err != nil {
+		return view, false, err
+	}
 	sealed, err := a.sealTarget(ctx, by.UserID, browser)
-	if err := cmp.Or(keyErr, err); err != nil {
+	if err != nil {
 		return view, false, err
 	}
 	hash := ident.Hash(string(browser.Endpoint))
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		audience, err := readAudience(ctx, tx, by.UserID)
+		if err != nil {
+			return err
+		}
 		known := audience.Find(notification.Push, hash)
 		created = known == nil || !known.Live()
 		if created {
 			target := notification.Target{Standing: notification.Standing{ID: ident.New("push"), CreatedAt: now}, Channel: notification.Push, EndpointHash: hash}
-			err = cmp.Or(err, audience.Add(target))
+			err = audience.Add(target)
 			tx.Put(audit.New(by, "push.subscribed", target.ID, nil, now))
 		}
 		if err != nil {
@@ -166,7 +174,10 @@ func (a *App) TestPush(ctx context.Context, userID, endpoint string) (notificati
 		lacking = "This browser is not"
 	}
 	if len(targets) == 0 {
-		return notification.View{}, cmp.Or(err, error(fault.New(fault.Conflict, "no_push_subscription", "%s subscribed to pushes. Turn them on first, then test again.", lacking)))
+		if err != nil {
+			return notification.View{}, err
+		}
+		return notification.View{}, fault.New(fault.Conflict, "no_push_subscription", "%s subscribed to pushes. Turn them on first, then test again.", lacking)
 	}
 	var raised notification.Notification
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) (err error) {

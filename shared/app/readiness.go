@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/account"
@@ -45,21 +44,30 @@ func (a *App) progress(ctx context.Context, user account.User, now wire.Time) (O
 	}}
 	c := &r.Checks
 	env, _, err := a.findEnvironment(ctx, string(o.EnvironmentID))
+	if err != nil {
+		return OnboardingProgress{}, err
+	}
 	c.EnvironmentPaired = env.UserID == user.ID && !env.Archived()
 	if c.EnvironmentPaired {
 		r.Environment = new(env.View(now))
 		c.EnvironmentReachable = r.Environment.Status == "reachable" && !r.Environment.Health.LastReachableAt.IsZero()
 		c.FirstRunCompleted, err = a.launched(ctx, o)
+		if err != nil {
+			return OnboardingProgress{}, err
+		}
 		c.FirstRunDispatched = c.FirstRunCompleted
 	}
-	d, _, deviceErr := devices.find(ctx, a.Table, string(o.Device.DeviceID))
+	d, _, err := devices.find(ctx, a.Table, string(o.Device.DeviceID))
+	if err != nil {
+		return OnboardingProgress{}, err
+	}
 	if d.Owner() == user.ID {
 		r.Device = new(d.View(now))
 		bound := o.FirstThreadID != "" && d.Config.EnvironmentID == o.EnvironmentID && d.Config.ThreadID == o.FirstThreadID
 		c.DeviceReady = c.DeviceReady || (bound && !d.Revoked() && !d.LastSeenAt.IsZero() && (o.Device.Mode != "register" || o.Device.CredentialConfirmed))
 	}
 	r.Ready = c.HostPlan && c.EnvironmentReachable && c.WorkspaceSelected && c.ProviderConfigured && c.FirstRunCompleted && c.DeviceReady
-	return OnboardingProgress{Onboarding: o, Readiness: r}, cmp.Or(err, deviceErr)
+	return OnboardingProgress{Onboarding: o, Readiness: r}, nil
 }
 
 // completedLaunch lets onboarding find a thread's launch by key. It is purged with its environment.

@@ -37,8 +37,11 @@ func (a *App) Redeem(ctx context.Context, request RedeemRequest) (out Redemption
 		return out, errNoDirect(fault.NotFound, "direct_t3_disabled")
 	}
 	code, err := request.Code.Required("code", wire.MaxLabel)
-	offer, offerErr := request.offer()
-	if err := cmp.Or(err, offerErr); err != nil {
+	if err != nil {
+		return out, err
+	}
+	offer, err := request.offer()
+	if err != nil {
 		return out, err
 	}
 	session, err := sessionOfCode(ctx, a.Table, code)

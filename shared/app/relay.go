@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -29,12 +28,18 @@ var (
 func (a *App) OpenSocket(ctx context.Context, connectionID, secret string) error {
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		ticket, found, err := table.Find[environment.Ticket](ctx, tx, environment.TicketKey(secret))
+		if err != nil {
+			return err
+		}
 		if !found || ticket.ExpiresAt.Reached(now) {
-			return cmp.Or(err, error(errBadTicket))
+			return errBadTicket
 		}
 		env, _, err := environments.find(ctx, tx, ticket.EnvironmentID)
-		if err != nil || env.ConnectorID != ticket.ConnectorID {
-			return cmp.Or(err, error(errRevoked))
+		if err != nil {
+			return err
+		}
+		if env.ConnectorID != ticket.ConnectorID {
+			return errRevoked
 		}
 		if ticket, err = a.honourTicket(ctx, tx, env, ticket, now); err != nil {
 			return err
@@ -50,8 +55,11 @@ func (a *App) OpenSocket(ctx context.Context, connectionID, secret string) error
 func (a *App) CloseSocket(ctx context.Context, connectionID string) error {
 	return a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		connection, found, err := table.Find[environment.Connection](ctx, tx, environment.ConnectionKey(connectionID))
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(err, forgetListener(ctx, tx, connectionID))
+			return forgetListener(ctx, tx, connectionID)
 		}
 		tx.Delete(ctx, connection.Key())
 		env, _, err := environments.find(ctx, tx, connection.EnvironmentID)
@@ -119,8 +127,11 @@ func (a *App) ReceiveUpload(ctx context.Context, connector environment.Connector
 		return protocol.Ack{}, fault.Field("type", "must be that of an event or a response on an open connection")
 	}
 	connection, _, err := table.Find[environment.Connection](ctx, a.Table, environment.ConnectionKey(frame.ConnectionID))
-	if err != nil || connection.ConnectorID != connector.ID {
-		return protocol.Ack{}, cmp.Or(err, error(errNotLink))
+	if err != nil {
+		return protocol.Ack{}, err
+	}
+	if connection.ConnectorID != connector.ID {
+		return protocol.Ack{}, errNotLink
 	}
 	return a.handleFrame(ctx, connection, frame)
 }

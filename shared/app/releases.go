@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -96,9 +95,12 @@ func (a *App) Releases(ctx context.Context, model, channel string, page PageRequ
 func (a *App) DeleteRelease(ctx context.Context, id string) (release firmware.Release, err error) {
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		record, found, err := findRelease(ctx, tx, id)
+		if err != nil {
+			return err
+		}
 		release = record.Release
 		if !found {
-			return cmp.Or(err, error(errNoRelease))
+			return errNoRelease
 		}
 		for _, row := range releaseRows(record) {
 			tx.Delete(ctx, row.Key())

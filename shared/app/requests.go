@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -40,9 +39,15 @@ func (a *App) RequestConnection(ctx context.Context, caller Caller, request Serv
 	place := caller.Place
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		held, err := readInventory(ctx, tx, place.UserID)
-		asks, asksErr := a.readAsks(ctx, tx, place)
-		service, findErr := a.findService(ctx, held, place, name)
-		if err := cmp.Or(err, asksErr, findErr); err != nil {
+		if err != nil {
+			return err
+		}
+		asks, err := a.readAsks(ctx, tx, place)
+		if err != nil {
+			return err
+		}
+		service, err := a.findService(ctx, held, place, name)
+		if err != nil {
 			return err
 		}
 		s, err := a.standingWith(ctx, tx, held, asks, place, service)
@@ -99,7 +104,10 @@ func (a *App) findService(ctx context.Context, held inventory, place tool.Place,
 	if detour, found := tool.Detour(name); found {
 		return detour, err
 	}
-	return tool.Service{}, cmp.Or(err, error(fault.New(fault.NotFound, "service_not_found", "There is no such service. Use the service of a result of connections_search.")))
+	if err != nil {
+		return tool.Service{}, err
+	}
+	return tool.Service{}, fault.New(fault.NotFound, "service_not_found", "There is no such service. Use the service of a result of connections_search.")
 }
 
 // pinTools fixes the definitions that a card asks for, and reports whether the thread lacks any.

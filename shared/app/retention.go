@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/audit"
@@ -105,11 +104,16 @@ func (a *App) sweepUpload(ctx context.Context, tx *table.Tx, id string, tally *P
 	}
 	tx.Guard(u.Key()) // against a finalize at the last moment
 	_, kept, err := library.find(ctx, tx, string(u.MediaID))
+	if err != nil {
+		return err
+	}
 	if !kept {
 		a.discardBytes(tx, u.UserID, u.ID, now)
 	}
 	if u.Reserves() {
-		err = cmp.Or(err, closeUpload(ctx, tx, &u, media.Expired, now))
+		if err := closeUpload(ctx, tx, &u, media.Expired, now); err != nil {
+			return err
+		}
 		tx.After(func(context.Context) {
 			tally.Abandoned = append(tally.Abandoned, Removed{u.ID, u.Kind, u.SizeBytes, u.ExpiresAt})
 		})
@@ -119,11 +123,14 @@ func (a *App) sweepUpload(ctx context.Context, tx *table.Tx, id string, tally *P
 		return err
 	}
 	tx.Delete(ctx, u.Key())
-	request, _, requestErr := table.Find[media.Request](ctx, tx, u.Request().Key())
+	request, _, err := table.Find[media.Request](ctx, tx, u.Request().Key())
+	if err != nil {
+		return err
+	}
 	if request.UploadID == u.ID {
 		tx.Delete(ctx, request.Key())
 	}
-	return cmp.Or(err, requestErr)
+	return nil
 }
 
 // PurgeExpired does at once what the retention worker would do for an account within a minute.

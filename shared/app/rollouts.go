@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -25,7 +24,10 @@ func (a *App) CreateRollout(ctx context.Context, by audit.Actor, request rollout
 	}
 	for _, id := range r.Cohort.TargetIDs {
 		if target, _, err := a.readTarget(ctx, a.Table, r, id); err != nil || target.Gone {
-			return rollout.View{}, cmp.Or(err, error(fault.Missing("rollout target").With("targetId", firmware.Reported(id))))
+			if err != nil {
+				return rollout.View{}, err
+			}
+			return rollout.View{}, fault.Missing("rollout target").With("targetId", firmware.Reported(id))
 		}
 	}
 	if r.TargetKind == rollout.Firmware {
@@ -48,8 +50,11 @@ func (a *App) CreateRollout(ctx context.Context, by audit.Actor, request rollout
 // bindRelease checks the releases that a plan names, and takes their own spelling of each version.
 func (a *App) bindRelease(ctx context.Context, r rollout.Rollout) (rollout.Rollout, error) {
 	release, found, err := findRelease(ctx, a.Table, string(r.ReleaseID))
+	if err != nil {
+		return rollout.Rollout{}, err
+	}
 	if !found || release.Channel != r.Channel || !firmware.Same(release.Version, r.TargetVersion) {
-		return r, cmp.Or(err, error(fault.New(fault.NotFound, "release_not_found", "releaseId is not a release of version %s on the %s channel.", r.TargetVersion, r.Channel)))
+		return r, fault.New(fault.NotFound, "release_not_found", "releaseId is not a release of version %s on the %s channel.", r.TargetVersion, r.Channel)
 	}
 	r.TargetVersion = release.Version
 	r.HardwareModel = wire.String(release.HardwareModel)
@@ -57,8 +62,11 @@ func (a *App) bindRelease(ctx context.Context, r rollout.Rollout) (rollout.Rollo
 		return r, nil
 	}
 	earlier, found, err := findVersion(ctx, a.Table, release.HardwareModel, r.Channel, string(r.RollbackVersion))
+	if err != nil {
+		return rollout.Rollout{}, err
+	}
 	if !found {
-		return r, cmp.Or(err, error(fault.New(fault.NotFound, "release_not_found", "There is no version %s for %s on the %s channel to roll back to.", r.RollbackVersion, r.HardwareModel, r.Channel)))
+		return r, fault.New(fault.NotFound, "release_not_found", "There is no version %s for %s on the %s channel to roll back to.", r.RollbackVersion, r.HardwareModel, r.Channel)
 	}
 	r.RollbackVersion = wire.String(earlier.Version)
 	return r, nil
@@ -103,10 +111,13 @@ func (a *App) Rollout(ctx context.Context, userID, id string, request PageReques
 
 // ActOnRollout takes an action, and carries it to the first targets. The work queue takes the rest.
 func (a *App) ActOnRollout(ctx context.Context, by audit.Actor, id string, request rollout.ActionRequest) (RolloutDetail, error) {
-	request, err := request.Clean()
 	// Read first, so that another account's rollout is not found, whatever is asked of it.
-	if _, readErr := rollouts.owned(ctx, a.Table, by.UserID, id); readErr != nil || err != nil {
-		return RolloutDetail{}, cmp.Or(readErr, err)
+	if _, err := rollouts.owned(ctx, a.Table, by.UserID, id); err != nil {
+		return RolloutDetail{}, err
+	}
+	request, err := request.Clean()
+	if err != nil {
+		return RolloutDetail{}, err
 	}
 	if err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		was, err := rollouts.owned(ctx, tx, by.UserID, id)

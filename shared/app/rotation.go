@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -17,8 +16,11 @@ var errOtherConnectorsCode = fault.New(fault.Forbidden, "connect_code_mismatch",
 // InviteRotation returns a code with which one connector can replace its secret.
 func (a *App) InviteRotation(ctx context.Context, by audit.Actor, connectorID string) (environment.ConnectSession, string, error) {
 	connector, err := connectors.owned(ctx, a.Table, by.UserID, connectorID)
-	if err != nil || connector.Revoked() {
-		return environment.ConnectSession{}, "", cmp.Or(err, error(fault.Missing(connectors.noun)))
+	if err != nil {
+		return environment.ConnectSession{}, "", err
+	}
+	if connector.Revoked() {
+		return environment.ConnectSession{}, "", fault.Missing(connectors.noun)
 	}
 	now := a.Now()
 	session := environment.NewRotationSession(connector, now)
@@ -53,8 +55,11 @@ func (a *App) Rotate(ctx context.Context, caller Caller, code, resumeKey string)
 		secret, repeated := connector.Rotation.Repeat(session.ID, resumeKey, now)
 		if !repeated {
 			redeemed, err := session.Redeem(environment.PurposeRotation, env.ID, now)
-			if err != nil || string(session.EnvironmentID) != env.ID {
-				return cmp.Or(err, error(errOtherConnectorsCode))
+			if err != nil {
+				return err
+			}
+			if string(session.EnvironmentID) != env.ID {
+				return errOtherConnectorsCode
 			}
 			connector, secret = connector.BeginRotation(session.ID, resumeKey, now)
 			tx.Put(redeemed, connector, rotationAudit(connector, "connector.rotation_started", now))
@@ -82,8 +87,11 @@ func stillAuthenticated(ctx context.Context, tx *table.Tx, caller environment.Co
 // honourTicket refuses a ticket whose secret has since died, and completes the rotation of one whose secret is pending.
 func (a *App) honourTicket(ctx context.Context, tx *table.Tx, env environment.Environment, ticket environment.Ticket, now wire.Time) (environment.Ticket, error) {
 	connector, _, err := connectors.find(ctx, tx, ticket.ConnectorID)
-	if err != nil || !connector.Accepts(ticket.CredentialHash, now) {
-		return ticket, cmp.Or(err, error(errBadTicket))
+	if err != nil {
+		return environment.Ticket{}, err
+	}
+	if !connector.Accepts(ticket.CredentialHash, now) {
+		return ticket, errBadTicket
 	}
 	tx.Guard(connector.Key())
 	if ticket.CredentialHash != connector.SecretHash {

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -55,7 +54,7 @@ func (a *App) submitSaved(ctx context.Context, caller Caller, request RunRequest
 		err = fill(&s)
 	}
 	if err != nil {
-		return Submitted{}, cmp.Or(how.Admit(), err)
+		return Submitted{}, how.refuse(err)
 	}
 	return a.submit(ctx, caller, s, asked, how)
 }
@@ -95,10 +94,15 @@ func (a *App) planForDevice(ctx context.Context, caller Caller, s *submission, i
 	m := a.menuOf(ctx, d)
 	intent, system := control.SystemIntent(id)
 	if !system {
-		_, err = m.action(id)
+		if _, err := m.action(id); err != nil {
+			return err
+		}
 	}
-	layout, layoutErr := readLayout(ctx, a.Table, d)
-	if err := cmp.Or(err, layoutErr, layout.CheckAssigned(id)); err != nil {
+	layout, err := readLayout(ctx, a.Table, d)
+	if err != nil {
+		return err
+	}
+	if err := layout.CheckAssigned(id); err != nil {
 		return err
 	}
 	if system {
@@ -112,7 +116,10 @@ func (a *App) planForDevice(ctx context.Context, caller Caller, s *submission, i
 
 func (a *App) planAction(ctx context.Context, s *submission, plan actionPlan) error {
 	action, err := plan.read(plan.id)
-	if err := cmp.Or(err, action.CheckEnabled()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := action.CheckEnabled(); err != nil {
 		return err
 	}
 	if action.Type == control.TypeMacro {

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -66,10 +65,21 @@ func (a *App) planRun(s *submission, macro control.Action, plan actionPlan) erro
 // readStep returns a step's action as it is now, if it can run.
 func readStep(run control.Run, index int, read func(string) (control.Action, error)) (control.Action, error) {
 	action, err := read(run.Steps[index].ActionID)
+	if err != nil {
+		return action, err
+	}
+	if err := action.CheckStep(); err != nil {
+		return action, err
+	}
+	if err := action.CheckEnabled(); err != nil {
+		return action, err
+	}
 	at := action.Aim(run.Target)
-	_, noEnvironment := at.EnvironmentID.Required("environmentId", wire.MaxID)
-	_, noThread := at.ThreadID.Required("threadId", wire.MaxID)
-	return action, cmp.Or(err, action.CheckStep(), action.CheckEnabled(), noEnvironment, noThread)
+	if _, err := at.EnvironmentID.Required("environmentId", wire.MaxID); err != nil {
+		return action, err
+	}
+	_, err = at.ThreadID.Required("threadId", wire.MaxID)
+	return action, err
 }
 
 func (s *submission) sendStep(run control.Run, read func(string) (control.Action, error)) error {
@@ -118,8 +128,11 @@ func (a *App) followRuns(ctx context.Context, tx *table.Tx, now wire.Time) error
 // advanceRun stores one more step, unless another worker has, or the run has stopped meanwhile.
 func (a *App) advanceRun(ctx context.Context, tx *table.Tx, from control.Run, now wire.Time, step func(*control.Run)) error {
 	run, err := table.Read[control.Run](ctx, tx, from.Key())
-	if err != nil || run.Next() != from.Next() || !run.Ready() {
-		return cmp.Or(err, error(errRunMovedOn))
+	if err != nil {
+		return err
+	}
+	if run.Next() != from.Next() || !run.Ready() {
+		return errRunMovedOn
 	}
 	step(&run)
 	a.putRun(tx, run, command.Queued, now)
@@ -151,23 +164,35 @@ func (a *App) resumeRun(ctx context.Context, run control.Run) error {
 // starterOf refuses a run that its starter could not start now.
 func (a *App) starterOf(ctx context.Context, run control.Run, read func(string) (control.Action, error)) (Caller, error) {
 	caller, valid, err := a.current(ctx, a.Table, run.Starter)
+	if err != nil {
+		return Caller{}, err
+	}
 	if !valid || (caller.Device != nil && !caller.Device.ClaimedAt.Equal(run.ClaimedAt.Time)) {
-		return caller, cmp.Or(err, error(errRunRevoked))
+		return caller, errRunRevoked
 	}
 	caller.Network = run.Network
 	macro, err := read(run.ActionID)
-	err = cmp.Or(err, macro.CheckEnabled())
+	if err != nil {
+		return Caller{}, err
+	}
+	err = macro.CheckEnabled()
 	if err != nil || caller.Device == nil {
 		return caller, err
 	}
 	layout, err := readLayout(ctx, a.Table, *caller.Device)
-	return caller, cmp.Or(err, layout.CheckAssigned(run.ActionID))
+	if err != nil {
+		return Caller{}, err
+	}
+	return caller, layout.CheckAssigned(run.ActionID)
 }
 
 func (a *App) submitStep(ctx context.Context, caller Caller, run control.Run, read func(string) (control.Action, error)) error {
 	request := IntentRequest{ClientRequestID: new(fmt.Sprint(run.ID, ".", run.Next()))}
 	s, err := newSubmission(caller, request, stepOperation)
-	if err := cmp.Or(err, s.sendStep(run, read)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := s.sendStep(run, read); err != nil {
 		return err
 	}
 	if err := a.deriveID(ctx, &s, run.CreatedAt, *request.ClientRequestID); err != nil {
@@ -178,7 +203,7 @@ func (a *App) submitStep(ctx context.Context, caller Caller, run control.Run, re
 	s.alongside = func(ctx context.Context, tx *table.Tx, c command.Command, now wire.Time) error {
 		return a.advanceRun(ctx, tx, run, now, func(r *control.Run) { r.Note(c, now) })
 	}
-	_, err = a.submit(ctx, caller, s, request, Delivery{Admit: func() error { return nil }})
+	_, err = a.submit(ctx, caller, s, request, Delivery{})
 	return err
 }
 

@@ -59,11 +59,20 @@ func (a *App) tendSchedule(ctx context.Context, s schedule.Schedule) error {
 
 // advanceSchedule either stores what needs no command, or returns the run to send and stores nothing.
 func (a *App) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule.Schedule, now wire.Time) (*schedule.Run, error) {
-	env, _, envErr := environments.find(ctx, tx, s.EnvironmentID)
-	author, _, authorErr := tokens.find(ctx, a.Table, string(s.Author.ID))
+	env, _, err := environments.find(ctx, tx, s.EnvironmentID)
+	if err != nil {
+		return nil, err
+	}
+	author, _, err := tokens.find(ctx, a.Table, string(s.Author.ID))
+	if err != nil {
+		return nil, err
+	}
 	next, err := s.Calendar()
-	working, jobsErr := a.hasOpenJob(ctx, *s)
-	if err := cmp.Or(envErr, authorErr, jobsErr, err); err != nil || !s.Enabled {
+	if err != nil {
+		return nil, err
+	}
+	working, err := a.hasOpenJob(ctx, *s)
+	if err != nil || !s.Enabled {
 		return nil, err
 	}
 	if author.Disowned() || env.Archived() {
@@ -104,7 +113,7 @@ func (a *App) hasOpenJob(ctx context.Context, s schedule.Schedule) (bool, error)
 // sendDueRun sends a run as the gateway, or records why it cannot. s has moved past it, and is not stored yet.
 func (a *App) sendDueRun(ctx context.Context, s schedule.Schedule, run schedule.Run) error {
 	caller := Caller{Actor: audit.Actor{UserID: s.UserID, Type: audit.System, ID: wire.String(s.ID)}, Scopes: account.Scopes{account.Send, account.Approve}, Network: s.Network}
-	_, err := a.sendRun(ctx, caller, s, run, &run.ID, Delivery{Admit: func() error { return nil }})
+	_, err := a.sendRun(ctx, caller, s, run, &run.ID, Delivery{})
 	refusal, refused := fault.As(err)
 	if !refused {
 		return err
@@ -122,7 +131,7 @@ func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, r
 	sub, err := newSubmission(caller, request, scheduleOperation)
 	whole, err := a.wholeSchedule(ctx, s, err)
 	if err != nil {
-		return Submitted{}, cmp.Or(how.Admit(), err)
+		return Submitted{}, how.refuse(err)
 	}
 	if run.Trigger != schedule.ByHand {
 		if err := a.deriveRunID(ctx, &sub, run); err != nil {
@@ -139,7 +148,10 @@ func (a *App) sendRun(ctx context.Context, caller Caller, s schedule.Schedule, r
 	sub.plan = func(ctx context.Context, sub *submission) error {
 		if run.Trigger == schedule.ByHand {
 			if working, err := a.hasOpenJob(ctx, s); working || err != nil {
-				return cmp.Or(err, error(errJobInProgress))
+				if err != nil {
+					return err
+				}
+				return errJobInProgress
 			}
 		}
 		return a.planScheduleThread(ctx, sub, &s)
@@ -210,7 +222,7 @@ func (a *App) raiseScheduleTrouble(ctx context.Context, tx *table.Tx, s schedule
 
 // followSchedules stores in a run what becomes of its command, and has a waking laptop's schedules looked at.
 func (a *App) followSchedules(ctx context.Context, tx *table.Tx, now wire.Time) error {
-	return cmp.Or(onChanges(ctx, tx, func(ctx context.Context, change table.Change[command.Command]) error {
+	if err := onChanges(ctx, tx, func(ctx context.Context, change table.Change[command.Command]) error {
 		c := change.After
 		if c.ScheduleID == "" || !change.Existed || c.Status == change.Before().Status {
 			return nil
@@ -223,7 +235,10 @@ func (a *App) followSchedules(ctx context.Context, tx *table.Tx, now wire.Time) 
 		tx.Put(s.Follow(run, c, now))
 		a.putSchedule(tx, &s, "ran")
 		return err
-	}), onChanges(ctx, tx, func(ctx context.Context, change table.Change[environment.Environment]) error {
+	}); err != nil {
+		return err
+	}
+	return onChanges(ctx, tx, func(ctx context.Context, change table.Change[environment.Environment]) error {
 		env := change.After
 		if !env.Regained(change.Before(), now) {
 			return nil
@@ -235,7 +250,7 @@ func (a *App) followSchedules(ctx context.Context, tx *table.Tx, now wire.Time) 
 			a.putWork(tx, work.NewCleanup(work.AfterAbsence, env.UserID, env.ID, now))
 		}
 		return err
-	}))
+	})
 }
 
 // catchUpSchedules starts what a laptop that is back has missed.
@@ -289,13 +304,16 @@ type RanSchedule struct {
 func (a *App) RunScheduleNow(ctx context.Context, caller Caller, id string, in RunNowRequest, how Delivery) (out RanSchedule, err error) {
 	const attempts = 3
 	for range attempts {
-		s, readErr := readSchedule(ctx, a.Table, caller.UserID, id)
-		err = cmp.Or(readErr, mayDirect(caller, s))
+		var s schedule.Schedule
+		s, err = readSchedule(ctx, a.Table, caller.UserID, id)
+		if err == nil {
+			err = mayDirect(caller, s)
+		}
 		if err == nil && !in.Confirmed {
 			err = fault.New(fault.Conflict, "confirmation_required", "This sends the schedule's prompt now. Send it again with confirmed set to true.")
 		}
 		if err != nil {
-			return out, cmp.Or(how.Admit(), err)
+			return out, how.refuse(err)
 		}
 		out.Submitted, err = a.sendRun(ctx, caller, s, s.NewRun(schedule.ByHand, a.Now(), a.Now()), in.ClientRequestID, how)
 		if !errors.Is(err, errScheduleChanged) {
@@ -324,7 +342,10 @@ func (a *App) ScheduleRun(ctx context.Context, userID, id, runID string) (run sc
 		run, found, err = table.Find[schedule.Run](ctx, a.Table, schedule.RunKey(id, runID))
 	}
 	if !found {
-		return run, cmp.Or(err, error(fault.Missing("run")))
+		if err != nil {
+			return run, err
+		}
+		return run, fault.Missing("run")
 	}
 	if run.Result == nil || !run.Result.ResponseTruncated {
 		return run, nil

@@ -10,7 +10,6 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/audit"
-	"agentcontroller/shared/model/catalogue"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/model/environment"
@@ -44,22 +43,7 @@ type ScheduleInput struct {
 // over applies what needs no other record.
 func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 	old := s.Fields
-	var errs [8]error
-	s.Label, errs[0] = wire.Edited(in.Label, s.Label).Required("label", wire.MaxLabel)
-	s.Timing, errs[1] = in.Over(s.Timing, now)
-	s.EnvironmentID, errs[2] = wire.Edited(in.EnvironmentID, s.EnvironmentID).Required("environmentId", wire.MaxID)
-	s.ProjectID, errs[3] = wire.Edited(in.ProjectID, s.ProjectID).Required("projectId", wire.MaxID)
-	s.Prompt, errs[4] = wire.Edited(in.Prompt, s.Prompt).Required("prompt", command.MaxPrompt)
-	s.RuntimeMode, errs[5] = oneOf("runtimeMode", cmp.Or(in.RuntimeMode, wire.String(s.RuntimeMode)), runtimeModes...)
-	if wish := in.ModelSelection.Value; in.ModelSelection.Set {
-		s.ModelSelection = catalogue.Tidy(wish)
-		errs[6] = checkSelection(wish)
-		if wish != nil && s.ModelSelection == nil {
-			errs[6] = fault.Field("modelSelection", "must have an instanceId and a model")
-		}
-	}
-	errs[7] = in.refuseCheckout()
-	if err := cmp.Or(errs[:]...); err != nil {
+	if err := in.overFields(s, now); err != nil {
 		return err
 	}
 	s.CatchUp = *cmp.Or(in.CatchUp, &s.CatchUp)
@@ -85,6 +69,40 @@ func (in ScheduleInput) over(s *schedule.Schedule, now wire.Time) error {
 	return nil
 }
 
+func (in ScheduleInput) overFields(s *schedule.Schedule, now wire.Time) (err error) {
+	s.Label, err = wire.Edited(in.Label, s.Label).Required("label", wire.MaxLabel)
+	if err != nil {
+		return err
+	}
+	s.Timing, err = in.Over(s.Timing, now)
+	if err != nil {
+		return err
+	}
+	s.EnvironmentID, err = wire.Edited(in.EnvironmentID, s.EnvironmentID).Required("environmentId", wire.MaxID)
+	if err != nil {
+		return err
+	}
+	s.ProjectID, err = wire.Edited(in.ProjectID, s.ProjectID).Required("projectId", wire.MaxID)
+	if err != nil {
+		return err
+	}
+	s.Prompt, err = wire.Edited(in.Prompt, s.Prompt).Required("prompt", command.MaxPrompt)
+	if err != nil {
+		return err
+	}
+	s.RuntimeMode, err = oneOf("runtimeMode", cmp.Or(in.RuntimeMode, wire.String(s.RuntimeMode)), runtimeModes...)
+	if err != nil {
+		return err
+	}
+	if in.ModelSelection.Set {
+		s.ModelSelection, err = readSelection(in.ModelSelection.Value)
+		if err != nil {
+			return err
+		}
+	}
+	return in.refuseCheckout()
+}
+
 // onlyDisables reports an edit that needs neither a power nor a laptop.
 func (in ScheduleInput) onlyDisables() bool {
 	return reflect.DeepEqual(in, ScheduleInput{Enabled: new(false)})
@@ -105,8 +123,14 @@ func (a *App) draftSchedule(ctx context.Context, caller Caller, old schedule.Sch
 	if err := in.over(&s, s.UpdatedAt); err != nil || in.onlyDisables() {
 		return s, err
 	}
+	if err := mayDirect(caller, s); err != nil {
+		return s, err
+	}
 	env, err := a.ownedEnvironment(ctx, s.UserID, s.EnvironmentID)
-	if err := cmp.Or(mayDirect(caller, s), err, checkNotForged(s.Prompt)); err != nil {
+	if err != nil {
+		return s, err
+	}
+	if err := checkNotForged(s.Prompt); err != nil {
 		return s, err
 	}
 	s.Author = caller.Actor
@@ -194,8 +218,13 @@ func (a *App) CreateSchedule(ctx context.Context, caller Caller, in ScheduleInpu
 	var s schedule.Schedule
 	err := a.update(ctx, func(tx *table.Tx, now wire.Time) error {
 		shelf := schedule.Shelf{UserID: caller.UserID}
-		_, _, shelfErr := table.Find[schedule.Shelf](ctx, tx, shelf.Key())
+		if _, _, err := table.Find[schedule.Shelf](ctx, tx, shelf.Key()); err != nil {
+			return err
+		}
 		all, err := readSchedules(ctx, a.Table, caller.UserID)
+		if err != nil {
+			return err
+		}
 		first := slices.IndexFunc(all, func(other schedule.Schedule) bool {
 			return other.ID == draft.ID || (in.ClientRequestID != "" && other.ClientRequestID == draft.ClientRequestID)
 		})
@@ -209,7 +238,7 @@ func (a *App) CreateSchedule(ctx context.Context, caller Caller, in ScheduleInpu
 		}
 		a.putSchedule(tx, &s, "created")
 		tx.Put(shelf, control.Use{Of: s.EnvironmentID, By: s.ID}, audit.New(caller.Actor, "schedule.created", s.ID, map[string]any{"runtimeMode": s.RuntimeMode}, now))
-		return cmp.Or(draftErr, shelfErr, err)
+		return draftErr
 	})
 	if _, refused := fault.As(err); refused {
 		s = blank
@@ -267,14 +296,20 @@ func (a *App) Schedule(ctx context.Context, userID, id string) (schedule.Fields,
 
 // Schedules lists an account's, and sums up all of them.
 func (a *App) Schedules(ctx context.Context, userID string, request PageRequest) (page Page[schedule.Fields], overview schedule.Overview, err error) {
-	all, allErr := readSchedules(ctx, a.Table, userID)
+	all, err := readSchedules(ctx, a.Table, userID)
+	if err != nil {
+		return page, overview, err
+	}
 	for _, s := range all {
 		overview.Add(s)
 	}
 	page, err = list(ctx, a, schedule.All(userID), request, func(s schedule.Schedule) (*schedule.Fields, error) {
 		return map[bool]*schedule.Fields{false: &s.Fields}[s.Deleted], nil
 	})
-	return page, overview, cmp.Or(err, allErr)
+	if err != nil {
+		return page, overview, err
+	}
+	return page, overview, nil
 }
 
 // PreviewRequest asks when a schedule would run.

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -54,26 +53,44 @@ type SignInRequest struct {
 // SignIn turns a link into a session. The first browser wins, and its repeat gets the same answer.
 func (a *App) SignIn(ctx context.Context, request SignInRequest) (issued IssuedToken, err error) {
 	code, err := request.Code.Required("code", wire.MaxLabel)
+	if err != nil {
+		return issued, err
+	}
 	label := request.Label.Or("Browser")
-	if err := cmp.Or(err, command.CheckRequestID(string(request.ClientRequestID)), wire.Limit("label", label, wire.MaxLabel)); err != nil {
+	if err := command.CheckRequestID(string(request.ClientRequestID)); err != nil {
+		return issued, err
+	}
+	if err := wire.Limit("label", label, wire.MaxLabel); err != nil {
 		return issued, err
 	}
 	err = a.update(ctx, func(tx *table.Tx, now wire.Time) error {
-		pointer, _, pointerErr := table.Find[account.LinkCode](ctx, tx, account.LinkCodeKey(code))
+		pointer, _, err := table.Find[account.LinkCode](ctx, tx, account.LinkCodeKey(code))
+		if err != nil {
+			return err
+		}
 		link, found, err := links.find(ctx, tx, pointer.LinkID)
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(pointerErr, err, error(account.ErrUnknownLink))
+			return account.ErrUnknownLink
 		}
 		issued.Secret = link.SessionSecret(code, string(request.ClientRequestID))
 		if link.TokenID != "" {
 			issued.Token, _, err = tokenOfSecret(ctx, tx, issued.Secret)
+			if err != nil {
+				return err
+			}
 			if issued.Token.ID != link.TokenID || !issued.Token.Live(now) || !link.Repeatable(now) {
-				return cmp.Or(err, error(account.ErrLinkUsed))
+				return account.ErrLinkUsed
 			}
 			return nil
 		}
 		if live, err := a.linkLive(ctx, tx, link, now); !live {
-			return cmp.Or(err, error(account.ErrLinkExpired))
+			if err != nil {
+				return err
+			}
+			return account.ErrLinkExpired
 		}
 		issued.Token = account.NewSession(link.Owner(), label, now)
 		link.UsedAt = now
@@ -97,17 +114,23 @@ func (a *App) linkLive(ctx context.Context, tx *table.Tx, link account.Link, now
 
 // Whoami returns an owner's account, and the token with which they call.
 func (a *App) Whoami(ctx context.Context, by audit.Actor) (account.User, account.Token, error) {
-	user, userErr := readUser(ctx, a.Table, by.UserID)
+	user, err := readUser(ctx, a.Table, by.UserID)
+	if err != nil {
+		return account.User{}, account.Token{}, err
+	}
 	token, err := tokens.owned(ctx, a.Table, by.UserID, string(by.ID))
-	return user, token, cmp.Or(userErr, err)
+	return user, token, err
 }
 
 // SignOut revokes the calling session. An API token that was pasted into a browser may have other users.
 func (a *App) SignOut(ctx context.Context, by audit.Actor) (account.Token, error) {
 	token, err := tokens.owned(ctx, a.Table, by.UserID, string(by.ID))
+	if err != nil {
+		return account.Token{}, err
+	}
 	if token.Kind != account.Session {
-		return token, cmp.Or(err, error(fault.New(fault.Conflict, "not_a_session",
-			"This is an API token, which signing out does not revoke. Forget it, or revoke it in Settings.")))
+		return token, fault.New(fault.Conflict, "not_a_session",
+			"This is an API token, which signing out does not revoke. Forget it, or revoke it in Settings.")
 	}
 	return a.RevokeToken(ctx, by, token.ID)
 }

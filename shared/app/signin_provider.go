@@ -50,17 +50,25 @@ func (s jwtSession) Live(now wire.Time) bool { return s.ID != "" && s.Token.Live
 
 func (a *App) sessionOfJWTs(ctx context.Context, from table.Reader, person identity.Person) (jwtSession, error) {
 	id, _, err := findIdentity(ctx, from, a.Provider.Issuer(), person.Subject)
-	if err == nil && id.UserID == "" {
-		var departure account.Departure
-		departure, _, err = table.Find[account.Departure](ctx, from, account.Departure{Of: id.Key()}.Key())
+	if err != nil {
+		return jwtSession{}, err
+	}
+	if id.UserID == "" {
+		departure, _, err := table.Find[account.Departure](ctx, from, account.Departure{Of: id.Key()}.Key())
+		if err != nil {
+			return jwtSession{}, err
+		}
 		id.RevokedAt = departure.At
 	}
-	token, _, tokenErr := tokens.find(ctx, from, id.TokenID)
+	token, _, err := tokens.find(ctx, from, id.TokenID)
+	if err != nil {
+		return jwtSession{}, err
+	}
 	session := jwtSession{Token: token, revokedAt: cmp.Or(token.RevokedAt, id.RevokedAt)}
 	if !session.revokedAt.IsZero() && !person.IssuedAt.After(session.revokedAt.Time) {
 		return session, errBadToken
 	}
-	return session, cmp.Or(err, tokenErr)
+	return session, nil
 }
 
 func (a *App) beginJWTs(ctx context.Context, person identity.Person) (session jwtSession, err error) {
@@ -119,7 +127,13 @@ type ProviderSignIn struct {
 // SignInWithProvider makes the provider's word a sign-in link and spends that, so it works once and a repeat gets the same session.
 func (a *App) SignInWithProvider(ctx context.Context, request ProviderSignIn, redirectURL string, origins []string) (IssuedToken, error) {
 	proof, err := cmp.Or(request.Token, request.Code).Required("code or token", maxProofLength)
-	if err := cmp.Or(err, command.CheckRequestID(string(request.ClientRequestID)), wire.Limit("label", string(request.Label), wire.MaxLabel)); err != nil {
+	if err != nil {
+		return IssuedToken{}, err
+	}
+	if err := command.CheckRequestID(string(request.ClientRequestID)); err != nil {
+		return IssuedToken{}, err
+	}
+	if err := wire.Limit("label", string(request.Label), wire.MaxLabel); err != nil {
 		return IssuedToken{}, err
 	}
 	code := ident.Hash(proof)

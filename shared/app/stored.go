@@ -29,7 +29,13 @@ func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts i
 			return err
 		}
 		days, err := a.retention(ctx, u.UserID)
-		if err := cmp.Or(err, u.CheckOpen(now), a.aim(ctx, &u, target)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := u.CheckOpen(now); err != nil {
+			return err
+		}
+		if err := a.aim(ctx, &u, target); err != nil {
 			return err
 		}
 		m := u.Finalize(facts, now)
@@ -38,13 +44,16 @@ func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts i
 			tx.Put(m.Sweep)
 		}
 		handoff, _, err := handoffs.find(ctx, tx, string(u.HandoffID))
+		if err != nil {
+			return err
+		}
 		m.ForDevice = cmp.Or(m.ForDevice, string(handoff.DeviceID))
 		if m.Kind == media.Audio && m.Transcript == "" && (m.DeviceID != "" || m.HandoffID != "") {
 			job := a.newJob(ctx, tx, &m, now)
 			job.DeviceID = wire.String(m.ForDevice)
 			job.MaySend = m.ForDevice != ""
 			job.Network = caller.Network
-			err = cmp.Or(err, lineUp(ctx, tx, &job))
+			err = lineUp(ctx, tx, &job)
 			a.putWork(tx, job)
 		}
 		if u.HandoffID != "" && err == nil {
@@ -52,11 +61,14 @@ func (a *App) store(ctx context.Context, caller Caller, uploadID string, facts i
 		}
 		tx.Put(u, m, library.entry(m.UserID, m.Order, m.ID),
 			audit.New(caller.Actor, "media.uploaded", m.ID, map[string]any{"kind": m.Kind, "sizeBytes": m.SizeBytes}, now))
-		return cmp.Or(err, changeUsage(ctx, tx, u.UserID, func(usage *media.Usage) error {
+		if err != nil {
+			return err
+		}
+		return changeUsage(ctx, tx, u.UserID, func(usage *media.Usage) error {
 			usage.Uploads--
 			usage.Files++
 			return nil
-		}))
+		})
 	})
 	if err != nil {
 		return Stored{}, err
@@ -70,23 +82,29 @@ func (a *App) aim(ctx context.Context, u *media.Upload, target media.Target) err
 		return nil
 	}
 	maker, _, err := devices.find(ctx, a.Table, string(u.DeviceID))
+	if err != nil {
+		return err
+	}
 	if maker.UserID != u.UserID {
 		maker.Config = device.Config{} // it has been handed on, and its thread is another's
 	}
 	u.EnvironmentID = cmp.Or(target.EnvironmentID, u.EnvironmentID, maker.Config.EnvironmentID)
 	u.ThreadID = cmp.Or(target.ThreadID, u.ThreadID, maker.Config.ThreadID)
 	// A file is named after its thread, which must not show a title of another account's.
-	if env, found, envErr := a.findEnvironment(ctx, string(u.EnvironmentID)); !found || env.UserID != u.UserID {
+	env, found, err := a.findEnvironment(ctx, string(u.EnvironmentID))
+	if !found || env.UserID != u.UserID {
 		u.EnvironmentID = ""
-		err = cmp.Or(err, envErr)
 	}
 	return err
 }
 
 func (a *App) showStored(ctx context.Context, to audit.Actor, u media.Upload) (out Stored, err error) {
 	m, found, err := a.findMedia(ctx, a.Table, string(u.MediaID))
+	if err != nil {
+		return out, err
+	}
 	if !found {
-		return out, cmp.Or(err, error(fault.New(fault.Gone, "media_gone", "This upload's media has been deleted, or has expired.")))
+		return out, fault.New(fault.Gone, "media_gone", "This upload's media has been deleted, or has expired.")
 	}
 	if job, found, err := a.findJob(ctx, string(m.JobID)); err != nil {
 		return out, err

@@ -33,10 +33,25 @@ type IntentRequest struct {
 
 // Delivery says how a request wants its command handled.
 type Delivery struct {
-	// Admit applies the rate limit. It is not called when a receipt answers.
+	// Admit applies the rate limit, if there is one. It is not called when a receipt answers.
 	Admit func() error
 	// WaitUntil is how long to wait for the connector's word. The zero time waits not at all.
 	WaitUntil time.Time
+}
+
+func (d Delivery) admit() error {
+	if d.Admit == nil {
+		return nil
+	}
+	return d.Admit()
+}
+
+// refuse counts a bad request against the rate limit, whose refusal comes first.
+func (d Delivery) refuse(cause error) error {
+	if err := d.admit(); err != nil {
+		return err
+	}
+	return cause
 }
 
 // submission is an intent on its way to being a command.
@@ -62,7 +77,7 @@ type submission struct {
 func (a *App) Submit(ctx context.Context, caller Caller, request IntentRequest, how Delivery) (Submitted, error) {
 	s, err := readSubmission(caller, request)
 	if err != nil {
-		return Submitted{}, cmp.Or(how.Admit(), err)
+		return Submitted{}, how.refuse(err)
 	}
 	return a.submit(ctx, caller, s, request, how)
 }
@@ -97,7 +112,7 @@ func (a *App) submit(ctx context.Context, caller Caller, s submission, request I
 }
 
 func (a *App) admitAndCommit(ctx context.Context, caller Caller, s submission, request IntentRequest, how Delivery) (submission, error) {
-	if err := how.Admit(); err != nil {
+	if err := how.admit(); err != nil {
 		return s, err
 	}
 	if err := a.prepare(ctx, caller, &s); err != nil {
@@ -190,7 +205,10 @@ func (a *App) prepare(ctx context.Context, caller Caller, s *submission) (err er
 	if err := a.attach(ctx, s); err != nil {
 		return err
 	}
-	if err := cmp.Or(checkNotForged(s.Intent.PromptText()), a.checkNotScheduled(ctx, s.Command)); err != nil {
+	if err := checkNotForged(s.Intent.PromptText()); err != nil {
+		return err
+	}
+	if err := a.checkNotScheduled(ctx, s.Command); err != nil {
 		return err
 	}
 	context, err := a.policyContext(ctx, caller)
@@ -284,7 +302,10 @@ func (a *App) storeLongIntent(ctx context.Context, c *command.Command, written *
 	}
 	if !*written {
 		*written = true
-		if err := cmp.Or(a.putJSON(ctx, c.BlobKey(command.IntentBlob), c.Intent), a.putJSON(ctx, c.BlobKey(command.PayloadBlob), payload)); err != nil {
+		if err := a.putJSON(ctx, c.BlobKey(command.IntentBlob), c.Intent); err != nil {
+			return err
+		}
+		if err := a.putJSON(ctx, c.BlobKey(command.PayloadBlob), payload); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -62,7 +61,10 @@ func (a *App) SupportBundle(ctx context.Context, userID string) (SupportBundle, 
 	if err := a.checkPlan(ctx, userID, billing.Entitlements.CheckSupportBundle); err != nil {
 		return out, err
 	}
-	if err := cmp.Or(a.bundleFigures(ctx, userID, &out), a.bundleRecords(ctx, userID, &out)); err != nil {
+	if err := a.bundleFigures(ctx, userID, &out); err != nil {
+		return out, err
+	}
+	if err := a.bundleRecords(ctx, userID, &out); err != nil {
 		return out, err
 	}
 	jobEntries, err := a.Table.Query(ctx, table.Query{Partition: jobs.listName(userID), Limit: MaxPageLimit})
@@ -75,9 +77,18 @@ func (a *App) SupportBundle(ctx context.Context, userID string) (SupportBundle, 
 }
 
 func (a *App) bundleFigures(ctx context.Context, userID string, out *SupportBundle) error {
-	user, userErr := readUser(ctx, a.Table, userID)
-	display, displayErr := a.Display(ctx, userID)
-	summary, summaryErr := a.Observe(ctx, userID)
+	user, err := readUser(ctx, a.Table, userID)
+	if err != nil {
+		return err
+	}
+	display, err := a.Display(ctx, userID)
+	if err != nil {
+		return err
+	}
+	summary, err := a.Observe(ctx, userID)
+	if err != nil {
+		return err
+	}
 	liveness, err := a.Liveness(ctx)
 	// A device can report any text as its version.
 	versions := insight.Counts{}
@@ -90,7 +101,7 @@ func (a *App) bundleFigures(ctx context.Context, userID string, out *SupportBund
 	out.Display = display
 	out.Observability = summary
 	out.ScheduledWorker = liveness
-	return cmp.Or(userErr, displayErr, summaryErr, err)
+	return err
 }
 
 func (a *App) bundleRecords(ctx context.Context, userID string, out *SupportBundle) error {

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/fault"
@@ -25,8 +24,11 @@ func (a *App) Thread(ctx context.Context, userID, environmentID, threadID string
 		return PlacedThread{}, err
 	}
 	shown, err := a.findThread(ctx, env, protocol.Key(threadID))
+	if err != nil {
+		return PlacedThread{}, err
+	}
 	if shown == nil {
-		return PlacedThread{}, cmp.Or(err, error(fault.New(fault.NotFound, protocol.CodeNoThread, "This machine lists no such thread. It may be archived, deleted or not made yet.")))
+		return PlacedThread{}, fault.New(fault.NotFound, protocol.CodeNoThread, "This machine lists no such thread. It may be archived, deleted or not made yet.")
 	}
 	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindProject, protocol.Key(shown.ProjectID)))
 	return PlacedThread{Thread: *shown, Project: row.Record.Project, Freshness: env.On(protocol.HostName(shown.Host)).Freshness(a.Now())}, err

@@ -97,20 +97,34 @@ func oneOf(field string, given wire.String, allowed ...string) (string, error) {
 }
 
 func (r LaunchRequest) read() (wanted protocol.NewThread, intent command.Intent, err error) {
-	var errs [5]error
-	wanted.ProjectID, errs[0] = r.ProjectID.Required("projectId", wire.MaxID)
-	wanted.Title, errs[1] = r.title()
-	wanted.RuntimeMode, errs[2] = oneOf("runtimeMode", r.RuntimeMode, runtimeModes...)
-	wanted.InteractionMode, errs[3] = oneOf("interactionMode", r.InteractionMode, interactionModes...)
+	if err := r.refuseCheckout(); err != nil {
+		return wanted, intent, err
+	}
+	if err := checkSelection(r.ModelSelection); err != nil {
+		return wanted, intent, err
+	}
+	wanted.ProjectID, err = r.ProjectID.Required("projectId", wire.MaxID)
+	if err != nil {
+		return wanted, intent, err
+	}
+	wanted.Title, err = r.title()
+	if err != nil {
+		return wanted, intent, err
+	}
+	wanted.RuntimeMode, err = oneOf("runtimeMode", r.RuntimeMode, runtimeModes...)
+	if err != nil {
+		return wanted, intent, err
+	}
+	wanted.InteractionMode, err = oneOf("interactionMode", r.InteractionMode, interactionModes...)
+	if err != nil {
+		return wanted, intent, err
+	}
 	text := wire.String(r.Text.Or("Look around this project, and say when you are ready."))
-	intent, errs[4] = command.IntentInput{Type: command.TypePrompt, Text: text, Source: "launch", Uploads: r.Uploads}.Normalize("")
+	intent, err = command.IntentInput{Type: command.TypePrompt, Text: text, Source: "launch", Uploads: r.Uploads}.Normalize("")
 	if wanted.Title == "" {
 		wanted.Title, _ = clip.Line(intent.Text, thread.TitleLength)
 	}
-	if err := cmp.Or(r.refuseCheckout(), checkSelection(r.ModelSelection)); err != nil {
-		return wanted, intent, err
-	}
-	return wanted, intent, cmp.Or(errs[:]...)
+	return wanted, intent, err
 }
 
 // Launch creates a thread and gives it its first prompt, as one command.
@@ -124,7 +138,7 @@ func (a *App) Launch(ctx context.Context, caller Caller, environmentID string, l
 		s.NewThread, s.Intent, err = launch.read()
 	}
 	if err != nil {
-		return NewThread{}, cmp.Or(how.Admit(), err)
+		return NewThread{}, how.refuse(err)
 	}
 	s.KeepMode = true
 	s.receipt.Hash = command.Fingerprint([]any{s.Intent, s.NewThread, launch.ModelSelection})
@@ -136,13 +150,19 @@ func (a *App) CreateThread(ctx context.Context, caller Caller, create TitledRequ
 	request := create.on("", "")
 	config := caller.Device.Config
 	s, err := newSubmission(caller, request, command.CreateOperation)
-	title, titleErr := create.title()
-	err = cmp.Or(err, titleErr, create.refuseCheckout())
+	if err != nil {
+		return NewThread{}, how.refuse(err)
+	}
+	title, err := create.title()
+	if err != nil {
+		return NewThread{}, how.refuse(err)
+	}
+	err = create.refuseCheckout()
 	if err == nil && (config.EnvironmentID == "" || config.ProjectID == "") {
 		err = fault.New(fault.Conflict, "no_project_selected", "This device has no project selected. Choose one first.")
 	}
 	if err != nil {
-		return NewThread{}, cmp.Or(how.Admit(), err)
+		return NewThread{}, how.refuse(err)
 	}
 	s.receipt.Hash = command.Fingerprint(title)
 	title = cmp.Or(title, caller.Device.Label+", "+a.Now().Format("2 Jan 15:04 MST"))
@@ -203,8 +223,11 @@ func (a *App) ChangeThread(ctx context.Context, caller Caller, environmentID, th
 	if err == nil && intentType == command.TypeRename {
 		s.Intent.Title, err = change.title()
 	}
-	if err = cmp.Or(err, change.refuseCheckout()); err != nil {
-		return Submitted{}, cmp.Or(how.Admit(), err)
+	if err == nil {
+		err = change.refuseCheckout()
+	}
+	if err != nil {
+		return Submitted{}, how.refuse(err)
 	}
 	s.NewThread.Title = s.Intent.Title
 	s.receipt.Hash = s.Intent.Hash()

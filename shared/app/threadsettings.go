@@ -38,25 +38,39 @@ func checkSelection(selection *protocol.ModelSelection) error {
 	return nil
 }
 
-func (r ThreadSettingsRequest) read() (wanted protocol.Settings, _ error) {
-	var runtimeErr, interactionErr error
+// readSelection tidies a choice of model. Nil is no choice.
+func readSelection(given *protocol.ModelSelection) (*protocol.ModelSelection, error) {
+	if err := checkSelection(given); err != nil {
+		return nil, err
+	}
+	tidy := catalogue.Tidy(given)
+	if given != nil && tidy == nil {
+		return nil, fault.Field("modelSelection", "must have an instanceId and a model")
+	}
+	return tidy, nil
+}
+
+func (r ThreadSettingsRequest) read() (wanted protocol.Settings, err error) {
 	if r.RuntimeMode != "" {
-		wanted.RuntimeMode, runtimeErr = oneOf("runtimeMode", r.RuntimeMode, runtimeModes...)
+		wanted.RuntimeMode, err = oneOf("runtimeMode", r.RuntimeMode, runtimeModes...)
+		if err != nil {
+			return wanted, err
+		}
 	}
 	if r.InteractionMode != "" {
-		wanted.InteractionMode, interactionErr = oneOf("interactionMode", r.InteractionMode, interactionModes...)
+		wanted.InteractionMode, err = oneOf("interactionMode", r.InteractionMode, interactionModes...)
+		if err != nil {
+			return wanted, err
+		}
 	}
-	wanted.ModelSelection = catalogue.Tidy(r.ModelSelection)
-	switch err := cmp.Or(runtimeErr, interactionErr, checkSelection(r.ModelSelection)); {
-	case err != nil:
+	wanted.ModelSelection, err = readSelection(r.ModelSelection)
+	if err != nil {
 		return wanted, err
-	case r.ModelSelection != nil && wanted.ModelSelection == nil:
-		return wanted, fault.Field("modelSelection", "must have an instanceId and a model")
-	case wanted == protocol.Settings{}:
-		return wanted, fault.Field("runtimeMode", "or interactionMode or modelSelection is required")
-	default:
-		return wanted, nil
 	}
+	if wanted == (protocol.Settings{}) {
+		return wanted, fault.Field("runtimeMode", "or interactionMode or modelSelection is required")
+	}
+	return wanted, nil
 }
 
 // ChangeSettings sets a thread's modes and model, for the prompts that follow it.
@@ -71,7 +85,7 @@ func (a *App) ChangeSettings(ctx context.Context, caller Caller, environmentID, 
 		s.Intent.Settings, err = change.read()
 	}
 	if err != nil {
-		return Submitted{}, cmp.Or(how.Admit(), err)
+		return Submitted{}, how.refuse(err)
 	}
 	s.receipt.Hash = s.Intent.Hash()
 	s.plan = func(ctx context.Context, s *submission) error {

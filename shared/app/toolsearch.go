@@ -56,9 +56,11 @@ func (a *App) SearchTools(ctx context.Context, place tool.Place, request ToolQue
 		held, err := readInventory(ctx, tx, place.UserID)
 		matches = nil
 		for _, service := range held.services(place.EnvironmentID) {
-			access, accessErr := a.access(ctx, tx, held, place, service)
+			access, err := a.access(ctx, tx, held, place, service)
+			if err != nil {
+				return err
+			}
 			matches = append(matches, matchTools(access, request)...)
-			err = cmp.Or(err, accessErr)
 		}
 		return err
 	})

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -205,7 +204,9 @@ func (a *App) keepResult(ctx context.Context, call *tool.Call, result protocol.T
 	}
 	call.MayHaveFile = call.Export || call.Result == nil
 	if call.MayHaveFile {
-		err = cmp.Or(err, a.Blobs.Put(ctx, call.FileKey(), whole))
+		if err == nil {
+			err = a.Blobs.Put(ctx, call.FileKey(), whole)
+		}
 		if err == nil {
 			call.FileBytes = len(whole)
 		}

@@ -139,7 +139,7 @@ func (a *App) submitTranscript(ctx context.Context, sender Caller, job media.Job
 		err = a.deriveID(ctx, &s, job.CreatedAt, job.ID)
 	}
 	if err == nil {
-		_, err = a.submit(ctx, sender, s, request, Delivery{Admit: func() error { return nil }}) // its upload was counted
+		_, err = a.submit(ctx, sender, s, request, Delivery{}) // its upload was counted
 	}
 	if refusal, refused := fault.As(err); refused {
 		return refusal, nil

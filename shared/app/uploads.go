@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"
@@ -37,8 +37,11 @@ func uploadOf(ctx context.Context, from table.Reader, by audit.Actor, id string)
 
 func changeUsage(ctx context.Context, tx *table.Tx, userID string, change func(*media.Usage) error) error {
 	usage, _, err := table.Find[media.Usage](ctx, tx, media.Usage{UserID: userID}.Key())
+	if err != nil {
+		return err
+	}
 	usage.UserID = userID
-	err = cmp.Or(err, change(&usage))
+	err = change(&usage)
 	tx.Put(usage)
 	return err
 }
@@ -46,11 +49,14 @@ func changeUsage(ctx context.Context, tx *table.Tx, userID string, change func(*
 // OpenUpload reserves room for a file, and reports whether the upload is new.
 func (a *App) OpenUpload(ctx context.Context, caller Caller, request UploadRequest) (u media.Upload, created bool, err error) {
 	capture, err := request.Read(request.SizeBytes, string(request.SHA256), a.Settings.Media)
+	if err != nil {
+		return u, false, err
+	}
 	capture.CaptureSource = request.OwnerSource()
 	if caller.Device != nil {
 		capture.CaptureSource = media.FromController
 	}
-	if err := cmp.Or(command.CheckRequestID(string(request.ClientRequestID)), err); err != nil {
+	if err := command.CheckRequestID(string(request.ClientRequestID)); err != nil {
 		return u, false, err
 	}
 	return a.openUpload(ctx, caller, capture, string(request.ClientRequestID))
@@ -74,7 +80,10 @@ func (a *App) openUpload(ctx context.Context, caller Caller, capture media.Captu
 			err = assignHandoff(ctx, tx, &u, now)
 		}
 		tx.Put(u, u.Request(), media.NewSweep(media.SweepUpload, u.UserID, u.ID, u.ExpiresAt))
-		return cmp.Or(err, changeUsage(ctx, tx, u.UserID, func(usage *media.Usage) error { return usage.Reserve(u.SizeBytes, a.Settings.MaxOwnerMediaBytes) }))
+		if err != nil {
+			return err
+		}
+		return changeUsage(ctx, tx, u.UserID, func(usage *media.Usage) error { return usage.Reserve(u.SizeBytes, a.Settings.MaxOwnerMediaBytes) })
 	})
 	return u, u.ID == fresh.ID, err
 }
@@ -121,7 +130,13 @@ func (a *App) Upload(ctx context.Context, by audit.Actor, id string) (media.Uplo
 // WriteUpload stores the whole file. It can be repeated.
 func (a *App) WriteUpload(ctx context.Context, by audit.Actor, id string, data []byte) (media.Upload, error) {
 	u, err := uploadOf(ctx, a.Table, by, id)
-	if err := cmp.Or(err, u.CheckOpen(a.Now()), u.Verify(data)); err != nil {
+	if err != nil {
+		return media.Upload{}, err
+	}
+	if err := u.CheckOpen(a.Now()); err != nil {
+		return u, err
+	}
+	if err := u.Verify(data); err != nil {
 		return u, err
 	}
 	if err := a.Blobs.Put(ctx, u.BlobKey(), data); err != nil {
@@ -174,7 +189,10 @@ func closeUpload(ctx context.Context, tx *table.Tx, u *media.Upload, status stri
 // FinalizeUpload checks the bytes and makes media of them. A repeat gives the same media.
 func (a *App) FinalizeUpload(ctx context.Context, caller Caller, id string, target media.Target) (Stored, error) {
 	u, err := uploadOf(ctx, a.Table, caller.Actor, id)
-	if err := cmp.Or(err, target.Check()); err != nil {
+	if err != nil {
+		return Stored{}, err
+	}
+	if err := target.Check(); err != nil {
 		return Stored{}, err
 	}
 	if u.Status == media.Finalized {
@@ -190,10 +208,17 @@ func (a *App) FinalizeUpload(ctx context.Context, caller Caller, id string, targ
 	if err != nil {
 		return Stored{}, err
 	}
-	facts, err := u.Inspect(data, a.Settings.Media)
-	if refusal, refused := fault.As(cmp.Or(u.Verify(data), err)); refused {
+	var facts inspect.Facts
+	err = u.Verify(data)
+	if err == nil {
+		facts, err = u.Inspect(data, a.Settings.Media)
+	}
+	if refusal, refused := fault.As(err); refused {
 		_, err := a.abortUpload(ctx, caller.Actor, id, refusal)
-		return Stored{}, cmp.Or(err, error(refusal))
+		if err != nil {
+			return Stored{}, err
+		}
+		return Stored{}, refusal
 	}
 	return a.store(ctx, caller, id, facts, target)
 }
@@ -201,7 +226,10 @@ func (a *App) FinalizeUpload(ctx context.Context, caller Caller, id string, targ
 // UploadAtOnce is all three steps, for a file that came with its request.
 func (a *App) UploadAtOnce(ctx context.Context, caller Caller, label media.Label, clientRequestID string, data []byte) (Stored, error) {
 	capture, err := label.Read(int64(len(data)), media.Hash(data), a.Settings.Media)
-	if err := cmp.Or(command.CheckRequestID(clientRequestID), err); err != nil {
+	if err != nil {
+		return Stored{}, err
+	}
+	if err := command.CheckRequestID(clientRequestID); err != nil {
 		return Stored{}, err
 	}
 	if label.CaptureSource != "" && caller.Device == nil {

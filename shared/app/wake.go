@@ -35,7 +35,7 @@ func (a *App) wake(ctx context.Context, card tool.Card) error {
 	if err != nil {
 		return err
 	}
-	_, err = a.submit(ctx, caller, s, request, Delivery{Admit: func() error { return nil }})
+	_, err = a.submit(ctx, caller, s, request, Delivery{})
 	refusal, refused := fault.As(err)
 	switch {
 	case !refused:

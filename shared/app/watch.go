@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 
 	"agentcontroller/shared/model/environment"
@@ -29,7 +28,10 @@ func (a *App) Watch(ctx context.Context, userID, environmentID, threadID string,
 	}
 	// A thread that is being launched has no row yet.
 	row, _, err := table.Find[thread.Row](ctx, a.Table, scopeOf(env).LiveKey(protocol.KindThread, protocol.Key(threadID)))
-	if err = cmp.Or(err, wire.Limit("threadId", threadID, wire.MaxLabel)); err != nil {
+	if err != nil {
+		return WatchView{}, err
+	}
+	if err := wire.Limit("threadId", threadID, wire.MaxLabel); err != nil {
 		return WatchView{}, err
 	}
 	view := WatchView{Watch: feed.Watch{UserID: userID, EnvironmentID: env.ID, ThreadID: threadID}, State: "live", Sequence: row.Version.Sequence}

@@ -95,7 +95,10 @@ func (a *App) DeleteWebhook(ctx context.Context, by audit.Actor, id string) (_ W
 // WebhookDeliveries lists what became of one webhook's messages.
 func (a *App) WebhookDeliveries(ctx context.Context, userID, id string, page PageRequest) (Page[notification.DeliveryView], error) {
 	if audience, err := readAudience(ctx, a.Table, userID); audience.Find(notification.Webhook, id) == nil {
-		return Page[notification.DeliveryView]{}, cmp.Or(err, error(fault.Missing("webhook")))
+		if err != nil {
+			return Page[notification.DeliveryView]{}, err
+		}
+		return Page[notification.DeliveryView]{}, fault.Missing("webhook")
 	}
 	return a.deliveries(ctx, notification.WebhookDeliveries(userID, id), page)
 }

@@ -159,8 +159,7 @@ func (a *App) DoWork(ctx context.Context, body string) error {
 		return withRow(item, func(c census) error { return a.continueCensus(ctx, c.UserID) })
 	case "ledger":
 		return withRow(item, func(l ledger) error { _, _, err := a.countCommands(ctx, l.UserID); return err })
-	case "stocktake":
-		return withRow(item, func(s stocktake) error { _, err := a.countMedia(ctx, s.UserID); return err })
+
 	case "fwupload":
 		return a.sweepImage(ctx, key)
 	case "fwnews":

@@ -134,7 +134,10 @@ func (c *Call) Origins() []string { return []string{c.BaseURL(), c.CalledURL()} 
 func (c *Call) AccountIfAny(ctx context.Context, scopes account.Scopes) (userID string, err error) {
 	c.route.Scopes = scopes
 	caller, err := c.owner(ctx)
-	if _, refused := fault.As(cmp.Or(err, c.CheckTLS())); refused {
+	if err == nil {
+		err = c.CheckTLS()
+	}
+	if _, refused := fault.As(err); refused {
 		return "", nil
 	}
 	return caller.UserID, err

@@ -163,7 +163,9 @@ func (c *Call) run(ctx context.Context) (reply any, err error) {
 	c.Status = c.route.Status()
 	reply, err = c.route.Handler.run(ctx, c)
 	if err != nil && c.route.LongCode {
-		return nil, cmp.Or(c.Admit(ctx), err)
+		if err := c.Admit(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return reply, err
 }

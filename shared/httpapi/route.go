@@ -118,7 +118,10 @@ func Handle[In, Out any](handle func(context.Context, *Call, In) (Out, error)) H
 			*body = Bytes(call.body)
 		default:
 			if err := decodeBody(call.body, &in); err != nil {
-				return nil, cmp.Or(call.Admit(ctx), err)
+				if err := call.Admit(ctx); err != nil {
+					return nil, err
+				}
+				return nil, err
 			}
 		}
 		return handle(ctx, call, in)

@@ -1,7 +1,6 @@
 package t3
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -30,7 +29,10 @@ func (s *Session) Look(ctx context.Context, threadID string) (View, error) {
 // watch calls done, with the mirror locked, at each change of a thread until
 // it returns true. It returns false for a thread that the mirror lacks, or cannot read.
 func (s *Session) watch(ctx context.Context, threadID string, done func(detail, View) bool) (bool, error) {
-	if err := cmp.Or(ctx.Err(), s.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	if err := s.Err(); err != nil {
 		return false, err
 	}
 	s.mu.Lock()

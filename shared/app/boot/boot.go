@@ -92,7 +92,9 @@ func Lambda[Handler any](handler func(*app.App) Handler) {
 	loaded, err := settings.Load(os.Environ())
 	base := Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName)}
 	var gateway *app.App
-	err = cmp.Or(err, loaded.CheckProduction())
+	if err == nil {
+		err = loaded.CheckProduction()
+	}
 	if err == nil {
 		gateway, err = OnAWS(context.Background(), base, roleConfig())
 	}

@@ -1,7 +1,6 @@
 package wiring
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +83,10 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 func sealKeyFile(ctx context.Context, store table.Reader, path string) (string, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if _, sealed, err := table.Find[vapid.Stored](ctx, store, vapid.Stored{}.Key()); sealed || err != nil {
-			return "", cmp.Or(err, fmt.Errorf("%s is missing, and the stored secrets are sealed with it. Put it back. If it is lost, give them up by writing a long random text to that file", path))
+			if err != nil {
+				return "", err
+			}
+			return "", fmt.Errorf("%s is missing, and the stored secrets are sealed with it. Put it back. If it is lost, give them up by writing a long random text to that file", path)
 		}
 	}
 	return keyFile(path)

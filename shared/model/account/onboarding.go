@@ -74,9 +74,9 @@ type textPatch = wire.Patch[wire.String]
 // Apply merges a patch. It refuses only text that is too long.
 func (o Onboarding) Apply(p OnboardingPatch, now wire.Time) (_ Onboarding, err error) {
 	set := func(name string, field *wire.String, patch textPatch, limit int) {
-		if patch.Set {
+		if patch.Set && err == nil {
 			*field = patch.Value
-			err = cmp.Or(err, wire.Limit(name, string(patch.Value), limit))
+			err = wire.Limit(name, string(patch.Value), limit)
 		}
 	}
 	set("networkUrl", &o.NetworkURL, p.NetworkURL, maxPath)
@@ -112,7 +112,9 @@ func (o Onboarding) stamp(now wire.Time) Onboarding {
 		return cmp.Or(earlier, now)
 	}
 	o.StartedAt = cmp.Or(o.StartedAt, since(now, o.Status != "not_started"))
-	o.PausedAt, o.CompletedAt, o.UpdatedAt = since(o.PausedAt, o.Status == "paused"), since(o.CompletedAt, o.Completed()), now
+	o.PausedAt = since(o.PausedAt, o.Status == "paused")
+	o.CompletedAt = since(o.CompletedAt, o.Completed())
+	o.UpdatedAt = now
 	if o.Completed() {
 		o.CurrentStep = "ready"
 	}

@@ -73,7 +73,10 @@ func (e Event) Change(userID string, signed Signature, now wire.Time) (Account, 
 	terms := cmp.Or(e.Subscription, &e.Terms)
 	tier := strings.ToLower(strings.TrimSpace(terms.Tier))
 	status := strings.ToLower(strings.TrimSpace(terms.Status))
-	periodEnd, endErr := readTime("currentPeriodEnd", terms.CurrentPeriodEnd)
+	periodEnd, err := readTime("currentPeriodEnd", terms.CurrentPeriodEnd)
+	if err != nil {
+		return Account{}, Receipt{}, err
+	}
 	occurredAt, err := readTime("occurredAt", e.OccurredAt)
 	next := Account{UserID: userID, EventAt: cmp.Or(occurredAt, signed.sentAt()), Subscription: Subscription{
 		Tier: cmp.Or(tier, Free), Status: cmp.Or(status, Active), Provider: terms.Provider, ExternalID: terms.ExternalID, CurrentPeriodEnd: periodEnd, UpdatedAt: now,
@@ -89,7 +92,13 @@ func (e Event) Change(userID string, signed Signature, now wire.Time) (Account, 
 		err = fault.Field("occurredAt", "is in the future, which would shut out every event until then")
 	}
 	receipt := Receipt{UserID: userID, Hash: ident.Hash(cmp.Or(strings.TrimSpace(e.EventID), signed.digest())), SeenAt: now}
-	return next, receipt, cmp.Or(err, endErr, wire.Limit("provider", string(terms.Provider), wire.MaxLabel), wire.Limit("externalId", string(terms.ExternalID), wire.MaxID))
+	if err != nil {
+		return next, receipt, err
+	}
+	if err := wire.Limit("provider", string(terms.Provider), wire.MaxLabel); err != nil {
+		return next, receipt, err
+	}
+	return next, receipt, wire.Limit("externalId", string(terms.ExternalID), wire.MaxID)
 }
 
 func readTime(field string, value any) (wire.Time, error) {

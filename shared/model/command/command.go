@@ -104,10 +104,10 @@ type Command struct {
 	Restored bool `json:"restored,omitempty"`
 
 	// Order is its place in its owner's history, and Place that in its thread's lane.
-	Order      string     `json:"order"`
-	Place      int64      `json:"place,omitempty"`
-	QueuedAt   wire.Time  `json:"queuedAt,omitzero"`
-	EventCount int        `json:"eventCount"`
+	Order    string    `json:"order"`
+	Place    int64     `json:"place,omitempty"`
+	QueuedAt wire.Time `json:"queuedAt,omitzero"`
+
 	Changes    []Change   `json:"changes,omitempty"`
 	Settlement Settlement `json:"settlement,omitzero"`
 }
@@ -212,7 +212,7 @@ func (c *Command) Move(to Status, result *Result, by audit.Actor, now wire.Time)
 	c.Status = to
 	c.Result = result
 	c.UpdatedAt = now
-	c.EventCount++
+
 	c.stamp(now)
 	c.settle(now)
 

@@ -43,10 +43,7 @@ type EventRow struct {
 	Number int `json:"number"`
 }
 
-// Events selects the events that an earlier release stored as rows. They come before the command's Changes.
-func Events(commandID string) table.Query { return table.Query{Partition: commandID, Prefix: "event#"} }
-
-// Key implements table.Record.
+// Key gives a page of events its cursor. No event is stored under it.
 func (e EventRow) Key() table.Key {
 	return table.Key{Partition: e.CommandID, Sort: fmt.Sprintf("event#%04d", e.Number)}
 }
@@ -54,7 +51,7 @@ func (e EventRow) Key() table.Key {
 // History turns the command's Changes into events.
 func (c Command) History() (rows []EventRow) {
 	for i, change := range c.Changes {
-		number := c.EventCount - len(c.Changes) + i + 1
+		number := i + 1
 		event := Event{
 			ID: ident.From("cmdevt", c.ID, strconv.Itoa(number)), CommandID: c.ID, DeviceID: c.DeviceID,
 			Actor:  audit.Actor{UserID: c.UserID, Type: change.ActorType, ID: wire.String(change.ActorID)},

@@ -92,8 +92,16 @@ func (a Action) Edit(in ActionInput, now wire.Time) (Action, error) {
 		a.Label = string(in.Label.Value)
 	}
 	a.Type = cmp.Or(word(in.Type), intentTypes[word(in.Intent.Type)], a.Type)
-	err := cmp.Or(a.setPayload(in), a.setSteps(in.Steps), a.setTarget(in))
-	err = cmp.Or(err, a.finish(in.Switch, maxLabel, now))
+	if err := a.setPayload(in); err != nil {
+		return a, err
+	}
+	if err := a.setSteps(in.Steps); err != nil {
+		return a, err
+	}
+	if err := a.setTarget(in); err != nil {
+		return a, err
+	}
+	err := a.finish(in.Switch, maxLabel, now)
 	return a, err
 }
 

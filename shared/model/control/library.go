@@ -38,7 +38,13 @@ func (l Library) Check() error {
 		}
 		return fault.New(fault.Conflict, "limit_reached", "An account can have %d %s. Delete one first.", limit, noun).With("limit", limit)
 	}
-	return cmp.Or(full("actions", l.Actions, MaxActions), full("macros", l.Macros, MaxMacros), full("custom profiles", l.Profiles, MaxProfiles))
+	if err := full("actions", l.Actions, MaxActions); err != nil {
+		return err
+	}
+	if err := full("macros", l.Macros, MaxMacros); err != nil {
+		return err
+	}
+	return full("custom profiles", l.Profiles, MaxProfiles)
 }
 
 // Use says that one record refers to another: a macro or a device's layout to an action, an action or
@@ -114,7 +120,13 @@ func (e *Entry) finish(given Switch, labelLimit int, now wire.Time) (err error) 
 		e.DisabledReason = ""
 	}
 	e.Label, err = oneLine(wire.String(e.Label)).Required("label", labelLimit)
-	return cmp.Or(err, wire.Limit("threadId", string(e.ThreadID), wire.MaxID), wire.Limit("disabledReason", string(e.DisabledReason), wire.MaxLabel))
+	if err != nil {
+		return err
+	}
+	if err := wire.Limit("threadId", string(e.ThreadID), wire.MaxID); err != nil {
+		return err
+	}
+	return wire.Limit("disabledReason", string(e.DisabledReason), wire.MaxLabel)
 }
 
 func oneLine(text wire.String) wire.String {

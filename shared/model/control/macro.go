@@ -1,8 +1,6 @@
 package control
 
 import (
-	"cmp"
-
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
@@ -38,7 +36,11 @@ func (in MacroInput) Macro(id, userID string, now wire.Time) (Macro, error) {
 	m := Macro{Intent: in.Intent, Entry: Entry{
 		ID: id, UserID: userID, Label: string(in.Label), EnvironmentID: in.EnvironmentID, ThreadID: in.ThreadID, CreatedAt: now,
 	}}
-	_, err := in.Intent.Normalize("")
-	err = cmp.Or(m.finish(in.Switch, wire.MaxLabel, now), err, checkSize("intent", protocol.Size(in.Intent)))
-	return m, err
+	if err := m.finish(in.Switch, wire.MaxLabel, now); err != nil {
+		return m, err
+	}
+	if _, err := in.Intent.Normalize(""); err != nil {
+		return m, err
+	}
+	return m, checkSize("intent", protocol.Size(in.Intent))
 }

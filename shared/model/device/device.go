@@ -54,8 +54,6 @@ type Device struct {
 	Acknowledged CredentialRotation `json:"acknowledged,omitzero"`
 	// Order is its place in its owner's list.
 	Order string `json:"order"`
-	// CardsCopiedFor is the account whose pending cards are all known to have a copy for polls.
-	CardsCopiedFor string `json:"cardsCopiedFor,omitempty"`
 }
 
 // New registers a device for its owner and returns its secret, which is not kept.

@@ -77,7 +77,10 @@ func (p CustomProfile) Edit(patch ProfilePatch, now wire.Time) (CustomProfile, e
 			p.Capabilities = append(p.Capabilities, name)
 		}
 	}
-	return p, cmp.Or(wire.Limit("label", p.Label, wire.MaxLabel), wire.Limit("description", p.Description, maxDescription))
+	if err := wire.Limit("label", p.Label, wire.MaxLabel); err != nil {
+		return p, err
+	}
+	return p, wire.Limit("description", p.Description, maxDescription)
 }
 
 // ProfileView is a profile as the API shows it.

@@ -2,7 +2,6 @@
 package factory
 
 import (
-	"cmp"
 	"encoding/csv"
 	"net/netip"
 	"net/url"
@@ -31,9 +30,12 @@ const CodeLoopback = "gateway_url_loopback"
 // GatewayURL tidies the address that units are given.
 func GatewayURL(typed string, refuseLoopback bool) (string, error) {
 	origin, err := device.Origin("gatewayBaseUrl", typed)
+	if err != nil {
+		return "", err
+	}
 	address, parseErr := url.Parse(origin)
-	if err != nil || parseErr != nil {
-		return "", cmp.Or(err, error(fault.Field("gatewayBaseUrl", "is not an address")))
+	if parseErr != nil {
+		return "", fault.Field("gatewayBaseUrl", "is not an address")
 	}
 	addr, _ := netip.ParseAddr(address.Hostname()) // a name is neither of the two
 	if refuseLoopback && (address.Hostname() == "localhost" || addr.IsLoopback() || addr.IsUnspecified()) {

@@ -77,7 +77,8 @@ func (r Report) Clean() (Report, error) {
 		return r, fault.Field("state", "must be available, downloading, installing, rebooting, verified, failed or rolled_back")
 	}
 	if r.State == "verified" {
-		r.Version, r.TargetVersion = cmp.Or(r.Version, r.TargetVersion), cmp.Or(r.TargetVersion, r.Version)
+		r.Version = cmp.Or(r.Version, r.TargetVersion)
+		r.TargetVersion = cmp.Or(r.TargetVersion, r.Version)
 	}
 	return r, nil
 }

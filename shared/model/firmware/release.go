@@ -2,7 +2,6 @@
 package firmware
 
 import (
-	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -80,23 +79,36 @@ func (d Draft) Stored(defaultModel string, maxBytes int64) (Release, error) {
 // HostedAt checks the draft of a release whose image is elsewhere.
 func (d Draft) HostedAt(address wire.String, defaultModel string, maxBytes int64) (Release, error) {
 	r, err := d.read(defaultModel, maxBytes)
+	if err != nil {
+		return Release{}, err
+	}
 	r.URL = string(address)
 	parsed, parseErr := url.Parse(r.URL)
 	if parseErr != nil || !plain(r.URL) || len(r.URL) > maxURL || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
-		return r, cmp.Or(err, error(fault.Field("url", "must be an http:// or https:// address of at most %d bytes", maxURL)))
+		return r, fault.Field("url", "must be an http:// or https:// address of at most %d bytes", maxURL)
 	}
-	return r, err
+	return r, nil
 }
 
 func (d Draft) read(defaultModel string, maxBytes int64) (Release, error) {
 	channel, err := ReadChannel(d.Channel.Or(Stable))
+	if err != nil {
+		return Release{}, err
+	}
 	r := Release{SHA256: strings.ToLower(string(d.SHA256)), Summary: Summary{
 		ID: ident.New("fw"), Version: string(d.Version), Channel: channel, HardwareModel: board.Describe(d.HardwareModel.Or(defaultModel)).ID,
 		Mandatory: d.Mandatory, RolloutOnly: d.RolloutOnly, ReleaseNotes: strings.ToValidUTF8(string(d.ReleaseNotes), "\uFFFD"), SizeBytes: d.SizeBytes,
 	}}
-	err = cmp.Or(CheckName("version", r.Version), CheckName("hardwareModel", r.HardwareModel), err, wire.Limit("releaseNotes", r.ReleaseNotes, maxNotes))
+	if err := CheckName("version", r.Version); err != nil {
+		return r, err
+	}
+	if err := CheckName("hardwareModel", r.HardwareModel); err != nil {
+		return r, err
+	}
+	if err := wire.Limit("releaseNotes", r.ReleaseNotes, maxNotes); err != nil {
+		return r, err
+	}
 	switch {
-	case err != nil:
 	case r.SizeBytes < 1:
 		err = fault.Field("sizeBytes", "must be above 0: an image cannot be empty")
 	case r.SizeBytes > maxBytes:

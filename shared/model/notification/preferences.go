@@ -1,7 +1,6 @@
 package notification
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +67,10 @@ func (p Preferences) Apply(patch PreferencesPatch) (Preferences, error) {
 const timeOfDay = "15:04"
 
 func (q *QuietHours) tidy() error {
-	if err := cmp.Or(tidyTime("quietHours.start", &q.Start), tidyTime("quietHours.end", &q.End)); err != nil {
+	if err := tidyTime("quietHours.start", &q.Start); err != nil {
+		return err
+	}
+	if err := tidyTime("quietHours.end", &q.End); err != nil {
 		return err
 	}
 	if q.Start == q.End {

@@ -96,8 +96,7 @@ func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence,
 	}
 	switch {
 	case !p.ConnectorDownAt.Reached(now):
-	case env.LeaseEnd().After(p.ConnectorDownAt.Time): // an earlier release set it
-		p.ConnectorDownAt = wire.Time{}
+
 	case now.Since(p.ConnectorDownAt) > longOverdue:
 		p.ConnectorDownAt = now.Plus(grace)
 	default:

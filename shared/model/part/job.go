@@ -89,7 +89,10 @@ func (r JobRequest) Read() (name string, run protocol.JobCommand, err error) {
 	case run.TimeoutMinutes < 1 || run.TimeoutMinutes > maxTimeoutMinutes:
 		err = fault.Field("timeoutMinutes", "must be from 1 to %d", maxTimeoutMinutes)
 	}
-	return name, run, cmp.Or(err, wire.Limit("label", string(r.Label), wire.MaxLabel))
+	if err != nil {
+		return name, run, err
+	}
+	return name, run, wire.Limit("label", string(r.Label), wire.MaxLabel)
 }
 
 // WithLaptop reports a job that has been approved, and has not ended.

@@ -70,13 +70,33 @@ type Request struct {
 
 // New checks a request, apart from the records that it names, and makes a draft of it.
 func New(userID string, in Request, now wire.Time) (Rollout, error) {
-	name, nameErr := in.Name.Required("name", maxName)
-	channel, channelErr := firmware.ReadChannel(in.Channel.Or(firmware.Stable))
-	protocol, protocolErr := within("minimumProtocolVersion", in.MinimumProtocolVersion, 1, 1, 100)
-	timeout, timeoutErr := within("updateTimeoutSeconds", in.UpdateTimeoutSeconds, defaultTimeout, 1, maxTimeout)
-	_, failuresErr := within("maxFailures", in.MaxFailures, 0, 0, 1_000_000)
-	capabilities, capabilitiesErr := readCapabilities(in.RequiredCapabilities)
-	cohort, cohortErr := in.Cohort.read()
+	name, err := in.Name.Required("name", maxName)
+	if err != nil {
+		return Rollout{}, err
+	}
+	channel, err := firmware.ReadChannel(in.Channel.Or(firmware.Stable))
+	if err != nil {
+		return Rollout{}, err
+	}
+	protocol, err := within("minimumProtocolVersion", in.MinimumProtocolVersion, 1, 1, 100)
+	if err != nil {
+		return Rollout{}, err
+	}
+	timeout, err := within("updateTimeoutSeconds", in.UpdateTimeoutSeconds, defaultTimeout, 1, maxTimeout)
+	if err != nil {
+		return Rollout{}, err
+	}
+	if _, err := within("maxFailures", in.MaxFailures, 0, 0, 1_000_000); err != nil {
+		return Rollout{}, err
+	}
+	capabilities, err := readCapabilities(in.RequiredCapabilities)
+	if err != nil {
+		return Rollout{}, err
+	}
+	cohort, err := in.Cohort.read()
+	if err != nil {
+		return Rollout{}, err
+	}
 	plan := Plan{
 		Name: name, TargetKind: strings.ToLower(string(in.TargetKind)), TargetVersion: string(in.TargetVersion), RollbackVersion: in.RollbackVersion,
 		ReleaseID: in.ReleaseID, Channel: channel, Cohort: cohort, MinimumProtocolVersion: protocol, RequiredCapabilities: capabilities,
@@ -86,7 +106,10 @@ func New(userID string, in Request, now wire.Time) (Rollout, error) {
 		plan.ReleaseID = ""
 	}
 	r := Rollout{Fields: Fields{ID: ident.New("rol"), UserID: userID, Plan: plan, State: Draft, Progress: Progress{Counts: map[Status]int{}}, CreatedAt: now, UpdatedAt: now}}
-	return r, cmp.Or(nameErr, channelErr, plan.checkVersions(), protocolErr, timeoutErr, failuresErr, capabilitiesErr, cohortErr, plan.checkKind())
+	if err := plan.checkVersions(); err != nil {
+		return r, err
+	}
+	return r, plan.checkKind()
 }
 
 func (p Plan) checkKind() error {

@@ -2,7 +2,6 @@ package tool
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,8 +58,11 @@ func (e Entry) CheckArguments(arguments json.RawMessage) (refusal error) {
 func compile(text json.RawMessage, work *effort) (*jsonschema.Schema, error) {
 	const name = "tool:input"
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-	if err != nil || parts(document, 0) > maxSchemaParts {
-		return nil, cmp.Or(err, errSchemaTooLarge)
+	if err != nil {
+		return nil, err
+	}
+	if parts(document, 0) > maxSchemaParts {
+		return nil, errSchemaTooLarge
 	}
 	compiler := jsonschema.NewCompiler()
 	// By default a reference could name one of our files.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -115,6 +116,43 @@ func TestTableLosesNoConcurrentUpdate(t *testing.T) {
 	writers.Wait()
 	assert.JSONEq(t, `{"N":16}`, string(mustGet(t, store, "counter").Data))
 	assert.ElementsMatch(t, []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, counts)
+}
+
+type note struct{ Sort, Text string }
+
+func (n note) Key() table.Key { return key(n.Sort) }
+
+func TestATransactionReadsItsOwnWrites(t *testing.T) {
+	ctx, store := t.Context(), newTable(t)
+	require.NoError(t, table.Update(ctx, store, func(tx *table.Tx) error {
+		tx.Put(note{"b", "old"}, note{"d", "old"}, note{"f", "old"})
+		return nil
+	}))
+	all := func(from table.Reader, descending bool) (notes []note) {
+		for found, err := range table.Range[note](ctx, from, table.Query{Partition: "p", Limit: 1, Descending: descending}) {
+			require.NoError(t, err)
+			notes = append(notes, found)
+		}
+		return notes
+	}
+	want := []note{{"a", "new"}, {"b", "old, changed"}, {"e", "new"}, {"f", "old"}, {"g", "new"}}
+	require.NoError(t, table.Update(ctx, store, func(tx *table.Tx) error {
+		for _, more := range []string{", ", "changed"} {
+			found, err := table.Read[note](ctx, tx, key("b"))
+			require.NoError(t, err)
+			tx.Put(note{"b", found.Text + more})
+		}
+		tx.Put(note{"a", "new"}, note{"e", "new"}, note{"g", "new"})
+		tx.Delete(ctx, key("d"))
+		_, err := tx.Get(ctx, key("d"))
+		assert.ErrorIs(t, err, table.ErrNotFound)
+		assert.Equal(t, want, all(tx, false))
+		backwards := all(tx, true)
+		slices.Reverse(backwards)
+		assert.Equal(t, want, backwards)
+		return nil
+	}))
+	assert.Equal(t, want, all(store, false))
 }
 
 func TestTableQueriesARangeInPages(t *testing.T) {

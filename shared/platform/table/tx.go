@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"agentcontroller/shared/wire"
@@ -18,7 +19,7 @@ const (
 )
 
 // Tx collects writes that are conditional on what it has read.
-// Reads see the table, not the Tx's own writes.
+// Its reads see its own writes.
 type Tx struct {
 	table  Table
 	read   map[Key]Item
@@ -27,6 +28,7 @@ type Tx struct {
 	records []Record
 	changes map[reflect.Type]any
 	after   []func(context.Context)
+	locals  map[reflect.Type]any
 	err     error
 	// recalled stands in for a read, but only on the first attempt.
 	recalled Item
@@ -98,6 +100,11 @@ func (tx *Tx) Recall(item Item) {
 
 // Get reads an item and remembers its version.
 func (tx *Tx) Get(ctx context.Context, key Key) (Item, error) {
+	if i := tx.index(key); i >= 0 && tx.writes[i].Op == Put {
+		return tx.writes[i].pending(), nil
+	} else if i >= 0 && tx.writes[i].Op == Delete {
+		return Item{}, ErrNotFound
+	}
 	if tx.recalled.Version != "" && tx.recalled.Key == key {
 		tx.remember(key, tx.recalled)
 		return tx.recalled, nil
@@ -115,7 +122,39 @@ func (tx *Tx) Query(ctx context.Context, query Query) (Page, error) {
 	for _, item := range page.Items {
 		tx.remember(item.Key, item)
 	}
-	return page, err
+	if err != nil {
+		return page, err
+	}
+	return tx.withOwnWrites(query, page), nil
+}
+
+// withOwnWrites applies the writes that fall within the part of a range that a page covers. The page may grow past its limit.
+func (tx *Tx) withOwnWrites(query Query, page Page) Page {
+	order := strings.Compare
+	if query.Descending {
+		order = func(x, y string) int { return strings.Compare(y, x) }
+	}
+	for _, write := range tx.writes {
+		key := write.Item.Key
+		inRange := key.Partition == query.Partition && strings.HasPrefix(key.Sort, query.Prefix)
+		inPage := (query.After == "" || order(key.Sort, query.After) > 0) && (page.Next == "" || order(key.Sort, page.Next) <= 0)
+		if write.Op == Check || !inRange || !inPage {
+			continue
+		}
+		page.Items = slices.DeleteFunc(slices.Clone(page.Items), func(item Item) bool { return item.Key == key })
+		if write.Op == Put {
+			page.Items = append(page.Items, write.pending())
+			slices.SortFunc(page.Items, func(x, y Item) int { return order(x.Key.Sort, y.Key.Sort) })
+		}
+	}
+	return page
+}
+
+// pending is the item that a write will store. Until then it has the version that it replaces.
+func (w Write) pending() Item {
+	item := w.Item
+	item.Version = w.Expect
+	return item
 }
 
 // remember keeps the first version seen, since decisions may rest on it.
@@ -179,4 +218,17 @@ func (tx *Tx) write(op Op, item Item, record Record) {
 
 func (tx *Tx) index(key Key) int {
 	return slices.IndexFunc(tx.writes, func(w Write) bool { return w.Item.Key == key })
+}
+
+// Local returns the one T that belongs to tx, and whether this call has made it.
+func Local[T any](tx *Tx) (value *T, made bool) {
+	if known, found := tx.locals[reflect.TypeFor[T]()]; found {
+		return known.(*T), false
+	}
+	if tx.locals == nil {
+		tx.locals = map[reflect.Type]any{}
+	}
+	value = new(T)
+	tx.locals[reflect.TypeFor[T]()] = value
+	return value, true
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ var requiredKeys = map[int]map[string][]string{
 func (s *Server) dispatch(payload json.RawMessage) fields {
 	var c command
 	var keys fields
-	if err := cmp.Or(json.Unmarshal(payload, &c), json.Unmarshal(payload, &keys)); err != nil {
+	if err := errors.Join(json.Unmarshal(payload, &c), json.Unmarshal(payload, &keys)); err != nil {
 		return die(err.Error())
 	}
 	required, known := requiredKeys[s.Protocol][c.Type]
