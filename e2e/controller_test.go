@@ -29,7 +29,7 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 			r.owner.put("/v1/t3/environments/"+r.environmentID, object{"label": "Study"}).is(200)
 			c.configure(object{"defaultPrompt": "ECHO Grüße, 世界"})
 
-			c.does("expect Choose a thread", "choose Menu", "expect Gateways", "choose Laptops", "expect Laptops", "expect online")
+			c.does("expect Choose a thread", "choose Menu", "expect Gateways", "choose Machines", "expect Machines", "expect online")
 			c.does("choose Study", "choose Simulated: f", "expect full", "choose Menu", "choose Projects", "expect Projects", "choose Sim", "expect Threads", "choose Simulated: r", "expect "+homeTitle)
 			assert.Equal(t, sim.MainThread, c.known("config.threadId"))
 			assert.Empty(t, c.stored("claim_code"))

@@ -146,5 +146,5 @@ func TestAControllerRunsItsLayoutAndReleasesAHold(t *testing.T) {
 	r.ask("FAIL")
 	c.does("expect Error")
 	r.t3.Kill()
-	c.does("expect Laptop away")
+	c.does("expect Machine away")
 }

@@ -57,7 +57,7 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	laptopSocket = sum(laptopSocket, r.frameWith("DISCONNECT", 2))
 	assert.Equal(t, usage{Requests: 1, Frames: 8, ReadUnits: 34, WriteUnits: 26, Queued: 1, Posted: 6}, laptopSocket)
 
-	// The controller's rates are those of firmware/core/idle.c. API Gateway closes each socket after two hours.
+	// The controller's rates are those of firmware/core/app/idle.c. API Gateway closes each socket after two hours.
 	hour := 60*laptopBeat.Dollars() + 48*deviceBeat.Dollars() + 24*ping.Dollars() + 12*r.poll("thread-output").Dollars() + 6*r.poll("approvals").Dollars() +
 		3*r.poll("controls").Dollars() + 3*r.poll("firmware").Dollars() + 2*60*meter.ConnectionMinute
 	catchUp := sum(deviceBeat, deviceBeat, r.poll("approvals"), r.poll("thread-output"), r.poll("controls"), r.poll("firmware"))

@@ -12,13 +12,13 @@ LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lwslay -lcsv
 STRICT := -std=c11 -Wall -Wextra -Werror -Wpedantic -Wconversion -Wshadow -Wvla
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-CORE := $(wildcard core/*.c)
+CORE := $(wildcard core/*/*.c)
 HOST := $(filter-out host/version.c,$(wildcard host/*.c)) common/sodium.c
-HEADERS := $(wildcard core/*.h core/include/agentctl/*.h host/*.h)
+HEADERS := $(wildcard core/*/*.h core/include/agentctl/*.h host/*.h)
 
 OUR_C = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: all checked fuzz lint format budget
+.PHONY: all checked fuzz lint layers format budget
 
 all: ../bin/controller
 
@@ -29,10 +29,10 @@ build/packages: ensure-packages
 	./ensure-packages $(UNIFONT)
 	mkdir -p build && touch $@
 
-build/glyphs.c: core/font.awk build/packages
-	awk -f core/font.awk $(UNIFONT) > $@.new && mv $@.new $@
+build/glyphs.c: core/display/font.awk build/packages
+	awk -f core/display/font.awk $(UNIFONT) > $@.new && mv $@.new $@
 
-build/glyphs.o: build/glyphs.c core/font.h
+build/glyphs.o: build/glyphs.c core/display/font.h
 	$(CC) -Icore -c $< -o $@
 
 # The core sees only standard C.
@@ -63,7 +63,7 @@ fuzz: build/fuzz/replies build/fuzz/words
 
 build/fuzz/%.o: %.c $(HEADERS) build/packages
 	@mkdir -p $(@D)
-	clang $(STRICT) $(SANITIZE) $(if $(filter core/canvas core/font core/text core/wrap,$*),,-fsanitize=fuzzer-no-link) $(INCLUDES) -c $< -o $@
+	clang $(STRICT) $(SANITIZE) $(if $(filter core/base/text $(addprefix core/display/,canvas font wrap),$*),,-fsanitize=fuzzer-no-link) $(INCLUDES) -c $< -o $@
 
 # The core's variables get sections of their own, so that the target can put them back before each input.
 build/fuzz/replies: $(patsubst %.c,build/fuzz/%.o,$(CORE)) fuzz/replies.c build/glyphs.o
@@ -76,8 +76,11 @@ build/fuzz/words: $(CORE)
 	grep -ho '"[A-Za-z0-9_.]\+"' $(CORE) | sed 's/\./"\n"/g' | grep -vx '""' | sort -u > $@
 
 # Needs clang-tidy and clang-format. esp32/check-types does the same for that port, given ESP-IDF.
-lint: $(patsubst %.c,build/tidy/%,$(CORE) $(HOST) fuzz/replies.c)
+lint: layers $(patsubst %.c,build/tidy/%,$(CORE) $(HOST) fuzz/replies.c)
 	clang-format --dry-run -Werror $(OUR_C)
+
+layers: $(patsubst %.c,build/plain/%.o,$(CORE))
+	./check-layers $^
 
 build/tidy/%: %.c $(HEADERS) .clang-tidy build/packages
 	clang-tidy --quiet $< -- -std=c11 $(FEATURES) $(INCLUDES) 2>/dev/null

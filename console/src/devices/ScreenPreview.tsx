@@ -1,4 +1,4 @@
-// The Actions screen of our firmware, with the measures of firmware/core/boards.c.
+// The Actions screen of our firmware, with the measures of firmware/core/base/boards.c.
 import './ScreenPreview.css'
 import type { ReactNode } from 'react'
 

@@ -6,9 +6,12 @@ else()
   set(board epaper)
 endif()
 
+file(GLOB core LIST_DIRECTORIES true "${firmware}/core/*")
+list(FILTER core EXCLUDE REGEX "/(include|layers)$")
+
 idf_component_register(
-  SRC_DIRS . ${board} "${firmware}/core" "${firmware}/common"
-  PRIV_INCLUDE_DIRS . "${firmware}/core/include"
+  SRC_DIRS . ${board} ${core} "${firmware}/common"
+  PRIV_INCLUDE_DIRS . "${firmware}/core" "${firmware}/core/include"
   PRIV_REQUIRES app_update esp_app_format esp_driver_gpio esp_driver_i2c esp_driver_i2s esp_driver_spi esp_event esp_http_client
                 esp_http_server esp_lcd esp_netif esp_partition esp_psram esp_timer esp_wifi mbedtls nvs_flash)
 
@@ -23,8 +26,7 @@ endif()
 set(glyphs "${CMAKE_CURRENT_BINARY_DIR}/glyphs.c")
 add_custom_command(
   OUTPUT "${glyphs}"
-  COMMAND awk -f "${firmware}/core/font.awk" "${UNIFONT}" > "${glyphs}"
-  DEPENDS "${firmware}/core/font.awk" "${UNIFONT}"
+  COMMAND awk -f "${firmware}/core/display/font.awk" "${UNIFONT}" > "${glyphs}"
+  DEPENDS "${firmware}/core/display/font.awk" "${UNIFONT}"
   VERBATIM)
 target_sources(${COMPONENT_LIB} PRIVATE "${glyphs}")
-set_source_files_properties("${glyphs}" PROPERTIES INCLUDE_DIRECTORIES "${firmware}/core")
