@@ -29,6 +29,18 @@ test('a double tap on Back allows nothing @phone', async ({ page, gateway, open 
   await reply(gateway, place).toBe('You answered: decline')
 })
 
+test('a kind that the console does not know gets a plain card, which answers nothing', async ({ page, gateway, open }) => {
+  await gateway.block('Novel', 'APPROVE: npm test')
+  const [item] = await gateway.inbox()
+  const novel = { ...item, kind: 'constructor', title: 'A new kind', detail: '<b>as text</b>' }
+  await page.route('**/v1/inbox', (route) => route.fulfill({ json: { items: [novel], truncated: false } }))
+  await open('/')
+  await expect(page).toHaveTitle(/^\(1\) Inbox/)
+  await expect(card(page, 'A new kind')).toContainText('<b>as text</b>')
+  await expect(card(page, 'A new kind')).toContainText('cannot answer it')
+  await expect(card(page, 'A new kind').getByRole('button')).toHaveCount(0)
+})
+
 test('an inbox that cannot be read says so, and mends itself @phone', async ({ page, gateway, open }) => {
   await open('/')
   await expect(page.getByText('Nothing waits for you')).toBeVisible()

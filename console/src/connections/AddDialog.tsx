@@ -11,7 +11,7 @@ import { Loaded } from '../ui/Loaded'
 import { Badge, Notice } from '../ui/Status'
 import { ConnectForm } from './ConnectForm'
 import { aggregatorMeaning, connectionHref, useServices, type Connection } from './connections'
-import { signInAtProvider } from './signIn'
+import { signInAtService } from './signIn'
 
 /** With neither, it is the owner's own server. */
 interface Offer {
@@ -29,7 +29,7 @@ function machineOffers(machine: EnvironmentView): Required<Offer>[] {
 async function open({ id, status }: Connection): Promise<void> {
   const back = connectionHref(id)
   if (status === 'ready') navigate(back)
-  else await signInAtProvider(id, { back })
+  else await signInAtService(id, { back })
 }
 
 export function AddDialog({ onClose }: { onClose: () => void }): ReactNode {

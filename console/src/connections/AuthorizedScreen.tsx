@@ -13,15 +13,15 @@ import { connectionHref, problemOf } from './connections'
 import { resumeCard } from './resumed'
 import { endTrip, tripOf, type Trip } from './signIn'
 
-/** Hands the provider's answer to the gateway, and returns the route to go on to. */
+/** Hands the service's answer to the gateway, and returns the route to go on to. */
 async function finish(answer: URLSearchParams, trip: Trip | undefined): Promise<string> {
   const body = { state: answer.get('state'), code: answer.get('code'), error: answer.get('error'), iss: answer.get('iss') }
-  const { connection, intentId } = await reply(api.POST('/v1/connection-authorizations', { body }))
+  const { connection, intentId: requestId } = await reply(api.POST('/v1/connection-authorizations', { body }))
   if (connection.status !== 'ready') throw new Error(problemOf(connection))
   const signedIn = `Signed in to ${revealed(connection.name)}.`
-  const waits = intentId && (await queryClient.fetchQuery({ ...inboxQuery, staleTime: 0 })).items.some(({ id }) => id === intentId)
+  const waits = requestId && (await queryClient.fetchQuery({ ...inboxQuery, staleTime: 0 })).items.some(({ id }) => id === requestId)
   if (!waits) {
-    toast(intentId ? `${signedIn} The request no longer waits, so nothing was granted.` : signedIn)
+    toast(requestId ? `${signedIn} The request no longer waits, so nothing was granted.` : signedIn)
     return connectionHref(connection.id)
   }
   if (trip?.card) {
@@ -30,10 +30,10 @@ async function finish(answer: URLSearchParams, trip: Trip | undefined): Promise<
   }
   // This browser did not see the owner agree to a grant.
   toast(`${signedIn} You can grant it now.`)
-  return href('/', { card: intentId })
+  return href('/', { card: requestId })
 }
 
-/** Where a provider's sign-in page sends the browser. */
+/** Where a service's sign-in page sends the browser. */
 export default function AuthorizedScreen(): ReactNode {
   const search = useHashSearch()
   const [answer] = useState(() => new URLSearchParams(search))

@@ -36,7 +36,7 @@ export function ChangedTools({ tools, connections, accepted, onAccept }: Changed
   })
   return (
     <>
-      <Notice tone="attention">The provider has changed these tools since the agent asked for them.</Notice>
+      <Notice tone="attention">The server has changed these tools since the agent asked for them.</Notice>
       <Loaded query={definitions}>
         {(changed) => (
           <>

@@ -13,7 +13,7 @@ import { Notice } from '../ui/Status'
 import { pathOf, problemOf, type Connection } from './connections'
 
 const ways: Record<string, [label: string, hint: string]> = {
-  oauth: ['Sign in', 'On the provider’s own page, with OAuth.'],
+  oauth: ['Sign in', 'On the service’s own page, with OAuth.'],
   api_key: ['API key', 'The gateway keeps it sealed, and no agent sees it.'],
   none: ['No sign-in', 'For a server that asks for none.'],
 }
@@ -113,12 +113,7 @@ export function ConnectForm({ service, environmentId, existing, also = '', onSav
         <details className="connection-more">
           <summary className="small muted">I have registered a client myself</summary>
           <div className="stack">
-            <TextField
-              name="clientId"
-              label="Client ID"
-              hint="Only for a provider that does not register clients by itself."
-              {...verbatim}
-            />
+            <TextField name="clientId" label="Client ID" hint="Only for a server that does not register clients by itself." {...verbatim} />
             <TextField name="clientSecret" type="password" label="Client secret, if any" {...verbatim} />
           </div>
         </details>

@@ -51,7 +51,7 @@ export function ConnectionMenu({ connection: { id, name, enabled, auth } }: { co
         <FormDialog title={`Remove ${revealed(name)}?`} action="Remove" destructive onClose={close} onSubmit={remove}>
           <p>Its grants end at once. Tools that you have denied stay denied if you connect it again.</p>
           {auth.type !== 'none' && (
-            <p className="small muted">The gateway forgets its credential. To end that for good, revoke it at the provider too.</p>
+            <p className="small muted">The gateway forgets its credential. To end that for good, revoke it at the service too.</p>
           )}
         </FormDialog>
       )}

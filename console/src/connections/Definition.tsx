@@ -5,7 +5,7 @@ import type { ToolView } from '../api/schema'
 import { revealed } from '../lib/text'
 import { LongText } from '../ui/LongText'
 
-/** What a provider says of a tool, which is what an agent reads. */
+/** What a server says of a tool, which is what an agent reads. */
 export function Definition({ tool: { description, inputSchema } }: { tool: ToolView }): ReactNode {
   return (
     <div>

@@ -5,7 +5,6 @@ import { useLocation } from 'wouter'
 import { api, reply } from '../api/client'
 import { refreshQueries } from '../api/queryClient'
 import type { Completion, SetupOptions, ToolIntentView } from '../api/schema'
-import { intentPath } from '../inbox/verdict'
 import { href } from '../lib/location'
 import { plural, revealed } from '../lib/text'
 import { Button } from '../ui/Button'
@@ -18,33 +17,34 @@ import { useAudienceWords, type Audience } from './audience'
 import { ChangedTools } from './ChangedTools'
 import { ConnectForm } from './ConnectForm'
 import { pathOf, statusOf, type Connection } from './connections'
-import { ProviderChoice } from './ProviderChoice'
-import { signInAtProvider } from './signIn'
+import { AggregatorChoice } from './AggregatorChoice'
+import { requestPath } from './requestPath'
+import { signInAtService } from './signIn'
 
 interface SetUpProps {
-  intent: ToolIntentView
+  request: ToolIntentView
   complete: (completion: Completion) => Promise<unknown>
   onClose: () => void
 }
 
 /** Meets an agent's request, with a connection that exists or a new one. */
 export default function SetUpDialog(props: SetUpProps): ReactNode {
-  const { intent, onClose } = props
+  const { request, onClose } = props
   const [choosing, setChoosing] = useState(false)
   const options = useQuery({
-    queryKey: ['connections', 'set-up', intent.id],
-    queryFn: () => reply(api.GET('/v1/connection-intents/{intentId}/setup-options', intentPath(intent.id))),
+    queryKey: ['connections', 'set-up', request.id],
+    queryFn: () => reply(api.GET('/v1/connection-intents/{intentId}/setup-options', requestPath(request.id))),
     gcTime: 0,
     meta: { events: ['connections.changed', 'inbox.changed'] },
   })
   return (
-    <Dialog title={`Connect ${revealed(intent.serviceName)}`} onClose={onClose} sticky>
+    <Dialog title={`Connect ${revealed(request.serviceName)}`} onClose={onClose} sticky>
       <Loaded query={options}>
         {(found) =>
           found.providers && (choosing || !found.intent.provider) ? (
-            <ProviderChoice
-              intent={found.intent}
-              providers={found.providers}
+            <AggregatorChoice
+              request={found.intent}
+              aggregators={found.providers}
               onChosen={() => options.refetch().then(() => setChoosing(false))}
             />
           ) : (
@@ -84,9 +84,9 @@ function nextStep(connection: Connection): string {
   return connection.status === 'ready' ? 'Grant' : 'Try again and grant'
 }
 
-function Ways({ intent, complete, onClose, options }: SetUpProps & { options: SetupOptions }): ReactNode {
+function Ways({ request, complete, onClose, options }: SetUpProps & { options: SetupOptions }): ReactNode {
   const { service, existingConnections: existing, changedTools = [] } = options
-  const { id: intentId, environmentId, projectId, threadId, tools } = intent
+  const { id: requestId, environmentId, projectId, threadId, tools } = request
   const [path] = useLocation()
   const audienceWords = useAudienceWords()
   const [scope, setScope] = useState(options.scope)
@@ -100,8 +100,8 @@ function Ways({ intent, complete, onClose, options }: SetUpProps & { options: Se
     const completion = { connectionId: connection.id, scope, versions: accepted ? versions : undefined }
     if (!connection.enabled) await api.PUT('/v1/connections/{connectionId}', { ...pathOf(connection.id), body: { enabled: true } })
     if (!needsSignIn(connection)) return complete(completion)
-    const back = href(path, { ...(path === '/thread' && { environment: environmentId, id: threadId }), card: intentId })
-    return signInAtProvider(connection.id, { back, card: { intentId, completion } })
+    const back = href(path, { ...(path === '/thread' && { environment: environmentId, id: threadId }), card: requestId })
+    return signInAtService(connection.id, { back, card: { intentId: requestId, completion } })
   }
 
   const use = useMutation({ mutationFn: grant, onError: () => refreshQueries('connections'), meta: { showsOwnError: true } })

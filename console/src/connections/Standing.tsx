@@ -13,7 +13,7 @@ import { Time } from '../ui/Time'
 import { toast } from '../ui/toast'
 import { ConnectForm } from './ConnectForm'
 import { connectionHref, pathOf, problemOf, statusOf, useServices, type Connection } from './connections'
-import { signInAtProvider } from './signIn'
+import { signInAtService } from './signIn'
 
 const authWords: Record<Connection['auth']['type'], string> = { none: 'No sign-in', api_key: 'An API key', oauth: 'OAuth' }
 
@@ -23,7 +23,7 @@ export function Standing({ connection }: { connection: Connection }): ReactNode 
   const [status, tone] = statusOf(connection)
   const [editing, setEditing] = useState(false)
   const machine = useEnvironments().data?.find((environment) => environment.id === environmentId)
-  const signIn = useMutation({ mutationFn: () => signInAtProvider(id, { back: connectionHref(id) }) })
+  const signIn = useMutation({ mutationFn: () => signInAtService(id, { back: connectionHref(id) }) })
   const test = useMutation({
     mutationFn: async () => (await reply(api.POST('/v1/connections/{connectionId}/test', pathOf(id)))).connection,
     onSuccess: (tested) =>
@@ -70,7 +70,7 @@ export function Standing({ connection }: { connection: Connection }): ReactNode 
 function CredentialDialog({ title, connection, onClose }: { title: string; connection: Connection; onClose: () => void }): ReactNode {
   const services = useServices()
   async function saved({ id, status }: Connection): Promise<void> {
-    if (status !== 'ready') return signInAtProvider(id, { back: connectionHref(id) })
+    if (status !== 'ready') return signInAtService(id, { back: connectionHref(id) })
     toast('It is saved, and works.')
     onClose()
   }

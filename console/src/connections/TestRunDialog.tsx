@@ -108,7 +108,7 @@ function Result({ run: { status, instruction, text, file } }: { run: Run }): Rea
       {status === 'success' ? (
         <Notice tone="success">It ran.</Notice>
       ) : status === 'unknown' ? (
-        <Notice tone="attention">No answer came, so it may or may not have happened. Check at the provider before you run it again.</Notice>
+        <Notice tone="attention">No answer came, so it may or may not have happened. Check at the service before you run it again.</Notice>
       ) : (
         <Notice tone="attention">It failed. {revealed(instruction)}</Notice>
       )}

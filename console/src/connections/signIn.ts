@@ -1,4 +1,4 @@
-// The trip to a provider's sign-in page, and back.
+// The trip to a service's sign-in page, and back.
 import { sha256 } from '@noble/hashes/sha2.js'
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js'
 import { api, reply } from '../api/client'
@@ -18,12 +18,12 @@ const key = (): string => ownKey('trip')
 const digest = (state: string): string => bytesToHex(sha256(utf8ToBytes(state)))
 
 /** Leaves the console. Of the address, only a hash of its state is kept, which ties the return to this trip. */
-export async function signInAtProvider(connectionId: string, trip: Trip): Promise<void> {
+export async function signInAtService(connectionId: string, trip: Trip): Promise<void> {
   const body = { intentId: trip.card?.intentId }
   const address = new URL(
     (await reply(api.POST('/v1/connections/{connectionId}/authorize', { ...pathOf(connectionId), body }))).authorizationUrl,
   )
-  if (!/^https?:$/.test(address.protocol)) throw new Error('The provider’s sign-in page is not a web page.')
+  if (!/^https?:$/.test(address.protocol)) throw new Error('The service’s sign-in page is not a web page.')
   writeStored(key(), { ...trip, digest: digest(address.searchParams.get('state') ?? '') })
   location.assign(address)
 }

@@ -18,7 +18,7 @@ interface Schema {
 
 const blanks: Record<string, unknown> = { string: '', number: 0, integer: 0, boolean: false, array: [], object: {} }
 
-/** The required arguments, and those with a default. The schema is a provider's, so it may be anything. */
+/** The required arguments, and those with a default. The schema is a server's, so it may be anything. */
 export function sampleArguments(inputSchema: unknown): string {
   const { properties, required } = (inputSchema ?? {}) as Schema
   const members = Object.entries(properties ?? {})

@@ -61,7 +61,7 @@ export function Controller({ identity, onLost }: { identity: Identity; onLost: (
   const blocker = blockerView(device, waiting.data)
   function choose(): View {
     if (blocker && blocker.key !== putOff) return blocker
-    if (voice.job?.milestone === 'ready') return transcriptView(device, voice.job, recordsFor)
+    if (voice.transcription?.milestone === 'ready') return transcriptView(device, voice.transcription, recordsFor)
     if (screen === 'speak') return noticeView('Speak', 'Hold the microphone key.')
     if (screen === 'menu') return menuView(device, layout, config)
     if (screen === 'phone') return phoneView(handoff.data, handoff.error)
@@ -111,7 +111,7 @@ export function Controller({ identity, onLost }: { identity: Identity; onLost: (
 
   function back(): void {
     setPutOff(view === blocker ? blocker.key : '')
-    if (view.key === voice.job?.jobId) voice.clearNote()
+    if (view.key === voice.transcription?.jobId) voice.clearNote()
     setRecordsFor(undefined)
     setOpened(undefined)
     setCursor({ key: '', at: 0 })

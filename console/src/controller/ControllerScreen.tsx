@@ -23,7 +23,8 @@ export default function ControllerScreen(): ReactNode {
       const { device, secret } = await withRequestId((clientRequestId) =>
         reply(api.POST('/v1/devices', { body: { clientRequestId, label: 'Virtual controller', endsWithToken: true } })),
       )
-      const [made, latest] = [{ id: device.id, secret }, byActivity(workspaces)[0]]
+      const made = { id: device.id, secret }
+      const latest = byActivity(workspaces)[0]
       try {
         if (!latest) return
         await deviceApi(made).POST('/v1/device/config/environment', { body: { environmentId: latest.environment.id } })

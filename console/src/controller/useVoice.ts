@@ -14,12 +14,12 @@ function asDataURL(file: File): Promise<string> {
 }
 
 interface Voice extends Talk {
-  job: MediaJobStatus | undefined
+  transcription: MediaJobStatus | undefined
   note: string | undefined
   clearNote: () => void
 }
 
-/** Push-to-talk as a controller does it: upload, then follow the job while the gateway transcribes and sends. */
+/** Push-to-talk as a controller does it: upload, then follow the transcription while the gateway transcribes and sends. */
 export function useVoice(device: DeviceApi, onRecorded: () => void): Voice {
   const { mutate, data, error, isPending, reset } = useMutation({
     retry: retryPassing,
@@ -31,21 +31,22 @@ export function useVoice(device: DeviceApi, onRecorded: () => void): Voice {
       ),
     meta: { showsOwnError: true },
   })
-  const jobId = data?.job?.jobId ?? ''
+  const transcriptionId = data?.job?.jobId ?? ''
   const followed = usePoll(
-    ['job', jobId],
-    jobId ? 2000 : null,
-    () => device.GET('/v1/device/media/jobs/{jobId}', { params: { path: { jobId } } }),
+    ['transcription', transcriptionId],
+    transcriptionId ? 2000 : null,
+    () => device.GET('/v1/device/media/jobs/{jobId}', { params: { path: { jobId: transcriptionId } } }),
     // One that waits for a review or a hold is decided elsewhere.
-    ({ job }) => job.milestone === 'sent' || job.milestone === 'failed',
+    ({ job: transcription }) => transcription.milestone === 'sent' || transcription.milestone === 'failed',
   )
-  const job = isRefusal(followed.error) ? undefined : (followed.data?.job ?? data?.job ?? undefined)
+  const transcription = isRefusal(followed.error) ? undefined : (followed.data?.job ?? data?.job ?? undefined)
   const note = isPending
     ? 'Uploading'
-    : (error?.message ?? (job ? [job.label, job.error ?? job.transcript].filter(Boolean).join(': ') : undefined))
+    : (error?.message ??
+      (transcription ? [transcription.label, transcription.error ?? transcription.transcript].filter(Boolean).join(': ') : undefined))
   const talk = useTalk((recording) => {
     onRecorded()
     mutate({ recording, clientRequestId: newRequestId() })
   })
-  return { ...talk, job, note, clearNote: reset }
+  return { ...talk, transcription, note, clearNote: reset }
 }

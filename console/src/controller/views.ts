@@ -29,7 +29,9 @@ export interface View {
 
 /** What waits, if anything. What the screen cuts short can be refused here, but not allowed. */
 export function blockerView(device: DeviceApi, waiting: DeviceApprovals | undefined): View | undefined {
-  const [[hold], [approval], [question]] = [waiting?.commands ?? [], waiting?.providerApprovals ?? [], waiting?.userInputRequests ?? []]
+  const [hold] = waiting?.commands ?? []
+  const [approval] = waiting?.providerApprovals ?? []
+  const [question] = waiting?.userInputRequests ?? []
   const corner = `${waiting?.waiting} waiting`
   const request = (text: string, cut: boolean | undefined): string[] => [
     revealed(text),

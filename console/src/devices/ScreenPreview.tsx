@@ -61,7 +61,9 @@ function fit(text: string, most: number): [shown: string, cells: number] {
 export function ScreenPreview({ model, labels }: { model: string | undefined; labels: string[] }): ReactNode {
   const known = screens[model ?? '']
   const { name, width, height, marginX, marginY, scale, rowHeight, look, cursor, backKey } = known ?? paper
-  const [cell, inner, top] = [8 * scale, width - 2 * marginX, marginY + 16 * scale + (backKey ? 2 : 6)]
+  const cell = 8 * scale
+  const inner = width - 2 * marginX
+  const top = marginY + 16 * scale + (backKey ? 2 : 6)
   const rows = backKey ? labels : [...labels, 'Back']
   const inSight = Math.floor((height - marginY - top) / rowHeight)
   const text = (words: string, x: number, middle: number): ReactNode => {

@@ -12,51 +12,30 @@ interface Words {
   done: string
 }
 
-const approval: Record<string, Words> = {
-  decline: { ask: 'Decline', done: 'Declined' },
-  accept: { ask: 'Allow', confirm: 'Yes, allow it', done: 'Allowed' },
-  cancel: { ask: 'Decline and stop', done: 'Declined and stopped' },
-  acceptForSession: { ask: 'Allow for this session', confirm: 'Yes, stop asking', done: 'Allowed for this session' },
-}
-
-const plan: Record<string, Words> = {
-  decline: { ask: 'Send back', done: 'Sent back' },
-  accept: { ask: 'Approve', confirm: 'Yes, approve it', done: 'Approved' },
-  cancel: { ask: 'Reject and stop', done: 'Rejected and stopped' },
-  acceptForSession: { ask: 'Approve for this session', confirm: 'Yes, stop asking', done: 'Approved for this session' },
-}
-
-const hold: Record<string, Words> = {
-  decline: { ask: 'Reject', done: 'Rejected' },
-  accept: { ask: 'Release', confirm: 'Yes, release it', done: 'Released' },
-}
-
-const toolCall: Record<string, Words> = {
-  decline: { ask: 'Reject', done: 'Rejected' },
-  accept: { ask: 'Approve', confirm: 'Yes, approve it', done: 'Approved' },
-}
-
-const wordsByKind: Record<string, Record<string, Words>> = { gateway: hold, tool: toolCall }
+/** By decision, in the order of their buttons. */
+export type Choices = Record<string, Words>
 
 interface DecisionsProps extends Answering {
   item: InboxItem
+  choices: Choices
+  /** Its decline sends it back, with a note. */
+  plan?: boolean
   /** Part of the request is not on the screen yet, so it can only be refused. */
   unread: boolean
 }
 
-export function Decisions({ item, unread, answer, answerAndWait, sending, outcome }: DecisionsProps): ReactNode {
+export function Decisions({ item, choices, plan = false, unread, answer, answerAndWait, sending, outcome }: DecisionsProps): ReactNode {
   const [confirming, setConfirming] = useState('')
   const [noting, setNoting] = useState(false)
   const back = useRef<HTMLButtonElement>(null)
   useEffect(() => back.current?.focus({ preventScroll: true }), [confirming])
-  const words = wordsByKind[item.kind] ?? (item.requestKind === 'plan' ? plan : approval)
-  const offered = Object.entries(words).filter(([decision]) => item.kind in wordsByKind || item.decisions?.includes(decision))
-  const asked = outcome ? undefined : words[confirming]
+  const offered = Object.entries(choices)
+  const asked = outcome ? undefined : choices[confirming]
   const takesTwoSteps = (decision: string): boolean =>
     decision === 'acceptForSession' || (decision === 'accept' && (item.risk === 'high' || item.truncated))
-  const takesNote = (decision: string): boolean => decision === 'decline' && words === plan && item.takesMessage === true
+  const takesNote = (decision: string): boolean => decision === 'decline' && plan && item.takesMessage === true
   const declineWith = async (message: string): Promise<unknown> =>
-    answerAndWait?.({ decision: 'decline', message, done: words.decline?.done ?? '' })
+    answerAndWait?.({ decision: 'decline', message, done: choices.decline?.done ?? '' })
 
   function press(decision: string, said: Words): void {
     if (takesNote(decision)) setNoting(true)
@@ -84,15 +63,13 @@ export function Decisions({ item, unread, answer, answerAndWait, sending, outcom
             {(takesTwoSteps(decision) || takesNote(decision)) && '…'}
           </Button>
         ))}
-        {item.takesMessage && words !== plan && (
+        {item.takesMessage && !plan && (
           <Button variant="quiet" onClick={() => setNoting(true)}>
             Decline with a note…
           </Button>
         )}
       </div>
-      <Suspense>
-        {noting && !outcome && <NoteDialog plan={words === plan} decline={declineWith} onClose={() => setNoting(false)} />}
-      </Suspense>
+      <Suspense>{noting && !outcome && <NoteDialog plan={plan} decline={declineWith} onClose={() => setNoting(false)} />}</Suspense>
       {/* Back lies where the first press was, so that pressing again allows nothing. */}
       {asked && (
         <div className="inbox-buttons inbox-second-step">

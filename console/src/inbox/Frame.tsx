@@ -19,7 +19,7 @@ export interface CardProps extends Slot {
 
 interface FrameProps extends CardProps {
   icon: LucideIcon
-  badge: ReactNode
+  badge?: ReactNode
   outcome: Outcome | undefined
   /** For an answer that was given in a dialog, which has no button to hand the focus back to. */
   focusOutcome?: boolean

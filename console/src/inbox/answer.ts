@@ -21,19 +21,12 @@ interface Given {
   duplicate?: boolean
 }
 
-// No clientRequestId is needed: the first answer wins, and the same one again is a duplicate.
-function give({ kind, id, key, environmentId, threadId }: InboxItem, { decision = '', message, answers }: Answer): Promise<Given> {
-  if (kind === 'gateway') {
-    return reply(
-      api.POST(`/v1/commands/{commandId}/${decision === 'accept' ? 'approve' : 'reject'}`, { params: { path: { commandId: id } } }),
-    )
-  }
-  const params = { path: { environmentId, threadId, requestId: key } }
-  return answers
-    ? reply(api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/user-input/{requestId}', { params, body: { answers } }))
-    : reply(
-        api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/approvals/{requestId}', { params, body: { decision, message } }),
-      )
+/** How one kind's answer travels. */
+export interface Answerer {
+  /** It needs no clientRequestId: the first answer wins, and the same one again is a duplicate. */
+  send: (item: InboxItem, answer: Answer) => Promise<Given>
+  /** The gateway settles it, and has no answer to pass on to an agent. */
+  settledByGateway?: boolean
 }
 
 export interface Outcome {
@@ -52,9 +45,9 @@ export interface Answering {
 }
 
 /** Answers a card, and follows the answer until the agent has it. */
-export function useAnswering(item: InboxItem, open: boolean): Answering {
+export function useAnswering(item: InboxItem, open: boolean, { send, settledByGateway }: Answerer): Answering {
   const { mutate, mutateAsync, reset, data, error, variables, isPending } = useMutation({
-    mutationFn: (answer: Answer) => give(item, answer),
+    mutationFn: (answer: Answer) => send(item, answer),
     retry: retryPassing,
     onSuccess: () => item.stale && toast('The agent is out of reach. Your answer waits for it.', 'attention'),
     onError: (error) => toast(error.message, hasCode(error, 'already_answered') ? 'attention' : 'danger'),
@@ -62,7 +55,7 @@ export function useAnswering(item: InboxItem, open: boolean): Answering {
     meta: { showsOwnError: true },
   })
   const command = useCommand(data?.command)
-  const status = item.kind === 'gateway' && command ? 'completed' : command?.status
+  const status = settledByGateway && command ? 'completed' : command?.status
   const lost = status === 'failed' || status === 'cancelled' || status === 'rejected'
   const reason = command?.result?.reason
   useEffect(() => {
@@ -70,8 +63,8 @@ export function useAnswering(item: InboxItem, open: boolean): Answering {
   }, [lost, reason])
 
   // A host can take an answer and then fail to deliver it. The request then waits again.
-  const { kind, key } = item
-  const maybeBack = open && status === 'completed' && kind !== 'gateway'
+  const { key } = item
+  const maybeBack = open && status === 'completed' && !settledByGateway
   useEffect(() => {
     if (!maybeBack) return
     const reopen = ({ items }: Inbox): unknown => items.some((listed) => listed.key === key) && reset()

@@ -1,15 +1,16 @@
 // Settling the gateway's own cards: requests for services, and tool calls.
 import { useMutation, useQuery } from '@tanstack/react-query'
-import { api, hasCode, reply, retryPassing } from '../api/client'
+import { hasCode, retryPassing } from '../api/client'
 import { refreshQueries } from '../api/queryClient'
-import type { InboxItem, ToolApprovalView, ToolIntentView } from '../api/schema'
 import { toast } from '../ui/toast'
 import type { Outcome } from './answer'
+import type { Slot } from './steadyCards'
 
-type Settled = ToolIntentView | ToolApprovalView
-
-export const intentPath = (intentId: string): { params: { path: { intentId: string } } } => ({ params: { path: { intentId } } })
-export const approvalPath = (approvalId: string): { params: { path: { approvalId: string } } } => ({ params: { path: { approvalId } } })
+/** The gateway's record of a card. */
+interface Settled {
+  status: string
+  reason?: string | null
+}
 
 interface Verdict {
   /** Makes a call that settles the card. The gateway takes the same verdict twice, so it is tried again. */
@@ -21,7 +22,7 @@ interface Verdict {
 }
 
 /** The outcome is read from the gateway's record, whoever settled it. */
-export function useVerdict({ kind, id }: InboxItem, open: boolean, words: { yes: string; no: string }): Verdict {
+export function useVerdict({ item, open }: Slot, words: { yes: string; no: string }, readRecord: () => Promise<Settled>): Verdict {
   const { mutateAsync, data, isPending } = useMutation({
     mutationFn: (call: () => Promise<Settled>) => call(),
     retry: retryPassing,
@@ -29,13 +30,10 @@ export function useVerdict({ kind, id }: InboxItem, open: boolean, words: { yes:
     meta: { showsOwnError: true },
   })
   const record = useQuery({
-    queryKey: ['verdict', id],
+    queryKey: ['verdict', item.id],
     enabled: !open && !data && !isPending,
     meta: { events: [] },
-    queryFn: async (): Promise<Settled> =>
-      kind === 'tool'
-        ? (await reply(api.GET('/v1/tool-approvals/{approvalId}', approvalPath(id)))).approval
-        : (await reply(api.GET('/v1/connection-intents/{intentId}', intentPath(id)))).intent,
+    queryFn: readRecord,
   }).data
 
   function outcome(): Outcome | undefined {

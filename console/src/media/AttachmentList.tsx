@@ -9,7 +9,7 @@ import { Button } from '../ui/Button'
 import { Spinner } from '../ui/Status'
 import { toast } from '../ui/toast'
 import { amend, bytesOf, detach, dropBytes, stored, type Attachment } from './attachments'
-import { textOf, useJob } from './reads'
+import { textOf, useTranscription } from './reads'
 import { Thumbnail } from './Thumbnail'
 import { upload } from './upload'
 
@@ -79,17 +79,17 @@ function useUpload({ attachment, thread }: AttachmentProps): number {
     try {
       if (mediaId) {
         const params = { path: { mediaId } }
-        // Another tab may have asked already, and a second job is paid for too.
+        // Another tab may have asked already, and a second transcription is paid for too.
         const { media } = await reply(api.GET('/v1/media/{mediaId}/record', { params }))
         if (media.jobId && media.transcript) return amend(attachment, { jobId: media.jobId })
-        const { job } = await reply(api.POST('/v1/media/{mediaId}/transcribe', { params }))
-        return amend(attachment, { jobId: job.id })
+        const { job: transcription } = await reply(api.POST('/v1/media/{mediaId}/transcribe', { params }))
+        return amend(attachment, { jobId: transcription.id })
       }
       const file = await bytesOf(attachment)
       if (!file) throw new Error('This browser no longer has the file. Add it again.')
       const label = { clientRequestId: id, kind, originalName: name, captureSource: source, companionHandoffId: handoffId }
-      const { media, job } = await upload(file, label, { ...thread }, { signal, onProgress: setShare })
-      amend(attachment, { mediaId: media.id, jobId: job?.jobId })
+      const { media, job: transcription } = await upload(file, label, { ...thread }, { signal, onProgress: setShare })
+      amend(attachment, { mediaId: media.id, jobId: transcription?.jobId })
       await dropBytes(attachment)
     } catch (error) {
       // Another tab may have finished it meanwhile.
@@ -108,19 +108,19 @@ function useUpload({ attachment, thread }: AttachmentProps): number {
 
 /** Puts a recording's words in its draft, once, for its speaker to check. */
 function useTranscript(attachment: Attachment): void {
-  const { data: job, error } = useJob(attachment.heard ? undefined : attachment.jobId)
+  const { data: transcription, error } = useTranscription(attachment.heard ? undefined : attachment.jobId)
   useEffect(() => {
     const now = stored(attachment)
     if (!now || now.heard || now.failure) return
     if (error instanceof ApiError && error.status === 404) amend(now, { failure: 'This recording has been deleted.' })
-    if (job?.stage === 'failed') amend(now, { failure: job.lastError ?? 'It could not be transcribed.' })
-    if (job?.stage !== 'dispatched' && job?.stage !== 'review_required') return
-    if (job.commandId && job.milestone !== 'failed') {
+    if (transcription?.stage === 'failed') amend(now, { failure: transcription.lastError ?? 'It could not be transcribed.' })
+    if (transcription?.stage !== 'dispatched' && transcription?.stage !== 'review_required') return
+    if (transcription.commandId && transcription.milestone !== 'failed') {
       detach(now)
       toast('Your controller has sent that recording.')
     } else {
       amend(now, { heard: true })
-      addToDraft(now.place, textOf(job), { once: true })
+      addToDraft(now.place, textOf(transcription), { once: true })
     }
-  }, [attachment, job, error])
+  }, [attachment, transcription, error])
 }

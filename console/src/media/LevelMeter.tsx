@@ -10,7 +10,8 @@ export function LevelMeter({ recorder }: { recorder: Recorder }): ReactNode {
   const [{ levels, seconds }, setSeen] = useState({ levels: Array<number>(bars).fill(0), seconds: 0 })
   useEffect(() => {
     const timer = setInterval(() => {
-      const [level, seconds] = [recorder.level(), Math.floor(recorder.seconds())]
+      const level = recorder.level()
+      const seconds = Math.floor(recorder.seconds())
       setSeen(({ levels }) => ({ levels: [...levels.slice(1), level], seconds }))
     }, everyMs)
     return () => clearInterval(timer)

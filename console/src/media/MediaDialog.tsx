@@ -16,9 +16,9 @@ import { Scrolling } from '../ui/Scrolling'
 import { Notice } from '../ui/Status'
 import type { Tone } from '../ui/tone'
 import { attachMedia } from './attachments'
-import { megabytes, textOf, useJob, useMedia, useMediaSettings } from './reads'
+import { megabytes, textOf, useTranscription, useMedia, useMediaSettings } from './reads'
 
-export function jobWords({ milestone, stage, dispatchStatus }: MediaJobView): [string, Tone] {
+export function transcriptionWords({ milestone, stage, dispatchStatus }: MediaJobView): [string, Tone] {
   if (dispatchStatus === 'approval_required') return ['Held', 'attention']
   if (dispatchStatus === 'unknown') return ['Unknown', 'attention']
   const words: Record<typeof milestone, [string, Tone]> = {
@@ -110,29 +110,29 @@ function Picture({ media }: { media: MediaView }): ReactNode {
 
 function Recording({ media }: { media: MediaView }): ReactNode {
   const { mutate: change, isPending: changing } = useChange('media')
-  const job = useJob(media.jobId).data
+  const transcription = useTranscription(media.jobId).data
   // A new link would start the player again.
   const [link] = useState(media.url ?? undefined)
   const [edited, setEdited] = useState<string>()
-  const inReview = job?.stage === 'review_required'
-  const saved = inReview ? textOf(job) : (media.transcript ?? '')
+  const inReview = transcription?.stage === 'review_required'
+  const saved = inReview ? textOf(transcription) : (media.transcript ?? '')
   const transcript = edited ?? saved
-  const working = job?.stage === 'queued' || job?.stage === 'transcribing'
+  const working = transcription?.stage === 'queued' || transcription?.stage === 'transcribing'
   const params = { path: { mediaId: media.id } }
   const save = (): Promise<unknown> =>
     inReview
-      ? api.POST('/v1/media/jobs/{jobId}/transcript', { params: { path: { jobId: job.id } }, body: { transcript } })
+      ? api.POST('/v1/media/jobs/{jobId}/transcript', { params: { path: { jobId: transcription.id } }, body: { transcript } })
       : api.PUT('/v1/media/{mediaId}/transcript', { params, body: { transcript } })
-  const [state, tone] = job ? jobWords(job) : []
-  const trouble = job?.dispatchError ?? job?.lastError
-  const sent = media.commandId !== null && job?.milestone !== 'failed'
+  const [state, tone] = transcription ? transcriptionWords(transcription) : []
+  const trouble = transcription?.dispatchError ?? transcription?.lastError
+  const sent = media.commandId !== null && transcription?.milestone !== 'failed'
   return (
     <>
       <audio className="media-preview" src={link} controls aria-label="The recording" />
       {state && (
         <Notice tone={tone}>
           <span role="status">{state}.</span> {trouble}{' '}
-          {inReview && job.deviceId && 'Once you accept it, its controller may send it by itself.'}
+          {inReview && transcription.deviceId && 'Once you accept it, its controller may send it by itself.'}
         </Notice>
       )}
       <TextArea

@@ -16,11 +16,13 @@ import { PagedList } from '../ui/PagedList'
 import { Badge, Empty, Notice } from '../ui/Status'
 import { Time } from '../ui/Time'
 import { ClaimHandoff, Handoff } from './Handoff'
-import { jobWords, MediaDialog } from './MediaDialog'
+import { transcriptionWords, MediaDialog } from './MediaDialog'
 import { megabytes, textOf, useMediaSettings } from './reads'
 
 export default function MediaScreen(): ReactNode {
-  const [code, claimed, opened] = [useParam('handoff'), useParam('claimed'), useParam('id')]
+  const code = useParam('handoff')
+  const claimed = useParam('claimed')
+  const opened = useParam('id')
   const storage = useMediaSettings().data?.storage
   if (code || claimed) return <Page title="Handoff">{code ? <ClaimHandoff code={code} /> : <Handoff handoffId={claimed} />}</Page>
   return (
@@ -44,8 +46,8 @@ function Library(): ReactNode {
     },
     { events: ['media.changed'], everyMs: 1000 },
   )
-  const { data: jobs = [] } = useQuery({
-    queryKey: ['media', 'jobs'],
+  const { data: transcriptions = [] } = useQuery({
+    queryKey: ['media', 'transcriptions'],
     queryFn: async () => (await reply(api.GET('/v1/media/jobs'))).jobs,
     meta: { events: ['media.job'] },
   })
@@ -56,12 +58,12 @@ function Library(): ReactNode {
   )
   return (
     <>
-      <Transcriber jobs={jobs} />
+      <Transcriber transcriptions={transcriptions} />
       <PagedList list={library} empty={none}>
         {(all) => (
           <List>
             {all.map((media) => (
-              <MediaRow key={media.id} media={media} job={jobs.find(({ id }) => id === media.jobId)} />
+              <MediaRow key={media.id} media={media} transcription={transcriptions.find(({ id }) => id === media.jobId)} />
             ))}
           </List>
         )}
@@ -70,9 +72,9 @@ function Library(): ReactNode {
   )
 }
 
-function MediaRow({ media, job }: { media: MediaView; job: MediaJobView | undefined }): ReactNode {
+function MediaRow({ media, transcription }: { media: MediaView; transcription: MediaJobView | undefined }): ReactNode {
   const { id, kind, url, transcript, originalName, origin, createdAt } = media
-  const [label, tone] = job ? jobWords(job) : []
+  const [label, tone] = transcription ? transcriptionWords(transcription) : []
   return (
     <Row
       to={href('/media', { id })}
@@ -83,7 +85,7 @@ function MediaRow({ media, job }: { media: MediaView; job: MediaJobView | undefi
       }
       title={
         <span className="block one-line">
-          {transcript ?? ((job && textOf(job)) || originalName || (kind === 'audio' ? 'Recording' : 'Picture'))}
+          {transcript ?? ((transcription && textOf(transcription)) || originalName || (kind === 'audio' ? 'Recording' : 'Picture'))}
         </span>
       }
       detail={
@@ -98,12 +100,12 @@ function MediaRow({ media, job }: { media: MediaView; job: MediaJobView | undefi
 }
 
 /** Says how to get a transcriber, and once there is one, offers it what failed for want of it. */
-function Transcriber({ jobs }: { jobs: MediaJobView[] }): ReactNode {
+function Transcriber({ transcriptions }: { transcriptions: MediaJobView[] }): ReactNode {
   const transcription = useMediaSettings().data?.transcription
-  const latest = [...new Map(jobs.map((job) => [job.mediaId, job])).values()]
-  const jobIds = latest.filter(({ stage, failureCause }) => stage === 'failed' && failureCause === 'configuration').map(({ id }) => id)
+  const latest = [...new Map(transcriptions.map((transcription) => [transcription.mediaId, transcription])).values()]
+  const failedIds = latest.filter(({ stage, failureCause }) => stage === 'failed' && failureCause === 'configuration').map(({ id }) => id)
   const retry = useMutation({
-    mutationFn: () => api.POST('/v1/media/jobs/retry-configuration', { body: { jobIds } }),
+    mutationFn: () => api.POST('/v1/media/jobs/retry-configuration', { body: { jobIds: failedIds } }),
     onSuccess: () => refreshQueries('media'),
   })
   if (transcription?.available === false) return <Notice>{transcription.reason}</Notice>
@@ -113,9 +115,9 @@ function Transcriber({ jobs }: { jobs: MediaJobView[] }): ReactNode {
     </Button>
   )
   return (
-    jobIds.length > 0 && (
+    failedIds.length > 0 && (
       <Notice tone="attention" action={again}>
-        {plural(jobIds.length, 'recording')} could not be transcribed with the gateway's settings at the time.
+        {plural(failedIds.length, 'recording')} could not be transcribed with the gateway's settings at the time.
       </Notice>
     )
   )

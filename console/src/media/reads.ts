@@ -21,17 +21,18 @@ export function useMedia(mediaId: string, events: string[] = []): UseQueryResult
   })
 }
 
-export function useJob(jobId: string | null | undefined): UseQueryResult<MediaJobView> {
+export function useTranscription(id: string | null | undefined): UseQueryResult<MediaJobView> {
   return useQuery({
-    queryKey: ['media', 'job', jobId],
-    queryFn: async () => (await reply(api.GET('/v1/media/jobs/{jobId}', { params: { path: { jobId: jobId ?? '' } } }))).job,
-    enabled: Boolean(jobId),
+    queryKey: ['media', 'transcription', id],
+    queryFn: async () => (await reply(api.GET('/v1/media/jobs/{jobId}', { params: { path: { jobId: id ?? '' } } }))).job,
+    enabled: Boolean(id),
     staleTime: 0,
     meta: { events: ['media.job'], everyMs: 300 },
   })
 }
 
-export const textOf = (job: MediaJobView): string => job.userEditedTranscript ?? job.normalizedTranscript ?? ''
+export const textOf = (transcription: MediaJobView): string =>
+  transcription.userEditedTranscript ?? transcription.normalizedTranscript ?? ''
 
 export function megabytes(bytes: number): string {
   return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KB` : `${(bytes / 2 ** 20).toLocaleString([], { maximumFractionDigits: 1 })} MB`

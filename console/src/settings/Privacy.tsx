@@ -68,9 +68,9 @@ const readers: Record<string, string> = {
   parakeet: 'The Parakeet server that the gateway is set to.',
 }
 
-function Reader({ title, provider, available, reason }: MediaProvider & { title: string }): ReactNode {
+function Reader({ title, provider: engine, available, reason }: MediaProvider & { title: string }): ReactNode {
   return (
-    <Row title={title} detail={available ? readers[provider ?? ''] : reason}>
+    <Row title={title} detail={available ? readers[engine ?? ''] : reason}>
       <Badge tone={available ? 'success' : 'neutral'}>{available ? 'On' : 'Off'}</Badge>
     </Row>
   )

@@ -49,7 +49,9 @@ export default function SetupScreen(): ReactNode {
       <Loaded query={progress}>
         {(now) => {
           const at = steps.findIndex(({ name }) => name === now.onboarding.currentStep)
-          const [previous, step, next] = [steps[at - 1], steps[at], steps[at + 1]]
+          const previous = steps[at - 1]
+          const step = steps[at]
+          const next = steps[at + 1]
           if (!step) return null
           const go = ({ name }: Step): void => save({ status: 'in_progress', currentStep: name })
           return (

@@ -8,8 +8,8 @@ import { Button } from '../ui/Button'
 import { Copyable } from '../ui/Copy'
 import { TextField } from '../ui/Field'
 import { Loading, Notice } from '../ui/Status'
-import { useAuthConfig } from './provider'
-import { ProviderSignIn } from './ProviderSignIn'
+import { useAuthConfig } from './issuer'
+import { IssuerSignIn } from './IssuerSignIn'
 import { signIn, stillSignedIn } from './session'
 
 /** Shown in place of any page while signed out, so that the page opens afterwards. A link signs in by itself. */
@@ -39,7 +39,7 @@ export default function SignInScreen(): ReactNode {
       <img src="/icon.svg" alt="" />
       <h1>Agent Controller</h1>
       <p className="muted">Watch, prompt and unblock your coding agents from anywhere.</p>
-      {provided && <ProviderSignIn config={config} onOwnRoute={onOwnRoute} />}
+      {provided && <IssuerSignIn config={config} onOwnRoute={onOwnRoute} />}
       <form
         className="card padded stack"
         onSubmit={(event) => {

@@ -2,6 +2,7 @@ import { useEffect, useState, type ReactNode } from 'react'
 import { useInbox } from '../api/queries'
 import type { InboxItem } from '../api/schema'
 import { Card } from '../inbox/Card'
+import { kindOf } from '../inbox/registry'
 import { cardId, lingerMs, outcomeHasFocus } from '../inbox/steadyCards'
 import { useParam, type ThreadPlace } from '../lib/location'
 
@@ -12,10 +13,9 @@ export function Waiting({ place }: { place: ThreadPlace }): ReactNode {
     ({ environmentId, threadId }) => environmentId === place.environmentId && threadId === place.threadId,
   )
   const first = own?.find(({ key }) => key === wanted) ?? own?.[0]
-  // A request for a service stays a little, to say what became of it.
   const [last, setLast] = useState<InboxItem>()
   if (first && first !== last) setLast(first)
-  const settled = !first && last?.intent ? last : undefined
+  const settled = !first && last && kindOf(last).lingersInThread ? last : undefined
   useEffect(() => {
     if (!settled) return
     const timer = setInterval(() => outcomeHasFocus() || setLast(undefined), lingerMs)

@@ -19,7 +19,8 @@ const onlyNames = /^(diff --git |index \w+\.\.\w+|(new|deleted) file mode 100644
 
 function parsed(text: string): File[] {
   return parsePatch(text).map(({ oldFileName = '', newFileName = '', hunks }) => {
-    const [from, to] = [oldFileName.replace(/^a\//, ''), newFileName.replace(/^b\//, '')]
+    const from = oldFileName.replace(/^a\//, '')
+    const to = newFileName.replace(/^b\//, '')
     return {
       name: from === '/dev/null' ? `${to} (new)` : to === '/dev/null' ? `${from} (deleted)` : from === to ? to : `${from} → ${to}`,
       lines: hunks.flatMap(({ newStart, lines }): Line[] => {

@@ -101,7 +101,8 @@ function addSeams(branch: Branch): void {
 
 // The plugin registers its languages each time that it is called.
 const highlighter = highlight()
-const [remarkPlugins, rehypePlugins] = [[gfm], [() => highlighter, () => addSeams]]
+const remarkPlugins = [gfm]
+const rehypePlugins = [() => highlighter, () => addSeams]
 
 /** An agent's text. HTML in it stays text. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {

@@ -15,7 +15,7 @@ import { HowToShare } from './HowToShare'
 import { RefusedMessages, RememberedThreads } from './KeptThreads'
 import { usePins } from './pins'
 import { useRemembering } from './remembered'
-import { hasToolCard, StatusMark } from './threadStatus'
+import { hasGatewayCard, StatusMark } from './threadStatus'
 import { byActivity, useWorkspaces, type PlacedThread, type Workspace } from './workspaces'
 
 const shownAtFirst = 8
@@ -154,7 +154,7 @@ function Threads({ threads }: { threads: PlacedThread[] }): ReactNode {
   const inbox = useInbox().data
   // One that waits is never folded away.
   const shown = threads.filter(
-    ({ thread }, index) => index < limit || thread.pendingApprovals + thread.pendingUserInput > 0 || hasToolCard(thread, inbox),
+    ({ thread }, index) => index < limit || thread.pendingApprovals + thread.pendingUserInput > 0 || hasGatewayCard(thread, inbox),
   )
   return (
     <ul className="plain-list">

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react'
 import { useInbox } from '../api/queries'
 import type { Inbox, ProtocolThread } from '../api/schema'
+import { kindOf } from '../inbox/registry'
 import { Dot, Spinner } from '../ui/Status'
 import type { Tone } from '../ui/tone'
 
@@ -8,12 +9,12 @@ export const isRunning = ({ latestTurn, session }: ProtocolThread): boolean =>
   latestTurn?.state === 'running' || latestTurn?.state === 'queued' || session?.status === 'running' || session?.status === 'starting'
 
 /** Such a card is the gateway's own, and the thread's host does not know of it. */
-export const hasToolCard = (thread: ProtocolThread, inbox: Inbox | undefined): boolean =>
-  inbox?.items.some(({ threadId, intent, approval }) => threadId === thread.id && (intent ?? approval)) ?? false
+export const hasGatewayCard = (thread: ProtocolThread, inbox: Inbox | undefined): boolean =>
+  inbox?.items.some((item) => item.threadId === thread.id && kindOf(item).marksThread) ?? false
 
 /** While its machine is away, nobody can say that a thread still works. */
 export function statusOf(thread: ProtocolThread, stale: boolean, inbox: Inbox | undefined): [label: string, tone: Tone] {
-  if (hasToolCard(thread, inbox)) return ['Needs you', 'attention']
+  if (hasGatewayCard(thread, inbox)) return ['Needs you', 'attention']
   if (thread.pendingApprovals + thread.pendingUserInput > 0) {
     // Only the inbox knows of an answer that waits for the machine.
     const answered = stale && inbox?.items.every(({ threadId }) => threadId !== thread.id) && !inbox.truncated

@@ -1,19 +1,21 @@
 import { KeyRound, Plug } from 'lucide-react'
 import { lazy, Suspense, useEffect, useEffectEvent, useState, type ReactNode } from 'react'
-import { api, reply } from '../api/client'
-import { useInbox } from '../api/queries'
-import type { Completion, ToolAskedTool, ToolIntentView } from '../api/schema'
-import { takeResumed } from '../connections/resumed'
-import { inWords, revealed } from '../lib/text'
-import { Button } from '../ui/Button'
-import { Badge, Notice } from '../ui/Status'
-import { toast } from '../ui/toast'
-import type { Tone } from '../ui/tone'
-import { Frame, type CardProps } from './Frame'
-import { intentPath, sayRefusal, useVerdict } from './verdict'
+import { api, reply } from '../../api/client'
+import { useInbox } from '../../api/queries'
+import type { Completion, ToolAskedTool, ToolIntentView } from '../../api/schema'
+import { requestPath } from '../../connections/requestPath'
+import { takeResumed } from '../../connections/resumed'
+import { inWords, revealed } from '../../lib/text'
+import { Button } from '../../ui/Button'
+import { Badge, Notice } from '../../ui/Status'
+import { toast } from '../../ui/toast'
+import type { Tone } from '../../ui/tone'
+import { Frame, type CardProps } from '../Frame'
+import type { InboxKind } from '../kind'
+import { sayRefusal, useVerdict } from '../verdict'
 
-const SetUpDialog = lazy(() => import('../connections/SetUpDialog'))
-const DeclineDialog = lazy(() => import('../connections/DeclineDialog'))
+const SetUpDialog = lazy(() => import('../../connections/SetUpDialog'))
+const DeclineDialog = lazy(() => import('../../connections/DeclineDialog'))
 
 const phases: Record<ToolIntentView['phase'], [string, Tone]> = {
   requested: ['Requested', 'neutral'],
@@ -23,15 +25,22 @@ const phases: Record<ToolIntentView['phase'], [string, Tone]> = {
 }
 
 /** An agent's request for a service, or for a new sign-in with its model's provider. */
-export function ConnectionCard({ intent, ...card }: CardProps & { intent: ToolIntentView }): ReactNode {
-  const name = revealed(intent.serviceName)
-  const forModel = intent.purpose === 'ai'
+export const connection: InboxKind = {
+  Card: (card) => card.item.intent && <ConnectionCard {...card} request={card.item.intent} />,
+  marksThread: true,
+  lingersInThread: true,
+}
+
+function ConnectionCard({ request, ...card }: CardProps & { request: ToolIntentView }): ReactNode {
+  const name = revealed(request.serviceName)
+  const forModel = request.purpose === 'ai'
   const words = forModel ? { yes: 'The turn will be tried again', no: 'Dismissed' } : { yes: `${name} connected`, no: 'Declined' }
-  const { give, giving, given, outcome } = useVerdict(card.item, card.open, words)
+  const path = requestPath(request.id)
+  const readRecord = async (): Promise<ToolIntentView> => (await reply(api.GET('/v1/connection-intents/{intentId}', path))).intent
+  const { give, giving, given, outcome } = useVerdict(card, words, readRecord)
   const [dialog, setDialog] = useState<'set-up' | 'decline'>()
   // In a thread the next card takes this one's place at once.
-  const followed = useInbox().data?.items.some(({ id, threadId }) => card.inThread && threadId === intent.threadId && id !== intent.id)
-  const path = intentPath(intent.id)
+  const followed = useInbox().data?.items.some(({ id, threadId }) => card.inThread && threadId === request.threadId && id !== request.id)
   const complete = (body: Completion): Promise<unknown> =>
     give(async () => (await reply(api.POST('/v1/connection-intents/{intentId}/complete', { ...path, body }))).intent).then(
       () => followed && toast(words.yes),
@@ -40,12 +49,12 @@ export function ConnectionCard({ intent, ...card }: CardProps & { intent: ToolIn
     give(async () => (await reply(api.POST('/v1/connection-intents/{intentId}/decline', { ...path, body: { reason } }))).intent)
 
   const resume = useEffectEvent(() => {
-    const completion = takeResumed(intent.id)
+    const completion = takeResumed(request.id)
     if (completion) complete(completion).catch(sayRefusal)
   })
   useEffect(() => resume(), [])
 
-  const [phase, tone] = phases[intent.phase]
+  const [phase, tone] = phases[request.phase]
   const badge = !forModel && !outcome && <Badge tone={tone}>{phase}</Badge>
   return (
     <>
@@ -53,12 +62,12 @@ export function ConnectionCard({ intent, ...card }: CardProps & { intent: ToolIn
         {forModel ? (
           <>
             <p>The last turn failed, because its sign-in to {name} has expired.</p>
-            <p className="code">{intent.howTo}</p>
+            <p className="code">{request.howTo}</p>
           </>
         ) : (
-          <Request intent={intent} name={name} />
+          <Asked request={request} name={name} />
         )}
-        {intent.phase === 'needs_retry' && intent.problem && !outcome && <Notice tone="attention">{revealed(intent.problem)}</Notice>}
+        {request.phase === 'needs_retry' && request.problem && !outcome && <Notice tone="attention">{revealed(request.problem)}</Notice>}
         <div className="inbox-actions">
           {forModel ? (
             <div className="inbox-buttons" inert={Boolean(outcome)}>
@@ -80,14 +89,14 @@ export function ConnectionCard({ intent, ...card }: CardProps & { intent: ToolIn
         </div>
       </Frame>
       <Suspense>
-        {!outcome && dialog === 'set-up' && <SetUpDialog intent={intent} complete={complete} onClose={() => setDialog(undefined)} />}
+        {!outcome && dialog === 'set-up' && <SetUpDialog request={request} complete={complete} onClose={() => setDialog(undefined)} />}
         {!outcome && dialog === 'decline' && <DeclineDialog name={name} decline={decline} onClose={() => setDialog(undefined)} />}
       </Suspense>
     </>
   )
 }
 
-function Request({ intent: { tools, app, purpose, provider }, name }: { intent: ToolIntentView; name: string }): ReactNode {
+function Asked({ request: { tools, app, purpose, provider: aggregator }, name }: { request: ToolIntentView; name: string }): ReactNode {
   if (tools?.length) {
     return (
       <>
@@ -103,7 +112,7 @@ function Request({ intent: { tools, app, purpose, provider }, name }: { intent: 
   return (
     <p>
       {app
-        ? `${name} can be reached only through an aggregator, a third party${provider ? ` (you chose ${inWords(provider)})` : ' that you would choose'}.`
+        ? `${name} can be reached only through an aggregator, a third party${aggregator ? ` (you chose ${inWords(aggregator)})` : ' that you would choose'}.`
         : purpose === 'channel'
           ? `It asks to read and send messages through ${name}.`
           : `It asks for all tools of ${name}.`}{' '}

@@ -1,23 +1,50 @@
+import { CircleHelp } from 'lucide-react'
 import { useEffect, useId, useState, type ReactNode } from 'react'
-import { ownKey } from '../api/credential'
-import type { InboxItem, QuestionView } from '../api/schema'
-import { useStored, writeStored } from '../lib/stored'
-import { revealed } from '../lib/text'
-import { Button } from '../ui/Button'
-import { Choice, Choices, TextArea } from '../ui/Field'
-import type { Answering } from './answer'
-import { cardId } from './steadyCards'
+import { api, reply } from '../../api/client'
+import { ownKey } from '../../api/credential'
+import type { InboxItem, QuestionView } from '../../api/schema'
+import { useStored, writeStored } from '../../lib/stored'
+import { revealed } from '../../lib/text'
+import { Button } from '../../ui/Button'
+import { Choice, Choices, TextArea } from '../../ui/Field'
+import { useAnswering, type Answerer, type Answering } from '../answer'
+import { Frame, type CardProps } from '../Frame'
+import type { InboxKind } from '../kind'
+import { cardId } from '../steadyCards'
+
+/** An agent's questions, with choices or free text. */
+export const question: InboxKind = { Card: QuestionCard, marksThread: false }
 
 type Answers = Record<string, string[]>
 
 const maxFreeText = 4000
+
+const answerer: Answerer = {
+  send: ({ environmentId, threadId, key }, { answers = {} }) =>
+    reply(
+      api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/user-input/{requestId}', {
+        params: { path: { environmentId, threadId, requestId: key } },
+        body: { answers },
+      }),
+    ),
+}
+
+function QuestionCard(card: CardProps): ReactNode {
+  const { item, open } = card
+  const answering = useAnswering(item, open, answerer)
+  return (
+    <Frame {...card} icon={CircleHelp} outcome={answering.outcome}>
+      {item.questions && <Questions item={item} questions={item.questions} {...answering} />}
+    </Frame>
+  )
+}
 
 interface QuestionsProps extends Answering {
   item: InboxItem
   questions: QuestionView[]
 }
 
-export function Questions({ item, questions, answer, sending, outcome }: QuestionsProps): ReactNode {
+function Questions({ item, questions, answer, sending, outcome }: QuestionsProps): ReactNode {
   const draftKey = ownKey('answer.' + cardId(item))
   const draft = useStored<Answers>(draftKey)
   const [sent, setSent] = useState<Answers>({})

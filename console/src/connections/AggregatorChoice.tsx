@@ -2,24 +2,24 @@ import { useMutation } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
 import { api } from '../api/client'
 import type { ToolIntentView, ToolService } from '../api/schema'
-import { intentPath } from '../inbox/verdict'
 import { field } from '../lib/form'
 import { Button } from '../ui/Button'
 import { Choice, Choices } from '../ui/Field'
 import { Notice } from '../ui/Status'
 import { aggregatorMeaning } from './connections'
+import { requestPath } from './requestPath'
 
-interface ProviderChoiceProps {
-  intent: ToolIntentView
-  providers: ToolService[]
+interface AggregatorChoiceProps {
+  request: ToolIntentView
+  aggregators: ToolService[]
   onChosen: () => Promise<unknown>
 }
 
 /** Nothing is chosen beforehand, even where there is only one. */
-export function ProviderChoice({ intent, providers, onChosen }: ProviderChoiceProps): ReactNode {
+export function AggregatorChoice({ request, aggregators, onChosen }: AggregatorChoiceProps): ReactNode {
   const choose = useMutation({
-    mutationFn: (provider: string) =>
-      api.POST('/v1/connection-intents/{intentId}/provider', { ...intentPath(intent.id), body: { provider } }),
+    mutationFn: (aggregator: string) =>
+      api.POST('/v1/connection-intents/{intentId}/provider', { ...requestPath(request.id), body: { provider: aggregator } }),
     onSuccess: onChosen,
     meta: { showsOwnError: true },
   })
@@ -28,20 +28,20 @@ export function ProviderChoice({ intent, providers, onChosen }: ProviderChoicePr
       className="stack"
       onSubmit={(event) => {
         event.preventDefault()
-        choose.mutate(field(new FormData(event.currentTarget), 'provider'))
+        choose.mutate(field(new FormData(event.currentTarget), 'aggregator'))
       }}
     >
       <Notice tone="attention">{aggregatorMeaning}</Notice>
       <Choices label="Choose an aggregator">
-        {providers.map(({ service, name, description }) => (
+        {aggregators.map(({ service, name, description }) => (
           <Choice
             key={service}
             type="radio"
-            name="provider"
+            name="aggregator"
             value={service}
             label={name}
             hint={description}
-            defaultChecked={service === intent.provider}
+            defaultChecked={service === request.provider}
             required
           />
         ))}

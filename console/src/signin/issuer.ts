@@ -1,4 +1,4 @@
-// The trip to the identity provider, and back.
+// The trip to the issuer, and back.
 import { sha256 } from '@noble/hashes/sha2.js'
 import { bytesToHex, randomBytes, utf8ToBytes } from '@noble/hashes/utils.js'
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
@@ -35,7 +35,7 @@ const base64url = (bytes: Uint8Array): string =>
     .replaceAll('=', '')
 
 /** Leaves the console. */
-export async function leaveForProvider({ clerk }: AuthConfigReply, back: string): Promise<void> {
+export async function leaveForIssuer({ clerk }: AuthConfigReply, back: string): Promise<void> {
   const trip = {
     state: clerk.enabled ? clerkState : newRequestId(),
     codeVerifier: bytesToHex(randomBytes(32)),
@@ -59,8 +59,8 @@ const refusals: Record<string, string> = {
   clerk_unreachable: 'Clerk could not be loaded. Check your connection, and try again.',
 }
 
-/** Signs in with what the provider sent back, if this browser began the trip, and returns the route to open. */
-export async function returnFromProvider({ state, grant, error }: Arrival): Promise<string> {
+/** Signs in with what the issuer sent back, if this browser began the trip, and returns the route to open. */
+export async function returnFromIssuer({ state, grant, error }: Arrival): Promise<string> {
   const trip = readStored<Trip>(key)
   if (trip?.state !== state) throw new Error('This browser did not begin that sign-in. Start again here.')
   if (error) throw new Error(refusals[error] ?? `The identity provider could not sign you in (${error.slice(0, 60)}).`)

@@ -1,24 +1,36 @@
 import { useMutation } from '@tanstack/react-query'
 import { SquareTerminal, Wrench } from 'lucide-react'
 import { useState, useSyncExternalStore, type ReactNode } from 'react'
-import { api, reply } from '../api/client'
-import type { ToolApprovalView } from '../api/schema'
-import { indented, memberText } from '../lib/jsonText'
-import { plural, revealed } from '../lib/text'
-import { Button } from '../ui/Button'
-import { Facts } from '../ui/Facts'
-import { LongText } from '../ui/LongText'
-import { Badge } from '../ui/Status'
-import type { Answer } from './answer'
-import { Decisions } from './Decisions'
-import { Frame, type CardProps } from './Frame'
-import { approvalPath, sayRefusal, useVerdict } from './verdict'
+import { api, reply } from '../../api/client'
+import type { ToolApprovalView } from '../../api/schema'
+import { indented, memberText } from '../../lib/jsonText'
+import { plural, revealed } from '../../lib/text'
+import { Button } from '../../ui/Button'
+import { Facts } from '../../ui/Facts'
+import { Badge } from '../../ui/Status'
+import type { Answer } from '../answer'
+import { Decisions, type Choices } from '../Decisions'
+import { Frame, type CardProps } from '../Frame'
+import type { InboxKind } from '../kind'
+import { Verbatim } from '../Request'
+import { sayRefusal, useVerdict } from '../verdict'
 
 /** One exact call, which an agent may make once if its owner agrees, or a job that then starts by itself. */
-export function ToolCard({ approval, ...card }: CardProps & { approval: ToolApprovalView }): ReactNode {
-  const { item, open } = card
-  const path = approvalPath(item.id)
-  const { give, giving, outcome } = useVerdict(item, open, { yes: 'Approved', no: 'Rejected' })
+export const tool: InboxKind = {
+  Card: (card) => card.item.approval && <ToolCard {...card} approval={card.item.approval} />,
+  marksThread: true,
+}
+
+const choices: Choices = {
+  decline: { ask: 'Reject', done: 'Rejected' },
+  accept: { ask: 'Approve', confirm: 'Yes, approve it', done: 'Approved' },
+}
+
+function ToolCard({ approval, ...card }: CardProps & { approval: ToolApprovalView }): ReactNode {
+  const { item } = card
+  const path = { params: { path: { approvalId: item.id } } }
+  const readRecord = async (): Promise<ToolApprovalView> => (await reply(api.GET('/v1/tool-approvals/{approvalId}', path))).approval
+  const { give, giving, outcome } = useVerdict(card, { yes: 'Approved', no: 'Rejected' }, readRecord)
   const [pressed, setPressed] = useState<Answer>()
   const whole = useMutation({
     mutationFn: async () =>
@@ -42,6 +54,7 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
   const decisions = (
     <Decisions
       item={{ ...item, truncated: false }}
+      choices={choices}
       unread={!exact}
       answer={answer}
       sending={giving ? pressed : undefined}
@@ -51,9 +64,7 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
   if (job) {
     return (
       <Frame {...card} icon={SquareTerminal} badge={item.risk === 'high' && <Badge tone="danger">High risk</Badge>} outcome={outcome}>
-        <pre className="code in-order">
-          <LongText text={revealed(job.command)} />
-        </pre>
+        <Verbatim text={job.command} />
         {item.riskReason && <p className="small">{item.riskReason}</p>}
         <p className="small muted">
           It runs in <code className="in-order">{revealed(job.folder)}</code>, outside the agent’s sandbox, for up to{' '}
@@ -73,9 +84,7 @@ export function ToolCard({ approval, ...card }: CardProps & { approval: ToolAppr
           Account: revealed([approval.connectionName, approval.account].filter(Boolean).join(' · ')),
         }}
       />
-      <pre className="code in-order">
-        <LongText text={revealed(exact ? indented(exact) : item.detail + '…')} />
-      </pre>
+      <Verbatim text={exact ? indented(exact) : item.detail + '…'} />
       {!exact && (
         <Button busy={whole.isPending} onClick={() => whole.mutate()}>
           Show all of it

@@ -1,0 +1,53 @@
+// What the cards of a hold and of an approval share.
+import type { ReactNode } from 'react'
+import type { InboxItem } from '../api/schema'
+import { revealed } from '../lib/text'
+import { Button } from '../ui/Button'
+import { Diff } from '../ui/Diff'
+import { LongText } from '../ui/LongText'
+import { Badge, Notice } from '../ui/Status'
+import type { Tone } from '../ui/tone'
+import type { Whole } from './whole'
+
+const risks: Record<InboxItem['risk'], [string, Tone]> = {
+  low: ['Low risk', 'neutral'],
+  medium: ['Medium risk', 'attention'],
+  high: ['High risk', 'danger'],
+}
+const unassessed: [string, Tone] = ['Not assessed', 'attention']
+
+export function RiskBadge({ item }: { item: InboxItem }): ReactNode {
+  const [risk, tone] = item.risk === 'medium' && !item.matchedRule ? unassessed : risks[item.risk]
+  return <Badge tone={tone}>{risk}</Badge>
+}
+
+/** A command or the like, with every character in sight. */
+export function Verbatim({ text }: { text: string }): ReactNode {
+  return (
+    <pre className="code in-order">
+      <LongText text={revealed(text)} />
+    </pre>
+  )
+}
+
+interface RequestProps extends Whole {
+  /** It gives the reason for any risk, and not only for a high one. */
+  explainsRisk?: boolean
+  /** The item's detail. */
+  children: ReactNode
+}
+
+export function Request({ item, readWhole, explainsRisk, children }: RequestProps): ReactNode {
+  return (
+    <>
+      {item.deviceLabel && <p className="small muted">Sent by {revealed(item.deviceLabel)}</p>}
+      {item.summary && item.summary !== item.detail && <p dir="auto">{revealed(item.summary)}</p>}
+      {item.detail && children}
+      {item.diff && <Diff text={item.diff} />}
+      {item.riskReason && item.risk === 'high' && <p className="small danger toned">{item.riskReason}</p>}
+      {item.riskReason && item.risk !== 'high' && explainsRisk && <p className="small muted">{item.riskReason}</p>}
+      {readWhole && <Button onClick={readWhole}>Show all of it</Button>}
+      {!readWhole && item.truncated && <Notice tone="attention">This is only the start. The rest is too long to be passed on.</Notice>}
+    </>
+  )
+}

@@ -1,0 +1,88 @@
+import { FilePen, ListChecks, SquareTerminal, Wrench, type LucideIcon } from 'lucide-react'
+import { lazy, Suspense, type ReactNode } from 'react'
+import { api, reply } from '../../api/client'
+import type { InboxItem } from '../../api/schema'
+import { indented, isJson } from '../../lib/jsonText'
+import { revealed } from '../../lib/text'
+import { useAnswering, type Answerer } from '../answer'
+import { Decisions, type Choices } from '../Decisions'
+import { Frame, type CardProps } from '../Frame'
+import type { InboxKind } from '../kind'
+import { Request, RiskBadge, Verbatim } from '../Request'
+import { useWhole } from '../whole'
+
+const Plan = lazy(() => import('../Plan'))
+
+/** An agent asks before a command, a change to a file, a tool or a plan. */
+export const approval: InboxKind = { Card: ApprovalCard, marksThread: false }
+
+/** By the kind of request. */
+const icons: Record<string, LucideIcon> = { plan: ListChecks, tool: Wrench, 'file-change': FilePen }
+
+const allowing: Choices = {
+  decline: { ask: 'Decline', done: 'Declined' },
+  accept: { ask: 'Allow', confirm: 'Yes, allow it', done: 'Allowed' },
+  cancel: { ask: 'Decline and stop', done: 'Declined and stopped' },
+  acceptForSession: { ask: 'Allow for this session', confirm: 'Yes, stop asking', done: 'Allowed for this session' },
+}
+
+const planning: Choices = {
+  decline: { ask: 'Send back', done: 'Sent back' },
+  accept: { ask: 'Approve', confirm: 'Yes, approve it', done: 'Approved' },
+  cancel: { ask: 'Reject and stop', done: 'Rejected and stopped' },
+  acceptForSession: { ask: 'Approve for this session', confirm: 'Yes, stop asking', done: 'Approved for this session' },
+}
+
+const answerer: Answerer = {
+  send: ({ environmentId, threadId, key }, { decision = '', message }) =>
+    reply(
+      api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/approvals/{requestId}', {
+        params: { path: { environmentId, threadId, requestId: key } },
+        body: { decision, message },
+      }),
+    ),
+}
+
+async function readRest({ environmentId, threadId, key }: InboxItem): Promise<Partial<InboxItem>> {
+  const { approvals } = await reply(
+    api.GET('/v1/t3/environments/{environmentId}/threads/{threadId}/approvals', { params: { path: { environmentId, threadId } } }),
+  )
+  const whole = approvals.find((listed) => listed.key === key)
+  return whole ? { detail: whole.detail ?? '', diff: whole.diff, truncated: whole.truncated ?? false } : {}
+}
+
+function ApprovalCard(card: CardProps): ReactNode {
+  const { item, readWhole } = useWhole(card.item, readRest)
+  const answering = useAnswering(item, card.open, answerer)
+  const plan = item.requestKind === 'plan'
+  const offered = Object.entries(plan ? planning : allowing).filter(([decision]) => item.decisions?.includes(decision))
+  return (
+    <Frame {...card} icon={icons[item.requestKind ?? ''] ?? SquareTerminal} badge={<RiskBadge item={item} />} outcome={answering.outcome}>
+      <Request item={item} readWhole={readWhole}>
+        <Detail item={item} />
+      </Request>
+      <Decisions item={item} choices={Object.fromEntries(offered)} plan={plan} unread={Boolean(readWhole)} {...answering} />
+    </Frame>
+  )
+}
+
+function Detail({ item: { requestKind, detail } }: { item: InboxItem }): ReactNode {
+  if (requestKind === 'plan') {
+    return (
+      <div className="inbox-plan" role="group" aria-label="The plan" tabIndex={0}>
+        <Suspense fallback={<p>{revealed(detail)}</p>}>
+          <Plan text={detail} />
+        </Suspense>
+      </div>
+    )
+  }
+  if (requestKind !== 'tool') return <Verbatim text={detail} />
+  const [name = '', ...lines] = detail.split('\n')
+  const input = lines.join('\n')
+  return (
+    <>
+      <strong className="in-order">{revealed(name)}</strong>
+      {input && <Verbatim text={isJson(input) ? indented(input) : input} />}
+    </>
+  )
+}
