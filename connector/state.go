@@ -15,7 +15,7 @@ import (
 
 	"agentcontroller/connector/agents"
 	"agentcontroller/connector/host/local"
-	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/jsonfile"
 	"agentcontroller/connector/link"
@@ -50,7 +50,7 @@ type State struct {
 	// KeepAwake keeps the machine from sleeping while a turn runs.
 	KeepAwake bool `json:"keepAwake,omitempty"`
 	T3Settings
-	t3.Pairing
+	access.Pairing
 }
 
 // Enrolled reports whether there is a credential, even one that the keychain withholds.

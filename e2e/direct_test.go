@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
 	"agentcontroller/shared/model/account"
@@ -46,7 +46,7 @@ func (r reachableT3) pairingToken() string {
 }
 
 func (r reachableT3) accessToken() string {
-	token, err := t3.Server{URL: r.url}.Exchange(r.t.Context(), r.pairingToken())
+	token, err := access.Server{URL: r.url}.Exchange(r.t.Context(), r.pairingToken())
 	require.NoError(r.t, err)
 	return token
 }

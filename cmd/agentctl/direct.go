@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
@@ -50,7 +50,7 @@ func (d *directHost) Changed() {
 
 // Pair implements app.DirectHost.
 func (d *directHost) Pair(ctx context.Context, offer app.DirectOffer) (app.DirectOffer, error) {
-	server := t3.Server{URL: offer.BaseURL}
+	server := access.Server{URL: offer.BaseURL}
 	descriptor, err := server.Describe(ctx)
 	switch {
 	case err != nil && offer.AccessToken != "":
@@ -73,7 +73,7 @@ func (d *directHost) Pair(ctx context.Context, offer app.DirectOffer) (app.Direc
 }
 
 func pairingFailed(err error) error {
-	health, detail := t3.Diagnose(err)
+	health, detail := access.Diagnose(err)
 	if health == protocol.HealthAuthFailed {
 		detail += " Make a new pairing token in T3 Code; each works once, for five minutes."
 	}
@@ -134,7 +134,7 @@ func (d *directHost) start(ctx context.Context, id string, direct app.DirectLink
 	}
 	state := connector.State{
 		Client: link.Client{Server: d.url, ConnectorID: direct.ConnectorID, Secret: direct.Secret}, EnvironmentID: id,
-		T3Settings: connector.T3Settings{URL: direct.BaseURL}, Pairing: t3.Pairing{T3EnvironmentID: direct.T3ID},
+		T3Settings: connector.T3Settings{URL: direct.BaseURL}, Pairing: access.Pairing{T3EnvironmentID: direct.T3ID},
 	}
 	life, ended := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithCancel(ctx)

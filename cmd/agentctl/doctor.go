@@ -13,6 +13,7 @@ import (
 
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/protocol"
 )
@@ -56,7 +57,7 @@ func doctorCommand() *cobra.Command {
 	return reportCommand("doctor", "Test each part of the connector's set-up, changing nothing", func(ctx context.Context, folder connector.Folder, state connector.State, asJSON bool) (err error) {
 		report := doctorReport{Healthy: true}
 		report.checkGateway(ctx, folder, state)
-		if alone := report.checkAgents(ctx, folder); t3.InUse(state.T3Settings, state.Pairing) || !alone {
+		if alone := report.checkAgents(ctx, folder); access.InUse(state.T3Settings, state.Pairing) || !alone {
 			report.checkT3(ctx, folder, state)
 		}
 		if asJSON {
@@ -158,20 +159,20 @@ func (r *doctorReport) checkT3(ctx context.Context, folder connector.Folder, sta
 		if err == nil {
 			return nil
 		}
-		_, detail := t3.Diagnose(err)
+		_, detail := access.Diagnose(err)
 		return errors.New(detail)
 	}
-	access, err := t3.Find(ctx, state.T3Settings)
-	if !r.check("t3", plain(err), "version %s at %s", access.Descriptor.Version, access.Server.URL) {
+	reached, err := access.Find(ctx, state.T3Settings)
+	if !r.check("t3", plain(err), "version %s at %s", reached.Descriptor.Version, reached.Server.URL) {
 		return
 	}
 	options := new(t3Flags).options(folder)
 	options.Pair = func(context.Context) (string, error) { return "", errors.New("it has no token that works") }
-	access, err = connector.Reach(ctx, &state, options)
-	if !r.check("t3_auth", plain(err), "the token lasts until %s", access.Grant.ExpiresAt.Format(time.DateOnly)) {
+	reached, err = connector.Reach(ctx, &state, options)
+	if !r.check("t3_auth", plain(err), "the token lasts until %s", reached.Grant.ExpiresAt.Format(time.DateOnly)) {
 		return
 	}
-	session, err := t3.Open(ctx, access.Server, access.Descriptor, access.Grant.Token, state.Protocol, options.Clock)
+	session, err := t3.Open(ctx, reached.Server, reached.Descriptor, reached.Grant.Token, state.Protocol, options.Clock)
 	version := 0
 	if err == nil {
 		version = session.Protocol

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/protocol"
 )
@@ -46,7 +46,7 @@ func (f *t3Flags) addFlags(command *cobra.Command) {
 	flags.BoolVar(&f.Off, "no-t3", false, "leave T3 Code alone, and drop its threads from the gateway (undo with --no-t3=false)")
 	flags.BoolVar(&f.Start, "start-t3", false, "start T3 Code, on loopback, whenever it is not running")
 	flags.BoolVar(&f.noStart, "no-start-t3", false, "undo --start-t3")
-	flags.IntVar(&f.StartTimeoutMS, "t3-start-timeout-ms", int(t3.DefaultStartTimeout.Milliseconds()), "how long a T3 Code that was started has to answer")
+	flags.IntVar(&f.StartTimeoutMS, "t3-start-timeout-ms", int(access.DefaultStartTimeout.Milliseconds()), "how long a T3 Code that was started has to answer")
 	flags.BoolVar(&f.keepAwake, "keep-awake", false, "keep this machine from sleeping while a turn runs (undo with --keep-awake=false)")
 	command.MarkFlagsMutuallyExclusive("t3-url", "t3-port")
 	command.MarkFlagsMutuallyExclusive("start-t3", "no-start-t3")
@@ -135,7 +135,7 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	}
 	if !enrolled || options.PairingToken != "" {
 		// This T3 is only for pairing. The connector, which may be another process, starts its own.
-		stop, err := t3.Start(ctx, state.T3Settings, options.T3())
+		stop, err := access.Start(ctx, state.T3Settings, options.T3())
 		if err != nil {
 			return err
 		} else if stop != nil {
@@ -143,7 +143,7 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 		}
 	}
 	_, err := connector.Reach(ctx, state, options)
-	if errors.Is(err, t3.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
+	if errors.Is(err, access.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
 		note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
 		options.PairingToken = pairingCredential(ask(ctx, "Paste the pairing token or link: "))
 		if options.PairingToken != "" {
@@ -153,9 +153,9 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	if err == nil || (enrolled && options.PairingToken == "") {
 		return nil
 	}
-	health, detail := t3.Diagnose(err)
+	health, detail := access.Diagnose(err)
 	switch {
-	case options.PairingToken != "" || t3.InUse(state.T3Settings, state.Pairing):
+	case options.PairingToken != "" || access.InUse(state.T3Settings, state.Pairing):
 		return errors.New(detail)
 	case !alone:
 		return errors.New(detail + " To use Claude Code, Codex or another agent without T3 Code, add --project DIR")

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/host/t3"
+	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
 	"agentcontroller/connector/sharing"
@@ -142,7 +142,7 @@ func (h *host) leaveToConnect(ctx context.Context, folder connector.Folder, stat
 // hasRealWork reports whether there is T3 Code, or an agent with a folder to work in. It may ask for one.
 // Someone who has paired, or has said where T3 is, would rather wait for it than get a simulation.
 func hasRealWork(ctx context.Context, state connector.State, file sharing.File, shared sharing.Settings) bool {
-	if t3.InUse(state.T3Settings, state.Pairing) {
+	if access.InUse(state.T3Settings, state.Pairing) {
 		return true
 	}
 	agents := installedAgents(shared)
@@ -150,7 +150,7 @@ func hasRealWork(ctx context.Context, state connector.State, file sharing.File, 
 		return true
 	}
 	if !state.Off {
-		if _, err := t3.Find(ctx, state.T3Settings); err == nil {
+		if _, err := access.Find(ctx, state.T3Settings); err == nil {
 			return true
 		}
 	}

@@ -4,17 +4,10 @@ import (
 	"context"
 	"encoding/base64"
 
+	"agentcontroller/connector/host/t3/dialect"
+
 	"agentcontroller/connector/host"
 )
-
-// Message is a prompt.
-type Message struct {
-	ID, Text string
-	// Attachments comes from Attach.
-	Attachments []any
-}
-
-func (m Message) attachments() []any { return append([]any{}, m.Attachments...) } // T3 refuses null
 
 // Attach makes a picture ready to go with a message. Protocol 1 takes it inline; protocol 2 stores it first.
 // The pictures of a message must be given together, since protocol 2 names them by their place.
@@ -29,12 +22,12 @@ func (s *Session) Attach(ctx context.Context, threadID, messageID string, pictur
 	if s.Protocol == 1 {
 		return uploads, nil
 	}
-	result, err := s.socket.call(ctx, "assets.persistChatAttachments", fields{"threadId": threadID, "messageId": messageID, "attachments": uploads})
+	result, err := s.socket.Call(ctx, "assets.persistChatAttachments", fields{"threadId": threadID, "messageId": messageID, "attachments": uploads})
 	var stored struct {
 		Attachments []any `json:"attachments"`
 	}
 	if err == nil {
-		err = decode(result, &stored)
+		err = dialect.Decode(result, &stored)
 	}
 	return stored.Attachments, err
 }

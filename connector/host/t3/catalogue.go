@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"agentcontroller/connector/host/t3/dialect"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -12,12 +14,12 @@ const catalogueEvery = 5 * time.Minute
 
 // RefreshCatalogue asks T3 which agents and models it can run now, and mirrors the answer.
 func (s *Session) RefreshCatalogue(ctx context.Context) error {
-	config, err := s.socket.call(ctx, "server.getConfig", fields{})
+	config, err := s.socket.Call(ctx, "server.getConfig", fields{})
 	if err != nil {
 		return err
 	}
 	var catalogue protocol.Catalogue
-	if err := decode(config, &catalogue); err != nil {
+	if err := dialect.Decode(config, &catalogue); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -28,7 +30,7 @@ func (s *Session) RefreshCatalogue(ctx context.Context) error {
 }
 
 func (s *Session) refreshCatalogue() {
-	for await(s.socket.life, s, s.socket.clock.After(catalogueEvery)) == nil {
-		_ = s.RefreshCatalogue(s.socket.life) // the last one stands
+	for await(s.socket.Life(), s, s.clock.After(catalogueEvery)) == nil {
+		_ = s.RefreshCatalogue(s.socket.Life()) // the last one stands
 	}
 }

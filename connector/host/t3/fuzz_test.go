@@ -3,16 +3,15 @@ package t3
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/coder/websocket"
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/require"
 
@@ -53,9 +52,9 @@ var (
 	}
 )
 
-func FuzzProtocol1(f *testing.F) { fuzzStreams(f, 1, protocol1{bootedAt: "2"}, stories1) }
+func FuzzProtocol1(f *testing.F) { fuzzStreams(f, 1, dialect.Protocol1{BootedAt: "2"}, stories1) }
 
-func FuzzProtocol2(f *testing.F) { fuzzStreams(f, 2, protocol2{}, stories2) }
+func FuzzProtocol2(f *testing.F) { fuzzStreams(f, 2, dialect.Protocol2{}, stories2) }
 
 // replica holds what the gateway would be sent.
 type replica map[string]protocol.Record
@@ -71,41 +70,40 @@ func (r replica) Set(record protocol.Record) {
 }
 
 // Whatever T3 says, the gateway's copy equals the mirror, every record can travel, and an item that comes twice counts once.
-func fuzzStreams(f *testing.F, version int, dialect dialect, stories []string) {
+func fuzzStreams(f *testing.F, version int, speaks dialect.Dialect, stories []string) {
 	for _, story := range stories {
 		for length := range 8 {
 			f.Add(story, []byte{0, 0, 1, 2, 3, 4, 5, 6, 7}[:length+2])
 		}
 	}
-	conn := deafSocket(f)
 	f.Fuzz(func(t *testing.T, story string, order []byte) {
-		life, fail := context.WithCancelCause(context.Background())
-		sent, folded, lines := replica{}, dialect.newDetail("t"), strings.Split(story, "\n")
+		deaf := &deafSocket{listeners: map[int]rpc.Listener{}}
+		sent, folded, lines := replica{}, speaks.NewDetail("t"), strings.Split(story, "\n")
 		s := &Session{
-			Protocol: version, dialect: dialect, sink: sent, synced: make(chan struct{}),
-			socket:   &socket{conn: conn, clock: clockwork.NewFakeClock(), life: life, fail: fail, listeners: map[string]listener{}},
+			Protocol: version, dialect: speaks, sink: sent, synced: make(chan struct{}),
+			socket: deaf, clock: clockwork.NewFakeClock(),
 			projects: map[string]protocol.Project{}, threads: map[string]*thread{}, threadCounts: map[string]int{},
 		}
 		s.subscribeShell()
 		for step, line := range order[:min(len(order), 24)] {
 			item := json.RawMessage(strings.ReplaceAll(lines[int(line)%len(lines)], "#", strconv.Itoa(step+1)))
-			var f frame
+			var f rpc.Frame
 			if json.Unmarshal(item, &f) == nil && f.Exit.Tag != "Success" {
-				require.Error(t, f.Exit.err())
+				require.Error(t, f.Exit.Err())
 			}
-			for _, id := range slices.Sorted(maps.Keys(s.socket.listeners)) {
-				if heard, open := s.socket.listeners[id]; open && heard.item(item) != nil {
+			for _, id := range slices.Sorted(maps.Keys(deaf.listeners)) {
+				if heard, open := deaf.listeners[id]; open && heard.Item(item) != nil {
 					return // that ends the session
 				}
 			}
-			require.NoError(t, folded.apply(item))
-			view, entries := folded.view(), folded.entries()
-			require.NoError(t, folded.apply(item))
-			require.Equal(t, view, folded.view())
-			require.Equal(t, entries, folded.entries())
+			require.NoError(t, folded.Apply(item))
+			view, entries := folded.View(), folded.Entries()
+			require.NoError(t, folded.Apply(item))
+			require.Equal(t, view, folded.View())
+			require.Equal(t, entries, folded.Entries())
 			for _, entry := range entries {
-				fate := folded.fate(entry.ID)
-				require.True(t, fate.Seen || fate == Fate{}, "a prompt that T3 lacks has no fate")
+				fate := folded.Fate(entry.ID)
+				require.True(t, fate.Seen || fate == dialect.Fate{}, "a prompt that T3 lacks has no fate")
 			}
 		}
 		checkReplica(t, s, sent)
@@ -139,15 +137,20 @@ func checkReplica(t *testing.T, s *Session, sent replica) {
 	}
 }
 
-func deafSocket(f *testing.F) *websocket.Conn {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if conn, err := websocket.Accept(w, r, nil); err == nil {
-			_, _ = io.Copy(io.Discard, websocket.NetConn(context.Background(), conn, websocket.MessageText))
-		}
-	}))
-	f.Cleanup(server.Close)
-	conn, _, err := websocket.Dial(f.Context(), server.URL, nil)
-	require.NoError(f, err)
-	f.Cleanup(func() { _ = conn.CloseNow() })
-	return conn
+// deafSocket answers nothing. The test itself calls those who listen.
+type deafSocket struct {
+	socket
+	lastID    int
+	listeners map[int]rpc.Listener
 }
+
+func (d *deafSocket) Start(_ string, _ any, heard rpc.Listener) func() {
+	d.lastID++
+	id := d.lastID
+	d.listeners[id] = heard
+	return func() { delete(d.listeners, id) }
+}
+
+func (d *deafSocket) Life() context.Context { return context.Background() }
+
+func (d *deafSocket) FrameLimit() int { return 0 }

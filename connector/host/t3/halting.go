@@ -9,6 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -32,9 +35,9 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 		return protocol.Outcome{}, err
 	}
 	// A repeat is for the turn that it first found.
-	target := cmp.Or(before.TurnID, view.busyWith)
-	namesAnother := t.Payload.TurnID != "" && cmp.Or(view.runningTurnID, t.Payload.TurnID) != t.Payload.TurnID
-	if namesAnother || (t.Method == protocol.MethodInterrupt && target != view.busyWith) {
+	target := cmp.Or(before.TurnID, view.BusyWith)
+	namesAnother := t.Payload.TurnID != "" && cmp.Or(view.RunningTurnID, t.Payload.TurnID) != t.Payload.TurnID
+	if namesAnother || (t.Method == protocol.MethodInterrupt && target != view.BusyWith) {
 		outcome := host.Completed()
 		outcome.AlreadyStopped = !before.Begun
 		return outcome, nil
@@ -54,7 +57,7 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 		})
 	}))
 	outcome.AlreadyStopped = !view.Busy && !before.Begun
-	if err != nil || outcome.Status != protocol.StatusCompleted || !view.Busy || target != view.busyWith {
+	if err != nil || outcome.Status != protocol.StatusCompleted || !view.Busy || target != view.BusyWith {
 		return outcome, err
 	}
 	ended, err := session.awaitEnd(ctx, t.step(), view)
@@ -71,20 +74,20 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 }
 
 // Interrupt ends the running turn.
-func (s *Session) Interrupt(ctx context.Context, step Step, seen View) error {
+func (s *Session) Interrupt(ctx context.Context, step Step, seen dialect.View) error {
 	return s.halt(ctx, step, seen, false)
 }
 
 // Stop also withdraws the prompts that wait behind the running turn, of those that ours admits.
-func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(messageID string) bool) error {
-	for _, messageID := range slices.Sorted(maps.Keys(seen.queuedRuns)) {
+func (s *Session) Stop(ctx context.Context, step Step, seen dialect.View, ours func(messageID string) bool) error {
+	for _, messageID := range slices.Sorted(maps.Keys(seen.QueuedRuns)) {
 		if ours(messageID) {
 			if err := s.Dequeue(ctx, step, seen, messageID); err != nil {
 				return err
 			}
 		}
 	}
-	if len(seen.queuedRuns) > 0 {
+	if len(seen.QueuedRuns) > 0 {
 		// One of them may have started instead.
 		var err error
 		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
@@ -95,8 +98,8 @@ func (s *Session) Stop(ctx context.Context, step Step, seen View, ours func(mess
 }
 
 // Dequeue takes a prompt that a view showed waiting out of T3's queue. T3 refuses if its turn has begun since.
-func (s *Session) Dequeue(ctx context.Context, step Step, seen View, messageID string) error {
-	runID, waits := seen.queuedRuns[messageID]
+func (s *Session) Dequeue(ctx context.Context, step Step, seen dialect.View, messageID string) error {
+	runID, waits := seen.QueuedRuns[messageID]
 	if !waits || !s.cancelsQueued {
 		return nil
 	}
@@ -104,30 +107,30 @@ func (s *Session) Dequeue(ctx context.Context, step Step, seen View, messageID s
 	return unlessRefused(err)
 }
 
-func (s *Session) halt(ctx context.Context, step Step, seen View, stop bool) error {
-	command := s.dialect.halt(seen, stop)
+func (s *Session) halt(ctx context.Context, step Step, seen dialect.View, stop bool) error {
+	command := s.dialect.Halt(seen, stop)
 	runID, _ := command["runId"].(string) // with none, it hits whichever turn runs by then
 	if err := s.settle(ctx, step, seen, runID); err != nil || command == nil {
 		return err
 	}
 	_, err := s.dispatch(ctx, step, command)
-	if _, refused := errors.AsType[*Refusal](err); !refused {
+	if _, refused := errors.AsType[*rpc.Refusal](err); !refused {
 		return err
 	}
 	now, lookErr := s.Look(ctx, step.ThreadID)
-	if lookErr != nil || (seen.activeRunID != "" && now.activeRunID != seen.activeRunID) {
+	if lookErr != nil || (seen.ActiveRunID != "" && now.ActiveRunID != seen.ActiveRunID) {
 		return lookErr // the turn ended by itself meanwhile
 	}
 	return err
 }
 
 // windDown ends the work of a thread that is about to be put away, where it would go on unseen.
-func (s *Session) windDown(ctx context.Context, step Step, seen View) error {
-	if !seen.Busy && len(seen.queuedRuns) == 0 {
+func (s *Session) windDown(ctx context.Context, step Step, seen dialect.View) error {
+	if !seen.Busy && len(seen.QueuedRuns) == 0 {
 		return s.settle(ctx, step, seen, "")
 	}
 	// After a crash another turn may be running, and T3 would take its stop for a repeat.
-	stop := step.then("stop_" + protocol.Key(seen.busyWith))
+	stop := step.then("stop_" + protocol.Key(seen.BusyWith))
 	err := s.Stop(ctx, stop, seen, func(string) bool { return true })
 	if err != nil {
 		return err
@@ -139,12 +142,12 @@ func (s *Session) windDown(ctx context.Context, step Step, seen View) error {
 
 // settle closes what is open, and what opens meanwhile: T3 hangs, on every thread, when a turn that waits is interrupted.
 // Given a run, it leaves any later run's requests open.
-func (s *Session) settle(ctx context.Context, step Step, seen View, runID string) error {
+func (s *Session) settle(ctx context.Context, step Step, seen dialect.View, runID string) error {
 	settled := map[string]bool{}
 	isSettled := func(blocker protocol.Blocker) bool { return settled[blocker.RequestID] }
 	for range settleRounds {
 		open := slices.DeleteFunc(slices.Clone(seen.Blockers), isSettled)
-		if len(open) == 0 || (runID != "" && seen.activeRunID != runID) {
+		if len(open) == 0 || (runID != "" && seen.ActiveRunID != runID) {
 			return nil
 		}
 		for _, blocker := range open {
@@ -155,7 +158,7 @@ func (s *Session) settle(ctx context.Context, step Step, seen View, runID string
 		}
 		waiting, cancel := context.WithTimeout(ctx, settleWait)
 		// A dead agent's request never closes, so running out of time is no failure.
-		_, _ = s.watch(waiting, step.ThreadID, func(_ detail, view View) bool { return !slices.ContainsFunc(view.Blockers, isSettled) })
+		_, _ = s.watch(waiting, step.ThreadID, func(_ dialect.Detail, view dialect.View) bool { return !slices.ContainsFunc(view.Blockers, isSettled) })
 		cancel()
 		var err error
 		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
@@ -174,18 +177,18 @@ func (s *Session) dismiss(ctx context.Context, step Step, blocker protocol.Block
 }
 
 // awaitEnd reports whether the turn that a view showed ends in time. It dismisses what that turn asks meanwhile.
-func (s *Session) awaitEnd(ctx context.Context, step Step, seen View) (bool, error) {
+func (s *Session) awaitEnd(ctx context.Context, step Step, seen dialect.View) (bool, error) {
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer s.socket.clock.AfterFunc(endWithin, cancel).Stop()
+	defer s.clock.AfterFunc(endWithin, cancel).Stop()
 	dismissed := map[string]bool{}
 	isNew := func(blocker protocol.Blocker) bool { return !dismissed[blocker.RequestID] }
 	for {
 		// The mirror only says when to look: it may lag, and shows nothing of a thread that it lacks.
-		if changed, _ := s.watch(waiting, step.ThreadID, func(_ detail, view View) bool {
-			return view.Sequence >= seen.Sequence && (view.busyWith != seen.busyWith || slices.ContainsFunc(view.Blockers, isNew))
+		if changed, _ := s.watch(waiting, step.ThreadID, func(_ dialect.Detail, view dialect.View) bool {
+			return view.Sequence >= seen.Sequence && (view.BusyWith != seen.BusyWith || slices.ContainsFunc(view.Blockers, isNew))
 		}); !changed {
-			_ = await(waiting, s, s.socket.clock.After(pollEvery)) // Look reports a failure
+			_ = await(waiting, s, s.clock.After(pollEvery)) // Look reports a failure
 		}
 		late := waiting.Err() != nil
 		now, err := s.Look(ctx, step.ThreadID)
@@ -194,7 +197,7 @@ func (s *Session) awaitEnd(ctx context.Context, step Step, seen View) (bool, err
 			return true, nil
 		case err != nil:
 			return false, err
-		case now.busyWith != seen.busyWith:
+		case now.BusyWith != seen.BusyWith:
 			return true, nil
 		case late:
 			return false, nil

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/connector/host"
@@ -20,12 +23,6 @@ const (
 
 var errNoDiff = fmt.Errorf("%w. T3 Code keeps one for each finished turn, in a Git repository", host.ErrNoDiff)
 
-// checkpoint is the state of the files after a turn.
-type checkpoint struct {
-	turnID string
-	count  int
-}
-
 // keptThread is the last one whose history was read: its recent turns, or the whole.
 type keptThread struct {
 	threadID string
@@ -35,7 +32,7 @@ type keptThread struct {
 }
 
 // bulkCall runs on a socket of its own, one at a time, so that megabytes of history delay no approval.
-func (s *Session) bulkCall(ctx context.Context, use func(*socket) error) error {
+func (s *Session) bulkCall(ctx context.Context, use func(socket) error) error {
 	select {
 	case s.bulk <- struct{}{}:
 		defer func() { <-s.bulk }()
@@ -46,7 +43,7 @@ func (s *Session) bulkCall(ctx context.Context, use func(*socket) error) error {
 	if err != nil {
 		return err
 	}
-	defer second.fail(context.Canceled)
+	defer second.Fail(context.Canceled)
 	return use(second)
 }
 
@@ -58,13 +55,13 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 			return page, nil
 		}
 	}
-	err = s.bulkCall(ctx, func(second *socket) error {
-		for _, wanted := range []span{recentTurns, wholeThread} {
+	err = s.bulkCall(ctx, func(second socket) error {
+		for _, wanted := range []dialect.Span{dialect.RecentTurns, dialect.WholeThread} {
 			folded, read, err := s.peek(ctx, second, threadID, wanted)
 			if err != nil {
 				return err
 			}
-			entries := withOutputEnds(folded.entries())
+			entries := withOutputEnds(folded.Entries())
 			cut := read != wanted
 			if cut && len(entries) > 0 {
 				entries = slices.Insert(entries, 0, protocol.Entry{
@@ -73,7 +70,7 @@ func (s *Session) History(ctx context.Context, threadID, cursor string, limit in
 				})
 			}
 			var found bool
-			page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(entries), whole: cut || read == wholeThread}).page(cursor, limit)
+			page, found = s.keep(&keptThread{threadID: threadID, entries: host.Split(entries), whole: cut || read == dialect.WholeThread}).page(cursor, limit)
 			if found {
 				return nil
 			}
@@ -91,7 +88,7 @@ func (k *keptThread) page(cursor string, limit int) (protocol.History, bool) {
 
 // keep replaces the thread that is kept. The timer must not refer to it, or it would stay in memory.
 func (s *Session) keep(read *keptThread) *keptThread {
-	read.forget = s.socket.clock.AfterFunc(keptFor, func() { s.kept.Store(nil) })
+	read.forget = s.clock.AfterFunc(keptFor, func() { s.kept.Store(nil) })
 	if last := s.kept.Swap(read); last != nil {
 		last.forget.Stop()
 	}
@@ -100,13 +97,13 @@ func (s *Session) keep(read *keptThread) *keptThread {
 
 // Output returns a page of what a step printed.
 func (s *Session) Output(ctx context.Context, threadID, stepID, cursor string) (page protocol.Output, err error) {
-	err = s.bulkCall(ctx, func(second *socket) error {
-		for _, wanted := range []span{recentTurns, wholeThread} {
+	err = s.bulkCall(ctx, func(second socket) error {
+		for _, wanted := range []dialect.Span{dialect.RecentTurns, dialect.WholeThread} {
 			folded, _, err := s.peek(ctx, second, threadID, wanted)
 			if err != nil {
 				return err
 			}
-			for _, entry := range folded.entries() {
+			for _, entry := range folded.Entries() {
 				if entry.ID == stepID && entry.Status != "" {
 					page, err = host.TextPage(entry.Output, cursor)
 					return err
@@ -131,19 +128,19 @@ func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (pa
 	var whole struct {
 		Diff string `json:"diff"`
 	}
-	if err := s.bulkCall(ctx, func(second *socket) error {
+	if err := s.bulkCall(ctx, func(second socket) error {
 		after, err := s.findCheckpoint(ctx, second, threadID, turnID)
 		if err != nil {
 			return err
 		}
-		page.TurnID = after.turnID
-		result, err := second.call(ctx, "orchestration.getTurnDiff", fields{"threadId": threadID, "fromTurnCount": after.count - 1, "toTurnCount": after.count})
-		if refusal, refused := errors.AsType[*Refusal](err); refused {
+		page.TurnID = after.TurnID
+		result, err := second.Call(ctx, "orchestration.getTurnDiff", fields{"threadId": threadID, "fromTurnCount": after.Count - 1, "toTurnCount": after.Count})
+		if refusal, refused := errors.AsType[*rpc.Refusal](err); refused {
 			return fmt.Errorf("%w (%s)", errNoDiff, host.Start(refusal.Error(), host.MaxNameBytes))
 		} else if err != nil {
 			return err
 		}
-		return decode(result, &whole)
+		return dialect.Decode(result, &whole)
 	}); err != nil {
 		return page, err
 	}
@@ -155,16 +152,16 @@ func (s *Session) Diff(ctx context.Context, threadID, turnID, cursor string) (pa
 	return page, err
 }
 
-func (s *Session) findCheckpoint(ctx context.Context, on *socket, threadID, turnID string) (checkpoint, error) {
-	for _, wanted := range []span{recentTurns, wholeThread} {
+func (s *Session) findCheckpoint(ctx context.Context, on socket, threadID, turnID string) (dialect.Checkpoint, error) {
+	for _, wanted := range []dialect.Span{dialect.RecentTurns, dialect.WholeThread} {
 		folded, _, err := s.peek(ctx, on, threadID, wanted)
 		if err != nil {
-			return checkpoint{}, err
+			return dialect.Checkpoint{}, err
 		}
-		matches := slices.DeleteFunc(folded.checkpoints(), func(c checkpoint) bool { return turnID != protocol.LatestTurn && c.turnID != turnID })
+		matches := slices.DeleteFunc(folded.Checkpoints(), func(c dialect.Checkpoint) bool { return turnID != protocol.LatestTurn && c.TurnID != turnID })
 		if len(matches) > 0 {
-			return slices.MaxFunc(matches, func(x, y checkpoint) int { return x.count - y.count }), nil
+			return slices.MaxFunc(matches, func(x, y dialect.Checkpoint) int { return x.Count - y.Count }), nil
 		}
 	}
-	return checkpoint{}, errNoDiff
+	return dialect.Checkpoint{}, errNoDiff
 }

@@ -1,3 +1,5 @@
+// Package t3 is the host for T3 Code's threads. It keeps a session open, mirrors what T3
+// shows, and carries out each operation. Only it and the packages below it know T3's protocols.
 package t3
 
 import (
@@ -5,6 +7,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"agentcontroller/connector/host/t3/access"
 
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
@@ -22,17 +26,17 @@ var errOff = errors.New("T3 Code is switched off for this connector. Undo that w
 
 // Store keeps the settings and the pairing, which a person may change while the host runs.
 type Store interface {
-	LoadT3() (Settings, Pairing, error)
-	SavePairing(ctx context.Context, pairing Pairing) error
+	LoadT3() (access.Settings, access.Pairing, error)
+	SavePairing(ctx context.Context, pairing access.Pairing) error
 }
 
 // Host keeps a session with T3 open, and says what is wrong while it cannot.
 type Host struct {
-	options  Options
+	options  access.Options
 	store    Store
 	sink     host.Sink
-	settings Settings
-	pairing  Pairing
+	settings access.Settings
+	pairing  access.Pairing
 	// stopOwn is set while there is a T3 that we started. startFailure is why there is none.
 	stopOwn      func()
 	startFailure error
@@ -45,7 +49,7 @@ type Host struct {
 }
 
 // NewHost contacts nothing until Run is called.
-func NewHost(store Store, options Options) *Host {
+func NewHost(store Store, options access.Options) *Host {
 	options.PairingToken = ""
 	options.Trust = false // those are for one call of Reach
 	return &Host{options: options, store: store, changed: make(chan struct{})}
@@ -109,15 +113,10 @@ func (h *Host) Run(ctx context.Context, sink host.Sink) error {
 	return ctx.Err()
 }
 
-func (h *Host) unused() bool { return !InUse(h.settings, h.pairing) }
-
-// InUse reports whether a connector has paired with T3, or has been told where it is.
-func InUse(settings Settings, pairing Pairing) bool {
-	return !settings.Off && (settings != Settings{} || pairing.T3EnvironmentID != "")
-}
+func (h *Host) unused() bool { return !access.InUse(h.settings, h.pairing) }
 
 func (h *Host) describeTrouble(err error) (health string) {
-	health, detail := Diagnose(err)
+	health, detail := access.Diagnose(err)
 	if health != protocol.HealthStopped {
 		h.startFailure = nil
 	} else if h.startFailure != nil {
@@ -135,7 +134,7 @@ func (h *Host) describe(workspace protocol.Workspace) {
 }
 
 func (h *Host) startT3(ctx context.Context) (started bool) {
-	stop, err := Start(ctx, h.settings, h.options)
+	stop, err := access.Start(ctx, h.settings, h.options)
 	h.startFailure = err
 	if stop != nil {
 		h.stopOwnT3()
@@ -152,11 +151,11 @@ func (h *Host) stopOwnT3() {
 
 // serve runs one session, and returns why it ended.
 func (h *Host) serve(ctx context.Context) (opened bool, err error) {
-	access, err := h.reach(ctx)
+	reached, err := h.reach(ctx)
 	if err != nil {
 		return false, err
 	}
-	session, err := Open(ctx, access.Server, access.Descriptor, access.Grant.Token, h.settings.Protocol, h.options.Clock)
+	session, err := Open(ctx, reached.Server, reached.Descriptor, reached.Grant.Token, h.settings.Protocol, h.options.Clock)
 	if err != nil {
 		return false, err
 	}
@@ -167,35 +166,35 @@ func (h *Host) serve(ctx context.Context) (opened bool, err error) {
 	recheck := h.options.Clock.NewTicker(recheckEvery)
 	defer recheck.Stop()
 	for err == nil {
-		h.options.Simulated = access.Descriptor.Simulated
+		h.options.Simulated = reached.Descriptor.Simulated
 		h.describe(protocol.Workspace{
-			Health: protocol.HealthReady, Detail: access.Warning, T3Version: access.Descriptor.Version, T3Protocol: session.Protocol,
-			Simulated: h.options.Simulated, Scopes: access.Grant.Scopes, TokenExpiresAt: access.Grant.ExpiresAt,
+			Health: protocol.HealthReady, Detail: reached.Warning, T3Version: reached.Descriptor.Version, T3Protocol: session.Protocol,
+			Simulated: h.options.Simulated, Scopes: reached.Grant.Scopes, TokenExpiresAt: reached.Grant.ExpiresAt,
 		})
 		select {
 		case <-session.Done():
 			err = session.Err()
 		case <-recheck.Chan():
-			access, err = h.reach(ctx)
+			reached, err = h.reach(ctx)
 		}
 	}
 	return true, err
 }
 
 // reach reads the store again, since a person may have paired meanwhile.
-func (h *Host) reach(ctx context.Context) (Access, error) {
+func (h *Host) reach(ctx context.Context) (access.Access, error) {
 	settings, before, err := h.store.LoadT3()
 	if err != nil {
-		return Access{}, err
+		return access.Access{}, err
 	}
 	h.settings = settings
 	h.pairing = before
 	if settings.Off {
-		return Access{}, errOff
+		return access.Access{}, errOff
 	}
-	access, err := Reach(ctx, settings, &h.pairing, h.options)
+	reached, err := access.Reach(ctx, settings, &h.pairing, h.options)
 	if h.pairing != before {
 		err = errors.Join(err, h.store.SavePairing(ctx, h.pairing))
 	}
-	return access, err
+	return reached, err
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"agentcontroller/connector/host/t3/dialect"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -13,17 +15,17 @@ const liveEvery = 100 * time.Millisecond
 
 // Stream calls show with the end of a thread's newest reply, at first and as it grows or a step changes, until ctx or the session ends.
 func (s *Session) Stream(ctx context.Context, threadID string, show func(protocol.Live)) error {
-	var shown message
+	var shown dialect.ChatMessage
 	var stepsAt int64
 	for {
 		var live protocol.Live
-		changed, err := s.watch(ctx, threadID, func(_ detail, view View) bool {
-			newest := view.newest
-			if newest.ID == shown.ID && len(newest.Text) == len(shown.Text) && newest.Streaming == shown.Streaming && view.stepsAt == stepsAt {
+		changed, err := s.watch(ctx, threadID, func(_ dialect.Detail, view dialect.View) bool {
+			newest := view.Newest
+			if newest.ID == shown.ID && len(newest.Text) == len(shown.Text) && newest.Streaming == shown.Streaming && view.StepsAt == stepsAt {
 				return false
 			}
 			shown = newest
-			stepsAt = view.stepsAt
+			stepsAt = view.StepsAt
 			live = host.LiveText(threadID, newest.ID, newest.Text, newest.Streaming)
 			live.Sequence = view.Sequence
 			if stepsAt != 0 {
@@ -41,8 +43,8 @@ func (s *Session) Stream(ctx context.Context, threadID string, show func(protoco
 		}
 		// The wait keeps the thread's stream open, which would otherwise end with its turn.
 		waiting, cancel := context.WithCancel(ctx)
-		timer := s.socket.clock.AfterFunc(pause, cancel)
-		_, _ = s.watch(waiting, threadID, func(detail, View) bool { return false })
+		timer := s.clock.AfterFunc(pause, cancel)
+		_, _ = s.watch(waiting, threadID, func(dialect.Detail, dialect.View) bool { return false })
 		<-waiting.Done()
 		timer.Stop()
 	}

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -66,11 +69,11 @@ func (t *task) attach(ctx context.Context, session *Session) (attached bool, _ e
 
 // turnAsksFirst reports whether the running turn is in approval-required. The
 // thread may be so only since another prompt of ours set it, to wait behind that turn.
-func turnAsksFirst(view View, prompts []host.Progress) bool {
+func turnAsksFirst(view dialect.View, prompts []host.Progress) bool {
 	return view.RuntimeMode == protocol.ModeApprovalRequired && !slices.ContainsFunc(prompts, func(p host.Progress) bool { return p.PreviousMode != "" })
 }
 
-func (t *task) send(ctx context.Context, session *Session, view View, mode string, steer bool) (outcome protocol.Outcome, err error) {
+func (t *task) send(ctx context.Context, session *Session, view dialect.View, mode string, steer bool) (outcome protocol.Outcome, err error) {
 	var stored host.Notes
 	note := func(notes *host.Notes) {
 		notes.Mode = mode
@@ -101,8 +104,8 @@ func (t *task) send(ctx context.Context, session *Session, view View, mode strin
 }
 
 // dispatch returns a refusal only for a prompt that T3 certainly lacks.
-func (t *task) dispatch(ctx context.Context, session *Session, view View, steer bool) (_ *Refusal, err error) {
-	message := Message{ID: t.MessageID(), Text: t.Payload.Text, Attachments: t.attachments}
+func (t *task) dispatch(ctx context.Context, session *Session, view dialect.View, steer bool) (_ *rpc.Refusal, err error) {
+	message := dialect.Message{ID: t.MessageID(), Text: t.Payload.Text, Attachments: t.attachments}
 	t.attachments = nil
 	t.attachedFor = nil // the task lasts as long as its turn
 	if steer {
@@ -110,17 +113,17 @@ func (t *task) dispatch(ctx context.Context, session *Session, view View, steer 
 	} else {
 		t.sequence, err = session.Prompt(ctx, t.step(), view, message)
 	}
-	refusal, refused := errors.AsType[*Refusal](err)
+	refusal, refused := errors.AsType[*rpc.Refusal](err)
 	if !refused {
 		return nil, err
 	}
 	// T3 has no error codes, so "failed" is checked against the thread itself.
 	switch folded, lookErr := session.seek(ctx, t.ThreadID, t.MessageID()); {
-	case errors.Is(lookErr, errTooLarge) && !steer:
+	case errors.Is(lookErr, rpc.ErrTooLarge) && !steer:
 		return refusal, nil // it would be in the latest turn, which could be read a moment ago
 	case lookErr != nil:
 		return nil, host.ErrAgain
-	case folded.fate(t.MessageID()).Seen:
+	case folded.Fate(t.MessageID()).Seen:
 		return nil, nil
 	case steer:
 		t.cannotSteer = true // the turn has ended, or its agent takes no steering, so the prompt queues
@@ -143,16 +146,16 @@ func (t *task) promptLanded(ctx context.Context) (host.Landing, protocol.Outcome
 		}
 		folded, err := session.seek(ctx, t.ThreadID, t.MessageID())
 		switch {
-		case errors.Is(err, errTooLarge):
+		case errors.Is(err, rpc.ErrTooLarge):
 			return host.Repeatable, protocol.Outcome{}, nil
 		case err != nil:
 			return host.CannotTell, protocol.Outcome{}, err
-		case folded.fate(t.MessageID()).Seen:
+		case folded.Fate(t.MessageID()).Seen:
 			return host.Landed, host.Dispatched(progress.Notes), nil
 		case !t.Over():
 			return host.Repeatable, protocol.Outcome{}, nil
 		case lookedBefore:
-			return host.NotLanded, protocol.Outcome{RuntimeMode: folded.view().RuntimeMode}, nil
+			return host.NotLanded, protocol.Outcome{RuntimeMode: folded.View().RuntimeMode}, nil
 		}
 		select {
 		case <-t.host.options.Clock.After(backlog):
@@ -169,7 +172,7 @@ func (t *task) Follow(ctx context.Context, news func(host.Fate) bool) (host.Fate
 	if err != nil {
 		return host.Fate{}, err
 	}
-	fate, err := session.AwaitTurn(ctx, t.ThreadID, t.MessageID(), t.sequence, func(fate Fate) bool { return news(fate.Fate) })
+	fate, err := session.AwaitTurn(ctx, t.ThreadID, t.MessageID(), t.sequence, func(fate dialect.Fate) bool { return news(fate.Fate) })
 	if err != nil && session.Err() != nil {
 		return host.Fate{}, &host.Away{Detail: host.Sentence(err), Changed: changed} // a turn may outlast many sessions
 	}

@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -14,37 +17,16 @@ import (
 // repliesRead is how many of the most recent idle threads are read, at the start, for their latest reply.
 const repliesRead = 50
 
-// shellItem is an item of the shell stream, whose kinds differ between the protocols only in name.
-type shellItem struct {
-	Kind      string            `json:"kind"`
-	Sequence  int64             `json:"sequence"`
-	Location  string            `json:"location"`
-	Project   *protocol.Project `json:"project"`
-	ProjectID string            `json:"projectId"`
-	Thread    json.RawMessage   `json:"thread"`
-	ThreadID  string            `json:"threadId"`
-	Snapshot  shell             `json:"snapshot"`
-	// Roots marks a snapshot that only refreshes projects, and lists no thread.
-	Roots json.RawMessage `json:"resolvedRepositoryIdentityRoots"`
-}
-
-type shell struct {
-	SchemaVersion int                `json:"schemaVersion"`
-	Sequence      int64              `json:"snapshotSequence"`
-	Projects      []protocol.Project `json:"projects"`
-	Threads       []json.RawMessage  `json:"threads"`
-}
-
 func (s *Session) subscribeShell() {
-	s.socket.start("orchestration.subscribeShell", fields{}, listener{
-		item: s.applyShell,
-		exit: func(e exit) { s.socket.fail(fmt.Errorf("T3 Code ended its list of threads: %w", e.err())) },
+	s.socket.Start("orchestration.subscribeShell", fields{}, rpc.Listener{
+		Item: s.applyShell,
+		Exit: func(e rpc.Exit) { s.socket.Fail(fmt.Errorf("T3 Code ended its list of threads: %w", e.Err())) },
 	})
 }
 
 func (s *Session) applyShell(raw json.RawMessage) error {
-	var item shellItem
-	if err := decode(raw, &item); err != nil {
+	var item dialect.ShellItem
+	if err := dialect.Decode(raw, &item); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -68,29 +50,29 @@ func (s *Session) applyShell(raw json.RawMessage) error {
 			s.removeThread(item.ThreadID)
 		}
 	case "thread.updated", "thread-upserted":
-		r, err := s.dialect.row(item.Thread)
-		r.hidden = r.hidden || item.Location == "archive"
+		r, err := s.dialect.Row(item.Thread)
+		r.Hidden = r.Hidden || item.Location == "archive"
 		s.setThread(r, item.Sequence, true)
 		return err
 	}
 	return nil
 }
 
-func (s *Session) replaceShell(snapshot shell) error {
+func (s *Session) replaceShell(snapshot dialect.Shell) error {
 	if snapshot.SchemaVersion != 0 && s.Protocol == 1 {
-		return errSpeaksProtocol2
+		return dialect.ErrSpeaksProtocol2
 	}
 	if snapshot.Sequence < s.sequence {
 		return nil
 	}
-	rows := make([]row, len(snapshot.Threads))
+	rows := make([]dialect.Row, len(snapshot.Threads))
 	for i, raw := range snapshot.Threads {
 		var err error
-		if rows[i], err = s.dialect.row(raw); err != nil {
+		if rows[i], err = s.dialect.Row(raw); err != nil {
 			return err
 		}
 	}
-	slices.SortFunc(rows, func(x, y row) int { return cmp.Compare(y.UpdatedAt, x.UpdatedAt) })
+	slices.SortFunc(rows, func(x, y dialect.Row) int { return cmp.Compare(y.UpdatedAt, x.UpdatedAt) })
 	goneProjects := maps.Clone(s.projects)
 	goneThreads := maps.Clone(s.threads)
 	for _, project := range snapshot.Projects {

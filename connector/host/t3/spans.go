@@ -4,48 +4,36 @@ import (
 	"context"
 	"errors"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"agentcontroller/connector/host"
-)
-
-// span is how much of a thread is read. T3 sends all of that in one frame, however large, so a
-// thread that has proved too large for one span is read by the next.
-type span int
-
-const (
-	wholeThread span = iota
-	recentTurns
-	latestTurn
-	// nothing is left of a thread whose latest turn alone is too large.
-	nothing
 )
 
 // heavyShare is the part of a frame's limit above which recent turns would hold up the socket that approvals use.
 const heavyShare = 16
 
-// errTooLarge fails one call or stream, and leaves the socket open.
-var errTooLarge = &Refusal{Tag: "TooLarge", Message: "This thread is too large for the connector to read. Open it in T3 Code, or start a new thread."}
-
 // extent is what has been learned about a thread's size.
 type extent struct {
 	// widest is the most that may fit a frame.
-	widest span
+	widest dialect.Span
 	heavy  bool
 }
 
 // quick is how much is read to see how a thread stands.
-func (e extent) quick() span {
+func (e extent) quick() dialect.Span {
 	if e.heavy {
-		return max(e.widest, latestTurn)
+		return max(e.widest, dialect.LatestTurn)
 	}
-	return max(e.widest, recentTurns)
+	return max(e.widest, dialect.RecentTurns)
 }
 
 // learn notes how a read went.
-func (s *Session) learn(e *extent, read span, size int, err error) {
-	if errors.Is(err, errTooLarge) {
+func (s *Session) learn(e *extent, read dialect.Span, size int, err error) {
+	if errors.Is(err, rpc.ErrTooLarge) {
 		e.widest = max(e.widest, read+1)
 	}
-	e.heavy = e.heavy || (read == recentTurns && size > s.socket.frameLimit/heavyShare)
+	e.heavy = e.heavy || (read == dialect.RecentTurns && size > s.socket.FrameLimit()/heavyShare)
 }
 
 // extentOf knows nothing of a thread that the mirror lacks.
@@ -59,58 +47,56 @@ func (s *Session) extentOf(threadID string) extent {
 }
 
 // peek reads a thread afresh: this span of it, or as much of that as fits.
-func (s *Session) peek(ctx context.Context, on *socket, threadID string, wanted span) (detail, span, error) {
-	for read := max(wanted, s.extentOf(threadID).widest); read < nothing; read++ {
-		snapshot, err := on.call(ctx, subscribeThread, s.subscription(threadID, read))
+func (s *Session) peek(ctx context.Context, on socket, threadID string, wanted dialect.Span) (dialect.Detail, dialect.Span, error) {
+	for read := max(wanted, s.extentOf(threadID).widest); read < dialect.Nothing; read++ {
+		snapshot, err := on.Call(ctx, dialect.SubscribeThread, s.subscription(threadID, read))
 		s.mu.Lock()
 		listed := s.threads[threadID]
 		if listed != nil {
 			s.learn(&listed.extent, read, len(snapshot), err)
 		}
 		s.mu.Unlock()
-		switch _, refused := errors.AsType[*Refusal](err); {
-		case errors.Is(err, errTooLarge):
+		switch _, refused := errors.AsType[*rpc.Refusal](err); {
+		case errors.Is(err, rpc.ErrTooLarge):
 			continue
 		case refused && listed == nil:
 			return nil, read, host.ErrNoThread
 		case err != nil:
 			return nil, read, err
 		}
-		folded := s.dialect.newDetail(threadID)
-		return folded, read, folded.apply(snapshot)
+		folded := s.dialect.NewDetail(threadID)
+		return folded, read, folded.Apply(snapshot)
 	}
-	return nil, nothing, errTooLarge
+	return nil, dialect.Nothing, rpc.ErrTooLarge
 }
 
 // peekQuickly is for how a thread stands now.
-func (s *Session) peekQuickly(ctx context.Context, threadID string) (detail, error) {
+func (s *Session) peekQuickly(ctx context.Context, threadID string) (dialect.Detail, error) {
 	folded, _, err := s.peek(ctx, s.socket, threadID, s.extentOf(threadID).quick())
 	return folded, err
 }
 
 // seek reads as much of a thread as it takes to find a message. Without it, only a read of the whole returns no error.
-func (s *Session) seek(ctx context.Context, threadID, messageID string) (detail, error) {
+func (s *Session) seek(ctx context.Context, threadID, messageID string) (dialect.Detail, error) {
 	folded, err := s.peekQuickly(ctx, threadID)
-	if err != nil || folded.fate(messageID).Seen {
+	if err != nil || folded.Fate(messageID).Seen {
 		return folded, err
 	}
-	err = s.bulkCall(ctx, func(second *socket) (err error) {
-		var read span
-		folded, read, err = s.peek(ctx, second, threadID, wholeThread)
-		if err == nil && read != wholeThread && !folded.fate(messageID).Seen {
-			return errTooLarge
+	err = s.bulkCall(ctx, func(second socket) (err error) {
+		var read dialect.Span
+		folded, read, err = s.peek(ctx, second, threadID, dialect.WholeThread)
+		if err == nil && read != dialect.WholeThread && !folded.Fate(messageID).Seen {
+			return rpc.ErrTooLarge
 		}
 		return err
 	})
 	return folded, err
 }
 
-const subscribeThread = "orchestration.subscribeThread"
-
-func (s *Session) subscription(threadID string, read span) fields {
+func (s *Session) subscription(threadID string, read dialect.Span) fields {
 	payload := fields{}
-	if read != wholeThread {
-		payload = s.dialect.only(read)
+	if read != dialect.WholeThread {
+		payload = s.dialect.Only(read)
 	}
 	payload["threadId"] = threadID
 	return payload

@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"agentcontroller/connector/host/t3/access"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,7 +37,7 @@ func newLargeT3(t *testing.T) largeT3 {
 	t.Cleanup(serving.Wait)
 	t.Cleanup(cancel)
 	l := largeT3{server, t, "http://" + listener.Addr().String()}
-	_, err = Server{URL: l.url}.Describe(ctx)
+	_, err = access.Server{URL: l.url}.Describe(ctx)
 	require.NoError(t, err)
 	return l
 }
@@ -52,12 +55,12 @@ func (l largeT3) prompt(text string) (messageID string) {
 }
 
 func (l largeT3) open() *Session {
-	server := Server{URL: l.url, frameLimit: 1e6}
+	server := access.Server{URL: l.url, FrameLimit: 1e6}
 	credential, err := sim.NewPairing(l.BaseDir)
 	require.NoError(l.t, err)
 	token, err := server.Exchange(l.t.Context(), credential)
 	require.NoError(l.t, err)
-	session, err := Open(l.t.Context(), server, Descriptor{}, token, 1, l.Clock)
+	session, err := Open(l.t.Context(), server, access.Descriptor{}, token, 1, l.Clock)
 	require.NoError(l.t, err)
 	l.t.Cleanup(session.Close)
 	return session
@@ -85,7 +88,7 @@ func TestAThreadWhoseRecentTurnsFitNoFrameIsReadByItsLatest(t *testing.T) {
 	_, err = session.seek(t.Context(), sim.MainThread, asking)
 	require.NoError(t, err)
 	_, err = session.seek(t.Context(), sim.MainThread, first)
-	require.ErrorIs(t, err, errTooLarge, "nobody may conclude that it is absent")
+	require.ErrorIs(t, err, rpc.ErrTooLarge, "nobody may conclude that it is absent")
 	page, err := session.History(t.Context(), sim.MainThread, "", 100)
 	require.NoError(t, err)
 	assert.Contains(t, page.Entries[0].Text, "Earlier turns are too large")
@@ -101,7 +104,7 @@ func TestAHeavyThreadKeepsItsHistoryAndIsLookedAtBriefly(t *testing.T) {
 
 	folded, err := session.peekQuickly(t.Context(), sim.MainThread)
 	require.NoError(t, err)
-	assert.Len(t, folded.entries(), 2)
+	assert.Len(t, folded.Entries(), 2)
 	page, err := session.History(t.Context(), sim.MainThread, "", 3)
 	require.NoError(t, err)
 	assert.True(t, strings.Contains(page.Entries[0].Text, "长回复"))
@@ -113,7 +116,7 @@ func TestATurnThatFitsNoFrameFailsOnlyItsOwnThread(t *testing.T) {
 	session := l.open()
 
 	_, err := session.Look(t.Context(), sim.MainThread)
-	require.ErrorIs(t, err, errTooLarge)
+	require.ErrorIs(t, err, rpc.ErrTooLarge)
 	_, err = session.Look(t.Context(), sim.FullAccessThread)
 	require.NoError(t, err)
 

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -39,7 +42,7 @@ func (t *task) Do(ctx context.Context) (protocol.Outcome, error) {
 		return protocol.Outcome{}, err
 	}
 	outcome, err := t.perform(ctx, session, before)
-	if refusal, refused := errors.AsType[*Refusal](err); refused && !before.Begun {
+	if refusal, refused := errors.AsType[*rpc.Refusal](err); refused && !before.Begun {
 		return rejected(refusal), nil
 	}
 	return outcome, err
@@ -74,13 +77,13 @@ func (t *task) Landed(ctx context.Context) (host.Landing, protocol.Outcome, erro
 	}
 }
 
-func rejected(refusal *Refusal) protocol.Outcome {
+func rejected(refusal *rpc.Refusal) protocol.Outcome {
 	return host.Failed("t3_rpc_rejected", refusal.Error())
 }
 
 // verdict turns T3's answer to an operation's main step into its outcome.
 func verdict(err error) (protocol.Outcome, error) {
-	if refusal, refused := errors.AsType[*Refusal](err); refused {
+	if refusal, refused := errors.AsType[*rpc.Refusal](err); refused {
 		return rejected(refusal), nil
 	}
 	return host.Completed(), err
@@ -163,6 +166,6 @@ func (t *task) changeSettings(ctx context.Context, session *Session) (protocol.O
 	return verdict(t.Begin(nil, func() error { return session.Apply(ctx, t.step(), view, changes) }))
 }
 
-func (t *task) outwaitTurn(ctx context.Context, session *Session, busy View) error {
+func (t *task) outwaitTurn(ctx context.Context, session *Session, busy dialect.View) error {
 	return t.Wait(ctx, host.BusyThread, func(ctx context.Context) error { return session.AwaitIdle(ctx, t.ThreadID, busy.Sequence) })
 }

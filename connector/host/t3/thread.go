@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host/t3/dialect"
+	"agentcontroller/connector/host/t3/rpc"
+
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/connector/host"
@@ -21,10 +24,10 @@ const (
 // thread is the mirror of one thread. Its stream is followed only while it has
 // news: while its agent is active, a turn is unread, or someone waits on it.
 type thread struct {
-	row         row
+	row         dialect.Row
 	rowSequence int64
 	// view outlasts the stream.
-	view View
+	view dialect.View
 	// readTurnID is the latest turn whose end has been read.
 	readTurnID string
 	stream     *stream
@@ -43,25 +46,18 @@ type thread struct {
 type stream struct {
 	stop func()
 	// detail is nil until the snapshot has come.
-	detail detail
-}
-
-func (r row) turnID() string {
-	if r.LatestTurn == nil {
-		return ""
-	}
-	return r.LatestTurn.TurnID
+	detail dialect.Detail
 }
 
 // lags reports whether the stream has yet to show the end that the shell shows.
 func (t *thread) lags() bool {
 	switch {
-	case t.row.active:
+	case t.row.Active:
 		return false
 	case t.stream == nil:
 		return t.resting
 	default:
-		return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.latestTurnID != t.row.turnID()))
+		return t.stream.detail == nil || (t.view.Sequence < t.rowSequence && (t.view.Busy || t.view.LatestTurnID != t.row.TurnID()))
 	}
 }
 
@@ -69,11 +65,11 @@ func (t *thread) lags() bool {
 func (t *thread) records() []protocol.Record {
 	shown := t.row.Thread
 	shown.Title = host.Start(shown.Title, host.MaxNameBytes)
-	shown.LatestReply = t.view.latestReply
-	shown.Verb = t.view.verb
-	shown.Work = t.view.work
-	if shown.LatestTurn != nil && !t.row.active && (t.view.latestTurnID == t.row.turnID() || !t.lags()) {
-		shown.LatestTurn = &protocol.Turn{TurnID: t.row.turnID(), State: shown.LatestTurn.State, Origin: t.view.latestOrigin}
+	shown.LatestReply = t.view.LatestReply
+	shown.Verb = t.view.Verb
+	shown.Work = t.view.Work
+	if shown.LatestTurn != nil && !t.row.Active && (t.view.LatestTurnID == t.row.TurnID() || !t.lags()) {
+		shown.LatestTurn = &protocol.Turn{TurnID: t.row.TurnID(), State: shown.LatestTurn.State, Origin: t.view.LatestOrigin}
 	}
 	if t.stream != nil && t.stream.detail != nil {
 		host.CountBlockers(&shown, t.view.Blockers)
@@ -81,16 +77,16 @@ func (t *thread) records() []protocol.Record {
 	return host.ThreadRecords(shown, t.view.Blockers)
 }
 
-func (s *Session) setThread(r row, sequence int64, readReply bool) {
+func (s *Session) setThread(r dialect.Row, sequence int64, readReply bool) {
 	t := s.threads[r.ID]
 	switch {
-	case r.hidden || r.ID == "" || (r.unlisted && t == nil):
+	case r.Hidden || r.ID == "" || (r.Unlisted && t == nil):
 		s.removeThread(r.ID)
 		return
-	case r.unlisted && !t.row.unlisted:
+	case r.Unlisted && !t.row.Unlisted:
 		// Its stream has yet to say whether its request was answered.
 		s.after(maxEndingWait, func() {
-			if s.threads[r.ID] == t && t.row.unlisted {
+			if s.threads[r.ID] == t && t.row.Unlisted {
 				s.removeThread(r.ID)
 			}
 		})
@@ -99,14 +95,14 @@ func (s *Session) setThread(r row, sequence int64, readReply bool) {
 		s.countThread(r.ProjectID, 1)
 		s.threads[r.ID] = t
 		if !readReply {
-			t.readTurnID = r.turnID()
+			t.readTurnID = r.TurnID()
 		}
-	case !r.active && (t.row.active || t.row.turnID() != r.turnID()):
+	case !r.Active && (t.row.Active || t.row.TurnID() != r.TurnID()):
 		t.readTurnID = ""
 		s.awaitEnding(t)
 	}
-	if t.row.turnID() != r.turnID() {
-		t.extent.widest = min(t.extent.widest, latestTurn) // the new turn may fit
+	if t.row.TurnID() != r.TurnID() {
+		t.extent.widest = min(t.extent.widest, dialect.LatestTurn) // the new turn may fit
 	}
 	t.row = r
 	t.rowSequence = sequence
@@ -134,17 +130,17 @@ func (s *Session) removeThread(id string) {
 	delete(s.threads, id)
 	s.countThread(t.row.ProjectID, -1)
 	s.unfollow(t)
-	s.closeBlockers(t, View{})
+	s.closeBlockers(t, dialect.View{})
 	s.publish(host.ThreadTombstone(id))
 	close(t.changed)
 	s.checkSynced()
 }
 
 // refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
-func (s *Session) refresh(t *thread, view View) {
+func (s *Session) refresh(t *thread, view dialect.View) {
 	s.closeBlockers(t, view)
 	t.view = view
-	if t.row.unlisted && len(view.Blockers) == 0 {
+	if t.row.Unlisted && len(view.Blockers) == 0 {
 		s.removeThread(t.row.ID)
 		return
 	}
@@ -166,23 +162,23 @@ func (t *thread) announce() {
 	t.changed = make(chan struct{})
 }
 
-func (s *Session) closeBlockers(t *thread, now View) {
+func (s *Session) closeBlockers(t *thread, now dialect.View) {
 	for _, known := range t.view.Blockers {
 		if !slices.ContainsFunc(now.Blockers, func(b protocol.Blocker) bool { return b.RequestID == known.RequestID }) {
-			s.publish(host.BlockerTombstone(t.row.ID, known.RequestID, now.resolved[known.RequestID]))
+			s.publish(host.BlockerTombstone(t.row.ID, known.RequestID, now.Resolved[known.RequestID]))
 		}
 	}
 }
 
 func (s *Session) adjustStream(t *thread) {
-	if s.threads[t.row.ID] != t || t.resting || t.extent.widest == nothing {
+	if s.threads[t.row.ID] != t || t.resting || t.extent.widest == dialect.Nothing {
 		return
 	}
-	quiet := !t.row.active && !t.view.Busy && len(t.view.Blockers) == 0 && t.view.work.Active == 0
-	if caughtUp := t.view.latestTurnID == t.row.turnID() || t.view.Sequence >= t.rowSequence; quiet && caughtUp && t.stream != nil && t.stream.detail != nil {
-		t.readTurnID = t.row.turnID()
+	quiet := !t.row.Active && !t.view.Busy && len(t.view.Blockers) == 0 && t.view.Work.Active == 0
+	if caughtUp := t.view.LatestTurnID == t.row.TurnID() || t.view.Sequence >= t.rowSequence; quiet && caughtUp && t.stream != nil && t.stream.detail != nil {
+		t.readTurnID = t.row.TurnID()
 	}
-	switch wanted := !quiet || t.waiters > 0 || t.readTurnID != t.row.turnID(); {
+	switch wanted := !quiet || t.waiters > 0 || t.readTurnID != t.row.TurnID(); {
 	case wanted && t.stream == nil:
 		s.follow(t)
 	case !wanted:
@@ -192,37 +188,37 @@ func (s *Session) adjustStream(t *thread) {
 
 func (s *Session) follow(t *thread) {
 	following := &stream{}
-	folded := s.dialect.newDetail(t.row.ID)
+	folded := s.dialect.NewDetail(t.row.ID)
 	t.stream = following
 	read := t.extent.quick()
-	following.stop = s.socket.start(subscribeThread, s.subscription(t.row.ID, read), listener{
-		item: func(raw json.RawMessage) error {
+	following.stop = s.socket.Start(dialect.SubscribeThread, s.subscription(t.row.ID, read), rpc.Listener{
+		Item: func(raw json.RawMessage) error {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if t.stream != following {
 				return nil
 			}
-			err := folded.apply(raw)
+			err := folded.Apply(raw)
 			following.detail = folded
 			t.unreadable = false
 			s.learn(&t.extent, read, len(raw), nil)
-			s.refresh(t, folded.view())
+			s.refresh(t, folded.View())
 			s.checkSynced()
 			return err
 		},
-		exit: func(e exit) { s.rest(t, following, read, e.err()) },
+		Exit: func(e rpc.Exit) { s.rest(t, following, read, e.Err()) },
 	})
 }
 
 // rest takes up a stream again a moment after T3 has ended it, as it does when a reader falls behind.
-func (s *Session) rest(t *thread, ended *stream, read span, cause error) {
+func (s *Session) rest(t *thread, ended *stream, read dialect.Span, cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.stream != ended {
 		return
 	}
 	s.learn(&t.extent, read, 0, cause)
-	if errors.Is(cause, errTooLarge) && t.extent.widest != nothing {
+	if errors.Is(cause, rpc.ErrTooLarge) && t.extent.widest != dialect.Nothing {
 		s.follow(t)
 		return
 	}
@@ -241,6 +237,6 @@ func (s *Session) unfollow(t *thread) {
 	if t.stream != nil {
 		t.stream.stop()
 		t.stream = nil
-		t.view.newest = message{}
+		t.view.Newest = dialect.ChatMessage{}
 	}
 }

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ type detail1 struct {
 	stepsAt    int64
 	settings   threadSettings
 	session    session1
-	messages   []message
+	messages   []ChatMessage
 	activities []activity1
 	// turns holds the latest turn of the snapshot, and those seen since.
 	turns []turn1
@@ -78,7 +78,7 @@ type threadItem1 struct {
 			threadSettings
 			LatestTurn  *turn1        `json:"latestTurn"`
 			Session     session1      `json:"session"`
-			Messages    []message     `json:"messages"`
+			Messages    []ChatMessage `json:"messages"`
 			Activities  []activity1   `json:"activities"`
 			Checkpoints []checkpoint1 `json:"checkpoints"`
 			Proposed    []proposal1   `json:"proposedPlans"`
@@ -88,7 +88,7 @@ type threadItem1 struct {
 		Sequence int64  `json:"sequence"`
 		Type     string `json:"type"`
 		Payload  struct {
-			message
+			ChatMessage
 			MessageID string    `json:"messageId"`
 			Session   session1  `json:"session"`
 			Activity  activity1 `json:"activity"`
@@ -96,9 +96,9 @@ type threadItem1 struct {
 	} `json:"event"`
 }
 
-func (d *detail1) apply(raw json.RawMessage) error {
+func (d *detail1) Apply(raw json.RawMessage) error {
 	var item threadItem1
-	if err := decode(raw, &item); err != nil {
+	if err := Decode(raw, &item); err != nil {
 		return err
 	}
 	if t := item.Snapshot.Thread; item.Kind == "snapshot" {
@@ -125,7 +125,7 @@ func (d *detail1) apply(raw json.RawMessage) error {
 	switch payload := item.Event.Payload; item.Event.Type {
 	case "thread.message-sent":
 		payload.ID = payload.MessageID
-		d.foldMessage(payload.message)
+		d.foldMessage(payload.ChatMessage)
 	case "thread.activity-appended":
 		d.activities = append(d.activities, payload.Activity)
 		d.stepsAt = d.sequence
@@ -177,15 +177,15 @@ func (t *turn1) end(session session1) {
 }
 
 // foldMessage appends a fragment. The closing event has no text, or all of it.
-func (d *detail1) foldMessage(m message) {
-	if at := slices.IndexFunc(d.messages, func(known message) bool { return known.ID == m.ID }); at >= 0 {
+func (d *detail1) foldMessage(m ChatMessage) {
+	if at := slices.IndexFunc(d.messages, func(known ChatMessage) bool { return known.ID == m.ID }); at >= 0 {
 		known := d.messages[at]
 		m.CreatedAt = known.CreatedAt
 		if m.Streaming || m.Text == "" {
 			m.Text = known.Text + m.Text
 		}
 	}
-	d.messages = upsert(d.messages, m, func(m message) string { return m.ID })
+	d.messages = upsert(d.messages, m, func(m ChatMessage) string { return m.ID })
 }
 
 func (d *detail1) foldSession(session session1) {
@@ -207,40 +207,40 @@ func (d *detail1) foldSession(session session1) {
 	}
 }
 
-func (d *detail1) lastPrompt() message { return lastOf("user", d.messages) }
+func (d *detail1) lastPrompt() ChatMessage { return lastOf("user", d.messages) }
 
 func (d *detail1) working() bool { return d.session.works() && d.session.UpdatedAt >= d.bootedAt }
 
-func (d *detail1) view() View {
+func (d *detail1) View() View {
 	view := d.settings.view(d.sequence)
-	view.latestReply = lastReply(d.messages, host.MaxPreviewBytes, finished)
-	view.boundToProvider = d.session.Status != ""
+	view.LatestReply = lastReply(d.messages, host.MaxPreviewBytes, finished)
+	view.BoundToProvider = d.session.Status != ""
 	if len(d.turns) > 0 {
 		latest := d.turns[len(d.turns)-1]
-		view.latestTurnID = latest.ID
-		view.latestOrigin = origin(d.messages, func(m message) bool { return m.CreatedAt == latest.RequestedAt })
+		view.LatestTurnID = latest.ID
+		view.LatestOrigin = origin(d.messages, func(m ChatMessage) bool { return m.CreatedAt == latest.RequestedAt })
 	}
 	working := d.working()
 	if working {
 		view.Blockers = d.blockers()
-		view.verb = d.verb()
-		view.runningTurnID = d.session.ActiveTurnID
+		view.Verb = d.verb()
+		view.RunningTurnID = d.session.ActiveTurnID
 	}
-	view.newest = lastOf("assistant", d.messages)
-	view.work = host.Summarise(d.tasks())
-	view.resolved = map[string]bool{}
+	view.Newest = lastOf("assistant", d.messages)
+	view.Work = host.Summarise(d.tasks())
+	view.Resolved = map[string]bool{}
 	for _, a := range d.activities {
 		if strings.HasSuffix(a.Kind, ".resolved") {
-			view.resolved[a.Payload.RequestID] = true
+			view.Resolved[a.Payload.RequestID] = true
 		}
 		if strings.HasPrefix(a.Kind, "tool.") || a.Kind == "turn.plan.updated" || a.Kind == "approval.requested" {
-			view.stepsAt = d.stepsAt
+			view.StepsAt = d.stepsAt
 		}
 	}
 	last, _ := d.ending(d.lastPrompt())
 	view.Busy = working || (d.lastPrompt().ID != "" && last.Status == "")
 	if view.Busy {
-		view.busyWith = cmp.Or(d.lastPrompt().ID, view.latestTurnID)
+		view.BusyWith = cmp.Or(d.lastPrompt().ID, view.LatestTurnID)
 	}
 	return view
 }
@@ -280,23 +280,23 @@ func (d *detail1) hasEnded(turnID string) bool {
 	return len(d.turns) > 0 && d.activities[first].CreatedAt < d.turns[len(d.turns)-1].RequestedAt
 }
 
-func (d *detail1) fate(messageID string) Fate {
-	at := slices.IndexFunc(d.messages, func(m message) bool { return m.ID == messageID })
+func (d *detail1) Fate(messageID string) Fate {
+	at := slices.IndexFunc(d.messages, func(m ChatMessage) bool { return m.ID == messageID })
 	if at < 0 {
 		return Fate{}
 	}
 	fate, turnID := d.ending(d.messages[at])
 	if fate.Status != "" && turnID != "" {
-		fate.Reply = lastReply(d.messages, protocol.MaxResponseBytes, func(m message) bool { return m.TurnID == turnID })
+		fate.Reply = lastReply(d.messages, protocol.MaxResponseBytes, func(m ChatMessage) bool { return m.TurnID == turnID })
 	}
 	return fate
 }
 
-func (d *detail1) ending(prompt message) (_ Fate, turnID string) {
+func (d *detail1) ending(prompt ChatMessage) (_ Fate, turnID string) {
 	for _, a := range d.activities {
 		if a.Kind == "provider.turn.start.failed" && a.CreatedAt == prompt.CreatedAt {
 			reason, _, _ := strings.Cut(a.Payload.Detail, "\n") // a stack trace follows
-			return found(host.TurnFailed(reason)), ""
+			return Found(host.TurnFailed(reason)), ""
 		}
 	}
 	at := slices.IndexFunc(d.turns, func(t turn1) bool { return t.RequestedAt >= prompt.CreatedAt })
@@ -309,59 +309,59 @@ func (d *detail1) ending(prompt message) (_ Fate, turnID string) {
 	}
 	switch {
 	case prompt.CreatedAt < d.bootedAt && (turn.State == "running" || turn.CompletedAt > d.bootedAt):
-		return found(host.Fate{Status: protocol.StatusCancelled, Code: "turn_cancelled", Detail: "T3 Code restarted before the turn had ended."}), turn.ID
+		return Found(host.Fate{Status: protocol.StatusCancelled, Code: "turn_cancelled", Detail: "T3 Code restarted before the turn had ended."}), turn.ID
 	case at < 0 && !d.session.works() && d.session.UpdatedAt > prompt.CreatedAt:
 		return d.endWithoutTurn(prompt)
 	case turn.State == "running" || (d.session.Status == "running" && d.session.ActiveTurnID == turn.ID):
 		return Fate{Seen: true}, turn.ID
 	case turn.State == "error":
-		return found(host.TurnFailed(turn.failure)), turn.ID
+		return Found(host.TurnFailed(turn.failure)), turn.ID
 	case turn.State == "interrupted":
-		return found(host.Interrupted()), turn.ID
+		return Found(host.Interrupted()), turn.ID
 	default:
 		return completed1, turn.ID
 	}
 }
 
 // endWithoutTurn judges a prompt whose agent came to rest with no turn begun for it.
-func (d *detail1) endWithoutTurn(prompt message) (fate Fate, turnID string) {
+func (d *detail1) endWithoutTurn(prompt ChatMessage) (fate Fate, turnID string) {
 	spanning := slices.IndexFunc(d.turns, func(t turn1) bool { return t.CompletedAt >= d.session.UpdatedAt && t.RequestedAt < prompt.CreatedAt })
 	switch {
 	case d.session.Status == "error":
-		fate = found(host.TurnFailed(d.session.LastError))
+		fate = Found(host.TurnFailed(d.session.LastError))
 	case d.session.Status == "stopped" || d.session.Status == "interrupted":
-		fate = found(host.Interrupted())
+		fate = Found(host.Interrupted())
 	case spanning >= 0:
 		fate = completed1
 		turnID = d.turns[spanning].ID
 	default:
-		fate = found(host.Untraceable("The turn left no reply, and T3 Code does not say how it ended."))
+		fate = Found(host.Untraceable("The turn left no reply, and T3 Code does not say how it ended."))
 	}
-	fate.tentative = true
+	fate.Tentative = true
 	return fate, turnID
 }
 
 // inferEnding judges a turn that a later one has replaced, by what it left before the next prompt.
-func (d *detail1) inferEnding(prompt message) (_ Fate, turnID string) {
-	at := slices.IndexFunc(d.messages, func(m message) bool { return m.ID == prompt.ID })
+func (d *detail1) inferEnding(prompt ChatMessage) (_ Fate, turnID string) {
+	at := slices.IndexFunc(d.messages, func(m ChatMessage) bool { return m.ID == prompt.ID })
 	if at+1 >= len(d.messages) || d.messages[at+1].Role != "assistant" {
-		return found(host.Untraceable("Another prompt followed it, and T3 Code does not say how this one ended.")), ""
+		return Found(host.Untraceable("Another prompt followed it, and T3 Code does not say how this one ended.")), ""
 	}
 	turnID = d.messages[at+1].TurnID
 	// If it was the last turn before T3 went down, only its checkpoint shows that it got to the end.
 	mayHaveDied := prompt.CreatedAt < d.bootedAt &&
-		!slices.ContainsFunc(d.messages[at+1:], func(m message) bool { return m.Role == "user" && m.CreatedAt < d.bootedAt })
+		!slices.ContainsFunc(d.messages[at+1:], func(m ChatMessage) bool { return m.Role == "user" && m.CreatedAt < d.bootedAt })
 	for _, a := range d.activities {
 		switch {
 		case a.TurnID != turnID:
 		case a.Kind == "runtime.error":
-			return found(host.TurnFailed(a.Payload.Message)), turnID
+			return Found(host.TurnFailed(a.Payload.Message)), turnID
 		case a.Kind == "checkpoint.captured" && a.CreatedAt < d.bootedAt:
 			mayHaveDied = false
 		}
 	}
 	if mayHaveDied {
-		return found(host.Untraceable("T3 Code restarted, and does not say whether the turn had ended.")), turnID
+		return Found(host.Untraceable("T3 Code restarted, and does not say whether the turn had ended.")), turnID
 	}
 	return completed1, turnID
 }

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"cmp"
@@ -26,7 +26,7 @@ func between(from, to string) *int64 {
 	return new(end.Sub(start).Milliseconds())
 }
 
-func messageEntries(messages []message) (entries []protocol.Entry) {
+func messageEntries(messages []ChatMessage) (entries []protocol.Entry) {
 	for _, m := range messages {
 		entries = append(entries, protocol.Entry{
 			ID: m.ID, Role: m.Role, Kind: "message", Text: m.Text, Streaming: m.Streaming, TurnID: cmp.Or(m.TurnID, m.RunID), CreatedAt: m.CreatedAt,

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"encoding/json"
@@ -13,8 +13,8 @@ import (
 )
 
 func TestTasksAndVerbsAreFoldedFromActivities(t *testing.T) {
-	folded := protocol1{}.newDetail("thread")
-	require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"session":{"status":"running","activeTurnId":"t"},"activities":[
+	folded := Protocol1{}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"session":{"status":"running","activeTurnId":"t"},"activities":[
 		{"kind":"task.started","payload":{"taskId":"a","agentKind":"background"}},
 		{"kind":"task.started","payload":{"taskId":"b"}},
 		{"kind":"task.completed","payload":{"taskId":"b","status":"running"}},
@@ -23,23 +23,23 @@ func TestTasksAndVerbsAreFoldedFromActivities(t *testing.T) {
 		{"kind":"task.completed","payload":{"taskId":"d","status":"failed"}},
 		{"kind":"tool.completed","turnId":"t","payload":{"itemType":"file_change","data":{"files":[{"path":"x"}]}}},
 		{"kind":"tool.started","turnId":"t","payload":{"itemType":"file_change","data":{"files":[{"path":"y"}]}}}]}}}`)))
-	view := folded.view()
-	assert.Equal(t, protocol.Work{Total: 4, Active: 1, Working: 1, Waiting: 1, Completed: 1, Failed: 1, BackgroundLiveness: new("monitoring")}, view.work)
-	assert.Equal(t, "weaving", view.verb)
+	view := folded.View()
+	assert.Equal(t, protocol.Work{Total: 4, Active: 1, Working: 1, Waiting: 1, Completed: 1, Failed: 1, BackgroundLiveness: new("monitoring")}, view.Work)
+	assert.Equal(t, "weaving", view.Verb)
 }
 
 func TestTheLastUsableFollowUpMarkerOfALongReplyCounts(t *testing.T) {
 	text := strings.Repeat("long ", 5000) + `<!--AC_FOLLOWUPS:["a"]--> <!-- ac_followups: ["b","c"] --> <!--AC_FOLLOWUPS:[broken]-->`
-	reply := lastReply([]message{{Role: "assistant", Text: text}}, host.MaxPreviewBytes, finished)
+	reply := lastReply([]ChatMessage{{Role: "assistant", Text: text}}, host.MaxPreviewBytes, finished)
 	assert.True(t, reply.Truncated)
 	assert.Equal(t, []string{"b", "c"}, reply.FollowUps)
 }
 
 func TestARequestWithNoItemStillBlocks(t *testing.T) {
-	folded := protocol2{}.newDetail("thread")
-	require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","projection":{"runtimeRequests":[
+	folded := Protocol2{}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","projection":{"runtimeRequests":[
 		{"id":"a","kind":"auth_refresh","status":"pending"},{"id":"b","kind":"command","status":"pending"}]}}`)))
-	blockers := folded.view().Blockers
+	blockers := folded.View().Blockers
 	require.Len(t, blockers, 1, "a command is shown only with its text")
 	assert.Equal(t, "auth_refresh", blockers[0].RequestKind)
 }

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"cmp"
@@ -17,10 +17,10 @@ type checkpoint1 struct {
 	Status string `json:"status"`
 }
 
-func (d *detail1) checkpoints() (ready []checkpoint) {
+func (d *detail1) Checkpoints() (ready []Checkpoint) {
 	for _, c := range d.captured {
 		if c.Status == "ready" {
-			ready = append(ready, checkpoint{turnID: c.TurnID, count: c.Count})
+			ready = append(ready, Checkpoint{TurnID: c.TurnID, Count: c.Count})
 		}
 	}
 	return ready
@@ -33,7 +33,7 @@ type proposal1 struct {
 	CreatedAt string `json:"createdAt"`
 }
 
-func (d *detail1) entries() []protocol.Entry {
+func (d *detail1) Entries() []protocol.Entry {
 	entries := messageEntries(d.messages)
 	planAt := map[string]int{}
 	for _, plan := range d.proposed {

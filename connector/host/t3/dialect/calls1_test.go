@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"encoding/json"
@@ -43,8 +43,8 @@ func TestCallsAreMatchedWithTheirApprovalsAndEnds(t *testing.T) {
 			[]string{"a: interrupted", "b: failed"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			folded := protocol1{}.newDetail("thread")
-			require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"activities":[`+c.activities+`]}}}`)))
+			folded := Protocol1{}.NewDetail("thread")
+			require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"activities":[`+c.activities+`]}}}`)))
 			assert.Equal(t, c.want, steps(folded))
 		})
 	}

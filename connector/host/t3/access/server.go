@@ -1,6 +1,4 @@
-// Package t3 is the only code that knows T3 Code's protocols. It turns either
-// of them into the one model of package protocol.
-package t3
+package access
 
 import (
 	"cmp"
@@ -37,8 +35,8 @@ type Server struct {
 	StartedAt time.Time
 	// Transport, if set, carries its calls and sockets in place of the network.
 	Transport http.RoundTripper
-	// frameLimit, if set, replaces maxFrameBytes.
-	frameLimit int
+	// frameLimit, if set, replaces the usual limit on a frame of its socket.
+	FrameLimit int
 }
 
 // Descriptor is what a T3 says about itself to anyone.
@@ -108,7 +106,8 @@ func (s Server) Check(ctx context.Context, token string) (Grant, error) {
 	return reply.Grant, nil
 }
 
-func (s Server) socketURL(ctx context.Context, token string, version int) (string, error) {
+// SocketURL spends the token on a ticket, and returns the address that it opens once.
+func (s Server) SocketURL(ctx context.Context, token string, version int) (string, error) {
 	var reply struct {
 		Ticket string `json:"ticket"`
 	}
@@ -123,8 +122,8 @@ func (s Server) socketURL(ctx context.Context, token string, version int) (strin
 // direct uses no proxy.
 var direct http.RoundTripper = &http.Transport{DisableKeepAlives: true}
 
-// client follows no redirect, which could carry the token elsewhere.
-func (s Server) client() *http.Client {
+// Client follows no redirect, which could carry the token elsewhere.
+func (s Server) Client() *http.Client {
 	return &http.Client{Transport: cmp.Or(s.Transport, direct), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
@@ -141,7 +140,7 @@ func (s Server) call(ctx context.Context, method, path, token string, form url.V
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response, err := s.client().Do(request)
+	response, err := s.Client().Do(request)
 	if err != nil {
 		return err
 	}

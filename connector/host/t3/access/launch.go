@@ -1,4 +1,4 @@
-package t3
+package access
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package t3
+package access
 
 import (
 	"os/exec"

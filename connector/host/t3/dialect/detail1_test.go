@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"encoding/json"
@@ -23,30 +23,30 @@ func TestLatestTurnThatWentBackToTheTurnBefore(t *testing.T) {
 		"failed":                  {`"status":"error","updatedAt":"7"`, "", false},
 		"working":                 {`"status":"running","activeTurnId":"turn-2","updatedAt":"5"`, "", true},
 	} {
-		folded := protocol1{}.newDetail("thread")
-		require.NoError(t, folded.apply(json.RawMessage(fmt.Sprintf(`{"kind":"snapshot","snapshot":{"thread":{
+		folded := Protocol1{}.NewDetail("thread")
+		require.NoError(t, folded.Apply(json.RawMessage(fmt.Sprintf(`{"kind":"snapshot","snapshot":{"thread":{
 			"latestTurn":{"turnId":"turn-1","state":"completed","requestedAt":"1","completedAt":"3"},"session":{%s},"messages":[
 			{"id":"first","role":"user","createdAt":"1"},{"id":"r1","role":"assistant","text":"first reply","turnId":"turn-1","createdAt":"2"},
 			{"id":"second","role":"user","createdAt":"4"}%s]}}}`, test.session, test.more))))
 		assert.Equal(t, want, tell(folded, "second"))
 		assert.Equal(t, "completed: first reply", tell(folded, "first"))
-		assert.Equal(t, test.busy, folded.view().Busy, want)
+		assert.Equal(t, test.busy, folded.View().Busy, want)
 	}
 }
 
 // T3 0.0.33 does this when it restarts the agent to begin the turn.
 func TestTurnWhoseRequestedAtIsLaterThanItsPrompt(t *testing.T) {
-	folded := protocol1{}.newDetail("thread")
-	require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
+	folded := Protocol1{}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
 		"latestTurn":{"turnId":"turn-1","state":"running","requestedAt":"2"},"session":{"status":"running","activeTurnId":"turn-1","updatedAt":"2"},
 		"messages":[{"id":"msg_1","role":"user","createdAt":"1"}]}}}`)))
 	assert.Equal(t, "working", tell(folded, "msg_1"))
-	assert.Equal(t, "gateway", folded.view().latestOrigin)
+	assert.Equal(t, "gateway", folded.View().LatestOrigin)
 }
 
 func TestATurnThatTheAgentBeganByItselfIsNotThePrompts(t *testing.T) {
-	folded := protocol1{}.newDetail("thread")
-	require.NoError(t, folded.apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
+	folded := Protocol1{}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
 		"latestTurn":{"turnId":"turn-2","state":"error","requestedAt":"3"},"session":{"status":"error","updatedAt":"4"},
 		"messages":[{"id":"prompt","role":"user","createdAt":"1"},{"id":"r1","role":"assistant","text":"one","turnId":"turn-1","createdAt":"2"},
 		{"id":"r2","role":"assistant","text":"two","turnId":"turn-2","createdAt":"3"}]}}}`)))

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ type detail2 struct {
 type projection2 struct {
 	Thread    threadSettings `json:"thread"`
 	Runs      []run2         `json:"runs"`
-	Messages  []message      `json:"messages"`
+	Messages  []ChatMessage  `json:"messages"`
 	Items     []item2        `json:"turnItems"`
 	Requests  []request2     `json:"runtimeRequests"`
 	Sessions  []session2     `json:"providerSessions"`
@@ -42,7 +42,7 @@ type threadSettings struct {
 }
 
 func (t threadSettings) view(sequence int64) View {
-	return View{Sequence: sequence, RuntimeMode: t.RuntimeMode, InteractionMode: t.InteractionMode, model: t.Model, gone: t.ArchivedAt != "" || t.DeletedAt != ""}
+	return View{Sequence: sequence, RuntimeMode: t.RuntimeMode, InteractionMode: t.InteractionMode, Model: t.Model, Gone: t.ArchivedAt != "" || t.DeletedAt != ""}
 }
 
 type run2 struct {
@@ -109,7 +109,7 @@ type session2 struct {
 	} `json:"capabilities"`
 }
 
-func (d *detail2) apply(raw json.RawMessage) error {
+func (d *detail2) Apply(raw json.RawMessage) error {
 	var item struct {
 		Kind             string      `json:"kind"`
 		SnapshotSequence int64       `json:"snapshotSequence"`
@@ -120,7 +120,7 @@ func (d *detail2) apply(raw json.RawMessage) error {
 			Payload json.RawMessage `json:"payload"`
 		} `json:"event"`
 	}
-	if err := decode(raw, &item); err != nil {
+	if err := Decode(raw, &item); err != nil {
 		return err
 	}
 	switch {
@@ -141,13 +141,13 @@ func (d *detail2) apply(raw json.RawMessage) error {
 func (d *detail2) fold(eventType string, payload json.RawMessage) error {
 	switch subject, change, _ := strings.Cut(eventType, "."); {
 	case subject == "thread":
-		return decode(payload, &d.Thread)
+		return Decode(payload, &d.Thread)
 	case change != "created" && change != "updated" && change != "attached":
 		return nil
 	case subject == "run":
 		return foldInto(&d.Runs, payload, func(r run2) string { return r.ID })
 	case subject == "message":
-		return foldInto(&d.Messages, payload, func(m message) string { return m.ID })
+		return foldInto(&d.Messages, payload, func(m ChatMessage) string { return m.ID })
 	case subject == "turn-item":
 		return foldInto(&d.Items, payload, func(i item2) string { return i.ID })
 	case subject == "runtime-request":
@@ -163,46 +163,46 @@ func (d *detail2) fold(eventType string, payload json.RawMessage) error {
 
 func foldInto[T any](items *[]T, payload json.RawMessage, id func(T) string) error {
 	var item T
-	err := decode(payload, &item)
+	err := Decode(payload, &item)
 	*items = upsert(*items, item, id)
 	return err
 }
 
-func (d *detail2) view() View {
+func (d *detail2) View() View {
 	view := d.Thread.view(d.sequence)
 	view.TakesQueue = true
-	view.queuedRuns = map[string]string{}
-	view.latestReply = lastReply(d.Messages, host.MaxPreviewBytes, finished)
+	view.QueuedRuns = map[string]string{}
+	view.LatestReply = lastReply(d.Messages, host.MaxPreviewBytes, finished)
 	for _, run := range d.Runs {
-		view.latestTurnID = run.ID
+		view.LatestTurnID = run.ID
 		switch {
 		case run.Status == "queued":
-			view.queuedRuns[run.UserMessageID] = run.ID
+			view.QueuedRuns[run.UserMessageID] = run.ID
 		case runLives(run.Status):
 			view.Busy = true
-			view.activeRunID = run.ID
-			view.runningTurnID = run.ID
-			view.busyWith = run.ID
+			view.ActiveRunID = run.ID
+			view.RunningTurnID = run.ID
+			view.BusyWith = run.ID
 		}
 	}
-	view.latestOrigin = origin(d.Messages, func(m message) bool {
-		return len(d.Runs) > 0 && (m.RunID == view.latestTurnID || m.ID == d.Runs[len(d.Runs)-1].UserMessageID)
+	view.LatestOrigin = origin(d.Messages, func(m ChatMessage) bool {
+		return len(d.Runs) > 0 && (m.RunID == view.LatestTurnID || m.ID == d.Runs[len(d.Runs)-1].UserMessageID)
 	})
 	view.ModeFixed = view.Busy && slices.ContainsFunc(d.Sessions, func(s session2) bool {
 		switches := s.Capabilities.Sessions.SwitchesMode
 		return s.Status != "stopped" && switches != nil && !*switches
 	})
-	view.newest = lastOf("assistant", d.Messages)
-	view.work = host.Summarise(d.Subagents)
-	view.resolved = map[string]bool{}
+	view.Newest = lastOf("assistant", d.Messages)
+	view.Work = host.Summarise(d.Subagents)
+	view.Resolved = map[string]bool{}
 	if slices.ContainsFunc(d.Items, func(i item2) bool { return entryKinds2[i.Type] != "" }) {
-		view.stepsAt = d.stepsAt
+		view.StepsAt = d.stepsAt
 	}
 	if view.Busy {
-		view.verb = d.verb(view.activeRunID)
+		view.Verb = d.verb(view.ActiveRunID)
 	}
 	for _, request := range d.Requests {
-		view.resolved[request.ID] = request.Status == "resolved"
+		view.Resolved[request.ID] = request.Status == "resolved"
 		if request.Status == "pending" && request.Capability.Type != "not_resumable" {
 			view.Blockers = d.appendBlocker(view.Blockers, request)
 		}
@@ -242,9 +242,9 @@ func (d *detail2) appendBlocker(blockers []protocol.Blocker, request request2) [
 	return append(blockers, tidy(blocker))
 }
 
-func (d *detail2) fate(messageID string) Fate {
+func (d *detail2) Fate(messageID string) Fate {
 	joined := ""
-	if at := slices.IndexFunc(d.Messages, func(m message) bool { return m.ID == messageID }); at >= 0 {
+	if at := slices.IndexFunc(d.Messages, func(m ChatMessage) bool { return m.ID == messageID }); at >= 0 {
 		joined = d.Messages[at].RunID
 	}
 	at := slices.IndexFunc(d.Runs, func(r run2) bool { return r.ID == joined || (joined == "" && r.UserMessageID == messageID) })
@@ -252,23 +252,23 @@ func (d *detail2) fate(messageID string) Fate {
 		return Fate{}
 	}
 	run := d.Runs[at]
-	fate := found(host.Fate{Queued: d.Runs[at].Status == "queued"})
+	fate := Found(host.Fate{Queued: d.Runs[at].Status == "queued"})
 	switch run.Status {
 	case "completed":
 		fate.Status = protocol.StatusCompleted
 	case "interrupted":
-		fate = found(host.Interrupted())
+		fate = Found(host.Interrupted())
 	case "cancelled", "rolled_back":
 		fate.Status = protocol.StatusCancelled
 		fate.Code = "turn_cancelled"
 		fate.Detail = "T3 Code cancelled the turn. A stop or a restart of T3 Code does that."
 		fate.Dequeued = run.StartedAt == ""
 	case "failed":
-		fate = found(host.TurnFailed(d.failure(run.ID)))
+		fate = Found(host.TurnFailed(d.failure(run.ID)))
 	default:
 		return fate
 	}
-	fate.Reply = lastReply(d.Messages, protocol.MaxResponseBytes, func(m message) bool { return m.RunID == run.ID })
+	fate.Reply = lastReply(d.Messages, protocol.MaxResponseBytes, func(m ChatMessage) bool { return m.RunID == run.ID })
 	return fate
 }
 

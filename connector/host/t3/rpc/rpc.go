@@ -1,4 +1,6 @@
-package t3
+// Package rpc carries calls and streams over one socket to T3 Code, on either protocol. It
+// owns the frames and their limits, and knows nothing of what is called.
+package rpc
 
 import (
 	"cmp"
@@ -13,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"agentcontroller/connector/host/t3/access"
+
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"github.com/jonboulle/clockwork"
@@ -21,6 +25,7 @@ import (
 )
 
 const (
+	dialTimeout = 5 * time.Second
 	callTimeout = 20 * time.Second
 	pingEvery   = 15 * time.Second
 	// pongWithin allows for a large snapshot ahead of the pong.
@@ -28,6 +33,9 @@ const (
 	// maxFrameBytes is generous because a whole thread has no limit in T3.
 	maxFrameBytes = 128 << 20
 )
+
+// ErrTooLarge fails one call or stream, and leaves the socket open.
+var ErrTooLarge = &Refusal{Tag: "TooLarge", Message: "This thread is too large for the connector to read. Open it in T3 Code, or start a new thread."}
 
 // Refusal is T3's own no to a call, as opposed to a call whose fate is not known.
 type Refusal struct {
@@ -37,15 +45,16 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return cmp.Or(r.Message, r.Tag) }
 
-// frame is any message on T3's socket.
-type frame struct {
+// Frame is any message on T3's socket.
+type Frame struct {
 	Tag       string            `json:"_tag"`
 	RequestID string            `json:"requestId"`
 	Values    []json.RawMessage `json:"values"`
-	Exit      exit              `json:"exit"`
+	Exit      Exit              `json:"exit"`
 }
 
-type exit struct {
+// Exit is how a request ended.
+type Exit struct {
 	Tag   string          `json:"_tag"`
 	Value json.RawMessage `json:"value"`
 	Cause []cause         `json:"cause"`
@@ -56,7 +65,8 @@ type cause struct {
 	Defect json.RawMessage `json:"defect"`
 }
 
-func (e exit) err() error {
+// Err is nil for a success, and a *Refusal when T3 said no.
+func (e Exit) Err() error {
 	if e.Tag == "Success" {
 		return nil
 	}
@@ -71,40 +81,44 @@ func (e exit) err() error {
 	return errors.New("T3 Code interrupted the call")
 }
 
-// listener hears one request. Both functions run on the socket's only reader, so must not wait for T3.
-type listener struct {
-	item func(json.RawMessage) error
-	exit func(exit)
+// Listener hears one request. Both functions run on the socket's only reader, so must not wait for T3.
+type Listener struct {
+	Item func(json.RawMessage) error
+	Exit func(Exit)
 }
 
-// socket carries T3's calls and streams.
-type socket struct {
+// Socket carries T3's calls and streams.
+type Socket struct {
 	conn       *websocket.Conn
 	clock      clockwork.Clock
 	frameLimit int
-	// life ends with the socket, and says why.
-	life context.Context
-	fail context.CancelCauseFunc
+	life       context.Context
+	fail       context.CancelCauseFunc
 
 	mu        sync.Mutex
 	lastID    int
-	listeners map[string]listener
+	listeners map[string]Listener
 }
 
-func dial(ctx context.Context, server Server, address string, clock clockwork.Clock) (*socket, error) {
-	dialing, cancel := context.WithTimeout(ctx, httpTimeout)
+// Dial opens a socket for a protocol's version. It lasts until ctx ends, or it fails.
+func Dial(ctx context.Context, server access.Server, token string, version int, clock clockwork.Clock) (*Socket, error) {
+	address, err := server.SocketURL(ctx, token, version)
+	if err != nil {
+		return nil, err
+	}
+	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: server.client()}) //nolint:bodyclose // the library closes it
+	conn, response, err := websocket.Dial(dialing, address, &websocket.DialOptions{HTTPClient: server.Client()}) //nolint:bodyclose // the library closes it
 	switch {
 	case response == nil && err != nil:
 		return nil, errors.New("could not open T3 Code's socket") // the cause would show the ticket
 	case response.StatusCode == http.StatusUpgradeRequired:
-		return nil, fmt.Errorf("%w: it wants another protocol. Leave out --t3-protocol, or update agentctl", ErrIncompatible)
+		return nil, fmt.Errorf("%w: it wants another protocol. Leave out --t3-protocol, or update agentctl", access.ErrIncompatible)
 	case err != nil:
 		return nil, fmt.Errorf("T3 Code answered %s to the socket", response.Status)
 	}
 	conn.SetReadLimit(-1) // next has a limit that leaves the socket open
-	s := &socket{conn: conn, clock: clock, frameLimit: cmp.Or(server.frameLimit, maxFrameBytes), listeners: map[string]listener{}}
+	s := &Socket{conn: conn, clock: clock, frameLimit: cmp.Or(server.FrameLimit, maxFrameBytes), listeners: map[string]Listener{}}
 	s.life, s.fail = context.WithCancelCause(ctx)
 	go func() {
 		defer conn.CloseNow()
@@ -113,7 +127,16 @@ func dial(ctx context.Context, server Server, address string, clock clockwork.Cl
 	return s, nil
 }
 
-func (s *socket) read() error {
+// Life ends with the socket, and its cause says why.
+func (s *Socket) Life() context.Context { return s.life }
+
+// Fail ends the socket.
+func (s *Socket) Fail(cause error) { s.fail(cause) }
+
+// FrameLimit is the size in bytes above which a result is ErrTooLarge.
+func (s *Socket) FrameLimit() int { return s.frameLimit }
+
+func (s *Socket) read() error {
 	for {
 		f, err := s.next()
 		if err != nil {
@@ -127,11 +150,11 @@ func (s *socket) read() error {
 		s.mu.Unlock()
 		switch {
 		case known && f.Tag == "Exit":
-			heard.exit(f.Exit)
-		case known && f.Tag == "Chunk" && heard.item != nil:
+			heard.Exit(f.Exit)
+		case known && f.Tag == "Chunk" && heard.Item != nil:
 			s.send(map[string]any{"_tag": "Ack", "requestId": f.RequestID})
 			for _, value := range f.Values {
-				if err := heard.item(value); err != nil {
+				if err := heard.Item(value); err != nil {
 					return err
 				}
 			}
@@ -143,7 +166,7 @@ func (s *socket) read() error {
 var chunkStart = lazy.Regexp(`^\{"_tag":"(?:Chunk|Exit)","requestId":"(\d+)"`)
 
 // next reads a frame. One that is too large is passed over, and stands for the failure of its request.
-func (s *socket) next() (f frame, _ error) {
+func (s *Socket) next() (f Frame, _ error) {
 	_, reader, err := s.conn.Reader(s.life)
 	if err != nil {
 		return f, err
@@ -160,7 +183,7 @@ func (s *socket) next() (f frame, _ error) {
 	if start == nil {
 		return f, errors.New("a message was too large")
 	}
-	f = frame{Tag: "Exit", RequestID: string(start[1]), Exit: exit{Cause: []cause{{Error: errTooLarge}}}}
+	f = Frame{Tag: "Exit", RequestID: string(start[1]), Exit: Exit{Cause: []cause{{Error: ErrTooLarge}}}}
 	if _, err := io.Copy(io.Discard, reader); err != nil {
 		return f, err
 	}
@@ -168,8 +191,8 @@ func (s *socket) next() (f frame, _ error) {
 	return f, nil
 }
 
-// keepChecking ends a socket that has gone silent. One to another machine can, with no error, while its agents wait.
-func (s *socket) keepChecking() {
+// KeepChecking ends a socket that has gone silent. One to another machine can, with no error, while its agents wait.
+func (s *Socket) KeepChecking() {
 	for {
 		select {
 		case <-s.clock.After(pingEvery):
@@ -184,7 +207,7 @@ func (s *socket) keepChecking() {
 	}
 }
 
-func (s *socket) send(message any) {
+func (s *Socket) send(message any) {
 	ctx, cancel := context.WithTimeout(s.life, callTimeout)
 	defer cancel()
 	if err := wsjson.Write(ctx, s.conn, message); err != nil {
@@ -198,8 +221,8 @@ func lost(err error) error {
 	return fmt.Errorf("lost the connection to T3 Code (%s)", causes[len(causes)-1])
 }
 
-// start sends a request, and returns the function that abandons it.
-func (s *socket) start(tag string, payload any, heard listener) (stop func()) {
+// Start sends a request, and returns the function that abandons it.
+func (s *Socket) Start(tag string, payload any, heard Listener) (stop func()) {
 	s.mu.Lock()
 	s.lastID++
 	id := strconv.Itoa(s.lastID)
@@ -217,25 +240,25 @@ func (s *socket) start(tag string, payload any, heard listener) (stop func()) {
 	}
 }
 
-// call returns a call's result, or a stream's first item. Silence ends the
+// Call returns a call's result, or a stream's first item. Silence ends the
 // socket, since whatever else is on it cannot be trusted either.
-func (s *socket) call(ctx context.Context, tag string, payload any) (json.RawMessage, error) {
-	results := make(chan exit, 1)
-	deliver := func(e exit) {
+func (s *Socket) Call(ctx context.Context, tag string, payload any) (json.RawMessage, error) {
+	results := make(chan Exit, 1)
+	deliver := func(e Exit) {
 		select {
 		case results <- e:
 		default:
 		}
 	}
-	defer s.start(tag, payload, listener{exit: deliver, item: func(item json.RawMessage) error {
-		deliver(exit{Tag: "Success", Value: item})
+	defer s.Start(tag, payload, Listener{Exit: deliver, Item: func(item json.RawMessage) error {
+		deliver(Exit{Tag: "Success", Value: item})
 		return nil
 	}})()
 	timer := s.clock.NewTimer(callTimeout)
 	defer timer.Stop()
 	select {
 	case result := <-results:
-		return result.Value, result.err()
+		return result.Value, result.Err()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-timer.Chan():

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"agentcontroller/connector/host/t3/rpc"
+
 	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,12 +23,12 @@ import (
 )
 
 // These tests hold the client to recordings of real T3 servers, which are not part of the project.
-var capturesDir = cmp.Or(os.Getenv("T3_CAPTURES"), filepath.Join("..", "..", "..", "..", "shared", "t3-captures"))
+var capturesDir = cmp.Or(os.Getenv("T3_CAPTURES"), filepath.Join("..", "..", "..", "..", "..", "shared", "t3-captures"))
 
 type capture struct {
 	t       *testing.T
 	version int
-	dialect dialect
+	dialect Dialect
 	steps   []gjson.Result
 }
 
@@ -36,9 +38,9 @@ func readCapture(t *testing.T, version int, scenario string) capture {
 	}
 	data, err := os.ReadFile(filepath.Join(capturesDir, fmt.Sprint("p", version), scenario+".json"))
 	require.NoError(t, err)
-	c := capture{t: t, version: version, dialect: protocol2{}, steps: gjson.GetBytes(data, "steps").Array()}
+	c := capture{t: t, version: version, dialect: Protocol2{}, steps: gjson.GetBytes(data, "steps").Array()}
 	if version == 1 {
-		c.dialect = protocol1{clock: clockwork.NewFakeClock()}
+		c.dialect = Protocol1{Clock: clockwork.NewFakeClock()}
 	}
 	return c
 }
@@ -53,7 +55,7 @@ func onBothProtocols(t *testing.T, scenario string, test func(t *testing.T, c ca
 type exchange struct {
 	payload gjson.Result
 	items   []json.RawMessage
-	exit    *exit
+	exit    *rpc.Exit
 }
 
 func (c capture) exchanges(tag string) (found []*exchange) {
@@ -67,7 +69,7 @@ func (c capture) exchanges(tag string) (found []*exchange) {
 		if step.Get("dir").String() != "recv" || !raw.Exists() {
 			continue
 		}
-		var f frame
+		var f rpc.Frame
 		require.NoError(c.t, json.Unmarshal([]byte(raw.Raw), &f), "every frame decodes")
 		if e := byID[conn+"/"+f.RequestID]; e != nil && f.Tag == "Exit" {
 			e.exit = &f.Exit
@@ -81,7 +83,7 @@ func (c capture) exchanges(tag string) (found []*exchange) {
 // accepted returns the commands that T3 took.
 func (c capture) accepted() (commands []gjson.Result) {
 	for _, e := range c.exchanges("orchestration.dispatchCommand") {
-		if e.exit != nil && e.exit.err() == nil {
+		if e.exit != nil && e.exit.Err() == nil {
 			commands = append(commands, e.payload)
 		}
 	}
@@ -98,7 +100,7 @@ func (c capture) messageIDs() (ids []string) {
 }
 
 // snapshots folds each whole thread that was read over HTTP, which has the shape of a stream's first item.
-func (c capture) snapshots() (folded []detail) {
+func (c capture) snapshots() (folded []Detail) {
 	for _, step := range c.steps {
 		body := step.Get("response.body")
 		item := `{"kind":"snapshot",` + strings.TrimPrefix(strings.TrimSpace(body.Raw), "{")
@@ -107,8 +109,8 @@ func (c capture) snapshots() (folded []detail) {
 		} else if !body.Get("projection").Exists() {
 			continue
 		}
-		folded = append(folded, c.dialect.newDetail("thread"))
-		require.NoError(c.t, folded[len(folded)-1].apply(json.RawMessage(item)))
+		folded = append(folded, c.dialect.NewDetail("thread"))
+		require.NoError(c.t, folded[len(folded)-1].Apply(json.RawMessage(item)))
 	}
 	require.NotEmpty(c.t, folded)
 	return folded
@@ -116,17 +118,17 @@ func (c capture) snapshots() (folded []detail) {
 
 // story plays the first thread stream, and tells each change in the first prompt's fate and in what blocks it.
 func (c capture) story() (told []string) {
-	folded, messageID := c.dialect.newDetail("thread"), c.messageIDs()[0]
-	for _, item := range c.exchanges(subscribeThread)[0].items {
-		require.NoError(c.t, folded.apply(item))
-		require.NoError(c.t, folded.apply(item), "a repeated item changes nothing")
+	folded, messageID := c.dialect.NewDetail("thread"), c.messageIDs()[0]
+	for _, item := range c.exchanges(SubscribeThread)[0].items {
+		require.NoError(c.t, folded.Apply(item))
+		require.NoError(c.t, folded.Apply(item), "a repeated item changes nothing")
 		told = slices.Compact(append(told, tell(folded, messageID)))
 	}
 	return told
 }
 
-func tell(folded detail, messageID string) string {
-	switch fate, view := folded.fate(messageID), folded.view(); {
+func tell(folded Detail, messageID string) string {
+	switch fate, view := folded.Fate(messageID), folded.View(); {
 	case len(view.Blockers) > 0 && view.Blockers[0].Kind == protocol.BlockerQuestion:
 		question := view.Blockers[0].Questions[0]
 		return "asks " + question.ID + ": " + question.Question + " " + question.Options[0].Label
@@ -161,8 +163,8 @@ func TestRecordedTurns(t *testing.T) {
 }
 
 // steps tells how each step stands.
-func steps(folded detail) (told []string) {
-	for _, entry := range folded.entries() {
+func steps(folded Detail) (told []string) {
+	for _, entry := range folded.Entries() {
 		if entry.Status != "" {
 			told = append(told, entry.Text+": "+entry.Status)
 		}
@@ -172,14 +174,14 @@ func steps(folded detail) (told []string) {
 
 func TestRecordedSteps(t *testing.T) {
 	onBothProtocols(t, "approval-accept", func(t *testing.T, c capture) {
-		folded := c.dialect.newDetail("thread")
+		folded := c.dialect.NewDetail("thread")
 		var story []string
-		for _, item := range c.exchanges(subscribeThread)[0].items {
-			before, noted := steps(folded), folded.view().stepsAt
-			require.NoError(t, folded.apply(item))
+		for _, item := range c.exchanges(SubscribeThread)[0].items {
+			before, noted := steps(folded), folded.View().StepsAt
+			require.NoError(t, folded.Apply(item))
 			if now := steps(folded); !slices.Equal(before, now) {
 				story = append(story, now...)
-				assert.NotEqual(t, noted, folded.view().stepsAt, "watchers hear of it")
+				assert.NotEqual(t, noted, folded.View().StepsAt, "watchers hear of it")
 			}
 		}
 		assert.Equal(t, []string{"npm test: running", "npm test: completed"}, story)
@@ -187,7 +189,7 @@ func TestRecordedSteps(t *testing.T) {
 			1: {Status: protocol.StepCompleted, DurationMS: new(int64(6))},
 			2: {Status: protocol.StepCompleted, DurationMS: new(int64(40)), ExitCode: new(0), Output: "3 passing\n"},
 		}
-		assert.Equal(t, want[c.version], folded.entries()[1].StepResult, "the wait for its approval is not its duration")
+		assert.Equal(t, want[c.version], folded.Entries()[1].StepResult, "the wait for its approval is not its duration")
 	})
 }
 
@@ -200,11 +202,11 @@ func TestRecordedStreamingAddsUpToTheWholeReply(t *testing.T) {
 
 func TestRecordedInterrupts(t *testing.T) {
 	onBothProtocols(t, "interrupt-stop", func(t *testing.T, c capture) {
-		fate := c.snapshots()[0].fate(c.messageIDs()[0])
+		fate := c.snapshots()[0].Fate(c.messageIDs()[0])
 		if c.version == 1 {
 			assert.True(t, fate.MaybeInterrupted, "protocol 1 calls it completed")
 		} else {
-			assert.Equal(t, found(host.Interrupted()), fate)
+			assert.Equal(t, Found(host.Interrupted()), fate)
 		}
 	})
 	onBothProtocols(t, "interrupt-pending", func(t *testing.T, c capture) {
@@ -218,11 +220,11 @@ func TestRecordedRestartKillsTheTurnAndItsApproval(t *testing.T) {
 			assert.Equal(t, "asks for command: npm test", tell(c.snapshots()[0], c.messageIDs()[0]), "T3 itself still shows it")
 			// The server came back between the prompt and the answer that followed the restart.
 			commands := c.accepted()
-			c.dialect = protocol1{bootedAt: stamp(commands[len(commands)-1].Get("createdAt").Time().Add(-time.Second))}
+			c.dialect = Protocol1{BootedAt: Stamp(commands[len(commands)-1].Get("createdAt").Time().Add(-time.Second))}
 		}
 		for _, folded := range c.snapshots() {
 			assert.Equal(t, "cancelled", tell(folded, c.messageIDs()[0]))
-			assert.False(t, folded.view().Busy)
+			assert.False(t, folded.View().Busy)
 			assert.Equal(t, []string{"npm test: interrupted"}, steps(folded))
 		}
 	})
@@ -232,18 +234,18 @@ func TestRecordedShellRows(t *testing.T) {
 	onBothProtocols(t, "turn", func(t *testing.T, c capture) {
 		var states []string
 		for _, raw := range c.exchanges("orchestration.subscribeShell")[0].items {
-			var item shellItem
-			require.NoError(t, decode(raw, &item))
+			var item ShellItem
+			require.NoError(t, Decode(raw, &item))
 			if item.Kind == "snapshot" {
 				assert.Equal(t, "Demo", item.Snapshot.Projects[0].Title)
 				assert.Equal(t, c.version == 2, item.Snapshot.SchemaVersion != 0)
 			}
 			if item.Thread != nil {
-				r, err := c.dialect.row(item.Thread)
+				r, err := c.dialect.Row(item.Thread)
 				require.NoError(t, err)
 				assert.Equal(t, "thread-turn project-1 approval-required", r.ID+" "+r.ProjectID+" "+r.RuntimeMode)
-				states = slices.Compact(append(states, fmt.Sprint(r.active)))
-				if !r.active && r.LatestTurn != nil {
+				states = slices.Compact(append(states, fmt.Sprint(r.Active)))
+				if !r.Active && r.LatestTurn != nil {
 					assert.Equal(t, "completed ready", r.LatestTurn.State+" "+r.Session.Status)
 				}
 			}
@@ -256,8 +258,8 @@ func TestRecordedRefusalsAreRefusals(t *testing.T) {
 	onBothProtocols(t, "dedupe-errors", func(t *testing.T, c capture) {
 		var reasons []string
 		for _, e := range c.exchanges("orchestration.dispatchCommand") {
-			if err := e.exit.err(); err != nil {
-				assert.IsType(t, &Refusal{}, err)
+			if err := e.exit.Err(); err != nil {
+				assert.IsType(t, &rpc.Refusal{}, err)
 				reasons = append(reasons, err.Error())
 			}
 		}
@@ -276,16 +278,16 @@ func TestOurCommandsEqualRecordedOnes(t *testing.T) {
 					return cmp.Or(theirs.Get(path).String(), theirs.Get("message."+path).String())
 				}
 				if c.version == 1 {
-					c.dialect = protocol1{clock: clockwork.NewFakeClockAt(theirs.Get("createdAt").Time())}
+					c.dialect = Protocol1{Clock: clockwork.NewFakeClockAt(theirs.Get("createdAt").Time())}
 				}
 				answers, _ := theirs.Get("answers").Value().(map[string]any)
 				var thread protocol.NewThread
 				require.NoError(t, json.Unmarshal([]byte(theirs.Raw), &thread))
-				running := View{Busy: true, activeRunID: text("runId"), RuntimeMode: thread.RuntimeMode, InteractionMode: thread.InteractionMode, model: thread.ModelSelection}
-				for _, ours := range []fields{
-					c.dialect.prompt(running, Message{ID: text("messageId"), Text: text("text")}, ""), c.dialect.setMode(text("runtimeMode")),
-					c.dialect.create(threadFields(thread)), c.dialect.rename(text("title")),
-					c.dialect.respond(text("requestId"), text("decision"), answers), c.dialect.halt(running, false), c.dialect.halt(running, true),
+				running := View{Busy: true, ActiveRunID: text("runId"), RuntimeMode: thread.RuntimeMode, InteractionMode: thread.InteractionMode, Model: thread.ModelSelection}
+				for _, ours := range []Fields{
+					c.dialect.Prompt(running, Message{ID: text("messageId"), Text: text("text")}, ""), c.dialect.SetMode(text("runtimeMode")),
+					c.dialect.Create(thread), c.dialect.Rename(text("title")),
+					c.dialect.Respond(text("requestId"), text("decision"), answers), c.dialect.Halt(running, false), c.dialect.Halt(running, true),
 				} {
 					if ours["type"] == text("type") {
 						ours["commandId"], ours["threadId"] = text("commandId"), text("threadId")

@@ -1,4 +1,4 @@
-package t3
+package dialect
 
 import (
 	"cmp"
@@ -18,10 +18,10 @@ type checkpoint2 struct {
 	Status  string `json:"status"`
 }
 
-func (d *detail2) checkpoints() (ready []checkpoint) {
-	for _, c := range d.Checkpoints {
+func (d *detail2) Checkpoints() (ready []Checkpoint) {
+	for _, c := range d.projection2.Checkpoints {
 		if c.Status == "ready" && c.Ordinal > 0 {
-			ready = append(ready, checkpoint{turnID: c.RunID, count: c.Ordinal})
+			ready = append(ready, Checkpoint{TurnID: c.RunID, Count: c.Ordinal})
 		}
 	}
 	return ready
@@ -46,10 +46,10 @@ func changesSteps(eventType string, payload json.RawMessage) bool {
 	var item struct {
 		Type string `json:"type"`
 	}
-	return decode(payload, &item) == nil && (entryKinds2[item.Type] != "" || item.Type == approvalItem)
+	return Decode(payload, &item) == nil && (entryKinds2[item.Type] != "" || item.Type == approvalItem)
 }
 
-func (d *detail2) entries() []protocol.Entry {
+func (d *detail2) Entries() []protocol.Entry {
 	entries := messageEntries(d.Messages)
 	approvals := map[string]item2{}
 	for _, item := range d.Items {
@@ -123,7 +123,7 @@ func (d *detail2) byOrdinal(entries []protocol.Entry) []protocol.Entry {
 
 // lastItemBefore places a message that no item mirrors, such as a prompt that is queued:
 // after all that had started by its time, and all that the runs before its own have done since.
-func (d *detail2) lastItemBefore(m message) (ordinal int64) {
+func (d *detail2) lastItemBefore(m ChatMessage) (ordinal int64) {
 	own := slices.IndexFunc(d.Runs, func(r run2) bool { return r.UserMessageID == m.ID })
 	earlier := map[string]bool{}
 	for _, run := range d.Runs[:max(own, 0)] {

@@ -1,4 +1,6 @@
-package t3
+// Package access finds a T3 Code, starts one where asked, and pairs with it. It owns the
+// settings and the token, and speaks only T3's HTTP routes.
+package access
 
 import (
 	"cmp"
@@ -81,33 +83,33 @@ func Find(ctx context.Context, settings Settings) (Access, error) {
 	return Options{}.find(ctx, settings)
 }
 
-func (o Options) find(ctx context.Context, settings Settings) (access Access, err error) {
-	access.Server, err = Locate(settings.BaseDir)
-	if settings.URL != "" && access.Server.URL != settings.URL {
-		access.Server = Server{URL: settings.URL}
+func (o Options) find(ctx context.Context, settings Settings) (found Access, err error) {
+	found.Server, err = Locate(settings.BaseDir)
+	if settings.URL != "" && found.Server.URL != settings.URL {
+		found.Server = Server{URL: settings.URL}
 		err = nil
 	}
-	access.Server.Transport = o.Transport
+	found.Server.Transport = o.Transport
 	if err == nil {
-		access.Descriptor, err = access.Server.Describe(ctx)
+		found.Descriptor, err = found.Server.Describe(ctx)
 	}
-	return access, err
+	return found, err
 }
 
 // Reach finds T3 and makes sure of a token, pairing where it must and can. It updates the pairing, but does not save it.
 func Reach(ctx context.Context, settings Settings, pairing *Pairing, options Options) (Access, error) {
-	access, err := options.find(ctx, settings)
+	found, err := options.find(ctx, settings)
 	if err != nil {
-		return access, err
+		return found, err
 	}
 	// Only T3's own state file, or a person's new credential, vouches for a T3 that we do not know.
-	stranger := pairing.T3EnvironmentID != "" && pairing.T3EnvironmentID != access.Descriptor.EnvironmentID
-	if stranger && access.Server.StartedAt.IsZero() && options.PairingToken == "" && !options.Trust {
-		return access, fmt.Errorf("%w at %s, which is not the one that it knew. If that is right, run agentctl connect --t3-url %[2]s", ErrNeedsPairing, access.Server.URL)
+	stranger := pairing.T3EnvironmentID != "" && pairing.T3EnvironmentID != found.Descriptor.EnvironmentID
+	if stranger && found.Server.StartedAt.IsZero() && options.PairingToken == "" && !options.Trust {
+		return found, fmt.Errorf("%w at %s, which is not the one that it knew. If that is right, run agentctl connect --t3-url %[2]s", ErrNeedsPairing, found.Server.URL)
 	}
 	supplied, err := suppliedToken(settings, options)
 	if err != nil {
-		return access, err
+		return found, err
 	}
 	if stranger {
 		pairing.T3AccessToken = ""
@@ -115,21 +117,21 @@ func Reach(ctx context.Context, settings Settings, pairing *Pairing, options Opt
 	}
 	err = ErrNeedsPairing
 	if token := cmp.Or(supplied, pairing.T3AccessToken); token != "" {
-		access.Grant, err = access.Server.Check(ctx, token)
+		found.Grant, err = found.Server.Check(ctx, token)
 		if err != nil && !errors.Is(err, ErrUnauthorized) {
-			return access, err
+			return found, err
 		}
 	}
-	if supplied == "" && (err != nil || options.PairingToken != "" || access.expiresSoon(options.Clock.Now())) {
-		err = access.pair(ctx, settings, pairing, options, err == nil)
-	} else if err == nil && access.expiresSoon(options.Clock.Now()) {
-		access.warn("Supply a new token")
+	if supplied == "" && (err != nil || options.PairingToken != "" || found.expiresSoon(options.Clock.Now())) {
+		err = found.pair(ctx, settings, pairing, options, err == nil)
+	} else if err == nil && found.expiresSoon(options.Clock.Now()) {
+		found.warn("Supply a new token")
 	}
 	if err == nil {
-		pairing.T3EnvironmentID = access.Descriptor.EnvironmentID
-		pairing.T3TokenExpiresAt = access.Grant.ExpiresAt
+		pairing.T3EnvironmentID = found.Descriptor.EnvironmentID
+		pairing.T3TokenExpiresAt = found.Grant.ExpiresAt
 	}
-	return access, err
+	return found, err
 }
 
 func (a *Access) expiresSoon(now time.Time) bool {
@@ -183,4 +185,9 @@ func suppliedToken(settings Settings, options Options) (string, error) {
 		return "", fmt.Errorf("cannot read T3's token: %w", err)
 	}
 	return token, nil
+}
+
+// InUse reports whether a connector has paired with T3, or has been told where it is.
+func InUse(settings Settings, pairing Pairing) bool {
+	return !settings.Off && (settings != Settings{} || pairing.T3EnvironmentID != "")
 }

@@ -1,0 +1,87 @@
+package dialect
+
+import (
+	"agentcontroller/connector/host"
+	"agentcontroller/shared/protocol"
+)
+
+// View is a thread as far as its stream has told.
+type View struct {
+	// Sequence is T3's clock at the latest item.
+	Sequence        int64
+	RuntimeMode     string
+	InteractionMode string
+	// Busy is true from a prompt until its turn has ended.
+	Busy bool
+	// TakesQueue is true when T3 keeps a prompt for later while Busy.
+	TakesQueue bool
+	// ModeFixed is true when changing the mode now would kill the running turn.
+	ModeFixed bool
+	Blockers  []protocol.Blocker
+
+	Model protocol.ModelSelection
+	// BoundToProvider is true for a started thread that T3 cannot hand over to another agent.
+	BoundToProvider bool
+	// Resolved holds the requests that got their answer.
+	Resolved map[string]bool
+	// Newest is the agent's last message, finished or not.
+	Newest ChatMessage
+	// StepsAt is the sequence at which a step may last have changed, or 0 with none.
+	StepsAt      int64
+	Verb         string
+	Work         protocol.Work
+	Gone         bool
+	LatestTurnID string
+	LatestOrigin string
+	LatestReply  *protocol.Reply
+	ActiveRunID  string
+	// RunningTurnID is empty unless T3 has named the turn that runs.
+	RunningTurnID string
+	// BusyWith tells one turn from the next, from its prompt on. It is empty unless Busy.
+	BusyWith string
+	// QueuedRuns maps the message of each waiting prompt to its run.
+	QueuedRuns map[string]string
+}
+
+// Fate is what became of a prompt.
+type Fate struct {
+	host.Fate
+	// Seen is true when T3 has the message.
+	Seen bool
+	// MaybeInterrupted is true when T3 reports an interrupted turn as completed too.
+	MaybeInterrupted bool
+	// Tentative is an end that holds only if T3 does not start the prompt's turn in a moment after all.
+	Tentative bool
+}
+
+// Found is the fate of a prompt whose message T3 has.
+func Found(fate host.Fate) Fate { return Fate{Fate: fate, Seen: true} }
+
+// CanSteer reports whether a prompt could join the running turn.
+func (v View) CanSteer() bool { return v.ActiveRunID != "" }
+
+// Differing leaves out of settings what the thread has already.
+func (v View) Differing(wanted protocol.Settings) protocol.Settings {
+	if wanted.RuntimeMode == v.RuntimeMode {
+		wanted.RuntimeMode = ""
+	}
+	if wanted.InteractionMode == v.InteractionMode {
+		wanted.InteractionMode = ""
+	}
+	if m := wanted.ModelSelection; m != nil && m.InstanceID == v.Model.InstanceID && m.Model == v.Model.Model && string(m.Options) == string(v.Model.Options) {
+		wanted.ModelSelection = nil
+	}
+	return wanted
+}
+
+// DisturbedBy reports changes for which T3 may restart the agent during its turn, or which would reach a prompt that is queued already.
+func (v View) DisturbedBy(changes protocol.Settings) bool {
+	switch {
+	case !v.Busy || changes == protocol.Settings{}:
+		return false
+	case !v.TakesQueue:
+		return changes.RuntimeMode != ""
+	default:
+		return len(v.QueuedRuns) > 0 || changes.ModelSelection != nil || (changes.RuntimeMode != "" && v.ModeFixed)
+	}
+}
