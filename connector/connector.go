@@ -1,4 +1,4 @@
-// Package connector is the laptop side: it dials the gateway, gives its
+// Package connector runs on the user's machine: it dials the gateway, gives its
 // requests to the hosts, and keeps the gateway's copy of the threads current.
 package connector
 

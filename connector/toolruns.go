@@ -27,7 +27,7 @@ const (
 // ToolsFile defines the tools of the connector that runs on this folder.
 func (f Folder) ToolsFile() tools.File { return tools.File(filepath.Join(string(f), "tools.json")) }
 
-// toolRuns answers the gateway's requests for the laptop's tools, apart from all that goes to a host.
+// toolRuns answers the gateway's requests for the machine's tools, apart from all that goes to a host.
 type toolRuns struct {
 	x    *dispatcher
 	host *tools.Host
@@ -135,9 +135,9 @@ func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []b
 	case entry.ToolReply != nil:
 		return entry.ToolReply
 	case err != nil || entry.Begun:
-		return toolFailure(protocol.ToolFailed, "The call was cut off on the laptop, and is never repeated.", true)
+		return toolFailure(protocol.ToolFailed, "The call was cut off on the machine, and is never repeated.", true)
 	case left <= 0:
-		return toolFailure(protocol.ToolTimeout, "The request reached the laptop too late, and did not run.", false)
+		return toolFailure(protocol.ToolTimeout, "The request reached the machine too late, and did not run.", false)
 	}
 	ctx, cancel := context.WithCancel(x.life)
 	defer cancel()
@@ -150,7 +150,7 @@ func (t *toolRuns) run(request protocol.Request, asked protocol.ToolRequest) []b
 	}
 	begun := false
 	reply := t.host.Call(ctx, asked, func() error {
-		// Timers stand still while the laptop sleeps.
+		// Timers stand still while the machine sleeps.
 		if !x.link.Now().Before(request.DeadlineAt) {
 			return errors.New("its deadline has passed")
 		}

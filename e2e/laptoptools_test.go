@@ -231,7 +231,7 @@ read -r body; printf '[%s]' "$@" "$body"`)
 	m.start("connect")
 	cutOff := (<-ended).is(1)
 	assert.Equal(t, "unknown", cutOff.text("status"))
-	assert.Contains(t, cutOff.body, "cut off on the laptop")
+	assert.Contains(t, cutOff.body, "cut off on the machine")
 	assert.Len(t, linesOf(filepath.Join(m.home, "closed")), 1)
 
 	signIn("someone-else 'repo'")

@@ -132,7 +132,7 @@ func TestOnlyAT3ThatWeStartedIsStopped(t *testing.T) {
 
 	theirs.Interrupt()
 	declined := m.start("connect", "--no-start-t3")
-	declined.Prints("Start it on the laptop")
+	declined.Prints("Start it on the machine")
 	declined.Interrupt()
 	assert.False(t, gjson.Get(m.fileText("connector.json"), "t3Start").Bool())
 }

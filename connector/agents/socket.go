@@ -43,7 +43,7 @@ type trouble struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 }
 
-// Codes of the troubles that arise on the laptop.
+// Codes of the troubles that arise on the machine.
 const (
 	codeNoConnector = "connector_not_running"
 	codeNoGateway   = "gateway_unreachable"

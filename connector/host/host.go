@@ -20,8 +20,8 @@ type Host interface {
 	Run(ctx context.Context, sink Sink) error
 	// Changed closes when the host next comes or goes. It is nil for one that is always there.
 	Changed() <-chan struct{}
-	// Claims reports whether a thread is its own or, given an agent's instance id, would be.
-	Claims(threadID, instanceID string) bool
+	// Owns reports whether a thread is its own or, given an agent's instance id, would be.
+	Owns(threadID, instanceID string) bool
 	// Take returns the task for an operation, and does nothing yet.
 	Take(op *Operation) Task
 

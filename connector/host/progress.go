@@ -47,8 +47,10 @@ func Summarise(tasks []Subtask) (work protocol.Work) {
 		work.Total++
 		*counts[cmp.Or(SubtaskStates[t.Status], "working")]++
 	}
-	if work.Active > 0 {
-		work.BackgroundLiveness = new(map[bool]string{true: "working", false: "monitoring"}[foreground])
+	if foreground {
+		work.BackgroundLiveness = new("working")
+	} else if work.Active > 0 {
+		work.BackgroundLiveness = new("monitoring")
 	}
 	return work
 }

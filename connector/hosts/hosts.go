@@ -1,4 +1,4 @@
-// Package hosts shows a laptop's hosts to the gateway as one environment, and finds the host for each request.
+// Package hosts shows a machine's hosts to the gateway as one environment, and finds the host for each request.
 package hosts
 
 import (
@@ -85,7 +85,7 @@ func (s *Set) member(name string) *member {
 func (s *Set) For(threadID, instanceID string) host.Host {
 	candidates := s.InUse()
 	for _, h := range candidates {
-		if h.Claims(threadID, instanceID) {
+		if h.Owns(threadID, instanceID) {
 			return h
 		}
 	}
@@ -308,7 +308,7 @@ func (s *Set) publish(kind string) {
 	}
 }
 
-// catalogue lists T3's providers first, so that sharing a folder changes no default. An id means the host that would claim it.
+// catalogue lists T3's providers first, so that sharing a folder changes no default. An id means the host that would own it.
 func (s *Set) catalogue() []protocol.Record {
 	var providers []protocol.Provider
 	listed := false

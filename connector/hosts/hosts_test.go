@@ -30,12 +30,12 @@ func (p puppet) Run(_ context.Context, sink host.Sink) error {
 	return nil
 }
 
-type laptop struct {
+type machine struct {
 	*hosts.Set
 	local, t3 host.Sink
 }
 
-func start(t *testing.T, idsFile string) laptop {
+func start(t *testing.T, idsFile string) machine {
 	local, t3 := puppet{name: "local", sink: make(chan host.Sink, 1)}, puppet{name: "t3", sink: make(chan host.Sink, 1)}
 	set, err := hosts.New(hosts.Config{
 		Hosts: []host.Host{local, t3}, Replica: link.New(link.Client{}, protocol.Hello{}, clockwork.NewFakeClock()).Replica,
@@ -43,7 +43,7 @@ func start(t *testing.T, idsFile string) laptop {
 	})
 	require.NoError(t, err)
 	require.NoError(t, set.Run(t.Context()))
-	return laptop{set, <-local.sink, <-t3.sink}
+	return machine{set, <-local.sink, <-t3.sink}
 }
 
 func health(word string) host.Health { return host.Health{Workspace: protocol.Workspace{Health: word}} }

@@ -80,7 +80,7 @@ func (f folder) settle() error {
 		return nil
 	case f.has(stateFile):
 		state.State = protocol.JobUnknown
-		state.Detail = "The process that watched it was killed, or the laptop restarted."
+		state.Detail = "The process that watched it was killed, or the machine restarted."
 	case f.has(cancelFile):
 		state.State = protocol.JobCancelled
 		state.Detail = neverStarted

@@ -20,7 +20,8 @@ const (
 	// keepFor is how long a job's log stays after the gateway has its end.
 	keepFor = 7 * 24 * time.Hour
 	// Each report is a write at the gateway, so they thin out as a job goes on.
-	quickestReports, slowestReports = time.Second, 30 * time.Second
+	quickestReports = time.Second
+	slowestReports  = 30 * time.Second
 )
 
 // plainID can name a folder.
@@ -133,7 +134,7 @@ func (k *Keeper) start(f folder, request protocol.Request, w *watch) error {
 		return f.mark(cancelFile)
 	}
 	if !k.Link.Now().Before(request.DeadlineAt) {
-		return f.write(stateFile, protocol.JobReport{State: protocol.JobFailed, Detail: "It never started, since it reached the laptop too late."})
+		return f.write(stateFile, protocol.JobReport{State: protocol.JobFailed, Detail: "It never started, since it reached the machine too late."})
 	}
 	supervisor, err := f.spawn(tools.Environment("SHELL", "SSH_AUTH_SOCK"))
 	if err != nil {
@@ -177,7 +178,7 @@ func (k *Keeper) lookAtAll() (someGoOn bool) {
 // look reports what is new of a job, and returns whether that was its end.
 func (k *Keeper) look(id string, w *watch) bool {
 	f := k.folder(id)
-	report := protocol.JobReport{State: protocol.JobUnknown, Detail: "The laptop no longer has its files."}
+	report := protocol.JobReport{State: protocol.JobUnknown, Detail: "The machine no longer has its files."}
 	if f.has(orderFile) {
 		if !w.hasOurSupervisor() {
 			k.warn(f.settle())

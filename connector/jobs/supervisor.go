@@ -77,7 +77,7 @@ func run(stopping context.Context, f folder, job order, startedAt time.Time) (st
 		_ = command.Wait() // its ProcessState says how
 		close(exited)
 	}()
-	// By the wall clock, which runs while the laptop sleeps.
+	// By the wall clock, which runs while the machine sleeps.
 	state, detail = await(stopping, f, exited, startedAt.Add(time.Duration(job.TimeoutMinutes)*time.Minute))
 	if state != "" {
 		stopAll(command, exited)
@@ -103,7 +103,7 @@ func await(stopping context.Context, f folder, exited <-chan struct{}, deadline 
 		case <-exited:
 			return "", ""
 		case <-stopping.Done():
-			return protocol.JobFailed, "It was stopped, since the laptop or its service was shutting down."
+			return protocol.JobFailed, "It was stopped, since the machine or its service was shutting down."
 		case <-time.After(lookEvery):
 		}
 		if f.unwanted() {

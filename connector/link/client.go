@@ -1,4 +1,4 @@
-// Package link is the laptop's end of the relay.
+// Package link is the machine's end of the relay.
 package link
 
 import (
@@ -131,7 +131,7 @@ func (c Client) post(ctx context.Context, path string, body, reply any) error {
 }
 
 func send(request *http.Request, timeout time.Duration) (*http.Response, error) {
-	request.Close = true // a kept connection is dead after the laptop has slept
+	request.Close = true // a kept connection is dead after the machine has slept
 	response, err := (&http.Client{Timeout: timeout}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", request.URL.Host, withoutURL(err))

@@ -21,9 +21,9 @@ type held struct {
 	digest string
 }
 
-// Replica keeps the gateway's projection equal to the laptop's records.
+// Replica keeps the gateway's projection equal to the machine's records.
 //
-// Each connection starts by comparing digests. The laptop is reported as ready only
+// Each connection starts by comparing digests. The machine is reported as ready only
 // once that is done, since from then on the gateway shows its copy as current.
 type Replica struct {
 	mailbox *mailbox
@@ -108,7 +108,7 @@ func (r *Replica) Describe(workspace protocol.Workspace) {
 	r.report()
 }
 
-// Offer says which tools the laptop has.
+// Offer says which tools the machine has.
 func (r *Replica) Offer(sources []protocol.ToolSource) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

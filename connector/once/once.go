@@ -75,7 +75,7 @@ func (r *request) Wait(ctx context.Context, obstacle string, until func(context.
 	r.obstacle = obstacle
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// Timers stand still while the laptop sleeps, so a long one is taken in parts.
+	// Timers stand still while the machine sleeps, so a long one is taken in parts.
 	longest := time.Minute
 	if left := r.DeadlineAt.Sub(r.x.Link.Now()); left > 0 {
 		longest = min(longest, left)

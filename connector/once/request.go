@@ -121,7 +121,7 @@ func (r *request) attempt(ctx context.Context) (protocol.Outcome, error) {
 
 func (r *request) advance(ctx context.Context, entry journal.Entry) (protocol.Outcome, error) {
 	if !slices.Contains(methods, r.Method) {
-		return host.Failed("unsupported_method", "This connector is older than its gateway. Update agentctl on the laptop."), nil
+		return host.Failed("unsupported_method", "This connector is older than its gateway. Update agentctl on the machine."), nil
 	}
 	if !entry.Begun {
 		if outcome, over := r.neverToStart(entry); over {

@@ -62,19 +62,19 @@ func For(system, stateDir string) (*Service, error) {
 		s.manager = task{name: "AgentControllerConnector-" + owner, path: s.path("task.xml")}
 		s.program += ".exe"
 	case "darwin":
-		s.manager = launchd{owner: owner, path: claim(filepath.Join(home, "Library", "LaunchAgents", "com.agent-controller.connector"), ".plist", owner)}
+		s.manager = launchd{owner: owner, path: pathFor(filepath.Join(home, "Library", "LaunchAgents", "com.agent-controller.connector"), ".plist", owner)}
 	default:
 		config := os.Getenv("XDG_CONFIG_HOME")
 		if !filepath.IsAbs(config) {
 			config = filepath.Join(home, ".config")
 		}
-		s.manager = systemd{owner: owner, path: claim(filepath.Join(config, "systemd", "user", "agent-controller-connector"), ".service", owner)}
+		s.manager = systemd{owner: owner, path: pathFor(filepath.Join(config, "systemd", "user", "agent-controller-connector"), ".service", owner)}
 	}
 	return s, nil
 }
 
-// claim gives the plain name to the first state folder, and one of its own to each other.
-func claim(stem, extension, owner string) string {
+// pathFor gives the plain name to the first state folder, and one of its own to each other.
+func pathFor(stem, extension, owner string) string {
 	plain := stem + extension
 	own := stem + "-" + owner + extension
 	definition, err := os.ReadFile(plain)

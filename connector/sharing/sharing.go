@@ -1,4 +1,4 @@
-// Package sharing is the laptop's last word on its own agents: the folders that they may work in,
+// Package sharing is the machine's last word on its own agents: the folders that they may work in,
 // whether one may run without asking, and which others exist. No request can change it.
 package sharing
 

@@ -105,7 +105,7 @@ func (a Action) definition(s Source) protocol.Tool {
 	}
 }
 
-// fill checks the input, which the laptop does not leave to the gateway, and puts it in its places.
+// fill checks the input, which the machine does not leave to the gateway, and puts it in its places.
 func (a Action) fill(arguments json.RawMessage) (args []string, stdin string, err error) {
 	input, err := a.read(arguments)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package tools runs the tools that are defined on the laptop: stdio MCP
+// Package tools runs the tools that are defined on the machine: stdio MCP
 // servers, and programs with curated actions. Nothing here takes a definition
 // from the gateway, and no argument passes through a shell.
 package tools
@@ -34,7 +34,7 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
-// Source is one provider of tools. With actions it is a program, and otherwise a stdio MCP server.
+// Source is one server of tools. With actions it is a program, and otherwise a stdio MCP server.
 type Source struct {
 	Description string `json:"description,omitempty"`
 	// Builtin names a program whose actions come with agentctl.

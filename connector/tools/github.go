@@ -85,7 +85,7 @@ func (p program) gitHubAccount(ctx context.Context) (account string, scopes []st
 	status := out.stdout + out.stderr
 	entry := gitHubEntry.FindStringSubmatch(status)
 	if entry == nil || entry[1] == "" {
-		return "", nil, refusal(protocol.ToolSignIn, "gh is not signed in, or cannot reach GitHub. Run gh auth login on the laptop.")
+		return "", nil, refusal(protocol.ToolSignIn, "gh is not signed in, or cannot reach GitHub. Run gh auth login on the machine.")
 	}
 	// A fine-grained token has no scopes to tell.
 	if listed := gitHubScopes.FindStringSubmatch(gitHubEntry.Split(status, 3)[1]); listed != nil && strings.TrimSpace(listed[1]) != "none" {

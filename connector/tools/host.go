@@ -23,7 +23,8 @@ const (
 	idleLife = 10 * time.Minute
 )
 
-type provider interface {
+// toolServer has the tools of one source: a program with actions, or a stdio MCP server.
+type toolServer interface {
 	list(ctx context.Context) (protocol.ToolList, error)
 	// call is only for a tool that list has just given.
 	call(ctx context.Context, name string, arguments json.RawMessage) (protocol.ToolResult, error)
@@ -97,26 +98,26 @@ func (h *Host) retire(name string) {
 
 // List gives a source's tools and account.
 func (h *Host) List(ctx context.Context, name string) protocol.ToolReply {
-	return h.use(ctx, name, func(_ Source, _ provider, list protocol.ToolList) (protocol.ToolReply, error) {
+	return h.use(ctx, name, func(_ Source, _ toolServer, list protocol.ToolList) (protocol.ToolReply, error) {
 		return protocol.ToolReply{List: &list}, nil
 	})
 }
 
 // Call runs a tool, if it and its account are still the ones that were granted. A write starts only after beforeWrite.
 func (h *Host) Call(ctx context.Context, asked protocol.ToolRequest, beforeWrite func() error) protocol.ToolReply {
-	return h.use(ctx, asked.Source, func(source Source, p provider, list protocol.ToolList) (reply protocol.ToolReply, err error) {
+	return h.use(ctx, asked.Source, func(source Source, server toolServer, list protocol.ToolList) (reply protocol.ToolReply, err error) {
 		i := slices.IndexFunc(list.Tools, func(t protocol.Tool) bool { return t.Name == asked.Name })
 		switch {
 		case i < 0 || list.Tools[i].Hash() != asked.Hash:
-			return reply, refusal(protocol.ToolChanged, "The tool's definition on the laptop has changed.")
+			return reply, refusal(protocol.ToolChanged, "The tool's definition on the machine has changed.")
 		case list.Account != asked.Account:
-			return reply, refusal(protocol.ToolSignIn, "The laptop is now signed in as %s, and this call was meant for %s.", list.Account, asked.Account)
+			return reply, refusal(protocol.ToolSignIn, "The machine is now signed in as %s, and this call was meant for %s.", list.Account, asked.Account)
 		case !list.Tools[i].ReadOnly:
 			if err := beforeWrite(); err != nil {
 				return reply, refusal(protocol.ToolFailed, "The call was not started: %v.", err)
 			}
 		}
-		result, err := p.call(ctx, asked.Name, asked.Arguments)
+		result, err := server.call(ctx, asked.Name, asked.Arguments)
 		if err != nil {
 			return reply, explain(ctx, err, true)
 		}
@@ -133,38 +134,38 @@ func (h *Host) Call(ctx context.Context, asked protocol.ToolRequest, beforeWrite
 
 // App gives the page of a tool, if that is still the one that ran.
 func (h *Host) App(ctx context.Context, asked protocol.ToolRequest) protocol.ToolReply {
-	return h.use(ctx, asked.Source, func(source Source, p provider, list protocol.ToolList) (protocol.ToolReply, error) {
+	return h.use(ctx, asked.Source, func(source Source, server toolServer, list protocol.ToolList) (protocol.ToolReply, error) {
 		i := slices.IndexFunc(list.Tools, func(t protocol.Tool) bool { return t.Name == asked.Name && t.Hash() == asked.Hash && t.AppURI() != "" })
-		server, isServer := p.(*stdioServer)
-		if i < 0 || !isServer {
-			return protocol.ToolReply{}, refusal(protocol.ToolChanged, "The tool's definition on the laptop has changed.")
+		stdio, isStdio := server.(*stdioServer)
+		if i < 0 || !isStdio {
+			return protocol.ToolReply{}, refusal(protocol.ToolChanged, "The tool's definition on the machine has changed.")
 		}
-		html, err := mcptools.ReadApp(ctx, server.session, list.Tools[i].AppURI())
+		html, err := mcptools.ReadApp(ctx, stdio.session, list.Tools[i].AppURI())
 		return protocol.ToolReply{App: replacer(source.secrets(false)).Replace(html)}, err
 	})
 }
 
 // use is the one way from a source to the gateway, so it masks lists and errors.
-func (h *Host) use(ctx context.Context, name string, work func(Source, provider, protocol.ToolList) (protocol.ToolReply, error)) (reply protocol.ToolReply) {
+func (h *Host) use(ctx context.Context, name string, work func(Source, toolServer, protocol.ToolList) (protocol.ToolReply, error)) (reply protocol.ToolReply) {
 	sources, err := h.file.Read()
 	source, defined := sources[name]
 	switch {
 	case err != nil:
-		return protocol.ToolReply{Error: refusal(protocol.ToolUnreachable, "The laptop's file of tools has a mistake. There, agentctl tools list says which.")}
+		return protocol.ToolReply{Error: refusal(protocol.ToolUnreachable, "The machine's file of tools has a mistake. There, agentctl tools list says which.")}
 	case !defined:
-		return protocol.ToolReply{Error: refusal(protocol.ToolUnreachable, "The laptop has no tools called %.40q.", name)}
+		return protocol.ToolReply{Error: refusal(protocol.ToolUnreachable, "The machine has no tools called %.40q.", name)}
 	}
 	source = source.complete()
-	var p provider = program{source}
+	var server toolServer = program{source}
 	if source.Actions == nil {
-		server, release := h.acquire(name, source)
+		stdio, release := h.acquire(name, source)
 		defer release()
-		p = server
+		server = stdio
 	}
-	list, err := p.list(ctx)
+	list, err := server.list(ctx)
 	if err == nil {
 		maskList(list, source.secrets(false))
-		reply, err = work(source, p, list)
+		reply, err = work(source, server, list)
 	}
 	if err != nil {
 		problem := *explain(ctx, err, false)
@@ -227,9 +228,9 @@ func explain(ctx context.Context, err error, mayHaveRun bool) *protocol.ToolErro
 		return known
 	}
 	if ctx.Err() != nil {
-		return &protocol.ToolError{Code: protocol.ToolTimeout, Message: "The tool on the laptop was stopped: its time ran out, or the connector ended.", MayHaveRun: mayHaveRun}
+		return &protocol.ToolError{Code: protocol.ToolTimeout, Message: "The tool on the machine was stopped: its time ran out, or the connector ended.", MayHaveRun: mayHaveRun}
 	}
-	return &protocol.ToolError{Code: protocol.ToolFailed, Message: "The tool on the laptop failed: " + err.Error(), MayHaveRun: mayHaveRun}
+	return &protocol.ToolError{Code: protocol.ToolFailed, Message: "The tool on the machine failed: " + err.Error(), MayHaveRun: mayHaveRun}
 }
 
 func refusal(code, format string, values ...any) *protocol.ToolError {

@@ -43,7 +43,7 @@ func (p program) call(ctx context.Context, name string, arguments json.RawMessag
 	action := p.Actions[slices.IndexFunc(p.Actions, func(a Action) bool { return a.Name == name })]
 	args, stdin, err := action.fill(arguments)
 	if err != nil {
-		return protocol.ToolResult{}, refusal(protocol.ToolFailed, "The laptop refused the arguments: %v.", err)
+		return protocol.ToolResult{}, refusal(protocol.ToolFailed, "The machine refused the arguments: %v.", err)
 	}
 	out, err := p.run(ctx, stdin, args...)
 	if err != nil {
@@ -84,5 +84,5 @@ func (p program) run(ctx context.Context, stdin string, args ...string) (ran, er
 }
 
 func cannotStart(err error) error {
-	return refusal(protocol.ToolUnreachable, "The program cannot be started on the laptop: %v.", err)
+	return refusal(protocol.ToolUnreachable, "The program cannot be started on the machine: %v.", err)
 }

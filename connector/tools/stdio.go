@@ -34,7 +34,7 @@ type stdioServer struct {
 	lastUsed time.Time
 }
 
-// run lasts as long as the server does, and returns what it wrote to stderr, which stays on the laptop.
+// run lasts as long as the server does, and returns what it wrote to stderr, which stays on the machine.
 func (s *stdioServer) run(ctx context.Context) string {
 	process, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
@@ -48,7 +48,7 @@ func (s *stdioServer) run(ctx context.Context) string {
 	if command.Process == nil {
 		s.failure = cannotStart(err)
 	} else if err != nil {
-		s.failure = refusal(protocol.ToolUnreachable, "The program did not answer as an MCP server. On the laptop, agentctl tools test says why.")
+		s.failure = refusal(protocol.ToolUnreachable, "The program did not answer as an MCP server. On the machine, agentctl tools test says why.")
 	}
 	if err != nil {
 		close(s.ended)

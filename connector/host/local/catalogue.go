@@ -163,7 +163,7 @@ func (h *Host) knowsDefault() bool {
 	return true
 }
 
-// provider returns an agent as far as this laptop lets it go, or the zero Provider.
+// provider returns an agent as far as this machine lets it go, or the zero Provider.
 func (h *Host) provider(id string) protocol.Provider {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -184,7 +184,7 @@ func (h *Host) providerLocked(id string) protocol.Provider {
 	return Limit(provider, h.settings.AllowFullAccess)
 }
 
-// Limit leaves an agent only the modes that the laptop allows.
+// Limit leaves an agent only the modes that the machine allows.
 func Limit(provider protocol.Provider, allowFullAccess bool) protocol.Provider {
 	if allowFullAccess {
 		return provider
@@ -198,7 +198,7 @@ func Limit(provider protocol.Provider, allowFullAccess bool) protocol.Provider {
 	return provider
 }
 
-// refusal says why an agent cannot run with these settings, or is nil. The laptop's own word comes first.
+// refusal says why an agent cannot run with these settings, or is nil. The machine's own word comes first.
 func (h *Host) refusal(agentID string, settings agent.Settings) *protocol.Outcome {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -81,7 +81,7 @@ func (t *thread) Refuse(messageID, cause string) {
 	t.Run.Interrupted = t.Run.Interrupted && (t.turnRuns() || len(t.at(sent)) > 0)
 }
 
-// BeginTurn implements agent.Thread. No command waits for such a turn, so its end is news as one typed at the laptop is.
+// BeginTurn implements agent.Thread. No command waits for such a turn, so its end is news as one typed at the machine is.
 func (t *thread) BeginTurn() {
 	if !t.turnRuns() {
 		t.beginTurn(fmt.Sprint("turn_", t.Run.Launch.RunID, "_", t.process.Offset), protocol.OriginLaptop)

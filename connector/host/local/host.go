@@ -101,8 +101,8 @@ func (h *Host) Changed() <-chan struct{} { return nil }
 // Ping implements host.Host.
 func (h *Host) Ping(context.Context) error { return nil }
 
-// Claims implements host.Host.
-func (h *Host) Claims(threadID, instanceID string) bool {
+// Owns implements host.Host.
+func (h *Host) Owns(threadID, instanceID string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.threads[threadID] != nil || (len(h.settings.Projects) > 0 && h.driverLocked(instanceID) != nil)

@@ -64,7 +64,7 @@ func (h *Host) showAll() {
 	h.describe()
 }
 
-// describe waits until the default agent is known, so that a ready laptop can start a thread.
+// describe waits until the default agent is known, so that a ready machine can start a thread.
 func (h *Host) describe() {
 	health := host.Health{Workspace: protocol.Workspace{Health: protocol.HealthReady}, Unused: len(h.settings.Projects) == 0}
 	switch {

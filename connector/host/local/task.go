@@ -21,7 +21,7 @@ func (h *Host) Take(op *host.Operation) host.Task { return &task{Operation: op, 
 
 // Do implements host.Task.
 func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
-	// What the laptop has just taken back holds at once.
+	// What the machine has just taken back holds at once.
 	if err := k.host.reread(false); err != nil {
 		k.host.Log.Debug("What is shared stays as it was.", "error", err)
 	}

@@ -185,7 +185,7 @@ func (c card) waits() bool { return !c.Left }
 // visible is false for a thread that no request may reach.
 func (t *thread) visible() bool { return !t.gone && !t.Archived && t.host.shares(t.Folder) }
 
-// review takes the lock, takes up a stored run, and follows a change in what the laptop allows.
+// review takes the lock, takes up a stored run, and follows a change in what the machine allows.
 func (t *thread) review() {
 	t.lock()
 	defer t.unlock()

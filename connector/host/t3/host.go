@@ -58,8 +58,8 @@ func NewHost(store Store, options access.Options) *Host {
 // Name implements host.Host.
 func (h *Host) Name() string { return protocol.HostT3 }
 
-// Claims implements host.Host. Only T3 itself knows its archived threads, so it is asked about any.
-func (h *Host) Claims(string, string) bool { return true }
+// Owns implements host.Host. Only T3 itself knows its archived threads, so it is asked about any.
+func (h *Host) Owns(string, string) bool { return true }
 
 // Changed implements host.Host.
 func (h *Host) Changed() <-chan struct{} {

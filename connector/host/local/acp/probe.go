@@ -81,7 +81,7 @@ func (d *Driver) checkAsks(ctx context.Context, hello gjson.Result, offered offe
 func (d *Driver) greet(ctx context.Context) (*agent.Pipe, gjson.Result, error) {
 	which, _ := d.identified()
 	command := d.plainCommand(which)
-	// An agent that is signed out must not open a page on the laptop at each probe.
+	// An agent that is signed out must not open a page on the machine at each probe.
 	command.Variables = append(command.Variables, "NO_BROWSER=true")
 	pipe, err := d.machine.Dial(ctx, d.machine.Scratch, command)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/jonboulle/clockwork"
 )
 
-// renewWithin is how long before its end a token is replaced. A laptop may be shut for days.
+// renewWithin is how long before its end a token is replaced. A machine may be shut for days.
 const renewWithin = 7 * 24 * time.Hour
 
 // ErrNeedsPairing means that a person must supply a pairing token.

@@ -26,7 +26,7 @@ func Diagnose(err error) (health, detail string) {
 	case errors.Is(err, ErrNeedsPairing), errors.Is(err, ErrUnauthorized):
 		return protocol.HealthAuthFailed, detail
 	case errors.Is(err, ErrNotRunning), refusedHere(err):
-		return protocol.HealthStopped, "T3 Code is not running. Start it on the laptop."
+		return protocol.HealthStopped, "T3 Code is not running. Start it on the machine."
 	case errors.Is(err, ErrIncompatible):
 		return protocol.HealthIncompatible, detail
 	default:

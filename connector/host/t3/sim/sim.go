@@ -139,14 +139,14 @@ func (s *Server) stamp() string {
 	return now.Format("2006-01-02T15:04:05.000Z")
 }
 
-// AddThread adds a thread, as a person at the laptop would.
+// AddThread adds a thread, as a person at the machine would.
 func (s *Server) AddThread(id, title, mode string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.commit(change{Thread: &Thread{ID: id, Title: title, Mode: mode, CreatedAt: s.stamp()}})
 }
 
-// Archive archives a thread, as a person at the laptop would.
+// Archive archives a thread, as a person at the machine would.
 func (s *Server) Archive(threadID string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -164,7 +164,7 @@ func (s *Server) SetWorktree(threadID, path string) {
 	s.commit(change{Thread: &moved})
 }
 
-// Type sends a prompt, as a person at the laptop would.
+// Type sends a prompt, as a person at the machine would.
 func (s *Server) Type(threadID, text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
