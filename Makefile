@@ -104,10 +104,10 @@ bench-lambda: bin/aws-lambda-rie
 SEED ?= 1
 SEEDS ?= 10000
 soak:
-	$(PLAIN_TEST) -count=1 -timeout 0 -run TestHistories ./e2e/simulation -strict -seed $(SEED) -seeds $(SEEDS)
+	$(PLAIN_TEST) -count=1 -timeout 0 -run TestHistories ./e2e/simulation -seed $(SEED) -seeds $(SEEDS)
 
 replay:
-	$(PLAIN_TEST) -count=1 -v -run TestHistories ./e2e/simulation -strict -seed $(SEED) -seeds 1 -story
+	$(PLAIN_TEST) -count=1 -v -run TestHistories ./e2e/simulation -seed $(SEED) -seeds 1 -story
 
 # Go fuzzes one target at a time. An input that fails is written to its package's testdata.
 FUZZTIME ?= 10m

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"maps"
@@ -10,15 +11,15 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+	"testing/synctest"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 )
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seeds     = flag.Uint64("seeds", 200, "how many seeds to run")
-	replays   = flag.Uint64("replays", 4, "how many seeds to run twice")
-	strict    = flag.Bool("strict", false, "fail even for a violation that does not come again")
 	tracing   = flag.Bool("story", false, "print each request, frame, fault and log line")
 )
 
@@ -56,12 +57,8 @@ func TestHistories(t *testing.T) {
 		if len(got.violations) == 0 {
 			continue
 		}
-		report := t.Errorf
-		if !*strict && len(playAsSubtest(t, seed).violations) == 0 {
-			report = t.Logf // it hung on the order of two goroutines, so failing would make this test flaky
-		}
 		for _, v := range got.violations {
-			report("seed %d: %s\n%s", seed, v.broken, v.how)
+			t.Errorf("seed %d: %s\n%s", seed, v.broken, v.how)
 		}
 		path := filepath.Join(os.TempDir(), fmt.Sprint("simulation-", seed, ".txt"))
 		assert.NoError(t, os.WriteFile(path, []byte(got.story()), 0o600))
@@ -81,18 +78,30 @@ func TestHistories(t *testing.T) {
 	}
 }
 
-// Go's scheduler and select are not seeded, so now and then two goroutines swap. It must stay rare.
-func TestASeedReplays(t *testing.T) {
-	var same uint64
-	for seed := uint64(1); seed <= *replays; seed++ {
-		var struck [2][]string
-		for i := range struck {
-			struck[i] = slices.Sorted(slices.Values(playAsSubtest(t, seed).struck))
-		}
-		if len(struck[0]) > 0 && slices.Equal(struck[0], struck[1]) {
-			same++
-		}
+// Go's scheduler and select are not seeded, so two goroutines may swap. That must change the luck of neither.
+func TestASeedReplaysEachThingsLuckInAnyOrder(t *testing.T) {
+	type luck struct {
+		weather map[string]float64
+		rolls   map[string][]float64
+		ids     []string
 	}
-	t.Logf("%d of %d seeds had the same faults, at the same places and times", same, *replays)
-	assert.Greater(t, same, *replays/5)
+	draw := func(seed uint64, things ...string) (got luck) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			h := newHistory(t, seed, guard{})
+			got = luck{weather: h.weather, rolls: map[string][]float64{}}
+			synctest.Test(t, func(*testing.T) {
+				for _, thing := range things {
+					got.rolls[thing] = append(got.rolls[thing], h.dice(thing).fraction())
+				}
+				got.ids = []string{rand.Text(), uuid.Must(uuid.NewV7()).String()}
+			})
+		})
+		return got
+	}
+	first, other := draw(1, "frame", "frame", "tick"), draw(2, "frame", "frame", "tick")
+	assert.Equal(t, first, draw(1, "tick", "frame", "frame"))
+	assert.NotEqual(t, first.rolls["frame"][0], first.rolls["frame"][1])
+	assert.NotEqual(t, first.weather, other.weather)
+	assert.NotEqual(t, first.rolls, other.rolls)
+	assert.NotEqual(t, first.ids, other.ids)
 }
