@@ -11,7 +11,7 @@ linters:
       enabled-checks: [ruleguard]
       settings:
         ruleguard: {rules: "${base-path}/infra/lintrules/rules.go", failOn: all}
-    # Imports run one way: cmd, infra, functions, shared. The connector sees only two leaves of shared.
+    # Imports run one way: cmd, infra, functions, shared. The connector sees only the leaves of shared.
     depguard:
       rules:
         shared:
@@ -27,7 +27,7 @@ linters:
             - {pkg: github.com/aws, desc: subjects know no AWS type}
             - {pkg: agentcontroller/shared/app, desc: app is above the subjects}
         leaves:
-          files: ["${base-path}/shared/protocol/**", "${base-path}/shared/shellrules/**"]
+          files: ["${base-path}/shared/protocol/**", "${base-path}/shared/shellrules/**", "${base-path}/shared/boltfile/**"]
           list-mode: lax
           allow: [agentcontroller/shared/protocol, agentcontroller/shared/shellrules]
           deny:
@@ -45,9 +45,9 @@ linters:
         connector:
           files: ["${base-path}/connector/**"]
           list-mode: lax
-          allow: [agentcontroller/connector, agentcontroller/shared/protocol, agentcontroller/shared/shellrules]
+          allow: [agentcontroller/connector, agentcontroller/shared/protocol, agentcontroller/shared/shellrules, agentcontroller/shared/boltfile]
           deny:
-            - {pkg: agentcontroller, desc: the connector imports only protocol and shellrules}
+            - {pkg: agentcontroller, desc: the connector imports only the leaves of shared}
   exclusions:
     presets: [std-error-handling]
     rules:

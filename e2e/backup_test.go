@@ -82,7 +82,7 @@ func TestABadBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	m.start("backup", file).Exits(1).Prints("there is no gateway's data at")
 	m.operatorToken()
 	m.start("backup", t.TempDir()).Exits(2).Prints("is a folder")
-	assert.EqualValues(t, 3, gjson.Get(m.start("backup", "--json", file).Exits(0).Stdout.String(), "files").Int())
+	assert.EqualValues(t, 4, gjson.Get(m.start("backup", "--json", file).Exits(0).Stdout.String(), "files").Int())
 	whole := must(os.ReadFile(file))
 	flipped := bytes.Clone(whole)
 	flipped[len(whole)/2] ^= 1
@@ -120,9 +120,9 @@ func TestALostSealingKeyIsNotReplacedInSilence(t *testing.T) {
 	}
 	before, key := pushKey(), must(os.ReadFile(path))
 	require.NoError(t, os.Remove(path))
-	m.start("serve", "--addr", "127.0.0.1:0").Exits(1).Prints("seal.key is missing")
+	m.start("serve", "--addr", "127.0.0.1:0").Exits(1).Prints("seal.key cannot be trusted: it is missing")
 	require.NoError(t, os.WriteFile(path, []byte("\uFEFF"+string(key)+"\r\n"), 0o600))
 	assert.Equal(t, before, pushKey(), "pasted back with an editor")
-	require.NoError(t, os.WriteFile(path, []byte("a long random text in place of the lost one"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("new\n"), 0o600))
 	assert.NotEqual(t, before, pushKey())
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-	bolt "go.etcd.io/bbolt"
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/infra/catalog"
@@ -25,7 +24,7 @@ import (
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/platform/table/bolttable"
+	"agentcontroller/shared/platform/table/sqltable"
 )
 
 const sealedToken = "token-of-a-direct-t3"
@@ -57,9 +56,6 @@ func TestWriteTheFolderOfThisFormat(t *testing.T) {
 	}))
 	text := keepOneOfEachKind(t, filepath.Join(data, wiring.TableFile), p.table.last, lasting)
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "data"), os.DirFS(data)))
-	for _, file := range must(filepath.Glob(filepath.Join(data, "*.db"))) {
-		compact(t, file, filepath.Join(dir, "data", filepath.Base(file)))
-	}
 	save := func() {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "expected.json"), must(json.MarshalIndent(stored, "", " ")), 0o600))
 	}
@@ -132,7 +128,7 @@ func kindOfKey(key table.Key) string {
 
 // keepOneOfEachKind puts back a row of each kind that lasts only a moment, as a crash might leave it. It returns all stored text.
 func keepOneOfEachKind(t *testing.T, file string, written map[table.Key]table.Item, lasting map[table.Key]string) (text string) {
-	store := must(bolttable.Open(file))
+	store := must(sqltable.Open(file))
 	defer store.Close()
 	var kinds []string
 	for key := range lasting {
@@ -149,14 +145,6 @@ func keepOneOfEachKind(t *testing.T, file string, written map[table.Key]table.It
 	slices.Sort(kinds)
 	t.Log("kinds:", slices.Compact(kinds))
 	return text
-}
-
-func compact(t *testing.T, from, to string) {
-	require.NoError(t, os.Remove(to))
-	source, target := must(bolt.Open(from, 0o600, nil)), must(bolt.Open(to, 0o600, nil))
-	require.NoError(t, bolt.Compact(target, source, 0))
-	require.NoError(t, source.Close())
-	require.NoError(t, target.Close())
 }
 
 // noteReads keeps, of each reply, only what is stored: a later release may word the rest anew.

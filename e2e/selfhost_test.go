@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,7 +29,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-	bolt "go.etcd.io/bbolt"
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
@@ -242,16 +242,45 @@ func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
 	owner.uploadAtOnce("audio", recording(t, 100_000)).fails(507, "storage_full")
 	assert.ElementsMatch(t, accepted, owner.get("/v1/devices").is(200).texts("devices.#.id"))
 	assert.Equal(t, []string{picture}, owner.get("/v1/media").is(200).texts("media.#.id"))
-	serve.Prints("no space left on device")
+	serve.Prints("table.db: the disk is full")
 
 	require.NoError(t, os.Remove(filler))
 	accepted = append(accepted, register().is(201).text("device.id"))
 	file, restored := filepath.Join(m.home, "backup.zip"), t.TempDir()
 	m.start("backup", "--data", disk, file).Exits(0)
 	m.start("restore", "--data", restored, file).Exits(0)
-	records := must(bolt.Open(filepath.Join(restored, "table.db"), 0, &bolt.Options{ReadOnly: true}))
-	require.NoError(t, records.View(func(tx *bolt.Tx) error { return <-tx.Check() }))
-	require.NoError(t, records.Close())
 	_, owner.url = m.startGateway("serve", "--data", restored)
 	assert.ElementsMatch(t, accepted, owner.get("/v1/devices").is(200).texts("devices.#.id"))
+}
+
+func TestOnAFullDiskAGatewayStartsReadsAndBacksUp(t *testing.T) {
+	embeddedOnly(t)
+	m := newMachine(t)
+	holder, _, outside := m.startOnSmallDisk("serve") // keeps the disk mounted
+	pid := strconv.Itoa(holder.Cmd.Process.Pid)
+	data := filepath.Join(strings.TrimPrefix(outside, "/proc/"+pid+"/root"), "second")
+	inside := machine{t: t, binary: platformtest.Program(t, "nsenter"), environ: m.environ}
+	run := func(command ...string) *processtest.Process {
+		return inside.start(slices.Concat([]string{"-t", pid, "-U", "-m", "--preserve-credentials", m.binary}, command, []string{"--data", data})...)
+	}
+	serve := run("serve", "--addr", "127.0.0.1:0")
+	owner := caller{t: t, url: serve.Prints(`The gateway is at (\S+)\n`)}.signUp("first")
+	desk := owner.post("/v1/devices", object{"label": "Desk"}).is(201).text("device.id")
+
+	file := filepath.Join(m.home, "backup.zip")
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		require.NoError(t, serve.Cmd.Process.Signal(signal))
+		until(t, "the gateway has ended", func() bool { return serve.Cmd.Process.Signal(syscall.Signal(0)) != nil })
+		fill(t, outside)
+		run("backup", file).Exits(0)
+		fill(t, outside)
+		serve = run("serve", "--addr", "127.0.0.1:0")
+		owner.url = serve.Prints(`The gateway is at (\S+)\n`)
+		assert.Equal(t, []string{desk}, owner.get("/v1/devices").is(200).texts("devices.#.id"))
+		run("backup", file).Exits(0)
+	}
+	restored := t.TempDir()
+	m.start("restore", "--data", restored, file).Exits(0)
+	_, owner.url = m.startGateway("serve", "--data", restored)
+	assert.Equal(t, []string{desk}, owner.get("/v1/devices").is(200).texts("devices.#.id"))
 }

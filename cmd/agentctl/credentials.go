@@ -17,7 +17,7 @@ import (
 func (h *host) leaveCredentials(ctx context.Context) error {
 	operator := login{Server: h.url, Token: ident.Secret()}
 	h.gateway.OperatorKeyHash = ident.Hash(operator.Token)
-	if err := operator.save(operatorLoginPath(h.dataDir)); err != nil {
+	if err := h.despiteFullDisk(publishOperatorLogin(h.dataDir, operator), "the operator's key"); err != nil {
 		return err
 	}
 	user, err := h.gateway.LocalUser(ctx, account.DefaultSubject, "")
@@ -40,6 +40,15 @@ func (h *host) leaveCredentials(ctx context.Context) error {
 		return err
 	}
 	return login{Server: h.url, Token: cli.Token}.save(cliLoginPath())
+}
+
+// despiteFullDisk lets a gateway start without what it could not store, since it can still answer reads.
+func (h *host) despiteFullDisk(err error, what string) error {
+	if !h.gateway.Disk.Note(err) {
+		return err
+	}
+	note("The disk is full, so the gateway starts without storing %s.", what)
+	return nil
 }
 
 // followLogin keeps a login to this gateway working when its port has changed. A login to another is left alone.

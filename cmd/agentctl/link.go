@@ -50,7 +50,7 @@ func (h *host) invite(ctx context.Context, query string) error {
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // it was told to stop
 	} else if err != nil {
-		return err
+		return h.despiteFullDisk(err, "a sign-in link")
 	}
 	return printLink(issued.URL + query)
 }

@@ -20,7 +20,6 @@ import (
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/audit"
-	"agentcontroller/shared/platform/boltdb"
 	"agentcontroller/shared/settings"
 )
 
@@ -107,7 +106,7 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		return nil, err
 	}
 	gateway, release, err := f.open(ctx)
-	if errors.Is(err, boltdb.ErrInUse) {
+	if errors.Is(err, wiring.ErrInUse) {
 		return nil, fmt.Errorf("another agentctl is serving %s. Stop it, or choose another folder with --data", f.dataDir)
 	}
 	if err != nil {
@@ -124,7 +123,7 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 		for _, listener := range h.listeners() {
 			_ = listener.Close() // Serve may have
 		}
-		_ = os.Remove(operatorLoginPath(f.dataDir))
+		withdrawOperatorLogin(f.dataDir)
 		h.unshare(context.WithoutCancel(ctx))
 		if err := release(); err != nil {
 			gateway.Log.Error("Cannot close the data folder.", "error", err)
@@ -137,7 +136,7 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 	if err == nil {
 		h.direct = newDirectHost(gateway, h.url, f.dataDir)
 		gateway.Direct = h.direct
-		err = h.leaveCredentials(ctx)
+		err = h.despiteFullDisk(h.leaveCredentials(ctx), "the command line's credentials")
 	}
 	if err != nil {
 		h.close()

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/model/account"
-	"agentcontroller/shared/platform/boltdb"
 	"agentcontroller/shared/wire"
 )
 
@@ -107,7 +107,7 @@ func operate[Out any](ctx context.Context, s storage, path string, request any, 
 // openIdle opens data for which no server has answered.
 func (s *storage) openIdle(ctx context.Context) (*app.App, func() error, error) {
 	gateway, release, err := s.open(ctx)
-	if errors.Is(err, boltdb.ErrInUse) {
+	if errors.Is(err, wiring.ErrInUse) {
 		err = fmt.Errorf("a server has %s open, but does not answer. Try again in a moment", s.dataDir)
 	}
 	return gateway, release, err

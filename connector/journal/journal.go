@@ -14,6 +14,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"agentcontroller/connector/host"
+	"agentcontroller/shared/boltfile"
 	"agentcontroller/shared/protocol"
 )
 
@@ -68,8 +69,14 @@ type Journal struct {
 
 // Open opens or creates the file. It starts afresh when it was another connector's.
 func Open(path, connectorID string) (*Journal, error) {
-	db, err := open(path, false)
-	if err != nil {
+	db, err := boltfile.Open(path)
+	_, damaged := errors.AsType[*boltfile.Damage](err)
+	switch {
+	case errors.Is(err, boltfile.ErrInUse):
+		return nil, ErrInUse
+	case damaged:
+		return nil, fmt.Errorf("%w. Delete it to start a new journal. Commands that it had begun may then end as unknown", err)
+	case err != nil:
 		return nil, err
 	}
 	j := &Journal{db: db, held: map[string][]byte{}}
@@ -95,26 +102,11 @@ func Open(path, connectorID string) (*Journal, error) {
 
 // InUse reports whether a connector has the file open.
 func InUse(path string) bool {
-	db, err := open(path, true)
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Millisecond, ReadOnly: true})
 	if err == nil {
 		_ = db.Close() // nothing was written
 	}
-	return errors.Is(err, ErrInUse)
-}
-
-func open(path string, onlyLook bool) (*bolt.DB, error) {
-	options := &bolt.Options{Timeout: 500 * time.Millisecond, ReadOnly: onlyLook}
-	if onlyLook {
-		options.Timeout = time.Millisecond
-	}
-	db, err := bolt.Open(path, 0o600, options)
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, ErrInUse
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	return db, nil
+	return errors.Is(err, bolterrors.ErrTimeout)
 }
 
 // Close releases the file.

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/platform/table/bolttable"
+	"agentcontroller/shared/platform/table/sqltable"
 )
 
 // memoryTable keeps every commit, so that its index can lag and the checker can read the past.
@@ -178,7 +178,7 @@ func (m *memoryTable) rewind(keep int) {
 }
 
 func TestTheMemoryTableAnswersAsTheEmbeddedOneDoes(t *testing.T) {
-	embedded, err := bolttable.Open(filepath.Join(t.TempDir(), "table.db"))
+	embedded, err := sqltable.Open(filepath.Join(t.TempDir(), "table.db"))
 	require.NoError(t, err)
 	defer embedded.Close()
 	play := func(store table.Table) (answers []string) {

@@ -17,7 +17,8 @@ import (
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/blob/dirblob"
-	"agentcontroller/shared/platform/table/bolttable"
+	"agentcontroller/shared/platform/disk"
+	"agentcontroller/shared/platform/table/sqltable"
 )
 
 // ErrNotEmbedded refuses a gateway whose data is on AWS.
@@ -28,27 +29,25 @@ var connectorFiles = []string{wiring.ConnectorFolder + "/connector.json", wiring
 
 // Write audits the backup, and writes it. The queues are left out, since tick fills them again from the table.
 func Write(ctx context.Context, gateway *app.App, dir string, to io.Writer) error {
-	records, embedded := gateway.Table.(*bolttable.Table)
+	records, embedded := gateway.Table.(*sqltable.Table)
 	blobs, _ := gateway.Blobs.(*dirblob.Store)
 	if !embedded {
 		return ErrNotEmbedded
 	}
-	if err := record(ctx, gateway, "backup.created"); err != nil {
+	if err := record(ctx, gateway, "backup.created"); disk.Full(err) {
+		gateway.Log.WarnContext(ctx, "The disk is full, so this backup is not in the audit log.")
+	} else if err != nil {
 		return err
 	}
 	archive := zip.NewWriter(to)
-	// Nothing is compressed: the table cannot grow while it is read, and recordings and pictures would not shrink.
+	// Nothing is compressed: the table's log grows while it is read, and recordings and pictures would not shrink.
 	create := func(name string) (io.Writer, error) {
 		header := &zip.FileHeader{Name: name, Modified: time.Now()}
 		header.SetMode(0o600)
 		return archive.CreateHeader(header)
 	}
 	err := blobs.Snapshot(func() error {
-		entry, err := create(wiring.TableFile)
-		if err != nil {
-			return err
-		}
-		return records.CopyTo(entry)
+		return records.Copy(ctx, func(suffix string) (io.Writer, error) { return create(wiring.TableFile + suffix) })
 	}, func(key string, content io.Reader) error {
 		entry, err := create(wiring.BlobFolder + "/" + key)
 		if err == nil {

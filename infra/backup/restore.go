@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/platform/disk"
 )
 
 // stagingFolder is inside the data folder, which may be a disk of its own.
@@ -65,7 +66,8 @@ func read(path string, take func(name string, content io.Reader) error) (content
 	return contents, nil
 }
 
-// Restore fills a folder that is new or empty. Nothing is in place until all has been read, and this release has opened it.
+// Restore fills a folder that is new or empty. Nothing is in place until all has been read, and this release has opened it,
+// which migrates an older format and verifies every record and both keys.
 func Restore(ctx context.Context, base wiring.Base, path, dir string) (Contents, error) {
 	present, _ := os.ReadDir(dir) // a folder that cannot be read cannot be written below
 	if slices.ContainsFunc(present, func(e fs.DirEntry) bool { return e.Name() != stagingFolder && e.Name() != "lost+found" }) {
@@ -83,6 +85,9 @@ func Restore(ctx context.Context, base wiring.Base, path, dir string) (Contents,
 		return contents, err
 	}
 	gateway, release, err := wiring.Embedded(ctx, base, staging)
+	if damage, found := errors.AsType[*disk.Damage](err); found {
+		return contents, fmt.Errorf("its %s cannot be trusted: %w. Try an earlier backup", filepath.Base(damage.Path), damage.Cause)
+	}
 	if err == nil {
 		err = errors.Join(gateway.DoubtUnfinished(ctx), record(ctx, gateway, "backup.restored"), release())
 	}

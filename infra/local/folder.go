@@ -18,7 +18,7 @@ import (
 // BackupPath is served with no function, since none could carry its reply.
 const BackupPath = "/v1/operator/backup"
 
-// backupStall is short because the table cannot grow while it is being read.
+// backupStall is short because the table's log cannot be emptied while a backup reads.
 const backupStall = 10 * time.Second
 
 func (s *Server) serveBackup(w http.ResponseWriter, r *http.Request) {

@@ -28,7 +28,7 @@ import (
 )
 
 // FormatVersion is the newest layout of stored data that this release understands.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // App is the gateway on some platform. It keeps no state of its own.
 type App struct {

@@ -12,6 +12,7 @@ import (
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/shared/boltfile"
 	"agentcontroller/shared/protocol"
 )
 
@@ -71,9 +72,12 @@ func noChanges() changes {
 func storePath(dir string) string { return filepath.Join(dir, "threads.db") }
 
 func openStore(dir string, now time.Time) (*store, contents, error) {
-	db, err := bolt.Open(storePath(dir), 0o600, &bolt.Options{Timeout: time.Second})
+	db, err := boltfile.Open(storePath(dir))
+	if _, damaged := errors.AsType[*boltfile.Damage](err); damaged {
+		err = fmt.Errorf("%w. Put back a copy, or move %s aside to start without this machine's threads", err, dir)
+	}
 	if err != nil {
-		return nil, contents{}, fmt.Errorf("open %s: %w", storePath(dir), err)
+		return nil, contents{}, err
 	}
 	found := contents{probes: map[string]*probe{}}
 	err = db.Update(func(tx *bolt.Tx) error {

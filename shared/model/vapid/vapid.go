@@ -111,3 +111,6 @@ func AppleRefuses(subject string) bool {
 	_, notAnAddress := netip.ParseAddr(host)
 	return notAnAddress == nil || len(labels) < 2 || slices.Contains(localEndings, labels[len(labels)-1])
 }
+
+// SealPurpose is what the private half of a Stored key is sealed for.
+const SealPurpose = "vapid key"

@@ -4,7 +4,6 @@ package disk
 import (
 	"errors"
 	"runtime"
-	"strings"
 	"syscall"
 )
 
@@ -21,8 +20,7 @@ func Full(err error) bool {
 		causes = []error{ErrFull, windowsDiskFull}
 	}
 	for _, cause := range causes {
-		// When it grows its file, bbolt keeps only the cause's text.
-		if errors.Is(err, cause) || (err != nil && strings.HasSuffix(err.Error(), cause.Error())) {
+		if errors.Is(err, cause) {
 			return true
 		}
 	}

@@ -1,18 +1,11 @@
 package disk
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 )
 
-const (
-	// The disk has room again once it takes a file of probeBytes, which no record exceeds.
-	probeBytes = 1 << 20
-	probeEvery = time.Second
-)
+const probeEvery = time.Second
 
 // Watch knows whether a folder's disk is full: from a write that failed, until there is room again.
 // A nil Watch is never full. It reads the real time, as the disk does.
@@ -51,7 +44,7 @@ func (w *Watch) Full() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.full && time.Since(w.probedAt) >= probeEvery {
-		w.full = Full(w.probe())
+		w.full = Full(CheckRoom(w.folder))
 		w.probedAt = time.Now()
 	}
 	return w.full
@@ -77,10 +70,4 @@ func (w *Watch) FirstNews(userID string) bool {
 	told := w.told[userID]
 	w.told[userID] = true
 	return !told
-}
-
-func (w *Watch) probe() error {
-	path := filepath.Join(w.folder, "room.tmp")
-	err := os.WriteFile(path, make([]byte, probeBytes), 0o600)
-	return errors.Join(err, os.Remove(path))
 }

@@ -21,8 +21,8 @@ import (
 
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/platform/table/bolttable"
 	"agentcontroller/shared/platform/table/dynamotable"
+	"agentcontroller/shared/platform/table/sqltable"
 )
 
 // The contract suite: the same tests hold either side of each interface, chosen by TEST_PLATFORM.
@@ -33,7 +33,7 @@ func newTable(t *testing.T) table.Table {
 		stack := platformtest.NewStack(t)
 		return dynamotable.New(stack.Config, stack.Table)
 	}
-	store, err := bolttable.Open(filepath.Join(t.TempDir(), "table.db"))
+	store, err := sqltable.Open(filepath.Join(t.TempDir(), "table.db"))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, store.Close()) })
 	return store
@@ -277,7 +277,7 @@ func TestDynamoDBCommitRecognisesItsOwnResend(t *testing.T) {
 }
 
 func TestEmbeddedTableSweepsOnlyWhatHasExpired(t *testing.T) {
-	store, err := bolttable.Open(filepath.Join(t.TempDir(), "table.db"))
+	store, err := sqltable.Open(filepath.Join(t.TempDir(), "table.db"))
 	require.NoError(t, err)
 	defer store.Close()
 	now, old, fresh := time.Now(), put("old", "1", ""), put("fresh", "1", "")

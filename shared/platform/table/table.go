@@ -1,4 +1,4 @@
-// Package table is the record store: DynamoDB on AWS, bbolt when embedded.
+// Package table is the record store: DynamoDB on AWS, SQLite when embedded.
 // Both sides keep DynamoDB's limits, so what works on one works on the other.
 package table
 

@@ -1,4 +1,4 @@
-package bolttable
+package sqltable
 
 import (
 	"slices"
