@@ -52,7 +52,12 @@ type Options struct {
 }
 
 func (o Options) hello(journalID string) protocol.Hello {
-	return protocol.Hello{JournalID: journalID, ConnectorVersion: o.Version, Platform: runtime.GOOS + "-" + runtime.GOARCH, Capabilities: append(protocol.Methods(), protocol.Attachments)}
+	return protocol.Hello{
+		JournalID:        journalID,
+		ConnectorVersion: o.Version,
+		Platform:         runtime.GOOS + "-" + runtime.GOARCH,
+		Capabilities:     append(protocol.Methods(), protocol.Attachments),
+	}
 }
 
 // ConnectorID is empty for a folder that is not enrolled, or cannot be read. It leaves the keychain alone.

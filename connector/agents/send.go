@@ -48,7 +48,12 @@ func (d *Desk) sendFile(ctx context.Context, q question) answer {
 	if thread.LatestTurn != nil {
 		turnID = thread.LatestTurn.TurnID
 	}
-	q.Body = encode(map[string]any{"clientRequestId": "turn." + protocol.Key(turnID), "name": filepath.Base(path), "sizeBytes": len(data), "sha256": hex.EncodeToString(sum[:])})
+	q.Body = encode(map[string]any{
+		"clientRequestId": "turn." + protocol.Key(turnID),
+		"name":            filepath.Base(path),
+		"sizeBytes":       len(data),
+		"sha256":          hex.EncodeToString(sum[:]),
+	})
 	// One that joins an upload holds no room of its own.
 	sent, first := d.uploadOf(protocol.Key(q.ThreadID, string(q.Body)))
 	if first {

@@ -110,7 +110,9 @@ func (c *connection) read(ctx context.Context) error {
 func (c *connection) receive(frame protocol.Frame) error {
 	switch frame.Type {
 	case protocol.TypeWelcome:
-		if welcome, err := protocol.Body[protocol.Welcome](frame); err == nil && c.id == "" && welcome.ConnectionID != "" && c.setClock(welcome.ClockSample, welcomeWithin) {
+		welcome, err := protocol.Body[protocol.Welcome](frame)
+		first := err == nil && c.id == "" && welcome.ConnectionID != ""
+		if first && c.setClock(welcome.ClockSample, welcomeWithin) {
 			c.open(welcome)
 		}
 	case protocol.TypeRequest:

@@ -135,7 +135,8 @@ func (d driver) Probe(ctx context.Context) protocol.Provider {
 
 // describe asks a process that runs none of the user's hooks or servers, and leaves no session.
 func (d driver) describe(ctx context.Context) (self, settings gjson.Result, _ error) {
-	pipe, err := d.machine.Dial(ctx, d.machine.Scratch, headless("--setting-sources=user", "--strict-mcp-config", "--no-session-persistence", `--settings={"disableAllHooks":true}`))
+	args := headless("--setting-sources=user", "--strict-mcp-config", "--no-session-persistence", `--settings={"disableAllHooks":true}`)
+	pipe, err := d.machine.Dial(ctx, d.machine.Scratch, args)
 	if err != nil {
 		return self, settings, err
 	}

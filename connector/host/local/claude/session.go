@@ -242,7 +242,8 @@ func (s *session) awaits(subtype string) bool {
 // Owed implements agent.Session.
 func (s *session) Owed() agent.Frame {
 	if len(s.unserved) > 0 {
-		return fields{"type": "control_response", "response": fields{"subtype": "error", "request_id": s.unserved[0], "error": "This client does not serve that request."}}
+		refusal := fields{"subtype": "error", "request_id": s.unserved[0], "error": "This client does not serve that request."}
+		return fields{"type": "control_response", "response": refusal}
 	}
 	if s.timersUnknown {
 		return s.control(fields{"subtype": "initialize"}) // it may be repeated, and counts the timers

@@ -206,7 +206,7 @@ func textOf(content gjson.Result) string {
 // taskEnded folds the end of a subagent, or of a command that ran in the background.
 func (s *session) taskEnded(frame gjson.Result) {
 	status := cmp.Or(frame.Get("status").Str, frame.Get("patch.status").Str)
-	stepStatus := map[string]string{"completed": protocol.StepCompleted, "failed": protocol.StepFailed, "stopped": protocol.StepInterrupted, "killed": protocol.StepInterrupted}[status]
+	stepStatus := stepStatusOfTask[status]
 	if stepStatus == "" {
 		return
 	}
@@ -248,4 +248,11 @@ func (s *session) countTimers(timers int64) {
 		s.thread.Subtask(host.Subtask{ID: timersID, Status: "completed"})
 	}
 	s.timersShown = s.usesTimers
+}
+
+var stepStatusOfTask = map[string]string{
+	"completed": protocol.StepCompleted,
+	"failed":    protocol.StepFailed,
+	"stopped":   protocol.StepInterrupted,
+	"killed":    protocol.StepInterrupted,
 }

@@ -67,7 +67,14 @@ type keeper struct {
 func keep(f folder, words []string) error {
 	stopping, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	k := &keeper{folder: f, unread: make(chan *io.SectionReader, maxUnread), grown: make(chan struct{}, 1), ending: make(chan byte, 1), over: make(chan struct{}), activeAt: time.Now()}
+	k := &keeper{
+		folder:   f,
+		unread:   make(chan *io.SectionReader, maxUnread),
+		grown:    make(chan struct{}, 1),
+		ending:   make(chan byte, 1),
+		over:     make(chan struct{}),
+		activeAt: time.Now(),
+	}
 	var err error
 	if k.spool, err = os.OpenFile(f.spool(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
 		return err

@@ -16,7 +16,8 @@ func tie(*syscall.SysProcAttr) {}
 func processes(marker string) (all []process) {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	table, _ := exec.CommandContext(ctx, "/bin/ps", "-x", "-E", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "command=").Output() // without it, the agent's own group is still ended
+	ps := exec.CommandContext(ctx, "/bin/ps", "-x", "-E", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "command=")
+	table, _ := ps.Output() // without it, the agent's own group is still ended
 	for line := range strings.Lines(string(table)) {
 		var p process
 		var state string

@@ -37,7 +37,13 @@ func questions(r Request) []fields {
 		})
 	}
 	single := fields{"id": "db", "header": "Database", "question": "Which database?", "options": options("SQLite | Postgres")}
-	many := fields{"id": "checks", "header": "Checks", "question": "Which checks should run?", "options": options("Lint | Unit tests | Browser tests"), "multiSelect": true}
+	many := fields{
+		"id":          "checks",
+		"header":      "Checks",
+		"question":    "Which checks should run?",
+		"options":     options("Lint | Unit tests | Browser tests"),
+		"multiSelect": true,
+	}
 	text := fields{"id": "branch", "header": "Branch", "question": "What should the branch be called?", "options": []fields{}}
 	return map[string][]fields{"": {single}, "ASKMANY": {many}, "ASKTEXT": {text}, "ASKALL": {single, many, text}}[r.Form]
 }
