@@ -10,13 +10,13 @@ import (
 )
 
 // The table's layout. expiresAt is in seconds, as TTL requires; dueAt is in milliseconds.
-// A record is JSON in doc, or deflated in zip when the item would be over a write unit.
+// A record is JSON in doc. The first release deflated some into zip, which is still read.
 const (
 	attrPartition = "pk"
 	attrSort      = "sk"
 	attrVersion   = "ver"
 	attrData      = "doc"
-	attrSqueezed  = "zip"
+	attrDeflated  = "zip"
 	attrExpiresAt = "expiresAt"
 	attrDueShard  = "dueShard"
 	attrDueAt     = "dueAt"
@@ -48,10 +48,6 @@ func encodeItem(item table.Item, version string) attributes {
 	if !item.ExpiresAt.IsZero() {
 		out[attrExpiresAt] = number(item.ExpiresAt.Unix())
 	}
-	if sizeOf(out) > writeUnitBytes && len(item.Data) <= maxSqueezed {
-		delete(out, attrData)
-		out[attrSqueezed] = &types.AttributeValueMemberB{Value: squeeze(item.Data)}
-	}
 	return out
 }
 
@@ -62,8 +58,8 @@ func decodeItem(in attributes) table.Item {
 		Data:    []byte(textOf(in[attrData])),
 		Due:     table.Due{Queue: textOf(in[attrDueQueue])},
 	}
-	if squeezed, ok := in[attrSqueezed].(*types.AttributeValueMemberB); ok {
-		item.Data = expand(squeezed.Value)
+	if deflated, ok := in[attrDeflated].(*types.AttributeValueMemberB); ok {
+		item.Data = inflate(deflated.Value)
 	}
 	if seconds := numberOf(in[attrExpiresAt]); seconds != 0 {
 		item.ExpiresAt = time.Unix(seconds, 0).UTC()

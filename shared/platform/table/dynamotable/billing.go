@@ -17,8 +17,6 @@ func sizeOf(item attributes) (size int) {
 		switch value := value.(type) {
 		case *types.AttributeValueMemberS:
 			size += len(value.Value)
-		case *types.AttributeValueMemberB:
-			size += len(value.Value)
 		case *types.AttributeValueMemberN:
 			size += 1 + (len(value.Value)+1)/2
 		}

@@ -1,7 +1,24 @@
 package dynamotable
 
-// dictionary primes the compressor with the field names of the records that are written most: devices, environments,
-// threads and commands. Stored items depend on every byte of it, so a better one needs a new attribute.
+import (
+	"bytes"
+	"compress/flate"
+	"io"
+)
+
+// maxInflated is the largest record that the first release deflated.
+const maxInflated = 8 << 10
+
+// inflate returns nothing for damaged data, which then fails to decode.
+func inflate(deflated []byte) []byte {
+	data, err := io.ReadAll(io.LimitReader(flate.NewReaderDict(bytes.NewReader(deflated), []byte(dictionary)), maxInflated))
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+// dictionary is what the first release primed its compressor with. Its items depend on every byte.
 const dictionary = "" +
 	`{"id":"env_","userId":"user_","label":"","connectorId":"ctr_","lastGeneration":0,"link":{"connectionId":"","generation":0,"hello":{"journalId":"","con` +
 	`nectorVersion":"","platform":"","capabilities":["prompt","interrupt","stop","approval","answer","terminal","create","rename","archive","delete","setti` +
