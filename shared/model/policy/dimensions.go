@@ -5,16 +5,14 @@ import (
 	"slices"
 )
 
-// The eight dimensions, in the order in which they are consulted.
+// The dimensions, in the order in which they are consulted.
 const (
-	dimensionTier        = "subscription_tier"
-	dimensionDevice      = "device"
-	dimensionUser        = "user"
-	dimensionEnvironment = "environment"
-	dimensionNetwork     = "network_location"
-	dimensionTime        = "time_window"
-	dimensionCommand     = "command_type"
-	dimensionRisk        = "risk_level"
+	dimensionTier    = "subscription_tier"
+	dimensionDevice  = "device"
+	dimensionNetwork = "network_location"
+	dimensionTime    = "time_window"
+	dimensionCommand = "command_type"
+	dimensionRisk    = "risk_level"
 )
 
 // limit is what one rule says about one capability.
@@ -30,24 +28,12 @@ type limit struct {
 
 func (c Context) limits(action Action) []limit {
 	want := action.Capability
-	shell := want == ShellInput
-	limits := []limit{
+	return []limit{
 		tierLimit(c.Tier, action),
 		{dimension: dimensionDevice, rule: "device.profile." + c.Profile.ID, source: "The profile " + c.Profile.ID, denies: !c.Profile.Can(want)},
-		{
-			dimension: dimensionUser, rule: "user.role." + c.Role, source: "The role " + c.Role,
-			holds:  shell && (c.Role == "operator" || c.Role == "member"),
-			denies: c.Role == "viewer" && !slices.Contains([]Capability{Status, UserInputResponse, TerminalInput}, want),
-		},
-		c.UserRules.limit(dimensionUser, "This account's policy", want),
-		{dimension: dimensionEnvironment, rule: "environment.read-only", source: "A read-only environment", denies: c.EnvironmentReadOnly && want != Status},
-		c.EnvironmentRules.limit(dimensionEnvironment, "This environment's policy", want),
-		networkLimit(c.Network, shell),
+		networkLimit(c.Network, want == ShellInput),
+		c.AllowedHours.limit(want, c.Now),
 	}
-	return append(limits,
-		c.AllowedHours.limit("time.allowed-hours", want, c.Now),
-		c.UserRules.AllowedHours.limit("time.user.allowed-hours", want, c.Now),
-		c.EnvironmentRules.AllowedHours.limit("time.environment.allowed-hours", want, c.Now))
 }
 
 func tierLimit(tier string, action Action) limit {
@@ -81,38 +67,6 @@ func networkLimit(network Network, shell bool) limit {
 		return limit{dimension: dimensionNetwork, rule: "network.blocked", source: "A blocked network", denies: true}
 	default:
 		return limit{dimension: dimensionNetwork, rule: "network.untrusted", source: "An untrusted network", holds: shell, ceiling: Low}
-	}
-}
-
-// Rules is a policy attached to an account or an environment.
-type Rules struct {
-	Deny         Capabilities `json:"deny,omitempty"`
-	Approval     Capabilities `json:"approval,omitempty"`
-	MaxAutoRisk  Risk         `json:"maxAutoRisk,omitempty"`
-	AllowedHours Windows      `json:"allowedHours,omitempty"`
-}
-
-// UnmarshalJSON also accepts the long names deniedCapabilities and approvalCapabilities.
-func (r *Rules) UnmarshalJSON(data []byte) error {
-	type short Rules
-	var in struct {
-		short
-		Denied Capabilities `json:"deniedCapabilities"`
-		Held   Capabilities `json:"approvalCapabilities"`
-	}
-	if err := json.Unmarshal(data, &in); err != nil {
-		return err
-	}
-	*r = Rules(in.short)
-	r.Deny = append(r.Deny, in.Denied...)
-	r.Approval = append(r.Approval, in.Held...)
-	return nil
-}
-
-func (r Rules) limit(dimension, source string, want Capability) limit {
-	return limit{
-		dimension: dimension, rule: dimension + ".policy", source: source,
-		denies: r.Deny.has(want), holds: r.Approval.has(want), ceiling: r.MaxAutoRisk,
 	}
 }
 

@@ -39,15 +39,11 @@ type Action struct {
 
 // Context is who asks, from where and when. What is absent restricts nothing.
 type Context struct {
-	Tier                string
-	Profile             Profile
-	Role                string
-	UserRules           Rules
-	EnvironmentReadOnly bool
-	EnvironmentRules    Rules
-	Network             Network
-	AllowedHours        Windows
-	Now                 time.Time
+	Tier         string
+	Profile      Profile
+	Network      Network
+	AllowedHours Windows
+	Now          time.Time
 }
 
 // Decision is the verdict, and the rule behind it.

@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -31,11 +30,6 @@ func shell(command string) policy.Action {
 func profile(id string) policy.Profile {
 	found, _ := policy.BuiltIn(id)
 	return found
-}
-
-func rules(t *testing.T, text string) (parsed policy.Rules) {
-	require.NoError(t, json.Unmarshal([]byte(text), &parsed))
-	return parsed
 }
 
 func hours(t *testing.T, text string) (parsed policy.Windows) {
@@ -70,15 +64,7 @@ func TestEvaluate(t *testing.T) {
 		{always, policy.Context{Profile: profile("agent-controller")}, "denied blocked device device.profile.agent-controller"},
 		{terminal, policy.Context{}, "denied blocked device device.profile.power-controller"},
 
-		{shell("ls"), policy.Context{Role: "member"}, "held high user user.role.member"},
-		{prompt, policy.Context{Role: "viewer"}, "denied blocked user user.role.viewer"},
-		{answer, policy.Context{Role: "viewer"}, "allowed low command_type baseline.user-input-response"},
-		{prompt, policy.Context{UserRules: rules(t, `{"approvalCapabilities":"*"}`)}, "held high user user.policy"},
-
-		{prompt, policy.Context{EnvironmentReadOnly: true}, "denied blocked environment environment.read-only"},
-		{status, policy.Context{EnvironmentReadOnly: true}, "allowed low command_type baseline.default"},
-		{prompt, policy.Context{EnvironmentRules: rules(t, `{"deny":["agent_prompt"]}`)}, "denied blocked environment environment.policy"},
-		{shell("ls"), policy.Context{Tier: "pro", EnvironmentRules: rules(t, `{"maxAutoRisk":"low"}`)}, "held medium risk_level environment.policy"},
+		{answer, policy.Context{}, "allowed low command_type baseline.user-input-response"},
 
 		{shell("ls"), policy.Context{Network: policy.Untrusted}, "held high network_location network.untrusted"},
 		{accept, policy.Context{Network: policy.Untrusted}, "held medium risk_level network.untrusted"},
@@ -89,7 +75,7 @@ func TestEvaluate(t *testing.T) {
 		{prompt, policy.Context{AllowedHours: hours(t, `{"start":9,"end":19,"timeZone":"America/New_York"}`)}, "allowed low command_type baseline.default"},
 		{prompt, policy.Context{AllowedHours: hours(t, `{"start":0,"end":0,"days":[1],"outside":"approval",`+london+`}`)}, "held high time_window time.allowed-hours"},
 		{prompt, policy.Context{AllowedHours: hours(t, `{"start":9,"end":18,"capabilities":["shell_input"],`+london+`}`)}, "allowed low command_type baseline.default"},
-		{prompt, policy.Context{AllowedHours: hours(t, " 0 - 24 "), UserRules: rules(t, `{"allowedHours":[{"start":9,"end":23,`+london+`}]}`)}, "denied blocked time_window time.user.allowed-hours"},
+		{prompt, policy.Context{AllowedHours: hours(t, " 0 - 24 ")}, "allowed low command_type baseline.default"},
 
 		// The first denial wins. A tie between holds goes to the shell rule, and otherwise the higher risk wins.
 		{shell("sudo ls"), policy.Context{Tier: "free", Network: policy.BlockedNetwork}, "denied blocked subscription_tier tier.free"},

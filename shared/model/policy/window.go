@@ -89,8 +89,8 @@ func (ws *Windows) UnmarshalText(text []byte) error {
 	return json.Unmarshal(text, ws)
 }
 
-func (ws Windows) limit(rule string, want Capability, now time.Time) limit {
-	l := limit{dimension: dimensionTime, rule: rule, source: "At this hour, the schedule"}
+func (ws Windows) limit(want Capability, now time.Time) limit {
+	l := limit{dimension: dimensionTime, rule: "time.allowed-hours", source: "At this hour, the schedule"}
 	for _, w := range ws {
 		switch {
 		case len(w.Capabilities) > 0 && !w.Capabilities.has(want):
