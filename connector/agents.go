@@ -18,7 +18,7 @@ func (f Folder) AgentSocket() (string, error) {
 	}
 	runtime, err := f.Runtime()
 	if err == nil && runtime.AgentSocket == "" {
-		err = errors.New("the connector does not serve agents. It may be older than this agentctl")
+		err = errors.New("the connector does not serve agents. Its log says why")
 	}
 	return runtime.AgentSocket, err
 }
