@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/lazy"
@@ -56,26 +56,31 @@ func (a Action) schemaText() json.RawMessage {
 	return a.InputSchema
 }
 
-func (a Action) schema() (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(a.schemaText(), &schema); err != nil {
+func (a Action) schema() (*jsonschema.Schema, error) {
+	const name = "action:input"
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(a.schemaText()))
+	if err != nil {
 		return nil, err
 	}
-	if schema.Type != "object" {
+	if fields, _ := document.(map[string]any); fields["type"] != "object" {
 		return nil, errors.New(`its type must be "object"`)
 	}
-	return schema.Resolve(nil)
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // by default a reference could name a file
+	if err := compiler.AddResource(name, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(name)
 }
 
 func (a Action) check() error {
 	if !actionName().MatchString(a.Name) {
 		return errors.New("its name must be at most 64 letters, digits, dots, dashes and underscores")
 	}
-	resolved, err := a.schema()
+	schema, err := a.schema()
 	if err != nil {
 		return fmt.Errorf("inputSchema: %w", err)
 	}
-	schema := resolved.Schema()
 	if a.Stdin != "" && schema.Properties[a.Stdin] == nil {
 		return fmt.Errorf("stdin names %s, which inputSchema does not have", a.Stdin)
 	}
@@ -135,13 +140,12 @@ func (a Action) fill(arguments json.RawMessage) (args []string, stdin string, er
 	return args, stdin, nil
 }
 
-func (a Action) read(arguments json.RawMessage) (input map[string]any, err error) {
-	plain := map[string]any{}
+func (a Action) read(arguments json.RawMessage) (map[string]any, error) {
+	input := map[string]any{}
 	if len(arguments) > 0 {
-		// The schema wants plain numbers, and the program wants them digit for digit.
 		exact := json.NewDecoder(bytes.NewReader(arguments))
-		exact.UseNumber()
-		if json.Unmarshal(arguments, &plain) != nil || exact.Decode(&input) != nil {
+		exact.UseNumber() // the program wants them digit for digit
+		if exact.Decode(&input) != nil {
 			return nil, errors.New("they must be an object")
 		}
 	}
@@ -149,7 +153,7 @@ func (a Action) read(arguments json.RawMessage) (input map[string]any, err error
 	if err != nil {
 		return nil, err
 	}
-	return input, schema.Validate(plain)
+	return input, schema.Validate(input)
 }
 
 func (s slot) fill(value any) (string, error) {

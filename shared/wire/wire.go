@@ -10,8 +10,6 @@ import (
 	"time"
 	"unicode/utf16"
 
-	fastjson "github.com/segmentio/encoding/json"
-
 	"agentcontroller/shared/fault"
 )
 
@@ -61,13 +59,13 @@ func (s String) MarshalJSON() ([]byte, error) {
 	if s == "" {
 		return []byte("null"), nil
 	}
-	return fastjson.AppendEscape(make([]byte, 0, len(s)+2), string(s), 0), nil
+	return Encode(string(s))
 }
 
 // UnmarshalJSON reads trimmed text or null, and refuses any other type.
 func (s *String) UnmarshalJSON(data []byte) error {
 	var text string
-	if err := Decode(data, &text); err != nil {
+	if err := json.Unmarshal(data, &text); err != nil {
 		return err
 	}
 	*s = String(strings.TrimSpace(text))
@@ -153,6 +151,3 @@ func Encode(value any) ([]byte, error) {
 	}
 	return bytes.Clone(bytes.TrimSuffix(e.out.Bytes(), []byte("\n"))), nil
 }
-
-// Decode reads JSON that Encode wrote, several times as fast as the standard library.
-func Decode(data []byte, into any) error { return fastjson.Unmarshal(data, into) }

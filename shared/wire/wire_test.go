@@ -29,7 +29,7 @@ func TestTextAndTimesAreWrittenAndReadAsByTheStandardLibrary(t *testing.T) {
 		require.NotContains(t, string(encoded), `\u003c`)
 
 		var back record
-		require.NoError(t, wire.Decode(encoded, &back))
+		require.NoError(t, json.Unmarshal(encoded, &back))
 		require.Equal(t, record{wire.String(plain.Text), at}, back)
 	}
 }

@@ -2,12 +2,11 @@ package table
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"time"
-
-	"agentcontroller/shared/wire"
 )
 
 // Record is a value that is stored as JSON under a key of its own choosing.
@@ -22,7 +21,7 @@ type Work interface{ Due() Due }
 // Decode reads an item's record.
 func Decode[T any](item Item) (T, error) {
 	var record T
-	if err := wire.Decode(item.Data, &record); err != nil {
+	if err := json.Unmarshal(item.Data, &record); err != nil {
 		return record, fmt.Errorf("decode %v: %w", item.Key, err)
 	}
 	return record, nil

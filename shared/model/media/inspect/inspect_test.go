@@ -103,3 +103,26 @@ func FuzzAFileIsReadOrRefused(f *testing.F) {
 		}
 	})
 }
+
+func TestAnMP3IsAsLongAsItsFrames(t *testing.T) {
+	for name, test := range map[string]struct {
+		header  string
+		bytes   int
+		seconds float64
+	}{
+		"MPEG 1 layer III, 128 kbit/s, 44.1 kHz": {"\xFF\xFB\x90\x00", 417, 1152.0 / 44100},
+		"the same, padded":                       {"\xFF\xFB\x92\x00", 418, 1152.0 / 44100},
+		"MPEG 2 layer III, 64 kbit/s, 24 kHz":    {"\xFF\xF3\x84\x00", 192, 576.0 / 24000},
+		"MPEG 2.5 layer III, 8 kbit/s, 8 kHz":    {"\xFF\xE3\x18\x00", 72, 576.0 / 8000},
+		"MPEG 1 layer II, 192 kbit/s, 48 kHz":    {"\xFF\xFD\xA4\x00", 576, 1152.0 / 48000},
+	} {
+		frame := append([]byte(test.header), make([]byte, test.bytes-4)...)
+		frames := bytes.Repeat(frame, 50)
+		file := slices.Concat([]byte("ID3\x04\x00\x00\x00\x00\x00\x04"), frame[:4], frames, []byte("junk"), frames)
+		facts, err := inspect.File(file)
+		require.NoError(t, err, name)
+		assert.InDelta(t, 100*test.seconds, facts.Seconds, 1e-6, name)
+		_, err = inspect.File(file[:len(file)-1])
+		assert.ErrorIs(t, err, inspect.ErrCutShort, name)
+	}
+}

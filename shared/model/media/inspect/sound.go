@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/abema/go-mp4"
-	"github.com/tcolgate/mp3"
 )
 
 var little = binary.LittleEndian
@@ -42,24 +41,6 @@ func readWAV(data []byte) (facts Facts, err error) {
 		rest = body[min(size+size%2, int64(len(body))):]
 	}
 	return facts, ErrCutShort
-}
-
-func readMP3(data []byte) (facts Facts, err error) {
-	if len(data) >= 10 && bytes.HasPrefix(data, []byte("ID3")) { // its cover picture could pass for frames
-		size := int(data[6])<<21 | int(data[7])<<14 | int(data[8])<<7 | int(data[9])
-		data = data[min(10+size, len(data)):]
-	}
-	var frame mp3.Frame
-	for frames, skipped := mp3.NewDecoder(bytes.NewReader(data)), 0; ; {
-		err := frames.Decode(&frame, &skipped)
-		switch {
-		case err != nil && facts.Seconds == 0, errors.Is(err, io.ErrUnexpectedEOF) && skipped == 0:
-			return facts, ErrCutShort
-		case err != nil:
-			return facts, nil //nolint:nilerr // the end, perhaps after a tag
-		}
-		facts.Seconds += frame.Duration().Seconds()
-	}
 }
 
 // readMP4 reads only boxes of a fixed size: the library would allocate whatever a table claims.
