@@ -20,12 +20,25 @@ linters:
             - {pkg: agentcontroller/functions, desc: shared is below functions}
             - {pkg: agentcontroller/infra, desc: shared is below infra}
             - {pkg: agentcontroller/connector, desc: the gateway does not know the connector}
-        subjects:
-          files: ["${base-path}/shared/**", "!**/shared/app/**", "!**/shared/httpapi/**", "!**/shared/worker/**", "!**/shared/platform/**", "!**/shared/clients/**"]
+        models:
+          files: ["${base-path}/shared/model/**"]
           deny:
-            - {pkg: net/http, desc: subjects know no HTTP}
-            - {pkg: github.com/aws, desc: subjects know no AWS type}
-            - {pkg: agentcontroller/shared/app, desc: app is above the subjects}
+            - {pkg: net/http, desc: models know no HTTP}
+            - {pkg: github.com/aws, desc: models know no AWS type}
+            - {pkg: agentcontroller/shared/core, desc: the core is above the models}
+            - {pkg: agentcontroller/shared/feature, desc: features are above the models}
+            - {pkg: agentcontroller/shared/app, desc: app is above the models}
+        core:
+          files: ["${base-path}/shared/core/**", "!$test"]
+          deny:
+            - {pkg: agentcontroller/shared/feature, desc: the core names no feature}
+        # A feature imports only those before it in app.New. The compiler holds that, since each gets those that it uses.
+        features:
+          files: ["${base-path}/shared/core/**", "${base-path}/shared/feature/**", "!$test"]
+          deny:
+            - {pkg: github.com/aws, desc: features know no AWS type}
+            - {pkg: agentcontroller/shared/httpapi, desc: features know no route}
+            - {pkg: agentcontroller/shared/app, desc: app is above the features}
         leaves:
           files: ["${base-path}/shared/protocol/**", "${base-path}/shared/shellrules/**", "${base-path}/shared/boltfile/**"]
           list-mode: lax

@@ -79,7 +79,7 @@ func TestARestoredEnvironmentNeedsConnectingAndIsNotPurged(t *testing.T) {
 		assert.Equal(t, "needs_repair", l.owner.post(l.path()+"/restore", nil).is(200).text("environment.status"))
 	}
 	l.clock.Advance(48 * time.Hour)
-	require.NoError(t, l.gateway.Tick(t.Context()))
+	require.NoError(t, l.gateway.Health.Tick(t.Context()))
 	kept := l.owner.get(l.path() + "/snapshot").is(200)
 	assert.True(t, kept.get("stale").Bool())
 	assert.Contains(t, kept.texts("snapshot.threads.#.id"), sim.MainThread)

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/wire"
 )
@@ -190,8 +190,8 @@ func TestAnOperatorsUseOfAnAddressTakesNobodysPlan(t *testing.T) {
 	i := newIssuer(t)
 	w := newWorld(t, i.settings("ALLOWED_EMAILS=*", billingSecret)...)
 	operate := func(action, user string) error {
-		_, err := w.gateway.OperateTokens(t.Context(), app.TokenOperation{
-			Action: action, OperatorRequest: app.OperatorRequest{User: wire.String(user)}, TokenRequest: app.TokenRequest{Scopes: []string{"read"}},
+		_, err := w.gateway.Accounts.OperateTokens(t.Context(), accounts.TokenOperation{
+			Action: action, OperatorRequest: accounts.OperatorRequest{User: wire.String(user)}, TokenRequest: accounts.TokenRequest{Scopes: []string{"read"}},
 		})
 		return err
 	}

@@ -257,7 +257,7 @@ func TestCardsAndTokensEndWithTheirThread(t *testing.T) {
 func TestACardThatOutlivesAStoppedGatewayStillEnds(t *testing.T) {
 	embeddedOnly(t)
 	w := prepareWorld(t)
-	w.gateway.Work = deafQueue{w.gateway.Work}
+	w.gateway.Queues.Work = deafQueue{w.gateway.Queues.Work}
 	w.serve()
 	owner, asker := askingAgent(w)
 	key, _ := tool.CardKey(owner.id, tool.IntentCard, asker.ask("linear").is(200).text("interactionId"))

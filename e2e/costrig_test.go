@@ -59,7 +59,7 @@ func newCostRig(t *testing.T) *costRig {
 		}()
 		return relay.Handler(own.Wrap(w.gateway))(ctx, event)
 	}
-	w.gateway.Work, w.gateway.Push = watchedQueue{w.gateway.Work, &r.batches}, watchedQueue{w.gateway.Push, &r.batches}
+	w.gateway.Queues.Work, w.gateway.Queues.Push = watchedQueue{w.gateway.Queues.Work, &r.batches}, watchedQueue{w.gateway.Queues.Push, &r.batches}
 	w.serve()
 	r.laptop = w.addLaptop(2)
 	return r

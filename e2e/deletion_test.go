@@ -68,7 +68,7 @@ func (w *world) finishDeletion(userID string) {
 	for _, wait := range []time.Duration{5 * time.Minute, time.Hour} {
 		require.False(w.t, w.awaitPass(userID))
 		w.clock.Advance(wait)
-		require.NoError(w.t, w.gateway.Tick(context.Background()))
+		require.NoError(w.t, w.gateway.Health.Tick(context.Background()))
 	}
 	require.True(w.t, w.awaitPass(userID))
 }
@@ -98,7 +98,7 @@ func TestADeletedAccountLeavesNoRowFileOrCredential(t *testing.T) {
 	agent.ask("linear").is(401)
 	p.nobody.post("/v1/sessions", object{"code": link, "clientRequestId": "too-late-by-now"}).is(404, 410)
 	p.nobody.post("/v1/connectors/enroll", object{"code": code, "protocolVersion": 2}).is(404, 410)
-	_, err := p.gateway.CreateToken(t.Context(), audit.Gateway(owner.id), "From the operator", nil)
+	_, err := p.gateway.Accounts.CreateToken(t.Context(), audit.Gateway(owner.id), "From the operator", nil)
 	refusal, _ := fault.As(err)
 	assert.Equal(t, "account_deleted", refusal.Code)
 	until(t, "the console's socket closes", console.hasEnded)
@@ -165,7 +165,7 @@ func TestADeletionIsTakenUpAgainAfterAnyFailedWrite(t *testing.T) {
 	p.owner.deleteAccount().is(202)
 	until(t, "nothing is left", func() bool {
 		p.clock.Advance(5 * time.Minute)
-		require.NoError(t, p.gateway.Tick(t.Context()))
+		require.NoError(t, p.gateway.Health.Tick(t.Context()))
 		return len(accountRows(p.table.rows(t))) == 0
 	})
 	assert.Greater(t, failures.Load(), int64(5))

@@ -21,6 +21,7 @@ import (
 
 	"agentcontroller/console"
 	"agentcontroller/functions/fleet"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/platformtest"
 )
@@ -64,8 +65,7 @@ func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
 	desk := w.owner.addBoard("Desk", "1.0.0")
 	w.owner.setUpdates(desk, object{"updateMode": "automatic"}).is(200)
 
-	onLambda := *w.gateway
-	onLambda.Settings.Lambda, onLambda.Settings.EdgeSecret = true, edgeSecret
+	onLambda := w.rewired(func(c *core.Core) { c.Settings.Lambda, c.Settings.EdgeSecret = true, edgeSecret })
 	invoke := func(address string, headers ...map[string]string) events.APIGatewayV2HTTPResponse {
 		link, err := url.Parse(address)
 		require.NoError(t, err)
@@ -74,7 +74,7 @@ func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
 		for _, some := range headers {
 			maps.Copy(event.Headers, some)
 		}
-		response, err := httpapi.Serve(fleet.Routes())(&onLambda)(t.Context(), event)
+		response, err := httpapi.Serve(fleet.Routes())(onLambda)(t.Context(), event)
 		require.NoError(t, err)
 		return response
 	}

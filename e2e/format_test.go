@@ -76,7 +76,7 @@ func opensWhole(t *testing.T, dir string) {
 	for path, hash := range stored.Files {
 		assert.Equal(t, hash, ident.Hash(files[path]), path)
 	}
-	direct := must(w.gateway.DirectLinks(t.Context()))
+	direct := must(w.gateway.Machines.DirectLinks(t.Context()))
 	require.Len(t, direct, 1)
 	for _, link := range direct {
 		assert.Equal(t, sealedToken, link.AccessToken)
@@ -94,7 +94,7 @@ func opensWhole(t *testing.T, dir string) {
 	// Each work row is understood: one that fails stays overdue, and its error fails the test.
 	for _, wait := range []time.Duration{time.Minute, 10 * time.Minute, 2 * time.Hour, 48 * time.Hour, 400 * 24 * time.Hour} {
 		w.clock.Advance(wait)
-		require.NoError(t, w.gateway.Tick(t.Context()))
+		require.NoError(t, w.gateway.Health.Tick(t.Context()))
 		until(t, "no work is overdue", func() bool {
 			for shard := range table.DueShards {
 				if len(must(w.gateway.Table.Overdue(t.Context(), shard, w.clock.Now().Add(-time.Second), "")).Items) > 0 {

@@ -17,8 +17,9 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/infra/catalog"
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/machines"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/account"
@@ -34,7 +35,7 @@ type pairedAtOnce struct{}
 
 func (pairedAtOnce) Changed() {}
 
-func (pairedAtOnce) Pair(_ context.Context, offer app.DirectOffer) (app.DirectOffer, error) {
+func (pairedAtOnce) Pair(_ context.Context, offer machines.DirectOffer) (machines.DirectOffer, error) {
 	return offer, nil
 }
 
@@ -43,7 +44,7 @@ func TestWriteTheFolderOfThisFormat(t *testing.T) {
 	if os.Getenv("WRITE_FORMAT") == "" {
 		t.Skip("only for a new format")
 	}
-	dir, data := fmt.Sprint("testdata/format-", app.FormatVersion), t.TempDir()
+	dir, data := fmt.Sprint("testdata/format-", core.FormatVersion), t.TempDir()
 	require.NoDirExists(t, dir)
 	var stored storedFormat
 	var p *plantedWorld
@@ -97,7 +98,7 @@ func (p *plantedWorld) holdEveryKind() (household, storedFormat) {
 	p.desk.get("/v1/device/display").is(200)
 	owner.summary()
 
-	p.gateway.Direct = pairedAtOnce{}
+	p.gateway.Machines.Direct = pairedAtOnce{}
 	p.nobody.signUp(account.DefaultSubject).post("/v1/t3/environments", object{"baseUrl": "https://t3.example", "accessToken": sealedToken}).is(201)
 	archived := p.addHousehold("archivist")
 	archived.owner.post("/v1/t3/environments/"+archived.ids["{environmentId}"]+"/archive", nil).is(200)
@@ -115,7 +116,7 @@ func (p *plantedWorld) holdEveryKind() (household, storedFormat) {
 			notification.ReportedReply{EnvironmentID: p.id, ThreadID: "another-thread", Digest: "0", At: p.gateway.Now()})
 		return nil
 	}))
-	require.NoError(t, p.gateway.Tick(t.Context()))
+	require.NoError(t, p.gateway.Health.Tick(t.Context()))
 	stored.Now = p.clock.Now()
 	return h, stored
 }

@@ -23,8 +23,8 @@ import (
 	"golang.org/x/oauth2"
 
 	"agentcontroller/infra/local"
-	"agentcontroller/shared/app"
-	"agentcontroller/shared/clients/identity"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/machines"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"
@@ -111,7 +111,7 @@ func (i *issuer) codeFlow(w *world, person mockoidc.MockUser) object {
 func TestAStrangerSignsUpThroughAnIssuer(t *testing.T) {
 	i := newIssuer(t)
 	w := prepareWorld(t, i.settings("ALLOWED_EMAILS= Guest@Other.example, *@example.com", "OPERATOR_EMAIL=Host@Own.example")...)
-	w.gateway.Direct = unusedHost{}
+	w.gateway.Machines.Direct = unusedHost{}
 	w.serve()
 	assert.Equal(t, []string{"oidc", i.ClientID}, w.nobody.get("/v1/auth/config").texts("[authProvider,oidc.clientId]"))
 	finish := func(body object) reply { return w.nobody.post("/v1/auth/sessions", body) }
@@ -157,7 +157,7 @@ func TestAStrangerSignsUpThroughAnIssuer(t *testing.T) {
 }
 
 // unusedHost makes the gateway one that could pair directly.
-type unusedHost struct{ app.DirectHost }
+type unusedHost struct{ machines.DirectHost }
 
 func TestOnlyTheIssuersOwnTokensForUsGetIn(t *testing.T) {
 	i := newIssuer(t)
@@ -252,10 +252,10 @@ func TestClerkTakesOverAnIssuersAccounts(t *testing.T) {
 	}))
 	t.Cleanup(backend.Close)
 	key := "pk_test_" + base64.StdEncoding.EncodeToString([]byte("clerk.desk.invalid$"))
-	moved := *w.gateway
-	moved.Settings.SignIn = must(settings.Load([]string{"CLERK_SECRET_KEY=sk_test_secret", "CLERK_PUBLISHABLE_KEY=" + key, "CLERK_API_URL=" + backend.URL})).SignIn
-	moved.Provider = identity.New(moved.Settings.SignIn, w.clock)
-	w.server = local.New(&moved)
+	moved := w.rewired(func(c *core.Core) {
+		c.Settings.SignIn = must(settings.Load([]string{"CLERK_SECRET_KEY=sk_test_secret", "CLERK_PUBLISHABLE_KEY=" + key, "CLERK_API_URL=" + backend.URL})).SignIn
+	})
+	w.server = local.New(moved)
 	w.serve()
 	assert.Equal(t, []string{"clerk", "true", key}, w.nobody.get("/v1/auth/config").texts("[authProvider,clerk.enabled,clerk.publishableKey]"))
 	assert.Contains(t, w.nobody.get("/v1/auth/clerk").is(200).header.Get("Content-Security-Policy"), "connect-src https://clerk.desk.invalid;")

@@ -102,7 +102,7 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 	l.switchOff()
 	l.startConnector()
 	l.awaitLive()
-	require.NoError(t, l.gateway.Tick(t.Context()))
+	require.NoError(t, l.gateway.Health.Tick(t.Context()))
 	assert.Equal(t, "succeeded", a.onJob("cancel", job).is(200).text("job.state"))
 	l.awaitWakes("has succeeded")
 	assert.Equal(t, "ran", l.noted("runs"))
@@ -138,7 +138,7 @@ func TestAJobIsShellInputToPolicy(t *testing.T) {
 	l.owner.post("/v1/tool-approvals/"+waiting[2].text("approvalId")+"/approve", nil).fails(403, "policy_blocked")
 	l.mainAgent().startJob("true").fails(403, "policy_blocked")
 	l.clock.Advance(21 * time.Hour)
-	require.NoError(t, l.gateway.Tick(t.Context()))
+	require.NoError(t, l.gateway.Health.Tick(t.Context()))
 	l.awaitJob(waiting[2], "expired")
 	assert.FileExists(t, l.inWorkspace("notes.md"))
 }

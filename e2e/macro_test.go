@@ -80,8 +80,8 @@ func (q *forgetfulQueue) Send(ctx context.Context, body string, delay time.Durat
 func TestAMacroResumesOnceThoughItsMessageIsLostOrRepeated(t *testing.T) {
 	embeddedOnly(t)
 	w := prepareWorld(t, "DEVICE_WRITE_RATE_LIMIT=1")
-	work := &forgetfulQueue{Queue: w.gateway.Work}
-	w.gateway.Work = work
+	work := &forgetfulQueue{Queue: w.gateway.Queues.Work}
+	w.gateway.Queues.Work = work
 	w.serve()
 	l := w.addLaptop(1)
 	steps, want := []object{step(l.owner.saveShell("git push"))}, []string{"git push"}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 )
@@ -159,9 +160,8 @@ func TestLivenessShowsATimerThatFailsOrFallsSilent(t *testing.T) {
 	becomes("healthy")
 
 	// Another gateway on the same table, whose clock has gone on with no timer behind it.
-	later := *w.gateway
-	later.Clock = clockwork.NewFakeClockAt(w.clock.Now().Add(121 * time.Second))
-	assert.Equal(t, "stale", must(later.Liveness(t.Context())).Status)
+	later := w.rewired(func(c *core.Core) { c.Clock = clockwork.NewFakeClockAt(w.clock.Now().Add(121 * time.Second)) })
+	assert.Equal(t, "stale", must(later.Health.Liveness(t.Context())).Status)
 }
 
 func TestTheSupportBundleGivesAwayNoSecretAndNoWords(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/functions/media"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/platform/blob"
@@ -116,11 +117,11 @@ func TestAnAgentHandsBackFilesAMessageAndAJob(t *testing.T) {
 	assert.True(t, l.nobody.get(listed.text("parts.1.contentUrl")).is(200).body == largest)
 	assert.Equal(t, "sha256:"+announced("", largest)["sha256"].(string), listed.text("parts.1.integrityId"))
 
-	onLambda, link := *l.gateway, must(url.Parse(listed.text("parts.1.contentUrl")))
-	onLambda.Settings.Lambda = true
+	onLambda := l.rewired(func(c *core.Core) { c.Settings.Lambda = true })
+	link := must(url.Parse(listed.text("parts.1.contentUrl")))
 	event := events.APIGatewayV2HTTPRequest{RawPath: link.Path, RawQueryString: link.RawQuery}
 	event.RequestContext.DomainName, event.RequestContext.HTTP.Method = "api.example", http.MethodGet
-	redirect := must(httpapi.Serve(media.Routes())(&onLambda)(t.Context(), event))
+	redirect := must(httpapi.Serve(media.Routes())(onLambda)(t.Context(), event))
 	require.Equal(t, http.StatusTemporaryRedirect, redirect.StatusCode)
 	location := redirect.Headers["location"]
 	assert.Equal(t, "cdef", l.owner.blobStore(location).with("Range", "bytes=-4").get(location).is(206).body)
@@ -217,7 +218,7 @@ func TestFilesFollowRetentionTheirQuotaAndThePurge(t *testing.T) {
 	a := l.mainAgent()
 	pass := func(time time.Duration, what string, done func() bool) {
 		l.clock.Advance(time)
-		until(t, what, func() bool { return assert.NoError(t, l.gateway.Tick(t.Context())) && done() })
+		until(t, what, func() bool { return assert.NoError(t, l.gateway.Health.Tick(t.Context())) && done() })
 	}
 	l.owner.put("/v1/settings/privacy", object{"mediaRetentionDays": nil}).is(200)
 	kept := a.sendFile("kept", "12345")

@@ -140,7 +140,7 @@ func TestWithNoProviderTheJobSaysHowToSetOneAndCanBeRetriedAfter(t *testing.T) {
 
 	restarted, err := settings.Load([]string{newModel(t, hearing("ECHO last Tuesday")).setting()})
 	require.NoError(t, err)
-	l.gateway.Transcriber = provider.NewTranscriber(restarted.Media)
+	l.gateway.Captures.Transcriber = provider.NewTranscriber(restarted.Media)
 	l.owner.post("/v1/media/jobs/retry-configuration", object{"jobIds": []string{id, "mjob_unknown"}}).fails(404, "not_found")
 	assert.Equal(t, []string{id}, l.owner.post("/v1/media/jobs/retry-configuration", nil).is(200).texts("requeued.#.jobId"))
 	l.desk.awaitJob(id, "review")
@@ -168,6 +168,6 @@ func TestAPictureIsDescribed(t *testing.T) {
 	assert.Equal(t, `["0\nColoured bars.","failed"]`, failed.text("error.details.media.[description,processing.visionStatus]"))
 	w.owner.post("/v1/media/"+w.owner.uploadAtOnce("audio", recording(t, 100)).text("media.id")+"/describe", nil).fails(400, "not_an_image")
 
-	w.gateway.Describer = provider.NewDescriber(settings.Media{})
+	w.gateway.Captures.Describer = provider.NewDescriber(settings.Media{})
 	assert.Contains(t, w.owner.post(describe, nil).fails(409, "vision_unavailable").text("error.message"), "VISION_URL")
 }

@@ -142,7 +142,7 @@ func (q lossyQueue) Send(ctx context.Context, body string, delay time.Duration) 
 func TestALostQueueMessageAndARepeatedOneEachMakeOnePush(t *testing.T) {
 	w := prepareWorld(t, allowLoopback)
 	start := w.clock.Now()
-	w.gateway.Push = lossyQueue{w.gateway.Push, func() bool { return w.clock.Now().Equal(start) }}
+	w.gateway.Queues.Push = lossyQueue{w.gateway.Queues.Push, func() bool { return w.clock.Now().Equal(start) }}
 	w.serve()
 	hold := w.addIdleLaptop()
 	phone := w.owner.addBrowser()

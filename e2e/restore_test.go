@@ -74,7 +74,7 @@ func TestARestoredGatewayRepeatsNoJobOrTerminalInput(t *testing.T) {
 
 	// By now the job is past its time to start.
 	l.moveToRestored(file, 25*time.Hour)
-	require.NoError(t, l.gateway.Tick(t.Context()))
+	require.NoError(t, l.gateway.Health.Tick(t.Context()))
 	l.awaitJob(job, "queued")
 	l.startConnector()
 	l.passTimeUntil("the laptop has told of the job", func() bool { return l.owner.get(l.jobPath(job)).text("part.job.state") == "succeeded" })
@@ -109,7 +109,7 @@ func TestARestoredGatewayRepeatsNoRecording(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			model := newModel(t, hearing("ECHO it")).setting()
 			w := prepareWorld(t, model)
-			w.gateway.Transcription = deafQueue{w.gateway.Transcription}
+			w.gateway.Queues.Transcription = deafQueue{w.gateway.Queues.Transcription}
 			w.serve()
 			l := w.addLaptop(2)
 			l.desk.withMicrophone()
@@ -192,7 +192,7 @@ func TestARestoredScheduleDoesNotCatchUpOnWhatRan(t *testing.T) {
 func TestARestoredGatewayNeverSaysThatAToolDidNotRun(t *testing.T) {
 	embeddedOnly(t)
 	w := prepareWorld(t, "ALLOW_PRIVATE_URLS=1")
-	w.gateway.Tools = deafQueue{w.gateway.Tools}
+	w.gateway.Queues.Tools = deafQueue{w.gateway.Queues.Tools}
 	w.serve()
 	l := w.addLaptop(2)
 	wiki := l.owner.connectTo(newWiki(t).url)
@@ -200,7 +200,7 @@ func TestARestoredGatewayNeverSaysThatAToolDidNotRun(t *testing.T) {
 	file := l.backUp()
 
 	l.moveToRestored(file, time.Hour)
-	require.NoError(t, l.gateway.Tick(t.Context()))
+	require.NoError(t, l.gateway.Health.Tick(t.Context()))
 	until(t, "the call has ended", func() bool { return l.owner.get("/v1/tool-calls/"+callID).text("status") != "running" })
 	assert.Equal(t, "unknown", l.owner.get("/v1/tool-calls/"+callID).text("status"))
 }

@@ -35,7 +35,7 @@ func (q deafQueue) Send(ctx context.Context, body string, delay time.Duration) e
 
 func TestExpiredMediaIsUnreadableAtOnceAndKeepMeansKeep(t *testing.T) {
 	w := prepareWorld(t, newModel(t, hearing("a secret")).setting(), "MEDIA_LINK_TTL_SECONDS=86400")
-	w.gateway.Retention = deafQueue{w.gateway.Retention}
+	w.gateway.Queues.Retention = deafQueue{w.gateway.Queues.Retention}
 	w.serve()
 	desk := w.owner.addDevice("agent-controller", "", "")
 	for _, days := range []any{0, 366, 1.5, "soon"} {

@@ -116,7 +116,7 @@ func TestARevocationIsTriedForADay(t *testing.T) {
 			}
 			until(t, "it has ended", func() bool {
 				w.clock.Advance(time.Hour)
-				require.NoError(t, w.gateway.Tick(t.Context()))
+				require.NoError(t, w.gateway.Health.Tick(t.Context()))
 				return w.revocationsLeft() == 0
 			})
 			if recovers {

@@ -12,7 +12,8 @@ import (
 
 	"agentcontroller/infra/stacktest"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/clients/provider"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/logs"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/platform/ssmkey"
@@ -70,14 +71,13 @@ func newRoles(t *testing.T) *roles {
 
 // isolate copies the gateway for each invocation, since tests change it as they go.
 func (w *world) isolate(function string) *app.App {
-	own, as := *w.gateway, w.roles.functions[function]
-	for _, field := range as.withheld {
-		reflect.ValueOf(&own.Settings).Elem().FieldByName(field).SetZero()
-	}
-	if own.Seal = as.seal; !reflect.DeepEqual(own.Settings.Media, w.gateway.Settings.Media) {
-		own.Transcriber, own.Describer = provider.NewTranscriber(own.Settings.Media), provider.NewDescriber(own.Settings.Media)
-	}
-	return &own
+	as := w.roles.functions[function]
+	return w.rewired(func(own *core.Core) {
+		for _, field := range as.withheld {
+			reflect.ValueOf(&own.Settings).Elem().FieldByName(field).SetZero()
+		}
+		own.Seal = as.seal
+	})
 }
 
 func awsOnly(t *testing.T) {
@@ -93,16 +93,16 @@ func TestACallBeyondAFunctionsRoleIsCaught(t *testing.T) {
 	w.roles.refuse = func(_ string, args ...any) { refused = append(refused, args[0].(string)+" "+args[1].(string)) }
 	as := func(function string) context.Context { return logs.WithFunction(t.Context(), function) }
 
-	require.NoError(t, w.gateway.Tick(as("tick")))
+	require.NoError(t, w.gateway.Health.Tick(as("tick")))
 	require.NoError(t, w.gateway.Blobs.Put(as("media"), "some/file", nil))
 	must(w.isolate("fleet").Seal.Key(as("fleet"), "test"))
 	require.Empty(t, refused)
 
 	must(w.gateway.Blobs.SignGet(as("push"), "some/file", "text/plain", patience))
 	must(w.isolate("relay").Seal.Key(as("relay"), "test"))
-	create := app.TokenOperation{Action: "create"}
+	create := accounts.TokenOperation{Action: "create"}
 	create.Scopes = []string{"read"}
-	must(w.gateway.OperateTokens(as("tick"), create))
+	must(w.gateway.Accounts.OperateTokens(as("tick"), create))
 	assert.Subset(t, refused, []string{"push s3:GetObject", "relay ssm:GetParameter", "tick dynamodb:GetItem", "tick dynamodb:PutItem"})
 	assert.Equal(t, []string{factoryToken, ""}, []string{w.isolate("fleet").Settings.FactoryToken, w.isolate("devices").Settings.FactoryToken})
 }

@@ -78,7 +78,7 @@ func (l *laptop) beAwakeAt(when time.Time) {
 
 func (w *world) tickThrice() {
 	together(3, func(int) reply {
-		assert.NoError(w.t, w.gateway.Tick(w.t.Context()))
+		assert.NoError(w.t, w.gateway.Health.Tick(w.t.Context()))
 		return reply{}
 	})
 }
@@ -360,7 +360,7 @@ func TestTickSeesOnlyTheSchedulesThatAreDue(t *testing.T) {
 			return nil
 		}))
 	}
-	require.NoError(t, w.gateway.Tick(t.Context()))
+	require.NoError(t, w.gateway.Health.Tick(t.Context()))
 	assert.EqualValues(t, 10, counter.overdue.Load())
 }
 

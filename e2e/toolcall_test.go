@@ -82,7 +82,7 @@ func TestARetryThatOvertakesItsWriteDoesNotHaveItRefused(t *testing.T) {
 	embeddedOnly(t)
 	w := prepareWorld(t, privateURLs)
 	slow := &overtakenTable{Table: w.gateway.Table}
-	w.gateway.Table, w.gateway.Work = slow, deafQueue{w.gateway.Work}
+	w.gateway.Table, w.gateway.Queues.Work = slow, deafQueue{w.gateway.Queues.Work}
 	w.serve()
 	l, k, own := grantedWiki(w)
 	asker, write := l.mainAgent(), own.ref("add_page")
@@ -189,7 +189,7 @@ func callMessage(id string) string { return `{"partition":"toolcall#` + id + `",
 func TestACallOutlastsItsRequestAndItsWorker(t *testing.T) {
 	embeddedOnly(t)
 	w := prepareWorld(t, privateURLs)
-	w.gateway.Tools = deafQueue{w.gateway.Tools}
+	w.gateway.Queues.Tools = deafQueue{w.gateway.Queues.Tools}
 	w.serve()
 	started, release := make(chan struct{}, 1), make(chan struct{})
 	l, k, own := grantedWiki(w, func(k *wiki) {

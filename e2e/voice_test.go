@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/platform/table"
@@ -111,7 +112,7 @@ func (d *dyingTable) Commit(ctx context.Context, writes []table.Write) error {
 
 func TestAWorkerKilledAtEachStageEndsWithOneTurn(t *testing.T) {
 	w := prepareWorld(t, newModel(t, hearing("ECHO it")).setting(), "TRANSCRIPTION_LEASE_MS=1", "TRANSCRIPTION_TIMEOUT_MS=20000")
-	w.gateway.Transcription, w.gateway.Work = deafQueue{w.gateway.Transcription}, deafQueue{w.gateway.Work}
+	w.gateway.Queues.Transcription, w.gateway.Queues.Work = deafQueue{w.gateway.Queues.Transcription}, deafQueue{w.gateway.Queues.Work}
 	w.serve()
 	l := w.addLaptop(2)
 	l.desk.withMicrophone()
@@ -119,8 +120,9 @@ func TestAWorkerKilledAtEachStageEndsWithOneTurn(t *testing.T) {
 	for step := range 6 { // around the claim, the text and the command
 		id := l.desk.speak()
 		ctx, kill := context.WithCancel(t.Context())
-		doomed := *w.gateway
-		doomed.Table = &dyingTable{Table: doomed.Table, nth: int32(step/2 + 1), after: step%2 == 1, kill: kill}
+		doomed := w.rewired(func(c *core.Core) {
+			c.Table = &dyingTable{Table: c.Table, nth: int32(step/2 + 1), after: step%2 == 1, kill: kill}
+		})
 		require.ErrorIs(t, doomed.DoWork(ctx, jobMessage(id)), errKilled)
 		stage := l.owner.job(id).text("job.stage")
 		if stages = append(stages, stage); stage == "transcribing" {
@@ -132,7 +134,7 @@ func TestAWorkerKilledAtEachStageEndsWithOneTurn(t *testing.T) {
 		require.NoError(t, w.redeliver(id))
 		if stage == "dispatched" {
 			w.clock.Advance(5 * time.Second) // the worker did not live to post it
-			require.NoError(t, w.gateway.Tick(t.Context()))
+			require.NoError(t, w.gateway.Health.Tick(t.Context()))
 		}
 		l.passTimeUntilStatus(l.owner.job(id).text("job.commandId"), "completed")
 		require.Len(t, l.prompts(), step+1)
@@ -162,7 +164,7 @@ func TestAGatewayThatIsStoppedGivesItsAttemptBack(t *testing.T) {
 	embeddedOnly(t)
 	whisper := newModel(t, stalling(nil, nil), hearing("later"))
 	w := prepareWorld(t, whisper.setting(), "TRANSCRIPTION_MAX_ATTEMPTS=1")
-	w.gateway.Transcription = deafQueue{w.gateway.Transcription}
+	w.gateway.Queues.Transcription = deafQueue{w.gateway.Queues.Transcription}
 	w.serve()
 	id := w.owner.addDevice("agent-controller", "", "").speak()
 	stop := background(t, func(ctx context.Context) { assert.NoError(t, w.gateway.DoWork(ctx, jobMessage(id))) })
@@ -274,7 +276,7 @@ func TestReviewHoldsATranscriptForItsOwner(t *testing.T) {
 func TestSpeechThatHasWaitedLongIsNotSentUnread(t *testing.T) {
 	embeddedOnly(t)
 	w := prepareWorld(t, newModel(t, hearing("deploy")).setting())
-	w.gateway.Transcription = deafQueue{w.gateway.Transcription}
+	w.gateway.Queues.Transcription = deafQueue{w.gateway.Queues.Transcription}
 	w.serve()
 	l := w.enrolLaptop(2)
 	id := l.desk.withMicrophone().speak()

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"reflect"
 	"sync"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"agentcontroller/infra/local"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/settings"
 )
@@ -166,4 +168,17 @@ func onBothProtocols(t *testing.T, test func(t *testing.T, version int)) {
 	if !platformtest.OnAWS() {
 		t.Run("protocol 1", func(t *testing.T) { test(t, 1) })
 	}
+}
+
+// rewired is a second instance of the gateway, on a changed copy of its platform.
+func (w *world) rewired(change func(*core.Core)) *app.App {
+	platform := *w.gateway.Core
+	change(&platform)
+	other := app.New(platform)
+	other.Machines.Direct = w.gateway.Machines.Direct
+	other.Accounts.OperatorKeyHash = w.gateway.Accounts.OperatorKeyHash
+	if reflect.DeepEqual(platform.Settings.Media, w.gateway.Settings.Media) {
+		other.Captures.Transcriber = w.gateway.Captures.Transcriber
+	}
+	return other
 }

@@ -23,7 +23,7 @@ var errConnectedByUp = errors.New("agentctl up already connects this machine to 
 func (h *host) chooseFolder(ctx context.Context) (_ connector.Folder, elsewhere bool, _ error) {
 	own := upFolder(h.dataDir)
 	usual := connector.Folder(configDir())
-	joined, err := h.gateway.HasConnector(ctx, h.owner.UserID, usual.ConnectorID())
+	joined, err := h.gateway.Machines.HasConnector(ctx, h.owner.UserID, usual.ConnectorID())
 	if err != nil || !joined {
 		return own, false, err
 	}
@@ -35,7 +35,7 @@ func (h *host) chooseFolder(ctx context.Context) (_ connector.Folder, elsewhere 
 		return usual, true, nil
 	}
 	// If both have joined, the threads that up has shown so far are in its own.
-	both, err := h.gateway.HasConnector(ctx, h.owner.UserID, own.ConnectorID())
+	both, err := h.gateway.Machines.HasConnector(ctx, h.owner.UserID, own.ConnectorID())
 	if both {
 		return own, false, err
 	}

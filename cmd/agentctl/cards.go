@@ -7,18 +7,19 @@ import (
 	"fmt"
 	"net/http"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/tools"
 	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/wire"
 )
 
 // settleCard answers a tool approval or a connection intent.
-func (f *approveFlags) settleCard(ctx context.Context, item app.InboxItem) error {
+func (f *approveFlags) settleCard(ctx context.Context, item core.InboxItem) error {
 	if f.forSession || len(f.answers) > 0 {
 		return misuse("this takes neither --for-session nor --answer")
 	}
 	var path string
-	var completion app.Completion
+	var completion tools.Completion
 	var err error
 	switch intent := "/v1/connection-intents/" + item.ID; {
 	case item.Kind == tool.ApprovalCard && item.Truncated && !f.decline:
@@ -47,7 +48,7 @@ func (f *approveFlags) settleCard(ctx context.Context, item app.InboxItem) error
 
 // onlyConnection leaves every choice to the console.
 func (f *approveFlags) onlyConnection(ctx context.Context, intent string) (wire.String, error) {
-	var options app.SetupOptions
+	var options tools.SetupOptions
 	if err := f.call(ctx, http.MethodGet, intent+"/setup-options", nil, &options); err != nil {
 		return "", err
 	}

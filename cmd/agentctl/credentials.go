@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/account"
@@ -16,21 +16,21 @@ import (
 // agent can run the CLI too, so the CLI's token cannot approve anything.
 func (h *host) leaveCredentials(ctx context.Context) error {
 	operator := login{Server: h.url, Token: ident.Secret()}
-	h.gateway.OperatorKeyHash = ident.Hash(operator.Token)
+	h.gateway.Accounts.OperatorKeyHash = ident.Hash(operator.Token)
 	if err := h.despiteFullDisk(publishOperatorLogin(h.dataDir, operator), "the operator's key"); err != nil {
 		return err
 	}
-	user, err := h.gateway.LocalUser(ctx, account.DefaultSubject, "")
+	user, err := h.gateway.Accounts.LocalUser(ctx, account.DefaultSubject, "")
 	if err != nil {
 		return err
 	}
 	h.owner = audit.Operator(user.ID)
 	scopes := account.CLIScopes()
 	cli, _ := readLogin(cliLoginPath()) // without one, the token is refused below
-	caller, err := h.gateway.AuthenticateToken(ctx, cli.Token)
+	caller, err := h.gateway.Accounts.AuthenticateToken(ctx, cli.Token)
 	if _, refused := fault.As(err); refused || (err == nil && !slices.Equal(caller.Scopes, scopes)) {
-		var issued app.IssuedToken
-		issued, err = h.gateway.CreateToken(ctx, h.owner, "Command line on this machine", scopes)
+		var issued accounts.IssuedToken
+		issued, err = h.gateway.Accounts.CreateToken(ctx, h.owner, "Command line on this machine", scopes)
 		cli.Token = issued.Secret
 	}
 	if err != nil {
@@ -54,7 +54,7 @@ func (h *host) despiteFullDisk(err error, what string) error {
 // followLogin keeps a login to this gateway working when its port has changed. A login to another is left alone.
 func (h *host) followLogin(ctx context.Context) error {
 	saved, _ := readLogin(userLoginPath()) // without one, the token is refused below
-	if _, err := h.gateway.AuthenticateToken(ctx, saved.Token); err == nil && saved.Server != h.url && httpapi.ReachOf(saved.Server) == httpapi.Loopback {
+	if _, err := h.gateway.Accounts.AuthenticateToken(ctx, saved.Token); err == nil && saved.Server != h.url && httpapi.ReachOf(saved.Server) == httpapi.Loopback {
 		return login{Server: h.url, Token: saved.Token}.save(userLoginPath())
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/machines"
 	"agentcontroller/shared/protocol"
 )
 
@@ -30,7 +31,7 @@ type directHost struct {
 }
 
 type directConnector struct {
-	link app.DirectLink
+	link machines.DirectLink
 	// life ends once the connector has let go of its folder.
 	life context.Context
 	stop func()
@@ -40,7 +41,7 @@ func newDirectHost(gateway *app.App, url, dataDir string) *directHost {
 	return &directHost{gateway: gateway, url: url, dir: filepath.Join(dataDir, "direct"), changed: make(chan struct{}, 1), running: map[string]directConnector{}}
 }
 
-// Changed implements app.DirectHost.
+// Changed implements machines.DirectHost.
 func (d *directHost) Changed() {
 	select {
 	case d.changed <- struct{}{}:
@@ -48,8 +49,8 @@ func (d *directHost) Changed() {
 	}
 }
 
-// Pair implements app.DirectHost.
-func (d *directHost) Pair(ctx context.Context, offer app.DirectOffer) (app.DirectOffer, error) {
+// Pair implements machines.DirectHost.
+func (d *directHost) Pair(ctx context.Context, offer machines.DirectOffer) (machines.DirectOffer, error) {
 	server := access.Server{URL: offer.BaseURL}
 	descriptor, err := server.Describe(ctx)
 	switch {
@@ -100,7 +101,7 @@ func (d *directHost) run(ctx context.Context) {
 
 // reconcile makes the running connectors, and their folders, match the table.
 func (d *directHost) reconcile(ctx context.Context) error {
-	wanted, err := d.gateway.DirectLinks(ctx)
+	wanted, err := d.gateway.Machines.DirectLinks(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (d *directHost) reconcile(ctx context.Context) error {
 	return err
 }
 
-func (d *directHost) start(ctx context.Context, id string, direct app.DirectLink) directConnector {
+func (d *directHost) start(ctx context.Context, id string, direct machines.DirectLink) directConnector {
 	options := connector.Options{
 		Folder: connector.Folder(filepath.Join(d.dir, id)), Clock: d.gateway.Clock, Log: d.gateway.Log,
 		Version: version(), T3Token: direct.AccessToken,

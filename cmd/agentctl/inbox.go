@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/commands"
+	"agentcontroller/shared/feature/inbox"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/thread"
@@ -24,9 +26,9 @@ import (
 )
 
 // shortID is what people type. It is hexadecimal, so that it never looks like a flag.
-func shortID(item app.InboxItem) string { return ident.Hash(item.EnvironmentID + item.Key)[:8] }
+func shortID(item core.InboxItem) string { return ident.Hash(item.EnvironmentID + item.Key)[:8] }
 
-func (c *client) inbox(ctx context.Context) (inbox app.Inbox, err error) {
+func (c *client) inbox(ctx context.Context) (inbox inbox.Inbox, err error) {
 	err = c.resolve()
 	if err == nil {
 		err = c.call(ctx, http.MethodGet, "/v1/inbox", nil, &inbox)
@@ -63,7 +65,7 @@ func inboxCommand() *cobra.Command {
 }
 
 // describeItem indents all of an agent's text, so that none of it can pass for another item.
-func describeItem(item app.InboxItem) string {
+func describeItem(item core.InboxItem) string {
 	body := []string{item.Detail, item.Diff}
 	if item.Kind == protocol.BlockerQuestion {
 		body = nil
@@ -123,7 +125,7 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	id := strings.TrimSpace(strings.Join(args, ""))
-	at := slices.IndexFunc(inbox.Items, func(item app.InboxItem) bool {
+	at := slices.IndexFunc(inbox.Items, func(item core.InboxItem) bool {
 		return len(args) == 0 || strings.EqualFold(id, shortID(item)) || id == item.ID || id == item.Key
 	})
 	if at < 0 {
@@ -166,7 +168,7 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 	return nil
 }
 
-func (f *approveFlags) confirm(ctx context.Context, item app.InboxItem) bool {
+func (f *approveFlags) confirm(ctx context.Context, item core.InboxItem) bool {
 	for _, question := range item.Questions[min(len(f.answers), len(item.Questions)):] {
 		f.answers = append(f.answers, ask(ctx, oneLine(question.Question.Question)+" "))
 	}
@@ -177,12 +179,12 @@ func (f *approveFlags) confirm(ctx context.Context, item app.InboxItem) bool {
 	return item.Kind == protocol.BlockerQuestion || strings.HasPrefix(strings.ToLower(ask(ctx, verb+"? [y/N] ")), "y")
 }
 
-func (f *approveFlags) verdict(item app.InboxItem) (path string, body map[string]any, err error) {
+func (f *approveFlags) verdict(item core.InboxItem) (path string, body map[string]any, err error) {
 	path = "/v1/t3/environments/" + item.EnvironmentID + "/threads/" + url.PathEscape(item.ThreadID)
 	switch {
 	case len(f.answers) != len(item.Questions):
 		return "", nil, misuse("this takes --answer %d times", len(item.Questions))
-	case item.Kind == app.KindHold:
+	case item.Kind == commands.KindHold:
 		return "/v1/commands/" + item.ID + map[bool]string{true: "/reject", false: "/approve"}[f.decline], nil, nil
 	case item.Kind == protocol.BlockerApproval:
 		decision := cmp.Or(map[bool]string{true: command.Decline}[f.decline], map[bool]string{true: command.AcceptForSession}[f.forSession], command.Accept)
@@ -199,7 +201,7 @@ func (f *approveFlags) verdict(item app.InboxItem) (path string, body map[string
 }
 
 // chosen turns what was typed into the question's own labels, where it names them in any case or by number.
-func chosen(question app.QuestionView, typed string) (labels []string) {
+func chosen(question core.QuestionView, typed string) (labels []string) {
 	parts := []string{typed}
 	if question.Shape == thread.MultiChoice && !slices.ContainsFunc(question.Options, func(o protocol.Option) bool { return o.Label == typed }) {
 		parts = strings.Split(typed, ",")

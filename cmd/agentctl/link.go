@@ -10,25 +10,26 @@ import (
 	"golang.org/x/term"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 )
 
 func linkCommand() *cobra.Command {
 	var data storage
-	var request app.OperatorRequest
+	var request accounts.OperatorRequest
 	var asJSON bool
 	command := &cobra.Command{Use: "link", Short: "Print a link that signs one browser in, and its QR code", Args: cobra.NoArgs}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
 		if err := data.mustExist(); err != nil {
 			return err
 		}
-		issued, err := operate(ctx, data, "/v1/operator/sign-in-links", request, func(gateway *app.App) (app.IssuedLink, error) {
+		issued, err := operate(ctx, data, "/v1/operator/sign-in-links", request, func(gateway *app.App) (accounts.IssuedLink, error) {
 			s := gateway.Settings
 			if s.PublicBaseURL == "" {
 				note("No gateway is running here, so the link assumes its address. Set PUBLIC_BASE_URL if it is elsewhere.")
 			}
-			return gateway.OperatorLink(ctx, request, cmp.Or(s.SharedURL(), localURL(new(reachFlags).listenAddr(s))))
+			return gateway.Accounts.OperatorLink(ctx, request, cmp.Or(s.SharedURL(), localURL(new(reachFlags).listenAddr(s))))
 		})
 		switch {
 		case err != nil:
@@ -46,7 +47,7 @@ func linkCommand() *cobra.Command {
 
 // invite prints a link for whoever runs the gateway.
 func (h *host) invite(ctx context.Context, query string) error {
-	issued, err := h.gateway.CreateLink(ctx, h.owner, cmp.Or(h.gateway.Settings.SharedURL(), h.url))
+	issued, err := h.gateway.Accounts.CreateLink(ctx, h.owner, cmp.Or(h.gateway.Settings.SharedURL(), h.url))
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // it was told to stop
 	} else if err != nil {

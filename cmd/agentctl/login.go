@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/wire"
 )
@@ -27,7 +27,7 @@ const (
 )
 
 type loginFlags struct {
-	app.LoginRequest
+	accounts.LoginRequest
 	allowHTTP bool
 }
 
@@ -55,7 +55,7 @@ func (f *loginFlags) run(ctx context.Context, args []string) error {
 	}
 	machine, _ := os.Hostname() // the label is only a reminder
 	f.Label = wire.String(f.Label.Or("Command line on " + cmp.Or(machine, "a machine")))
-	var started app.StartedLogin
+	var started accounts.StartedLogin
 	if err := gateway.call(ctx, http.MethodPost, "/v1/logins", f.LoginRequest, &started); err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (f *loginFlags) run(ctx context.Context, args []string) error {
 	return nil
 }
 
-func (c *client) awaitVerdict(ctx context.Context, started app.StartedLogin) error {
+func (c *client) awaitVerdict(ctx context.Context, started accounts.StartedLogin) error {
 	ctx, cancel := context.WithTimeout(ctx, loginPatience)
 	defer cancel()
 	path := "/v1/logins/" + url.PathEscape(started.Login.UserCode) + "/poll"
@@ -87,7 +87,7 @@ func (c *client) awaitVerdict(ctx context.Context, started app.StartedLogin) err
 		case <-ctx.Done():
 			return errors.New("stopped waiting. Nothing was saved")
 		}
-		if err := c.call(ctx, http.MethodPost, path, app.SecretRequest{Secret: wire.String(started.Secret)}, &started); err != nil && ctx.Err() == nil {
+		if err := c.call(ctx, http.MethodPost, path, accounts.SecretRequest{Secret: wire.String(started.Secret)}, &started); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ func logoutCommand() *cobra.Command {
 // revoke succeeds too when the gateway does not know the token.
 func (l login) revoke(ctx context.Context) error {
 	gateway := client{login: login{Server: l.Server}}
-	err := gateway.call(ctx, http.MethodPost, "/v1/tokens/revoke", app.SecretRequest{Secret: wire.String(l.Token)}, new(struct{}))
+	err := gateway.call(ctx, http.MethodPost, "/v1/tokens/revoke", accounts.SecretRequest{Secret: wire.String(l.Token)}, new(struct{}))
 	if refusal, _ := fault.As(err); refusal != nil && refusal.Code == "not_found" {
 		return nil
 	}

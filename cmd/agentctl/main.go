@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 )
 
 // Exit codes.
@@ -46,7 +46,7 @@ func execute() int {
 	return exitUsage
 }
 
-func version() string { return app.Version() }
+func version() string { return core.Version() }
 
 // failure is an error from a command that was used rightly. Every other is bad usage.
 type failure struct{ error }

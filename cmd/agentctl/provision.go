@@ -16,6 +16,7 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/provisioning"
 	"agentcontroller/shared/model/board"
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/model/factory"
@@ -94,9 +95,9 @@ func knownBoards() string {
 }
 
 // request checks all that it can, before a unit is made.
-func (f *provisionFlags) request() (request app.UnitRequest, err error) {
+func (f *provisionFlags) request() (request provisioning.UnitRequest, err error) {
 	typed := func(flag string) wire.String { return wire.String(strings.TrimSpace(flag)) }
-	request = app.UnitRequest{Label: typed(f.label), UnitOrder: app.UnitOrder{
+	request = provisioning.UnitRequest{Label: typed(f.label), UnitOrder: provisioning.UnitOrder{
 		HardwareModel: typed(f.board), Profile: typed(f.profile), GatewayBaseURL: typed(f.gatewayURL), RefuseLoopback: !f.host,
 	}}
 	if model := string(request.HardwareModel); f.host {
@@ -125,7 +126,7 @@ func (f *provisionFlags) request() (request app.UnitRequest, err error) {
 	return request, nil
 }
 
-func (f *provisionFlags) makeUnit(ctx context.Context, request app.UnitRequest) (unit app.FactoryUnit, err error) {
+func (f *provisionFlags) makeUnit(ctx context.Context, request provisioning.UnitRequest) (unit provisioning.FactoryUnit, err error) {
 	server, err := f.server(ctx)
 	if err != nil {
 		return unit, err
@@ -137,7 +138,7 @@ func (f *provisionFlags) makeUnit(ctx context.Context, request app.UnitRequest) 
 	err = f.directly(ctx, func(gateway *app.App) (err error) {
 		s := gateway.Settings
 		request.GatewayBaseURL = wire.String(request.GatewayBaseURL.Or(cmp.Or(s.BoardURL(), localURL(new(reachFlags).listenAddr(s)))))
-		unit, err = gateway.MakeUnit(ctx, request)
+		unit, err = gateway.Provisioning.MakeUnit(ctx, request)
 		return err
 	})
 	return unit, err
@@ -153,7 +154,7 @@ func writeNew(path, text string) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-func warnOfAddress(unit app.FactoryUnit, host bool) {
+func warnOfAddress(unit provisioning.FactoryUnit, host bool) {
 	switch address := unit.GatewayBaseURL; {
 	case strings.HasSuffix(address, ".ts.net") && !host:
 		note("A board cannot join a tailnet. Unless its network routes to %s, use agentctl up --lan, and provision again.", address)
@@ -162,7 +163,7 @@ func warnOfAddress(unit app.FactoryUnit, host bool) {
 	}
 }
 
-func describeUnit(unit app.FactoryUnit, seedFile string, host bool) provisioned {
+func describeUnit(unit provisioning.FactoryUnit, seedFile string, host bool) provisioned {
 	p := provisioned{Device: unit.Device, Board: unit.Board, GatewayBaseURL: unit.GatewayBaseURL, SeedFile: seedFile, ClaimCode: unit.ClaimCode, Label: unit.Label}
 	if host {
 		p.RunCommand = fmt.Sprintf("bin/controller --state ~/.controller-%s --seed %s", shellPath(unit.Device.ID), shellPath(seedFile))

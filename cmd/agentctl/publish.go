@@ -95,7 +95,7 @@ func (f *publishFlags) publish(ctx context.Context, draft firmware.Draft, image 
 	}
 	if server == nil {
 		err = f.directly(ctx, func(gateway *app.App) (err error) {
-			release, err = gateway.PublishImage(ctx, draft, image)
+			release, err = gateway.Updates.PublishImage(ctx, draft, image)
 			return err
 		})
 		return release, err

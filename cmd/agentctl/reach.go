@@ -85,7 +85,7 @@ func (h *host) reach(ctx context.Context, f reachFlags) (err error) {
 		return err
 	}
 	s.PublicBaseURL = settings.URL(f.publicURL)
-	h.gateway.Pusher.Subject = vapid.Subject(s.PushSubject, f.publicURL)
+	h.gateway.Notify.Pusher.Subject = vapid.Subject(s.PushSubject, f.publicURL)
 	if len(s.TrustedProxies) == 0 {
 		s.TrustedProxies = append(s.TrustedProxies, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
 	}
@@ -120,7 +120,7 @@ func (h *host) encrypt(ctx context.Context, f reachFlags) error {
 	h.url = localURL(h.loopback.Addr().String())
 	s.PublicBaseURL = settings.URL(address)
 	s.RequireTLS = true
-	h.gateway.Pusher.Subject = vapid.Subject(s.PushSubject, address)
+	h.gateway.Notify.Pusher.Subject = vapid.Subject(s.PushSubject, address)
 	h.unshare(ctx)
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/commands"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/schedule"
@@ -64,7 +64,7 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	request := app.IntentRequest{
+	request := commands.IntentRequest{
 		ClientRequestID: new(ident.New("cli")), EnvironmentID: wire.String(target.EnvironmentID), ThreadID: wire.String(target.ID),
 		Intent: command.IntentInput{Type: command.TypePrompt, Text: wire.String(text), Source: "cli"}, RuntimeMode: wire.String(f.mode), Steer: f.steer,
 	}
@@ -72,7 +72,7 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 		request.DeliverWithinSeconds = new(int(f.within.Seconds()))
 	}
 	note("Sending to %q on %s.", target.Title, target.EnvironmentLabel)
-	var submitted app.Submitted
+	var submitted commands.Submitted
 	if err := f.call(ctx, http.MethodPost, "/v1/intents", request, &submitted); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
 func (f *sendFlags) follow(ctx context.Context, sent command.View) (command.View, error) {
 	var said []string
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
-		var progress app.Progress
+		var progress commands.Progress
 		if err := f.call(ctx, http.MethodGet, "/v1/commands/"+sent.ID, nil, &progress); err != nil {
 			return sent, err
 		}
@@ -132,7 +132,7 @@ func (f *sendFlags) follow(ctx context.Context, sent command.View) (command.View
 	}
 }
 
-func describe(progress app.Progress) (lines []string) {
+func describe(progress commands.Progress) (lines []string) {
 	for _, blocker := range progress.Blockers {
 		if blocker.Kind == protocol.BlockerApproval {
 			lines = append(lines, "The agent is blocked. It asks for approval: "+cmp.Or(blocker.Detail, blocker.Summary))

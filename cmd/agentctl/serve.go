@@ -72,7 +72,7 @@ func serveCommand() *cobra.Command {
 		}
 		defer h.close()
 		h.sayAddresses()
-		signedIn, err := h.gateway.SignedIn(ctx, h.owner.UserID)
+		signedIn, err := h.gateway.Accounts.SignedIn(ctx, h.owner.UserID)
 		if err == nil && !signedIn {
 			err = h.invite(ctx, "")
 		}
@@ -135,7 +135,7 @@ func (f *serveFlags) host(ctx context.Context) (*host, error) {
 	}
 	if err == nil {
 		h.direct = newDirectHost(gateway, h.url, f.dataDir)
-		gateway.Direct = h.direct
+		gateway.Machines.Direct = h.direct
 		err = h.despiteFullDisk(h.leaveCredentials(ctx), "the command line's credentials")
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/threads"
 	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/model/thread"
 	"agentcontroller/shared/protocol"
@@ -67,7 +67,7 @@ func (t listedThread) state() string {
 
 // threads lists every thread: those of laptops that are connected first, and then the most recently active.
 func (c *client) threads(ctx context.Context) ([]listedThread, error) {
-	threads := []listedThread{}
+	all := []listedThread{}
 	var listed struct{ Environments []environment.View }
 	if err := c.call(ctx, http.MethodGet, "/v1/t3/environments?limit=1000", nil, &listed); err != nil {
 		return nil, err
@@ -75,12 +75,12 @@ func (c *client) threads(ctx context.Context) ([]listedThread, error) {
 	for _, env := range listed.Environments {
 		var cursor wire.String
 		for more := env.Health.Snapshot != nil; more; more = cursor != "" {
-			var page app.Snapshot
+			var page threads.Snapshot
 			if err := c.call(ctx, http.MethodGet, "/v1/t3/environments/"+env.ID+"/snapshot?limit=1000&cursor="+url.QueryEscape(string(cursor)), nil, &page); err != nil {
 				return nil, err
 			}
 			for _, t := range page.Snapshot.Threads {
-				threads = append(threads, listedThread{t, env.ID, env.Label, env.Simulated, page.Stale})
+				all = append(all, listedThread{t, env.ID, env.Label, env.Simulated, page.Stale})
 			}
 			cursor = page.NextCursor
 		}
@@ -89,8 +89,8 @@ func (c *client) threads(ctx context.Context) ([]listedThread, error) {
 		}
 	}
 	rank := map[bool]int{true: 1}
-	slices.SortFunc(threads, func(x, y listedThread) int {
+	slices.SortFunc(all, func(x, y listedThread) int {
 		return cmp.Or(cmp.Compare(rank[x.Stale], rank[y.Stale]), cmp.Compare(y.UpdatedAt, x.UpdatedAt))
 	})
-	return threads, nil
+	return all, nil
 }

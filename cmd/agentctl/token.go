@@ -13,21 +13,22 @@ import (
 
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/wire"
 )
 
 func tokenCommand() *cobra.Command {
-	var create app.TokenOperation
+	var create accounts.TokenOperation
 	creating := tokenAction("create", "Make an API token, and print its secret", cobra.NoArgs, &create)
 	creating.Flags().StringSliceVar(&create.Scopes, "scopes", []string{"read", "send", "approve", "admin"}, "what the token may do")
 	creating.Flags().StringVar((*string)(&create.Label), "label", "", "a name for the token")
 	return group("token", "Manage tokens and sign-in links, as whoever can read the data folder", creating, linkCommand(),
-		tokenAction("list", "List API tokens and sessions", cobra.NoArgs, new(app.TokenOperation)),
-		tokenAction("revoke ID", "Revoke an API token or a session", cobra.ExactArgs(1), new(app.TokenOperation)))
+		tokenAction("list", "List API tokens and sessions", cobra.NoArgs, new(accounts.TokenOperation)),
+		tokenAction("revoke ID", "Revoke an API token or a session", cobra.ExactArgs(1), new(accounts.TokenOperation)))
 }
 
-func tokenAction(use, short string, args cobra.PositionalArgs, operation *app.TokenOperation) *cobra.Command {
+func tokenAction(use, short string, args cobra.PositionalArgs, operation *accounts.TokenOperation) *cobra.Command {
 	var data storage
 	var asJSON bool
 	command := &cobra.Command{Use: use, Short: short, Args: args}
@@ -40,8 +41,8 @@ func tokenAction(use, short string, args cobra.PositionalArgs, operation *app.To
 		if err := data.mustExist(); err != nil && operation.Action != "create" {
 			return err
 		}
-		outcome, err := operate(ctx, data, "/v1/operator/tokens", operation, func(gateway *app.App) (app.TokenOutcome, error) {
-			return gateway.OperateTokens(ctx, *operation)
+		outcome, err := operate(ctx, data, "/v1/operator/tokens", operation, func(gateway *app.App) (accounts.TokenOutcome, error) {
+			return gateway.Accounts.OperateTokens(ctx, *operation)
 		})
 		switch {
 		case err != nil:
@@ -64,7 +65,7 @@ func tokenAction(use, short string, args cobra.PositionalArgs, operation *app.To
 	return command
 }
 
-func addOperatorFlags(command *cobra.Command, request *app.OperatorRequest, asJSON *bool) {
+func addOperatorFlags(command *cobra.Command, request *accounts.OperatorRequest, asJSON *bool) {
 	command.Flags().StringVar((*string)(&request.User), "user", account.DefaultSubject, "the account's id, verified address or local name")
 	command.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }

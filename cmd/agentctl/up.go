@@ -169,10 +169,10 @@ func demoFolder(dataDir string) connector.Folder {
 func (h *host) retireDemo(ctx context.Context, folder connector.Folder) error {
 	state, err := folder.Load()
 	if err == nil {
-		_, err = h.gateway.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
+		_, err = h.gateway.Machines.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
 	}
 	if err == nil {
-		_, err = h.gateway.RevokeConnector(ctx, h.owner, state.ConnectorID)
+		_, err = h.gateway.Machines.RevokeConnector(ctx, h.owner, state.ConnectorID)
 	}
 	if _, notEnrolled := fault.As(err); notEnrolled {
 		return nil
@@ -211,16 +211,16 @@ func (h *host) adopt(ctx context.Context, state *connector.State, label string, 
 	if options.Folder != connector.Folder(configDir()) || !hasAddress(h.addresses(), state.Server) {
 		state.Server = h.url
 	}
-	_, err := h.gateway.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
+	_, err := h.gateway.Machines.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
 	if _, refused := fault.As(err); !refused {
 		if err != nil {
 			return err
 		}
 		return options.Folder.Save(*state)
 	}
-	_, code, err := h.gateway.Invite(ctx, h.owner, label, "", state.EnvironmentID)
+	_, code, err := h.gateway.Machines.Invite(ctx, h.owner, label, "", state.EnvironmentID)
 	if _, gone := fault.As(err); gone {
-		_, code, err = h.gateway.Invite(ctx, h.owner, label, "", "")
+		_, code, err = h.gateway.Machines.Invite(ctx, h.owner, label, "", "")
 	}
 	if err != nil {
 		return err
@@ -248,7 +248,7 @@ func (h *host) welcome(ctx context.Context, environmentID string, since wire.Tim
 
 // announce says that the workspace is ready, if it is before ctx ends.
 func (h *host) announce(ctx context.Context, environmentID string, since wire.Time) (bool, error) {
-	if live, err := h.gateway.AwaitLive(ctx, environmentID, since); !live {
+	if live, err := h.gateway.Machines.AwaitLive(ctx, environmentID, since); !live {
 		return false, err
 	}
 	if h.gateway.Settings.Demo {

@@ -42,7 +42,7 @@ func (b *bench) openMetered(name string) *metered {
 	gateway, release, err := wiring.Embedded(context.Background(), base, filepath.Join(b.dir, name))
 	m := &metered{gateway: must(gateway, err), received: map[string]time.Time{}, stop: func() { must(0, release()) }}
 	gateway.Table = countedTable{gateway.Table, m}
-	gateway.Work = timedQueue{gateway.Work, m}
+	gateway.Queues.Work = timedQueue{gateway.Queues.Work, m}
 	return m
 }
 
@@ -71,7 +71,7 @@ func (m *metered) took(d time.Duration) {
 
 // rest waits for the background work of the set-up, and starts the counts afresh.
 func (m *metered) rest() {
-	must(0, m.gateway.Tick(context.Background()))
+	must(0, m.gateway.Health.Tick(context.Background()))
 	for m.reads.Swap(0)+m.writes.Swap(0) > 0 {
 		time.Sleep(time.Second)
 	}

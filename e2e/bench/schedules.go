@@ -35,7 +35,7 @@ func (b *bench) measureSchedules() {
 		times := make([]time.Duration, ticks)
 		for i := range times {
 			began := time.Now()
-			must(0, m.gateway.Tick(ctx))
+			must(0, m.gateway.Health.Tick(ctx))
 			times[i] = time.Since(began)
 		}
 		report(fmt.Sprintf("tick, %d schedules (%d items read)", total, m.reads.Load()/ticks), times, 0)

@@ -60,9 +60,9 @@ func (m *metered) addFleet(size int) (owner map[string]string, devices []map[str
 	devices = make([]map[string]string, size)
 	inParallel(size, func(i int) {
 		ctx := context.Background()
-		made, secret, err := m.gateway.CreateDevice(ctx, by, "Bench", "agent-controller", "", false)
-		caller := must(m.gateway.AuthenticateDevice(ctx, must(made, err).ID, secret, device.Claimed))
-		must(m.gateway.Heartbeat(ctx, caller, device.Report{"firmwareVersion": "0.1.0", "hardwareModel": board.Default}))
+		made, secret, err := m.gateway.Devices.Create(ctx, by, "Bench", "agent-controller", "", false)
+		caller := must(m.gateway.Devices.Authenticate(ctx, must(made, err).ID, secret, device.Claimed))
+		must(m.gateway.Devices.Heartbeat(ctx, caller, device.Report{"firmwareVersion": "0.1.0", "hardwareModel": board.Default}))
 		devices[i] = map[string]string{"x-device-id": made.ID, "x-device-secret": secret}
 	})
 	return map[string]string{"Authorization": "Bearer " + user.Get("apiToken.secret").String()}, devices

@@ -20,14 +20,14 @@ type Meter struct {
 
 // Wrap returns the same gateway, with its table, queues and sockets counted.
 func (m *Meter) Wrap(plain *app.App) *app.App {
-	gateway := *plain
-	gateway.Table = meteredTable{plain.Table, m}
-	gateway.Sockets = meteredSockets{plain.Sockets, m}
-	gateway.Limiter = ratelimit.New(gateway.Table, gateway.Settings)
-	for _, q := range []*queue.Queue{&gateway.Work, &gateway.Push, &gateway.Transcription, &gateway.Retention, &gateway.Tools} {
+	platform := *plain.Core
+	platform.Table = meteredTable{plain.Table, m}
+	platform.Sockets = meteredSockets{plain.Sockets, m}
+	platform.Limiter = ratelimit.New(platform.Table, platform.Settings)
+	for _, q := range []*queue.Queue{&platform.Queues.Work, &platform.Queues.Push, &platform.Queues.Transcription, &platform.Queues.Retention, &platform.Queues.Tools} {
 		*q = meteredQueue{*q, m}
 	}
-	return &gateway
+	return app.New(platform)
 }
 
 // Add changes the usage.

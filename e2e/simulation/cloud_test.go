@@ -26,8 +26,7 @@ import (
 	"agentcontroller/functions/work"
 	"agentcontroller/infra/catalog"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/clients/provider"
-	webpush "agentcontroller/shared/clients/push"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/table"
@@ -72,22 +71,21 @@ type queueFunction = func(context.Context, events.SQSEvent) (events.SQSEventResp
 func newApp(t testing.TB, store table.Table, clock clockwork.Clock, log *slog.Logger) *app.App {
 	loaded, err := settings.Load([]string{"ENABLE_DEV_TOKENS=1", "TRANSCRIPTION_URL=https://" + speechHost + "/v1", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=1000", "RELAY_WINDOW=2"})
 	require.NoError(t, err)
-	return &app.App{
+	return app.New(core.Core{
 		Table: store, Seal: seal.New(func(context.Context) (string, error) { return "the key of the simulation", nil }),
-		Transcriber: provider.NewTranscriber(loaded.Media), Describer: provider.NewDescriber(loaded.Media),
-		Pusher: new(webpush.Sender), Limiter: ratelimit.New(store, loaded), Catalogs: app.NewCatalogCache(), Clock: clock, Log: log, Settings: loaded,
-	}
+		Limiter: ratelimit.New(store, loaded), Clock: clock, Log: log, Settings: loaded,
+	})
 }
 
 func (h *history) addInstance() {
 	clock := newClock()
 	a := newApp(h.t, faultyTable{h}, clock, h.log("gateway"))
 	a.Blobs, a.Sockets, a.Outbound = h.blobs, faultySockets{h}, &http.Client{Transport: h.internet}
-	a.Work = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return work.Handler(a) }}
-	a.Push = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return push.Handler(a) }}
-	a.Retention = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return retention.Handler(a) }}
-	a.Tools = faultyQueue{history: h, timeout: slowTimeout, handler: func(a *app.App) queueFunction { return tools.Handler(a) }}
-	a.Transcription = faultyQueue{history: h, timeout: slowTimeout, handler: func(a *app.App) queueFunction { return transcribe.Handler(a) }}
+	a.Queues.Work = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return work.Handler(a) }}
+	a.Queues.Push = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return push.Handler(a) }}
+	a.Queues.Retention = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return retention.Handler(a) }}
+	a.Queues.Tools = faultyQueue{history: h, timeout: slowTimeout, handler: func(a *app.App) queueFunction { return tools.Handler(a) }}
+	a.Queues.Transcription = faultyQueue{history: h, timeout: slowTimeout, handler: func(a *app.App) queueFunction { return transcribe.Handler(a) }}
 	h.instances = append(h.instances, &instance{clock: clock, App: a})
 }
 

@@ -56,7 +56,7 @@ var aThread = protocol.Record{Kind: protocol.KindThread, Key: protocol.Key("t"),
 func newStillGateway(f *testing.F) *stillGateway {
 	g, clock := &stillGateway{table: newMemoryTable()}, clockwork.NewFakeClock()
 	g.App = newApp(f, g.table, clock, slog.New(slog.DiscardHandler))
-	g.Blobs, g.Sockets, g.Work, g.Push = dirblob.New(f.TempDir(), nil, clock), nowhere{}, nowhere{}, nowhere{}
+	g.Blobs, g.Sockets, g.Queues.Work, g.Queues.Push = dirblob.New(f.TempDir(), nil, clock), nowhere{}, nowhere{}, nowhere{}
 	g.alice, g.bruno = g.addTenant(f, "alice"), g.addTenant(f, "bruno")
 	g.ready = len(g.table.past())
 	return g
@@ -75,14 +75,14 @@ func (g *stillGateway) addTenant(f *testing.F, name string) *tenant {
 	laptop := must("POST /v1/connectors/enroll", object{"code": must("POST /v1/t3/connect-sessions", object{"label": name + "'s laptop"}).Get("code").Str, "protocolVersion": protocol.Version})
 	n.userID, n.environmentID = owner.Get("user.id").Str, laptop.Get("connector.environmentId").Str
 	n.headers.Set("Authorization", "Connector "+laptop.Get("connector.id").Str+"."+laptop.Get("secret").Str)
-	require.NoError(f, g.OpenSocket(f.Context(), name, must("POST /v1/connectors/ticket", object{}).Get("ticket").Str))
+	require.NoError(f, g.Machines.OpenSocket(f.Context(), name, must("POST /v1/connectors/ticket", object{}).Get("ticket").Str))
 	signIn()
 	for _, frame := range [][]byte{
 		frameOf(0, protocol.TypeHello, protocol.Hello{JournalID: "j", Capabilities: protocol.Methods()}),
 		frameOf(1, protocol.TypeEvent, protocol.Record{Kind: protocol.KindWorkspace, Workspace: &protocol.Workspace{Health: protocol.HealthReady, T3Protocol: 2, Threads: 1}}),
 		frameOf(2, protocol.TypeEvent, aThread),
 	} {
-		require.NoError(f, g.ReceiveFrame(f.Context(), name, frame))
+		require.NoError(f, g.Relay.ReceiveFrame(f.Context(), name, frame))
 	}
 	place := object{"environmentId": n.environmentID, "threadId": "t"}
 	device := must("POST /v1/devices", object{"label": name + "'s desk", "profile": "agent-controller"})
@@ -160,7 +160,7 @@ func FuzzFramesFromAConnector(f *testing.F) {
 			if _, err := protocol.Decode([]byte(frame)); err != nil || len(frame) > protocol.MaxUploadBytes {
 				continue
 			}
-			if err := g.ReceiveFrame(t.Context(), "alice", []byte(frame)); err != nil {
+			if err := g.Relay.ReceiveFrame(t.Context(), "alice", []byte(frame)); err != nil {
 				_, named := refusal.As(err)
 				require.True(t, named, "it would be sent again for ever: %v", err)
 			}

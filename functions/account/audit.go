@@ -14,6 +14,6 @@ type auditList struct {
 }
 
 func listAudit(ctx context.Context, call *api.Call, _ api.NoBody) (auditList, error) {
-	page, err := call.App.Audit(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Accounts.AuditLog(ctx, call.Caller.UserID, call.Page)
 	return auditList{page.Items, page.NextCursor}, err
 }

@@ -3,7 +3,7 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/plans"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/billing"
@@ -32,10 +32,10 @@ func listPlans(context.Context, *api.Call, api.NoBody) (planList, error) {
 	return planList{billing.Plans()}, nil
 }
 
-func getSubscription(ctx context.Context, call *api.Call, _ api.NoBody) (app.PlanStanding, error) {
-	return call.App.Subscription(ctx, call.Caller.UserID)
+func getSubscription(ctx context.Context, call *api.Call, _ api.NoBody) (plans.PlanStanding, error) {
+	return call.App.Plans.Subscription(ctx, call.Caller.UserID)
 }
 
-func applyBillingEvent(ctx context.Context, call *api.Call, in billing.Event) (app.BillingOutcome, error) {
-	return call.App.ApplyBillingEvent(ctx, in, call.Signature())
+func applyBillingEvent(ctx context.Context, call *api.Call, in billing.Event) (plans.BillingOutcome, error) {
+	return call.App.Plans.ApplyBillingEvent(ctx, in, call.Signature())
 }

@@ -3,17 +3,17 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/accounts"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 )
 
-func startLogin(ctx context.Context, call *api.Call, in app.LoginRequest) (app.StartedLogin, error) {
+func startLogin(ctx context.Context, call *api.Call, in accounts.LoginRequest) (accounts.StartedLogin, error) {
 	// The route takes no credential, but its reply holds one.
 	if err := call.CheckTLS(); err != nil {
-		return app.StartedLogin{}, err
+		return accounts.StartedLogin{}, err
 	}
-	return call.App.StartLogin(ctx, in, call.Peer.Addr.String(), call.BaseURL())
+	return call.App.Accounts.StartLogin(ctx, in, call.Peer.Addr.String(), call.BaseURL())
 }
 
 type loginReply struct {
@@ -21,23 +21,23 @@ type loginReply struct {
 }
 
 func getLogin(ctx context.Context, call *api.Call, _ api.NoBody) (loginReply, error) {
-	login, err := call.App.Login(ctx, call.Caller.UserID, call.Param("userCode"))
+	login, err := call.App.Accounts.Login(ctx, call.Caller.UserID, call.Param("userCode"))
 	return loginReply{login}, err
 }
 
 func decideLogin(verdict account.LoginStatus) api.Handler {
 	return api.Handle(func(ctx context.Context, call *api.Call, _ api.NoBody) (loginReply, error) {
-		login, err := call.App.DecideLogin(ctx, call.Caller.Actor, call.Param("userCode"), verdict)
+		login, err := call.App.Accounts.DecideLogin(ctx, call.Caller.Actor, call.Param("userCode"), verdict)
 		return loginReply{login}, err
 	})
 }
 
-func pollLogin(ctx context.Context, call *api.Call, in app.SecretRequest) (loginReply, error) {
-	login, err := call.App.PollLogin(ctx, call.Param("userCode"), in)
+func pollLogin(ctx context.Context, call *api.Call, in accounts.SecretRequest) (loginReply, error) {
+	login, err := call.App.Accounts.PollLogin(ctx, call.Param("userCode"), in)
 	return loginReply{login}, err
 }
 
-func surrenderToken(ctx context.Context, call *api.Call, in app.SecretRequest) (tokenReply, error) {
-	token, err := call.App.SurrenderToken(ctx, in)
+func surrenderToken(ctx context.Context, call *api.Call, in accounts.SecretRequest) (tokenReply, error) {
+	token, err := call.App.Accounts.SurrenderToken(ctx, in)
 	return tokenReply{token}, err
 }

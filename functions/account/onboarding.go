@@ -3,15 +3,15 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/onboarding"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 )
 
-func getOnboarding(ctx context.Context, call *api.Call, _ api.NoBody) (app.OnboardingProgress, error) {
-	return call.App.Onboarding(ctx, call.Caller.UserID)
+func getOnboarding(ctx context.Context, call *api.Call, _ api.NoBody) (onboarding.OnboardingProgress, error) {
+	return call.App.Onboarding.Get(ctx, call.Caller.UserID)
 }
 
-func putOnboarding(ctx context.Context, call *api.Call, in account.OnboardingPatch) (app.OnboardingProgress, error) {
-	return call.App.SaveOnboarding(ctx, call.Caller.UserID, in)
+func putOnboarding(ctx context.Context, call *api.Call, in account.OnboardingPatch) (onboarding.OnboardingProgress, error) {
+	return call.App.Onboarding.Save(ctx, call.Caller.UserID, in)
 }

@@ -3,8 +3,9 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/health"
+	"agentcontroller/shared/feature/hosting"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/insight"
@@ -37,7 +38,7 @@ type summaryReply struct {
 }
 
 func getSummary(ctx context.Context, call *api.Call, _ api.NoBody) (summaryReply, error) {
-	summary, err := call.App.Observe(ctx, call.Caller.UserID)
+	summary, err := call.App.Health.Observe(ctx, call.Caller.UserID)
 	alerts := summary.Alerts(call.App.Settings.Alerts)
 	return summaryReply{summary, alerts, insight.SumAlerts(alerts)}, err
 }
@@ -55,7 +56,7 @@ func getAlerts(ctx context.Context, call *api.Call, in api.NoBody) (alertList, e
 }
 
 func getReadiness(ctx context.Context, call *api.Call, _ api.NoBody) (insight.BetaReadiness, error) {
-	summary, err := call.App.Observe(ctx, call.Caller.UserID)
+	summary, err := call.App.Health.Observe(ctx, call.Caller.UserID)
 	return summary.Readiness(), err
 }
 
@@ -65,20 +66,20 @@ type livenessReply struct {
 }
 
 func getLiveness(ctx context.Context, call *api.Call, _ api.NoBody) (livenessReply, error) {
-	liveness, err := call.App.Liveness(ctx)
+	liveness, err := call.App.Health.Liveness(ctx)
 	return livenessReply{liveness, call.App.Now()}, err
 }
 
-func getBundle(ctx context.Context, call *api.Call, _ api.NoBody) (app.SupportBundle, error) {
-	return call.App.SupportBundle(ctx, call.Caller.UserID)
+func getBundle(ctx context.Context, call *api.Call, _ api.NoBody) (health.SupportBundle, error) {
+	return call.App.Health.SupportBundle(ctx, call.Caller.UserID)
 }
 
 type remoteAccessReply struct {
-	RemoteAccess app.RemoteAccess `json:"remoteAccess"`
+	RemoteAccess hosting.RemoteAccess `json:"remoteAccess"`
 }
 
 func getRemoteAccess(ctx context.Context, call *api.Call, _ api.NoBody) (remoteAccessReply, error) {
-	access, err := call.App.RemoteAccess(ctx, call.Caller.UserID)
+	access, err := call.App.Hosting.RemoteAccess(ctx, call.Caller.UserID)
 	return remoteAccessReply{access}, err
 }
 
@@ -90,6 +91,6 @@ func shareWithTailnet(ctx context.Context, call *api.Call, in shareRequest) (rem
 	if in.Enabled == nil {
 		return remoteAccessReply{}, fault.Field("enabled", "must be true or false")
 	}
-	access, err := call.App.ShareWithTailnet(ctx, call.Caller.Actor, *in.Enabled)
+	access, err := call.App.Hosting.ShareWithTailnet(ctx, call.Caller.Actor, *in.Enabled)
 	return remoteAccessReply{access}, err
 }

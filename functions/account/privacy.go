@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/privacy"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/ratelimit"
@@ -25,8 +25,8 @@ func privacyRoutes() []api.Route {
 	}
 }
 
-func exportAccount(ctx context.Context, call *api.Call, _ api.NoBody) (app.Export, error) {
-	return call.App.Export(ctx, call.Caller.Actor, call.Query("cursor"))
+func exportAccount(ctx context.Context, call *api.Call, _ api.NoBody) (privacy.Export, error) {
+	return call.App.Privacy.Export(ctx, call.Caller.Actor, call.Query("cursor"))
 }
 
 type deletionRequest struct {
@@ -34,10 +34,10 @@ type deletionRequest struct {
 }
 
 type deletionReply struct {
-	Deletion app.Deletion `json:"deletion"`
+	Deletion privacy.Deletion `json:"deletion"`
 }
 
 func deleteAccount(ctx context.Context, call *api.Call, in deletionRequest) (deletionReply, error) {
-	deletion, err := call.App.DeleteAccount(ctx, call.Caller.UserID, in.AccountID)
+	deletion, err := call.App.Privacy.DeleteAccount(ctx, call.Caller.UserID, in.AccountID)
 	return deletionReply{deletion}, err
 }

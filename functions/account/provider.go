@@ -10,8 +10,8 @@ import (
 	"net/url"
 	"strings"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/accounts"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/settings"
@@ -43,8 +43,8 @@ type signInPage struct {
 }
 
 // authorize brings the browser back to the address that it uses now, where its verifier is.
-func authorize(ctx context.Context, call *api.Call, in app.AuthorizationRequest) (signInPage, error) {
-	page, err := call.App.AuthorizationURL(ctx, in, call.OwnOrigin()+callbackPath)
+func authorize(ctx context.Context, call *api.Call, in accounts.AuthorizationRequest) (signInPage, error) {
+	page, err := call.App.Accounts.AuthorizationURL(ctx, in, call.OwnOrigin()+callbackPath)
 	return signInPage{page}, err
 }
 
@@ -54,8 +54,8 @@ func callback(_ context.Context, call *api.Call, _ api.NoBody) (api.File, error)
 	return api.File{Location: "/#/sign-in?" + kept.Encode()}, nil
 }
 
-func signInWithProvider(ctx context.Context, call *api.Call, in app.ProviderSignIn) (app.IssuedToken, error) {
-	return call.App.SignInWithProvider(ctx, in, call.OwnOrigin()+callbackPath, call.Origins())
+func signInWithProvider(ctx context.Context, call *api.Call, in accounts.ProviderSignIn) (accounts.IssuedToken, error) {
+	return call.App.Accounts.SignInWithProvider(ctx, in, call.OwnOrigin()+callbackPath, call.Origins())
 }
 
 //go:embed clerk.html

@@ -3,7 +3,7 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
@@ -15,8 +15,8 @@ type healthReply struct {
 	DemoMode bool   `json:"demoMode"`
 }
 
-func health(_ context.Context, call *api.Call, _ api.NoBody) (healthReply, error) {
-	return healthReply{OK: true, Service: app.Service, DemoMode: call.App.Settings.Demo}, call.App.CheckDisk()
+func checkHealth(_ context.Context, call *api.Call, _ api.NoBody) (healthReply, error) {
+	return healthReply{OK: true, Service: core.Service, DemoMode: call.App.Settings.Demo}, call.App.CheckDisk()
 }
 
 type discoveryReply struct {
@@ -27,7 +27,7 @@ type discoveryReply struct {
 }
 
 func discovery(_ context.Context, call *api.Call, _ api.NoBody) (discoveryReply, error) {
-	return discoveryReply{Service: app.Service, Name: call.App.Name(), AuthProvider: call.App.Settings.AuthProvider, ClaimRequired: true}, nil
+	return discoveryReply{Service: core.Service, Name: call.App.Name(), AuthProvider: call.App.Settings.AuthProvider, ClaimRequired: true}, nil
 }
 
 type authConfigReply struct {

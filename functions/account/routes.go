@@ -20,7 +20,7 @@ func accessRoutes() []api.Route {
 	created := []int{http.StatusCreated}
 	admin := api.Scope(account.Admin)
 	return []api.Route{
-		{Pattern: "GET /health", Summary: "Check that the gateway answers, and can store", Caller: api.Public, Handler: api.Handle(health)},
+		{Pattern: "GET /health", Summary: "Check that the gateway answers, and can store", Caller: api.Public, Handler: api.Handle(checkHealth)},
 		{Pattern: "GET /v1/discovery", Summary: "Confirm that an address is a gateway", Caller: api.Public, Handler: api.Handle(discovery)},
 		{Pattern: "GET /v1/auth/config", Summary: "Learn how to sign in", Caller: api.Public, Handler: api.Handle(authConfig)},
 		{

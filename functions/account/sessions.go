@@ -3,17 +3,18 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/accounts"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 )
 
-func createLink(ctx context.Context, call *api.Call, _ api.NoBody) (app.IssuedLink, error) {
-	return call.App.CreateLink(ctx, call.Caller.Actor, call.BaseURL())
+func createLink(ctx context.Context, call *api.Call, _ api.NoBody) (accounts.IssuedLink, error) {
+	return call.App.Accounts.CreateLink(ctx, call.Caller.Actor, call.BaseURL())
 }
 
-func createOperatorLink(ctx context.Context, call *api.Call, in app.OperatorRequest) (app.IssuedLink, error) {
-	return call.App.OperatorLink(ctx, in, call.BaseURL())
+func createOperatorLink(ctx context.Context, call *api.Call, in accounts.OperatorRequest) (accounts.IssuedLink, error) {
+	return call.App.Accounts.OperatorLink(ctx, in, call.BaseURL())
 }
 
 type linkReply struct {
@@ -21,12 +22,12 @@ type linkReply struct {
 }
 
 func getLink(ctx context.Context, call *api.Call, _ api.NoBody) (linkReply, error) {
-	link, err := call.App.Link(ctx, call.Caller.UserID, call.Param("linkId"))
+	link, err := call.App.Accounts.Link(ctx, call.Caller.UserID, call.Param("linkId"))
 	return linkReply{link}, err
 }
 
-func signIn(ctx context.Context, call *api.Call, in app.SignInRequest) (app.IssuedToken, error) {
-	return call.App.SignIn(ctx, in)
+func signIn(ctx context.Context, call *api.Call, in accounts.SignInRequest) (accounts.IssuedToken, error) {
+	return call.App.Accounts.SignIn(ctx, in)
 }
 
 type gatewayInfo struct {
@@ -42,11 +43,11 @@ type whoamiReply struct {
 }
 
 func whoami(ctx context.Context, call *api.Call, _ api.NoBody) (whoamiReply, error) {
-	user, token, err := call.App.Whoami(ctx, call.Caller.Actor)
-	return whoamiReply{user, token, gatewayInfo{call.BaseURL(), call.Reach(), app.Version()}}, err
+	user, token, err := call.App.Accounts.Whoami(ctx, call.Caller.Actor)
+	return whoamiReply{user, token, gatewayInfo{call.BaseURL(), call.Reach(), core.Version()}}, err
 }
 
 func signOut(ctx context.Context, call *api.Call, _ api.NoBody) (tokenReply, error) {
-	token, err := call.App.SignOut(ctx, call.Caller.Actor)
+	token, err := call.App.Accounts.SignOut(ctx, call.Caller.Actor)
 	return tokenReply{token}, err
 }

@@ -3,8 +3,8 @@ package account
 import (
 	"context"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/accounts"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/audit"
@@ -22,8 +22,8 @@ type devTokenRequest struct {
 }
 
 type devTokenReply struct {
-	User     account.User    `json:"user"`
-	APIToken app.IssuedToken `json:"apiToken"`
+	User     account.User         `json:"user"`
+	APIToken accounts.IssuedToken `json:"apiToken"`
 }
 
 func createDevToken(ctx context.Context, call *api.Call, in devTokenRequest) (out devTokenReply, err error) {
@@ -38,15 +38,15 @@ func createDevToken(ctx context.Context, call *api.Call, in devTokenRequest) (ou
 	if err := wire.Limit("email", string(in.Email), wire.MaxID); err != nil {
 		return out, err
 	}
-	if out.User, err = call.App.LocalUser(ctx, in.UserID.Or(account.DefaultSubject), string(in.Email)); err != nil {
+	if out.User, err = call.App.Accounts.LocalUser(ctx, in.UserID.Or(account.DefaultSubject), string(in.Email)); err != nil {
 		return out, err
 	}
-	out.APIToken, err = call.App.CreateToken(ctx, audit.Gateway(out.User.ID), label, account.AllScopes())
+	out.APIToken, err = call.App.Accounts.CreateToken(ctx, audit.Gateway(out.User.ID), label, account.AllScopes())
 	return out, err
 }
 
-func createToken(ctx context.Context, call *api.Call, in app.TokenRequest) (app.IssuedToken, error) {
-	return call.App.IssueToken(ctx, call.Caller.Actor, in)
+func createToken(ctx context.Context, call *api.Call, in accounts.TokenRequest) (accounts.IssuedToken, error) {
+	return call.App.Accounts.IssueToken(ctx, call.Caller.Actor, in)
 }
 
 type tokenList struct {
@@ -55,7 +55,7 @@ type tokenList struct {
 }
 
 func listTokens(ctx context.Context, call *api.Call, _ api.NoBody) (tokenList, error) {
-	page, err := call.App.Tokens(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Accounts.Tokens(ctx, call.Caller.UserID, call.Page)
 	return tokenList{page.Items, page.NextCursor}, err
 }
 
@@ -64,10 +64,10 @@ type tokenReply struct {
 }
 
 func revokeToken(ctx context.Context, call *api.Call, _ api.NoBody) (tokenReply, error) {
-	token, err := call.App.RevokeToken(ctx, call.Caller.Actor, call.Param("tokenId"))
+	token, err := call.App.Accounts.RevokeToken(ctx, call.Caller.Actor, call.Param("tokenId"))
 	return tokenReply{token}, err
 }
 
-func operateTokens(ctx context.Context, call *api.Call, in app.TokenOperation) (app.TokenOutcome, error) {
-	return call.App.OperateTokens(ctx, in)
+func operateTokens(ctx context.Context, call *api.Call, in accounts.TokenOperation) (accounts.TokenOutcome, error) {
+	return call.App.Accounts.OperateTokens(ctx, in)
 }

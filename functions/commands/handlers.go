@@ -5,24 +5,26 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/commands"
+	"agentcontroller/shared/feature/controls"
+	"agentcontroller/shared/feature/inbox"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
 )
 
-func submit(ctx context.Context, call *api.Call, in app.IntentRequest) (app.Submitted, error) {
-	out, err := call.App.Submit(ctx, call.Caller, in, call.Delivery(ctx))
+func submit(ctx context.Context, call *api.Call, in commands.IntentRequest) (commands.Submitted, error) {
+	out, err := call.App.Commands.Submit(ctx, call.Caller, in, call.Delivery(ctx))
 	if !out.Accepted {
 		call.Status = http.StatusOK
 	}
 	return out, err
 }
 
-func decide(approve bool) func(context.Context, *api.Call, api.NoBody) (app.Submitted, error) {
-	return func(ctx context.Context, call *api.Call, _ api.NoBody) (app.Submitted, error) {
-		out, err := call.App.Decide(ctx, call.Caller, call.Param("commandId"), approve, call.WaitUntil())
+func decide(approve bool) func(context.Context, *api.Call, api.NoBody) (commands.Submitted, error) {
+	return func(ctx context.Context, call *api.Call, _ api.NoBody) (commands.Submitted, error) {
+		out, err := call.App.Commands.Decide(ctx, call.Caller, call.Param("commandId"), approve, call.WaitUntil())
 		if !out.Accepted {
 			call.Status = http.StatusOK
 		}
@@ -30,12 +32,12 @@ func decide(approve bool) func(context.Context, *api.Call, api.NoBody) (app.Subm
 	}
 }
 
-func cancel(ctx context.Context, call *api.Call, _ api.NoBody) (app.Submitted, error) {
-	return call.App.Cancel(ctx, call.Caller.Actor, call.Param("commandId"))
+func cancel(ctx context.Context, call *api.Call, _ api.NoBody) (commands.Submitted, error) {
+	return call.App.Commands.Cancel(ctx, call.Caller.Actor, call.Param("commandId"))
 }
 
-func withdraw(ctx context.Context, call *api.Call, _ api.NoBody) (app.Submitted, error) {
-	out, err := call.App.Withdraw(ctx, call.Caller.Actor, call.Param("commandId"))
+func withdraw(ctx context.Context, call *api.Call, _ api.NoBody) (commands.Submitted, error) {
+	out, err := call.App.Commands.Withdraw(ctx, call.Caller.Actor, call.Param("commandId"))
 	if !out.Accepted {
 		call.Status = http.StatusOK
 	}
@@ -43,31 +45,31 @@ func withdraw(ctx context.Context, call *api.Call, _ api.NoBody) (app.Submitted,
 }
 
 // receipt looks up an intent's receipt, or one of the caller's other kind.
-func receipt(otherOperation string) func(context.Context, *api.Call, api.NoBody) (app.ReceiptLookup, error) {
-	return func(ctx context.Context, call *api.Call, _ api.NoBody) (app.ReceiptLookup, error) {
+func receipt(otherOperation string) func(context.Context, *api.Call, api.NoBody) (commands.ReceiptLookup, error) {
+	return func(ctx context.Context, call *api.Call, _ api.NoBody) (commands.ReceiptLookup, error) {
 		operation := cmp.Or(call.Query("operation"), command.SubmitOperation)
 		if operation != command.SubmitOperation && operation != otherOperation {
-			return app.ReceiptLookup{}, fault.Field("operation", "must be %s or %s", command.SubmitOperation, otherOperation)
+			return commands.ReceiptLookup{}, fault.Field("operation", "must be %s or %s", command.SubmitOperation, otherOperation)
 		}
-		return call.App.Receipt(ctx, call.Caller, operation, call.Param("clientRequestId"))
+		return call.App.Commands.Receipt(ctx, call.Caller, operation, call.Param("clientRequestId"))
 	}
 }
 
 type outcomeReply struct {
-	Outcome app.Outcome `json:"outcome"`
+	Outcome controls.Outcome `json:"outcome"`
 }
 
 func outcome(ctx context.Context, call *api.Call, _ api.NoBody) (outcomeReply, error) {
-	found, err := call.App.DeviceOutcome(ctx, call.Caller, call.Param("outcomeId"))
+	found, err := call.App.Controls.DeviceOutcome(ctx, call.Caller, call.Param("outcomeId"))
 	return outcomeReply{found}, err
 }
 
-func approvals(ctx context.Context, call *api.Call, _ api.NoBody) (app.DeviceApprovals, error) {
-	return call.App.DeviceApprovals(ctx, call.Caller, call.BaseURL())
+func approvals(ctx context.Context, call *api.Call, _ api.NoBody) (inbox.DeviceApprovals, error) {
+	return call.App.Inbox.DeviceApprovals(ctx, call.Caller, call.BaseURL())
 }
 
-func progress(ctx context.Context, call *api.Call, _ api.NoBody) (app.Progress, error) {
-	return call.App.Command(ctx, call.Caller.UserID, call.Param("commandId"))
+func progress(ctx context.Context, call *api.Call, _ api.NoBody) (commands.Progress, error) {
+	return call.App.Commands.Get(ctx, call.Caller.UserID, call.Param("commandId"))
 }
 
 type commandList struct {
@@ -76,7 +78,7 @@ type commandList struct {
 }
 
 func list(ctx context.Context, call *api.Call, _ api.NoBody) (commandList, error) {
-	page, err := call.App.Commands(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Commands.List(ctx, call.Caller.UserID, call.Page)
 	return commandList{page.Items, page.NextCursor}, err
 }
 
@@ -87,6 +89,6 @@ type historyReply struct {
 }
 
 func history(ctx context.Context, call *api.Call, _ api.NoBody) (historyReply, error) {
-	view, page, err := call.App.CommandEvents(ctx, call.Caller.UserID, call.Param("commandId"), call.Page)
+	view, page, err := call.App.Commands.Events(ctx, call.Caller.UserID, call.Param("commandId"), call.Page)
 	return historyReply{view, page.Items, page.NextCursor}, err
 }

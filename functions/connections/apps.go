@@ -4,7 +4,7 @@ import (
 	"context"
 	_ "embed"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/tools"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 )
@@ -33,6 +33,6 @@ func appFrame(context.Context, *api.Call, api.NoBody) (api.File, error) {
 	}}, nil
 }
 
-func appRequest(ctx context.Context, call *api.Call, in app.BridgeRequest) (app.BridgeReply, error) {
-	return call.App.Bridge(ctx, call.Caller, call.Thread(), call.Param("partId"), in)
+func appRequest(ctx context.Context, call *api.Call, in tools.BridgeRequest) (tools.BridgeReply, error) {
+	return call.App.Tools.Bridge(ctx, call.Caller, call.Thread(), call.Param("partId"), in)
 }

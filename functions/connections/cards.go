@@ -6,20 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/cards"
+	"agentcontroller/shared/feature/tools"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/wire"
 )
 
-func listCards[V any](ctx context.Context, call *api.Call, kind string, view func(tool.Card) V) (app.Page[V], error) {
+func listCards[V any](ctx context.Context, call *api.Call, kind string, view func(tool.Card) V) (core.Page[V], error) {
 	statuses := []string{tool.Pending, tool.Accepted, tool.Approved, tool.Used, tool.Rejected, tool.Expired, "all"}
-	filter := app.CardFilter{Status: cmp.Or(strings.ToLower(call.Query("status")), tool.Pending), ThreadID: call.Query("threadId")}
+	filter := cards.CardFilter{Status: cmp.Or(strings.ToLower(call.Query("status")), tool.Pending), ThreadID: call.Query("threadId")}
 	if !slices.Contains(statuses, filter.Status) {
-		return app.Page[V]{}, fault.Field("status", "must be one of %s", strings.Join(statuses, ", "))
+		return core.Page[V]{}, fault.Field("status", "must be one of %s", strings.Join(statuses, ", "))
 	}
-	return app.ListCards(ctx, call.App, call.Caller.UserID, kind, filter, call.Page, view)
+	return cards.List(ctx, call.App.Cards, call.Caller.UserID, kind, filter, call.Page, view)
 }
 
 type intentList struct {
@@ -38,12 +40,12 @@ type connectionIntentReply struct {
 }
 
 func readIntent(ctx context.Context, call *api.Call, _ api.NoBody) (connectionIntentReply, error) {
-	card, err := call.App.Card(ctx, call.Caller.UserID, tool.IntentCard, call.Param("intentId"))
+	card, err := call.App.Cards.Get(ctx, call.Caller.UserID, tool.IntentCard, call.Param("intentId"))
 	return connectionIntentReply{Intent: card.IntentView()}, err
 }
 
-func setupOptions(ctx context.Context, call *api.Call, _ api.NoBody) (app.SetupOptions, error) {
-	return call.App.SetupOptions(ctx, call.Caller.UserID, call.Param("intentId"))
+func setupOptions(ctx context.Context, call *api.Call, _ api.NoBody) (tools.SetupOptions, error) {
+	return call.App.Tools.SetupOptions(ctx, call.Caller.UserID, call.Param("intentId"))
 }
 
 type providerChoice struct {
@@ -51,12 +53,12 @@ type providerChoice struct {
 }
 
 func chooseProvider(ctx context.Context, call *api.Call, in providerChoice) (connectionIntentReply, error) {
-	card, err := call.App.ChooseProvider(ctx, call.Caller.Actor, call.Param("intentId"), in.Provider)
+	card, err := call.App.Tools.ChooseAggregator(ctx, call.Caller.Actor, call.Param("intentId"), in.Provider)
 	return connectionIntentReply{Intent: card.IntentView()}, err
 }
 
-func completeIntent(ctx context.Context, call *api.Call, in app.Completion) (connectionIntentReply, error) {
-	out, err := call.App.CompleteIntent(ctx, call.Caller, call.Param("intentId"), in)
+func completeIntent(ctx context.Context, call *api.Call, in tools.Completion) (connectionIntentReply, error) {
+	out, err := call.App.Tools.CompleteRequest(ctx, call.Caller, call.Param("intentId"), in)
 	return connectionIntentReply{out.IntentView(), out.Duplicate}, err
 }
 
@@ -65,7 +67,7 @@ type rejection struct {
 }
 
 func declineIntent(ctx context.Context, call *api.Call, in rejection) (connectionIntentReply, error) {
-	out, err := call.App.RejectCard(ctx, call.Caller, tool.IntentCard, call.Param("intentId"), in.Reason)
+	out, err := call.App.Cards.Reject(ctx, call.Caller, tool.IntentCard, call.Param("intentId"), in.Reason)
 	return connectionIntentReply{out.IntentView(), out.Duplicate}, err
 }
 
@@ -85,16 +87,16 @@ type toolApprovalReply struct {
 }
 
 func readApproval(ctx context.Context, call *api.Call, _ api.NoBody) (toolApprovalReply, error) {
-	card, err := call.App.Card(ctx, call.Caller.UserID, tool.ApprovalCard, call.Param("approvalId"))
+	card, err := call.App.Cards.Get(ctx, call.Caller.UserID, tool.ApprovalCard, call.Param("approvalId"))
 	return toolApprovalReply{Approval: card.ApprovalView()}, err
 }
 
 func approve(ctx context.Context, call *api.Call, _ api.NoBody) (toolApprovalReply, error) {
-	out, err := call.App.ApproveTool(ctx, call.Caller, call.Param("approvalId"))
+	out, err := call.App.Tools.ApproveTool(ctx, call.Caller, call.Param("approvalId"))
 	return toolApprovalReply{out.ApprovalView(), out.Duplicate}, err
 }
 
 func reject(ctx context.Context, call *api.Call, in rejection) (toolApprovalReply, error) {
-	out, err := call.App.RejectCard(ctx, call.Caller, tool.ApprovalCard, call.Param("approvalId"), in.Reason)
+	out, err := call.App.Cards.Reject(ctx, call.Caller, tool.ApprovalCard, call.Param("approvalId"), in.Reason)
 	return toolApprovalReply{out.ApprovalView(), out.Duplicate}, err
 }

@@ -3,7 +3,7 @@ package connections
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/tools"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/tool"
 	"agentcontroller/shared/wire"
@@ -22,7 +22,7 @@ type connectionList struct {
 }
 
 func listConnections(ctx context.Context, call *api.Call, _ api.NoBody) (connectionList, error) {
-	views, err := call.App.Connections(ctx, call.Caller.UserID)
+	views, err := call.App.Tools.Connections(ctx, call.Caller.UserID)
 	return connectionList{views}, err
 }
 
@@ -34,33 +34,33 @@ func replyWith(view tool.ConnectionView, err error) (connectionReply, error) {
 	return connectionReply{view}, err
 }
 
-func createConnection(ctx context.Context, call *api.Call, in app.ConnectionRequest) (connectionReply, error) {
-	return replyWith(call.App.CreateConnection(ctx, call.Caller.Actor, in))
+func createConnection(ctx context.Context, call *api.Call, in tools.ConnectionRequest) (connectionReply, error) {
+	return replyWith(call.App.Tools.CreateConnection(ctx, call.Caller.Actor, in))
 }
 
 func readConnection(ctx context.Context, call *api.Call, _ api.NoBody) (connectionReply, error) {
-	return replyWith(call.App.Connection(ctx, call.Caller.UserID, call.Param("connectionId")))
+	return replyWith(call.App.Tools.Connection(ctx, call.Caller.UserID, call.Param("connectionId")))
 }
 
-func updateConnection(ctx context.Context, call *api.Call, patch app.ConnectionPatch) (connectionReply, error) {
-	return replyWith(call.App.UpdateConnection(ctx, call.Caller.Actor, call.Param("connectionId"), patch))
+func updateConnection(ctx context.Context, call *api.Call, patch tools.ConnectionPatch) (connectionReply, error) {
+	return replyWith(call.App.Tools.UpdateConnection(ctx, call.Caller.Actor, call.Param("connectionId"), patch))
 }
 
 func removeConnection(ctx context.Context, call *api.Call, _ api.NoBody) (connectionReply, error) {
-	return replyWith(call.App.RemoveConnection(ctx, call.Caller.Actor, call.Param("connectionId")))
+	return replyWith(call.App.Tools.RemoveConnection(ctx, call.Caller.Actor, call.Param("connectionId")))
 }
 
 func testConnection(ctx context.Context, call *api.Call, _ api.NoBody) (connectionReply, error) {
-	return replyWith(call.App.TestConnection(ctx, call.Caller.UserID, call.Param("connectionId")))
+	return replyWith(call.App.Tools.TestConnection(ctx, call.Caller.UserID, call.Param("connectionId")))
 }
 
 type toolList struct {
-	Tools      []app.ToolView `json:"tools" doc:"By name."`
-	NextCursor wire.String    `json:"nextCursor"`
+	Tools      []tools.ToolView `json:"tools" doc:"By name."`
+	NextCursor wire.String      `json:"nextCursor"`
 }
 
 func listTools(ctx context.Context, call *api.Call, _ api.NoBody) (toolList, error) {
-	page, err := call.App.ConnectionTools(ctx, call.Caller.UserID, call.Param("connectionId"), call.Query("query"), call.Page)
+	page, err := call.App.Tools.ConnectionTools(ctx, call.Caller.UserID, call.Param("connectionId"), call.Query("query"), call.Page)
 	return toolList{page.Items, page.NextCursor}, err
 }
 
@@ -69,38 +69,38 @@ type permissionChoices struct {
 }
 
 type permissionList struct {
-	Tools []app.ChosenPermission `json:"tools"`
+	Tools []tools.ChosenPermission `json:"tools"`
 }
 
 func setPermissions(ctx context.Context, call *api.Call, in permissionChoices) (permissionList, error) {
-	chosen, err := call.App.SetPermissions(ctx, call.Caller.Actor, call.Param("connectionId"), in.Permissions)
+	chosen, err := call.App.Tools.SetPermissions(ctx, call.Caller.Actor, call.Param("connectionId"), in.Permissions)
 	return permissionList{chosen}, err
 }
 
-func testTool(ctx context.Context, call *api.Call, run app.TestRun) (app.Execution, error) {
-	out, err := call.App.TestTool(ctx, call.Caller, call.Param("connectionId"), run)
+func testTool(ctx context.Context, call *api.Call, run tools.TestRun) (tools.Execution, error) {
+	out, err := call.App.Tools.TestTool(ctx, call.Caller, call.Param("connectionId"), run)
 	return withWholeLink(call, out), err
 }
 
 type grantList struct {
-	Grants []app.GrantView `json:"grants" doc:"With the revoked ones of the service's other accounts, which can hide a wider one."`
+	Grants []tools.GrantView `json:"grants" doc:"With the revoked ones of the service's other accounts, which can hide a wider one."`
 }
 
 func listGrants(ctx context.Context, call *api.Call, _ api.NoBody) (grantList, error) {
-	views, err := call.App.Grants(ctx, call.Caller.UserID, call.Param("connectionId"))
+	views, err := call.App.Tools.Grants(ctx, call.Caller.UserID, call.Param("connectionId"))
 	return grantList{views}, err
 }
 
 type grantReply struct {
-	Grant app.GrantView `json:"grant"`
+	Grant tools.GrantView `json:"grant"`
 }
 
-func grant(ctx context.Context, call *api.Call, in app.GrantRequest) (grantReply, error) {
-	view, err := call.App.Grant(ctx, call.Caller.Actor, call.Param("connectionId"), in)
+func grant(ctx context.Context, call *api.Call, in tools.GrantRequest) (grantReply, error) {
+	view, err := call.App.Tools.Grant(ctx, call.Caller.Actor, call.Param("connectionId"), in)
 	return grantReply{view}, err
 }
 
 func revokeGrant(ctx context.Context, call *api.Call, _ api.NoBody) (grantReply, error) {
-	view, err := call.App.RevokeGrant(ctx, call.Caller.Actor, call.Param("connectionId"), call.Param("grantId"), call.Query("forget") == "1")
+	view, err := call.App.Tools.RevokeGrant(ctx, call.Caller.Actor, call.Param("connectionId"), call.Param("grantId"), call.Query("forget") == "1")
 	return grantReply{view}, err
 }

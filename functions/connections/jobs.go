@@ -3,28 +3,28 @@ package connections
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/parts"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/part"
 	"agentcontroller/shared/wire"
 )
 
-func notifyOwner(ctx context.Context, call *api.Call, in app.AgentMessage) (app.Notified, error) {
-	return call.App.NotifyOwner(ctx, call.Caller, in)
+func notifyOwner(ctx context.Context, call *api.Call, in parts.AgentMessage) (parts.Notified, error) {
+	return call.App.Parts.NotifyOwner(ctx, call.Caller, in)
 }
 
-func startProcess(ctx context.Context, call *api.Call, in part.JobRequest) (app.ProcessReply, error) {
-	return call.App.StartProcess(ctx, call.Caller, in)
+func startProcess(ctx context.Context, call *api.Call, in part.JobRequest) (parts.ProcessReply, error) {
+	return call.App.Parts.StartJob(ctx, call.Caller, in)
 }
 
 type processName struct {
 	JobID wire.String `json:"jobId"`
 }
 
-func readProcess(ctx context.Context, call *api.Call, in processName) (app.ProcessReply, error) {
-	return call.App.Process(ctx, call.Caller, string(in.JobID))
+func readProcess(ctx context.Context, call *api.Call, in processName) (parts.ProcessReply, error) {
+	return call.App.Parts.Job(ctx, call.Caller, string(in.JobID))
 }
 
-func cancelProcess(ctx context.Context, call *api.Call, in processName) (app.ProcessReply, error) {
-	return call.App.CancelOwnProcess(ctx, call.Caller, string(in.JobID))
+func cancelProcess(ctx context.Context, call *api.Call, in processName) (parts.ProcessReply, error) {
+	return call.App.Parts.CancelOwnJob(ctx, call.Caller, string(in.JobID))
 }

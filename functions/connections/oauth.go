@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/clients/oauth"
+	"agentcontroller/shared/feature/tools"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 )
@@ -35,8 +35,8 @@ type authorization struct {
 }
 
 // authorize brings the browser back to the address that it uses now, where it is signed in.
-func authorize(ctx context.Context, call *api.Call, in app.AuthorizeRequest) (authorization, error) {
-	page, err := call.App.Authorize(ctx, call.Caller.Actor, call.Param("connectionId"), in, clientDocument(call))
+func authorize(ctx context.Context, call *api.Call, in tools.AuthorizeRequest) (authorization, error) {
+	page, err := call.App.Tools.Authorize(ctx, call.Caller.Actor, call.Param("connectionId"), in, clientDocument(call))
 	return authorization{page}, err
 }
 
@@ -60,6 +60,6 @@ func callback(_ context.Context, call *api.Call, _ api.NoBody) (api.File, error)
 	return api.File{Location: "/#/connections/authorized?" + kept.Encode()}, nil
 }
 
-func finishAuthorization(ctx context.Context, call *api.Call, in app.AuthorizationAnswer) (app.Authorized, error) {
-	return call.App.FinishAuthorization(ctx, call.Caller.Actor, in)
+func finishAuthorization(ctx context.Context, call *api.Call, in tools.AuthorizationAnswer) (tools.Authorized, error) {
+	return call.App.Tools.FinishAuthorization(ctx, call.Caller.Actor, in)
 }

@@ -4,19 +4,19 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/controls"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/wire"
 )
 
 type actionList struct {
-	Actions    []app.ListedAction `json:"actions"`
-	NextCursor wire.String        `json:"nextCursor"`
+	Actions    []controls.ListedAction `json:"actions"`
+	NextCursor wire.String             `json:"nextCursor"`
 }
 
 func listActions(ctx context.Context, call *api.Call, _ api.NoBody) (actionList, error) {
-	page, err := call.App.Actions(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Controls.Actions(ctx, call.Caller.UserID, call.Page)
 	return actionList{page.Items, page.NextCursor}, err
 }
 
@@ -25,26 +25,26 @@ type actionReply struct {
 }
 
 func createAction(ctx context.Context, call *api.Call, in control.ActionInput) (actionReply, error) {
-	action, err := call.App.CreateAction(ctx, call.Caller.Actor, in)
+	action, err := call.App.Controls.CreateAction(ctx, call.Caller.Actor, in)
 	return actionReply{action}, err
 }
 
 func readAction(ctx context.Context, call *api.Call, _ api.NoBody) (actionReply, error) {
-	action, err := call.App.Action(ctx, call.Caller.UserID, call.Param("actionId"))
+	action, err := call.App.Controls.Action(ctx, call.Caller.UserID, call.Param("actionId"))
 	return actionReply{action}, err
 }
 
 func updateAction(ctx context.Context, call *api.Call, in control.ActionInput) (actionReply, error) {
-	action, err := call.App.UpdateAction(ctx, call.Caller.Actor, call.Param("actionId"), in)
+	action, err := call.App.Controls.UpdateAction(ctx, call.Caller.Actor, call.Param("actionId"), in)
 	return actionReply{action}, err
 }
 
-func deleteAction(ctx context.Context, call *api.Call, _ api.NoBody) (app.DeletedAction, error) {
-	return call.App.DeleteAction(ctx, call.Caller.Actor, call.Param("actionId"))
+func deleteAction(ctx context.Context, call *api.Call, _ api.NoBody) (controls.DeletedAction, error) {
+	return call.App.Controls.DeleteAction(ctx, call.Caller.Actor, call.Param("actionId"))
 }
 
-func runAction(ctx context.Context, call *api.Call, in app.ActionRunRequest) (app.RanAction, error) {
-	out, err := call.App.RunAction(ctx, call.Caller, call.Param("actionId"), in, call.Delivery(ctx))
+func runAction(ctx context.Context, call *api.Call, in controls.ActionRunRequest) (controls.RanAction, error) {
+	out, err := call.App.Controls.RunAction(ctx, call.Caller, call.Param("actionId"), in, call.Delivery(ctx))
 	if !out.GoesOn {
 		call.Status = http.StatusOK
 	}
@@ -52,12 +52,12 @@ func runAction(ctx context.Context, call *api.Call, in app.ActionRunRequest) (ap
 }
 
 type actionRunReply struct {
-	app.RanAction
+	controls.RanAction
 	Action *control.Action `json:"action" doc:"Null when a repeat finds it deleted."`
 }
 
-func runOwnAction(ctx context.Context, call *api.Call, in app.ActionRunRequest) (out actionRunReply, err error) {
-	if action, err := call.App.Action(ctx, call.Caller.UserID, call.Param("actionId")); err == nil {
+func runOwnAction(ctx context.Context, call *api.Call, in controls.ActionRunRequest) (out actionRunReply, err error) {
+	if action, err := call.App.Controls.Action(ctx, call.Caller.UserID, call.Param("actionId")); err == nil {
 		out.Action = &action
 	}
 	out.RanAction, err = runAction(ctx, call, in)
@@ -69,6 +69,6 @@ type macroRunReply struct {
 }
 
 func readRun(ctx context.Context, call *api.Call, _ api.NoBody) (macroRunReply, error) {
-	view, err := call.App.MacroRun(ctx, call.Caller, call.Param("runId"))
+	view, err := call.App.Controls.MacroRun(ctx, call.Caller, call.Param("runId"))
 	return macroRunReply{view}, err
 }

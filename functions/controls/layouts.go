@@ -3,13 +3,13 @@ package controls
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/controls"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/control"
 )
 
-func readLayout(ctx context.Context, call *api.Call, _ api.NoBody) (app.DeviceControls, error) {
-	return call.App.Controls(ctx, call.Caller.UserID, call.Param("deviceId"))
+func readLayout(ctx context.Context, call *api.Call, _ api.NoBody) (controls.DeviceControls, error) {
+	return call.App.Controls.Show(ctx, call.Caller.UserID, call.Param("deviceId"))
 }
 
 type layoutRequest struct {
@@ -17,15 +17,15 @@ type layoutRequest struct {
 	Items    []control.ItemInput `json:"items,omitempty" doc:"Another name for controls."`
 }
 
-func saveLayout(ctx context.Context, call *api.Call, in layoutRequest) (app.DeviceControls, error) {
+func saveLayout(ctx context.Context, call *api.Call, in layoutRequest) (controls.DeviceControls, error) {
 	if in.Controls == nil {
 		in.Controls = in.Items
 	}
-	return call.App.SaveLayout(ctx, call.Caller.Actor, call.Param("deviceId"), in.Controls)
+	return call.App.Controls.SaveLayout(ctx, call.Caller.Actor, call.Param("deviceId"), in.Controls)
 }
 
-func ownLayout(ctx context.Context, call *api.Call, _ api.NoBody) (app.ScreenControls, error) {
-	return call.App.OwnControls(ctx, *call.Caller.Device)
+func ownLayout(ctx context.Context, call *api.Call, _ api.NoBody) (controls.ScreenControls, error) {
+	return call.App.Controls.OwnControls(ctx, *call.Caller.Device)
 }
 
 type layoutAckReply struct {
@@ -34,5 +34,5 @@ type layoutAckReply struct {
 }
 
 func acknowledge(ctx context.Context, call *api.Call, ack control.Ack) (layoutAckReply, error) {
-	return layoutAckReply{true, ack.Revision}, call.App.AcknowledgeLayout(ctx, call.Caller, ack)
+	return layoutAckReply{true, ack.Revision}, call.App.Controls.AcknowledgeLayout(ctx, call.Caller, ack)
 }

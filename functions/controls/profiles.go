@@ -19,7 +19,7 @@ func listProfiles(ctx context.Context, call *api.Call, _ api.NoBody) (profileLis
 	if err != nil {
 		return profileList{}, err
 	}
-	profiles, err := call.App.Profiles(ctx, userID)
+	profiles, err := call.App.Controls.Profiles(ctx, userID)
 	return profileList{profiles, policy.AllCapabilities}, err
 }
 
@@ -34,17 +34,17 @@ type profileReply struct {
 }
 
 func createProfile(ctx context.Context, call *api.Call, in newProfileRequest) (profileReply, error) {
-	view, err := call.App.CreateProfile(ctx, call.Caller.Actor, in.ProfileID.Or(string(in.ID)), in.ProfilePatch)
+	view, err := call.App.Controls.CreateProfile(ctx, call.Caller.Actor, in.ProfileID.Or(string(in.ID)), in.ProfilePatch)
 	return profileReply{view}, err
 }
 
 func updateProfile(ctx context.Context, call *api.Call, patch device.ProfilePatch) (profileReply, error) {
-	view, err := call.App.UpdateProfile(ctx, call.Caller.Actor, call.Param("profileId"), patch)
+	view, err := call.App.Controls.UpdateProfile(ctx, call.Caller.Actor, call.Param("profileId"), patch)
 	return profileReply{view}, err
 }
 
 func deleteProfile(ctx context.Context, call *api.Call, _ api.NoBody) (profileReply, error) {
-	view, err := call.App.DeleteProfile(ctx, call.Caller.Actor, call.Param("profileId"))
+	view, err := call.App.Controls.DeleteProfile(ctx, call.Caller.Actor, call.Param("profileId"))
 	return profileReply{view}, err
 }
 
@@ -57,6 +57,6 @@ type profileChoiceReply struct {
 }
 
 func assignProfile(ctx context.Context, call *api.Call, in profileChoice) (profileChoiceReply, error) {
-	view, err := call.App.AssignProfile(ctx, call.Caller.Actor, call.Param("deviceId"), in.Profile)
+	view, err := call.App.Controls.AssignProfile(ctx, call.Caller.Actor, call.Param("deviceId"), in.Profile)
 	return profileChoiceReply{view}, err
 }

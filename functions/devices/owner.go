@@ -32,7 +32,7 @@ func create(ctx context.Context, call *api.Call, in newDeviceRequest) (out newDe
 		model, err = factory.Model(string(in.HardwareModel))
 	}
 	if err == nil {
-		out.Device, out.Secret, err = call.App.CreateDevice(ctx, call.Caller.Actor, label, in.Profile.Or(policy.DefaultProfile), model, in.EndsWithToken)
+		out.Device, out.Secret, err = call.App.Devices.Create(ctx, call.Caller.Actor, label, in.Profile.Or(policy.DefaultProfile), model, in.EndsWithToken)
 	}
 	return out, err
 }
@@ -43,7 +43,7 @@ type deviceList struct {
 }
 
 func list(ctx context.Context, call *api.Call, _ api.NoBody) (deviceList, error) {
-	page, err := call.App.Devices(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Devices.List(ctx, call.Caller.UserID, call.Page)
 	return deviceList{page.Items, page.NextCursor}, err
 }
 
@@ -53,17 +53,17 @@ type deviceReply struct {
 }
 
 func readDevice(ctx context.Context, call *api.Call, _ api.NoBody) (deviceReply, error) {
-	found, err := call.App.Device(ctx, call.Caller.UserID, call.Param("deviceId"))
+	found, err := call.App.Devices.Get(ctx, call.Caller.UserID, call.Param("deviceId"))
 	return deviceReply{Device: found.View(call.App.Now())}, err
 }
 
 func revoke(ctx context.Context, call *api.Call, _ api.NoBody) (deviceReply, error) {
-	view, err := call.App.RevokeDevice(ctx, call.Caller.Actor, call.Param("deviceId"))
+	view, err := call.App.Devices.Revoke(ctx, call.Caller.Actor, call.Param("deviceId"))
 	return deviceReply{Device: view}, err
 }
 
 func remove(ctx context.Context, call *api.Call, _ api.NoBody) (deviceReply, error) {
-	view, err := call.App.DeleteDevice(ctx, call.Caller.Actor, call.Param("deviceId"))
+	view, err := call.App.Devices.Delete(ctx, call.Caller.Actor, call.Param("deviceId"))
 	return deviceReply{Device: view, Deleted: true}, err
 }
 
@@ -74,11 +74,11 @@ type configReply struct {
 }
 
 func readConfig(ctx context.Context, call *api.Call, _ api.NoBody) (configReply, error) {
-	found, err := call.App.Device(ctx, call.Caller.UserID, call.Param("deviceId"))
+	found, err := call.App.Devices.Get(ctx, call.Caller.UserID, call.Param("deviceId"))
 	return configReply{DeviceID: found.ID, Config: found.Config}, err
 }
 
 func configure(ctx context.Context, call *api.Call, patch device.ConfigPatch) (configReply, error) {
-	view, err := call.App.ConfigureDevice(ctx, call.Caller.Actor, call.Param("deviceId"), patch)
+	view, err := call.App.Devices.Configure(ctx, call.Caller.Actor, call.Param("deviceId"), patch)
 	return configReply{DeviceID: view.ID, Config: view.Config, Device: &view}, err
 }

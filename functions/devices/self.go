@@ -15,7 +15,7 @@ type heartbeatReply struct {
 }
 
 func heartbeat(ctx context.Context, call *api.Call, report device.Report) (heartbeatReply, error) {
-	view, err := call.App.Heartbeat(ctx, call.Caller, report)
+	view, err := call.App.Devices.Heartbeat(ctx, call.Caller, report)
 	return heartbeatReply{OK: true, Device: view}, err
 }
 
@@ -35,7 +35,7 @@ type firmwareConfig struct {
 
 func ownConfig(ctx context.Context, call *api.Call, _ api.NoBody) (ownConfigReply, error) {
 	d := call.Caller.Device
-	gateway, err := call.App.DeviceGateway(ctx, *d)
+	gateway, err := call.App.Devices.DeviceGateway(ctx, *d)
 	out := ownConfigReply{DeviceID: d.ID, Config: firmwareConfig{d.Config, gateway.Profiles, gateway.ActiveProfileID, gateway}}
 	// A cut address or prompt would be used as it is, so whole profiles go instead: first the copies, and never the pending one.
 	if selection := &out.Config.GatewaySelection; protocol.Size(out) > device.MaxReplyBytes {

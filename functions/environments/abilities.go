@@ -4,7 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/machines"
+	"agentcontroller/shared/feature/threads"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/catalogue"
 	"agentcontroller/shared/model/environment"
@@ -17,7 +18,7 @@ type catalogueReply struct {
 }
 
 func readCatalogue(ctx context.Context, call *api.Call, _ api.NoBody) (catalogueReply, error) {
-	stored, err := call.App.Catalogue(ctx, call.Caller.UserID, call.Param("environmentId"))
+	stored, err := call.App.Machines.Catalogue(ctx, call.Caller.UserID, call.Param("environmentId"))
 	return catalogueReply{Catalogue: stored}, err
 }
 
@@ -31,12 +32,12 @@ func registerCatalogue(ctx context.Context, call *api.Call, in catalogueRequest)
 	if in.Instances == nil {
 		in.Instances = in.Providers
 	}
-	view, stored, err := call.App.RegisterCatalogue(ctx, call.Caller.Actor, call.Param("environmentId"), in.Instances, in.Source)
+	view, stored, err := call.App.Machines.RegisterCatalogue(ctx, call.Caller.Actor, call.Param("environmentId"), in.Instances, in.Source)
 	return catalogueReply{&view, &stored}, err
 }
 
-func harnesses(ctx context.Context, call *api.Call, _ api.NoBody) (app.Harnesses, error) {
-	return call.App.Harnesses(ctx, call.Caller.UserID, call.Param("environmentId"), call.Query("projectId"))
+func harnesses(ctx context.Context, call *api.Call, _ api.NoBody) (threads.Harnesses, error) {
+	return call.App.Threads.Harnesses(ctx, call.Caller.UserID, call.Param("environmentId"), call.Query("projectId"))
 }
 
 type capabilitiesReply struct {
@@ -56,21 +57,21 @@ type capabilitySummary struct {
 
 func capabilities(ctx context.Context, call *api.Call, _ api.NoBody) (capabilitiesReply, error) {
 	id := call.Param("environmentId")
-	m, err := call.App.Manifest(ctx, call.Caller.UserID, id, call.Query("refresh") == "1")
+	m, err := call.App.Machines.Manifest(ctx, call.Caller.UserID, id, call.Query("refresh") == "1")
 	return capabilitiesReply{id, m, capabilitySummary{
 		OrchestrationRead: m.Supports("shellSnapshot"), OrchestrationOperate: m.Supports("dispatch"), TerminalDirect: m.Supports("terminal"),
 		Attachments: m.Attachments.Image.State == environment.Supported, SavedActions: "gateway", Macros: "gateway",
 	}}, err
 }
 
-func readCompatibility(ctx context.Context, call *api.Call, _ api.NoBody) (app.CompatibilityReport, error) {
-	return call.App.Compatibility(ctx, call.Caller.UserID, "", false)
+func readCompatibility(ctx context.Context, call *api.Call, _ api.NoBody) (machines.CompatibilityReport, error) {
+	return call.App.Machines.Compatibility(ctx, call.Caller.UserID, "", false)
 }
 
 type compatibilityRequest struct {
 	EnvironmentID wire.String `json:"environmentId,omitempty" doc:"Checks this one alone."`
 }
 
-func checkCompatibility(ctx context.Context, call *api.Call, in compatibilityRequest) (app.CompatibilityReport, error) {
-	return call.App.Compatibility(ctx, call.Caller.UserID, string(in.EnvironmentID), true)
+func checkCompatibility(ctx context.Context, call *api.Call, in compatibilityRequest) (machines.CompatibilityReport, error) {
+	return call.App.Machines.Compatibility(ctx, call.Caller.UserID, string(in.EnvironmentID), true)
 }

@@ -3,8 +3,8 @@ package environments
 import (
 	"context"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/machines"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/protocol"
@@ -23,29 +23,29 @@ type enrolRequest struct {
 	PairingToken     any         `json:"pairingToken,omitempty" hidden:"true"`
 }
 
-func enrol(ctx context.Context, call *api.Call, in enrolRequest) (app.Enrolment, error) {
+func enrol(ctx context.Context, call *api.Call, in enrolRequest) (machines.Enrolment, error) {
 	code, err := in.Code.Required("code", wire.MaxLabel)
 	if err != nil {
-		return app.Enrolment{}, err
+		return machines.Enrolment{}, err
 	}
 	about := protocol.Hello{ConnectorVersion: string(in.ConnectorVersion), Platform: string(in.Platform), Capabilities: in.Capabilities}
 	if err := wire.Limit("label", string(in.Label), wire.MaxLabel); err != nil {
-		return app.Enrolment{}, err
+		return machines.Enrolment{}, err
 	}
 	if err := environment.CheckHello(about); err != nil {
-		return app.Enrolment{}, err
+		return machines.Enrolment{}, err
 	}
 	switch {
 	case in.AccessToken != nil || in.PairingToken != nil:
-		return app.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the machine. Leave out accessToken and pairingToken.")
+		return machines.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the machine. Leave out accessToken and pairingToken.")
 	case in.ProtocolVersion != protocol.Version:
-		return app.Enrolment{}, fault.New(fault.Invalid, protocol.ReasonIncompatible,
+		return machines.Enrolment{}, fault.New(fault.Invalid, protocol.ReasonIncompatible,
 			"This gateway speaks relay protocol %d. Enrol with agentctl connect; the code has not been spent.", protocol.Version)
 	}
 	if err := checkResumeKey(in.ResumeKey); err != nil {
-		return app.Enrolment{}, err
+		return machines.Enrolment{}, err
 	}
-	return call.App.Enrol(ctx, code, string(in.ResumeKey), string(in.Label), about)
+	return call.App.Machines.Enrol(ctx, code, string(in.ResumeKey), string(in.Label), about)
 }
 
 type ticketReply struct {
@@ -55,15 +55,15 @@ type ticketReply struct {
 }
 
 func ticket(ctx context.Context, call *api.Call, _ api.NoBody) (ticketReply, error) {
-	issued, secret, err := call.App.Ticket(ctx, *call.Caller.Connector)
+	issued, secret, err := call.App.Machines.Ticket(ctx, *call.Caller.Connector)
 	return ticketReply{Ticket: secret, ExpiresAt: issued.ExpiresAt, SocketURL: call.SocketURL(protocol.SocketPath)}, err
 }
 
 func upload(ctx context.Context, call *api.Call, frame protocol.Frame) (protocol.Ack, error) {
-	return call.App.ReceiveUpload(ctx, *call.Caller.Connector, frame)
+	return call.App.Relay.ReceiveUpload(ctx, *call.Caller.Connector, frame)
 }
 
 func revokeSelf(ctx context.Context, call *api.Call, _ api.NoBody) (connectorReply, error) {
-	view, err := call.App.RevokeConnector(ctx, call.Caller.Actor, call.Caller.Connector.ID)
+	view, err := call.App.Machines.RevokeConnector(ctx, call.Caller.Actor, call.Caller.Connector.ID)
 	return connectorReply{view}, err
 }

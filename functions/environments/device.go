@@ -3,14 +3,14 @@ package environments
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/devices"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/wire"
 )
 
-func choices(ctx context.Context, call *api.Call, _ api.NoBody) (app.EnvironmentChoices, error) {
-	return call.App.EnvironmentChoices(ctx, *call.Caller.Device)
+func choices(ctx context.Context, call *api.Call, _ api.NoBody) (devices.EnvironmentChoices, error) {
+	return call.App.Devices.EnvironmentChoices(ctx, *call.Caller.Device)
 }
 
 type chooseEnvironmentRequest struct {
@@ -27,6 +27,6 @@ func choose(ctx context.Context, call *api.Call, in chooseEnvironmentRequest) (c
 	if err != nil {
 		return chosenEnvironment{}, err
 	}
-	view, err := call.App.ChooseEnvironment(ctx, call.Caller, id)
+	view, err := call.App.Devices.ChooseEnvironment(ctx, call.Caller, id)
 	return chosenEnvironment{view.ID, view.Config}, err
 }

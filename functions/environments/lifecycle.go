@@ -3,7 +3,8 @@ package environments
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/archive"
+	"agentcontroller/shared/feature/machines"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/wire"
@@ -13,17 +14,17 @@ type environmentReply struct {
 	Environment environment.View `json:"environment"`
 }
 
-func addDirect(ctx context.Context, call *api.Call, in app.DirectRequest) (environmentReply, error) {
-	view, err := call.App.AddDirect(ctx, call.Caller.Actor, in)
+func addDirect(ctx context.Context, call *api.Call, in machines.DirectRequest) (environmentReply, error) {
+	view, err := call.App.Machines.AddDirect(ctx, call.Caller.Actor, in)
 	return environmentReply{view}, err
 }
 
-func redeem(ctx context.Context, call *api.Call, in app.RedeemRequest) (app.Redemption, error) {
-	return call.App.Redeem(ctx, in)
+func redeem(ctx context.Context, call *api.Call, in machines.RedeemRequest) (machines.Redemption, error) {
+	return call.App.Machines.Redeem(ctx, in)
 }
 
-func change(ctx context.Context, call *api.Call, in app.DirectRequest) (environmentReply, error) {
-	view, err := call.App.ChangeEnvironment(ctx, call.Caller.Actor, call.Param("environmentId"), in)
+func change(ctx context.Context, call *api.Call, in machines.DirectRequest) (environmentReply, error) {
+	view, err := call.App.Machines.Change(ctx, call.Caller.Actor, call.Param("environmentId"), in)
 	return environmentReply{view}, err
 }
 
@@ -31,23 +32,23 @@ type removeRequest struct {
 	ConfirmationLabel wire.String `json:"confirmationLabel,omitempty" doc:"The environment's label. Required when a device, action or macro is set to it."`
 }
 
-func remove(ctx context.Context, call *api.Call, in removeRequest) (app.Removal, error) {
-	return call.App.ArchiveEnvironment(ctx, call.Caller.Actor, call.Param("environmentId"), &in.ConfirmationLabel)
+func remove(ctx context.Context, call *api.Call, in removeRequest) (archive.Removal, error) {
+	return call.App.Archive.Archive(ctx, call.Caller.Actor, call.Param("environmentId"), &in.ConfirmationLabel)
 }
 
-func archive(ctx context.Context, call *api.Call, _ api.NoBody) (app.Removal, error) {
-	return call.App.ArchiveEnvironment(ctx, call.Caller.Actor, call.Param("environmentId"), nil)
+func archiveEnvironment(ctx context.Context, call *api.Call, _ api.NoBody) (archive.Removal, error) {
+	return call.App.Archive.Archive(ctx, call.Caller.Actor, call.Param("environmentId"), nil)
 }
 
 func restore(ctx context.Context, call *api.Call, _ api.NoBody) (environmentReply, error) {
-	view, err := call.App.RestoreEnvironment(ctx, call.Caller.Actor, call.Param("environmentId"))
+	view, err := call.App.Archive.Restore(ctx, call.Caller.Actor, call.Param("environmentId"))
 	return environmentReply{view}, err
 }
 
 type dependenciesReply struct {
-	EnvironmentID string           `json:"environmentId"`
-	Dependencies  app.Dependencies `json:"dependencies"`
-	Counts        dependencyCounts `json:"counts"`
+	EnvironmentID string               `json:"environmentId"`
+	Dependencies  archive.Dependencies `json:"dependencies"`
+	Counts        dependencyCounts     `json:"counts"`
 }
 
 type dependencyCounts struct {
@@ -59,7 +60,7 @@ type dependencyCounts struct {
 
 func dependencies(ctx context.Context, call *api.Call, _ api.NoBody) (dependenciesReply, error) {
 	id := call.Param("environmentId")
-	found, err := call.App.Dependencies(ctx, call.Caller.UserID, id)
+	found, err := call.App.Archive.Dependencies(ctx, call.Caller.UserID, id)
 	counts := dependencyCounts{Devices: len(found.Devices), Actions: len(found.Actions), Macros: len(found.Macros)}
 	if found.Onboarding {
 		counts.Onboarding = 1

@@ -7,7 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/machines"
+	"agentcontroller/shared/feature/threads"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/wire"
@@ -38,7 +39,7 @@ func invite(ctx context.Context, call *api.Call, in inviteRequest) (out inviteRe
 	if strings.HasPrefix(out.GatewayURL, "http:") && call.Reach() == api.LAN {
 		server += " --allow-http"
 	}
-	out.Session, out.Code, err = call.App.Invite(ctx, call.Caller.Actor, string(in.Label), string(in.AccessMode), string(in.EnvironmentID))
+	out.Session, out.Code, err = call.App.Machines.Invite(ctx, call.Caller.Actor, string(in.Label), string(in.AccessMode), string(in.EnvironmentID))
 	out.Command = fmt.Sprintf("agentctl connect --server %s --code %s", server, out.Code)
 	return out, err
 }
@@ -49,7 +50,7 @@ type sessionReply struct {
 }
 
 func readSession(ctx context.Context, call *api.Call, _ api.NoBody) (sessionReply, error) {
-	session, view, err := call.App.ConnectSession(ctx, call.Caller.UserID, call.Param("sessionId"))
+	session, view, err := call.App.Machines.ConnectSession(ctx, call.Caller.UserID, call.Param("sessionId"))
 	return sessionReply{session, view}, err
 }
 
@@ -59,16 +60,16 @@ type environmentList struct {
 }
 
 func list(ctx context.Context, call *api.Call, _ api.NoBody) (environmentList, error) {
-	page, err := call.App.Environments(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Machines.List(ctx, call.Caller.UserID, call.Page)
 	return environmentList{page.Items, page.NextCursor}, err
 }
 
-func check(ctx context.Context, call *api.Call, _ api.NoBody) (app.Check, error) {
-	return call.App.CheckEnvironment(ctx, call.Caller.UserID, call.Param("environmentId"))
+func check(ctx context.Context, call *api.Call, _ api.NoBody) (machines.Check, error) {
+	return call.App.Machines.Check(ctx, call.Caller.UserID, call.Param("environmentId"))
 }
 
-func snapshot(ctx context.Context, call *api.Call, _ api.NoBody) (app.Snapshot, error) {
-	return call.App.Snapshot(ctx, call.Caller.UserID, call.Param("environmentId"), call.Page)
+func snapshot(ctx context.Context, call *api.Call, _ api.NoBody) (threads.Snapshot, error) {
+	return call.App.Threads.Snapshot(ctx, call.Caller.UserID, call.Param("environmentId"), call.Page)
 }
 
 type connectorList struct {
@@ -77,7 +78,7 @@ type connectorList struct {
 }
 
 func listConnectors(ctx context.Context, call *api.Call, _ api.NoBody) (connectorList, error) {
-	page, err := call.App.Connectors(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Machines.Connectors(ctx, call.Caller.UserID, call.Page)
 	return connectorList{page.Items, page.NextCursor}, err
 }
 
@@ -86,6 +87,6 @@ type connectorReply struct {
 }
 
 func revokeConnector(ctx context.Context, call *api.Call, _ api.NoBody) (connectorReply, error) {
-	view, err := call.App.RevokeConnector(ctx, call.Caller.Actor, call.Param("connectorId"))
+	view, err := call.App.Machines.RevokeConnector(ctx, call.Caller.Actor, call.Param("connectorId"))
 	return connectorReply{view}, err
 }

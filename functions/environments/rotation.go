@@ -7,8 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/machines"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/ratelimit"
@@ -38,7 +38,7 @@ func inviteRotation(ctx context.Context, call *api.Call, _ api.NoBody) (out invi
 	if err != nil {
 		return out, err
 	}
-	out.Session, out.Code, err = call.App.InviteRotation(ctx, call.Caller.Actor, call.Param("connectorId"))
+	out.Session, out.Code, err = call.App.Machines.InviteRotation(ctx, call.Caller.Actor, call.Param("connectorId"))
 	out.Command = fmt.Sprintf("agentctl rotate --server %s --code %s --yes", server, out.Code)
 	return out, err
 }
@@ -48,18 +48,18 @@ type rotateRequest struct {
 	ResumeKey wire.String `json:"resumeKey,omitempty" doc:"26 to 200 random characters. With it, a repeat of this request gets the same secret."`
 }
 
-func rotate(ctx context.Context, call *api.Call, in rotateRequest) (app.Rotated, error) {
+func rotate(ctx context.Context, call *api.Call, in rotateRequest) (machines.Rotated, error) {
 	code, err := in.Code.Required("code", wire.MaxLabel)
 	switch {
 	case call.Param("connectorId") != call.Caller.Connector.ID:
-		return app.Rotated{}, fault.New(fault.Forbidden, "connector_mismatch", "A connector can rotate only its own secret.")
+		return machines.Rotated{}, fault.New(fault.Forbidden, "connector_mismatch", "A connector can rotate only its own secret.")
 	case err != nil:
-		return app.Rotated{}, err
+		return machines.Rotated{}, err
 	}
 	if err := checkResumeKey(in.ResumeKey); err != nil {
-		return app.Rotated{}, err
+		return machines.Rotated{}, err
 	}
-	return call.App.Rotate(ctx, call.Caller, code, string(in.ResumeKey))
+	return call.App.Machines.Rotate(ctx, call.Caller, code, string(in.ResumeKey))
 }
 
 func checkResumeKey(key wire.String) error {

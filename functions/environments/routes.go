@@ -45,7 +45,7 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/t3/environments/{environmentId}/archive", Summary: "Archive an environment",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(archive),
+			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(archiveEnvironment),
 		},
 		{
 			Pattern: "POST /v1/t3/environments/{environmentId}/restore", Summary: "Restore an archived environment",

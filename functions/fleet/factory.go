@@ -5,7 +5,7 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/provisioning"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/board"
 	"agentcontroller/shared/ratelimit"
@@ -36,13 +36,13 @@ func listBoards(context.Context, *api.Call, api.NoBody) (boardList, error) {
 	return boardList{board.Known(), board.Default}, nil
 }
 
-func addressOfUnits(call *api.Call, order app.UnitOrder) wire.String {
+func addressOfUnits(call *api.Call, order provisioning.UnitOrder) wire.String {
 	return wire.String(order.GatewayBaseURL.Or(cmp.Or(call.App.Settings.BoardURL(), call.BaseURL())))
 }
 
-func makeUnit(ctx context.Context, call *api.Call, in app.UnitRequest) (app.FactoryUnit, error) {
+func makeUnit(ctx context.Context, call *api.Call, in provisioning.UnitRequest) (provisioning.FactoryUnit, error) {
 	in.GatewayBaseURL = addressOfUnits(call, in.UnitOrder)
-	return call.App.MakeUnit(ctx, in)
+	return call.App.Provisioning.MakeUnit(ctx, in)
 }
 
 type factoryBatch struct {
@@ -56,13 +56,13 @@ type factoryBatch struct {
 }
 
 type factoryBatchReply struct {
-	Batch   factoryBatch      `json:"batch"`
-	Devices []app.FactoryUnit `json:"devices"`
+	Batch   factoryBatch               `json:"batch"`
+	Devices []provisioning.FactoryUnit `json:"devices"`
 }
 
-func makeBatch(ctx context.Context, call *api.Call, in app.BatchRequest) (factoryBatchReply, error) {
+func makeBatch(ctx context.Context, call *api.Call, in provisioning.BatchRequest) (factoryBatchReply, error) {
 	in.GatewayBaseURL = addressOfUnits(call, in.UnitOrder)
-	units, err := call.App.MakeBatch(ctx, in)
+	units, err := call.App.Provisioning.MakeBatch(ctx, in)
 	if err != nil {
 		return factoryBatchReply{}, err
 	}

@@ -63,7 +63,7 @@ type gatewayProfileList struct {
 }
 
 func listGatewayProfiles(ctx context.Context, call *api.Call, _ api.NoBody) (gatewayProfileList, error) {
-	saved, err := call.App.GatewayProfiles(ctx, call.Caller.UserID)
+	saved, err := call.App.Devices.GatewayProfiles(ctx, call.Caller.UserID)
 	return gatewayProfileList{saved.Profiles}, err
 }
 
@@ -73,31 +73,31 @@ type gatewayProfileReply struct {
 }
 
 func createGatewayProfile(ctx context.Context, call *api.Call, in device.GatewayProfileInput) (gatewayProfileReply, error) {
-	profile, err := call.App.CreateGatewayProfile(ctx, call.Caller.Actor, in)
+	profile, err := call.App.Devices.CreateGatewayProfile(ctx, call.Caller.Actor, in)
 	return gatewayProfileReply{Profile: profile}, err
 }
 
 func readGatewayProfile(ctx context.Context, call *api.Call, _ api.NoBody) (gatewayProfileReply, error) {
-	profile, err := call.App.GatewayProfile(ctx, call.Caller.UserID, call.Param("gatewayProfileId"))
+	profile, err := call.App.Devices.GatewayProfile(ctx, call.Caller.UserID, call.Param("gatewayProfileId"))
 	return gatewayProfileReply{Profile: profile}, err
 }
 
 func updateGatewayProfile(ctx context.Context, call *api.Call, in device.GatewayProfileInput) (gatewayProfileReply, error) {
-	profile, err := call.App.UpdateGatewayProfile(ctx, call.Caller.Actor, call.Param("gatewayProfileId"), in)
+	profile, err := call.App.Devices.UpdateGatewayProfile(ctx, call.Caller.Actor, call.Param("gatewayProfileId"), in)
 	return gatewayProfileReply{Profile: profile}, err
 }
 
 func deleteGatewayProfile(ctx context.Context, call *api.Call, _ api.NoBody) (gatewayProfileReply, error) {
-	profile, err := call.App.DeleteGatewayProfile(ctx, call.Caller.Actor, call.Param("gatewayProfileId"))
+	profile, err := call.App.Devices.DeleteGatewayProfile(ctx, call.Caller.Actor, call.Param("gatewayProfileId"))
 	return gatewayProfileReply{Profile: profile, Deleted: true}, err
 }
 
 func readGateway(ctx context.Context, call *api.Call, _ api.NoBody) (device.Gateway, error) {
-	d, err := call.App.Device(ctx, call.Caller.UserID, call.Param("deviceId"))
+	d, err := call.App.Devices.Get(ctx, call.Caller.UserID, call.Param("deviceId"))
 	if err != nil {
 		return device.Gateway{}, err
 	}
-	return call.App.DeviceGateway(ctx, d)
+	return call.App.Devices.DeviceGateway(ctx, d)
 }
 
 type stageGatewayRequest struct {
@@ -105,17 +105,17 @@ type stageGatewayRequest struct {
 }
 
 func stageGateway(ctx context.Context, call *api.Call, in stageGatewayRequest) (device.Gateway, error) {
-	return call.App.StageGateway(ctx, call.Caller.Actor, call.Param("deviceId"), in.ProfileID)
+	return call.App.Devices.StageGateway(ctx, call.Caller.Actor, call.Param("deviceId"), in.ProfileID)
 }
 
 func rollBackGateway(ctx context.Context, call *api.Call, _ api.NoBody) (device.Gateway, error) {
-	return call.App.RollBackGateway(ctx, call.Caller.Actor, call.Param("deviceId"))
+	return call.App.Devices.RollBackGateway(ctx, call.Caller.Actor, call.Param("deviceId"))
 }
 
 func ownGateway(ctx context.Context, call *api.Call, _ api.NoBody) (device.Gateway, error) {
-	return call.App.DeviceGateway(ctx, *call.Caller.Device)
+	return call.App.Devices.DeviceGateway(ctx, *call.Caller.Device)
 }
 
 func reportGateway(ctx context.Context, call *api.Call, report device.SwitchReport) (device.Gateway, error) {
-	return call.App.ReportGateway(ctx, call.Caller, report)
+	return call.App.Devices.ReportGateway(ctx, call.Caller, report)
 }

@@ -59,7 +59,7 @@ func claimDevice(ctx context.Context, call *api.Call, in claimDeviceRequest) (ou
 	}
 	err = wire.Limit("label", string(in.Label), wire.MaxLabel)
 	if err == nil {
-		out.Device, err = call.App.ClaimDevice(ctx, call.Caller.Actor, code, string(in.Label))
+		out.Device, err = call.App.Devices.Claim(ctx, call.Caller.Actor, code, string(in.Label))
 	}
 	return out, err
 }
@@ -75,7 +75,7 @@ type rotateSecretReply struct {
 }
 
 func rotateSecret(ctx context.Context, call *api.Call, in rotateSecretRequest) (rotateSecretReply, error) {
-	view, created, err := call.App.RotateDeviceSecret(ctx, call.Caller.Actor, call.Param("deviceId"), in.Restart)
+	view, created, err := call.App.Devices.RotateSecret(ctx, call.Caller.Actor, call.Param("deviceId"), in.Restart)
 	return rotateSecretReply{view, view.CredentialRotation, created}, err
 }
 
@@ -92,7 +92,7 @@ func transferDevice(ctx context.Context, call *api.Call, in transferDeviceReques
 	if err := wire.Limit("label", string(in.Label), wire.MaxLabel); err != nil {
 		return transferDeviceReply{}, err
 	}
-	view, err := call.App.TransferDevice(ctx, call.Caller.Actor, call.Param("deviceId"), string(in.Label))
+	view, err := call.App.Devices.Transfer(ctx, call.Caller.Actor, call.Param("deviceId"), string(in.Label))
 	return transferDeviceReply{view, view.CredentialRotation}, err
 }
 
@@ -108,7 +108,7 @@ type stageSecretReply struct {
 }
 
 func stageSecret(ctx context.Context, call *api.Call, in stageSecretRequest) (stageSecretReply, error) {
-	d, err := call.App.StageDeviceSecret(ctx, call.Caller, in.RotationStep, string(in.Secret))
+	d, err := call.App.Devices.StageSecret(ctx, call.Caller, in.RotationStep, string(in.Secret))
 	return stageSecretReply{d.View(call.App.Now()), d.CredentialRotation, true}, err
 }
 
@@ -121,7 +121,7 @@ type acknowledgeSecretReply struct {
 }
 
 func acknowledgeSecret(ctx context.Context, call *api.Call, step device.RotationStep) (acknowledgeSecretReply, error) {
-	d, replayed, err := call.App.AcknowledgeDeviceSecret(ctx, call.Caller, step)
+	d, replayed, err := call.App.Devices.AcknowledgeSecret(ctx, call.Caller, step)
 	return acknowledgeSecretReply{d.View(call.App.Now()), d.Acknowledged, true, replayed, d.Acknowledged.Purpose == device.PurposeTransfer}, err
 }
 
@@ -147,7 +147,7 @@ type setupCodeReply struct {
 }
 
 func setupCode(ctx context.Context, call *api.Call, in setupCodeRequest) (setupCodeReply, error) {
-	d, code, err := call.App.SetupCode(ctx, call.Caller, in.Rotate)
+	d, code, err := call.App.Devices.SetupCode(ctx, call.Caller, in.Rotate)
 	out := setupCodeReply{
 		Device: d.View(call.App.Now()), ClaimCode: wire.String(code), ClaimCodeExpiresAt: d.ClaimCodeExpiresAt,
 		Setup: deviceSetup{Claimed: d.Claimed, ClaimCode: wire.String(code), Rotated: code != "", ClaimCodeExpiresAt: d.ClaimCodeExpiresAt},

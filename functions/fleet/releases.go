@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/updates"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/settings"
@@ -22,15 +22,15 @@ type publishedRelease struct {
 	ManagedArtifact bool              `json:"managedArtifact"`
 }
 
-func originOf(call *api.Call) app.Origin {
-	return app.Origin{URL: call.OwnOrigin(), Edge: call.Peer.Edge}
+func originOf(call *api.Call) updates.Origin {
+	return updates.Origin{URL: call.OwnOrigin(), Edge: call.Peer.Edge}
 }
 
 func showPublished(ctx context.Context, call *api.Call, release firmware.Release, err error) (publishedRelease, error) {
 	if err != nil {
 		return publishedRelease{}, err
 	}
-	manifest, err := call.App.FirmwareManifest(ctx, release, originOf(call))
+	manifest, err := call.App.Updates.FirmwareManifest(ctx, release, originOf(call))
 	return publishedRelease{release, manifest, release.Stored}, err
 }
 
@@ -40,7 +40,7 @@ type hostedReleaseRequest struct {
 }
 
 func publishHosted(ctx context.Context, call *api.Call, in hostedReleaseRequest) (publishedRelease, error) {
-	release, err := call.App.PublishHosted(ctx, in.Draft, in.URL)
+	release, err := call.App.Updates.PublishHosted(ctx, in.Draft, in.URL)
 	return showPublished(ctx, call, release, err)
 }
 
@@ -55,7 +55,7 @@ func publishImage(ctx context.Context, call *api.Call, image api.Bytes) (publish
 			return publishedRelease{}, fault.Field(name, "must be 1 or 0")
 		}
 	}
-	release, err := call.App.PublishImage(ctx, draft, image)
+	release, err := call.App.Updates.PublishImage(ctx, draft, image)
 	return showPublished(ctx, call, release, err)
 }
 
@@ -72,7 +72,7 @@ type imageUploadTarget struct {
 }
 
 func openImageUpload(ctx context.Context, call *api.Call, draft firmware.Draft) (imageUploadReply, error) {
-	upload, release, err := call.App.OpenImageUpload(ctx, draft)
+	upload, release, err := call.App.Updates.OpenImageUpload(ctx, draft)
 	if upload == nil {
 		call.Status = http.StatusOK
 		return imageUploadReply{Release: &release}, err
@@ -85,7 +85,7 @@ func openImageUpload(ctx context.Context, call *api.Call, draft firmware.Draft) 
 }
 
 func finalizeImageUpload(ctx context.Context, call *api.Call, _ api.NoBody) (publishedRelease, error) {
-	release, err := call.App.FinalizeImageUpload(ctx, call.Param("releaseId"))
+	release, err := call.App.Updates.FinalizeImageUpload(ctx, call.Param("releaseId"))
 	return showPublished(ctx, call, release, err)
 }
 
@@ -95,7 +95,7 @@ type factoryReleaseList struct {
 }
 
 func listFactoryReleases(ctx context.Context, call *api.Call, _ api.NoBody) (factoryReleaseList, error) {
-	page, err := call.App.Releases(ctx, call.Query("hardwareModel"), call.Query("channel"), call.Page)
+	page, err := call.App.Updates.Releases(ctx, call.Query("hardwareModel"), call.Query("channel"), call.Page)
 	return factoryReleaseList{page.Items, page.NextCursor}, err
 }
 
@@ -119,6 +119,6 @@ type deletedRelease struct {
 }
 
 func deleteRelease(ctx context.Context, call *api.Call, _ api.NoBody) (deletedRelease, error) {
-	release, err := call.App.DeleteRelease(ctx, call.Param("releaseId"))
+	release, err := call.App.Updates.DeleteRelease(ctx, call.Param("releaseId"))
 	return deletedRelease{release, true}, err
 }

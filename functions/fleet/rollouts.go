@@ -3,7 +3,7 @@ package fleet
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/updates"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/rollout"
 	"agentcontroller/shared/wire"
@@ -15,7 +15,7 @@ type rolloutList struct {
 }
 
 func listRollouts(ctx context.Context, call *api.Call, _ api.NoBody) (rolloutList, error) {
-	page, err := call.App.Rollouts(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Updates.Rollouts(ctx, call.Caller.UserID, call.Page)
 	return rolloutList{page.Items, page.NextCursor}, err
 }
 
@@ -24,14 +24,14 @@ type rolloutReply struct {
 }
 
 func createRollout(ctx context.Context, call *api.Call, in rollout.Request) (rolloutReply, error) {
-	view, err := call.App.CreateRollout(ctx, call.Caller.Actor, in)
+	view, err := call.App.Updates.CreateRollout(ctx, call.Caller.Actor, in)
 	return rolloutReply{view}, err
 }
 
-func readRollout(ctx context.Context, call *api.Call, _ api.NoBody) (app.RolloutDetail, error) {
-	return call.App.Rollout(ctx, call.Caller.UserID, call.Param("rolloutId"), call.Page)
+func readRollout(ctx context.Context, call *api.Call, _ api.NoBody) (updates.RolloutDetail, error) {
+	return call.App.Updates.Rollout(ctx, call.Caller.UserID, call.Param("rolloutId"), call.Page)
 }
 
-func actOnRollout(ctx context.Context, call *api.Call, in rollout.ActionRequest) (app.RolloutDetail, error) {
-	return call.App.ActOnRollout(ctx, call.Caller.Actor, call.Param("rolloutId"), in)
+func actOnRollout(ctx context.Context, call *api.Call, in rollout.ActionRequest) (updates.RolloutDetail, error) {
+	return call.App.Updates.ActOnRollout(ctx, call.Caller.Actor, call.Param("rolloutId"), in)
 }

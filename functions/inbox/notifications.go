@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/notify"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/notification"
 )
@@ -30,7 +30,7 @@ func listNotifications(ctx context.Context, call *api.Call, _ api.NoBody) (notif
 	if err != nil || limit < 1 || limit > maxLimit {
 		return notification.List{}, fault.Field("limit", "must be a whole number from 1 to %d", maxLimit)
 	}
-	return call.App.Notifications(ctx, call.Caller.UserID, notification.Selection{
+	return call.App.Notify.List(ctx, call.Caller.UserID, notification.Selection{
 		After: after, Before: before, Limit: limit, IncludeDismissed: strings.EqualFold(call.Query("includeDismissed"), "true"),
 	})
 }
@@ -52,17 +52,17 @@ type notificationReply struct {
 }
 
 func getNotification(ctx context.Context, call *api.Call, _ api.NoBody) (notificationReply, error) {
-	view, err := call.App.Notification(ctx, call.Caller.UserID, call.Param("notificationId"))
+	view, err := call.App.Notify.Get(ctx, call.Caller.UserID, call.Param("notificationId"))
 	return notificationReply{view}, err
 }
 
-func readAll(ctx context.Context, call *api.Call, _ api.NoBody) (app.AllRead, error) {
-	return call.App.ReadAllNotifications(ctx, call.Caller.UserID)
+func readAll(ctx context.Context, call *api.Call, _ api.NoBody) (notify.AllRead, error) {
+	return call.App.Notify.ReadAll(ctx, call.Caller.UserID)
 }
 
-func marking(mark app.Mark) api.Handler {
-	return api.Handle(func(ctx context.Context, call *api.Call, _ api.NoBody) (app.Marked, error) {
-		return call.App.MarkNotification(ctx, call.Caller.UserID, call.Param("notificationId"), mark)
+func marking(mark notify.Mark) api.Handler {
+	return api.Handle(func(ctx context.Context, call *api.Call, _ api.NoBody) (notify.Marked, error) {
+		return call.App.Notify.Mark(ctx, call.Caller.UserID, call.Param("notificationId"), mark)
 	})
 }
 
@@ -71,11 +71,11 @@ type preferencesReply struct {
 }
 
 func getPreferences(ctx context.Context, call *api.Call, _ api.NoBody) (preferencesReply, error) {
-	preferences, err := call.App.Preferences(ctx, call.Caller.UserID)
+	preferences, err := call.App.Notify.Preferences(ctx, call.Caller.UserID)
 	return preferencesReply{preferences}, err
 }
 
 func setPreferences(ctx context.Context, call *api.Call, in notification.PreferencesPatch) (preferencesReply, error) {
-	preferences, err := call.App.SetPreferences(ctx, call.Caller.Actor, in)
+	preferences, err := call.App.Notify.SetPreferences(ctx, call.Caller.Actor, in)
 	return preferencesReply{preferences}, err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/clients/push"
+	"agentcontroller/shared/feature/notify"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/notification"
 	"agentcontroller/shared/wire"
@@ -19,16 +19,16 @@ type pushConfig struct {
 }
 
 func getPushConfig(ctx context.Context, call *api.Call, _ api.NoBody) (pushConfig, error) {
-	key, err := call.App.PushKey(ctx)
+	key, err := call.App.Notify.PushKey(ctx)
 	return pushConfig{Supported: true, KeyID: key.ID, PublicKey: key.Public}, err
 }
 
 type subscriptionList struct {
-	Subscriptions []app.PushSubscription `json:"subscriptions"`
+	Subscriptions []notify.PushSubscription `json:"subscriptions"`
 }
 
 func listSubscriptions(ctx context.Context, call *api.Call, _ api.NoBody) (subscriptionList, error) {
-	subscriptions, err := call.App.PushSubscriptions(ctx, call.Caller.UserID)
+	subscriptions, err := call.App.Notify.PushSubscriptions(ctx, call.Caller.UserID)
 	return subscriptionList{subscriptions}, err
 }
 
@@ -37,12 +37,12 @@ type subscribeRequest struct {
 }
 
 type subscribeReply struct {
-	Subscription app.PushSubscription `json:"subscription"`
-	Created      bool                 `json:"created"`
+	Subscription notify.PushSubscription `json:"subscription"`
+	Created      bool                    `json:"created"`
 }
 
 func subscribe(ctx context.Context, call *api.Call, in subscribeRequest) (out subscribeReply, err error) {
-	out.Subscription, out.Created, err = call.App.SubscribePush(ctx, call.Caller.Actor, in.Subscription)
+	out.Subscription, out.Created, err = call.App.Notify.SubscribePush(ctx, call.Caller.Actor, in.Subscription)
 	if !out.Created {
 		call.Status = http.StatusOK
 	}
@@ -54,17 +54,17 @@ type unsubscribeRequest struct {
 }
 
 type unsubscribeReply struct {
-	Subscription app.PushSubscription `json:"subscription"`
-	Duplicate    bool                 `json:"duplicate"`
+	Subscription notify.PushSubscription `json:"subscription"`
+	Duplicate    bool                    `json:"duplicate"`
 }
 
 func unsubscribeEndpoint(ctx context.Context, call *api.Call, in unsubscribeRequest) (out unsubscribeReply, err error) {
-	out.Subscription, out.Duplicate, err = call.App.UnsubscribeEndpoint(ctx, call.Caller.Actor, string(in.Endpoint))
+	out.Subscription, out.Duplicate, err = call.App.Notify.UnsubscribeEndpoint(ctx, call.Caller.Actor, string(in.Endpoint))
 	return out, err
 }
 
 func unsubscribe(ctx context.Context, call *api.Call, _ api.NoBody) (out unsubscribeReply, err error) {
-	out.Subscription, out.Duplicate, err = call.App.UnsubscribePush(ctx, call.Caller.Actor, call.Param("subscriptionId"))
+	out.Subscription, out.Duplicate, err = call.App.Notify.UnsubscribePush(ctx, call.Caller.Actor, call.Param("subscriptionId"))
 	return out, err
 }
 
@@ -73,7 +73,7 @@ type testPushRequest struct {
 }
 
 func testPush(ctx context.Context, call *api.Call, in testPushRequest) (notificationReply, error) {
-	view, err := call.App.TestPush(ctx, call.Caller.UserID, string(in.Endpoint))
+	view, err := call.App.Notify.TestPush(ctx, call.Caller.UserID, string(in.Endpoint))
 	return notificationReply{view}, err
 }
 
@@ -83,6 +83,6 @@ type deliveryList struct {
 }
 
 func listPushDeliveries(ctx context.Context, call *api.Call, _ api.NoBody) (deliveryList, error) {
-	page, err := call.App.PushDeliveries(ctx, call.Caller.UserID, call.Page)
+	page, err := call.App.Notify.PushDeliveries(ctx, call.Caller.UserID, call.Page)
 	return deliveryList{page.Items, page.NextCursor}, err
 }

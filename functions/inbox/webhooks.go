@@ -3,7 +3,7 @@ package inbox
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/notify"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/wire"
 )
@@ -13,30 +13,30 @@ type webhookRequest struct {
 	Label wire.String `json:"label,omitempty" doc:"The URL's host by default."`
 }
 
-func createWebhook(ctx context.Context, call *api.Call, in webhookRequest) (app.IssuedWebhook, error) {
-	return call.App.CreateWebhook(ctx, call.Caller.Actor, string(in.URL), string(in.Label))
+func createWebhook(ctx context.Context, call *api.Call, in webhookRequest) (notify.IssuedWebhook, error) {
+	return call.App.Notify.CreateWebhook(ctx, call.Caller.Actor, string(in.URL), string(in.Label))
 }
 
 type webhookList struct {
-	Webhooks []app.Webhook `json:"webhooks"`
+	Webhooks []notify.Webhook `json:"webhooks"`
 }
 
 func listWebhooks(ctx context.Context, call *api.Call, _ api.NoBody) (webhookList, error) {
-	webhooks, err := call.App.Webhooks(ctx, call.Caller.UserID)
+	webhooks, err := call.App.Notify.Webhooks(ctx, call.Caller.UserID)
 	return webhookList{webhooks}, err
 }
 
 type deletedWebhook struct {
-	Webhook   app.Webhook `json:"webhook"`
-	Duplicate bool        `json:"duplicate"`
+	Webhook   notify.Webhook `json:"webhook"`
+	Duplicate bool           `json:"duplicate"`
 }
 
 func deleteWebhook(ctx context.Context, call *api.Call, _ api.NoBody) (out deletedWebhook, err error) {
-	out.Webhook, out.Duplicate, err = call.App.DeleteWebhook(ctx, call.Caller.Actor, call.Param("webhookId"))
+	out.Webhook, out.Duplicate, err = call.App.Notify.DeleteWebhook(ctx, call.Caller.Actor, call.Param("webhookId"))
 	return out, err
 }
 
 func listWebhookDeliveries(ctx context.Context, call *api.Call, _ api.NoBody) (deliveryList, error) {
-	page, err := call.App.WebhookDeliveries(ctx, call.Caller.UserID, call.Param("webhookId"), call.Page)
+	page, err := call.App.Notify.WebhookDeliveries(ctx, call.Caller.UserID, call.Param("webhookId"), call.Page)
 	return deliveryList{page.Items, page.NextCursor}, err
 }

@@ -19,7 +19,7 @@ type newHandoffReply struct {
 }
 
 func createHandoff(ctx context.Context, call *api.Call, in media.HandoffRequest) (newHandoffReply, error) {
-	view, code, err := call.App.CreateHandoff(ctx, call.Caller, in)
+	view, code, err := call.App.Captures.CreateHandoff(ctx, call.Caller, in)
 	link := call.BaseURL() + "/#/media?handoff=" + code
 	out := newHandoffReply{Handoff: view, LaunchURL: link, QRPayload: link, Reach: call.Reach()}
 	if err != nil || call.Caller.Device != nil {
@@ -40,12 +40,12 @@ type handoffReply struct {
 }
 
 func readHandoff(ctx context.Context, call *api.Call, _ api.NoBody) (handoffReply, error) {
-	view, err := call.App.Handoff(ctx, call.Caller.Actor, call.Param("handoffId"))
+	view, err := call.App.Captures.Handoff(ctx, call.Caller.Actor, call.Param("handoffId"))
 	return handoffReply{view}, err
 }
 
 func cancelHandoff(ctx context.Context, call *api.Call, _ api.NoBody) (handoffReply, error) {
-	view, err := call.App.CancelHandoff(ctx, call.Caller.Actor, call.Param("handoffId"))
+	view, err := call.App.Captures.CancelHandoff(ctx, call.Caller.Actor, call.Param("handoffId"))
 	return handoffReply{view}, err
 }
 
@@ -58,6 +58,6 @@ func claimHandoff(ctx context.Context, call *api.Call, in claimHandoffRequest) (
 	if err != nil {
 		return handoffReply{}, err
 	}
-	view, err := call.App.ClaimHandoff(ctx, call.Caller.Actor, code)
+	view, err := call.App.Captures.ClaimHandoff(ctx, call.Caller.Actor, code)
 	return handoffReply{view}, err
 }

@@ -4,14 +4,14 @@ import (
 	"context"
 	"strings"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/captures"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/wire"
 )
 
-func transcribe(ctx context.Context, call *api.Call, _ api.NoBody) (app.Transcription, error) {
-	return call.App.Transcribe(ctx, call.Caller.Actor, call.Param("mediaId"))
+func transcribe(ctx context.Context, call *api.Call, _ api.NoBody) (captures.Transcription, error) {
+	return call.App.Captures.Transcribe(ctx, call.Caller.Actor, call.Param("mediaId"))
 }
 
 type jobList struct {
@@ -20,7 +20,7 @@ type jobList struct {
 }
 
 func listJobs(ctx context.Context, call *api.Call, _ api.NoBody) (jobList, error) {
-	page, err := call.App.Jobs(ctx, call.Caller.Actor, call.Query("mediaId"), strings.ToLower(call.Query("stage")), call.Page)
+	page, err := call.App.Captures.Transcriptions(ctx, call.Caller.Actor, call.Query("mediaId"), strings.ToLower(call.Query("stage")), call.Page)
 	return jobList{page.Items, page.NextCursor}, err
 }
 
@@ -29,12 +29,12 @@ type jobReply struct {
 }
 
 func readJob(ctx context.Context, call *api.Call, _ api.NoBody) (jobReply, error) {
-	job, err := call.App.Job(ctx, call.Caller.Actor, call.Param("jobId"))
+	job, err := call.App.Captures.GetTranscription(ctx, call.Caller.Actor, call.Param("jobId"))
 	return jobReply{job.View()}, err
 }
 
 func reviewJob(ctx context.Context, call *api.Call, in transcriptRequest) (jobReply, error) {
-	view, err := call.App.ReviewJob(ctx, call.Caller.Actor, call.Param("jobId"), in.Transcript)
+	view, err := call.App.Captures.Review(ctx, call.Caller.Actor, call.Param("jobId"), in.Transcript)
 	return jobReply{view}, err
 }
 
@@ -42,8 +42,8 @@ type retryJobsRequest struct {
 	JobIDs []wire.String `json:"jobIds,omitempty" doc:"By default, the failed among the newest 1000."`
 }
 
-func retryJobs(ctx context.Context, call *api.Call, in retryJobsRequest) (app.Retried, error) {
-	return call.App.RetryJobs(ctx, call.Caller.Actor, in.JobIDs)
+func retryJobs(ctx context.Context, call *api.Call, in retryJobsRequest) (captures.Retried, error) {
+	return call.App.Captures.Retry(ctx, call.Caller.Actor, in.JobIDs)
 }
 
 type jobStatusReply struct {
@@ -51,6 +51,6 @@ type jobStatusReply struct {
 }
 
 func jobStatus(ctx context.Context, call *api.Call, _ api.NoBody) (jobStatusReply, error) {
-	job, err := call.App.Job(ctx, call.Caller.Actor, call.Param("jobId"))
+	job, err := call.App.Captures.GetTranscription(ctx, call.Caller.Actor, call.Param("jobId"))
 	return jobStatusReply{job.Status()}, err
 }

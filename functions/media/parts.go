@@ -5,7 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/parts"
+	"agentcontroller/shared/feature/tools"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/part"
@@ -48,7 +49,7 @@ type partList struct {
 }
 
 func listParts(ctx context.Context, call *api.Call, _ api.NoBody) (partList, error) {
-	page, err := call.App.Parts(ctx, call.Thread(), call.Page)
+	page, err := call.App.Parts.List(ctx, call.Thread(), call.Page)
 	return partList{page.Items, page.NextCursor}, err
 }
 
@@ -57,38 +58,38 @@ type partReply struct {
 }
 
 func readPart(ctx context.Context, call *api.Call, _ api.NoBody) (partReply, error) {
-	view, err := call.App.Part(ctx, call.Thread(), call.Param("partId"))
+	view, err := call.App.Parts.Get(ctx, call.Thread(), call.Param("partId"))
 	return partReply{view}, err
 }
 
 func deletePart(ctx context.Context, call *api.Call, _ api.NoBody) (partReply, error) {
-	view, err := call.App.DeletePart(ctx, call.Caller.Actor, call.Thread(), call.Param("partId"))
+	view, err := call.App.Parts.Delete(ctx, call.Caller.Actor, call.Thread(), call.Param("partId"))
 	return partReply{view}, err
 }
 
 func cancelPart(ctx context.Context, call *api.Call, in api.NoBody) (partReply, error) {
-	if err := call.App.CancelProcess(ctx, call.Caller, call.Thread(), call.Param("partId")); err != nil {
+	if err := call.App.Parts.CancelJob(ctx, call.Caller, call.Thread(), call.Param("partId")); err != nil {
 		return partReply{}, err
 	}
 	return readPart(ctx, call, in)
 }
 
 func downloadPart(ctx context.Context, call *api.Call, _ api.NoBody) (api.Object, error) {
-	p, err := call.App.LinkedFile(ctx, part.Link{
+	p, err := call.App.Parts.LinkedFile(ctx, part.Link{
 		EnvironmentID: call.Param("environmentId"), ThreadID: call.Param("threadId"), PartID: call.Param("partId"),
 		Expires: call.Query("expires"), Token: call.Query("token"),
 	})
 	return api.Object{Key: p.Blob, Size: p.SizeBytes, Header: p.Headers(), LinkLife: time.Minute}, err
 }
 
-func readApp(ctx context.Context, call *api.Call, _ api.NoBody) (app.PublishedApp, error) {
-	return call.App.PublishedApp(ctx, call.Thread(), call.Param("partId"))
+func readApp(ctx context.Context, call *api.Call, _ api.NoBody) (tools.PublishedApp, error) {
+	return call.App.Tools.PublishedApp(ctx, call.Thread(), call.Param("partId"))
 }
 
-func openFile(ctx context.Context, call *api.Call, in app.FileRequest) (app.SentFile, error) {
-	return call.App.OpenFile(ctx, call.Caller, in)
+func openFile(ctx context.Context, call *api.Call, in parts.FileRequest) (parts.SentFile, error) {
+	return call.App.Parts.OpenFile(ctx, call.Caller, in)
 }
 
-func finalizeFile(ctx context.Context, call *api.Call, _ api.NoBody) (app.SentFile, error) {
-	return call.App.FinalizeFile(ctx, call.Caller, call.Param("partId"))
+func finalizeFile(ctx context.Context, call *api.Call, _ api.NoBody) (parts.SentFile, error) {
+	return call.App.Parts.FinalizeFile(ctx, call.Caller, call.Param("partId"))
 }

@@ -3,25 +3,25 @@ package media
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/captures"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/wire"
 )
 
-func readPrivacy(ctx context.Context, call *api.Call, _ api.NoBody) (app.MediaSettings, error) {
-	return call.App.MediaSettings(ctx, call.Caller.UserID)
+func readPrivacy(ctx context.Context, call *api.Call, _ api.NoBody) (captures.MediaSettings, error) {
+	return call.App.Captures.MediaSettings(ctx, call.Caller.UserID)
 }
 
 type privacyRequest struct {
 	MediaRetentionDays wire.Patch[*int] `json:"mediaRetentionDays" doc:"From 1 to 365, or null to keep media."`
 }
 
-func setPrivacy(ctx context.Context, call *api.Call, in privacyRequest) (app.MediaSettings, error) {
-	if err := call.App.SetRetention(ctx, call.Caller.Actor, in.MediaRetentionDays); err != nil {
-		return app.MediaSettings{}, err
+func setPrivacy(ctx context.Context, call *api.Call, in privacyRequest) (captures.MediaSettings, error) {
+	if err := call.App.Captures.SetRetention(ctx, call.Caller.Actor, in.MediaRetentionDays); err != nil {
+		return captures.MediaSettings{}, err
 	}
-	return call.App.MediaSettings(ctx, call.Caller.UserID)
+	return call.App.Captures.MediaSettings(ctx, call.Caller.UserID)
 }
 
 type autoSendReply struct {
@@ -31,7 +31,7 @@ type autoSendReply struct {
 }
 
 func readAutoSend(ctx context.Context, call *api.Call, _ api.NoBody) (autoSendReply, error) {
-	found, err := call.App.Device(ctx, call.Caller.UserID, call.Param("deviceId"))
+	found, err := call.App.Devices.Get(ctx, call.Caller.UserID, call.Param("deviceId"))
 	return autoSendReply{DeviceID: found.ID, VoiceAutoSend: found.AutoSend()}, err
 }
 
@@ -40,6 +40,6 @@ type autoSendRequest struct {
 }
 
 func setAutoSend(ctx context.Context, call *api.Call, in autoSendRequest) (autoSendReply, error) {
-	view, err := call.App.SetAutoSend(ctx, call.Caller.Actor, call.Param("deviceId"), in.Enabled)
+	view, err := call.App.Devices.SetAutoSend(ctx, call.Caller.Actor, call.Param("deviceId"), in.Enabled)
 	return autoSendReply{DeviceID: view.ID, VoiceAutoSend: view.VoiceAutoSend, Device: &view}, err
 }

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/captures"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/media"
@@ -26,12 +26,12 @@ func showUpload(ctx context.Context, call *api.Call, u media.Upload, err error) 
 	if call.Caller.Device != nil {
 		base = "/v1/device/media/uploads"
 	}
-	view, err := call.App.ShowUpload(ctx, u, base)
+	view, err := call.App.Captures.ShowUpload(ctx, u, base)
 	return uploadReply{view}, err
 }
 
-func openUpload(ctx context.Context, call *api.Call, in app.UploadRequest) (uploadReply, error) {
-	u, isNew, err := call.App.OpenUpload(ctx, call.Caller, in)
+func openUpload(ctx context.Context, call *api.Call, in captures.UploadRequest) (uploadReply, error) {
+	u, isNew, err := call.App.Captures.OpenUpload(ctx, call.Caller, in)
 	if !isNew {
 		call.Status = http.StatusOK
 	}
@@ -39,17 +39,17 @@ func openUpload(ctx context.Context, call *api.Call, in app.UploadRequest) (uplo
 }
 
 func writeUpload(ctx context.Context, call *api.Call, data api.Bytes) (uploadReply, error) {
-	u, err := call.App.WriteUpload(ctx, call.Caller.Actor, call.Param("sessionId"), data)
+	u, err := call.App.Captures.WriteUpload(ctx, call.Caller.Actor, call.Param("sessionId"), data)
 	return showUpload(ctx, call, u, err)
 }
 
 func readUpload(ctx context.Context, call *api.Call, _ api.NoBody) (uploadReply, error) {
-	u, err := call.App.Upload(ctx, call.Caller.Actor, call.Param("sessionId"))
+	u, err := call.App.Captures.Upload(ctx, call.Caller.Actor, call.Param("sessionId"))
 	return showUpload(ctx, call, u, err)
 }
 
 func abortUpload(ctx context.Context, call *api.Call, _ api.NoBody) (uploadReply, error) {
-	u, err := call.App.AbortUpload(ctx, call.Caller.Actor, call.Param("sessionId"))
+	u, err := call.App.Captures.AbortUpload(ctx, call.Caller.Actor, call.Param("sessionId"))
 	return showUpload(ctx, call, u, err)
 }
 
@@ -59,7 +59,7 @@ type storedReply struct {
 	Job     *media.JobStatus `json:"job" doc:"A recording from a device or for a handoff is transcribed at once."`
 }
 
-func showStored(ctx context.Context, call *api.Call, stored app.Stored, err error) (storedReply, error) {
+func showStored(ctx context.Context, call *api.Call, stored captures.Stored, err error) (storedReply, error) {
 	shown, err := showUpload(ctx, call, stored.Upload, err)
 	out := storedReply{Session: shown.Session, Media: stored.Media}
 	if stored.Job != nil {
@@ -69,7 +69,7 @@ func showStored(ctx context.Context, call *api.Call, stored app.Stored, err erro
 }
 
 func finalizeUpload(ctx context.Context, call *api.Call, target media.Target) (storedReply, error) {
-	stored, err := call.App.FinalizeUpload(ctx, call.Caller, call.Param("sessionId"), target)
+	stored, err := call.App.Captures.FinalizeUpload(ctx, call.Caller, call.Param("sessionId"), target)
 	return showStored(ctx, call, stored, err)
 }
 
@@ -87,6 +87,6 @@ func uploadAtOnce(ctx context.Context, call *api.Call, in oneShotRequest) (store
 	if err != nil {
 		return storedReply{}, fault.Field("dataBase64", "is not base64")
 	}
-	stored, err := call.App.UploadAtOnce(ctx, call.Caller, in.Label, in.ClientRequestID.Or(ident.New("req")), data)
+	stored, err := call.App.Captures.UploadAtOnce(ctx, call.Caller, in.Label, in.ClientRequestID.Or(ident.New("req")), data)
 	return showStored(ctx, call, stored, err)
 }

@@ -32,14 +32,14 @@ func Handler(gateway *app.App) Function {
 		switch id := event.RequestContext.ConnectionID; event.RequestContext.EventType {
 		case Connect:
 			if ticket := event.QueryStringParameters["ticket"]; feed.IsTicket(ticket) {
-				err = gateway.OpenFeed(ctx, id, ticket)
+				err = gateway.Feeds.Open(ctx, id, ticket)
 			} else {
-				err = gateway.OpenSocket(ctx, id, ticket)
+				err = gateway.Machines.OpenSocket(ctx, id, ticket)
 			}
 		case Message:
-			err = gateway.ReceiveFrame(ctx, id, []byte(event.Body))
+			err = gateway.Relay.ReceiveFrame(ctx, id, []byte(event.Body))
 		case Disconnect:
-			err = gateway.CloseSocket(ctx, id)
+			err = gateway.Machines.CloseSocket(ctx, id)
 		}
 		if err == nil {
 			return events.APIGatewayProxyResponse{StatusCode: http.StatusOK}, nil

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/schedules"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/schedule"
 	"agentcontroller/shared/wire"
@@ -17,7 +17,7 @@ type scheduleList struct {
 }
 
 func listSchedules(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleList, error) {
-	page, overview, err := call.App.Schedules(ctx, call.Caller.UserID, call.Page)
+	page, overview, err := call.App.Schedules.List(ctx, call.Caller.UserID, call.Page)
 	return scheduleList{page.Items, overview, page.NextCursor}, err
 }
 
@@ -25,32 +25,32 @@ type scheduleReply struct {
 	Schedule schedule.Fields `json:"schedule"`
 }
 
-func createSchedule(ctx context.Context, call *api.Call, in app.ScheduleInput) (scheduleReply, error) {
-	made, err := call.App.CreateSchedule(ctx, call.Caller, in)
+func createSchedule(ctx context.Context, call *api.Call, in schedules.ScheduleInput) (scheduleReply, error) {
+	made, err := call.App.Schedules.Create(ctx, call.Caller, in)
 	return scheduleReply{made}, err
 }
 
-func preview(_ context.Context, call *api.Call, in app.PreviewRequest) (app.Preview, error) {
-	return call.App.PreviewSchedule(in)
+func preview(_ context.Context, call *api.Call, in schedules.PreviewRequest) (schedules.Preview, error) {
+	return call.App.Schedules.Preview(in)
 }
 
 func readSchedule(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleReply, error) {
-	found, err := call.App.Schedule(ctx, call.Caller.UserID, call.Param("scheduleId"))
+	found, err := call.App.Schedules.Get(ctx, call.Caller.UserID, call.Param("scheduleId"))
 	return scheduleReply{found}, err
 }
 
-func editSchedule(ctx context.Context, call *api.Call, in app.ScheduleInput) (scheduleReply, error) {
-	edited, err := call.App.EditSchedule(ctx, call.Caller, call.Param("scheduleId"), in)
+func editSchedule(ctx context.Context, call *api.Call, in schedules.ScheduleInput) (scheduleReply, error) {
+	edited, err := call.App.Schedules.Edit(ctx, call.Caller, call.Param("scheduleId"), in)
 	return scheduleReply{edited}, err
 }
 
 func deleteSchedule(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleReply, error) {
-	deleted, err := call.App.DeleteSchedule(ctx, call.Caller.Actor, call.Param("scheduleId"))
+	deleted, err := call.App.Schedules.Delete(ctx, call.Caller.Actor, call.Param("scheduleId"))
 	return scheduleReply{deleted.Fields}, err
 }
 
-func runNow(ctx context.Context, call *api.Call, in app.RunNowRequest) (app.RanSchedule, error) {
-	out, err := call.App.RunScheduleNow(ctx, call.Caller, call.Param("scheduleId"), in, call.Delivery(ctx))
+func runNow(ctx context.Context, call *api.Call, in schedules.RunNowRequest) (schedules.RanSchedule, error) {
+	out, err := call.App.Schedules.RunNow(ctx, call.Caller, call.Param("scheduleId"), in, call.Delivery(ctx))
 	if !out.Accepted {
 		call.Status = http.StatusOK
 	}
@@ -63,7 +63,7 @@ type scheduleRunList struct {
 }
 
 func listRuns(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleRunList, error) {
-	page, err := call.App.ScheduleRuns(ctx, call.Caller.UserID, call.Param("scheduleId"), call.Page)
+	page, err := call.App.Schedules.Runs(ctx, call.Caller.UserID, call.Param("scheduleId"), call.Page)
 	return scheduleRunList{page.Items, page.NextCursor}, err
 }
 
@@ -72,6 +72,6 @@ type scheduleRunReply struct {
 }
 
 func readRun(ctx context.Context, call *api.Call, _ api.NoBody) (scheduleRunReply, error) {
-	run, err := call.App.ScheduleRun(ctx, call.Caller.UserID, call.Param("scheduleId"), call.Param("scheduleRunId"))
+	run, err := call.App.Schedules.Run(ctx, call.Caller.UserID, call.Param("scheduleId"), call.Param("scheduleRunId"))
 	return scheduleRunReply{run}, err
 }

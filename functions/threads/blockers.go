@@ -5,7 +5,8 @@ import (
 	"context"
 	"net/http"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/commands"
+	"agentcontroller/shared/feature/inbox"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/command"
@@ -15,8 +16,8 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-func inbox(ctx context.Context, call *api.Call, _ api.NoBody) (app.Inbox, error) {
-	return call.App.Inbox(ctx, call.Caller.UserID)
+func listInbox(ctx context.Context, call *api.Call, _ api.NoBody) (inbox.Inbox, error) {
+	return call.App.Inbox.Inbox(ctx, call.Caller.UserID)
 }
 
 // Place is the thread that a reply is about.
@@ -46,9 +47,9 @@ var decisionChoices = []decisionChoice{
 
 type approvalList struct {
 	Place
-	Approvals        []app.BlockerView `json:"approvals"`
-	Decisions        []decisionChoice  `json:"decisions"`
-	AllowedDecisions []string          `json:"allowedDecisions" doc:"Those that this token may give."`
+	Approvals        []inbox.BlockerView `json:"approvals"`
+	Decisions        []decisionChoice    `json:"decisions"`
+	AllowedDecisions []string            `json:"allowedDecisions" doc:"Those that this token may give."`
 	thread.Freshness
 }
 
@@ -58,20 +59,20 @@ func listApprovals(ctx context.Context, call *api.Call, _ api.NoBody) (out appro
 		owner, _ := policy.BuiltIn(policy.PowerProfile)
 		out.AllowedDecisions = command.Decisions(owner)
 	}
-	out.Approvals, out.Freshness, err = call.App.ThreadBlockers(ctx, call.Caller.UserID, out.EnvironmentID, out.ThreadID, protocol.BlockerApproval)
+	out.Approvals, out.Freshness, err = call.App.Inbox.ThreadBlockers(ctx, call.Caller.UserID, out.EnvironmentID, out.ThreadID, protocol.BlockerApproval)
 	return out, err
 }
 
 type questionList struct {
 	Place
-	Requests  []app.BlockerView `json:"requests"`
-	CanAnswer bool              `json:"canAnswer"`
+	Requests  []inbox.BlockerView `json:"requests"`
+	CanAnswer bool                `json:"canAnswer"`
 	thread.Freshness
 }
 
 func listQuestions(ctx context.Context, call *api.Call, _ api.NoBody) (out questionList, err error) {
 	out = questionList{Place: placeOf(call), CanAnswer: call.Caller.Scopes.Require(account.Approve) == nil}
-	out.Requests, out.Freshness, err = call.App.ThreadBlockers(ctx, call.Caller.UserID, out.EnvironmentID, out.ThreadID, protocol.BlockerQuestion)
+	out.Requests, out.Freshness, err = call.App.Inbox.ThreadBlockers(ctx, call.Caller.UserID, out.EnvironmentID, out.ThreadID, protocol.BlockerQuestion)
 	return out, err
 }
 
@@ -89,10 +90,10 @@ type AnswerOutcome struct {
 	Policy    *policy.Decision `json:"policy,omitempty" doc:"Why the answer is held."`
 }
 
-func respond(ctx context.Context, call *api.Call, target AnswerTarget, intent command.IntentInput) (app.Answered, AnswerOutcome, error) {
+func respond(ctx context.Context, call *api.Call, target AnswerTarget, intent command.IntentInput) (inbox.Answered, AnswerOutcome, error) {
 	place := placeOf(call)
 	intent.RequestID = wire.String(call.Param("requestId"))
-	out, err := call.App.Answer(ctx, call.Caller, app.IntentRequest{
+	out, err := call.App.Inbox.Answer(ctx, call.Caller, commands.IntentRequest{
 		ClientRequestID: target.ClientRequestID, Intent: intent,
 		EnvironmentID: cmp.Or(wire.String(place.EnvironmentID), target.EnvironmentID), ThreadID: cmp.Or(wire.String(place.ThreadID), target.ThreadID),
 	}, call.Delivery(ctx))
@@ -110,8 +111,8 @@ type decisionRequest struct {
 
 type decisionReply struct {
 	AnswerOutcome
-	Approval app.BlockerView  `json:"approval"`
-	Decision *app.VerdictView `json:"decision"`
+	Approval inbox.BlockerView     `json:"approval"`
+	Decision *commands.VerdictView `json:"decision"`
 }
 
 func decide(ctx context.Context, call *api.Call, in decisionRequest) (decisionReply, error) {
@@ -126,8 +127,8 @@ type answerRequest struct {
 
 type answerReply struct {
 	AnswerOutcome
-	Request app.BlockerView  `json:"request"`
-	Answer  *app.VerdictView `json:"answer"`
+	Request inbox.BlockerView     `json:"request"`
+	Answer  *commands.VerdictView `json:"answer"`
 }
 
 func answer(ctx context.Context, call *api.Call, in answerRequest) (answerReply, error) {

@@ -3,7 +3,7 @@ package threads
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/threads"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/feed"
@@ -15,7 +15,7 @@ type watchRequest struct {
 }
 
 type watchReply struct {
-	Watch app.WatchView `json:"watch"`
+	Watch threads.WatchView `json:"watch"`
 }
 
 func watch(ctx context.Context, call *api.Call, in watchRequest) (watchReply, error) {
@@ -25,7 +25,7 @@ func watch(ctx context.Context, call *api.Call, in watchRequest) (watchReply, er
 			return watchReply{}, err
 		}
 	}
-	view, err := call.App.Watch(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), in.Visible)
+	view, err := call.App.Threads.Watch(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), in.Visible)
 	return watchReply{view}, err
 }
 
@@ -34,7 +34,7 @@ type unwatchReply struct {
 }
 
 func unwatch(ctx context.Context, call *api.Call, _ api.NoBody) (unwatchReply, error) {
-	released, err := call.App.Unwatch(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"))
+	released, err := call.App.Threads.Unwatch(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"))
 	return unwatchReply{released}, err
 }
 
@@ -45,11 +45,11 @@ type feedTicketReply struct {
 }
 
 func ticket(ctx context.Context, call *api.Call, _ api.NoBody) (feedTicketReply, error) {
-	issued, secret, err := call.App.FeedTicket(ctx, call.Caller)
+	issued, secret, err := call.App.Feeds.Ticket(ctx, call.Caller)
 	return feedTicketReply{Ticket: secret, ExpiresAt: issued.ExpiresAt, SocketURL: call.SocketURL(feed.SocketPath)}, err
 }
 
 func stream(ctx context.Context, call *api.Call, _ api.NoBody) (api.Stream, error) {
-	events, lastID, err := call.App.Events(ctx, call.Caller, call.Request.Header.Get("Last-Event-ID"), api.Continuing(ctx))
+	events, lastID, err := call.App.Feeds.Since(ctx, call.Caller, call.Request.Header.Get("Last-Event-ID"), api.Continuing(ctx))
 	return api.NewStream(ctx, events, lastID), err
 }

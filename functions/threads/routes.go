@@ -45,7 +45,7 @@ func ownerRoutes() []api.Route {
 	approve := api.Scope(account.Approve)
 	write := ratelimit.UserWrite
 	return []api.Route{
-		{Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all machines", Vital: true, Handler: api.Handle(inbox)},
+		{Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all machines", Vital: true, Handler: api.Handle(listInbox)},
 		{Pattern: "GET " + threadPath, Summary: "Read a thread and its project", Handler: api.Handle(readThread)},
 		{Pattern: "GET " + threadPath + "/commands", Summary: "List a thread's commands", Paged: true, Handler: api.Handle(listCommands)},
 		{Pattern: "GET " + threadPath + "/approvals", Summary: "List a thread's approvals", Handler: api.Handle(listApprovals)},

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/commands"
+	"agentcontroller/shared/feature/devices"
+	"agentcontroller/shared/feature/health"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/device"
@@ -17,12 +20,12 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-func threadPicker(ctx context.Context, call *api.Call, _ api.NoBody) (app.ThreadPicker, error) {
-	return call.App.DeviceThreads(ctx, call.Caller.Device)
+func threadPicker(ctx context.Context, call *api.Call, _ api.NoBody) (devices.ThreadPicker, error) {
+	return call.App.Devices.DeviceThreads(ctx, call.Caller.Device)
 }
 
-func projectPicker(ctx context.Context, call *api.Call, _ api.NoBody) (app.ProjectPicker, error) {
-	return call.App.DeviceProjects(ctx, call.Caller.Device)
+func projectPicker(ctx context.Context, call *api.Call, _ api.NoBody) (devices.ProjectPicker, error) {
+	return call.App.Devices.DeviceProjects(ctx, call.Caller.Device)
 }
 
 type choiceReply struct {
@@ -35,7 +38,7 @@ type threadChoice struct {
 }
 
 func pickThread(ctx context.Context, call *api.Call, in threadChoice) (choiceReply, error) {
-	return pick(ctx, call, "threadId", in.ThreadID, call.App.PickThread)
+	return pick(ctx, call, "threadId", in.ThreadID, call.App.Devices.PickThread)
 }
 
 type projectChoice struct {
@@ -43,10 +46,10 @@ type projectChoice struct {
 }
 
 func pickProject(ctx context.Context, call *api.Call, in projectChoice) (choiceReply, error) {
-	return pick(ctx, call, "projectId", in.ProjectID, call.App.PickProject)
+	return pick(ctx, call, "projectId", in.ProjectID, call.App.Devices.PickProject)
 }
 
-func pick(ctx context.Context, call *api.Call, field string, given wire.String, choose func(context.Context, app.Caller, string) (device.View, error)) (choiceReply, error) {
+func pick(ctx context.Context, call *api.Call, field string, given wire.String, choose func(context.Context, core.Caller, string) (device.View, error)) (choiceReply, error) {
 	id, err := given.Required(field, wire.MaxID)
 	if err != nil {
 		return choiceReply{}, err
@@ -56,13 +59,13 @@ func pick(ctx context.Context, call *api.Call, field string, given wire.String, 
 }
 
 type createdReply struct {
-	app.NewThread
-	Thread app.ThreadPick `json:"thread"`
-	Config device.Config  `json:"config"`
+	commands.NewThread
+	Thread devices.ThreadPick `json:"thread"`
+	Config device.Config      `json:"config"`
 }
 
-func createThread(ctx context.Context, call *api.Call, in app.TitledRequest) (createdReply, error) {
-	made, err := call.App.CreateThread(ctx, call.Caller, in, call.Delivery(ctx))
+func createThread(ctx context.Context, call *api.Call, in commands.TitledRequest) (createdReply, error) {
+	made, err := call.App.Commands.CreateThread(ctx, call.Caller, in, call.Delivery(ctx))
 	if err != nil {
 		return createdReply{}, err
 	}
@@ -72,11 +75,11 @@ func createThread(ctx context.Context, call *api.Call, in app.TitledRequest) (cr
 		call.Status = http.StatusOK
 	}
 	config := call.Caller.Device.Config
-	if now, err := call.App.Device(ctx, call.Caller.UserID, call.Caller.Device.ID); err == nil {
+	if now, err := call.App.Devices.Get(ctx, call.Caller.UserID, call.Caller.Device.ID); err == nil {
 		config = now.Config
 	}
 	made.Project = nil // a device has no room for it
-	listed := app.ThreadPick{ID: string(made.ThreadID), Title: made.Title, Status: "idle", Selected: config.ThreadID == made.ThreadID}
+	listed := devices.ThreadPick{ID: string(made.ThreadID), Title: made.Title, Status: "idle", Selected: config.ThreadID == made.ThreadID}
 	return createdReply{NewThread: made, Thread: listed, Config: config}, nil
 }
 
@@ -92,7 +95,7 @@ func output(ctx context.Context, call *api.Call, _ api.NoBody) (thread.Output, e
 			return thread.Output{}, fault.Field("after", "must be a time such as 2026-01-31T09:00:00Z")
 		}
 	}
-	out, err := call.App.ThreadOutput(ctx, call.Caller.Device, page, after)
+	out, err := call.App.Controls.ThreadOutput(ctx, call.Caller.Device, page, after)
 	if call.Query("whole") != "1" {
 		out.Response.Text = ""
 	}
@@ -114,22 +117,22 @@ func state(ctx context.Context, call *api.Call, _ api.NoBody) (out stateReply, e
 	out.EnvironmentID, err = askedEnvironment(call).Required("environmentId", wire.MaxID)
 	if err == nil {
 		out.Device = call.Caller.Device.View(call.App.Now())
-		out.Screen, out.Freshness, err = call.App.EnvironmentScreen(ctx, call.Caller.UserID, out.EnvironmentID)
+		out.Screen, out.Freshness, err = call.App.Devices.EnvironmentScreen(ctx, call.Caller.UserID, out.EnvironmentID)
 	}
 	return out, err
 }
 
 type ownerDisplayReply struct {
-	Display app.Display `json:"display"`
+	Display health.Display `json:"display"`
 }
 
 func ownerDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (ownerDisplayReply, error) {
-	display, err := call.App.Display(ctx, call.Caller.UserID)
+	display, err := call.App.Health.Display(ctx, call.Caller.UserID)
 	return ownerDisplayReply{display}, err
 }
 
 type homeScreen struct {
-	app.Display
+	health.Display
 	Device struct {
 		ID         string          `json:"id"`
 		Profile    string          `json:"profile"`
@@ -147,7 +150,7 @@ type deviceDisplayReply struct {
 func deviceDisplay(ctx context.Context, call *api.Call, _ api.NoBody) (out deviceDisplayReply, err error) {
 	home := &out.Display
 	d := call.Caller.Device.View(call.App.Now())
-	home.Display, err = call.App.Display(ctx, call.Caller.UserID)
+	home.Display, err = call.App.Health.Display(ctx, call.Caller.UserID)
 	if err != nil {
 		return out, err
 	}

@@ -3,39 +3,40 @@ package threads
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/feature/commands"
+	"agentcontroller/shared/feature/threads"
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )
 
-func launch(ctx context.Context, call *api.Call, in app.LaunchRequest) (app.NewThread, error) {
-	return call.App.Launch(ctx, call.Caller, call.Param("environmentId"), in, call.Delivery(ctx))
+func launch(ctx context.Context, call *api.Call, in commands.LaunchRequest) (commands.NewThread, error) {
+	return call.App.Commands.Launch(ctx, call.Caller, call.Param("environmentId"), in, call.Delivery(ctx))
 }
 
 type changeReply struct {
 	Place
-	app.Submitted
+	commands.Submitted
 	Action string          `json:"action" enum:"renamed,archived,deleted" doc:"What was asked. The command's status says whether it is done."`
 	Title  string          `json:"title,omitempty"`
 	Result *command.Result `json:"result"`
 }
 
-func change(intentType, action string) func(context.Context, *api.Call, app.TitledRequest) (changeReply, error) {
-	return func(ctx context.Context, call *api.Call, in app.TitledRequest) (changeReply, error) {
+func change(intentType, action string) func(context.Context, *api.Call, commands.TitledRequest) (changeReply, error) {
+	return func(ctx context.Context, call *api.Call, in commands.TitledRequest) (changeReply, error) {
 		place := placeOf(call)
-		out, err := call.App.ChangeThread(ctx, call.Caller, place.EnvironmentID, place.ThreadID, intentType, in, call.Delivery(ctx))
+		out, err := call.App.Commands.ChangeThread(ctx, call.Caller, place.EnvironmentID, place.ThreadID, intentType, in, call.Delivery(ctx))
 		return changeReply{Place: place, Submitted: out, Action: action, Title: out.Command.Intent.Title, Result: out.Command.Result}, err
 	}
 }
 
-func changeSettings(ctx context.Context, call *api.Call, in app.ThreadSettingsRequest) (app.Submitted, error) {
-	return call.App.ChangeSettings(ctx, call.Caller, call.Param("environmentId"), call.Param("threadId"), in, call.Delivery(ctx))
+func changeSettings(ctx context.Context, call *api.Call, in commands.ThreadSettingsRequest) (commands.Submitted, error) {
+	return call.App.Commands.ChangeSettings(ctx, call.Caller, call.Param("environmentId"), call.Param("threadId"), in, call.Delivery(ctx))
 }
 
-func readThread(ctx context.Context, call *api.Call, _ api.NoBody) (app.PlacedThread, error) {
-	return call.App.Thread(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"))
+func readThread(ctx context.Context, call *api.Call, _ api.NoBody) (threads.PlacedThread, error) {
+	return call.App.Threads.Get(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"))
 }
 
 type threadCommandList struct {
@@ -44,7 +45,7 @@ type threadCommandList struct {
 }
 
 func listCommands(ctx context.Context, call *api.Call, _ api.NoBody) (threadCommandList, error) {
-	page, err := call.App.ThreadCommands(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Page)
+	page, err := call.App.Commands.OnThread(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Page)
 	return threadCommandList{page.Items, page.NextCursor}, err
 }
 
@@ -54,15 +55,15 @@ type messageList struct {
 }
 
 func messages(ctx context.Context, call *api.Call, _ api.NoBody) (messageList, error) {
-	page, err := call.App.Messages(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Page)
+	page, err := call.App.Threads.Messages(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Page)
 	return messageList{page.Items, page.NextCursor}, err
 }
 
 func diff(ctx context.Context, call *api.Call, _ api.NoBody) (protocol.Diff, error) {
-	return call.App.Diff(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Param("turnId"), call.Query("cursor"))
+	return call.App.Threads.Diff(ctx, call.Caller.UserID, call.Param("environmentId"), call.Param("threadId"), call.Param("turnId"), call.Query("cursor"))
 }
 
 func stepOutput(ctx context.Context, call *api.Call, _ api.NoBody) (protocol.Output, error) {
 	place := placeOf(call)
-	return call.App.StepOutput(ctx, call.Caller.UserID, place.EnvironmentID, place.ThreadID, call.Param("stepId"), call.Query("cursor"))
+	return call.App.Threads.StepOutput(ctx, call.Caller.UserID, place.EnvironmentID, place.ThreadID, call.Param("stepId"), call.Query("cursor"))
 }

@@ -17,7 +17,7 @@ type Function func(context.Context, events.EventBridgeEvent) error
 func Handler(gateway *app.App) Function {
 	return func(ctx context.Context, event events.EventBridgeEvent) error {
 		ctx = logs.WithRequest(ctx, event.ID)
-		err := gateway.Tick(ctx)
+		err := gateway.Health.Tick(ctx)
 		if err == nil {
 			gateway.Log.InfoContext(ctx, "tick", logs.Ticks.Of(1))
 		}

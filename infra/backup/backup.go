@@ -77,9 +77,9 @@ func Write(ctx context.Context, gateway *app.App, dir string, to io.Writer) erro
 }
 
 func record(ctx context.Context, gateway *app.App, action string) error {
-	user, err := gateway.LocalUser(ctx, account.DefaultSubject, "")
+	user, err := gateway.Accounts.LocalUser(ctx, account.DefaultSubject, "")
 	if err != nil {
 		return err
 	}
-	return gateway.Record(ctx, audit.Operator(user.ID), action)
+	return gateway.Audit(ctx, audit.Operator(user.ID), action)
 }

@@ -7,8 +7,8 @@ import (
 	"io"
 	"log/slog"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/boot"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/platform/blob/s3blob"
 	"agentcontroller/shared/platform/queue/memqueue"
 	"agentcontroller/shared/platform/socket/hub"
@@ -31,12 +31,12 @@ func (d deployment) takeUpTable(ctx context.Context, out io.Writer, before stack
 	}
 	// The stack's queues and sockets still serve the old table. Its tick will find this work in the new one.
 	unread := memqueue.New(d.clock)
-	gateway, err := boot.Base{Settings: defaults, Clock: d.clock, Log: slog.Default()}.Finish(ctx, &app.App{
+	gateway, err := boot.Base{Settings: defaults, Clock: d.clock, Log: slog.Default()}.Finish(ctx, core.Core{
 		Table:   dynamotable.New(d.aws, table),
 		Blobs:   s3blob.New(d.aws, cmp.Or(d.parameters["ExistingBucketName"], before.outputs["BucketName"])),
 		Seal:    seal.New(ssmkey.ForTable(d.aws, table)),
 		Sockets: new(hub.Hub),
-		Work:    unread, Push: unread, Transcription: unread, Retention: unread, Tools: unread,
+		Queues:  core.Queues{Work: unread, Push: unread, Transcription: unread, Retention: unread, Tools: unread},
 	})
 	if err != nil {
 		return fmt.Errorf("open the table %s: %w", table, err)

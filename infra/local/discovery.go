@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/wire"
 )
 
@@ -34,7 +34,7 @@ func (s *Server) AnswerDiscovery(ctx context.Context, host, baseURL string, port
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	answer, _ := wire.Encode(Beacon{Service: app.Service, Name: s.gateway.Name(), BaseURL: baseURL, Port: port}) // text and a number
+	answer, _ := wire.Encode(Beacon{Service: core.Service, Name: s.gateway.Name(), BaseURL: baseURL, Port: port}) // text and a number
 	probe := make([]byte, 64)
 	for {
 		// Another error is about one packet: Windows reports an oversized one, and an answer that bounced.

@@ -22,7 +22,7 @@ const BackupPath = "/v1/operator/backup"
 const backupStall = 10 * time.Second
 
 func (s *Server) serveBackup(w http.ResponseWriter, r *http.Request) {
-	if err := s.gateway.AuthenticateOperator(strings.TrimPrefix(r.Header.Get("Authorization"), "Operator ")); err != nil {
+	if err := s.gateway.Accounts.AuthenticateOperator(strings.TrimPrefix(r.Header.Get("Authorization"), "Operator ")); err != nil {
 		write(w, httpapi.Refuse(err))
 		return
 	}

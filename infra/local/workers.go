@@ -61,11 +61,11 @@ type consumer struct {
 // pollQueues feeds each queue to its function until ctx ends.
 func (s *Server) pollQueues(ctx context.Context) {
 	for _, c := range []consumer{
-		{"work", s.gateway.Work, bind(s, "work", work.Handler), 1, queue.MaxBatch, s.invoke},
-		{"push", s.gateway.Push, bind(s, "push", push.Handler), deliveries, 1, s.invoke},
-		{"retention", s.gateway.Retention, bind(s, "retention", retention.Handler), 1, queue.MaxBatch, s.invoke},
-		{"tools", s.gateway.Tools, bind(s, "tools", tools.Handler), toolCalls, 1, s.invokeSlow},
-		{"transcribe", s.gateway.Transcription, bind(s, "transcribe", transcribe.Handler), s.gateway.Transcriber.Concurrency, 1, s.invokeSlow},
+		{"work", s.gateway.Queues.Work, bind(s, "work", work.Handler), 1, queue.MaxBatch, s.invoke},
+		{"push", s.gateway.Queues.Push, bind(s, "push", push.Handler), deliveries, 1, s.invoke},
+		{"retention", s.gateway.Queues.Retention, bind(s, "retention", retention.Handler), 1, queue.MaxBatch, s.invoke},
+		{"tools", s.gateway.Queues.Tools, bind(s, "tools", tools.Handler), toolCalls, 1, s.invokeSlow},
+		{"transcribe", s.gateway.Queues.Transcription, bind(s, "transcribe", transcribe.Handler), s.gateway.Captures.Transcriber.Concurrency, 1, s.invokeSlow},
 	} {
 		s.workers.Go(func() { s.pollQueue(ctx, c) })
 	}

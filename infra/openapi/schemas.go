@@ -41,7 +41,8 @@ func schemaName(t reflect.Type, hint string) string {
 	}
 	name := huma.DefaultSchemaNamer(t, hint)
 	subject := path.Base(t.PkgPath())
-	if strings.Contains(t.PkgPath(), "/functions/") || slices.Contains([]string{".", "app", "httpapi"}, subject) || strings.EqualFold(name, subject) {
+	aboveModels := strings.Contains(t.PkgPath(), "/functions/") || strings.Contains(t.PkgPath(), "/feature/")
+	if aboveModels || slices.Contains([]string{".", "core", "httpapi"}, subject) || strings.EqualFold(name, subject) {
 		return name
 	}
 	return strings.ToUpper(subject[:1]) + subject[1:] + name

@@ -1,162 +1,88 @@
-// Package app holds the use cases: each reads records, applies the subject
-// packages' rules, and commits the result in one conditional write.
+// Package app lists the features, and wires each to those below it.
 package app
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"net/http"
-
-	"github.com/jonboulle/clockwork"
-
-	"agentcontroller/shared/clients/identity"
-	"agentcontroller/shared/clients/provider"
-	"agentcontroller/shared/clients/push"
-	"agentcontroller/shared/fault"
-	"agentcontroller/shared/ident"
-	"agentcontroller/shared/platform/blob"
-	"agentcontroller/shared/platform/disk"
-	"agentcontroller/shared/platform/queue"
-	"agentcontroller/shared/platform/socket"
-	"agentcontroller/shared/platform/table"
-	"agentcontroller/shared/ratelimit"
-	"agentcontroller/shared/seal"
-	"agentcontroller/shared/settings"
-	"agentcontroller/shared/wire"
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/feature/accounts"
+	"agentcontroller/shared/feature/archive"
+	"agentcontroller/shared/feature/captures"
+	"agentcontroller/shared/feature/cards"
+	"agentcontroller/shared/feature/commands"
+	"agentcontroller/shared/feature/controls"
+	"agentcontroller/shared/feature/devices"
+	"agentcontroller/shared/feature/feeds"
+	"agentcontroller/shared/feature/health"
+	"agentcontroller/shared/feature/hosting"
+	"agentcontroller/shared/feature/inbox"
+	"agentcontroller/shared/feature/machines"
+	"agentcontroller/shared/feature/notify"
+	"agentcontroller/shared/feature/onboarding"
+	"agentcontroller/shared/feature/parts"
+	"agentcontroller/shared/feature/plans"
+	"agentcontroller/shared/feature/privacy"
+	"agentcontroller/shared/feature/provisioning"
+	"agentcontroller/shared/feature/relay"
+	"agentcontroller/shared/feature/schedules"
+	"agentcontroller/shared/feature/threads"
+	"agentcontroller/shared/feature/tools"
+	"agentcontroller/shared/feature/updates"
 )
-
-// FormatVersion is the newest layout of stored data that this release understands.
-const FormatVersion = 2
 
 // App is the gateway on some platform. It keeps no state of its own.
 type App struct {
-	Table table.Table
-	Blobs blob.Store
-	Work  queue.Queue
-	// These are apart from Work, so that none delays another.
-	Push, Transcription, Retention, Tools queue.Queue
-	Sockets                               socket.Sockets
-	Seal                                  *seal.Sealer
-	// Outbound is the only client for URLs that users supply.
-	Outbound *http.Client
-	// PublicOnly is Outbound as it is without ALLOW_PRIVATE_URLS.
-	PublicOnly  *http.Client
-	Pusher      *push.Sender
-	Transcriber provider.Transcriber
-	Describer   provider.Describer
-	// Provider is nil where nobody signs in through one.
-	Provider identity.Provider
-	Limiter  *ratelimit.Limiter
-	Catalogs CatalogCache
-	Clock    clockwork.Clock
-	Log      *slog.Logger
-	Settings settings.Settings
-	// Direct is nil where no process lasts long enough to hold a connection to T3, as on Lambda.
-	Direct DirectHost
-	// Disk is nil where there is no data folder.
-	Disk *disk.Watch
-	// OperatorKeyHash is empty where there is no data folder, as on Lambda.
-	OperatorKeyHash string
+	*core.Core
+
+	Feeds        *feeds.Feature
+	Notify       *notify.Feature
+	Accounts     *accounts.Feature
+	Hosting      *hosting.Feature
+	Machines     *machines.Feature
+	Threads      *threads.Feature
+	Commands     *commands.Feature
+	Devices      *devices.Feature
+	Captures     *captures.Feature
+	Cards        *cards.Feature
+	Parts        *parts.Feature
+	Tools        *tools.Feature
+	Schedules    *schedules.Feature
+	Controls     *controls.Feature
+	Updates      *updates.Feature
+	Provisioning *provisioning.Feature
+	Relay        *relay.Feature
+	Inbox        *inbox.Feature
+	Onboarding   *onboarding.Feature
+	Archive      *archive.Feature
+	Plans        *plans.Feature
+	Health       *health.Feature
+	Privacy      *privacy.Feature
 }
 
-// Now is the gateway's time.
-func (a *App) Now() wire.Time { return wire.At(a.Clock.Now()) }
-
-// update commits what change writes. The clock is read once, so that all rows of one change agree.
-// What follows from a change, whichever use case made it, joins the same commit.
-func (a *App) update(ctx context.Context, change func(tx *table.Tx, now wire.Time) error) error {
-	err := table.Update(ctx, a.Table, func(tx *table.Tx) error {
-		now := a.Now()
-		if err := change(tx, now); err != nil {
-			return err
-		}
-		for _, react := range a.reactions() {
-			if err := react(ctx, tx, now); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	a.Disk.Note(err)
-	return err
-}
-
-// reaction looks at a commit's table.Changes, and may add to it.
-type reaction func(ctx context.Context, tx *table.Tx, now wire.Time) error
-
-func (a *App) reactions() []reaction {
-	return []reaction{
-		refuseDeletedAccounts,
-		a.holdToPlans,
-		a.bindDevices,
-		followDevices,
-		followActions,
-		a.followRuns,
-		a.followSchedules,
-		a.followRollouts,
-		a.noticeSignIns,
-		a.followCards,
-		a.stopOrphanedJobs,
-		a.announceParts,
-		a.announceOffers,
-		noteListening,
-		a.announceChanges,
-		a.announceMedia,
-		a.announceDevices,
-		trackGatewayUses,
-		a.notifyChanges,
-		noteLaunches,
-		countFiles,
-		a.logCommands,
-	}
-}
-
-// warn logs a failure that a later retry will mend, and so need not fail the request.
-func (a *App) warn(ctx context.Context, doing string, err error) {
-	if err != nil && !errors.Is(err, context.Canceled) {
-		a.Log.WarnContext(ctx, "could not "+doing, "error", err)
-	}
-}
-
-// Format records the layout of the stored data.
-type Format struct {
-	Version int `json:"version"`
-}
-
-// Key implements table.Record.
-func (Format) Key() table.Key { return table.Key{Partition: "format", Sort: "self"} }
-
-// CheckFormat refuses data from a newer release, without touching it.
-func (a *App) CheckFormat(ctx context.Context) error {
-	format, _, err := table.Find[Format](ctx, a.Table, Format{}.Key())
-	if err == nil && format.Version > FormatVersion {
-		return fmt.Errorf("the data has format %d, and this release reads up to format %d: run a newer agentctl", format.Version, FormatVersion)
-	}
-	return err
-}
-
-// kind says how records of one type are found from a caller's id.
-type kind[T interface{ Owner() string }] struct {
-	prefix, noun string
-	key          func(id string) table.Key
-}
-
-// find reads a record whoever owns it.
-func (k kind[T]) find(ctx context.Context, from table.Reader, id string) (record T, found bool, err error) {
-	if !ident.Valid(k.prefix, id) {
-		return record, false, nil
-	}
-	return table.Find[T](ctx, from, k.key(id))
-}
-
-// owned reads an account's record. Another account's reads as not found.
-func (k kind[T]) owned(ctx context.Context, from table.Reader, userID, id string) (T, error) {
-	record, found, err := k.find(ctx, from, id)
-	if err == nil && (!found || record.Owner() != userID) {
-		var none T
-		return none, fault.Missing(k.noun)
-	}
-	return record, err
+// New puts the features on a platform, the lowest first. That is also the order of their reactions and cleanups.
+func New(platform core.Core) *App {
+	c := core.New(platform)
+	a := &App{Core: c}
+	a.Feeds = core.Add(c, feeds.New(c))
+	a.Notify = core.Add(c, notify.New(c, a.Feeds))
+	a.Accounts = core.Add(c, accounts.New(c, a.Notify))
+	a.Hosting = core.Add(c, hosting.New(c, a.Accounts))
+	a.Machines = core.Add(c, machines.New(c, a.Feeds, a.Notify, a.Accounts))
+	a.Threads = core.Add(c, threads.New(c, a.Feeds, a.Notify, a.Machines))
+	a.Commands = core.Add(c, commands.New(c, a.Feeds, a.Notify, a.Accounts, a.Machines, a.Threads))
+	a.Devices = core.Add(c, devices.New(c, a.Feeds, a.Notify, a.Accounts, a.Machines, a.Threads))
+	a.Captures = core.Add(c, captures.New(c, a.Feeds, a.Accounts, a.Machines, a.Threads, a.Commands))
+	a.Cards = core.Add(c, cards.New(c, a.Feeds, a.Notify, a.Machines, a.Commands))
+	a.Parts = core.Add(c, parts.New(c, a.Feeds, a.Notify, a.Accounts, a.Machines, a.Threads, a.Cards))
+	a.Tools = core.Add(c, tools.New(c, a.Feeds, a.Machines, a.Threads, a.Commands, a.Cards, a.Parts))
+	a.Schedules = core.Add(c, schedules.New(c, a.Feeds, a.Notify, a.Machines, a.Threads, a.Commands))
+	a.Controls = core.Add(c, controls.New(c, a.Feeds, a.Accounts, a.Machines, a.Threads, a.Commands, a.Devices, a.Captures))
+	a.Updates = core.Add(c, updates.New(c, a.Feeds, a.Notify, a.Devices))
+	a.Provisioning = core.Add(c, provisioning.New(c, a.Updates))
+	a.Relay = core.Add(c, relay.New(c, a.Feeds, a.Notify, a.Machines, a.Threads, a.Commands, a.Parts))
+	a.Inbox = core.Add(c, inbox.New(c, a.Accounts, a.Machines, a.Threads, a.Commands, a.Cards))
+	a.Onboarding = core.Add(c, onboarding.New(c, a.Machines))
+	a.Archive = core.Add(c, archive.New(c, a.Machines, a.Devices, a.Parts, a.Schedules, a.Controls))
+	a.Plans = core.Add(c, plans.New(c, a.Feeds, a.Accounts, a.Machines, a.Devices))
+	a.Health = core.Add(c, health.New(c, a.Accounts, a.Machines, a.Commands, a.Devices, a.Captures, a.Tools))
+	a.Privacy = core.Add(c, privacy.New(c, a.Machines))
+	return a
 }

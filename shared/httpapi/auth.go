@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/billing"
@@ -58,7 +59,7 @@ func (c *Call) authenticate(ctx context.Context) (err error) {
 	case Operator:
 		err = c.operator()
 	case Signature:
-		err = c.App.AuthenticateBilling(c.Signature(), c.body)
+		err = c.App.Plans.AuthenticateBilling(c.Signature(), c.body)
 	case Link:
 		if c.route.OrDevice && c.Request.Header.Get("X-Device-Id")+c.Request.Header.Get("X-Device-Secret") != "" {
 			c.Caller, err = c.device(ctx)
@@ -91,7 +92,7 @@ func (c *Call) authorization(scheme, form string) (string, error) {
 	return parts[1], nil
 }
 
-func (c *Call) owner(ctx context.Context) (app.Caller, error) {
+func (c *Call) owner(ctx context.Context) (core.Caller, error) {
 	caller, err := c.bearer(ctx)
 	if err != nil || slices.ContainsFunc(c.route.Scopes, func(s account.Scope) bool { return caller.Scopes.Require(s) == nil }) {
 		return caller, err
@@ -100,18 +101,18 @@ func (c *Call) owner(ctx context.Context) (app.Caller, error) {
 }
 
 // bearer takes one of our own secrets, which have no dot, or the identity provider's JWT.
-func (c *Call) bearer(ctx context.Context) (app.Caller, error) {
+func (c *Call) bearer(ctx context.Context) (core.Caller, error) {
 	secret, err := c.authorization("Bearer", "TOKEN")
 	if cookie := c.clerkCookie(); err != nil && cookie != "" {
-		return c.App.AuthenticateJWT(ctx, cookie, c.Origins())
+		return c.App.Accounts.AuthenticateJWT(ctx, cookie, c.Origins())
 	}
 	switch {
 	case err != nil:
-		return app.Caller{}, err
-	case c.App.Provider != nil && strings.Contains(secret, "."):
-		return c.App.AuthenticateJWT(ctx, secret, c.Origins())
+		return core.Caller{}, err
+	case c.App.Accounts.IdentityProvider != nil && strings.Contains(secret, "."):
+		return c.App.Accounts.AuthenticateJWT(ctx, secret, c.Origins())
 	default:
-		return c.App.AuthenticateToken(ctx, secret)
+		return c.App.Accounts.AuthenticateToken(ctx, secret)
 	}
 }
 
@@ -143,7 +144,7 @@ func (c *Call) AccountIfAny(ctx context.Context, scopes account.Scopes) (userID 
 	return caller.UserID, err
 }
 
-func (c *Call) device(ctx context.Context) (app.Caller, error) {
+func (c *Call) device(ctx context.Context) (core.Caller, error) {
 	id := strings.TrimSpace(c.Request.Header.Get("X-Device-Id"))
 	secret := strings.TrimSpace(c.Request.Header.Get("X-Device-Secret"))
 	if c.route.QueryCredentials {
@@ -152,29 +153,29 @@ func (c *Call) device(ctx context.Context) (app.Caller, error) {
 	}
 	if id == "" || secret == "" {
 		// Not 401, which firmware takes to mean that it has been revoked.
-		return app.Caller{}, fault.New(fault.Invalid, "credential_required", "This route needs the headers x-device-id and x-device-secret.")
+		return core.Caller{}, fault.New(fault.Invalid, "credential_required", "This route needs the headers x-device-id and x-device-secret.")
 	}
 	if c.route.Rate == ratelimit.DeviceHeartbeat {
-		return c.App.AuthenticateHeartbeat(ctx, id, secret, c.route.Admits)
+		return c.App.Devices.AuthenticateHeartbeat(ctx, id, secret, c.route.Admits)
 	}
-	return c.App.AuthenticateDevice(ctx, id, secret, c.route.Admits)
+	return c.App.Devices.Authenticate(ctx, id, secret, c.route.Admits)
 }
 
-func (c *Call) connector(ctx context.Context) (app.Caller, error) {
+func (c *Call) connector(ctx context.Context) (core.Caller, error) {
 	credential, err := c.authorization("Connector", "ID.SECRET")
 	if err != nil {
-		return app.Caller{}, err
+		return core.Caller{}, err
 	}
 	id, secret, _ := strings.Cut(credential, ".")
-	return c.App.AuthenticateConnector(ctx, id, secret, c.route.EvenRevoked)
+	return c.App.Machines.AuthenticateConnector(ctx, id, secret, c.route.EvenRevoked)
 }
 
-func (c *Call) agent(ctx context.Context) (app.Caller, error) {
+func (c *Call) agent(ctx context.Context) (core.Caller, error) {
 	secret, err := c.authorization("Bearer", "AGENT_TOKEN")
 	if err != nil {
-		return app.Caller{}, err
+		return core.Caller{}, err
 	}
-	return c.App.AuthenticateAgent(ctx, secret)
+	return c.App.Threads.AuthenticateAgent(ctx, secret)
 }
 
 func (c *Call) factory() error {
@@ -185,7 +186,7 @@ func (c *Call) factory() error {
 	if err != nil {
 		return err
 	}
-	return c.App.AuthenticateFactory(token)
+	return c.App.Accounts.AuthenticateFactory(token)
 }
 
 func (c *Call) operator() error {
@@ -193,5 +194,5 @@ func (c *Call) operator() error {
 	if err != nil {
 		return err
 	}
-	return c.App.AuthenticateOperator(key)
+	return c.App.Accounts.AuthenticateOperator(key)
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/feature/commands"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/ratelimit"
 	"agentcontroller/shared/wire"
@@ -21,10 +23,10 @@ const outcomeWait = 900 * time.Millisecond
 // Call is one request, authenticated.
 type Call struct {
 	App     *app.App
-	Caller  app.Caller
+	Caller  core.Caller
 	Request *http.Request
 	Peer    Peer
-	Page    app.PageRequest
+	Page    core.PageRequest
 	// Status may be changed to another of the route's statuses.
 	Status int
 
@@ -50,8 +52,8 @@ func (c *Call) WaitUntil() time.Time {
 }
 
 // Delivery is how the caller wants a command handled.
-func (c *Call) Delivery(ctx context.Context) app.Delivery {
-	return app.Delivery{Admit: func() error { return c.Admit(ctx) }, WaitUntil: c.WaitUntil()}
+func (c *Call) Delivery(ctx context.Context) commands.Delivery {
+	return commands.Delivery{Admit: func() error { return c.Admit(ctx) }, WaitUntil: c.WaitUntil()}
 }
 
 // Admit counts the call against its route's rate limit, once. A counter that fails lets it through.
@@ -107,11 +109,11 @@ func (c *Call) rateActor() ratelimit.Actor {
 }
 
 func (c *Call) readPage() (err error) {
-	c.Page = app.PageRequest{Limit: app.DefaultPageLimit, Cursor: c.Query("cursor")}
+	c.Page = core.PageRequest{Limit: core.DefaultPageLimit, Cursor: c.Query("cursor")}
 	if asked := c.Query("limit"); asked != "" {
 		c.Page.Limit, err = strconv.Atoi(asked)
-		if err != nil || c.Page.Limit < 1 || c.Page.Limit > app.MaxPageLimit {
-			return fault.Field("limit", "must be a whole number from 1 to %d", app.MaxPageLimit)
+		if err != nil || c.Page.Limit < 1 || c.Page.Limit > core.MaxPageLimit {
+			return fault.Field("limit", "must be a whole number from 1 to %d", core.MaxPageLimit)
 		}
 	}
 	return nil

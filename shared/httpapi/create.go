@@ -3,7 +3,7 @@ package httpapi
 import (
 	"context"
 
-	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
 )
@@ -43,7 +43,7 @@ func (c *Call) asCreation(ctx context.Context) (context.Context, error) {
 	if c.route.Caller == Device {
 		credential = c.Request.Header.Get("x-device-secret")
 	}
-	return app.WithCreation(ctx, app.Creation{
+	return core.WithCreation(ctx, core.Creation{
 		Route:           c.route.Pattern,
 		ClientRequestID: id,
 		Fingerprint:     command.Fingerprint([]any{c.Request.URL.Path, body}),

@@ -15,12 +15,9 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/clients/identity"
 	"agentcontroller/shared/clients/outbound"
-	"agentcontroller/shared/clients/provider"
-	"agentcontroller/shared/clients/push"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/logs"
-	"agentcontroller/shared/model/vapid"
 	"agentcontroller/shared/platform/blob/s3blob"
 	"agentcontroller/shared/platform/queue/sqsqueue"
 	"agentcontroller/shared/platform/socket/apigateway"
@@ -38,20 +35,16 @@ type Base struct {
 	Log      *slog.Logger
 }
 
-// Finish completes an App that has its platform.
-func (b Base) Finish(ctx context.Context, a *app.App) (*app.App, error) {
-	a.Settings = b.Settings
-	a.Clock = b.Clock
-	a.Log = b.Log
-	a.Limiter = ratelimit.New(a.Table, b.Settings)
-	a.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
-	a.PublicOnly = outbound.NewClient(false)
-	a.Provider = identity.New(b.Settings.SignIn, b.Clock)
-	a.Catalogs = app.NewCatalogCache()
-	a.Pusher = &push.Sender{HTTP: a.Outbound, Subject: vapid.Subject(b.Settings.PushSubject, string(b.Settings.PublicBaseURL))}
-	a.Transcriber = provider.NewTranscriber(b.Settings.Media)
-	a.Describer = provider.NewDescriber(b.Settings.Media)
-	return a, a.CheckFormat(ctx)
+// Finish makes an App of a core that has its platform.
+func (b Base) Finish(ctx context.Context, c core.Core) (*app.App, error) {
+	c.Settings = b.Settings
+	c.Clock = b.Clock
+	c.Log = b.Log
+	c.Limiter = ratelimit.New(c.Table, b.Settings)
+	c.Outbound = outbound.NewClient(bool(b.Settings.AllowPrivateURLs))
+	c.PublicOnly = outbound.NewClient(false)
+	gateway := app.New(c)
+	return gateway, gateway.CheckFormat(ctx)
 }
 
 // roleConfig is the function's own role. The SDK's search for credentials would add four services to each binary.
@@ -74,16 +67,18 @@ func OnAWS(ctx context.Context, base Base, aws aws.Config) (*app.App, error) {
 	if s.TableName == "" || s.BucketName == "" || s.WorkQueueURL == "" {
 		return nil, errors.New("the AWS platform needs the settings TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
 	}
-	return base.Finish(ctx, &app.App{
-		Table:         dynamotable.New(aws, s.TableName),
-		Blobs:         s3blob.New(aws, s.BucketName),
-		Work:          sqsqueue.New(aws, s.WorkQueueURL),
-		Push:          sqsqueue.New(aws, cmp.Or(s.PushQueueURL, s.WorkQueueURL)),
-		Transcription: sqsqueue.New(aws, cmp.Or(s.TranscribeQueueURL, s.WorkQueueURL)),
-		Retention:     sqsqueue.New(aws, cmp.Or(s.RetentionQueueURL, s.WorkQueueURL)),
-		Tools:         sqsqueue.New(aws, cmp.Or(s.ToolQueueURL, s.WorkQueueURL)),
-		Sockets:       apigateway.New(aws, s.SocketURL),
-		Seal:          seal.New(ssmkey.ForTable(aws, s.TableName)),
+	return base.Finish(ctx, core.Core{
+		Table: dynamotable.New(aws, s.TableName),
+		Blobs: s3blob.New(aws, s.BucketName),
+		Queues: core.Queues{
+			Work:          sqsqueue.New(aws, s.WorkQueueURL),
+			Push:          sqsqueue.New(aws, cmp.Or(s.PushQueueURL, s.WorkQueueURL)),
+			Transcription: sqsqueue.New(aws, cmp.Or(s.TranscribeQueueURL, s.WorkQueueURL)),
+			Retention:     sqsqueue.New(aws, cmp.Or(s.RetentionQueueURL, s.WorkQueueURL)),
+			Tools:         sqsqueue.New(aws, cmp.Or(s.ToolQueueURL, s.WorkQueueURL)),
+		},
+		Sockets: apigateway.New(aws, s.SocketURL),
+		Seal:    seal.New(ssmkey.ForTable(aws, s.TableName)),
 	})
 }
 

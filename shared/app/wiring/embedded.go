@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/platform/blob/dirblob"
 	"agentcontroller/shared/platform/disk"
 	"agentcontroller/shared/platform/queue"
@@ -44,7 +45,7 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		}
 	}()
 	// The format is checked before anything else in the folder is touched.
-	if gateway, err = base.Finish(ctx, &app.App{Table: store, Sockets: new(hub.Hub), Disk: disk.NewWatch(dir)}); err != nil {
+	if gateway, err = base.Finish(ctx, core.Core{Table: store, Sockets: new(hub.Hub), Disk: disk.NewWatch(dir)}); err != nil {
 		return nil, nil, err
 	}
 	signingKey, err := keyFile{
@@ -62,10 +63,10 @@ func Embedded(ctx context.Context, base Base, dir string) (gateway *app.App, rel
 		return nil, nil, err
 	}
 	gateway.Seal = sealWith(sealKey)
-	if _, err := gateway.PushKey(ctx); err != nil {
+	if _, err := gateway.Notify.PushKey(ctx); err != nil {
 		return nil, nil, err
 	}
-	for _, q := range []*queue.Queue{&gateway.Work, &gateway.Push, &gateway.Transcription, &gateway.Retention, &gateway.Tools} {
+	for _, q := range []*queue.Queue{&gateway.Queues.Work, &gateway.Queues.Push, &gateway.Queues.Transcription, &gateway.Queues.Retention, &gateway.Queues.Tools} {
 		*q = memqueue.New(base.Clock)
 	}
 	if err := gateway.RefillQueues(ctx); err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/stretchr/testify/require"
 
-	"agentcontroller/shared/app"
 	"agentcontroller/shared/app/wiring"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/model/work"
 	"agentcontroller/shared/platform/table"
 )
@@ -22,7 +22,7 @@ func TestDataOfANewerReleaseIsRefusedUntouched(t *testing.T) {
 	gateway, release, err := wiring.Embedded(t.Context(), base, dir)
 	require.NoError(t, err)
 	require.NoError(t, table.Update(t.Context(), gateway.Table, func(tx *table.Tx) error {
-		tx.Put(app.Format{Version: app.FormatVersion + 1})
+		tx.Put(core.Format{Version: core.FormatVersion + 1})
 		return nil
 	}))
 	require.NoError(t, release())
@@ -51,7 +51,7 @@ func TestQueuesAreFilledAgainFromTheTable(t *testing.T) {
 	clock.Advance(3 * time.Second)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	messages, err := gateway.Push.Receive(ctx)
+	messages, err := gateway.Queues.Push.Receive(ctx)
 	require.NoError(t, err)
 	require.Len(t, messages, 1)
 	require.JSONEq(t, `{"partition":"deliveries#1","sort":"1"}`, messages[0].Body)

@@ -199,3 +199,8 @@ func (e Environment) Disconnect(connectionID, reason string, now wire.Time) (Env
 	e.Link.DisconnectReason = reason
 	return e, true
 }
+
+// Scope is where its threads, projects and blockers are stored.
+func (e Environment) Scope() thread.Scope {
+	return thread.Scope{UserID: e.UserID, EnvironmentID: e.ID}
+}

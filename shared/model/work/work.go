@@ -29,6 +29,8 @@ const (
 	AfterCredential = "credential"
 	// AfterThread expires the cards of an environment's threads that have ended, or gone on.
 	AfterThread = "thread"
+	// AfterArchive ends all that depends on an archived environment.
+	AfterArchive = "archive"
 	// AfterAbsence starts the scheduled runs that a laptop has slept through.
 	AfterAbsence = "absence"
 )

@@ -1,0 +1,179 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"agentcontroller/shared/clients/outbound"
+	"agentcontroller/shared/clients/push"
+	"agentcontroller/shared/clients/webhook"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/seal"
+	"agentcontroller/shared/wire"
+)
+
+// attemptTimeout is short, because a slow receiver holds a worker that pushes need.
+const attemptTimeout = 5 * time.Second
+
+// deliver makes one attempt at a delivery. It is claimed first, so that a repeated message sends
+// nothing; only a crash after sending does, and receivers tell that by its tag or id.
+func (f *Feature) deliver(ctx context.Context, key table.Key) error {
+	delivery, target, err := f.claimDelivery(ctx, key)
+	if target == nil || err != nil {
+		return err
+	}
+	attempt, err := f.attempt(ctx, delivery, *target)
+	if errors.Is(err, seal.ErrUnreadable) {
+		attempt = notification.Attempt{Failure: notification.KeyLost}
+	} else if err != nil {
+		return err
+	}
+	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
+		current, _, err := table.Find[notification.Delivery](ctx, tx, key)
+		if err != nil || !current.NextAttemptAt.Equal(delivery.NextAttemptAt.Time) {
+			return err // the claim ran out, and another worker has it
+		}
+		f.PutWork(tx, current.Conclude(attempt, now))
+		audience, err := readAudience(ctx, tx, delivery.UserID)
+		if target := audience.Find(delivery.Channel, delivery.TargetID); target != nil {
+			target.Note(attempt, now)
+			tx.Put(audience)
+		}
+		return err
+	})
+}
+
+// claimDelivery returns a target only when the delivery is to be sent now.
+func (f *Feature) claimDelivery(ctx context.Context, key table.Key) (delivery notification.Delivery, claimed *notification.Target, err error) {
+	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
+		claimed = nil
+		delivery, _, err = table.Find[notification.Delivery](ctx, tx, key)
+		if !delivery.NextAttemptAt.Reached(now) {
+			return err
+		}
+		audience, err := readAudience(ctx, f.Table, delivery.UserID)
+		if err != nil {
+			return err
+		}
+		reason, err := f.objection(ctx, delivery, audience, now)
+		if err != nil || reason != "" {
+			f.PutWork(tx, delivery.Suppress(reason, now))
+			return err
+		}
+		var send bool
+		delivery, send = delivery.Claim(now)
+		if !send {
+			tx.Put(delivery)
+			return nil
+		}
+		claimed, err = targetToTry(ctx, tx, delivery, audience, now)
+		if claimed == nil {
+			f.PutWork(tx, delivery.Conclude(notification.Attempt{Failure: notification.Unreachable, Retry: true}, now))
+			return err
+		}
+		tx.Put(delivery)
+		return nil
+	})
+	return delivery, claimed, err
+}
+
+// targetToTry returns nil for a target that hangs and is being tried already, so that it holds one worker at most.
+func targetToTry(ctx context.Context, tx *table.Tx, delivery notification.Delivery, audience notification.Audience, now wire.Time) (*notification.Target, error) {
+	if target := audience.Find(delivery.Channel, delivery.TargetID); !target.Hangs {
+		return target, nil
+	}
+	audience, err := readAudience(ctx, tx, delivery.UserID)
+	if err != nil {
+		return nil, err
+	}
+	target := audience.Find(delivery.Channel, delivery.TargetID)
+	if target == nil || !target.TakeTurn(now) {
+		return nil, nil
+	}
+	tx.Put(audience)
+	return target, nil
+}
+
+// objection says why a delivery is not to be sent now. Webhooks are for programs, which get everything.
+func (f *Feature) objection(ctx context.Context, delivery notification.Delivery, audience notification.Audience, now wire.Time) (notification.Reason, error) {
+	if target := audience.Find(delivery.Channel, delivery.TargetID); target == nil || !target.Live() {
+		return notification.Revoked, nil
+	}
+	if delivery.Channel == notification.Webhook {
+		return "", nil
+	}
+	n, found, err := findNotification(ctx, f.Table, delivery.UserID, delivery.Notification.ID, now)
+	if !found || !n.DismissedAt.IsZero() {
+		return notification.Settled, err
+	}
+	// A thread does not show its agent's messages.
+	if reason := audience.Preferences.Objection(n.Event, now); reason != "" || n.ThreadID == "" || n.Kind == notification.AgentMessage {
+		return reason, nil
+	}
+	if seen, err := f.feeds.LookedAt(ctx, string(n.EnvironmentID), string(n.ThreadID)); !seen {
+		return "", err
+	}
+	return notification.Watched, nil
+}
+
+// attempt returns an error only for a failure of our own.
+func (f *Feature) attempt(ctx context.Context, delivery notification.Delivery, target notification.Target) (notification.Attempt, error) {
+	if delivery.Channel == notification.Webhook {
+		return f.attemptWebhook(ctx, delivery, target)
+	}
+	var browser push.Browser
+	key, err := f.signingKey(ctx, target.VapidKeyID)
+	if err != nil {
+		return notification.Attempt{}, err
+	}
+	payload, err := wire.Encode(delivery.PushPayload())
+	if err != nil {
+		return notification.Attempt{}, err
+	}
+	if err := f.openTarget(ctx, delivery.UserID, target, &browser); err != nil {
+		return notification.Attempt{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	answer, err := f.Pusher.Send(ctx, browser, key, payload, f.Clock.Now())
+	attempt := attemptOf(answer, err)
+	if err == nil {
+		attempt.Gone = attempt.Gone || answer.Status == http.StatusNotFound
+		attempt.Retry = answer.Status >= http.StatusInternalServerError ||
+			slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests}, answer.Status)
+	}
+	return attempt, nil
+}
+
+func (f *Feature) attemptWebhook(ctx context.Context, delivery notification.Delivery, target notification.Target) (notification.Attempt, error) {
+	var endpoint webhook.Endpoint
+	body, err := wire.Encode(delivery.WebhookPayload())
+	if err != nil {
+		return notification.Attempt{}, err
+	}
+	if err := f.openTarget(ctx, delivery.UserID, target, &endpoint); err != nil {
+		return notification.Attempt{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return attemptOf(endpoint.Send(ctx, f.Outbound, delivery.ID, body, f.Clock.Now())), nil
+}
+
+// attemptOf keeps nothing of an error's text, which quotes the secret URL.
+func attemptOf(answer outbound.Answer, err error) notification.Attempt {
+	switch gone := answer.Status == http.StatusGone; {
+	case errors.Is(err, outbound.ErrPrivate):
+		return notification.Attempt{Failure: notification.PrivateAddress}
+	case err != nil:
+		return notification.Attempt{Failure: notification.Unreachable, Retry: true, TimedOut: errors.Is(err, context.DeadlineExceeded)}
+	case answer.Status/100 == 2:
+		return notification.Attempt{}
+	default:
+		return notification.Attempt{Failure: notification.Reason(fmt.Sprintf("http_%d", answer.Status)), Gone: gone, Retry: !gone, RetryAfter: answer.RetryAfter}
+	}
+}

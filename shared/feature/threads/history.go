@@ -1,0 +1,69 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/core"
+	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/wire"
+)
+
+// read asks a laptop for part of a thread, which only the laptop has.
+func (f *Feature) read(ctx context.Context, userID, environmentID string, request protocol.Request) (protocol.Outcome, error) {
+	env, err := f.EnvironmentWithThread(ctx, userID, environmentID, request.ThreadID)
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
+	if err := wire.Limit("cursor", request.Payload.Cursor, wire.MaxID); err != nil {
+		return protocol.Outcome{}, err
+	}
+	if err := wire.Limit("turnId", request.Payload.TurnID, 4*wire.MaxID); err != nil {
+		return protocol.Outcome{}, err
+	}
+	reply, answered, err := f.machines.Fetch(ctx, env, request)
+	switch {
+	case err != nil || reply.Status == protocol.StatusCompleted:
+		return reply, err
+	case !answered && !env.Online(f.Now()):
+		return reply, fault.New(fault.Upstream, "connector_offline", "Only the machine has this, and it is not connected. Wake it.").With("code", "connector_offline")
+	case !answered:
+		return reply, fault.New(fault.Upstream, "connector_timeout", "The machine did not answer in time. Try again.")
+	}
+	kinds := map[string]fault.Kind{
+		protocol.CodeNoThread:  fault.NotFound,
+		protocol.CodeNoDiff:    fault.NotFound,
+		protocol.CodeNoStep:    fault.NotFound,
+		protocol.CodeBadCursor: fault.Invalid,
+	}
+	return reply, fault.New(cmp.Or(kinds[reply.Code], fault.Upstream), reply.Code, "%s", reply.Detail)
+}
+
+// Messages reads a page of a thread from its laptop.
+func (f *Feature) Messages(ctx context.Context, userID, environmentID, threadID string, page core.PageRequest) (core.Page[protocol.Entry], error) {
+	request := protocol.Request{Method: protocol.MethodHistory, ThreadID: threadID, Payload: protocol.Payload{Cursor: page.Cursor, Limit: page.Limit}}
+	reply, err := f.read(ctx, userID, environmentID, request)
+	history := cmp.Or(reply.History, &protocol.History{})
+	for i, entry := range history.Entries {
+		history.Entries[i] = entry.WithoutFollowUps()
+	}
+	return core.Page[protocol.Entry]{Items: history.Entries, NextCursor: wire.String(history.NextCursor)}, err
+}
+
+// Diff reads a page of what a turn changed, from its laptop.
+func (f *Feature) Diff(ctx context.Context, userID, environmentID, threadID, turnID, cursor string) (protocol.Diff, error) {
+	request := protocol.Request{Method: protocol.MethodDiff, ThreadID: threadID, Payload: protocol.Payload{TurnID: turnID, Cursor: cursor}}
+	reply, err := f.read(ctx, userID, environmentID, request)
+	return *cmp.Or(reply.Diff, &protocol.Diff{}), err
+}
+
+// StepOutput reads a page of what a step printed, from its laptop.
+func (f *Feature) StepOutput(ctx context.Context, userID, environmentID, threadID, stepID, cursor string) (protocol.Output, error) {
+	if err := wire.Limit("stepId", stepID, 4*wire.MaxID); err != nil {
+		return protocol.Output{}, err
+	}
+	request := protocol.Request{Method: protocol.MethodOutput, ThreadID: threadID, Payload: protocol.Payload{StepID: stepID, Cursor: cursor}}
+	reply, err := f.read(ctx, userID, environmentID, request)
+	return *cmp.Or(reply.Output, &protocol.Output{}), err
+}

@@ -1,0 +1,95 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+
+	"agentcontroller/shared/feature/feeds"
+	"agentcontroller/shared/model/feed"
+	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/wire"
+)
+
+func (f *Feature) announceRow(_ context.Context, tx *table.Tx, change table.Change[thread.Row], now wire.Time) error {
+	f.feeds.Emit(tx, change.After.UserID, f.rowEvents(change, now)...)
+	return nil
+}
+
+func (f *Feature) rowEvents(change table.Change[thread.Row], now wire.Time) []feed.Event {
+	row := change.After
+	before := change.Before()
+	if b := cmp.Or(row.Record.Blocker, row.Last); b != nil && (row.Open() != before.Open() || row.Digest != before.Digest) {
+		status := row.Status()
+		if status == thread.Pending && !row.Open() {
+			status = "answered"
+		}
+		return feeds.InboxChanged(b.Kind, b.RequestID, row.EnvironmentID, b.ThreadID, status)
+	}
+	t := row.Record.Thread
+	if t == nil || row.Digest == before.Digest {
+		return nil
+	}
+	events := []feed.Event{
+		f.threadEvent("t3.thread.event", row.EnvironmentID, t.ID, map[string]any{"type": "thread.updated", "sequence": row.Version.Sequence, "event": t}),
+		feed.Refresh(feed.Audience{EnvironmentID: row.EnvironmentID, ThreadID: t.ID}, "threads", "display"),
+	}
+	switch was := before.Record.Thread; {
+	case was == nil:
+		return append(events, ListChanged(row.EnvironmentID, t.ID, "created", t.Title, 0, now))
+	case was.Title != t.Title:
+		return append(events, ListChanged(row.EnvironmentID, t.ID, "renamed", t.Title, 0, now))
+	default:
+		return events
+	}
+}
+
+// ListChanged makes the event for a thread that has come, gone or been renamed.
+func ListChanged(environmentID, threadID, action, title string, clearedDevices int, now wire.Time) feed.Event {
+	data := map[string]any{"environmentId": environmentID, "threadId": threadID, "action": action, "clearedDeviceCount": clearedDevices, "changedAt": now}
+	if title != "" {
+		data["title"], _ = clip.Line(title, thread.TitleLength)
+	}
+	return feed.New("threads.changed", data).To(feed.Audience{EnvironmentID: environmentID})
+}
+
+func (f *Feature) notifyOfRow(ctx context.Context, tx *table.Tx, change table.Change[thread.Row], now wire.Time) error {
+	row := change.After
+	if row.Record.Thread != nil {
+		return f.notifyOfTurn(ctx, tx, change, now)
+	}
+	if row.Record.Kind != protocol.KindBlocker {
+		return nil
+	}
+	cause := notification.Cause{UserID: row.UserID, Name: row.EnvironmentID + "#" + row.Record.Key}
+	if !row.Open() {
+		return f.notify.Settle(ctx, tx, cause, now)
+	}
+	event := notification.Event{
+		Kind: notification.ApprovalRequired, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Blocker.ThreadID), InboxKey: row.Record.Key,
+		Plan: row.Record.Blocker.RequestKind == protocol.RequestPlan,
+	}
+	if row.Record.Blocker.Kind == protocol.BlockerQuestion {
+		event.Kind = notification.InputRequired
+	}
+	return f.notify.RaiseFor(ctx, tx, cause, event, now)
+}
+
+// notifyOfTurn notices the end of a turn that was typed at the laptop. One of ours notifies through
+// its command, and what a thread did before we first saw it is history.
+func (f *Feature) notifyOfTurn(ctx context.Context, tx *table.Tx, change table.Change[thread.Row], now wire.Time) error {
+	row := change.After
+	turn := LatestTurn(change.After)
+	ending := notification.Ending(turn)
+	if !change.Existed || ending == "" || turn.Origin != protocol.OriginLaptop {
+		return nil
+	}
+	if before := LatestTurn(change.Before()); notification.Ending(before) != "" && before.TurnID == turn.TurnID {
+		return nil
+	}
+	_, err := f.notify.Raise(ctx, tx, row.UserID, notification.Event{Kind: ending, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Thread.ID)}, now)
+	return err
+}
