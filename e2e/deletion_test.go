@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +24,7 @@ import (
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/platform/table/sqltable"
 )
 
 var countedLimits = []string{"USER_WRITE_RATE_LIMIT=9999", "DEVICE_WRITE_RATE_LIMIT=9999", "CONNECTOR_WRITE_RATE_LIMIT=9999", "DEVICE_HEARTBEAT_RATE_LIMIT=9999"}
@@ -118,6 +121,15 @@ func TestADeletedAccountLeavesNoRowFileOrCredential(t *testing.T) {
 	require.NoError(t, p.gateway.Blobs.Put(t.Context(), owner.id+"/media/late", []byte(planted)))
 	p.finishDeletion(owner.id)
 	assert.Empty(t, must(p.gateway.Blobs.List(t.Context(), owner.id, "", 1)))
+	if store, embedded := p.table.Table.(*sqltable.Table); embedded {
+		require.NoError(t, store.Sweep(t.Context(), p.clock.Now()))
+		var stored string
+		for _, file := range must(filepath.Glob(filepath.Join(p.dataDir, "table.db*"))) {
+			stored += string(must(os.ReadFile(file)))
+		}
+		assert.Positive(t, strings.Count(stored, neighbour.id))
+		assert.Zero(t, strings.Count(stored, planted), "in freed pages or the log")
+	}
 
 	assert.Contains(t, p.table.rows(t)[table.Key{Partition: unit.id, Sort: "self"}], `"userId":"",`, "a unit from the factory can be claimed again")
 	_, files := neighbour.export()

@@ -20,6 +20,7 @@ import (
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/platform/disk"
 	"agentcontroller/shared/wire"
 )
 
@@ -84,14 +85,17 @@ func (f *upFlags) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return h.serve(ctx) })
-	group.Go(func() (err error) {
+	serving := ctx
+	group.Go(func() error { return h.serve(serving) })
+	// This machine's side can end without the gateway.
+	machineSide, ctx := errgroup.WithContext(ctx)
+	machineSide.Go(func() (err error) {
 		h.sayAddresses()
 		machine, _ := os.Hostname() // the gateway has a default
 		label := cmp.Or(strings.TrimSpace(f.label), machine)
 		if f.demo {
 			label = "Simulated workspace"
-			options, state, err = f.simulate(ctx, group)
+			options, state, err = f.simulate(ctx, machineSide)
 		} else if err = h.retireDemo(ctx, demoFolder(f.dataDir)); err == nil {
 			err = reachT3(ctx, &state, options, state.Enrolled(), shared)
 		}
@@ -108,13 +112,20 @@ func (f *upFlags) run(ctx context.Context) error {
 			options.Log.Warn("Cannot tell agentctl connect that this machine is connected.", "error", err)
 		}
 		since := h.gateway.Now()
-		group.Go(func() error { return h.welcome(ctx, state.EnvironmentID, since) })
+		machineSide.Go(func() error { return h.welcome(ctx, state.EnvironmentID, since) })
 		options.ToolsFile = connector.Folder(configDir()).ToolsFile() // where agentctl tools writes
 		if err := connector.Run(ctx, options); !errors.Is(err, link.ErrRevoked) {
 			return err
 		}
 		// The gateway may have other laptops, or an account to finish deleting.
 		note("This machine's connector has been revoked. The gateway goes on; start it again to connect this machine anew.")
+		return nil
+	})
+	group.Go(func() error {
+		if err := machineSide.Wait(); !disk.Full(err) {
+			return err
+		}
+		note("The disk is full, so this machine is not connected. The gateway goes on; start it again once there is room.")
 		return nil
 	})
 	return group.Wait()

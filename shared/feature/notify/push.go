@@ -19,8 +19,6 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-const vapidPurpose = "vapid key"
-
 // PushKey returns the public half of the key for new subscriptions. With none in the settings, the first call makes one.
 func (f *Feature) PushKey(ctx context.Context) (vapid.Key, error) {
 	if given := f.Settings.VapidKeys; len(given) > 0 {
@@ -32,14 +30,14 @@ func (f *Feature) PushKey(ctx context.Context) (vapid.Key, error) {
 			return err
 		}
 		// One that the sealing key cannot open is lost, and makes way.
-		_, err = f.Seal.Open(ctx, stored.Sealed.Private, vapidPurpose)
+		_, err = f.Seal.Open(ctx, stored.Sealed.Private, vapid.SealPurpose)
 		if !errors.Is(err, seal.ErrUnreadable) {
 			return err
 		}
 		if stored.Sealed, err = vapid.NewKey(); err != nil {
 			return err
 		}
-		stored.Sealed.Private, err = f.Seal.Close(ctx, stored.Sealed.Private, vapidPurpose)
+		stored.Sealed.Private, err = f.Seal.Close(ctx, stored.Sealed.Private, vapid.SealPurpose)
 		tx.Put(stored)
 		return err
 	})
@@ -61,7 +59,7 @@ func (f *Feature) signingKey(ctx context.Context, id string) (vapid.Key, error) 
 	if key.ID != id {
 		return key, seal.ErrUnreadable
 	}
-	key.Private, err = f.Seal.Open(ctx, key.Private, vapidPurpose)
+	key.Private, err = f.Seal.Open(ctx, key.Private, vapid.SealPurpose)
 	return key, err
 }
 

@@ -40,7 +40,7 @@ type erasure struct {
 	DueAt   wire.Time `json:"dueAt"`
 }
 
-func (e erasure) Key() table.Key { return table.Key{Partition: "erasure#" + e.UserID, Sort: "self"} }
+func (e erasure) Key() table.Key { return account.ErasureKey(e.UserID) }
 
 func (e erasure) Due() table.Due { return table.Due{Queue: work.RetentionQueue, At: e.DueAt.Time} }
 

@@ -4,6 +4,7 @@ package disk
 import (
 	"errors"
 	"runtime"
+	"strings"
 	"syscall"
 )
 
@@ -20,7 +21,8 @@ func Full(err error) bool {
 		causes = []error{ErrFull, windowsDiskFull}
 	}
 	for _, cause := range causes {
-		if errors.Is(err, cause) {
+		// The library that replaces files keeps only the cause's text, as bbolt does.
+		if errors.Is(err, cause) || (err != nil && strings.HasSuffix(err.Error(), cause.Error())) {
 			return true
 		}
 	}

@@ -2,6 +2,7 @@ package sqltable
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"agentcontroller/shared/platform/table"
@@ -11,17 +12,14 @@ const sweepBatch = 500
 
 // Sweep drops expired items, as DynamoDB's TTL does. Then it clears what has been deleted out of the files.
 func (t *Table) Sweep(ctx context.Context, now time.Time) error {
-	if err := t.dropExpired(ctx, now); err != nil {
-		return err
-	}
+	err := t.dropExpired(ctx, now)
 	t.writing <- struct{}{}
 	defer func() { <-t.writing }()
-	if t.state.owesRebuild {
-		if err := t.rebuild(); err != nil {
-			return t.explain(err)
-		}
+	if err == nil && t.state.owesRebuild {
+		err = t.explain(t.rebuild())
 	}
-	return t.emptyLog()
+	// After a failure too, since on a full disk this gives room back.
+	return errors.Join(err, t.emptyLog())
 }
 
 func (t *Table) dropExpired(ctx context.Context, now time.Time) error {
@@ -55,7 +53,6 @@ func (t *Table) rebuild() error {
 	}
 	t.logged = true
 	if err := t.writer.exec(`VACUUM`); err != nil {
-		_ = t.emptyLog() // to give back the room that it took
 		return err
 	}
 	if err := t.writer.begin(); err != nil {
