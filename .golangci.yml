@@ -55,6 +55,10 @@ linters:
           files: ["${base-path}/infra/**"]
           deny:
             - {pkg: agentcontroller/connector, desc: only cmd joins the gateway and the connector}
+        agentctl:
+          files: ["${base-path}/cmd/agentctl/internal/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: commands and flags stay in cmd/agentctl itself}
         connector:
           files: ["${base-path}/connector/**"]
           list-mode: lax

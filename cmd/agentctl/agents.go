@@ -5,69 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/connector/host/local"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/localagents"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/drivers"
 	"agentcontroller/connector/sharing"
-	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/settings"
 )
-
-var secretSetting = regexp.MustCompile(`KEY|SECRET|TOKEN$`)
-
-// agentEnvironment is ours, less our own secrets and the mark of an agent that may have started us.
-func agentEnvironment() []string {
-	withheld := []string{"AGENT_CONTROLLER_TOKEN", "AGENT_CONTROLLER_T3_TOKEN", "CLAUDECODE"}
-	for _, setting := range settings.All() {
-		if secretSetting.MatchString(setting.Name) {
-			withheld = append(withheld, setting.Name)
-		}
-	}
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(withheld, name)
-	})
-}
-
-func thisMachine() agent.Machine {
-	home, _ := os.UserHomeDir() // with none, an agent says what it lacks
-	return agent.Machine{Environment: agentEnvironment(), Home: home}
-}
-
-// probeAgents asks each agent about itself, as the connector would.
-func probeAgents(ctx context.Context, shared sharing.Settings) ([]protocol.Provider, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	// Always the same folder, since some agents keep a list of those that they have been in.
-	machine := thisMachine()
-	machine.Scratch = filepath.Join(cache, "agent-controller", "scratch")
-	if err := os.MkdirAll(machine.Scratch, 0o700); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, local.ProbeTimeout)
-	defer cancel()
-	all := drivers.All(machine, shared.Agents)
-	providers := make([]protocol.Provider, len(all))
-	var asking sync.WaitGroup
-	for i, driver := range all {
-		asking.Go(func() { providers[i] = local.Limit(driver.Probe(ctx), shared.AllowFullAccess) })
-	}
-	asking.Wait()
-	return providers, nil
-}
 
 func agentCommand() *cobra.Command {
 	return group("agent", "See this machine's coding agents, and add any that speaks ACP", agentListCommand(), agentAddCommand(), agentRemoveCommand())
@@ -80,18 +31,18 @@ func agentListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		providers, err := probeAgents(ctx, shared)
+		providers, err := localagents.Probe(ctx, shared)
 		if err != nil {
 			return err
 		}
 		if asJSON {
-			return printJSON(map[string]any{"agents": providers})
+			return cli.PrintJSON(map[string]any{"agents": providers})
 		}
 		var rows [][]string
 		for _, provider := range providers {
 			rows = append(rows, []string{provider.InstanceID, cmp.Or(provider.Version, "-"), cmp.Or(provider.Message, "Ready.")})
 		}
-		return printTable(rows)
+		return cli.PrintTable(rows)
 	})
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
@@ -105,10 +56,10 @@ func agentAddCommand() *cobra.Command {
 			name := agentName(args[0])
 			words := args[1:]
 			if !sharing.AgentName.MatchString(name) {
-				return misuse("an agent's name is up to 40 letters, digits, dashes and underscores, not %q", args[0])
+				return cli.Misuse("an agent's name is up to 40 letters, digits, dashes and underscores, not %q", args[0])
 			}
 			if slices.ContainsFunc(drivers.All(agent.Machine{}, nil), func(builtIn agent.Driver) bool { return builtIn.ID() == name }) {
-				return misuse("%s is built in, and needs no adding. Choose another name", name)
+				return cli.Misuse("%s is built in, and needs no adding. Choose another name", name)
 			}
 			if words[0], err = commandFromAnywhere(words[0]); err != nil {
 				return err
@@ -124,7 +75,7 @@ func agentAddCommand() *cobra.Command {
 				return nil
 			})
 			if err == nil {
-				say("Added the agent %s. See whether it can run with agentctl agent list.", name)
+				cli.Say("Added the agent %s. See whether it can run with agentctl agent list.", name)
 			}
 			return err
 		})
@@ -152,7 +103,7 @@ func agentRemoveCommand() *cobra.Command {
 			return nil
 		})
 		if err == nil {
-			say("Removed the agent %s.", name)
+			cli.Say("Removed the agent %s.", name)
 		}
 		return err
 	})

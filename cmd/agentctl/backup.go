@@ -9,19 +9,20 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
+	"agentcontroller/cmd/agentctl/internal/hosting"
 	"agentcontroller/infra/backup"
 	"agentcontroller/infra/local"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/httpapi"
 )
-
-const longestTransfer = 6 * time.Hour
 
 func backupCommand() *cobra.Command {
 	return archiveCommand("backup FILE", "Copy the gateway's records, files and keys into one zip file, even while it serves",
@@ -31,7 +32,7 @@ func backupCommand() *cobra.Command {
 func restoreCommand() *cobra.Command {
 	return archiveCommand("restore FILE", "Bring a backup back, into a data folder that is new or empty",
 		"Restored %[1]s, %.1[3]f MiB, into %[2]s.", func(ctx context.Context, dataDir, file string) (contents backup.Contents, err error) {
-			base, err := newBase()
+			base, err := hosting.NewBase()
 			if err == nil {
 				contents, err = backup.Restore(ctx, base, file, dataDir)
 			}
@@ -52,12 +53,12 @@ func archiveCommand(use, short, report string, run func(ctx context.Context, dat
 		if err != nil {
 			return err
 		} else if asJSON {
-			return printJSON(contents)
+			return cli.PrintJSON(contents)
 		}
-		say(report, args[0], dataDir, float64(contents.Bytes)/(1<<20))
+		cli.Say(report, args[0], dataDir, float64(contents.Bytes)/(1<<20))
 		return nil
 	})
-	command.Flags().StringVar(&dataDir, "data", defaultDataDir(), "the gateway's data folder")
+	command.Flags().StringVar(&dataDir, "data", config.DefaultDataDir(), "the gateway's data folder")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
@@ -68,10 +69,10 @@ func writeBackup(ctx context.Context, dataDir, file string) (contents backup.Con
 		return contents, fmt.Errorf("there is no gateway's data at %s. Name its folder with --data", dataDir)
 	}
 	if within(dataDir, file) {
-		return contents, misuse("a backup belongs outside the data folder")
+		return contents, cli.Misuse("a backup belongs outside the data folder")
 	}
 	if present, err := os.Stat(file); err == nil && present.IsDir() {
-		return contents, misuse("%s is a folder. Name a file, such as %s", file, filepath.Join(file, "gateway.zip"))
+		return contents, cli.Misuse("%s is a folder. Name a file, such as %s", file, filepath.Join(file, "gateway.zip"))
 	}
 	partial, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".partial-")
 	if err != nil {
@@ -97,12 +98,12 @@ func within(dir, path string) bool {
 
 // copyData asks the server that has the folder open, or else opens it.
 func copyData(ctx context.Context, dataDir string, to io.Writer) error {
-	data := storage{dataDir: dataDir, platform: "embedded"}
-	gateway, release, inUse := data.openIdle(ctx)
+	data := hosting.Storage{DataDir: dataDir, Platform: "embedded"}
+	gateway, release, inUse := data.OpenIdle(ctx)
 	if inUse == nil {
 		return errors.Join(backup.Write(ctx, gateway, dataDir, to), release())
 	}
-	operator, err := readLogin(operatorLoginPath(dataDir))
+	operator, err := config.ReadLogin(config.OperatorLoginPath(dataDir))
 	if err != nil {
 		return inUse
 	}
@@ -111,23 +112,16 @@ func copyData(ctx context.Context, dataDir string, to io.Writer) error {
 		return err
 	}
 	request.Header.Set("Authorization", "Operator "+operator.Token)
-	response, err := fetch(request)
+	response, err := apiclient.Fetch(request)
 	if err != nil {
 		return errors.Join(inUse, err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		envelope := httpapi.Envelope{Error: &fault.Error{Message: "the gateway answered " + response.Status}}
-		_ = json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&envelope) // or only the status is known
+		_ = json.NewDecoder(io.LimitReader(response.Body, apiclient.MaxReplyBytes)).Decode(&envelope) // or only the status is known
 		return envelope.Error
 	}
 	_, err = io.Copy(to, response.Body)
 	return err
-}
-
-// fetch is for a reply that is large, and may take long once it has begun. It follows no redirect, which could lead to plain HTTP.
-func fetch(request *http.Request) (*http.Response, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: retryFor, ResponseHeaderTimeout: retryFor}
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return (&http.Client{Transport: transport, Timeout: longestTransfer, CheckRedirect: stay}).Do(request)
 }

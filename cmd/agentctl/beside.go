@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/connector"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/settings"
@@ -20,10 +21,10 @@ var errConnectedByUp = errors.New("agentctl up already connects this machine to 
 
 // chooseFolder picks the connector of agentctl up. It is that of agentctl connect, if that has joined this gateway.
 // With elsewhere, another process runs it.
-func (h *host) chooseFolder(ctx context.Context) (_ connector.Folder, elsewhere bool, _ error) {
-	own := upFolder(h.dataDir)
-	usual := connector.Folder(configDir())
-	joined, err := h.gateway.Machines.HasConnector(ctx, h.owner.UserID, usual.ConnectorID())
+func (h upGateway) chooseFolder(ctx context.Context) (_ connector.Folder, elsewhere bool, _ error) {
+	own := upFolder(h.DataDir)
+	usual := connector.Folder(config.Dir())
+	joined, err := h.App.Machines.HasConnector(ctx, h.Owner.UserID, usual.ConnectorID())
 	if err != nil || !joined {
 		return own, false, err
 	}
@@ -35,17 +36,11 @@ func (h *host) chooseFolder(ctx context.Context) (_ connector.Folder, elsewhere 
 		return usual, true, nil
 	}
 	// If both have joined, the threads that up has shown so far are in its own.
-	both, err := h.gateway.Machines.HasConnector(ctx, h.owner.UserID, own.ConnectorID())
+	both, err := h.App.Machines.HasConnector(ctx, h.Owner.UserID, own.ConnectorID())
 	if both {
 		return own, false, err
 	}
 	return usual, false, err
-}
-
-// addresses are those at which a connector may know this gateway.
-func (h *host) addresses() []string {
-	s := h.gateway.Settings
-	return []string{h.url, s.LANURL, string(s.PublicBaseURL)}
 }
 
 func hasAddress(addresses []string, server string) bool {
@@ -67,18 +62,18 @@ type upRecord struct {
 	Addresses []string         `json:"addresses"`
 }
 
-func upRecordPath() string { return filepath.Join(configDir(), "up.json") }
+func upRecordPath() string { return filepath.Join(config.Dir(), "up.json") }
 
-func (h *host) recordUp(folder connector.Folder) error {
+func (h upGateway) recordUp(folder connector.Folder) error {
 	path, err := filepath.Abs(string(folder))
 	if err != nil {
 		return err
 	}
-	return saveJSON(upRecordPath(), upRecord{Folder: connector.Folder(path), Addresses: h.addresses()})
+	return config.SaveJSON(upRecordPath(), upRecord{Folder: connector.Folder(path), Addresses: h.Addresses()})
 }
 
 // connectedByUp reports whether agentctl up links this machine to a gateway, from another state folder.
 func connectedByUp(server string, folder connector.Folder) bool {
-	record, err := readJSON[upRecord](upRecordPath())
+	record, err := config.ReadJSON[upRecord](upRecordPath())
 	return err == nil && hasAddress(record.Addresses, server) && record.Folder.Running() && !folder.Running()
 }

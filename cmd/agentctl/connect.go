@@ -5,19 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/connector"
-	"agentcontroller/shared/httpapi"
 )
 
 func addStateDirFlag(command *cobra.Command, folder *connector.Folder) {
-	command.Flags().StringVar((*string)(folder), "state-dir", configDir(), "the connector's state folder")
+	command.Flags().StringVar((*string)(folder), "state-dir", config.Dir(), "the connector's state folder")
 }
 
 type connectFlags struct {
@@ -40,7 +39,7 @@ func connectCommand() *cobra.Command {
 		switch {
 		case f.code != "":
 		case f.sharing.any() && !command.Flags().Changed("state-dir"):
-			f.folder = likeliestFolder(f.folder, upFolder(defaultDataDir())) // never a simulation's
+			f.folder = likeliestFolder(f.folder, upFolder(config.DefaultDataDir())) // never a simulation's
 		case f.t3.pairingToken != "":
 			f.folder = folderInUse(command, f.folder)
 		}
@@ -107,7 +106,7 @@ func (f *connectFlags) run(ctx context.Context) error {
 		if err := connector.Enrol(ctx, &state, f.server, f.code, cmp.Or(f.label, machine), options); err != nil {
 			return err
 		}
-		say("Enrolled with %s as environment %s", state.Server, state.EnvironmentID)
+		cli.Say("Enrolled with %s as environment %s", state.Server, state.EnvironmentID)
 	}
 	if err := f.placeSecret(ctx, state); err != nil {
 		return err
@@ -116,11 +115,11 @@ func (f *connectFlags) run(ctx context.Context) error {
 		return background.install(ctx)
 	}
 	if options.PairingToken != "" && f.folder.Running() {
-		say("Paired. The connector that is already running will use the new token.")
+		cli.Say("Paired. The connector that is already running will use the new token.")
 		return nil
 	}
 	if f.sharing.any() && f.folder.Running() {
-		say("Saved. The connector that is already running takes this up within seconds.")
+		cli.Say("Saved. The connector that is already running takes this up within seconds.")
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -171,7 +170,7 @@ func (f *connectFlags) placeSecret(ctx context.Context, state connector.State) e
 	}
 	inKeychain, err := f.folder.SetStorage(ctx, storage)
 	if err == nil && storage == connector.StorageKeychain && !inKeychain {
-		note("No keychain took the secret, so it is in %s, which only you can read.", f.folder.StatePath())
+		cli.Note("No keychain took the secret, so it is in %s, which only you can read.", f.folder.StatePath())
 	}
 	return err
 }
@@ -179,45 +178,18 @@ func (f *connectFlags) placeSecret(ctx context.Context, state connector.State) e
 func (f *connectFlags) check(state connector.State) (err error) {
 	switch enrolled := state.Enrolled(); {
 	case f.code == "" && !enrolled:
-		return usageError{connector.ErrNotEnrolled}
+		return cli.Misuse("%w", connector.ErrNotEnrolled)
 	case f.code != "" && enrolled && !f.replace:
 		return fmt.Errorf("this machine is already connected to %s. Run agentctl connect with no code, or add --replace", state.Server)
 	case f.code != "" && f.folder.Running():
 		return errors.New("a connector is running on this state folder. Stop it first")
 	case f.server != "":
-		f.server, err = checkServer(f.server, f.allowHTTP)
+		f.server, err = apiclient.CheckServer(f.server, f.allowHTTP)
 		return err
 	case f.code != "" && !enrolled:
-		return misuse("--code needs --server")
+		return cli.Misuse("--code needs --server")
 	default:
 		f.server = state.Server
 		return nil
 	}
-}
-
-// checkServer refuses an address that would carry a credential in the clear over a network.
-func checkServer(typed string, allowHTTP bool) (string, error) {
-	server, err := cleanURL("--server", typed)
-	if err != nil {
-		return "", err
-	}
-	switch address, _ := url.Parse(server); {
-	case address.Scheme == "https" || httpapi.IsLoopbackHost(address.Host):
-		return server, nil
-	case !isPrivate(address.Hostname()):
-		return "", misuse("%s is a public address, so it must start with https://", server)
-	case !allowHTTP:
-		return "", misuse("%s is not encrypted. Use https://, or add --allow-http if you trust the network", server)
-	default:
-		return server, nil
-	}
-}
-
-func isPrivate(host string) bool {
-	tailnet := netip.MustParsePrefix("100.64.0.0/10")
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.IsPrivate() || addr.IsLinkLocalUnicast() || tailnet.Contains(addr)
-	}
-	suffix := host[strings.LastIndex(host, ".")+1:]
-	return suffix == host || suffix == "local" || suffix == "lan" || suffix == "internal" || strings.HasSuffix(host, ".ts.net")
 }

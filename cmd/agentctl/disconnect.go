@@ -4,19 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/connector"
 	"agentcontroller/connector/link"
 )
 
 var errNotConfirmed = errors.New("nothing was changed. Add --yes to go ahead without being asked")
-
-func confirm(ctx context.Context, question string) bool {
-	return strings.HasPrefix(strings.ToLower(ask(ctx, question+" [y/N] ")), "y")
-}
 
 type disconnectFlags struct {
 	folder             connector.Folder
@@ -49,9 +45,9 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !state.Enrolled():
-		say("This machine is not connected.")
+		cli.Say("This machine is not connected.")
 		return installed.remove(ctx)
-	case !f.yes && !confirm(ctx, "Disconnect from "+state.Server+"? This stops the agents and jobs that it runs, and deletes its copy of their threads."):
+	case !f.yes && !cli.Confirm(ctx, "Disconnect from "+state.Server+"? This stops the agents and jobs that it runs, and deletes its copy of their threads."):
 		return errNotConfirmed
 	}
 	if f.revoke || !f.force {
@@ -61,9 +57,9 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 		}
 		switch {
 		case err == nil:
-			say("The gateway has revoked this connector.")
+			cli.Say("The gateway has revoked this connector.")
 		case f.force:
-			note("The gateway still accepts this connector's credential: %v", err)
+			cli.Note("The gateway still accepts this connector's credential: %v", err)
 		default:
 			return fmt.Errorf("nothing was deleted, because the gateway did not revoke the connector: %w. Try again, or add --force-local", err)
 		}
@@ -76,7 +72,7 @@ func (f *disconnectFlags) run(ctx context.Context) error {
 	if err != nil && !errors.Is(err, connector.ErrKeychainEntryLeft) {
 		return err
 	}
-	say("The connector's state is deleted.")
+	cli.Say("The connector's state is deleted.")
 	if serviceErr != nil {
 		return serviceErr
 	}

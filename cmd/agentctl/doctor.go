@@ -3,180 +3,29 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"runtime"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/doctor"
 	"agentcontroller/connector"
-	"agentcontroller/connector/host/t3"
-	"agentcontroller/connector/host/t3/access"
-	"agentcontroller/connector/link"
-	"agentcontroller/shared/protocol"
 )
-
-type doctorReport struct {
-	Healthy bool          `json:"healthy"`
-	Checks  []doctorCheck `json:"checks"`
-}
-
-type doctorCheck struct {
-	ID     string `json:"id"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-	// Optional marks a failure that the machine can do without.
-	Optional bool `json:"optional,omitempty"`
-}
-
-func (c doctorCheck) verdict() string {
-	switch {
-	case c.OK:
-		return "ok"
-	case c.Optional:
-		return "note"
-	default:
-		return "FAIL"
-	}
-}
-
-// check adds a result, and reports whether it passed.
-func (r *doctorReport) check(id string, err error, format string, args ...any) bool {
-	detail := fmt.Sprintf(format, args...)
-	if err != nil {
-		r.Healthy = false
-		detail = err.Error()
-	}
-	r.Checks = append(r.Checks, doctorCheck{ID: id, OK: err == nil, Detail: detail})
-	return err == nil
-}
 
 func doctorCommand() *cobra.Command {
 	return reportCommand("doctor", "Test each part of the connector's set-up, changing nothing", func(ctx context.Context, folder connector.Folder, state connector.State, asJSON bool) (err error) {
-		report := doctorReport{Healthy: true}
-		report.checkGateway(ctx, folder, state)
-		if alone := report.checkAgents(ctx, folder); access.InUse(state.T3Settings, state.Pairing) || !alone {
-			report.checkT3(ctx, folder, state)
-		}
+		report := doctor.Examine(ctx, state, new(t3Flags).options(folder))
 		if asJSON {
-			err = printJSON(report)
+			err = cli.PrintJSON(report)
 		} else {
 			var rows [][]string
 			for _, c := range report.Checks {
-				rows = append(rows, []string{c.verdict(), c.ID, c.Detail})
+				rows = append(rows, []string{c.Verdict(), c.ID, c.Detail})
 			}
-			err = printTable(rows)
+			err = cli.PrintTable(rows)
 		}
 		if !report.Healthy {
 			return errors.New("some checks failed")
 		}
 		return err
 	})
-}
-
-func (r *doctorReport) checkGateway(ctx context.Context, folder connector.Folder, state connector.State) {
-	if !state.Enrolled() {
-		r.check("state", connector.ErrNotEnrolled, "")
-		return
-	}
-	r.check("state", nil, "%s", folder.StatePath())
-	info, err := os.Stat(folder.StatePath())
-	if err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		err = fmt.Errorf("others can read the connector's secrets. Run chmod 600 %s", folder.StatePath())
-	}
-	r.check("permissions", err, "only you can read the secrets")
-	r.check("disk", folder.CheckDisk(), "the state folder can be written to")
-	readable := r.checkStorage(folder, state)
-	if state.Rotation != (connector.Rotation{}) {
-		r.check("rotation", errors.New("a rotation was cut short. Finish it with agentctl rotate"), "")
-	}
-	if r.check("cloud", state.Health(ctx), "%s answers", state.Server) && readable {
-		r.checkLink(ctx, state)
-	}
-}
-
-func (r *doctorReport) checkLink(ctx context.Context, state connector.State) {
-	// The socket gets the secret that has just worked, since the next one would finish a rotation.
-	var accepted link.Client
-	err := state.WithWorkingSecret(ctx, func(client link.Client, ctx context.Context) error {
-		accepted = client
-		return client.CheckCredential(ctx)
-	})
-	if r.check("cloud_auth", err, "the gateway accepts this connector") {
-		r.check("cloud_socket", accepted.Prove(ctx), "the gateway's WebSocket opens")
-	}
-}
-
-func (r *doctorReport) checkStorage(folder connector.Folder, state connector.State) bool {
-	_, err := folder.Load()
-	place := folder.StatePath()
-	if state.SecretEntry != "" {
-		place = "the OS keychain, under " + connector.KeychainService
-	} else if state.Storage == connector.StorageKeychain {
-		place += ", because no keychain took it"
-	}
-	return r.check("credential_storage", err, "the secret is in %s", place)
-}
-
-// checkAgents reports whether any folder is shared. An agent that is missing or cannot run is no fault while another can.
-func (r *doctorReport) checkAgents(ctx context.Context, folder connector.Folder) bool {
-	shared, err := folder.Sharing().Read()
-	if err == nil && len(shared.Projects) == 0 {
-		return false
-	}
-	for _, project := range shared.Projects {
-		if !exists(project) {
-			err = fmt.Errorf("%s is gone. Stop sharing it with agentctl project remove", project)
-		}
-	}
-	r.check("projects", err, "folders shared: %d", len(shared.Projects))
-	providers, err := probeAgents(ctx, shared)
-	providers = slices.DeleteFunc(providers, func(p protocol.Provider) bool { return !p.Installed })
-	if len(providers) == 0 {
-		if err == nil {
-			err = errors.New("no coding agent is on PATH. See which are looked for with agentctl agent list")
-		}
-		r.check("agents", err, "")
-	}
-	anyRuns := slices.ContainsFunc(providers, func(p protocol.Provider) bool { return p.Status != "error" })
-	for _, provider := range providers {
-		switch {
-		case provider.Status != "error":
-			r.check(provider.InstanceID, nil, "%s %s can run", provider.DisplayName, provider.Version)
-		case anyRuns:
-			r.Checks = append(r.Checks, doctorCheck{ID: provider.InstanceID, Detail: provider.Message, Optional: true})
-		default:
-			r.check(provider.InstanceID, errors.New(provider.Message), "")
-		}
-	}
-	return true
-}
-
-func (r *doctorReport) checkT3(ctx context.Context, folder connector.Folder, state connector.State) {
-	plain := func(err error) error {
-		if err == nil {
-			return nil
-		}
-		_, detail := access.Diagnose(err)
-		return errors.New(detail)
-	}
-	reached, err := access.Find(ctx, state.T3Settings)
-	if !r.check("t3", plain(err), "version %s at %s", reached.Descriptor.Version, reached.Server.URL) {
-		return
-	}
-	options := new(t3Flags).options(folder)
-	options.Pair = func(context.Context) (string, error) { return "", errors.New("it has no token that works") }
-	reached, err = connector.Reach(ctx, &state, options)
-	if !r.check("t3_auth", plain(err), "the token lasts until %s", reached.Grant.ExpiresAt.Format(time.DateOnly)) {
-		return
-	}
-	session, err := t3.Open(ctx, reached.Server, reached.Descriptor, reached.Grant.Token, state.Protocol, options.Clock)
-	version := 0
-	if err == nil {
-		version = session.Protocol
-		session.Close()
-	}
-	r.check("t3_capabilities", plain(err), "its threads can be read, by protocol %d", version)
 }

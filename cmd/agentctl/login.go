@@ -7,23 +7,17 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"agentcontroller/shared/fault"
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/wire"
-)
-
-const (
-	loginPollEvery = time.Second
-	// loginPatience outlasts a login, for a gateway that never says so.
-	loginPatience = 15 * time.Minute
 )
 
 type loginFlags struct {
@@ -47,52 +41,32 @@ func loginCommand() *cobra.Command {
 
 func (f *loginFlags) run(ctx context.Context, args []string) error {
 	if _, err := account.ParseScopes(f.Scopes); err != nil {
-		return usageError{err}
+		return cli.Misuse("%w", err)
 	}
-	gateway := client{login: login{Server: strings.Join(args, "")}, allowHTTP: f.allowHTTP}
-	if err := gateway.findServer("the gateway's URL"); err != nil {
+	gateway := apiclient.Client{Login: config.Login{Server: strings.Join(args, "")}, AllowHTTP: f.allowHTTP}
+	if err := gateway.FindServer("the gateway's URL"); err != nil {
 		return err
 	}
 	machine, _ := os.Hostname() // the label is only a reminder
 	f.Label = wire.String(f.Label.Or("Command line on " + cmp.Or(machine, "a machine")))
 	var started accounts.StartedLogin
-	if err := gateway.call(ctx, http.MethodPost, "/v1/logins", f.LoginRequest, &started); err != nil {
+	if err := gateway.Call(ctx, http.MethodPost, "/v1/logins", f.LoginRequest, &started); err != nil {
 		return err
 	}
-	say("In a browser that is signed in, open %s\nand type this code: %s", oneLine(started.URL), oneLine(started.Login.UserCode))
-	if err := gateway.awaitVerdict(ctx, started); err != nil {
+	cli.Say("In a browser that is signed in, open %s\nand type this code: %s", cli.OneLine(started.URL), cli.OneLine(started.Login.UserCode))
+	if err := gateway.AwaitLogin(ctx, started); err != nil {
 		return err
 	}
-	earlier, earlierErr := readLogin(userLoginPath())
-	if err := (login{Server: gateway.Server, Token: started.Secret}).save(userLoginPath()); err != nil {
+	earlier, earlierErr := config.ReadLogin(config.UserLoginPath())
+	if err := (config.Login{Server: gateway.Server, Token: started.Secret}).Save(config.UserLoginPath()); err != nil {
 		return err
 	}
-	say("Logged in to %s with the scopes %v.", gateway.Server, started.Login.Scopes)
-	note("The token is in %s. An agent that runs as you can read that file, and do all that the token can.\nWhen you are done, run: agentctl logout", userLoginPath())
+	cli.Say("Logged in to %s with the scopes %v.", gateway.Server, started.Login.Scopes)
+	cli.Note("The token is in %s. An agent that runs as you can read that file, and do all that the token can.\nWhen you are done, run: agentctl logout", config.UserLoginPath())
 	if earlierErr == nil {
-		if err := earlier.revoke(ctx); err != nil {
-			note("The token of your earlier login is forgotten, but still works. Revoke it in the console's Settings. (%v)", err)
+		if err := apiclient.RevokeLogin(ctx, earlier); err != nil {
+			cli.Note("The token of your earlier login is forgotten, but still works. Revoke it in the console's Settings. (%v)", err)
 		}
-	}
-	return nil
-}
-
-func (c *client) awaitVerdict(ctx context.Context, started accounts.StartedLogin) error {
-	ctx, cancel := context.WithTimeout(ctx, loginPatience)
-	defer cancel()
-	path := "/v1/logins/" + url.PathEscape(started.Login.UserCode) + "/poll"
-	for started.Login.Status == account.LoginPending {
-		select {
-		case <-time.After(loginPollEvery):
-		case <-ctx.Done():
-			return errors.New("stopped waiting. Nothing was saved")
-		}
-		if err := c.call(ctx, http.MethodPost, path, accounts.SecretRequest{Secret: wire.String(started.Secret)}, &started); err != nil && ctx.Err() == nil {
-			return err
-		}
-	}
-	if started.Login.Status != account.LoginConfirmed {
-		return fmt.Errorf("the login was %s. Nothing was saved", started.Login.Status)
 	}
 	return nil
 }
@@ -101,35 +75,25 @@ func logoutCommand() *cobra.Command {
 	var forceLocal bool
 	command := &cobra.Command{Use: "logout", Short: "Revoke and forget the token of agentctl login", Args: cobra.NoArgs}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
-		saved, err := readLogin(userLoginPath())
+		saved, err := config.ReadLogin(config.UserLoginPath())
 		if errors.Is(err, fs.ErrNotExist) {
-			say("You are not logged in.")
+			cli.Say("You are not logged in.")
 			return nil
 		}
 		if err == nil {
-			err = saved.revoke(ctx)
+			err = apiclient.RevokeLogin(ctx, saved)
 		}
 		if err != nil && !forceLocal {
 			return fmt.Errorf("the token could not be revoked: %w\nTry again, or forget it anyway with --force-local", err)
 		} else if err != nil {
-			note("The token was not revoked. Revoke it in the console's Settings.")
+			cli.Note("The token was not revoked. Revoke it in the console's Settings.")
 		}
-		err = os.Remove(userLoginPath())
+		err = os.Remove(config.UserLoginPath())
 		if err == nil {
-			say("Logged out.")
+			cli.Say("Logged out.")
 		}
 		return err
 	})
 	command.Flags().BoolVar(&forceLocal, "force-local", false, "forget the token even if the gateway cannot be told")
 	return command
-}
-
-// revoke succeeds too when the gateway does not know the token.
-func (l login) revoke(ctx context.Context) error {
-	gateway := client{login: login{Server: l.Server}}
-	err := gateway.call(ctx, http.MethodPost, "/v1/tokens/revoke", accounts.SecretRequest{Secret: wire.String(l.Token)}, new(struct{}))
-	if refusal, _ := fault.As(err); refusal != nil && refusal.Code == "not_found" {
-		return nil
-	}
-	return err
 }

@@ -1,4 +1,4 @@
-// Command agentctl is the gateway, the laptop's connector and the owner's terminal client in one program.
+// Command agentctl is the gateway, the machine's connector and the owner's terminal client in one program.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/shared/core"
 )
 
@@ -38,7 +39,7 @@ func execute() int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "agentctl:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "agentctl:", cli.Printable(err.Error()))
 	if _, ran := errors.AsType[failure](err); ran {
 		return exitFailure
 	}
@@ -51,16 +52,11 @@ func version() string { return core.Version() }
 // failure is an error from a command that was used rightly. Every other is bad usage.
 type failure struct{ error }
 
-// usageError is bad usage that only the command itself can see.
-type usageError struct{ error }
-
-func misuse(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // action makes a command's RunE.
 func action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		err := run(command.Context(), args)
-		if _, misused := errors.AsType[usageError](err); misused || err == nil {
+		if err == nil || cli.IsMisuse(err) {
 			return err
 		}
 		return failure{err}
@@ -70,7 +66,7 @@ func action(run func(ctx context.Context, args []string) error) func(*cobra.Comm
 // group makes a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error {
-		return misuse("%s needs a subcommand", c.CommandPath())
+		return cli.Misuse("%s needs a subcommand", c.CommandPath())
 	}}
 	command.AddCommand(commands...)
 	return command

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/connector"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/app/wiring"
@@ -59,7 +61,7 @@ func share(ctx context.Context, file sharing.File, typed []string) error {
 	}
 	err := file.Update(ctx, func(shared *sharing.Settings) error { return shared.Share(folders...) })
 	if err == nil {
-		note("Shared with this machine's agents:\n  %s", strings.Join(folders, "\n  "))
+		cli.Note("Shared with this machine's agents:\n  %s", strings.Join(folders, "\n  "))
 	}
 	return err
 }
@@ -70,7 +72,7 @@ func upFolder(dataDir string) connector.Folder {
 
 // inheritSharing gives a new agentctl up what was shared before the machine had any connector.
 func inheritSharing(folder connector.Folder) error {
-	usual := connector.Folder(configDir())
+	usual := connector.Folder(config.Dir())
 	if exists(string(folder.Sharing())) || !exists(string(usual.Sharing())) || exists(usual.StatePath()) {
 		return nil
 	}
@@ -91,8 +93,8 @@ func sharingSubcommand(use, short string, check cobra.PositionalArgs, run func(c
 	command := &cobra.Command{Use: use, Short: short, Args: check}
 	command.RunE = action(func(ctx context.Context, args []string) error {
 		inUse := folderInUse(command, folder)
-		own := upFolder(defaultDataDir())
-		simulated := inUse == demoFolder(defaultDataDir())
+		own := upFolder(config.DefaultDataDir())
+		simulated := inUse == demoFolder(config.DefaultDataDir())
 		if simulated || (!command.Flags().Changed("state-dir") && !exists(inUse.StatePath()) && exists(string(own.Sharing()))) {
 			if err := inheritSharing(own); err != nil {
 				return err
@@ -100,8 +102,8 @@ func sharingSubcommand(use, short string, check cobra.PositionalArgs, run func(c
 			inUse = own
 		}
 		err := run(ctx, inUse.Sharing(), args)
-		if err == nil && simulated && command.Name() == "add" && demoFolder(defaultDataDir()).Running() {
-			note("The simulated workspace is running. Start agentctl up again to use your own agents.")
+		if err == nil && simulated && command.Name() == "add" && demoFolder(config.DefaultDataDir()).Running() {
+			cli.Note("The simulated workspace is running. Start agentctl up again to use your own agents.")
 		}
 		return err
 	})
@@ -119,12 +121,12 @@ func projectCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case asJSON:
-			return printJSON(map[string]any{"projects": append([]string{}, shared.Projects...), "allowFullAccess": shared.AllowFullAccess})
+			return cli.PrintJSON(map[string]any{"projects": append([]string{}, shared.Projects...), "allowFullAccess": shared.AllowFullAccess})
 		case len(shared.Projects) == 0:
-			note("No folder is shared. Share one with agentctl project add DIR.")
+			cli.Note("No folder is shared. Share one with agentctl project add DIR.")
 		}
 		for _, folder := range shared.Projects {
-			say("%s", folder)
+			cli.Say("%s", folder)
 		}
 		return nil
 	})
@@ -139,7 +141,7 @@ func unshare(ctx context.Context, file sharing.File, args []string) error {
 		return err
 	})
 	if err == nil {
-		note("No longer shared:\n  %s", strings.Join(removed, "\n  "))
+		cli.Note("No longer shared:\n  %s", strings.Join(removed, "\n  "))
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/wire"
@@ -23,7 +24,7 @@ func promptText(ctx context.Context, args []string) (string, error) {
 	case err != nil:
 		return "", err
 	case text == "":
-		return "", misuse("the prompt is empty")
+		return "", cli.Misuse("the prompt is empty")
 	case wire.Length(text) > command.MaxPrompt:
 		return "", fmt.Errorf("the prompt is over the limit of %d characters", command.MaxPrompt)
 	case !utf8.ValidString(text):
@@ -37,7 +38,7 @@ func promptText(ctx context.Context, args []string) (string, error) {
 func joinWithInput(ctx context.Context, args []string) (string, error) {
 	dash := slices.Index(args, "-")
 	if dash < 0 && inputIsWaiting() {
-		return "", misuse("standard input has text that would not be sent. To send it, add - to the arguments; to leave it, add < %s", os.DevNull)
+		return "", cli.Misuse("standard input has text that would not be sent. To send it, add - to the arguments; to leave it, add < %s", os.DevNull)
 	}
 	if dash < 0 {
 		return strings.Join(args, " "), nil
@@ -45,14 +46,14 @@ func joinWithInput(ctx context.Context, args []string) (string, error) {
 	before := args[:dash]
 	after := args[dash+1:]
 	if slices.Contains(after, "-") {
-		return "", misuse("give - only once, since it stands for standard input")
+		return "", cli.Misuse("give - only once, since it stands for standard input")
 	}
 	input, err := readInput(ctx)
 	return strings.Join(before, " ") + "\n\n" + input + "\n\n" + strings.Join(after, " "), err
 }
 
 func readInput(ctx context.Context) (string, error) {
-	data, err := readUntilSignal(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes+1)) })
+	data, err := cli.ReadUntilSignal(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, httpapi.MaxBodyBytes+1)) })
 	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
 	text = strings.TrimRightFunc(text, unicode.IsSpace)
 	switch {
@@ -63,7 +64,7 @@ func readInput(ctx context.Context) (string, error) {
 	case len(data) > httpapi.MaxBodyBytes:
 		return "", fmt.Errorf("standard input is over the limit of %d characters", command.MaxPrompt)
 	case text == "":
-		return "", misuse("standard input is empty")
+		return "", cli.Misuse("standard input is empty")
 	default:
 		return text, nil
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/hosting"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feature/provisioning"
@@ -68,7 +70,7 @@ func provisionCommand() *cobra.Command {
 		}
 		warnOfAddress(unit, f.host)
 		if f.asJSON {
-			return printJSON(describeUnit(unit, seedFile, f.host))
+			return cli.PrintJSON(describeUnit(unit, seedFile, f.host))
 		}
 		return describeUnit(unit, seedFile, f.host).print()
 	})
@@ -103,10 +105,10 @@ func (f *provisionFlags) request() (request provisioning.UnitRequest, err error)
 	if model := string(request.HardwareModel); f.host {
 		request.HardwareModel = wire.String(cmp.Or(model, hostModel))
 	} else if model == "" || (board.Describe(model).Display == nil && !f.unlisted) {
-		return request, misuse("--board must be one of %s. For a board of your own, add --unlisted; with no board, use --host", knownBoards())
+		return request, cli.Misuse("--board must be one of %s. For a board of your own, add --unlisted; with no board, use --host", knownBoards())
 	}
 	if _, err := device.Origin("--gateway-url", f.gatewayURL); err != nil && f.gatewayURL != "" {
-		return request, usageError{err}
+		return request, cli.Misuse("%w", err)
 	}
 	if _, err := os.Lstat(f.out); err == nil {
 		return request, fmt.Errorf("%s exists, and may be another board's only copy of its secret. Choose another name with --out", f.out)
@@ -132,12 +134,12 @@ func (f *provisionFlags) makeUnit(ctx context.Context, request provisioning.Unit
 		return unit, err
 	}
 	if server != nil {
-		err = server.call(ctx, http.MethodPost, "/v1/factory/devices", request, &unit)
+		err = server.Call(ctx, http.MethodPost, "/v1/factory/devices", request, &unit)
 		return unit, err
 	}
 	err = f.directly(ctx, func(gateway *app.App) (err error) {
 		s := gateway.Settings
-		request.GatewayBaseURL = wire.String(request.GatewayBaseURL.Or(cmp.Or(s.BoardURL(), localURL(new(reachFlags).listenAddr(s)))))
+		request.GatewayBaseURL = wire.String(request.GatewayBaseURL.Or(cmp.Or(s.BoardURL(), hosting.UsualURL(s))))
 		unit, err = gateway.Provisioning.MakeUnit(ctx, request)
 		return err
 	})
@@ -157,9 +159,9 @@ func writeNew(path, text string) error {
 func warnOfAddress(unit provisioning.FactoryUnit, host bool) {
 	switch address := unit.GatewayBaseURL; {
 	case strings.HasSuffix(address, ".ts.net") && !host:
-		note("A board cannot join a tailnet. Unless its network routes to %s, use agentctl up --lan, and provision again.", address)
+		cli.Note("A board cannot join a tailnet. Unless its network routes to %s, use agentctl up --lan, and provision again.", address)
 	case strings.HasPrefix(address, "https:") && !strings.Contains(unit.NvsSeed, "\nroot_ca,"):
-		note("The seed has no root certificate. If that of %s is a private one, provision again with --root-ca.", address)
+		cli.Note("The seed has no root certificate. If that of %s is a private one, provision again with --root-ca.", address)
 	}
 }
 
@@ -193,19 +195,19 @@ func shellPath(path string) string {
 
 // print ends with the claim link, on a line of its own.
 func (p provisioned) print() error {
-	drawing, err := drawQR(p.ClaimURL, term.IsTerminal(int(os.Stdout.Fd())))
+	drawing, err := cli.DrawQR(p.ClaimURL, term.IsTerminal(int(os.Stdout.Fd())))
 	if err != nil {
 		return err
 	}
-	say("Made %s, a %s that will call %s", p.Device.ID, p.Board.Label, p.GatewayBaseURL)
+	cli.Say("Made %s, a %s that will call %s", p.Device.ID, p.Board.Label, p.GatewayBaseURL)
 	if p.RunCommand != "" {
-		say("Its secret is in %s alone. Delete that file after the first start, and leave out --seed.\n", p.SeedFile)
-		say("After make firmware, run:\n\n  %s\n", p.RunCommand)
+		cli.Say("Its secret is in %s alone. Delete that file after the first start, and leave out --seed.\n", p.SeedFile)
+		cli.Say("After make firmware, run:\n\n  %s\n", p.RunCommand)
 	} else {
-		say("Its secret is in %s alone. Delete that file and its image once the board works.\n", p.SeedFile)
-		say("With the board plugged in and its firmware flashed, run:\n\n  %s\n  %s\n", p.GenerateCommand, p.FlashCommand)
+		cli.Say("Its secret is in %s alone. Delete that file and its image once the board works.\n", p.SeedFile)
+		cli.Say("With the board plugged in and its firmware flashed, run:\n\n  %s\n  %s\n", p.GenerateCommand, p.FlashCommand)
 	}
-	say("Then claim it by %s, with the code %s or this link:", p.Device.ClaimCodeExpiresAt.Local().Format("2 January"), p.ClaimCode)
-	_, err = fmt.Fprintf(os.Stdout, "%s%s\n", drawing, oneLine(p.ClaimURL))
+	cli.Say("Then claim it by %s, with the code %s or this link:", p.Device.ClaimCodeExpiresAt.Local().Format("2 January"), p.ClaimCode)
+	_, err = fmt.Fprintf(os.Stdout, "%s%s\n", drawing, cli.OneLine(p.ClaimURL))
 	return err
 }

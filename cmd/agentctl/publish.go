@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/model/board"
 	"agentcontroller/shared/model/firmware"
@@ -42,16 +43,16 @@ func publishCommand() *cobra.Command {
 		}
 		draft := f.draft(image)
 		if _, err := draft.Stored(board.Default, settings.MaxImageBytes); err != nil {
-			return usageError{err}
+			return cli.Misuse("%w", err)
 		}
 		release, err := f.publish(ctx, draft, image)
 		if err != nil {
 			return err
 		}
 		if f.asJSON {
-			return printJSON(map[string]any{"release": release})
+			return cli.PrintJSON(map[string]any{"release": release})
 		}
-		say("Version %s for %s is on the %s channel, as %s.", release.Version, release.HardwareModel, release.Channel, release.ID)
+		cli.Say("Version %s for %s is on the %s channel, as %s.", release.Version, release.HardwareModel, release.Channel, release.ID)
 		return nil
 	})
 	f.addFlags(command)
@@ -107,17 +108,17 @@ func (f *publishFlags) publish(ctx context.Context, draft firmware.Draft, image 
 			Headers          map[string]string
 		}
 	}
-	if err := server.call(ctx, http.MethodPost, "/v1/factory/firmware/uploads", draft, &reply); err != nil {
+	if err := server.Call(ctx, http.MethodPost, "/v1/factory/firmware/uploads", draft, &reply); err != nil {
 		return release, err
 	}
 	if reply.Upload == nil {
-		note("The gateway has this image already.")
+		cli.Note("The gateway has this image already.")
 		return reply.Release, nil
 	}
 	if err := putImage(ctx, reply.Upload.URL, reply.Upload.Headers, image); err != nil {
 		return release, fmt.Errorf("the upload failed, and nothing is published. Run the command again (%w)", err)
 	}
-	err = server.call(ctx, http.MethodPost, reply.Upload.FinalizeURL, nil, &reply)
+	err = server.Call(ctx, http.MethodPost, reply.Upload.FinalizeURL, nil, &reply)
 	return reply.Release, err
 }
 
@@ -144,7 +145,7 @@ func putImage(ctx context.Context, link string, headers map[string]string, image
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 300)) // the status alone will do
-		return fmt.Errorf("%s: %s", response.Status, oneLine(string(reason)))
+		return fmt.Errorf("%s: %s", response.Status, cli.OneLine(string(reason)))
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/connector"
 )
 
@@ -23,7 +25,7 @@ func rotateCommand() *cobra.Command {
 		folder = folderInUse(command, folder)
 		state, err := folder.Load()
 		if err == nil && server != "" {
-			server, err = cleanURL("--server", server)
+			server, err = apiclient.CleanURL("--server", server)
 		}
 		code = strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(code, "-", " ")), ""))
 		switch {
@@ -34,15 +36,15 @@ func rotateCommand() *cobra.Command {
 		case server != "" && server != state.Server:
 			// A pasted command must not be able to send the secret elsewhere.
 			return fmt.Errorf("this machine is connected to %s, not %s. If both are the same gateway, leave out --server", state.Server, server)
-		case code != "" && !yes && !confirm(ctx, "Replace this connector's secret at "+state.Server+"?"):
+		case code != "" && !yes && !cli.Confirm(ctx, "Replace this connector's secret at "+state.Server+"?"):
 			return errNotConfirmed
 		}
 		err = folder.Rotate(ctx, code)
 		if errors.Is(err, connector.ErrNoRotation) {
-			say("No rotation is under way. To start one, add --code with a rotation code from the gateway.")
+			cli.Say("No rotation is under way. To start one, add --code with a rotation code from the gateway.")
 			return nil
 		} else if err == nil {
-			say("The connector has a new secret, and the old one no longer works.")
+			cli.Say("The connector has a new secret, and the old one no longer works.")
 		}
 		return err
 	})

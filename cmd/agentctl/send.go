@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/shared/feature/commands"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/command"
@@ -27,7 +29,7 @@ const (
 )
 
 type sendFlags struct {
-	client
+	apiclient.Client
 	threadID, mode        string
 	within                time.Duration
 	asJSON, noWait, steer bool
@@ -41,7 +43,7 @@ func sendCommand() *cobra.Command {
 		Example: `  go test ./... | agentctl send "explain this failure" -`,
 		RunE:    action(f.run),
 	}
-	f.addFlags(command)
+	addClientFlags(command, &f.Client)
 	flags := command.Flags()
 	flags.StringVar(&f.threadID, "thread", "", "the thread's id (default: the most recently active)")
 	flags.StringVar(&f.mode, "mode", protocol.ModeKeep, "keep the thread's mode, or set it to approval-required first")
@@ -57,7 +59,7 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.resolve(); err != nil {
+	if err := f.Resolve(); err != nil {
 		return err
 	}
 	target, err := f.target(ctx)
@@ -71,9 +73,9 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	if f.within != 0 {
 		request.DeliverWithinSeconds = new(int(f.within.Seconds()))
 	}
-	note("Sending to %q on %s.", target.Title, target.EnvironmentLabel)
+	cli.Note("Sending to %q on %s.", target.Title, target.EnvironmentLabel)
 	var submitted commands.Submitted
-	if err := f.call(ctx, http.MethodPost, "/v1/intents", request, &submitted); err != nil {
+	if err := f.Call(ctx, http.MethodPost, "/v1/intents", request, &submitted); err != nil {
 		return err
 	}
 	sent := submitted.Command
@@ -88,22 +90,22 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 	return f.print(sent)
 }
 
-func (f *sendFlags) target(ctx context.Context) (listedThread, error) {
-	threads, err := f.threads(ctx)
+func (f *sendFlags) target(ctx context.Context) (apiclient.Thread, error) {
+	threads, err := f.Threads(ctx)
 	id := strings.TrimSpace(f.threadID)
-	usual := func(t listedThread) bool {
+	usual := func(t apiclient.Thread) bool {
 		_, scheduled := schedule.OfThread(t.ID)
 		return !scheduled && (!t.Simulated || !t.Stale)
 	}
-	switch at := slices.IndexFunc(threads, func(t listedThread) bool { return t.ID == id || (id == "" && usual(t)) }); {
+	switch at := slices.IndexFunc(threads, func(t apiclient.Thread) bool { return t.ID == id || (id == "" && usual(t)) }); {
 	case err != nil:
-		return listedThread{}, err
+		return apiclient.Thread{}, err
 	case at >= 0:
 		return threads[at], nil
 	case id != "":
-		return listedThread{}, fmt.Errorf("there is no thread %q. Run agentctl threads to see the ids", id)
+		return apiclient.Thread{}, fmt.Errorf("there is no thread %q. Run agentctl threads to see the ids", id)
 	default:
-		return listedThread{}, errors.New("there is no thread to send to. Connect a machine, and start one in the console")
+		return apiclient.Thread{}, errors.New("there is no thread to send to. Connect a machine, and start one in the console")
 	}
 }
 
@@ -112,7 +114,7 @@ func (f *sendFlags) follow(ctx context.Context, sent command.View) (command.View
 	var said []string
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
 		var progress commands.Progress
-		if err := f.call(ctx, http.MethodGet, "/v1/commands/"+sent.ID, nil, &progress); err != nil {
+		if err := f.Call(ctx, http.MethodGet, "/v1/commands/"+sent.ID, nil, &progress); err != nil {
 			return sent, err
 		}
 		if progress.Command.Status.Final() {
@@ -121,7 +123,7 @@ func (f *sendFlags) follow(ctx context.Context, sent command.View) (command.View
 		news := describe(progress)
 		for _, line := range news {
 			if !slices.Contains(said, line) {
-				note("%s", line)
+				cli.Note("%s", line)
 			}
 		}
 		said = news
@@ -158,20 +160,20 @@ func describe(progress commands.Progress) (lines []string) {
 func (f *sendFlags) print(c command.View) (err error) {
 	result := cmp.Or(c.Result, &command.Result{})
 	if result.PreviousRuntimeMode != "" {
-		note("The thread's mode was changed from %s to %s.", result.PreviousRuntimeMode, result.RuntimeMode)
+		cli.Note("The thread's mode was changed from %s to %s.", result.PreviousRuntimeMode, result.RuntimeMode)
 	}
 	switch {
 	case f.asJSON:
-		err = printJSON(map[string]any{"command": c})
+		err = cli.PrintJSON(map[string]any{"command": c})
 	case f.noWait:
-		say("%s", c.ID)
+		cli.Say("%s", c.ID)
 	case result.Response != "":
-		say("%s", protocol.WithoutFollowUpMarker(result.Response))
+		cli.Say("%s", protocol.WithoutFollowUpMarker(result.Response))
 	case c.Status == command.Completed:
-		note("The turn ended with no reply.")
+		cli.Note("The turn ended with no reply.")
 	}
 	if result.ResponseTruncated {
-		note("The reply is cut short here. The thread has all of it.")
+		cli.Note("The reply is cut short here. The thread has all of it.")
 	}
 	if c.Status.Final() && c.Status != command.Completed {
 		return fmt.Errorf("%s: %s", c.Status, result.Reason)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/localagents"
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/local/drivers"
 	"agentcontroller/connector/link"
@@ -42,12 +44,12 @@ func serviceCommands() []*cobra.Command {
 	var lines int
 	logs := serviceCommand("logs", "Show the end of the service's log, with secrets masked", func(_ context.Context, s folderService) error {
 		if lines < 1 || lines > maxLogLines {
-			return misuse("--lines must be from 1 to %d", maxLogLines)
+			return cli.Misuse("--lines must be from 1 to %d", maxLogLines)
 		}
 		state, _ := s.folder.Load() // a state that cannot be read is a reason to want the log
 		tail, err := s.Tail(lines, state.Secret, state.Rotation.Secret, state.T3AccessToken, os.Getenv("AGENT_CONTROLLER_T3_TOKEN"))
 		for _, line := range tail {
-			say("%s", line)
+			cli.Say("%s", line)
 		}
 		return err
 	})
@@ -57,7 +59,7 @@ func serviceCommands() []*cobra.Command {
 		serviceCommand("stop", "Stop the connector's service until it is started, or you next sign in", func(ctx context.Context, s folderService) error {
 			err := s.halt(ctx)
 			if err == nil {
-				say("The service is stopped.")
+				cli.Say("The service is stopped.")
 			}
 			return err
 		}),
@@ -87,7 +89,7 @@ func serviceCommand(use, short string, act func(context.Context, folderService) 
 func (s folderService) start(ctx context.Context) error {
 	err := s.Start(ctx)
 	if err == nil {
-		say("The service is started. See whether it has connected with agentctl status.")
+		cli.Say("The service is started. See whether it has connected with agentctl status.")
 	}
 	return err
 }
@@ -110,12 +112,12 @@ func (s folderService) install(ctx context.Context) error {
 		err = s.halt(ctx)
 	}
 	if err == nil {
-		err = s.Install(ctx, program, drivers.Variables(thisMachine())...)
+		err = s.Install(ctx, program, drivers.Variables(localagents.ThisMachine())...)
 	}
 	if err != nil {
 		return fmt.Errorf("the service was not installed: %w. This machine stays enrolled, so try again with no code", err)
 	}
-	say("Installed %s", s.File())
+	cli.Say("Installed %s", s.File())
 	return s.start(ctx)
 }
 
@@ -128,7 +130,7 @@ func (s folderService) remove(ctx context.Context) error {
 	}
 	err := s.Remove(ctx)
 	if err == nil && installed {
-		say("The service is removed.")
+		cli.Say("The service is removed.")
 	}
 	return err
 }

@@ -16,6 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/infra/simdevice"
 	"agentcontroller/shared/model/factory"
 )
@@ -62,9 +65,9 @@ func (f *simDeviceFlags) run(ctx context.Context, seedFiles []string) error {
 	case err != nil:
 		return err
 	case f.copies < 1 || f.copies > maxCopies/len(identities):
-		return misuse("--copies must be at least 1, and make at most %d in all", maxCopies)
+		return cli.Misuse("--copies must be at least 1, and make at most %d in all", maxCopies)
 	case !(f.Speed >= 1 && f.Speed <= maxSpeed) || f.duration < 0:
-		return misuse("--speed must be from 1 to %d, and --for not negative", maxSpeed)
+		return cli.Misuse("--speed must be from 1 to %d, and --for not negative", maxSpeed)
 	}
 	f.Prompt = strings.TrimSpace(f.Prompt)
 	if f.Prompt != "" && f.duration == 0 {
@@ -77,10 +80,10 @@ func (f *simDeviceFlags) run(ctx context.Context, seedFiles []string) error {
 	if f.duration > 0 {
 		time.AfterFunc(f.duration, stop)
 	}
-	note("Calling %s. Ctrl-C ends the run, and prints its report.", identities[0].Gateway)
+	cli.Note("Calling %s. Ctrl-C ends the run, and prints its report.", identities[0].Gateway)
 	report := simdevice.Run(ctx, slices.Repeat(identities, f.copies), f.Plan)
 	if f.asJSON {
-		err = printJSON(report)
+		err = cli.PrintJSON(report)
 	} else {
 		err = printDeviceReport(report)
 	}
@@ -94,7 +97,7 @@ func (f *simDeviceFlags) identities(seedFiles []string) (identities []simdevice.
 	id := strings.TrimSpace(f.id)
 	secret := strings.TrimSpace(f.secret)
 	if (id == "") != (secret == "") || (id == "") == (len(seedFiles) == 0) {
-		return nil, misuse("give either seed files, or both --id and --secret")
+		return nil, cli.Misuse("give either seed files, or both --id and --secret")
 	}
 	if id != "" {
 		identity, err := f.identity(map[string]string{"dev_id": id, "dev_secret": secret})
@@ -115,8 +118,8 @@ func (f *simDeviceFlags) identities(seedFiles []string) (identities []simdevice.
 }
 
 func (f *simDeviceFlags) identity(seed map[string]string) (identity simdevice.Identity, err error) {
-	gateway := client{login: login{Server: cmp.Or(f.server, seed["gw_url"])}, allowHTTP: f.allowHTTP || (f.server == "" && seed["gw_url"] != "")}
-	if err := gateway.findServer("--server"); err != nil {
+	gateway := apiclient.Client{Login: config.Login{Server: cmp.Or(f.server, seed["gw_url"])}, AllowHTTP: f.allowHTTP || (f.server == "" && seed["gw_url"] != "")}
+	if err := gateway.FindServer("--server"); err != nil {
 		return identity, err
 	}
 	identity.ID = seed["dev_id"]
@@ -150,7 +153,7 @@ func readSeed(path string) (map[string]string, error) {
 
 func printDeviceReport(report simdevice.Report) error {
 	for _, reply := range slices.Compact(report.Replies) {
-		say("%s\n", reply)
+		cli.Say("%s\n", reply)
 	}
 	ms := func(value float64) string { return fmt.Sprintf("%.1f", value) }
 	rows := [][]string{{"ROUTE", "CALLS", "P50 MS", "P95 MS", "MAX MS", "STATUSES"}}
@@ -161,10 +164,10 @@ func printDeviceReport(report simdevice.Report) error {
 		}
 		rows = append(rows, []string{route.Route, fmt.Sprint(route.Calls), ms(route.P50Ms), ms(route.P95Ms), ms(route.MaxMs), strings.Join(statuses, " ")})
 	}
-	err := printTable(rows)
-	say("\nCopies: %d. Seconds: %.1f. Events: %d. Replies: %d. Troubles: %d.", report.Copies, report.Seconds, report.Events, len(report.Replies), len(report.Troubles))
+	err := cli.PrintTable(rows)
+	cli.Say("\nCopies: %d. Seconds: %.1f. Events: %d. Replies: %d. Troubles: %d.", report.Copies, report.Seconds, report.Events, len(report.Replies), len(report.Troubles))
 	for _, trouble := range report.Troubles {
-		say("%s ×%d, at %s: %s", trouble.Kind, trouble.Count, trouble.Route, oneLine(trouble.Detail))
+		cli.Say("%s ×%d, at %s: %s", trouble.Kind, trouble.Count, trouble.Route, cli.OneLine(trouble.Detail))
 	}
 	return err
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3/sim"
 )
@@ -23,36 +25,36 @@ func simulatedTools(folder func() connector.Folder) func(threadID string) *mcp.S
 }
 
 func simulateT3Command() *cobra.Command {
-	config := sim.Config{Clock: clockwork.NewRealClock()}
+	simulation := sim.Config{Clock: clockwork.NewRealClock()}
 	var addr string
 	command := &cobra.Command{Use: "t3", Short: "Run a simulated T3 Code", Long: "Run a simulated T3 Code.\n\n" + sim.Script, Args: cobra.NoArgs}
 	var folder connector.Folder
 	addStateDirFlag(command, &folder)
-	config.Tools = simulatedTools(func() connector.Folder { return folderInUse(command, folder) })
+	simulation.Tools = simulatedTools(func() connector.Folder { return folderInUse(command, folder) })
 	run := func(ctx context.Context, addr string) error {
-		if config.Protocol != 1 && config.Protocol != 2 {
-			return misuse("--protocol must be 1 or 2")
+		if simulation.Protocol != 1 && simulation.Protocol != 2 {
+			return cli.Misuse("--protocol must be 1 or 2")
 		}
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 		if err != nil {
 			return err
 		}
 		defer listener.Close()
-		server, err := sim.Open(config)
+		server, err := sim.Open(simulation)
 		if err != nil {
 			return err
 		}
-		credential, err := sim.NewPairing(config.BaseDir)
+		credential, err := sim.NewPairing(simulation.BaseDir)
 		if err != nil {
 			return err
 		}
-		say("A simulated T3 Code, protocol %d, is at http://%s\nToken: %s", config.Protocol, listener.Addr(), credential)
+		cli.Say("A simulated T3 Code, protocol %d, is at http://%s\nToken: %s", simulation.Protocol, listener.Addr(), credential)
 		return server.Serve(ctx, listener)
 	}
 	command.RunE = action(func(ctx context.Context, _ []string) error { return run(ctx, addr) })
-	command.PersistentFlags().StringVar(&config.BaseDir, "base-dir", filepath.Join(configDir(), "simulated-t3"), "the folder that keeps its history")
+	command.PersistentFlags().StringVar(&simulation.BaseDir, "base-dir", filepath.Join(config.Dir(), "simulated-t3"), "the folder that keeps its history")
 	command.Flags().StringVar(&addr, "addr", "127.0.0.1:0", "the address to listen on")
-	command.PersistentFlags().IntVar(&config.Protocol, "protocol", 2, "the protocol that it speaks: 1 or 2")
+	command.PersistentFlags().IntVar(&simulation.Protocol, "protocol", 2, "the protocol that it speaks: 1 or 2")
 
 	// These words and flags are T3's own, so that a script around this command can serve as --t3-bin.
 	var host, port string
@@ -63,11 +65,11 @@ func simulateT3Command() *cobra.Command {
 	var asJSON bool
 	create := &cobra.Command{Use: "create", Short: "Make a one-use pairing token", Args: cobra.NoArgs}
 	create.RunE = action(func(context.Context, []string) error {
-		credential, err := sim.NewPairing(config.BaseDir)
+		credential, err := sim.NewPairing(simulation.BaseDir)
 		if err == nil && asJSON {
-			return printJSON(map[string]string{"credential": credential})
+			return cli.PrintJSON(map[string]string{"credential": credential})
 		} else if err == nil {
-			say("Token: %s", credential)
+			cli.Say("Token: %s", credential)
 		}
 		return err
 	})

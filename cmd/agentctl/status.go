@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/connector"
 	"agentcontroller/shared/protocol"
 )
@@ -36,7 +38,7 @@ func folderInUse(command *cobra.Command, folder connector.Folder) connector.Fold
 	if command.Flags().Changed("state-dir") {
 		return folder
 	}
-	return likeliestFolder(folder, upFolder(defaultDataDir()), demoFolder(defaultDataDir()))
+	return likeliestFolder(folder, upFolder(config.DefaultDataDir()), demoFolder(config.DefaultDataDir()))
 }
 
 func likeliestFolder(folders ...connector.Folder) connector.Folder {
@@ -87,7 +89,7 @@ func statusCommand() *cobra.Command {
 		report.Healthy = problem == nil
 		switch {
 		case asJSON:
-			err = printJSON(report)
+			err = cli.PrintJSON(report)
 		case report.Healthy:
 			report.print()
 		}
@@ -99,12 +101,12 @@ func statusCommand() *cobra.Command {
 }
 
 func (r statusReport) print() {
-	say("Connected to %s as environment %s.", r.Server, r.EnvironmentID)
+	cli.Say("Connected to %s as environment %s.", r.Server, r.EnvironmentID)
 	if _, used := r.Workspace.HealthOf(protocol.HostLocal); used {
-		say("This machine's agents work in the folders that agentctl project list shows.")
+		cli.Say("This machine's agents work in the folders that agentctl project list shows.")
 	}
 	if health, used := r.Workspace.HealthOf(protocol.HostT3); used {
-		say("T3 Code %s, protocol %d. %s", r.Workspace.T3Version, r.Workspace.T3Protocol, health.Detail)
+		cli.Say("T3 Code %s, protocol %d. %s", r.Workspace.T3Version, r.Workspace.T3Protocol, health.Detail)
 	}
 }
 

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/localagents"
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/sharing"
@@ -55,9 +55,9 @@ func (f *t3Flags) addFlags(command *cobra.Command) {
 func (f *t3Flags) options(folder connector.Folder) connector.Options {
 	program, _ := os.Executable() // with none, agents go without our tools
 	return connector.Options{
-		AgentEnvironment: agentEnvironment(), Program: program,
-		Folder: folder, Clock: clockwork.NewRealClock(), Log: newLog(), Version: version(),
-		T3Token: strings.TrimSpace(os.Getenv("AGENT_CONTROLLER_T3_TOKEN")), PairingToken: pairingCredential(f.pairingToken),
+		AgentEnvironment: localagents.Environment(), Program: program,
+		Folder: folder, Clock: clockwork.NewRealClock(), Log: cli.NewLog(), Version: version(),
+		T3Token: strings.TrimSpace(os.Getenv("AGENT_CONTROLLER_T3_TOKEN")), PairingToken: access.PastedCredential(f.pairingToken),
 		TrustT3: f.URL != "" || f.port != 0,
 	}
 }
@@ -66,16 +66,16 @@ func (f *t3Flags) options(folder connector.Folder) connector.Options {
 // With connector.ErrKeychain it returns the rest of the state.
 func (f *t3Flags) load(folder connector.Folder) (state connector.State, err error) {
 	if f.Protocol < 0 || f.Protocol > 2 {
-		return state, misuse("--t3-protocol must be 1 or 2")
+		return state, cli.Misuse("--t3-protocol must be 1 or 2")
 	}
 	if f.StartTimeoutMS < 1 || f.StartTimeoutMS > maxStartTimeoutMS {
-		return state, misuse("--t3-start-timeout-ms must be from 1 to %d", maxStartTimeoutMS)
+		return state, cli.Misuse("--t3-start-timeout-ms must be from 1 to %d", maxStartTimeoutMS)
 	}
 	if f.port != 0 {
 		f.URL = fmt.Sprint("http://127.0.0.1:", f.port)
 	}
 	if f.URL != "" {
-		if f.URL, err = cleanURL("--t3-url", f.URL); err != nil {
+		if f.URL, err = apiclient.CleanURL("--t3-url", f.URL); err != nil {
 			return state, err
 		}
 	}
@@ -115,7 +115,7 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 		}
 	}
 	if _, unstartable := state.StartPort(); state.Start && unstartable != nil {
-		return state, usageError{unstartable}
+		return state, cli.Misuse("%w", unstartable)
 	}
 	if err != nil {
 		return state, err
@@ -128,7 +128,7 @@ func (f *t3Flags) load(folder connector.Folder) (state connector.State, err erro
 func reachT3(ctx context.Context, state *connector.State, options connector.Options, enrolled bool, shared sharing.Settings) error {
 	alone := len(shared.Projects) > 0
 	if state.Off && !alone && !enrolled {
-		return misuse("--no-t3 needs a folder for this machine's own agents. Add --project DIR")
+		return cli.Misuse("--no-t3 needs a folder for this machine's own agents. Add --project DIR")
 	}
 	if state.Off {
 		return nil
@@ -144,8 +144,8 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	}
 	_, err := connector.Reach(ctx, state, options)
 	if errors.Is(err, access.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
-		note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
-		options.PairingToken = pairingCredential(ask(ctx, "Paste the pairing token or link: "))
+		cli.Note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
+		options.PairingToken = access.PastedCredential(cli.Ask(ctx, "Paste the pairing token or link: "))
 		if options.PairingToken != "" {
 			_, err = connector.Reach(ctx, state, options)
 		}
@@ -160,51 +160,7 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	case !alone:
 		return errors.New(detail + " To use Claude Code, Codex or another agent without T3 Code, add --project DIR")
 	case health != protocol.HealthStopped:
-		note("Going on without T3 Code. %s", detail)
+		cli.Note("Going on without T3 Code. %s", detail)
 	}
 	return nil
-}
-
-// pairingCredential takes a token as people paste it, alone or inside T3's pairing link.
-func pairingCredential(pasted string) string {
-	pasted = strings.TrimSpace(pasted)
-	if _, after, inLink := strings.Cut(pasted, "token="); inLink {
-		pasted, _, _ = strings.Cut(after, "&")
-	}
-	return pasted
-}
-
-// ask reads one line, or nothing if ctx ends first.
-func ask(ctx context.Context, question string) string {
-	fmt.Fprint(os.Stderr, question)
-	// At the end of input, what came is the answer.
-	line, _ := readUntilSignal(ctx, func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
-	return strings.TrimSpace(string(line))
-}
-
-// readUntilSignal leaves a read of standard input behind when ctx ends, since it cannot be interrupted.
-func readUntilSignal(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return data, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// cleanURL takes an address as people type it.
-func cleanURL(flag, typed string) (string, error) {
-	address, err := url.Parse(strings.TrimRight(strings.TrimSpace(typed), "/"))
-	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") || cmp.Or(address.RawQuery, address.Fragment) != "" {
-		return "", misuse("%s must be an http:// or https:// address, not %q", flag, typed)
-	}
-	address.Host = strings.ToLower(address.Host)
-	return address.String(), nil
 }

@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
+	"agentcontroller/cmd/agentctl/internal/hosting"
 	"agentcontroller/shared/app"
-	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/model/account"
 	"agentcontroller/shared/wire"
@@ -29,16 +31,16 @@ func tokenCommand() *cobra.Command {
 }
 
 func tokenAction(use, short string, args cobra.PositionalArgs, operation *accounts.TokenOperation) *cobra.Command {
-	var data storage
+	var data hosting.Storage
 	var asJSON bool
 	command := &cobra.Command{Use: use, Short: short, Args: args}
 	command.RunE = action(func(ctx context.Context, args []string) error {
 		operation.Action = command.Name()
 		operation.TokenID = wire.String(strings.TrimSpace(strings.Join(args, "")))
 		if _, err := account.ParseScopes(operation.Scopes); err != nil && operation.Action == "create" {
-			return usageError{err}
+			return cli.Misuse("%w", err)
 		}
-		if err := data.mustExist(); err != nil && operation.Action != "create" {
+		if err := data.MustExist(); err != nil && operation.Action != "create" {
 			return err
 		}
 		outcome, err := operate(ctx, data, "/v1/operator/tokens", operation, func(gateway *app.App) (accounts.TokenOutcome, error) {
@@ -48,19 +50,19 @@ func tokenAction(use, short string, args cobra.PositionalArgs, operation *accoun
 		case err != nil:
 			return err
 		case asJSON:
-			return printJSON(outcome)
+			return cli.PrintJSON(outcome)
 		case outcome.Secret != "":
-			note("Made token %s with the scopes %v. Its secret is shown only this once:", outcome.Tokens[0].ID, outcome.Tokens[0].Scopes)
-			say("%s", outcome.Secret)
+			cli.Note("Made token %s with the scopes %v. Its secret is shown only this once:", outcome.Tokens[0].ID, outcome.Tokens[0].Scopes)
+			cli.Say("%s", outcome.Secret)
 			return nil
 		}
 		rows := [][]string{{"ID", "STATE", "SCOPES", "LABEL"}}
 		for _, t := range outcome.Tokens {
 			rows = append(rows, []string{t.ID, tokenState(t), fmt.Sprint(t.Scopes), t.Label})
 		}
-		return printTable(rows)
+		return cli.PrintTable(rows)
 	})
-	data.addFlags(command)
+	addStorageFlags(command, &data)
 	addOperatorFlags(command, &operation.OperatorRequest, &asJSON)
 	return command
 }
@@ -81,35 +83,18 @@ func tokenState(t account.Token) string {
 	}
 }
 
-// mustExist keeps a mistyped --data from making an empty gateway.
-func (s *storage) mustExist() error {
-	if _, err := os.Stat(s.dataDir); err != nil && s.platform == "embedded" {
-		return fmt.Errorf("there is no data folder at %s. Name it with --data", s.dataDir)
-	}
-	return nil
-}
-
 // operate posts a request to the server that has the data open, or else works on the data directly.
-func operate[Out any](ctx context.Context, s storage, path string, request any, directly func(*app.App) (Out, error)) (outcome Out, err error) {
-	if operator, err := readLogin(operatorLoginPath(s.dataDir)); err == nil && s.platform == "embedded" {
-		server := client{login: operator, scheme: "Operator"}
-		if _, err := server.try(ctx, http.MethodPost, path, request, &outcome); server.reached {
+func operate[Out any](ctx context.Context, s hosting.Storage, path string, request any, directly func(*app.App) (Out, error)) (outcome Out, err error) {
+	if operator, err := config.ReadLogin(config.OperatorLoginPath(s.DataDir)); err == nil && s.Platform == "embedded" {
+		server := apiclient.Operator(operator)
+		if _, err := server.Try(ctx, http.MethodPost, path, request, &outcome); server.Reached() {
 			return outcome, err
 		}
 	}
-	gateway, release, err := s.openIdle(ctx)
+	gateway, release, err := s.OpenIdle(ctx)
 	if err != nil {
 		return outcome, err
 	}
 	outcome, err = directly(gateway)
 	return outcome, errors.Join(err, release())
-}
-
-// openIdle opens data for which no server has answered.
-func (s *storage) openIdle(ctx context.Context) (*app.App, func() error, error) {
-	gateway, release, err := s.open(ctx)
-	if errors.Is(err, wiring.ErrInUse) {
-		err = fmt.Errorf("a server has %s open, but does not answer. Try again in a moment", s.dataDir)
-	}
-	return gateway, release, err
 }

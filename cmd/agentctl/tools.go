@@ -11,6 +11,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
 	"agentcontroller/connector"
 	"agentcontroller/connector/tools"
 	"agentcontroller/shared/protocol"
@@ -53,7 +54,7 @@ func toolsAddCommand() *cobra.Command {
 				return nil
 			})
 			if err == nil {
-				say("Added %s to %s.\nAgents can now ask for the service laptop:%[1]s. Try it with: agentctl tools test %[1]s", name, file)
+				cli.Say("Added %s to %s.\nAgents can now ask for the service laptop:%[1]s. Try it with: agentctl tools test %[1]s", name, file)
 			}
 			return err
 		})
@@ -74,7 +75,7 @@ func completeSource(source *tools.Source, name string, words, variables []string
 		source.Builtin = name
 		source.Command = name
 	default:
-		return misuse("name the server's command after --, as in: agentctl tools add %s -- COMMAND", name)
+		return cli.Misuse("name the server's command after --, as in: agentctl tools add %s -- COMMAND", name)
 	}
 	if source.Command, err = commandFromAnywhere(source.Command); err != nil {
 		return err
@@ -101,15 +102,15 @@ func toolsListCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case asJSON:
-			return printJSON(map[string]any{"file": file, "sources": append([]protocol.ToolSource{}, sources.Announce()...)})
+			return cli.PrintJSON(map[string]any{"file": file, "sources": append([]protocol.ToolSource{}, sources.Announce()...)})
 		case len(sources) == 0:
-			say("No tools are defined in %s. Add some with agentctl tools add.", file)
+			cli.Say("No tools are defined in %s. Add some with agentctl tools add.", file)
 		}
 		var rows [][]string
 		for _, source := range sources.Announce() {
 			rows = append(rows, []string{source.Name, cmp.Or(sources[source.Name].Command, sources[source.Name].Builtin), source.Description})
 		}
-		return printTable(rows)
+		return cli.PrintTable(rows)
 	})
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
@@ -121,7 +122,7 @@ func toolsTestCommand() *cobra.Command {
 		if _, err := file.Read(); err != nil {
 			return err
 		}
-		host := tools.NewHost(file, clockwork.NewRealClock(), newLog())
+		host := tools.NewHost(file, clockwork.NewRealClock(), cli.NewLog())
 		defer host.Close()
 		ctx, cancel := context.WithTimeout(ctx, toolsTestTimeout)
 		defer cancel()
@@ -130,15 +131,19 @@ func toolsTestCommand() *cobra.Command {
 		case reply.Error != nil:
 			return reply.Error
 		case asJSON:
-			return printJSON(reply.List)
+			return cli.PrintJSON(reply.List)
 		case reply.List.Account != "":
-			say("Signed in as %s, with the scopes: %s", reply.List.Account, cmp.Or(strings.Join(reply.List.Scopes, ", "), "not told"))
+			cli.Say("Signed in as %s, with the scopes: %s", reply.List.Account, cmp.Or(strings.Join(reply.List.Scopes, ", "), "not told"))
 		}
 		var rows [][]string
 		for _, tool := range reply.List.Tools {
-			rows = append(rows, []string{tool.Name, map[bool]string{true: "read", false: "write"}[tool.ReadOnly], tool.Title})
+			scope := "write"
+			if tool.ReadOnly {
+				scope = "read"
+			}
+			rows = append(rows, []string{tool.Name, scope, tool.Title})
 		}
-		return printTable(rows)
+		return cli.PrintTable(rows)
 	})
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
@@ -154,7 +159,7 @@ func toolsRemoveCommand() *cobra.Command {
 			return nil
 		})
 		if err == nil {
-			say("Removed %s.", name)
+			cli.Say("Removed %s.", name)
 		}
 		return err
 	})

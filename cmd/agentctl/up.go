@@ -13,6 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
+	"agentcontroller/cmd/agentctl/internal/hosting"
+	"agentcontroller/cmd/agentctl/internal/localagents"
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/host/t3/sim"
@@ -31,12 +35,15 @@ const (
 )
 
 type upFlags struct {
-	serveFlags
+	hosting.Options
 	t3      t3Flags
 	sharing sharingFlags
 	label   string
 	demo    bool
 }
+
+// upGateway is a gateway that this machine's own connector joins.
+type upGateway struct{ *hosting.Gateway }
 
 func upCommand() *cobra.Command {
 	var flags upFlags
@@ -45,7 +52,7 @@ func upCommand() *cobra.Command {
 		Long: "Run the gateway and connect it to this machine's agents: those in the folders that you share, and T3 Code's.\nWith neither, or with --demo, the workspace is a simulation.",
 		RunE: action(func(ctx context.Context, _ []string) error { return flags.run(ctx) }),
 	}
-	flags.addFlags(command)
+	addServeFlags(command, &flags.Options)
 	flags.t3.addFlags(command)
 	flags.sharing.addFlags(command)
 	command.Flags().StringVar(&flags.label, "label", "", "a name for this machine, when it is first connected (default: its host name)")
@@ -54,11 +61,12 @@ func upCommand() *cobra.Command {
 }
 
 func (f *upFlags) run(ctx context.Context) error {
-	h, err := f.host(ctx)
+	gateway, err := f.Listen(ctx)
 	if err != nil {
 		return err
 	}
-	defer h.close()
+	h := upGateway{gateway}
+	defer h.Close()
 	folder, elsewhere, err := h.chooseFolder(ctx)
 	if err != nil {
 		return err
@@ -81,22 +89,22 @@ func (f *upFlags) run(ctx context.Context) error {
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	h.gateway.Settings.Demo = f.demo
+	h.App.Settings.Demo = f.demo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	serving := ctx
-	group.Go(func() error { return h.serve(serving) })
+	group.Go(func() error { return h.Serve(serving) })
 	// This machine's side can end without the gateway.
 	machineSide, ctx := errgroup.WithContext(ctx)
 	machineSide.Go(func() (err error) {
-		h.sayAddresses()
+		h.SayAddresses()
 		machine, _ := os.Hostname() // the gateway has a default
 		label := cmp.Or(strings.TrimSpace(f.label), machine)
 		if f.demo {
 			label = "Simulated workspace"
 			options, state, err = f.simulate(ctx, machineSide)
-		} else if err = h.retireDemo(ctx, demoFolder(f.dataDir)); err == nil {
+		} else if err = h.retireDemo(ctx, demoFolder(f.DataDir)); err == nil {
 			err = reachT3(ctx, &state, options, state.Enrolled(), shared)
 		}
 		if err != nil {
@@ -111,28 +119,28 @@ func (f *upFlags) run(ctx context.Context) error {
 		if err := h.recordUp(folder); err != nil {
 			options.Log.Warn("Cannot tell agentctl connect that this machine is connected.", "error", err)
 		}
-		since := h.gateway.Now()
+		since := h.App.Now()
 		machineSide.Go(func() error { return h.welcome(ctx, state.EnvironmentID, since) })
-		options.ToolsFile = connector.Folder(configDir()).ToolsFile() // where agentctl tools writes
+		options.ToolsFile = connector.Folder(config.Dir()).ToolsFile() // where agentctl tools writes
 		if err := connector.Run(ctx, options); !errors.Is(err, link.ErrRevoked) {
 			return err
 		}
-		// The gateway may have other laptops, or an account to finish deleting.
-		note("This machine's connector has been revoked. The gateway goes on; start it again to connect this machine anew.")
+		// The gateway may have other machines, or an account to finish deleting.
+		cli.Note("This machine's connector has been revoked. The gateway goes on; start it again to connect this machine anew.")
 		return nil
 	})
 	group.Go(func() error {
 		if err := machineSide.Wait(); !disk.Full(err) {
 			return err
 		}
-		note("The disk is full, so this machine is not connected. The gateway goes on; start it again once there is room.")
+		cli.Note("The disk is full, so this machine is not connected. The gateway goes on; start it again once there is room.")
 		return nil
 	})
 	return group.Wait()
 }
 
 // leaveToConnect saves the flags for a connector that another process runs, and waits for that one.
-func (h *host) leaveToConnect(ctx context.Context, folder connector.Folder, state connector.State) error {
+func (h upGateway) leaveToConnect(ctx context.Context, folder connector.Folder, state connector.State) error {
 	err := folder.Update(ctx, func(saved *connector.State) error {
 		copySettings(saved, state)
 		return nil
@@ -140,14 +148,14 @@ func (h *host) leaveToConnect(ctx context.Context, folder connector.Folder, stat
 	if err != nil {
 		return err
 	}
-	say("agentctl connect already connects this machine, so no second connector is started.")
-	if !hasAddress(h.addresses(), state.Server) {
-		note("It dials %s. If that no longer leads here, stop it and run: agentctl connect --server %s", state.Server, h.url)
+	cli.Say("agentctl connect already connects this machine, so no second connector is started.")
+	if !hasAddress(h.Addresses(), state.Server) {
+		cli.Note("It dials %s. If that no longer leads here, stop it and run: agentctl connect --server %s", state.Server, h.URL)
 	}
 	if !folder.Running() {
-		note("Its service is not running. Start it with agentctl start.")
+		cli.Note("Its service is not running. Start it with agentctl start.")
 	}
-	return h.welcome(ctx, state.EnvironmentID, h.gateway.Now())
+	return h.welcome(ctx, state.EnvironmentID, h.App.Now())
 }
 
 // hasRealWork reports whether there is T3 Code, or an agent with a folder to work in. It may ask for one.
@@ -156,7 +164,7 @@ func hasRealWork(ctx context.Context, state connector.State, file sharing.File, 
 	if access.InUse(state.T3Settings, state.Pairing) {
 		return true
 	}
-	agents := installedAgents(shared)
+	agents := localagents.Installed(shared)
 	if len(agents) > 0 && len(shared.Projects) > 0 {
 		return true
 	}
@@ -166,7 +174,7 @@ func hasRealWork(ctx context.Context, state connector.State, file sharing.File, 
 		}
 	}
 	if len(agents) == 0 {
-		note("No coding agent was found on this machine. Install Claude Code, Codex, Gemini CLI or OpenCode, or start T3 Code, and run this again.")
+		cli.Note("No coding agent was found on this machine. Install Claude Code, Codex, Gemini CLI or OpenCode, or start T3 Code, and run this again.")
 		return false
 	}
 	return offerFolders(ctx, file, agents)
@@ -177,13 +185,13 @@ func demoFolder(dataDir string) connector.Folder {
 }
 
 // retireDemo revokes an earlier simulation's connector, so that its cards and prompts do not wait for ever.
-func (h *host) retireDemo(ctx context.Context, folder connector.Folder) error {
+func (h upGateway) retireDemo(ctx context.Context, folder connector.Folder) error {
 	state, err := folder.Load()
 	if err == nil {
-		_, err = h.gateway.Machines.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
+		_, err = h.App.Machines.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
 	}
 	if err == nil {
-		_, err = h.gateway.Machines.RevokeConnector(ctx, h.owner, state.ConnectorID)
+		_, err = h.App.Machines.RevokeConnector(ctx, h.Owner, state.ConnectorID)
 	}
 	if _, notEnrolled := fault.As(err); notEnrolled {
 		return nil
@@ -193,8 +201,8 @@ func (h *host) retireDemo(ctx context.Context, folder connector.Folder) error {
 
 // simulate starts a simulated T3, which has a connector and an environment of its own.
 func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options connector.Options, state connector.State, err error) {
-	baseDir := filepath.Join(f.dataDir, "demo", "t3")
-	options = new(t3Flags).options(demoFolder(f.dataDir))
+	baseDir := filepath.Join(f.DataDir, "demo", "t3")
+	options = new(t3Flags).options(demoFolder(f.DataDir))
 	options.T3Token = ""
 	options.Simulated = true
 	options.TrustT3 = true
@@ -202,7 +210,7 @@ func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options 
 	if state, err = options.Folder.Load(); err != nil {
 		return options, state, err
 	}
-	server, err := sim.Open(sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock, Tools: simulatedTools(func() connector.Folder { return demoFolder(f.dataDir) })})
+	server, err := sim.Open(sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock, Tools: simulatedTools(func() connector.Folder { return demoFolder(f.DataDir) })})
 	if err != nil {
 		return options, state, err
 	}
@@ -217,39 +225,39 @@ func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options 
 }
 
 // adopt enrols this machine's connector with its own gateway, unless it still is.
-func (h *host) adopt(ctx context.Context, state *connector.State, label string, options connector.Options) error {
+func (h upGateway) adopt(ctx context.Context, state *connector.State, label string, options connector.Options) error {
 	// The address that was given to agentctl connect stays, while it leads here.
-	if options.Folder != connector.Folder(configDir()) || !hasAddress(h.addresses(), state.Server) {
-		state.Server = h.url
+	if options.Folder != connector.Folder(config.Dir()) || !hasAddress(h.Addresses(), state.Server) {
+		state.Server = h.URL
 	}
-	_, err := h.gateway.Machines.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
+	_, err := h.App.Machines.AuthenticateConnector(ctx, state.ConnectorID, state.Secret, false)
 	if _, refused := fault.As(err); !refused {
 		if err != nil {
 			return err
 		}
 		return options.Folder.Save(*state)
 	}
-	_, code, err := h.gateway.Machines.Invite(ctx, h.owner, label, "", state.EnvironmentID)
+	_, code, err := h.App.Machines.Invite(ctx, h.Owner, label, "", state.EnvironmentID)
 	if _, gone := fault.As(err); gone {
-		_, code, err = h.gateway.Machines.Invite(ctx, h.owner, label, "", "")
+		_, code, err = h.App.Machines.Invite(ctx, h.Owner, label, "", "")
 	}
 	if err != nil {
 		return err
 	}
-	return connector.Enrol(ctx, state, h.url, code, label, options)
+	return connector.Enrol(ctx, state, h.URL, code, label, options)
 }
 
 // welcome prints the link last, unless the workspace keeps it waiting: the console can say what is wrong.
-func (h *host) welcome(ctx context.Context, environmentID string, since wire.Time) error {
+func (h upGateway) welcome(ctx context.Context, environmentID string, since wire.Time) error {
 	patience := realPatience
-	if h.gateway.Settings.Demo {
+	if h.App.Settings.Demo {
 		patience = demoPatience
 	}
 	soon, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	ready, err := h.announce(soon, environmentID, since)
 	if err == nil {
-		err = h.invite(ctx, "&next=latest")
+		err = h.Invite(ctx, "&next=latest")
 	}
 	if err == nil && !ready {
 		_, err = h.announce(ctx, environmentID, since)
@@ -258,13 +266,13 @@ func (h *host) welcome(ctx context.Context, environmentID string, since wire.Tim
 }
 
 // announce says that the workspace is ready, if it is before ctx ends.
-func (h *host) announce(ctx context.Context, environmentID string, since wire.Time) (bool, error) {
-	if live, err := h.gateway.Machines.AwaitLive(ctx, environmentID, since); !live {
+func (h upGateway) announce(ctx context.Context, environmentID string, since wire.Time) (bool, error) {
+	if live, err := h.App.Machines.AwaitLive(ctx, environmentID, since); !live {
 		return false, err
 	}
-	if h.gateway.Settings.Demo {
-		say("This workspace is SIMULATED: no real agent runs.\n%s", sim.Script)
+	if h.App.Settings.Demo {
+		cli.Say("This workspace is SIMULATED: no real agent runs.\n%s", sim.Script)
 	}
-	say("Ready. In another terminal, try: %s send \"run the tests\"", os.Args[0])
+	cli.Say("Ready. In another terminal, try: %s send \"run the tests\"", os.Args[0])
 	return true, nil
 }

@@ -191,3 +191,12 @@ func suppliedToken(settings Settings, options Options) (string, error) {
 func InUse(settings Settings, pairing Pairing) bool {
 	return !settings.Off && (settings != Settings{} || pairing.T3EnvironmentID != "")
 }
+
+// PastedCredential takes a token as people paste it, alone or inside T3's pairing link.
+func PastedCredential(pasted string) string {
+	pasted = strings.TrimSpace(pasted)
+	if _, after, inLink := strings.Cut(pasted, "token="); inLink {
+		pasted, _, _ = strings.Cut(after, "&")
+	}
+	return pasted
+}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"strings"
@@ -10,11 +10,12 @@ const (
 	// quietZone is the margin that the standard asks for, in modules.
 	quietZone = 4
 	// blackOnWhite uses the fixed part of the palette, which themes leave alone.
-	blackOnWhite, resetColours = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
+	blackOnWhite = "\x1b[38;5;16;48;5;231m"
+	resetColours = "\x1b[0m"
 )
 
-// drawQR draws two rows of modules on each line. With colour it is dark on light in any terminal.
-func drawQR(text string, colour bool) (string, error) {
+// DrawQR draws two rows of modules on each line. With colour it is dark on light in any terminal.
+func DrawQR(text string, colour bool) (string, error) {
 	code, err := qr.EncodeText(text, qr.Low)
 	if err != nil {
 		return "", err

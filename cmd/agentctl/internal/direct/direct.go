@@ -1,4 +1,6 @@
-package main
+// Package direct pairs with the T3 Code of each direct environment, and runs a connector for
+// it inside the gateway's process.
+package direct
 
 import (
 	"context"
@@ -12,6 +14,7 @@ import (
 	"agentcontroller/connector/host/t3/access"
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/app"
+	"agentcontroller/shared/core"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/feature/machines"
 	"agentcontroller/shared/protocol"
@@ -20,8 +23,8 @@ import (
 // directRecheck is how soon a connector that ended by itself is started again, or cleared away.
 const directRecheck = 15 * time.Second
 
-// directHost runs a connector for each direct environment. They dial the gateway like any other.
-type directHost struct {
+// Host runs a connector for each direct environment. They dial the gateway like any other.
+type Host struct {
 	gateway *app.App
 	url     string
 	// dir holds a state folder for each environment. T3's token is in none of them.
@@ -37,12 +40,13 @@ type directConnector struct {
 	stop func()
 }
 
-func newDirectHost(gateway *app.App, url, dataDir string) *directHost {
-	return &directHost{gateway: gateway, url: url, dir: filepath.Join(dataDir, "direct"), changed: make(chan struct{}, 1), running: map[string]directConnector{}}
+// NewHost is for a gateway that this machine reaches at url.
+func NewHost(gateway *app.App, url, dataDir string) *Host {
+	return &Host{gateway: gateway, url: url, dir: filepath.Join(dataDir, "direct"), changed: make(chan struct{}, 1), running: map[string]directConnector{}}
 }
 
 // Changed implements machines.DirectHost.
-func (d *directHost) Changed() {
+func (d *Host) Changed() {
 	select {
 	case d.changed <- struct{}{}:
 	default:
@@ -50,7 +54,7 @@ func (d *directHost) Changed() {
 }
 
 // Pair implements machines.DirectHost.
-func (d *directHost) Pair(ctx context.Context, offer machines.DirectOffer) (machines.DirectOffer, error) {
+func (d *Host) Pair(ctx context.Context, offer machines.DirectOffer) (machines.DirectOffer, error) {
 	server := access.Server{URL: offer.BaseURL}
 	descriptor, err := server.Describe(ctx)
 	switch {
@@ -61,7 +65,7 @@ func (d *directHost) Pair(ctx context.Context, offer machines.DirectOffer) (mach
 	case offer.T3ID != "" && offer.T3ID != descriptor.EnvironmentID:
 		return offer, fault.New(fault.Conflict, "different_t3", "Another T3 Code answers at that address, so it is not shown the stored token. Send a pairingToken from it.")
 	case offer.AccessToken == "":
-		offer.AccessToken, err = server.Exchange(ctx, pairingCredential(offer.PairingToken))
+		offer.AccessToken, err = server.Exchange(ctx, access.PastedCredential(offer.PairingToken))
 	}
 	offer.T3ID = descriptor.EnvironmentID
 	if err == nil {
@@ -81,7 +85,8 @@ func pairingFailed(err error) error {
 	return fault.New(fault.Upstream, "t3_pairing_failed", "%s", detail).With("t3Health", health)
 }
 
-func (d *directHost) run(ctx context.Context) {
+// Run keeps the connectors running until ctx ends.
+func (d *Host) Run(ctx context.Context) {
 	recheck := d.gateway.Clock.NewTicker(directRecheck)
 	defer recheck.Stop()
 	for ctx.Err() == nil {
@@ -100,7 +105,7 @@ func (d *directHost) run(ctx context.Context) {
 }
 
 // reconcile makes the running connectors, and their folders, match the table.
-func (d *directHost) reconcile(ctx context.Context) error {
+func (d *Host) reconcile(ctx context.Context) error {
 	wanted, err := d.gateway.Machines.DirectLinks(ctx)
 	if err != nil {
 		return err
@@ -111,9 +116,9 @@ func (d *directHost) reconcile(ctx context.Context) error {
 			delete(d.running, id)
 		}
 	}
-	for id, direct := range wanted {
+	for id, each := range wanted {
 		if _, running := d.running[id]; !running {
-			d.running[id] = d.start(ctx, id, direct)
+			d.running[id] = d.start(ctx, id, each)
 		}
 	}
 	folders, err := os.ReadDir(d.dir)
@@ -128,14 +133,14 @@ func (d *directHost) reconcile(ctx context.Context) error {
 	return err
 }
 
-func (d *directHost) start(ctx context.Context, id string, direct machines.DirectLink) directConnector {
+func (d *Host) start(ctx context.Context, id string, wanted machines.DirectLink) directConnector {
 	options := connector.Options{
 		Folder: connector.Folder(filepath.Join(d.dir, id)), Clock: d.gateway.Clock, Log: d.gateway.Log,
-		Version: version(), T3Token: direct.AccessToken,
+		Version: core.Version(), T3Token: wanted.AccessToken,
 	}
 	state := connector.State{
-		Client: link.Client{Server: d.url, ConnectorID: direct.ConnectorID, Secret: direct.Secret}, EnvironmentID: id,
-		T3Settings: connector.T3Settings{URL: direct.BaseURL}, Pairing: access.Pairing{T3EnvironmentID: direct.T3ID},
+		Client: link.Client{Server: d.url, ConnectorID: wanted.ConnectorID, Secret: wanted.Secret}, EnvironmentID: id,
+		T3Settings: connector.T3Settings{URL: wanted.BaseURL}, Pairing: access.Pairing{T3EnvironmentID: wanted.T3ID},
 	}
 	life, ended := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithCancel(ctx)
@@ -149,7 +154,7 @@ func (d *directHost) start(ctx context.Context, id string, direct machines.Direc
 			options.Log.Warn("The connector of a direct environment stopped.", "environment", id, "error", err)
 		}
 	}()
-	return directConnector{link: direct, life: life, stop: func() {
+	return directConnector{link: wanted, life: life, stop: func() {
 		cancel()
 		<-life.Done()
 	}}

@@ -1,4 +1,6 @@
-package main
+// Package apiclient calls a gateway's API for the command line. It finds the address and the
+// token, refuses to send one in the clear, and repeats a request while its trouble may pass.
+package apiclient
 
 import (
 	"bytes"
@@ -15,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
@@ -25,65 +27,67 @@ import (
 
 const (
 	// retryFor rides out a restart of the gateway, or a window of its rate limit.
-	retryFor      = 70 * time.Second
-	maxReplyBytes = 8 << 20
+	retryFor = 70 * time.Second
+	// MaxReplyBytes bounds a reply that is read whole.
+	MaxReplyBytes = 8 << 20
 )
 
-// client calls a gateway's API.
-type client struct {
-	login
-	scheme    string
-	allowHTTP bool
+// Client calls a gateway's API.
+type Client struct {
+	config.Login
+	// AllowHTTP permits plain HTTP to a private address.
+	AllowHTTP bool
+	// scheme, if set, replaces Bearer.
+	scheme string
 	// reached is set by the first answer. Until then, a dead address is reported at once.
 	reached bool
 	// warned is set once the user has been told that the gateway's disk is full.
 	warned bool
 }
 
-func (c *client) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&c.Server, "server", "", "the gateway's address (default AGENT_CONTROLLER_SERVER, that of agentctl login, or the one on this machine)")
-	command.Flags().StringVar(&c.Token, "token", "", "an API token (default AGENT_CONTROLLER_TOKEN)")
-	command.Flags().BoolVar(&c.allowHTTP, "allow-http", false, "permit plain HTTP to a private address")
-}
+// Operator calls the server that has a data folder open, with the key that it left there.
+func Operator(key config.Login) *Client { return &Client{Login: key, scheme: "Operator"} }
 
-// resolve fills in what the flags left out. A saved token goes only to its own gateway.
-func (c *client) resolve() error {
-	if err := c.findServer("--server"); err != nil {
+// Reached reports whether the gateway has answered at all.
+func (c *Client) Reached() bool { return c.reached }
+
+// Resolve fills in what the flags left out. A saved token goes only to its own gateway.
+func (c *Client) Resolve() error {
+	if err := c.FindServer("--server"); err != nil {
 		return err
 	}
-	c.scheme = "Bearer"
 	c.Token = strings.TrimSpace(cmp.Or(c.Token, os.Getenv("AGENT_CONTROLLER_TOKEN")))
-	for _, saved := range savedLogins() {
+	for _, saved := range config.SavedLogins() {
 		if c.Token == "" && saved.Server == c.Server {
 			c.Token = saved.Token
 		}
 	}
 	if c.Token == "" {
-		return misuse("%s needs --token, or first: agentctl login %[1]s", c.Server)
+		return cli.Misuse("%s needs --token, or first: agentctl login %[1]s", c.Server)
 	}
 	return nil
 }
 
-// findServer checks the address that was given under this name, or takes a saved one.
-func (c *client) findServer(name string) (err error) {
+// FindServer checks the address that was given under this name, or takes a saved one.
+func (c *Client) FindServer(name string) (err error) {
 	c.Server = cmp.Or(c.Server, os.Getenv("AGENT_CONTROLLER_SERVER"))
 	if c.Server == "" {
-		for _, saved := range savedLogins() {
+		for _, saved := range config.SavedLogins() {
 			c.Server = saved.Server
 			return nil
 		}
 		return errors.New("no gateway has run on this machine. Start one with agentctl up, or reach another with agentctl login URL")
 	}
-	c.Server, err = cleanURL(name, c.Server)
+	c.Server, err = CleanURL(name, c.Server)
 	if err == nil {
-		c.Server, err = checkServer(c.Server, c.allowHTTP)
+		c.Server, err = CheckServer(c.Server, c.AllowHTTP)
 	}
 	return err
 }
 
 // advise adds the way to a better token to a refusal of this one.
-func (c *client) advise(refusal *fault.Error) {
-	saved, _ := readLogin(userLoginPath()) // without one, the token is another's
+func (c *Client) advise(refusal *fault.Error) {
+	saved, _ := config.ReadLogin(config.UserLoginPath()) // without one, the token is another's
 	switch scope := fmt.Sprint(refusal.Details["requiredScope"]); {
 	case refusal.Code == "insufficient_scope":
 		wanted := "read,send"
@@ -96,16 +100,16 @@ func (c *client) advise(refusal *fault.Error) {
 	}
 }
 
-// call makes a request that is safe to repeat, and repeats it while the trouble may pass.
-func (c *client) call(ctx context.Context, method, path string, body, reply any) error {
+// Call makes a request that is safe to repeat, and repeats it while the trouble may pass.
+func (c *Client) Call(ctx context.Context, method, path string, body, reply any) error {
 	giveUpAt := time.Now().Add(retryFor)
 	for told := false; ; told = true {
-		pause, err := c.try(ctx, method, path, body, reply)
+		pause, err := c.Try(ctx, method, path, body, reply)
 		if pause == 0 || !c.reached || time.Now().After(giveUpAt) || ctx.Err() != nil {
 			return err
 		}
 		if !told {
-			note("Trying again: %v", err)
+			cli.Note("Trying again: %v", err)
 		}
 		select {
 		case <-time.After(min(pause, retryFor)):
@@ -114,8 +118,8 @@ func (c *client) call(ctx context.Context, method, path string, body, reply any)
 	}
 }
 
-// try makes one attempt. A pause above zero says that another is worth making after it.
-func (c *client) try(ctx context.Context, method, path string, body, reply any) (pause time.Duration, err error) {
+// Try makes one attempt. A pause above zero says that another is worth making after it.
+func (c *Client) Try(ctx context.Context, method, path string, body, reply any) (pause time.Duration, err error) {
 	var encoded []byte
 	if body != nil {
 		if encoded, err = wire.Encode(body); err != nil {
@@ -127,7 +131,7 @@ func (c *client) try(ctx context.Context, method, path string, body, reply any) 
 		return 0, err
 	}
 	if c.Token != "" {
-		request.Header.Set("Authorization", c.scheme+" "+c.Token)
+		request.Header.Set("Authorization", cmp.Or(c.scheme, "Bearer")+" "+c.Token)
 	}
 	request.Header.Set("Prefer", "respond-async")
 	response, err := (&http.Client{Timeout: 30 * time.Second}).Do(request)
@@ -138,9 +142,9 @@ func (c *client) try(ctx context.Context, method, path string, body, reply any) 
 	c.reached = true
 	if response.Header.Get(httpapi.DiskFullHeader) != "" && !c.warned {
 		c.warned = true
-		note("The gateway's disk is full, so what it shows may be out of date. Free some space there.")
+		cli.Note("The gateway's disk is full, so what it shows may be out of date. Free some space there.")
 	}
-	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
+	decoder := json.NewDecoder(io.LimitReader(response.Body, MaxReplyBytes))
 	if response.StatusCode < http.StatusMultipleChoices {
 		if err := decoder.Decode(reply); err != nil {
 			return time.Second, fmt.Errorf("cannot read the gateway's answer: %w", err)

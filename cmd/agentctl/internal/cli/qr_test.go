@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"image"
@@ -38,7 +38,7 @@ func screen(drawing string, dark bool) image.Image {
 func TestTheQRCodeScansOnLightAndDarkTerminals(t *testing.T) {
 	const link = "https://laptop.tail1234.ts.net/#/sign-in?code=ABCDE-FGHJK-LMNPQ-RSTUV&next=latest"
 	for _, terminal := range []struct{ colour, dark bool }{{true, true}, {true, false}, {false, false}} {
-		drawing, err := drawQR(link, terminal.colour)
+		drawing, err := DrawQR(link, terminal.colour)
 		require.NoError(t, err)
 		scanned, err := qr.Decode(screen(drawing, terminal.dark))
 		require.NoError(t, err, terminal)

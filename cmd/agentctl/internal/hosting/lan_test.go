@@ -1,4 +1,4 @@
-package main
+package hosting
 
 import (
 	"net"
@@ -37,7 +37,7 @@ func TestTheLANAddressIsOneThatAPhoneCanReach(t *testing.T) {
 }
 
 func TestLANListensEverywhereUnlessGivenAnAddress(t *testing.T) {
-	assert.Equal(t, ":4000", (&reachFlags{lan: true}).listenAddr(settings.Settings{Host: "127.0.0.1", Port: 4000}))
+	assert.Equal(t, ":4000", (&Reach{LAN: true}).listenAddr(settings.Settings{Host: "127.0.0.1", Port: 4000}))
 	named, err := lanURL(netip.MustParseAddrPort("[::ffff:10.1.2.3]:4000"))
 	require.NoError(t, err)
 	assert.Equal(t, "http://10.1.2.3:4000", named)

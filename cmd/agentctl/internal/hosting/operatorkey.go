@@ -1,17 +1,19 @@
-package main
+package hosting
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+
+	"agentcontroller/cmd/agentctl/internal/config"
 )
 
 // operatorLoginBytes is more than any login takes, so that the next fits in the same room.
 const operatorLoginBytes = 512
 
 // publishOperatorLogin writes over the file that the last server left, which works on a full disk too.
-func publishOperatorLogin(dataDir string, operator login) error {
+func publishOperatorLogin(dataDir string, operator config.Login) error {
 	content, err := json.Marshal(operator)
 	if err != nil {
 		return err
@@ -29,12 +31,12 @@ func publishOperatorLogin(dataDir string, operator login) error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(spareLoginPath(dataDir), operatorLoginPath(dataDir))
+	return os.Rename(spareLoginPath(dataDir), config.OperatorLoginPath(dataDir))
 }
 
 // withdrawOperatorLogin keeps the file's room on the disk. Its key ends with the server.
 func withdrawOperatorLogin(dataDir string) {
-	_ = os.Rename(operatorLoginPath(dataDir), spareLoginPath(dataDir)) // there may be none
+	_ = os.Rename(config.OperatorLoginPath(dataDir), spareLoginPath(dataDir)) // there may be none
 }
 
-func spareLoginPath(dataDir string) string { return operatorLoginPath(dataDir) + ".spare" }
+func spareLoginPath(dataDir string) string { return config.OperatorLoginPath(dataDir) + ".spare" }

@@ -1,4 +1,4 @@
-package main
+package localagents
 
 import (
 	"testing"
@@ -11,6 +11,6 @@ func TestAnAgentGetsItsOwnKeysAndNoneOfOurs(t *testing.T) {
 		"AGENT_CONTROLLER_TOKEN": false, "AGENT_CONTROLLER_T3_TOKEN": false, "FACTORY_TOKEN": false, "ANTHROPIC_API_KEY": true,
 	} {
 		t.Setenv(name, "secret")
-		assert.Equal(t, given, thisMachine().Getenv(name) != "", name)
+		assert.Equal(t, given, ThisMachine().Getenv(name) != "", name)
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package hosting
 
 import (
 	"context"
@@ -7,17 +7,19 @@ import (
 	"os"
 	"path/filepath"
 
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/cmd/agentctl/internal/config"
 	"agentcontroller/shared/clients/tailscale"
 )
 
 // sharePath notes a share that is ours to remove. It is written first, so that a crash cannot orphan one.
-func (h *host) sharePath() string { return filepath.Join(h.dataDir, "tailscale.json") }
+func (g *Gateway) sharePath() string { return filepath.Join(g.DataDir, "tailscale.json") }
 
 // share opens the gateway to the tailnet, and returns its address there.
-func (h *host) share(ctx context.Context) (string, error) {
-	share, exists, err := tailscale.Plan(ctx, h.url)
+func (g *Gateway) share(ctx context.Context) (string, error) {
+	share, exists, err := tailscale.Plan(ctx, g.URL)
 	if err == nil && !exists {
-		err = saveJSON(h.sharePath(), share)
+		err = config.SaveJSON(g.sharePath(), share)
 		if err == nil {
 			err = share.Start(ctx)
 		}
@@ -26,8 +28,8 @@ func (h *host) share(ctx context.Context) (string, error) {
 }
 
 // unshare removes our share, if there is one. If it cannot, the next start tries again.
-func (h *host) unshare(ctx context.Context) {
-	share, err := readJSON[tailscale.Share](h.sharePath())
+func (g *Gateway) unshare(ctx context.Context) {
+	share, err := config.ReadJSON[tailscale.Share](g.sharePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return
 	}
@@ -35,9 +37,9 @@ func (h *host) unshare(ctx context.Context) {
 		err = share.Stop(ctx)
 	}
 	if err == nil {
-		err = os.Remove(h.sharePath())
+		err = os.Remove(g.sharePath())
 	}
 	if err != nil {
-		note("Tailscale may still lead to this port; tailscale serve status shows whether it does. (%v)", err)
+		cli.Note("Tailscale may still lead to this port; tailscale serve status shows whether it does. (%v)", err)
 	}
 }

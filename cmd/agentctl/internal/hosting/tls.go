@@ -1,4 +1,4 @@
-package main
+package hosting
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"agentcontroller/cmd/agentctl/internal/cli"
 )
 
 // certificate is a pair of PEM files, which are read again when they are renewed.
@@ -30,7 +32,7 @@ func loadCertificate(certFile, keyFile string, log *slog.Logger) (*certificate, 
 		return nil, fmt.Errorf("cannot use --tls-cert and --tls-key: %w", err)
 	}
 	if expiry := c.pair.Leaf.NotAfter; time.Now().After(expiry) {
-		note("The certificate expired on %s. Clients will refuse it until you replace its files.", expiry.Format(time.DateOnly))
+		cli.Note("The certificate expired on %s. Clients will refuse it until you replace its files.", expiry.Format(time.DateOnly))
 	}
 	return c, nil
 }

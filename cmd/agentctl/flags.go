@@ -1,0 +1,38 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/config"
+	"agentcontroller/cmd/agentctl/internal/hosting"
+)
+
+func addClientFlags(command *cobra.Command, c *apiclient.Client) {
+	command.Flags().StringVar(&c.Server, "server", "", "the gateway's address (default AGENT_CONTROLLER_SERVER, that of agentctl login, or the one on this machine)")
+	command.Flags().StringVar(&c.Token, "token", "", "an API token (default AGENT_CONTROLLER_TOKEN)")
+	command.Flags().BoolVar(&c.AllowHTTP, "allow-http", false, "permit plain HTTP to a private address")
+}
+
+func addStorageFlags(command *cobra.Command, s *hosting.Storage) {
+	command.Flags().StringVar(&s.DataDir, "data", config.DefaultDataDir(), "the gateway's data folder")
+	command.Flags().StringVar(&s.Platform, "platform", "embedded", "embedded, or aws to use TABLE_NAME, BUCKET_NAME and WORK_QUEUE_URL")
+}
+
+func addReachFlags(command *cobra.Command, f *hosting.Reach) {
+	command.Flags().StringVar(&f.Addr, "addr", "", "the address to listen on (default HOST and PORT, or 127.0.0.1:3996)")
+	command.Flags().BoolVar(&f.LAN, "lan", false, "let phones on this network in, over plain HTTP")
+	command.Flags().StringVar(&f.PublicURL, "public-url", "", "the address of a tunnel or proxy on this machine that leads here (default PUBLIC_BASE_URL)")
+	command.Flags().BoolVar(&f.Tailscale, "tailscale", false, "let your tailnet in over HTTPS, with tailscale serve")
+	command.Flags().StringVar(&f.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM file")
+	command.Flags().StringVar(&f.TLSKey, "tls-key", "", "the PEM file of its private key")
+	command.MarkFlagsMutuallyExclusive("public-url", "tailscale")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	command.MarkFlagsMutuallyExclusive("tls-cert", "tailscale")
+	command.MarkFlagsMutuallyExclusive("tls-cert", "lan")
+}
+
+func addServeFlags(command *cobra.Command, f *hosting.Options) {
+	addStorageFlags(command, &f.Storage)
+	addReachFlags(command, &f.Reach)
+}

@@ -1,0 +1,137 @@
+package hosting
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"agentcontroller/cmd/agentctl/internal/apiclient"
+	"agentcontroller/cmd/agentctl/internal/cli"
+	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/vapid"
+	"agentcontroller/shared/settings"
+)
+
+// Reach says where the gateway listens, and how other machines get to it.
+type Reach struct {
+	Addr, PublicURL string
+	TLSCert, TLSKey string
+	LAN, Tailscale  bool
+}
+
+// check tidies the flags, before anything is opened.
+func (f *Reach) check() (err error) {
+	f.Addr = strings.TrimSpace(f.Addr)
+	if f.LAN && httpapi.IsLoopbackHost(f.Addr) {
+		return cli.Misuse("--lan cannot listen on %s, which only this machine reaches. Give just a port, as in --addr :3996", f.Addr)
+	}
+	if f.PublicURL == "" {
+		return nil
+	}
+	if f.PublicURL, err = apiclient.CleanURL("--public-url", f.PublicURL); err != nil {
+		return err
+	}
+	if _, host, _ := strings.Cut(f.PublicURL, "://"); strings.ContainsAny(host, "/@") {
+		return cli.Misuse("--public-url takes no path or user: the gateway needs a host name of its own")
+	}
+	f.PublicURL = settings.WithoutUsualPort(f.PublicURL)
+	return nil
+}
+
+func (f *Reach) listenAddr(s settings.Settings) string {
+	if f.LAN {
+		s.Host = ""
+	}
+	return cmp.Or(f.Addr, net.JoinHostPort(s.Host, strconv.Itoa(int(s.Port))))
+}
+
+// reach gives the gateway its addresses for other machines. It must come before serve.
+func (g *Gateway) reach(ctx context.Context, f Reach) (err error) {
+	s := &g.App.Settings
+	listening := g.listener.Addr().(*net.TCPAddr).AddrPort()
+	s.Host = listening.Addr().Unmap().String()
+	s.Port = listening.Port()
+	s.LocalURL = g.URL
+	if f.TLSCert != "" {
+		return g.encrypt(ctx, f)
+	}
+	if f.LAN {
+		if s.LANURL, err = lanURL(listening); err != nil {
+			return err
+		}
+	}
+	g.unshare(ctx) // what a crash left behind
+	s.Tailscale = f.Tailscale
+	if f.Tailscale {
+		f.PublicURL, err = g.share(ctx)
+	}
+	if f.PublicURL == "" || err != nil {
+		return err
+	}
+	s.PublicBaseURL = settings.URL(f.PublicURL)
+	g.App.Notify.Pusher.Subject = vapid.Subject(s.PushSubject, f.PublicURL)
+	if len(s.TrustedProxies) == 0 {
+		s.TrustedProxies = append(s.TrustedProxies, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
+	}
+	// A tunnel that only forwards bytes lets anyone pass for a local caller.
+	if s.EnableDevTokens {
+		s.EnableDevTokens = false
+		cli.Note("Development tokens are off, since a tunnel leads here.")
+	}
+	return nil
+}
+
+// encrypt puts HTTPS on the listener. This machine's own programs may not know the certificate or its name, so they get a plain port on loopback.
+func (g *Gateway) encrypt(ctx context.Context, f Reach) error {
+	s := &g.App.Settings
+	certificate, err := loadCertificate(f.TLSCert, f.TLSKey, g.App.Log)
+	address := cmp.Or(f.PublicURL, string(s.PublicBaseURL))
+	if err == nil && address == "" {
+		address, err = certificate.url(g.listener.Addr())
+	}
+	if err != nil {
+		return err
+	} else if !strings.HasPrefix(address, "https://") {
+		return cli.Misuse("with --tls-cert, the gateway's address must start with https://, and %s does not", address)
+	}
+	if g.loopback, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+		return err
+	}
+	if httpapi.IsLoopbackHost(g.listener.Addr().String()) && httpapi.ReachOf(address) != httpapi.Loopback {
+		cli.Note("Only this machine reaches %s. For others, listen on every address, as with --addr :443", g.listener.Addr())
+	}
+	g.listener = certificate.listen(g.listener)
+	g.URL = localURL(g.loopback.Addr().String())
+	s.PublicBaseURL = settings.URL(address)
+	s.RequireTLS = true
+	g.App.Notify.Pusher.Subject = vapid.Subject(s.PushSubject, address)
+	g.unshare(ctx)
+	return nil
+}
+
+// SayAddresses tells the person at the terminal where the gateway is.
+func (g *Gateway) SayAddresses() {
+	s := g.App.Settings
+	cli.Say("The gateway is at %s", g.URL)
+	if s.LANURL != "" {
+		cli.Say("On this network it is at %s", s.LANURL)
+	}
+	if s.Tailscale {
+		cli.Say("In your tailnet it is at %s", s.PublicBaseURL)
+	} else if s.PublicBaseURL != "" {
+		cli.Say("From elsewhere it is at %s", s.PublicBaseURL)
+	}
+	if shared := s.SharedURL(); strings.HasPrefix(shared, "http:") && httpapi.ReachOf(shared) != httpapi.Loopback {
+		cli.Say("That is plain HTTP: others on the network can read it, and browsers allow no push or microphone.\n" +
+			"For HTTPS, use --tailscale, or --public-url with a tunnel.")
+	}
+}
+
+// Addresses are those at which a connector may know this gateway.
+func (g *Gateway) Addresses() []string {
+	s := g.App.Settings
+	return []string{g.URL, s.LANURL, string(s.PublicBaseURL)}
+}
