@@ -1,6 +1,6 @@
 import { button, card, chooseFromMenu, expect, messages, send } from './fixtures'
 import { inspect } from './inspect'
-import { asAgent, reference, test, tool } from './providers'
+import { asAgent, reference, test, tool } from './toolServers'
 
 const dialog = (page) => page.getByRole('dialog')
 const outcome = (page, text) => page.getByRole('article').getByRole('status').filter({ hasText: text })

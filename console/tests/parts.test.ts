@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { button, card, composer, expect, send } from './fixtures'
 import { inspect } from './inspect'
-import { asAgent, test, tool } from './providers'
+import { asAgent, test, tool } from './toolServers'
 
 const example = join(import.meta.dirname, '../node_modules/@modelcontextprotocol/server-basic-vanillajs/dist/index.js')
 const part = (page, name) => page.getByRole('region', { name })

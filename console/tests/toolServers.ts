@@ -11,7 +11,7 @@ import { test as base, expect } from './fixtures'
 
 export const reference = join(import.meta.dirname, '../node_modules/@modelcontextprotocol/server-everything/dist/index.js')
 
-class Provider {
+class ToolServer {
   url = ''
   /** Each tools/call, as it was sent. */
   calls = []
@@ -34,7 +34,7 @@ class Provider {
 }
 
 /** A server whose tools a test can change, behind nothing, a key, or its own authorization server. */
-class Notes extends Provider {
+class Notes extends ToolServer {
   tools = []
   resources = []
   /** The bearer token that it wants, if any. */
@@ -106,7 +106,7 @@ export const test = base.extend({
       env: {},
       stdio: ['ignore', 'pipe', 'ignore'],
     })
-    const relay = new Provider()
+    const relay = new ToolServer()
     try {
       let output = ''
       child.stdout.on('data', (more) => (output += more))
