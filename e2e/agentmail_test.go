@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -30,7 +29,7 @@ type mailService struct {
 
 func newMailService(t *testing.T) *mailService {
 	m := &mailService{inboxes: map[string]string{}}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		body, _ := io.ReadAll(r.Body)
@@ -54,7 +53,6 @@ func newMailService(t *testing.T) *mailService {
 		}
 		assert.NoError(t, json.NewEncoder(w).Encode(answer))
 	}))
-	t.Cleanup(server.Close)
 	m.url = server.URL
 	return m
 }

@@ -44,12 +44,11 @@ func prepareGuardedServer(t *testing.T) *guardedServer {
 	s := &guardedServer{t: t, mux: http.NewServeMux(), guardedState: guardedState{
 		routes: map[string]http.Handler{}, clients: map[string]string{}, codes: map[string]url.Values{}, counts: map[string]int{},
 	}}
-	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.http = prepareServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var route http.Handler
 		s.change(func() { route = s.routes[r.URL.Path] })
 		cmp.Or[http.Handler](route, s.mux).ServeHTTP(w, r)
 	}))
-	t.Cleanup(s.http.Close)
 	for pattern, answer := range map[string]func(*http.Request) object{
 		"GET /about": s.describeResource, "GET /resource": s.describeResource, "GET /.well-known/oauth-authorization-server/auth": s.describeAuthority,
 		"POST /register": s.register, "POST /token": s.token, "POST /revoke": s.revoke,
@@ -82,6 +81,7 @@ func (s *guardedServer) change(change func()) {
 }
 
 func (s *guardedServer) count(what string) (n int) {
+	settle(s.t)
 	s.change(func() { n = s.counts[what] })
 	return n
 }

@@ -106,7 +106,7 @@ func (c caller) try(method, path string, body any) (reply, error) {
 	return got, err
 }
 
-var httpClient = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+var httpClient = &http.Client{Timeout: patience, Transport: bothNetworks{&http.Transport{DisableKeepAlives: true}}}
 
 func (c caller) do(method, path string, body any) reply {
 	c.t.Helper()

@@ -121,6 +121,7 @@ func TestAPressThatCouldNotBeSentDoesNotActLater(t *testing.T) {
 	assert.Contains(t, r.heard(), "POST /v1/device/heartbeat")
 	r.interfere(nil)
 	c.does("sleep 80", "expect may or may not")
+	assert.Empty(t, r.owner.get("/v1/commands").is(200).texts("commands"), "a prompt is stored before it is sent")
 	assert.Empty(t, r.prompts())
 }
 

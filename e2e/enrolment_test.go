@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/rand"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"sync/atomic"
@@ -21,13 +20,12 @@ func TestAnEnrolmentWhoseReplyIsLostCanBeRepeated(t *testing.T) {
 	w := newWorld(t)
 	pass := platformtest.Steady(httputil.NewSingleHostReverseProxy(must(url.Parse(w.url))))
 	var requests atomic.Int32
-	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+	front := newServer(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		if requests.Add(1) == 1 {
 			cutOff(out, r, pass)
 		}
 		pass.ServeHTTP(out, r)
 	}))
-	t.Cleanup(front.Close)
 	code, folder := w.owner.connectCode(""), connector.Folder(t.TempDir())
 	enrol := func(folder connector.Folder) error {
 		return connector.Enrol(t.Context(), new(must(folder.Load())), front.URL, code, "Laptop", connector.Options{Folder: folder})

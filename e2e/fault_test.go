@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/link"
 	"agentcontroller/functions/relay"
@@ -238,7 +237,7 @@ func TestASecondProcessReplacesTheFirst(t *testing.T) {
 	state, err := l.options.Folder.Load()
 	require.NoError(t, err)
 	first := l.ended
-	l.options.Folder = connector.Folder(t.TempDir())
+	l.options.Folder = connectorFolder(t)
 	require.NoError(t, l.options.Folder.Save(state))
 	l.startConnector()
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -239,7 +238,7 @@ func TestClerkTakesOverAnIssuersAccounts(t *testing.T) {
 	id := i.holder(w, "ann").accountID()
 
 	// A stand-in for Clerk's backend API, with the same keys.
-	backend := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	backend := newServer(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		status := map[bool]string{true: "verified", false: "unverified"}[r.URL.Path == "/v1/users/user_ann"]
 		if r.Header.Get("Authorization") != "Bearer sk_test_secret" {
 			rw.WriteHeader(http.StatusUnauthorized)
@@ -250,7 +249,6 @@ func TestClerkTakesOverAnIssuersAccounts(t *testing.T) {
 				{"id":"a","email_address":"old@example.com","verification":null},{"id":"b","email_address":"Ann@example.com","verification":{"status":%q}}]}`, status)
 		}
 	}))
-	t.Cleanup(backend.Close)
 	key := "pk_test_" + base64.StdEncoding.EncodeToString([]byte("clerk.desk.invalid$"))
 	moved := w.rewired(func(c *core.Core) {
 		c.Settings.SignIn = must(settings.Load([]string{"CLERK_SECRET_KEY=sk_test_secret", "CLERK_PUBLISHABLE_KEY=" + key, "CLERK_API_URL=" + backend.URL})).SignIn

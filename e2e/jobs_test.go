@@ -64,6 +64,14 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 	l := newWorld(t).addLaptop(2)
 	a := l.mainAgent()
 	command := `echo ran >> runs; printf '\033[32m10%%\r100%%\033[0m\r\nhttp://localhost:5173/@vite db://me:4u/x@host\nAPI_KEY=hunter22\n'; ` + untilReleased + `; seq 3000 >&2`
+	// The first order is lost, and all that follows comes twice.
+	var orders atomic.Int32
+	l.uplink.setJudge(func(_ bool, message string) fate {
+		if strings.Contains(message, `"method":"job"`) && orders.Add(1) == 1 {
+			return discard
+		}
+		return repeat
+	})
 	asked := together(3, func(int) reply { return a.startJob(command) })
 	job := asked[0].is(200)
 	assert.Equal(t, []string{job.text("jobId"), job.text("jobId")}, []string{asked[1].text("jobId"), asked[2].text("jobId")})
@@ -75,20 +83,15 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 	other := l.agent(sim.FullAccessThread)
 	other.onJob("status", job).fails(404, "not_found")
 	other.onJob("cancel", job).fails(404, "not_found")
+	l.owner.get(l.threadPath(sim.MainThread) + "/messages").is(200) // it follows any order down the socket
+	assert.Zero(t, orders.Load())
 	assert.NoFileExists(t, l.inWorkspace("runs"))
 
-	// The first order is lost, and all that follows comes twice.
-	var orders atomic.Int32
-	l.uplink.setJudge(func(_ bool, message string) fate {
-		if strings.Contains(message, `"method":"job"`) && orders.Add(1) == 1 {
-			return discard
-		}
-		return repeat
-	})
 	together(2, func(int) reply { return l.approveJob(job) })
 	l.passTimeUntil("the order is posted again", func() bool { return orders.Load() > 1 })
 	assert.Equal(t, "100%\nhttp://localhost:5173/@vite db://me:[masked]@host\nAPI_KEY=[masked]\n", l.awaitJob(job, "running", "API_KEY").text("part.job.output"))
 	l.owner.do(http.MethodDelete, l.jobPath(job), nil).fails(409, "job_not_ended")
+	assert.Empty(t, l.owner.get("/v1/commands").is(200).texts("commands"), "a prompt is stored before it is sent")
 	assert.Empty(t, l.prompts())
 
 	l.save("released", "")

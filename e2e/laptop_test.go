@@ -2,12 +2,15 @@ package e2e
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector"
+	"agentcontroller/connector/agents"
 	"agentcontroller/connector/host/t3/sim"
 )
 
@@ -39,7 +42,7 @@ func (w *world) enrolLaptop(version int) *laptop {
 	l := &laptop{world: w, uplink: newProxy(t, w.url), t3Link: newProxy(t, "")}
 	l.t3Setup = sim.Config{BaseDir: t.TempDir(), Protocol: version, Clock: w.clock}
 	l.options = connector.Options{
-		Folder: connector.Folder(t.TempDir()), Clock: w.clock, Log: w.log("connector"), Version: "test",
+		Folder: connectorFolder(t), T3Transport: httpClient.Transport, Clock: w.clock, Log: w.log("connector"), Version: "test",
 		Pair: func(context.Context) (string, error) { return sim.NewPairing(l.t3Setup.BaseDir) },
 	}
 	l.startT3()
@@ -49,6 +52,20 @@ func (w *world) enrolLaptop(version int) *laptop {
 	require.NoError(t, connector.Enrol(t.Context(), &state, l.uplink.url, w.owner.connectCode(""), "", l.options))
 	l.id, l.desk = state.EnvironmentID, w.owner.addDevice("agent-controller", state.EnvironmentID, sim.MainThread)
 	return l
+}
+
+// connectorFolder keeps a connector in virtual time from opening its agents' socket, which is real. It works on without it.
+func connectorFolder(t *testing.T) connector.Folder {
+	if !inVirtualTime(t) {
+		return connector.Folder(t.TempDir())
+	}
+	folder, err := os.MkdirTemp("", "laptop") // with t.TempDir's long name, the socket would go elsewhere
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(folder)) })
+	inTheWay := filepath.Join(folder, agents.SocketName)
+	require.Less(t, len(inTheWay), 100, "set TMPDIR to a shorter path")
+	require.NoError(t, os.MkdirAll(filepath.Join(inTheWay, "full"), 0o700))
+	return connector.Folder(folder)
 }
 
 func (l *laptop) startT3() {
@@ -86,6 +103,7 @@ func (l *laptop) turns(threadID string) []sim.Turn {
 func (l *laptop) prompts() []string { return promptsOf(l.turns(sim.MainThread)) }
 
 func readTurns(t *testing.T, baseDir, threadID string) []sim.Turn {
+	settle(t)
 	turns, err := sim.Turns(baseDir, threadID)
 	require.NoError(t, err)
 	return turns

@@ -44,6 +44,7 @@ func (l *listener) add(name, data string) {
 
 // named returns the data of the events with this name so far.
 func (l *listener) named(name string) (data []gjson.Result) {
+	settle(l.t)
 	l.locked(func() {
 		for _, event := range l.events {
 			if event.name == name {

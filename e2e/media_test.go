@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,6 +127,7 @@ func (w *world) hasBytes(upload reply) bool {
 
 // model stands in for a transcription or vision server. It gives its answers in turn, and repeats the last.
 type model struct {
+	t   *testing.T
 	url string
 
 	mu      sync.Mutex
@@ -142,8 +142,8 @@ type modelCall struct {
 }
 
 func newModel(t *testing.T, answers ...http.HandlerFunc) *model {
-	m := &model{answers: answers}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	m := &model{t: t, answers: answers}
+	server := newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call := modelCall{path: r.URL.Path, authorization: r.Header.Get("Authorization"), fields: map[string]string{}}
 		if file, header, err := r.FormFile("file"); err == nil {
 			data, err := io.ReadAll(file)
@@ -162,7 +162,6 @@ func newModel(t *testing.T, answers ...http.HandlerFunc) *model {
 		m.mu.Unlock()
 		answer(w, r)
 	}))
-	t.Cleanup(server.Close)
 	m.url = server.URL
 	return m
 }
@@ -170,6 +169,7 @@ func newModel(t *testing.T, answers ...http.HandlerFunc) *model {
 func (m *model) setting() string { return "TRANSCRIPTION_URL=" + m.url + "/v1/" }
 
 func (m *model) asked() []modelCall {
+	settle(m.t)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.calls)

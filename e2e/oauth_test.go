@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"sync/atomic"
@@ -281,7 +280,7 @@ func TestAMetadataDocumentIsUsedWhereItCanBeRead(t *testing.T) {
 		"behind a proxy's sign-in": {supported: true, public: true, guarded: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			front := httptest.NewUnstartedServer(nil)
+			front := prepareServer(t, nil)
 			origin := "https://" + front.Listener.Addr().String()
 			w, s := prepareWorld(t, privateURLs, "PUBLIC_BASE_URL="+origin), newGuardedServer(t)
 			front.Config.Handler = http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
@@ -292,7 +291,6 @@ func TestAMetadataDocumentIsUsedWhereItCanBeRead(t *testing.T) {
 				httputil.NewSingleHostReverseProxy(must(url.Parse(w.url))).ServeHTTP(out, r)
 			})
 			front.StartTLS()
-			t.Cleanup(front.Close)
 			if c.public {
 				w.gateway.PublicOnly = front.Client()
 			} else {

@@ -81,7 +81,7 @@ type plantedWorld struct {
 }
 
 func newPlantedWorld(t *testing.T, environ ...string) *plantedWorld {
-	t.Parallel()
+	parallel(t)
 	return newPlantedWorldIn(t, t.TempDir(), environ...)
 }
 

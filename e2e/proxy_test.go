@@ -3,10 +3,8 @@ package e2e
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"sync"
 	"testing"
 
 	"github.com/coder/websocket"
@@ -29,7 +27,8 @@ const (
 type proxy struct {
 	url string
 
-	mu     sync.Mutex
+	// turn is the lock. A judge may wait while it has it, and under a mutex that would stop virtual time.
+	turn   chan struct{}
 	target string
 	// judge sees each message. outbound is towards the target.
 	judge        func(outbound bool, message string) fate
@@ -40,19 +39,15 @@ type proxy struct {
 }
 
 func newProxy(t *testing.T, target string) *proxy {
-	p := &proxy{target: target}
-	server := httptest.NewServer(p)
-	t.Cleanup(func() {
-		p.cutAll()
-		server.Close()
-	})
-	p.url = server.URL
+	p := &proxy{target: target, turn: make(chan struct{}, 1)}
+	p.url = newServer(t, p).URL
+	t.Cleanup(p.cutAll)
 	return p
 }
 
 func (p *proxy) locked(change func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.turn <- struct{}{}
+	defer func() { <-p.turn }()
 	change()
 }
 

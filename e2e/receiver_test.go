@@ -14,7 +14,6 @@ import (
 	"io"
 	"math/big"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -44,8 +43,7 @@ type post struct {
 // newReceiver answers with these statuses in turn, and then with 201. A 503 asks for 100 s of peace.
 func newReceiver(t *testing.T, statuses ...int) *receiver {
 	r := &receiver{t: t, statuses: statuses}
-	server := httptest.NewServer(r)
-	t.Cleanup(server.Close)
+	server := newServer(t, r)
 	r.url = server.URL
 	return r
 }
@@ -65,6 +63,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func (r *receiver) received() []post {
+	settle(r.t)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.posts)

@@ -156,7 +156,7 @@ func (l *laptop) cutRotation(step int64, delivered bool) connector.State {
 	require.NoError(l.t, err)
 	var requests atomic.Int64
 	relay := platformtest.Steady(httputil.NewSingleHostReverseProxy(target))
-	faulty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	faulty := newServer(l.t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1) != step {
 			relay.ServeHTTP(w, r)
 			return
@@ -170,7 +170,6 @@ func (l *laptop) cutRotation(step int64, delivered bool) connector.State {
 		}
 		w.WriteHeader(http.StatusBadGateway)
 	}))
-	l.t.Cleanup(faulty.Close)
 	l.uplink.setTarget(faulty.URL)
 	before := l.saved()
 	require.ErrorContains(l.t, l.options.Folder.Rotate(l.t.Context(), l.owner.rotationCode(before.ConnectorID)), "to resume it")

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
@@ -23,6 +22,7 @@ const (
 
 // wiki is an MCP server on the official SDK. It reads with list_pages, and writes with add_page, which has no hint.
 type wiki struct {
+	t      *testing.T
 	url    string
 	server *mcp.Server
 
@@ -33,11 +33,11 @@ type wiki struct {
 }
 
 func newWiki(t *testing.T) *wiki {
-	k := &wiki{server: mcp.NewServer(&mcp.Implementation{Name: "wiki"}, nil)}
+	k := &wiki{t: t, server: mcp.NewServer(&mcp.Implementation{Name: "wiki"}, nil)}
 	k.define(mcp.Tool{Name: "list_pages", Description: "Lists the handbook.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}, nil)
 	k.define(mcp.Tool{Name: "add_page"}, nil)
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return k.server }, &mcp.StreamableHTTPOptions{Stateless: true})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		k.mu.Lock()
 		k.requests++
 		key := k.key
@@ -48,7 +48,6 @@ func newWiki(t *testing.T) *wiki {
 		}
 		handler.ServeHTTP(w, r)
 	}))
-	t.Cleanup(server.Close)
 	k.url = server.URL + "/mcp"
 	return k
 }
@@ -84,12 +83,14 @@ func (k *wiki) demand(key string) {
 }
 
 func (k *wiki) called() []string {
+	settle(k.t)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return slices.Clone(k.calls)
 }
 
 func (k *wiki) contacts() int {
+	settle(k.t)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.requests

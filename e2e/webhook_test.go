@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -53,7 +52,7 @@ func TestAWebhookThatHangsDelaysNoOtherAndThenHoldsOneWorker(t *testing.T) {
 	embeddedOnly(t)
 	w := newWorld(t, allowLoopback)
 	var hanging, asked atomic.Int32
-	frozen := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+	frozen := newServer(t, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		_, _ = io.Copy(io.Discard, request.Body)
 		asked.Add(1)
 		hanging.Add(1)

@@ -4,10 +4,10 @@ package e2e
 import (
 	"context"
 	"log/slog"
-	"net"
+	"net/http"
 	"os"
 	"reflect"
-	"sync"
+	"slices"
 	"testing"
 	"time"
 
@@ -24,9 +24,6 @@ import (
 	"agentcontroller/shared/settings"
 )
 
-// patience bounds a wait that should end at once. It measures nothing.
-const patience = 90 * time.Second
-
 const factoryToken = "token-of-the-factory"
 
 // testSettings turns development tokens on and rate limits off.
@@ -37,9 +34,15 @@ var testSettings = []string{
 }
 
 func TestMain(m *testing.M) {
-	code := platformtest.Main(m)
+	code := runPackage(m)
 	_ = os.RemoveAll(binaryDir)
 	os.Exit(code)
+}
+
+// runPackage is the TestMain of a package that uses the rig.
+func runPackage(m *testing.M) int {
+	http.DefaultTransport = bothNetworks{http.DefaultTransport}
+	return platformtest.Main(m)
 }
 
 // world is a gateway in this process, on a fake clock.
@@ -54,7 +57,8 @@ type world struct {
 	factory caller
 	owner   caller
 	// roles is there on the AWS side.
-	roles *roles
+	roles    *roles
+	awsCalls awsCalls
 }
 
 func newWorld(t *testing.T, environ ...string) *world {
@@ -65,7 +69,7 @@ func newWorld(t *testing.T, environ ...string) *world {
 
 // prepareWorld leaves room to wrap the server's parts before it serves.
 func prepareWorld(t *testing.T, environ ...string) *world {
-	t.Parallel()
+	parallel(t)
 	return prepareWorldIn(t, t.TempDir(), time.Now().Truncate(time.Minute), environ...)
 }
 
@@ -79,13 +83,16 @@ func prepareWorldIn(t *testing.T, dataDir string, now time.Time, environ ...stri
 	require.NoError(t, err)
 	base := wiring.Base{Settings: loaded, Clock: w.clock, Log: w.log("gateway")}
 	if platformtest.OnAWS() {
-		w.gateway, err = wiring.AWS(t.Context(), base, config.WithAPIOptions(w.roles.check))
+		w.gateway, err = wiring.AWS(t.Context(), base, config.WithAPIOptions(append(slices.Clone(w.roles.check), w.awsCalls.count)))
 	} else {
 		var release func() error
 		w.gateway, release, err = wiring.Embedded(t.Context(), base, dataDir)
 		t.Cleanup(func() { assert.NoError(t, release()) })
 	}
 	require.NoError(t, err)
+	if loaded.AllowPrivateURLs {
+		reachMemory(w.gateway.Outbound)
+	}
 	if w.server = local.New(w.gateway); w.roles != nil {
 		w.server.Isolate = w.isolate
 	}
@@ -114,51 +121,6 @@ func (w *world) log(name string) *slog.Logger {
 			return attr
 		},
 	})).With("part", name)
-}
-
-func listen(t *testing.T) net.Listener {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	return listener
-}
-
-// background runs until stop is called, or the test ends.
-func background(t *testing.T, run func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { run(ctx) })
-	stop = func() {
-		cancel()
-		running.Wait()
-	}
-	t.Cleanup(stop)
-	return stop
-}
-
-func pollPause() time.Duration {
-	if platformtest.OnAWS() {
-		return 40 * time.Millisecond
-	}
-	return 5 * time.Millisecond
-}
-
-// until polls for something that needs no time to pass.
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	ticker, deadline := time.NewTicker(pollPause()), time.Now().Add(patience)
-	defer ticker.Stop()
-	for ; !done(); <-ticker.C {
-		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
-	}
-}
-
-// passTimeUntil moves the clock on in small steps, for something that a timer brings about.
-func (w *world) passTimeUntil(what string, done func() bool) {
-	w.t.Helper()
-	until(w.t, what, func() bool {
-		w.clock.Advance(200 * time.Millisecond)
-		return done()
-	})
 }
 
 // onBothProtocols runs a test against each generation of T3. Only the connector tells them apart, so the AWS side takes one.

@@ -2,18 +2,17 @@ package simulation
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
-	"sync"
 
 	"github.com/coder/websocket"
+
+	"agentcontroller/e2e/memnet"
 )
 
 var errNetwork = errors.New("the network failed")
@@ -57,7 +56,7 @@ func outside(handler http.Handler) roundTripper {
 
 // upgrade answers a request for a WebSocket, and returns the server's end. Pings go unanswered unless awake.
 func upgrade(r *http.Request, awake func() bool) (*http.Response, *websocket.Conn, error) {
-	ours, theirs := newPipe()
+	ours, theirs := memnet.Pipe()
 	w := hijackable{httptest.NewRecorder(), ours}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OnPingReceived: func(context.Context, []byte) bool { return awake() }})
 	if err != nil {
@@ -73,53 +72,6 @@ type hijackable struct {
 
 func (h hijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return h.conn, bufio.NewReadWriter(bufio.NewReader(h.conn), bufio.NewWriter(h.conn)), nil
-}
-
-// pipeEnd never makes its writer wait, as a socket's buffers do not. A writer that held a mutex meanwhile would stop virtual time.
-type pipeEnd struct {
-	net.Conn
-	in, out *stream
-}
-
-type stream struct {
-	sync.Cond
-	data   bytes.Buffer
-	closed bool
-}
-
-func newPipe() (pipeEnd, pipeEnd) {
-	there, back := &stream{}, &stream{}
-	there.L, back.L = new(sync.Mutex), new(sync.Mutex)
-	return pipeEnd{in: there, out: back}, pipeEnd{in: back, out: there}
-}
-
-func (p pipeEnd) Read(into []byte) (int, error) {
-	p.in.L.Lock()
-	defer p.in.L.Unlock()
-	for p.in.data.Len() == 0 && !p.in.closed {
-		p.in.Wait()
-	}
-	return p.in.data.Read(into)
-}
-
-func (p pipeEnd) Write(data []byte) (int, error) {
-	p.out.L.Lock()
-	defer p.out.L.Unlock()
-	if p.out.closed {
-		return 0, io.ErrClosedPipe
-	}
-	p.out.Broadcast()
-	return p.out.data.Write(data)
-}
-
-func (p pipeEnd) Close() error {
-	for _, s := range []*stream{p.in, p.out} {
-		s.L.Lock()
-		s.closed = true
-		s.Broadcast()
-		s.L.Unlock()
-	}
-	return nil
 }
 
 // pipeListener takes connections from dial.
