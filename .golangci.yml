@@ -14,12 +14,17 @@ linters:
     # Imports run one way: cmd, infra, functions, shared. The connector sees only the leaves of shared.
     depguard:
       rules:
+        # A feature's tests use the rig, and so the whole product.
         shared:
-          files: ["${base-path}/shared/**"]
+          files: ["${base-path}/shared/**", "!**/shared/feature/**/*_test.go"]
           deny:
             - {pkg: agentcontroller/functions, desc: shared is below functions}
             - {pkg: agentcontroller/infra, desc: shared is below infra}
             - {pkg: agentcontroller/connector, desc: the gateway does not know the connector}
+        product:
+          files: ["!$test", "!**/e2e/**"]
+          deny:
+            - {pkg: agentcontroller/e2e, desc: the rig is for tests}
         models:
           files: ["${base-path}/shared/model/**"]
           deny:
@@ -68,7 +73,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path: _test\.go, linters: [bodyclose, noctx]}
+      - {path: '_test\.go|^e2e/rig/', linters: [bodyclose, noctx]}
+      - {path: ^e2e/rig/, linters: [revive], text: should have comment}
       # A loop's header and a swap need their two assignments together.
       - {source: '^\s*(for |\w+\[i\], \w+\[j\] = )', text: one thing a line}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -47,7 +48,7 @@ func newMachine(t *testing.T) *machine {
 	binary, err := buildBinary()
 	require.NoError(t, err)
 	m := &machine{t: t, binary: binary, home: t.TempDir(), t3Home: t.TempDir()}
-	m.environ = slices.Concat(testSettings, []string{"HOME=" + m.home, "PATH=" + m.home, "AGENT_CONTROLLER_CONFIG_DIR=" + m.home, "T3CODE_HOME=" + m.t3Home})
+	m.environ = slices.Concat(rig.TestSettings, []string{"HOME=" + m.home, "PATH=" + m.home, "AGENT_CONTROLLER_CONFIG_DIR=" + m.home, "T3CODE_HOME=" + m.t3Home})
 	m.environ = append(m.environ, "TAILSCALE_APP="+filepath.Join(m.home, "Tailscale.app")) // never this machine's own
 	if platformtest.OnAWS() {
 		aws := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
@@ -85,17 +86,17 @@ func (m *machine) startGateway(command string, flags ...string) (*processtest.Pr
 }
 
 // startDemo runs up --demo until it is ready, and returns its owner.
-func (m *machine) startDemo() (*processtest.Process, caller) {
+func (m *machine) startDemo() (*processtest.Process, rig.Caller) {
 	up, address := m.startGateway("up", "--demo")
 	up.Prints(`Ready\.`)
-	return up, caller{t: m.t, url: address}.bearer(m.operatorToken())
+	return up, rig.Caller{T: m.t, URL: address}.Bearer(m.operatorToken())
 }
 
 // startT3 runs the simulator, and returns its pairing token.
 func (m *machine) startT3(version int) (*processtest.Process, string) {
 	p := m.start("simulate", "t3", "--base-dir", m.t3Home, "--protocol", fmt.Sprint(version))
 	token := p.Prints(`Token: (\w+)\n`)
-	until(m.t, "T3 has written its state file", func() bool {
+	rig.Until(m.t, "T3 has written its state file", func() bool {
 		state, _ := os.ReadFile(filepath.Join(m.t3Home, "userdata", "server-runtime.json"))
 		return bytes.Contains(state, fmt.Appendf(nil, `"pid":%d,`, p.Cmd.Process.Pid))
 	})

@@ -17,6 +17,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/platform/socket"
 )
 
@@ -37,16 +38,16 @@ func TestAHugeThreadOnASlowLinkDelaysNoApproval(t *testing.T) {
 	m.installT3Command()
 	m.startT3(2)
 	gateway, address := m.startGateway("serve")
-	owner := caller{t: t, url: address}.signUp("first")
+	owner := rig.Caller{T: t, URL: address}.SignUp("first")
 
 	// The link is so slow that what is large does not arrive until the test lets it.
 	var largestFrame, socketBytes, stuck atomic.Int64
 	var slow atomic.Bool
-	fast, uplink := make(chan struct{}), newProxy(t, address)
-	uplink.setJudge(func(_ bool, frame string) fate {
+	fast, uplink := make(chan struct{}), rig.NewProxy(t, address)
+	uplink.SetJudge(func(_ bool, frame string) rig.Fate {
 		largestFrame.Store(max(largestFrame.Load(), int64(len(frame))))
 		socketBytes.Add(int64(len(frame)))
-		return pass
+		return rig.Pass
 	})
 	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength > socket.MaxFrameBytes && slow.Load() {
@@ -59,31 +60,31 @@ func TestAHugeThreadOnASlowLinkDelaysNoApproval(t *testing.T) {
 		uplink.ServeHTTP(w, r)
 	}))
 	t.Cleanup(link.Close)
-	connector := m.start("connect", "--server", link.URL, "--code", owner.connectCode(""))
+	connector := m.start("connect", "--server", link.URL, "--code", owner.ConnectCode(""))
 	environmentID := connector.Prints(`as environment (\S+)\n`)
-	desk, path := owner.addDevice("agent-controller", environmentID, sim.MainThread), "/v1/t3/environments/"+environmentID+"/threads/"+sim.MainThread
+	desk, path := owner.AddDevice("agent-controller", environmentID, sim.MainThread), "/v1/t3/environments/"+environmentID+"/threads/"+sim.MainThread
 	for _, reply := range []string{"LONG2000", "LONG4000", "LONG4000", "LONG5000", "LONG5000", "LONG5000"} {
-		owner.awaitStatus(desk.submit(prompt(reply), patiently), "completed")
+		owner.AwaitStatus(desk.Submit(rig.Prompt(reply), rig.Patiently), "completed")
 	}
 
 	slow.Store(true)
-	history := make(chan reply, 1)
-	go func() { history <- owner.get(path + "/messages") }()
-	until(t, "a page of history is crossing the link", func() bool { return stuck.Load() > 0 })
+	history := make(chan rig.Reply, 1)
+	go func() { history <- owner.Get(path + "/messages") }()
+	rig.Until(t, "a page of history is crossing the link", func() bool { return stuck.Load() > 0 })
 	before := socketBytes.Load()
-	desk.submit(prompt("APPROVE"), patiently)
-	approval := owner.awaitInbox(1)[0]
-	answer := owner.post(path+"/approvals/"+approval.Get("key").String(), object{"decision": "accept"}).is(202)
-	owner.awaitStatus(answer.text("command.id"), "completed")
+	desk.Submit(rig.Prompt("APPROVE"), rig.Patiently)
+	approval := owner.AwaitInbox(1)[0]
+	answer := owner.Post(path+"/approvals/"+approval.Get("key").String(), object{"decision": "accept"}).Is(202)
+	owner.AwaitStatus(answer.Text("command.id"), "completed")
 	assert.Empty(t, history, "the approval overtook the history")
 	assert.Less(t, socketBytes.Load()-before, int64(100<<10), "none of the thread's bulk went before it")
 
 	close(fast)
-	page := (<-history).is(200)
-	assert.EqualValues(t, 5_000_000, gjson.Get(page.body, "messages.0.totalBytes").Int())
-	var oldest reply
-	for cursor := page.text("nextCursor"); cursor != "" && oldest.get("messages.0.totalBytes").Int() != 2_000_000; cursor = oldest.text("nextCursor") {
-		oldest = owner.get(path + "/messages?cursor=" + cursor).is(200)
+	page := (<-history).Is(200)
+	assert.EqualValues(t, 5_000_000, gjson.Get(page.Body, "messages.0.totalBytes").Int())
+	var oldest rig.Reply
+	for cursor := page.Text("nextCursor"); cursor != "" && oldest.Get("messages.0.totalBytes").Int() != 2_000_000; cursor = oldest.Text("nextCursor") {
+		oldest = owner.Get(path + "/messages?cursor=" + cursor).Is(200)
 	}
 	assert.LessOrEqual(t, largestFrame.Load(), int64(socket.MaxFrameBytes))
 	t.Logf("peak memory: gateway %d MiB, connector %d MiB", peakMiB(t, gateway), peakMiB(t, connector))
@@ -92,12 +93,14 @@ func TestAHugeThreadOnASlowLinkDelaysNoApproval(t *testing.T) {
 }
 
 func TestPagingThroughRecentTurnsDoesNotReadThemAgain(t *testing.T) {
-	l := newWorld(t).addLaptop(2)
-	l.owner.awaitStatus(l.desk.submit(prompt("LONG1000")), "completed")
-	before, pages := l.t3Link.dialCount(), 0
-	for cursor := ""; pages == 0 || cursor != ""; pages++ {
-		cursor = l.owner.get(l.threadPath(sim.MainThread) + "/messages?cursor=" + cursor).is(200).text("nextCursor")
-	}
-	assert.Greater(t, pages, 10)
-	assert.LessOrEqual(t, l.t3Link.dialCount()-before, 2, "one read of the recent turns, and one of the whole")
+	rig.Run(t, func(t *testing.T) {
+		l := rig.NewWorld(t).AddLaptop(2)
+		l.Owner.AwaitStatus(l.Desk.Submit(rig.Prompt("LONG1000")), "completed")
+		before, pages := l.T3Link.DialCount(), 0
+		for cursor := ""; pages == 0 || cursor != ""; pages++ {
+			cursor = l.Owner.Get(l.ThreadPath(sim.MainThread) + "/messages?cursor=" + cursor).Is(200).Text("nextCursor")
+		}
+		assert.Greater(t, pages, 10)
+		assert.LessOrEqual(t, l.T3Link.DialCount()-before, 2, "one read of the recent turns, and one of the whole")
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
 )
 
 func (m *machine) operatorToken(args ...string) string {
@@ -33,18 +34,18 @@ func TestUpWithNoT3GivesASimulatedWorkspace(t *testing.T) {
 
 	blocked := m.start("send", "APPROVE")
 	blocked.Prints("The agent is blocked. It asks for approval: npm test")
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
-	assert.True(t, owner.get("/health").get("demoMode").Bool())
+	owner := rig.Caller{T: t, URL: address}.Bearer(m.operatorToken())
+	assert.True(t, owner.Get("/health").Get("demoMode").Bool())
 	environmentID := gjson.Get(m.start("threads", "--json").Exits(0).Stdout.String(), "threads.0.environmentId").String()
-	desk := owner.addDevice("agent-controller", environmentID, sim.MainThread)
-	answer := decision(desk.get("/v1/device/approvals").text("providerApprovals.0.requestId"), "accept")
+	desk := owner.AddDevice("agent-controller", environmentID, sim.MainThread)
+	answer := rig.Decision(desk.Get("/v1/device/approvals").Text("providerApprovals.0.requestId"), "accept")
 
 	// The CLI's token, which an agent can read, cannot let that agent through.
 	saved, err := os.ReadFile(filepath.Join(m.home, "cli.json"))
 	require.NoError(t, err)
-	owner.bearer(gjson.GetBytes(saved, "token").String()).
-		post("/v1/intents", request(answer, object{"environmentId": environmentID, "threadId": sim.MainThread})).fails(403, "insufficient_scope")
-	desk.submit(answer)
+	owner.Bearer(gjson.GetBytes(saved, "token").String()).
+		Post("/v1/intents", rig.IntentRequest(answer, object{"environmentId": environmentID, "threadId": sim.MainThread})).Fails(403, "insufficient_scope")
+	desk.Submit(answer)
 	assert.Equal(t, "You answered: accept\n", blocked.Exits(0).Stdout.String())
 
 	require.NoError(t, up.Cmd.Process.Signal(syscall.SIGINT))
@@ -71,7 +72,7 @@ func TestUpWithARealT3ClosesTheSimulationsCards(t *testing.T) {
 }
 
 func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
-	onBothProtocols(t, func(t *testing.T, version int) {
+	rig.OnBothProtocols(t, func(t *testing.T, version int) {
 		m := newMachine(t)
 		m.startT3(version)
 		refused, _ := m.startGateway("up")
@@ -82,7 +83,7 @@ func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
 		up.Prints(`Ready\.`)
 		assert.NotContains(t, up.All(), "SIMULATED")
 		m.start("send", "--thread", sim.FullAccessThread, "hello").Exits(0).Prints("in full-access mode")
-		assert.Equal(t, []string{"hello"}, promptsOf(readTurns(t, m.t3Home, sim.FullAccessThread)))
+		assert.Equal(t, []string{"hello"}, rig.PromptsOf(rig.ReadTurns(t, m.t3Home, sim.FullAccessThread)))
 		m.start("status").Exits(0).Prints(fmt.Sprint("protocol ", version))
 		pairing, err := sim.NewPairing(m.t3Home)
 		require.NoError(t, err)
@@ -93,8 +94,8 @@ func TestUpPairsWithTheT3OnThisMachine(t *testing.T) {
 func TestConnectDoctorAndDisconnect(t *testing.T) {
 	m := newMachine(t)
 	_, address := m.startGateway("serve")
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
-	code := owner.connectCode("")
+	owner := rig.Caller{T: t, URL: address}.Bearer(m.operatorToken())
+	code := owner.ConnectCode("")
 	m.start("status").Exits(1).Prints("agentctl connect --server")
 	m.start("connect", "--server", address, "--code", code).Exits(1).Prints("T3 Code is not running")
 
@@ -102,11 +103,11 @@ func TestConnectDoctorAndDisconnect(t *testing.T) {
 	typed := strings.ToLower(strings.ReplaceAll(code, "-", " "))
 	connector := m.start("connect", "--server", " "+address+"/ ", "--code", typed, "--t3-pairing-token", "http://localhost/pair#token="+pairing)
 	environmentID := connector.Prints(`as environment (\S+)\n`)
-	until(t, "the laptop is live", func() bool { return owner.environment(environmentID).Get("freshness").String() == "live" })
+	rig.Until(t, "the laptop is live", func() bool { return owner.Environment(environmentID).Get("freshness").String() == "live" })
 	assert.True(t, gjson.Get(m.start("doctor", "--json").Exits(0).Stdout.String(), "healthy").Bool())
 	assert.True(t, gjson.Get(m.start("status", "--json").Exits(0).Stdout.String(), "healthy").Bool())
 	m.start("connect").Exits(1).Prints("another agentctl")
-	m.start("connect", "--code", owner.connectCode("")).Exits(1).Prints("--replace")
+	m.start("connect", "--code", owner.ConnectCode("")).Exits(1).Prints("--replace")
 
 	statePath := filepath.Join(m.home, "connector.json")
 	state, err := os.ReadFile(statePath)
@@ -115,12 +116,12 @@ func TestConnectDoctorAndDisconnect(t *testing.T) {
 		assert.NotContains(t, connector.All(), gjson.GetBytes(state, secret).String())
 	}
 
-	desk := owner.addDevice("agent-controller", environmentID, sim.MainThread)
-	waiting := func() int64 { return desk.get("/v1/device/approvals").get("waiting").Int() }
-	desk.submit(prompt("APPROVE"))
-	until(t, "the card is shown", func() bool { return waiting() == 1 })
+	desk := owner.AddDevice("agent-controller", environmentID, sim.MainThread)
+	waiting := func() int64 { return desk.Get("/v1/device/approvals").Get("waiting").Int() }
+	desk.Submit(rig.Prompt("APPROVE"))
+	rig.Until(t, "the card is shown", func() bool { return waiting() == 1 })
 	t3.Kill()
-	until(t, "the card has died with T3", func() bool { return waiting() == 0 })
+	rig.Until(t, "the card has died with T3", func() bool { return waiting() == 0 })
 	connector.Prints("T3 Code is not running")
 	m.start("doctor").Exits(1).Prints(`FAIL +t3 +T3 Code is not running`)
 
@@ -163,7 +164,7 @@ func (spaces) Read(p []byte) (int, error) {
 func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
 	m := newMachine(t)
 	server, address := m.startGateway("serve")
-	desk := caller{t: t, url: address}.signUp("first").addDevice("agent-controller", "", "")
+	desk := rig.Caller{T: t, URL: address}.SignUp("first").AddDevice("agent-controller", "", "")
 	before := peakMiB(t, server)
 
 	const size = 50_000_000
@@ -174,17 +175,17 @@ func TestHugeAndDeepBodiesAreRefusedWithMemoryFlat(t *testing.T) {
 		assert.Contains(t, text, "1 MiB", name)
 	}
 	deep := `{"intent":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}"
-	assert.Contains(t, desk.post("/v1/device/intents", deep).fails(400, "invalid_json").text("error.message"), "64")
+	assert.Contains(t, desk.Post("/v1/device/intents", deep).Fails(400, "invalid_json").Text("error.message"), "64")
 	assert.Less(t, peakMiB(t, server)-before, 20)
-	desk.get("/v1/device/config").is(200)
+	desk.Get("/v1/device/config").Is(200)
 }
 
 // postStream reads the answer while it is still sending, as a server that refuses early requires.
-func postStream(t *testing.T, c caller, body io.Reader, length int64) (int, string) {
-	request, err := http.NewRequest(http.MethodPost, c.url+"/v1/device/intents", body)
+func postStream(t *testing.T, c rig.Caller, body io.Reader, length int64) (int, string) {
+	request, err := http.NewRequest(http.MethodPost, c.URL+"/v1/device/intents", body)
 	require.NoError(t, err)
 	request.ContentLength = length
-	for name, value := range c.headers {
+	for name, value := range c.Headers {
 		request.Header.Set(name, value)
 	}
 	response, err := (&http.Client{Transport: &http.Transport{}}).Do(request)

@@ -12,21 +12,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
 )
 
 func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 	t.Parallel()
 	for _, board := range []string{paperBoard, touchBoard, roundBoard, oneKeyBoard} {
 		t.Run(board, func(t *testing.T) {
-			whisper := newModel(t, hearing("ECHO spoken"))
-			r := newRig(t, whisper.setting())
+			whisper := rig.NewModel(t, rig.Hearing("ECHO spoken"))
+			r := newWorkbench(t, whisper.Setting())
 			c := r.provision(board)
 			c.switchOn()
 			c.does("expect Scan this")
 			link, err := url.Parse(c.scan())
 			require.NoError(t, err)
-			r.owner.claimUnit(link.Query().Get("code")).is(200)
-			r.owner.put("/v1/t3/environments/"+r.environmentID, object{"label": "Study"}).is(200)
+			r.owner.ClaimUnit(link.Query().Get("code")).Is(200)
+			r.owner.Put("/v1/t3/environments/"+r.environmentID, object{"label": "Study"}).Is(200)
 			c.configure(object{"defaultPrompt": "ECHO Grüße, 世界"})
 
 			c.does("expect Choose a thread", "choose Menu", "expect Gateways", "choose Machines", "expect Machines", "expect online")
@@ -41,7 +42,7 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 			r.ask("ASK: tabs | spaces")
 			c.does("expect Which database?", "choose spaces")
 			c.runsUntil("the agent has the answer", func() bool {
-				return strings.Contains(readTurns(t, r.t3Home, sim.MainThread)[2].Request.Answer, "spaces")
+				return strings.Contains(rig.ReadTurns(t, r.t3Home, sim.MainThread)[2].Request.Answer, "spaces")
 			})
 
 			if board == touchBoard || board == roundBoard {
@@ -55,10 +56,10 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 			assert.Equal(t, []string{"ECHO Grüße, 世界", "APPROVE: npm test", "ASK: tabs | spaces", "ECHO spoken."}, r.prompts())
 
 			before := c.asItself()
-			r.owner.post(c.path("/rotate-secret"), nil).is(200)
-			c.runsUntil("it has a new secret", func() bool { return c.stored("dev_secret") != before.headers["x-device-secret"] })
-			before.get("/v1/device/config").is(401)
-			c.asItself().get("/v1/device/config").is(200)
+			r.owner.Post(c.path("/rotate-secret"), nil).Is(200)
+			c.runsUntil("it has a new secret", func() bool { return c.stored("dev_secret") != before.Headers["x-device-secret"] })
+			before.Get("/v1/device/config").Is(401)
+			c.asItself().Get("/v1/device/config").Is(200)
 
 			r.publish(board, "2.0.0", nextImage(t))
 			c.does("expect Update 2.0.0", "choose Menu", "choose This controller", "expect Desk", "choose Update")
@@ -68,7 +69,7 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 
 			r.interfere(unplugged)
 			c.does("sleep 80", "expect No gateway")
-			r.owner.post(c.path("/revoke"), nil).is(200)
+			r.owner.Post(c.path("/revoke"), nil).Is(200)
 			r.interfere(nil)
 			c.does("sleep 80", "expect Revoked")
 		})
@@ -76,7 +77,7 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 }
 
 func TestAControllerShowsAFailedTurnAndNotTheReplyBeforeIt(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(touchBoard)
 	r.ask("ECHO all is well")
 	c.does("expect Completed ECHO all is well")
@@ -88,9 +89,9 @@ func TestAControllerShowsAFailedTurnAndNotTheReplyBeforeIt(t *testing.T) {
 }
 
 func TestAControllerThatWasHandedOnKeepsALiveCodeOnItsScreen(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
-	r.owner.post(c.path("/transfer-reset"), nil).is(200)
+	r.owner.Post(c.path("/transfer-reset"), nil).Is(200)
 	c.runsUntil("it shows a code", func() bool { return c.shows("Scan this") })
 	first := c.stored("claim_code")
 	// The real gateway's clock cannot be moved, so its replies are made those of a code that has lapsed.
@@ -104,13 +105,13 @@ func TestAControllerThatWasHandedOnKeepsALiveCodeOnItsScreen(t *testing.T) {
 		})(w, request, pass)
 	})
 	c.runsUntil("it has the next code", func() bool { return c.stored("claim_code") != first })
-	r.owner.claimUnit(must(url.Parse(c.scan())).Query().Get("code")).is(200)
+	r.owner.ClaimUnit(rig.Must(url.Parse(c.scan())).Query().Get("code")).Is(200)
 }
 
 // speakIntoPhone does what the console does with the code on the screen.
 func (c *controller) speakIntoPhone() {
 	_, code, _ := strings.Cut(c.scan(), "handoff=")
-	claimed := c.owner.post("/v1/companion-handoffs/claim", object{"code": code}).is(200)
+	claimed := c.owner.Post("/v1/companion-handoffs/claim", object{"code": code}).Is(200)
 	c.does("expect Speak into")
-	c.owner.upload("audio", recording(c.t, 64_000), object{"companionHandoffId": claimed.text("handoff.id")}).is(200)
+	c.owner.Upload("audio", rig.Recording(c.t, 64_000), object{"companionHandoffId": claimed.Text("handoff.id")}).Is(200)
 }

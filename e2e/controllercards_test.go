@@ -12,20 +12,21 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/model/device"
 )
 
 const approvalsPath = "/v1/device/approvals"
 
-var unavailable = answering(http.StatusServiceUnavailable, `{"error":{"message":"Not now."}}`)
+var unavailable = rig.Answering(http.StatusServiceUnavailable, `{"error":{"message":"Not now."}}`)
 
 func TestAControllerAllowsOnlyWhatItHasShownWhole(t *testing.T) {
 	t.Parallel()
 	for _, board := range []string{paperBoard, touchBoard, roundBoard, oneKeyBoard} {
 		t.Run(board, func(t *testing.T) {
-			r := newRig(t)
+			r := newWorkbench(t)
 			c := r.addController(board)
-			waiting := func() int64 { return c.asItself().get("/v1/device/approvals").is(200).get("waiting").Int() }
+			waiting := func() int64 { return c.asItself().Get("/v1/device/approvals").Is(200).Get("waiting").Int() }
 
 			r.ask("APPROVE: rm -rf build")
 			c.does("expect High risk", "choose Hold to allow", "sleep 2")
@@ -59,14 +60,14 @@ func TestAControllerAllowsOnlyWhatItHasShownWhole(t *testing.T) {
 }
 
 func TestACardComesFromAnyThreadAndGoesWhenAnotherAnswersIt(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	c.configure(object{"threadId": sim.FullAccessThread})
 	c.does("expect Simulated: full")
 	r.ask("APPROVE")
 	c.does("expect Other thread", "choose Later", "expect Waiting", "choose Waiting", "expect npm test")
-	requestID := c.asItself().get("/v1/device/approvals").text("providerApprovals.0.requestId")
-	r.intend(decision(requestID, "decline"))
+	requestID := c.asItself().Get("/v1/device/approvals").Text("providerApprovals.0.requestId")
+	r.intend(rig.Decision(requestID, "decline"))
 	c.does("expect Simulated: full")
 	assert.NotContains(t, c.screen(), "Waiting")
 
@@ -75,7 +76,7 @@ func TestACardComesFromAnyThreadAndGoesWhenAnotherAnswersIt(t *testing.T) {
 }
 
 func TestACardComesWhileASendIsStuckAndHidesNoNotice(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	r.interfere(answeringAt("/v1/device/intents", unavailable))
 	c.does("choose Actions", "choose Carry on", "choose Send", "expect Sending")
@@ -89,7 +90,7 @@ func TestACardComesWhileASendIsStuckAndHidesNoNotice(t *testing.T) {
 }
 
 func TestACardComesFromAFullReplyAndAFailedLookIsShown(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	r.interfere(answeringAt(approvalsPath, unavailable))
 	r.ask("ASK: a | b | c | d")
@@ -111,11 +112,11 @@ func TestACardComesFromAFullReplyAndAFailedLookIsShown(t *testing.T) {
 }
 
 func TestAControllerAnswersWhileItsReadsAreRateLimited(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	r.ask("APPROVE")
 	c.does("expect npm test")
-	r.interfere(answeringAt("/v1/device/thread-output", answering(http.StatusTooManyRequests, `{"error":{}}`, "Retry-After", "60")))
+	r.interfere(answeringAt("/v1/device/thread-output", rig.Answering(http.StatusTooManyRequests, `{"error":{}}`, "Retry-After", "60")))
 	r.heard()
 	c.configure(object{"threadId": sim.FullAccessThread})
 	c.runsUntil("a read is refused", func() bool { return slices.Contains(r.heard(), "GET /v1/device/thread-output") })
@@ -126,19 +127,19 @@ func TestAControllerAnswersWhileItsReadsAreRateLimited(t *testing.T) {
 }
 
 func TestAControllerRunsItsLayoutAndReleasesAHold(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(touchBoard)
-	macro := r.owner.saveMacro(step(r.owner.savePrompt("first")), step(r.owner.saveShell("git push --force")), step(r.owner.savePrompt("ECHO all done")))
-	r.owner.layOut(c.asItself(), object{"kind": "remote_action", "actionId": macro, "label": "Ship it"}).is(200)
+	macro := r.owner.SaveMacro(rig.MacroStep(r.owner.SavePrompt("first")), rig.MacroStep(r.owner.SaveShell("git push --force")), rig.MacroStep(r.owner.SavePrompt("ECHO all done")))
+	r.owner.LayOut(c.asItself(), object{"kind": "remote_action", "actionId": macro, "label": "Ship it"}).Is(200)
 	c.does("choose Actions", "expect Ship it", "choose Ship it", "expect Run this", "choose Run")
 	c.does("expect Held command", "hold Hold to allow", "expect all done")
 	assert.Len(t, r.prompts(), 3)
-	layout := r.owner.get(c.path("/controls")).is(200)
-	assert.Equal(t, "[2,2]", layout.get("layout.[revision,appliedRevision]").Raw)
+	layout := r.owner.Get(c.path("/controls")).Is(200)
+	assert.Equal(t, "[2,2]", layout.Get("layout.[revision,appliedRevision]").Raw)
 
-	macroRun := "/v1/device/outcomes/" + c.asItself().run(macro, nil).is(200, 202).text("macro.runId")
-	c.asItself().get(macroRun).is(200)
-	r.owner.addDevice("agent-controller", r.environmentID, sim.MainThread).get(macroRun).fails(404, "not_found")
+	macroRun := "/v1/device/outcomes/" + c.asItself().Run(macro, nil).Is(200, 202).Text("macro.runId")
+	c.asItself().Get(macroRun).Is(200)
+	r.owner.AddDevice("agent-controller", r.environmentID, sim.MainThread).Get(macroRun).Fails(404, "not_found")
 	c.does("expect Held command", "choose Decline", "expect "+homeTitle)
 
 	r.ask("LONG50")

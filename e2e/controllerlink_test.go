@@ -9,13 +9,14 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"agentcontroller/e2e/rig"
 )
 
 func unplugged(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
@@ -34,17 +35,6 @@ func rewriting(prefix string, change func(body []byte) []byte) meddler {
 		w.WriteHeader(genuine.Code)
 		_, _ = w.Write(change(genuine.Body.Bytes()))
 	}
-}
-
-// cutOff lets the gateway act, and breaks the connection halfway through its reply.
-func cutOff(w http.ResponseWriter, r *http.Request, pass http.Handler) {
-	genuine := httptest.NewRecorder()
-	pass.ServeHTTP(genuine, r)
-	w.Header().Set("Content-Length", strconv.Itoa(genuine.Body.Len()))
-	w.WriteHeader(genuine.Code)
-	_, _ = w.Write(genuine.Body.Bytes()[:genuine.Body.Len()/2])
-	_ = http.NewResponseController(w).Flush()
-	panic(http.ErrAbortHandler)
 }
 
 // replacing lets the gateway act, and then answers in its place.
@@ -81,21 +71,21 @@ func answeringAt(prefix string, answer http.Handler) meddler {
 }
 
 func TestABadReplyDoesAControllerNoHarm(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
 	defer elsewhere.Close()
 	var want []string
 	for name, spoil := range map[string]meddler{
 		"oversized":   rewriting("/", func(body []byte) []byte { return append(body, bytes.Repeat([]byte(" "), 100_000)...) }),
-		"cut off":     cutOff,
+		"cut off":     rig.CutOff,
 		"half":        rewriting("/", func(body []byte) []byte { return body[:len(body)/2] }),
-		"nested":      replacing(answering(200, strings.Repeat(`{"a":`, 1000)+"1"+strings.Repeat("}", 1000))),
-		"crowded":     replacing(answering(200, `{"a":[`+strings.Repeat("0,", 4000)+`0]}`)),
-		"binary":      replacing(answering(200, "{\x00\xff\xfe}")),
+		"nested":      replacing(rig.Answering(200, strings.Repeat(`{"a":`, 1000)+"1"+strings.Repeat("}", 1000))),
+		"crowded":     replacing(rig.Answering(200, `{"a":[`+strings.Repeat("0,", 4000)+`0]}`)),
+		"binary":      replacing(rig.Answering(200, "{\x00\xff\xfe}")),
 		"wrong types": rewriting("/", func(body []byte) []byte { return regexp.MustCompile(`:"[^"\\]*"`).ReplaceAll(body, []byte(`:[-1e99]`)) }),
-		"portal":      replacing(answering(401, "<html>Sign in to the Wi-Fi</html>")),
-		"redirect":    replacing(answering(307, "", "Location", elsewhere.URL)),
+		"portal":      replacing(rig.Answering(401, "<html>Sign in to the Wi-Fi</html>")),
+		"redirect":    replacing(rig.Answering(307, "", "Location", elsewhere.URL)),
 	} {
 		want = append(want, "ECHO "+name)
 		c.configure(object{"defaultPrompt": "ECHO " + name})
@@ -107,11 +97,11 @@ func TestABadReplyDoesAControllerNoHarm(t *testing.T) {
 		c.runsUntil("the send is confirmed", func() bool { return c.stored("journal") == "" })
 		assert.Equal(t, want, r.prompts())
 	}
-	assert.Len(t, r.owner.get("/v1/commands").texts("commands"), len(want))
+	assert.Len(t, r.owner.Get("/v1/commands").Texts("commands"), len(want))
 }
 
 func TestAPressThatCouldNotBeSentDoesNotActLater(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	c.does("choose Actions", "choose Carry on")
 	r.interfere(fromTheSend(unplugged))
@@ -121,7 +111,7 @@ func TestAPressThatCouldNotBeSentDoesNotActLater(t *testing.T) {
 	assert.Contains(t, r.heard(), "POST /v1/device/heartbeat")
 	r.interfere(nil)
 	c.does("sleep 80", "expect may or may not")
-	assert.Empty(t, r.owner.get("/v1/commands").is(200).texts("commands"), "a prompt is stored before it is sent")
+	assert.Empty(t, r.owner.Get("/v1/commands").Is(200).Texts("commands"), "a prompt is stored before it is sent")
 	assert.Empty(t, r.prompts())
 }
 
@@ -129,7 +119,7 @@ func TestAnIdleControllerIsQuiet(t *testing.T) {
 	t.Parallel()
 	for _, socket := range []bool{true, false} {
 		t.Run(fmt.Sprint("socket ", socket), func(t *testing.T) {
-			r := newRig(t)
+			r := newWorkbench(t)
 			r.interfere(func(w http.ResponseWriter, request *http.Request, pass http.Handler) {
 				if !socket && request.Header.Get("Upgrade") != "" {
 					panic(http.ErrAbortHandler)
@@ -150,7 +140,7 @@ func TestAnIdleControllerIsQuiet(t *testing.T) {
 			assert.Equal(t, before, after, "redraws")
 
 			r.ask("APPROVE")
-			until(t, "the agent is blocked", func() bool { return c.asItself().get("/v1/device/approvals").get("waiting").Int() == 1 })
+			rig.Until(t, "the agent is blocked", func() bool { return c.asItself().Get("/v1/device/approvals").Get("waiting").Int() == 1 })
 			if !socket {
 				c.does("sleep 150")
 			}
@@ -160,7 +150,7 @@ func TestAnIdleControllerIsQuiet(t *testing.T) {
 }
 
 func TestAControllerSwitchesOnlyToAGatewayThatAnswers(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	var calls atomic.Int32
 	front := r.front()
@@ -169,14 +159,14 @@ func TestAControllerSwitchesOnlyToAGatewayThatAnswers(t *testing.T) {
 		front.ServeHTTP(w, request)
 	}))
 	defer second.Close()
-	stranger := httptest.NewServer(answering(200, `{"deviceId":"dev_another"}`))
+	stranger := httptest.NewServer(rig.Answering(200, `{"deviceId":"dev_another"}`))
 	defer stranger.Close()
 
-	r.owner.moveDevice(c.asItself(), r.owner.saveGateway("Wrong", "lan", stranger.URL).is(201).text("profile.id")).is(200)
+	r.owner.MoveDevice(c.asItself(), r.owner.SaveGateway("Wrong", "lan", stranger.URL).Is(201).Text("profile.id")).Is(200)
 	c.does("expect Not switched", "choose Close")
 	assert.Empty(t, c.stored("gw_active"))
 
-	id := r.owner.saveGateway("Study", "lan", second.URL).is(201).text("profile.id")
+	id := r.owner.SaveGateway("Study", "lan", second.URL).Is(201).Text("profile.id")
 	c.does("choose Menu", "choose Gateways", "expect Study", "choose Study", "choose Switch")
 	c.runsUntil("the switch is reported", func() bool { return c.known("gatewaySelection.activeProfileId") == id })
 	calls.Store(0)
@@ -186,7 +176,7 @@ func TestAControllerSwitchesOnlyToAGatewayThatAnswers(t *testing.T) {
 }
 
 func TestAControllerTrustsThePrivateRootInItsSeed(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	secure := httptest.NewTLSServer(r.front())
 	defer secure.Close()
 	root := t.TempDir() + "/root.pem"

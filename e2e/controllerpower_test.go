@@ -22,7 +22,7 @@ func atEveryMoment(t *testing.T, atLeast int, scene func(moment int, cutPower []
 }
 
 func TestAPowerCutDuringASendRepeatsNoPrompt(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	var want []string
 	atEveryMoment(t, 4, func(moment int, cutPower []string) bool {
@@ -39,50 +39,50 @@ func TestAPowerCutDuringASendRepeatsNoPrompt(t *testing.T) {
 		c.does("sleep 30")
 		assert.Empty(t, c.stored("journal"))
 		assert.Equal(t, want, r.prompts())
-		assert.Len(t, r.owner.get("/v1/commands").texts("commands"), len(want))
+		assert.Len(t, r.owner.Get("/v1/commands").Texts("commands"), len(want))
 		return playedOut
 	})
 }
 
 func TestAPowerCutDuringARotationLocksNobodyOut(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	atEveryMoment(t, 6, func(_ int, cutPower []string) bool {
 		old := c.asItself()
 		rotated := func() bool {
-			return c.stored("dev_secret") != old.headers["x-device-secret"] && c.stored("rotation") == ""
+			return c.stored("dev_secret") != old.Headers["x-device-secret"] && c.stored("rotation") == ""
 		}
 		c.switchOn(cutPower...)
-		r.owner.post(c.path("/rotate-secret"), nil).is(200)
+		r.owner.Post(c.path("/rotate-secret"), nil).Is(200)
 		playedOut := c.survivesUntil("it has rotated", rotated) && c.survives("sleep 1")
 		c.switchOn()
 		c.runsUntil("it has rotated", rotated)
 		c.does("expect " + homeTitle)
-		old.get("/v1/device/config").is(401)
+		old.Get("/v1/device/config").Is(401)
 		return playedOut
 	})
 }
 
 func TestAPowerCutDuringATransferLeavesAUnitThatCanBeClaimed(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	c := r.addController(paperBoard)
 	atEveryMoment(t, 10, func(_ int, cutPower []string) bool {
 		c.switchOn(cutPower...)
-		r.owner.post(c.path("/transfer-reset"), nil).is(200)
+		r.owner.Post(c.path("/transfer-reset"), nil).Is(200)
 		playedOut := c.survives("expect Scan this")
 		c.switchOn()
 		if c.does("expect Claim me", "sleep 2"); c.stored("claim_code") == "" || !c.shows("Scan this") {
 			c.does("expect Use the code", "choose New code", "expect Scan this")
 		}
 		assert.NotContains(t, c.screen(), homeTitle)
-		r.owner.claimUnit(c.stored("claim_code")).is(200)
+		r.owner.ClaimUnit(c.stored("claim_code")).Is(200)
 		c.does("expect Choose a thread")
 		return playedOut
 	})
 }
 
 func TestAPowerCutDuringAnUpdateBricksNothing(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "2.0.0", nextImage(t))
 	rollbacks, resumed := 0, 0
 	atEveryMoment(t, 20, func(_ int, cutPower []string) bool {

@@ -26,6 +26,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -50,11 +51,11 @@ func hostBuild(t *testing.T, version string) string {
 // meddler stands between controllers and the gateway, which pass reaches.
 type meddler func(w http.ResponseWriter, r *http.Request, pass http.Handler)
 
-// rig is the real agentctl with a simulated T3, behind a proxy that controllers call.
-type rig struct {
+// workbench is the real agentctl with a simulated T3, behind a proxy that controllers call.
+type workbench struct {
 	*machine
 	t3            *processtest.Process
-	owner         caller
+	owner         rig.Caller
 	address       string
 	environmentID string
 
@@ -63,26 +64,26 @@ type rig struct {
 	requests []string
 }
 
-func newRig(t *testing.T, environ ...string) *rig {
-	embeddedOnly(t)
+func newWorkbench(t *testing.T, environ ...string) *workbench {
+	rig.EmbeddedOnly(t)
 	hostBuild(t, "1.0.0")
-	r, front := &rig{machine: newMachine(t)}, httptest.NewUnstartedServer(nil)
+	r, front := &workbench{machine: newMachine(t)}, httptest.NewUnstartedServer(nil)
 	r.address = "http://" + front.Listener.Addr().String()
 	r.environ = slices.Concat(r.environ, environ, []string{"PUBLIC_BASE_URL=" + r.address})
 	r.t3, _ = r.startT3(2)
 	r.installT3Command()
 	up, direct := r.startGateway("up")
 	up.Prints(`Ready\.`)
-	r.owner = at(t, direct).bearer(r.operatorToken())
-	r.environmentID = r.owner.get("/v1/t3/environments").is(200).text("environments.0.id")
+	r.owner = rig.CallerAt(t, direct).Bearer(r.operatorToken())
+	r.environmentID = r.owner.Get("/v1/t3/environments").Is(200).Text("environments.0.id")
 	front.Config.Handler = r.front()
 	front.Start()
 	t.Cleanup(front.Close)
 	return r
 }
 
-func (r *rig) front() http.Handler {
-	target, err := url.Parse(r.owner.url)
+func (r *workbench) front() http.Handler {
+	target, err := url.Parse(r.owner.URL)
 	require.NoError(r.t, err)
 	pass := platformtest.Steady(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(p *httputil.ProxyRequest) {
 		p.SetURL(target)
@@ -102,32 +103,34 @@ func (r *rig) front() http.Handler {
 }
 
 // interfere replaces the meddler. With nil, all passes.
-func (r *rig) interfere(meddle meddler) {
+func (r *workbench) interfere(meddle meddler) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.meddle = meddle
 }
 
 // heard returns the requests since it was last called.
-func (r *rig) heard() (requests []string) {
+func (r *workbench) heard() (requests []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	requests, r.requests = r.requests, nil
 	return requests
 }
 
-func (r *rig) prompts() []string { return promptsOf(readTurns(r.t, r.t3Home, sim.MainThread)) }
+func (r *workbench) prompts() []string {
+	return rig.PromptsOf(rig.ReadTurns(r.t, r.t3Home, sim.MainThread))
+}
 
 // ask prompts the main thread as the owner.
-func (r *rig) ask(text string) { r.intend(prompt(text)) }
+func (r *workbench) ask(text string) { r.intend(rig.Prompt(text)) }
 
-func (r *rig) intend(intent object) {
-	r.owner.post("/v1/intents", request(intent, object{"environmentId": r.environmentID, "threadId": sim.MainThread})).is(200, 202)
+func (r *workbench) intend(intent object) {
+	r.owner.Post("/v1/intents", rig.IntentRequest(intent, object{"environmentId": r.environmentID, "threadId": sim.MainThread})).Is(200, 202)
 }
 
 // controller is the firmware's host build, worked by its script commands.
 type controller struct {
-	*rig
+	*workbench
 	id, claimCode, folder string
 	process               *processtest.Process
 	commands              io.Writer
@@ -135,19 +138,19 @@ type controller struct {
 }
 
 // provision makes a unit that has not been switched on.
-func (r *rig) provision(board string, flags ...string) *controller {
-	c := &controller{rig: r, folder: r.t.TempDir()}
+func (r *workbench) provision(board string, flags ...string) *controller {
+	c := &controller{workbench: r, folder: r.t.TempDir()}
 	args := slices.Concat([]string{"firmware", "provision", "--host", "--json", "--board", board, "--label", "Desk", "--out", c.file("seed.csv")}, flags)
 	made := gjson.Parse(r.start(args...).Exits(0).Stdout.String())
 	c.id, c.claimCode = made.Get("device.id").String(), made.Get("claimCode").String()
-	require.NoError(r.t, os.WriteFile(c.file("speech.wav"), []byte(recording(r.t, 64_000)), 0o600))
+	require.NoError(r.t, os.WriteFile(c.file("speech.wav"), []byte(rig.Recording(r.t, 64_000)), 0o600))
 	return c
 }
 
 // addController returns one that is running, claimed and set to the main thread.
-func (r *rig) addController(board string, flags ...string) *controller {
+func (r *workbench) addController(board string, flags ...string) *controller {
 	c := r.provision(board, flags...)
-	r.owner.claimUnit(c.claimCode).is(200)
+	r.owner.ClaimUnit(c.claimCode).Is(200)
 	c.configure(object{"environmentId": r.environmentID, "threadId": sim.MainThread})
 	c.switchOn()
 	c.does("expect " + homeTitle)
@@ -158,11 +161,11 @@ func (c *controller) file(name string) string { return filepath.Join(c.folder, n
 
 func (c *controller) path(rest string) string { return "/v1/devices/" + c.id + rest }
 
-func (c *controller) configure(config object) { c.owner.put(c.path("/config"), config).is(200) }
+func (c *controller) configure(config object) { c.owner.Put(c.path("/config"), config).Is(200) }
 
 // known is a field of the device's record at the gateway.
 func (c *controller) known(field string) string {
-	return c.owner.get("/v1/devices").is(200).text(`devices.#(id=="` + c.id + `").` + field)
+	return c.owner.Get("/v1/devices").Is(200).Text(`devices.#(id=="` + c.id + `").` + field)
 }
 
 // stored is what its flash holds under a key.
@@ -172,8 +175,8 @@ func (c *controller) stored(key string) string {
 }
 
 // asItself calls the gateway with the secret that is in its flash now.
-func (c *controller) asItself() caller {
-	return caller{t: c.t, url: c.owner.url, id: c.id}.with("x-device-id", c.id).with("x-device-secret", c.stored("dev_secret"))
+func (c *controller) asItself() rig.Caller {
+	return rig.Caller{T: c.t, URL: c.owner.URL, ID: c.id}.With("x-device-id", c.id).With("x-device-secret", c.stored("dev_secret"))
 }
 
 // switchOn first cuts the power, if it is running.
@@ -234,7 +237,7 @@ func (c *controller) does(lines ...string) {
 // survivesUntil moves its clock on until something holds or the power is cut.
 func (c *controller) survivesUntil(what string, done func() bool) (powered bool) {
 	c.t.Helper()
-	until(c.t, what, func() bool {
+	rig.Until(c.t, what, func() bool {
 		powered = c.survives("sleep 1")
 		return !powered || done()
 	})

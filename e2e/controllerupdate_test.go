@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"agentcontroller/e2e/rig"
 )
 
 const artifactsPath = "/v1/device/firmware/artifacts/"
@@ -22,14 +24,14 @@ func nextImage(t *testing.T) string {
 	return fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", hostBuild(t, "2.0.0")) + strings.Repeat("# filler\n", 22_000)
 }
 
-func (r *rig) publish(board, version, image string) {
+func (r *workbench) publish(board, version, image string) {
 	file := filepath.Join(r.t.TempDir(), "image")
 	require.NoError(r.t, os.WriteFile(file, []byte(image), 0o600))
 	r.start("firmware", "publish", file, "--board", board, "--version", version).Exits(0)
 }
 
 // piecesHeard is where each download since the last look began.
-func (r *rig) piecesHeard() (starts []string) {
+func (r *workbench) piecesHeard() (starts []string) {
 	for _, match := range regexp.MustCompile(`bytes=(\d+)`).FindAllStringSubmatch(strings.Join(r.heard(), "\n"), -1) {
 		starts = append(starts, match[1])
 	}
@@ -37,13 +39,13 @@ func (r *rig) piecesHeard() (starts []string) {
 }
 
 func (c *controller) setPolicy(policy object) {
-	c.owner.put(c.path("/firmware-policy"), policy).is(200)
+	c.owner.Put(c.path("/firmware-policy"), policy).Is(200)
 }
 
 // updateReport is the state that it last reported, and why.
 func (c *controller) updateReport() string {
-	policy := c.owner.get(c.path("/firmware-policy")).is(200)
-	return strings.TrimSpace(policy.text("policy.lastUpdateStatus") + " " + policy.text("policy.lastUpdateError"))
+	policy := c.owner.Get(c.path("/firmware-policy")).Is(200)
+	return strings.TrimSpace(policy.Text("policy.lastUpdateStatus") + " " + policy.Text("policy.lastUpdateError"))
 }
 
 func (c *controller) rolledBack() bool { return strings.HasPrefix(c.updateReport(), "rolled_back") }
@@ -65,7 +67,7 @@ func (c *controller) stillRunsTheOld() {
 }
 
 func TestAControllerRefusesAnImageThatIsNotItsOwn(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "2.0.0", nextImage(t))
 	r.publish(touchBoard, "2.0.0", nextImage(t)+"# for another board\n")
 
@@ -75,7 +77,7 @@ func TestAControllerRefusesAnImageThatIsNotItsOwn(t *testing.T) {
 	tampered.stillRunsTheOld()
 	r.interfere(nil)
 
-	other := r.addController(touchBoard).asItself().get("/v1/device/firmware").is(200).get("manifest")
+	other := r.addController(touchBoard).asItself().Get("/v1/device/firmware").Is(200).Get("manifest")
 	misled := r.addController(paperBoard)
 	r.heard()
 	r.interfere(rewriting("/v1/device/firmware", func(body []byte) []byte {
@@ -90,7 +92,7 @@ func TestAControllerRefusesAnImageThatIsNotItsOwn(t *testing.T) {
 }
 
 func TestAControllerRollsBackFromAnImageThatCannotReachTheGateway(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "2.0.0", nextImage(t))
 	c := r.addController(paperBoard)
 	r.interfere(func(w http.ResponseWriter, request *http.Request, pass http.Handler) {
@@ -110,7 +112,7 @@ func TestAControllerRollsBackFromAnImageThatCannotReachTheGateway(t *testing.T) 
 }
 
 func TestAControllerGivesUpAnImageThatIsNotWhatItIsCalled(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "3.0.0", nextImage(t))
 	r.publish(touchBoard, "3.0.0", "no program at all")
 	r.publish(roundBoard, "2.0.0", strings.Replace(nextImage(t), `"$@"`, `"$@" --board `+paperBoard, 1))
@@ -122,13 +124,13 @@ func TestAControllerGivesUpAnImageThatIsNotWhatItIsCalled(t *testing.T) {
 }
 
 func TestABrokenDownloadGoesOnFromItsLastPiece(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "2.0.0", nextImage(t))
 	c := r.addController(paperBoard)
 	var pieces atomic.Int32
 	r.interfere(func(w http.ResponseWriter, request *http.Request, pass http.Handler) {
 		if strings.HasPrefix(request.URL.Path, artifactsPath) && pieces.Add(1) == 2 {
-			cutOff(w, request, pass)
+			rig.CutOff(w, request, pass)
 		}
 		pass.ServeHTTP(w, request)
 	})
@@ -138,7 +140,7 @@ func TestABrokenDownloadGoesOnFromItsLastPiece(t *testing.T) {
 
 func TestAControllerTakesOnlyTheOfferThatWasMadeToIt(t *testing.T) {
 	const offerPath = "/v1/device/firmware"
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "0.9.0", nextImage(t))
 	r.publish(touchBoard, "2.0.0", nextImage(t))
 	refuses := func(c *controller, meddle meddler) {
@@ -161,7 +163,7 @@ func TestAControllerTakesOnlyTheOfferThatWasMadeToIt(t *testing.T) {
 	replayed := r.addController(paperBoard)
 	replayed.process.Kill()
 	replayed.setPolicy(object{"desiredVersion": "0.9.0"})
-	earlier := replayed.asItself().get(offerPath + "?version=1.0.0&nonce=" + strings.Repeat("0", 32)).is(200).body
+	earlier := replayed.asItself().Get(offerPath + "?version=1.0.0&nonce=" + strings.Repeat("0", 32)).Is(200).Body
 	replayed.setPolicy(object{"desiredVersion": nil})
 	refuses(replayed, rewriting(offerPath, func([]byte) []byte { return []byte(earlier) }))
 
@@ -181,7 +183,7 @@ func TestAControllerTakesOnlyTheOfferThatWasMadeToIt(t *testing.T) {
 }
 
 func TestAControllerGoesBackToAPinnedVersion(t *testing.T) {
-	r := newRig(t)
+	r := newWorkbench(t)
 	r.publish(paperBoard, "2.0.0", nextImage(t))
 	r.publish(paperBoard, "1.0.0", strings.Replace(nextImage(t), "2.0.0", "1.0.0", 1))
 	c := r.addController(paperBoard)

@@ -9,6 +9,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/meter"
+	"agentcontroller/e2e/rig"
 )
 
 // These pin the counts of docs/cost.md. Change both together.
@@ -18,17 +19,17 @@ const controllerReport = `{"protocolVersion":2,"firmwareVersion":"1.0.0","hardwa
 "features":["display","buttons","thread_picker","ota","ota_confirm","microphone"],"limits":{"menuItems":8,"threadItems":24,"labelCharacters":28},
 "gateway":{"activeUrl":"https://gateway.example"},"ipAddress":"192.168.1.23","wifiRssi":-61,"freeHeap":181234,"batteryMv":3987,"batteryPercent":81}`
 
-func (r *costRig) heartbeat() { r.desk.post("/v1/device/heartbeat", controllerReport).is(200) }
+func (r *costRig) heartbeat() { r.Desk.Post("/v1/device/heartbeat", controllerReport).Is(200) }
 
 func (r *costRig) poll(name string) usage {
-	return r.request(func() { r.desk.get("/v1/device/"+name).is(200, 404) })
+	return r.request(func() { r.Desk.Get("/v1/device/"+name).Is(200, 404) })
 }
 
 func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	r := newCostRig(t)
 	r.heartbeat()
-	ticket := r.request(func() { r.desk.post("/v1/device/events/ticket", nil).is(201) })
-	socket := r.desk.dial("/v1/device/events/ticket")
+	ticket := r.request(func() { r.Desk.Post("/v1/device/events/ticket", nil).Is(201) })
+	socket := r.Desk.Dial("/v1/device/events/ticket")
 	say := func(text string) usage { return r.says(socket, text) }
 	opening := sum(ticket, r.frameWith("CONNECT", 2), say("subscribe"))
 	ping := say("ping")
@@ -37,13 +38,13 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, Posted: 1}, ping)
 	assert.Equal(t, usage{Requests: 1, Frames: 3, ReadUnits: 11, WriteUnits: 18, Posted: 2}, deviceSocket)
 
-	laptopSocket := sum(r.request(func() { assert.NoError(t, must(r.options.Folder.Load()).CheckCredential(t.Context())) }), r.frameWith("CONNECT", 1), r.frameWith(`"type":"hello"`, 1))
+	laptopSocket := sum(r.request(func() { assert.NoError(t, rig.Must(r.Options.Folder.Load()).CheckCredential(t.Context())) }), r.frameWith("CONNECT", 1), r.frameWith(`"type":"hello"`, 1))
 	for _, kind := range []string{"blocker", "project", "thread", "catalogue"} {
 		laptopSocket = sum(laptopSocket, r.frameWith(`"type":"snapshot"&"kind":"`+kind, 1))
 	}
 	laptopSocket = sum(laptopSocket, r.frameWith(`"health":"ready"`, 1))
 
-	r.clock.Advance(time.Minute)
+	r.Clock.Advance(time.Minute)
 	laptopBeat, deviceBeat := r.frameWith(`"type":"heartbeat"`, 1), r.request(r.heartbeat)
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, WriteUnits: 4, Posted: 1}, laptopBeat)
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 1, WriteUnits: 3}, deviceBeat)
@@ -53,7 +54,7 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	for name, reads := range map[string]int{"display": 14, "threads": 5} {
 		assert.Equal(t, usage{Requests: 1, ReadUnits: reads}, r.poll(name), "%s, which only the reference firmware polls", name)
 	}
-	r.stopConnector()
+	r.StopConnector()
 	laptopSocket = sum(laptopSocket, r.frameWith("DISCONNECT", 2))
 	assert.Equal(t, usage{Requests: 1, Frames: 8, ReadUnits: 34, WriteUnits: 34, Queued: 1, Posted: 6}, laptopSocket)
 
@@ -72,32 +73,32 @@ func TestWhatALayoutCosts(t *testing.T) {
 	r.heartbeat()
 	save := func(count, length int) (items []object) {
 		for range count {
-			items = append(items, step(r.owner.saveAction("Review", "prompt", object{"text": strings.Repeat("x", length)})))
+			items = append(items, rig.MacroStep(r.Owner.SaveAction("Review", "prompt", object{"text": strings.Repeat("x", length)})))
 		}
 		return items
 	}
-	r.owner.layOut(r.desk, save(8, 400)...).is(200)
+	r.Owner.LayOut(r.Desk, save(8, 400)...).Is(200)
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 5}, r.poll("controls"), "eight prompts of 400 characters")
 
-	r.owner.layOut(r.desk, append(save(6, 100), step(r.owner.saveShell("git push")), step(r.owner.saveMacro(save(4, 100)...)))...).is(200)
+	r.Owner.LayOut(r.Desk, append(save(6, 100), rig.MacroStep(r.Owner.SaveShell("git push")), rig.MacroStep(r.Owner.SaveMacro(save(4, 100)...)))...).Is(200)
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 5}, r.poll("controls"), "the later layout, with its macro's steps")
 
-	r.owner.layOut(r.desk, save(8, 1000)...).is(200)
+	r.Owner.LayOut(r.Desk, save(8, 1000)...).Is(200)
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 8}, r.poll("controls"), "three find no room")
 }
 
 func TestWhatAPromptCosts(t *testing.T) {
 	r := newCostRig(t)
 	r.heartbeat()
-	r.desk.subscribe("/v1/device")
+	r.Desk.Subscribe("/v1/device")
 	r.frameWith(`{"type":"hello"}`, 1)
 	text := "SLOW The upload test fails on CI but passes on my laptop. Find out why, fix it, and run the whole suite again."
-	post := r.request(func() { r.desk.with("Prefer", "respond-async").submit(prompt(text)) })
+	post := r.request(func() { r.Desk.With("Prefer", "respond-async").Submit(rig.Prompt(text)) })
 	accepted, running := r.frameWith("response.accepted", 1), r.frameWith(`"kind":"thread"&"latestTurn":{`, 1)
 	r.frameWith(`"state":"running"`, 1)
-	r.t3.Hurry(sim.MainThread)
+	r.T3.Hurry(sim.MainThread)
 	completed, ended := r.frameWith("response.completed", 1), r.frameWith(`"kind":"thread"&"state":"completed"`, 1)
-	r.clock.Advance(3 * time.Second)
+	r.Clock.Advance(3 * time.Second)
 	check := r.job()
 
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 8, WriteUnits: 18, Queued: 1, Posted: 1}, post)
@@ -112,10 +113,10 @@ func TestWhatAPromptCosts(t *testing.T) {
 func TestWhatAnApprovalCosts(t *testing.T) {
 	r := newCostRig(t)
 	r.heartbeat()
-	phone := r.owner.addBrowser()
-	r.t3.Type(sim.MainThread, "APPROVE")
+	phone := r.Owner.AddBrowser()
+	r.T3.Type(sim.MainThread, "APPROVE")
 	raised := r.frameWith(`"kind":"blocker"&"requestId"`, 1)
-	phone.await(1)
+	phone.Await(1)
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 8, WriteUnits: 17, Queued: 1, Posted: 1}, raised)
 	assert.Equal(t, usage{Jobs: 1, ReadUnits: 8, WriteUnits: 8}, r.job(), "the push")
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 4}, r.poll("approvals"), "with a card open")

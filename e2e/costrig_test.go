@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"agentcontroller/e2e/meter"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/functions/relay"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/platform/queue"
@@ -20,7 +21,7 @@ import (
 
 // costRig is a world whose every invocation is metered, with rate limits on, as they are on AWS.
 type costRig struct {
-	*laptop
+	*rig.Laptop
 	requests, jobs meter.Meter
 	batches        atomic.Int32
 
@@ -35,21 +36,21 @@ type meteredFrame struct {
 }
 
 func newCostRig(t *testing.T) *costRig {
-	embeddedOnly(t)
-	w, r := prepareWorld(t, "ALLOW_PRIVATE_URLS=1", "USER_WRITE_RATE_LIMIT=99", "DEVICE_WRITE_RATE_LIMIT=99", "DEVICE_HEARTBEAT_RATE_LIMIT=99", "CONNECTOR_WRITE_RATE_LIMIT=99"), &costRig{}
-	w.server.Isolate = func(function string) *app.App {
+	rig.EmbeddedOnly(t)
+	w, r := rig.PrepareWorld(t, "ALLOW_PRIVATE_URLS=1", "USER_WRITE_RATE_LIMIT=99", "DEVICE_WRITE_RATE_LIMIT=99", "DEVICE_HEARTBEAT_RATE_LIMIT=99", "CONNECTOR_WRITE_RATE_LIMIT=99"), &costRig{}
+	w.Server.Isolate = func(function string) *app.App {
 		switch function {
 		case "tick":
-			return w.gateway // it serves all accounts
+			return w.Gateway // it serves all accounts
 		case "work", "push":
 			r.jobs.Add(func(u *meter.Usage) { u.Jobs++ })
-			return r.jobs.Wrap(w.gateway)
+			return r.jobs.Wrap(w.Gateway)
 		default:
 			r.requests.Add(func(u *meter.Usage) { u.Requests++ })
-			return r.requests.Wrap(w.gateway)
+			return r.requests.Wrap(w.Gateway)
 		}
 	}
-	w.server.Relay = func(ctx context.Context, event events.APIGatewayWebsocketProxyRequest) (events.APIGatewayProxyResponse, error) {
+	w.Server.Relay = func(ctx context.Context, event events.APIGatewayWebsocketProxyRequest) (events.APIGatewayProxyResponse, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		var own meter.Meter
@@ -57,11 +58,11 @@ func newCostRig(t *testing.T) *costRig {
 		defer func() {
 			r.frames = append(r.frames, meteredFrame{event.RequestContext.EventType + event.Body, own.Take()})
 		}()
-		return relay.Handler(own.Wrap(w.gateway))(ctx, event)
+		return relay.Handler(own.Wrap(w.Gateway))(ctx, event)
 	}
-	w.gateway.Queues.Work, w.gateway.Queues.Push = watchedQueue{w.gateway.Queues.Work, &r.batches}, watchedQueue{w.gateway.Queues.Push, &r.batches}
-	w.serve()
-	r.laptop = w.addLaptop(2)
+	w.Gateway.Queues.Work, w.Gateway.Queues.Push = watchedQueue{w.Gateway.Queues.Work, &r.batches}, watchedQueue{w.Gateway.Queues.Push, &r.batches}
+	w.Serve()
+	r.Laptop = w.AddLaptop(2)
 	return r
 }
 
@@ -74,8 +75,8 @@ func (r *costRig) request(do func()) meter.Usage {
 
 // frameWith waits for the nth socket event that holds each of these texts, which & divides.
 func (r *costRig) frameWith(texts string, nth int) (used meter.Usage) {
-	r.t.Helper()
-	until(r.t, "the relay has had "+texts, func() bool {
+	r.T.Helper()
+	rig.Until(r.T, "the relay has had "+texts, func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		seen := 0
@@ -93,14 +94,14 @@ func (r *costRig) frameWith(texts string, nth int) (used meter.Usage) {
 
 // says is the cost of a listener's message.
 func (r *costRig) says(socket *websocket.Conn, text string) meter.Usage {
-	require.NoError(r.t, socket.Write(r.t.Context(), websocket.MessageText, []byte(text)))
+	require.NoError(r.T, socket.Write(r.T.Context(), websocket.MessageText, []byte(text)))
 	return r.frameWith("MESSAGE"+text, 1)
 }
 
 // job is the cost of the next batch of a queue.
 func (r *costRig) job() meter.Usage {
-	r.t.Helper()
-	until(r.t, "a worker has finished", func() bool { return r.batches.Load() > 0 })
+	r.T.Helper()
+	rig.Until(r.T, "a worker has finished", func() bool { return r.batches.Load() > 0 })
 	r.batches.Store(0)
 	return r.jobs.Take()
 }

@@ -20,6 +20,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"agentcontroller/console"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/functions/fleet"
 	"agentcontroller/shared/core"
 	"agentcontroller/shared/httpapi"
@@ -56,16 +57,16 @@ func atTheEdge(t *testing.T, function, address string, now int64) gjson.Result {
 }
 
 func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
-	embeddedOnly(t)
-	w := newWorld(t)
+	rig.EmbeddedOnly(t)
+	w := rig.NewWorld(t)
 	image := strings.Repeat("0123456789", 500_000)
-	opened := w.factory.post(imageUploadsPath, imageDraft("1.1.0", image)).is(201)
-	sendImage(opened, image).is(200)
-	id := w.factory.post(opened.text("upload.finalizeUrl"), nil).is(201).text("release.id")
-	desk := w.owner.addBoard("Desk", "1.0.0")
-	w.owner.setUpdates(desk, object{"updateMode": "automatic"}).is(200)
+	opened := w.Factory.Post(rig.ImageUploadsPath, rig.ImageDraft("1.1.0", image)).Is(201)
+	rig.SendImage(opened, image).Is(200)
+	id := w.Factory.Post(opened.Text("upload.finalizeUrl"), nil).Is(201).Text("release.id")
+	desk := w.Owner.AddBoard("Desk", "1.0.0")
+	w.Owner.SetUpdates(desk, object{"updateMode": "automatic"}).Is(200)
 
-	onLambda := w.rewired(func(c *core.Core) { c.Settings.Lambda, c.Settings.EdgeSecret = true, edgeSecret })
+	onLambda := w.Rewired(func(c *core.Core) { c.Settings.Lambda, c.Settings.EdgeSecret = true, edgeSecret })
 	invoke := func(address string, headers ...map[string]string) events.APIGatewayV2HTTPResponse {
 		link, err := url.Parse(address)
 		require.NoError(t, err)
@@ -78,16 +79,16 @@ func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
 		require.NoError(t, err)
 		return response
 	}
-	now := w.clock.Now().Unix()
+	now := w.Clock.Now().Unix()
 	viewer := atTheEdge(t, "ViewerHeaders", "https://edge.example/v1/device/firmware", now).Get("headers")
 	linkWith := func(secret string) string {
 		forwarded := map[string]string{"x-origin-secret": secret, "x-viewer-host": viewer.Get("x-viewer-host.value").String(), "x-viewer-ip": viewer.Get("x-viewer-ip.value").String()}
-		return gjson.Get(invoke("/v1/device/firmware", desk.headers, forwarded).Body, "manifest.url").String()
+		return gjson.Get(invoke("/v1/device/firmware", desk.Headers, forwarded).Body, "manifest.url").String()
 	}
 
 	link := linkWith(edgeSecret)
 	require.Regexp(t, `^https://edge.example/firmware/`+id+`\?expires=\d+&token=[\w-]{43}$`, link)
-	object, err := w.gateway.Blobs.Get(t.Context(), strings.TrimPrefix(atTheEdge(t, "FirmwareLinkCheck", link, now+599).Get("uri").String(), "/"))
+	object, err := w.Gateway.Blobs.Get(t.Context(), strings.TrimPrefix(atTheEdge(t, "FirmwareLinkCheck", link, now+599).Get("uri").String(), "/"))
 	require.NoError(t, err)
 	assert.Len(t, object, len(image))
 	for address, when := range map[string]int64{
@@ -103,11 +104,11 @@ func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
 	assert.Equal(t, []any{http.StatusPartialContent, base64.StdEncoding.EncodeToString([]byte("789"))}, []any{part.StatusCode, part.Body})
 	whole := invoke(link)
 	require.Equal(t, http.StatusTemporaryRedirect, whole.StatusCode)
-	assert.Len(t, w.nobody.get(whole.Headers["location"]).is(200).body, len(image))
+	assert.Len(t, w.Nobody.Get(whole.Headers["location"]).Is(200).Body, len(image))
 }
 
 func TestTheEdgeFindsTheConsoleAsTheGatewayDoes(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	const label = "/claim?device=dev_1&code=ABCDE-FGHJK"
 	own := httptest.NewRecorder()
 	console.Serve(own, httptest.NewRequest(http.MethodGet, label, nil), "")

@@ -8,47 +8,26 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"agentcontroller/functions/push"
-	"agentcontroller/functions/relay"
-	"agentcontroller/functions/retention"
-	"agentcontroller/functions/tick"
-	"agentcontroller/functions/tools"
-	"agentcontroller/functions/transcribe"
-	"agentcontroller/functions/work"
-	"agentcontroller/infra/catalog"
-	"agentcontroller/shared/httpapi"
+	"agentcontroller/e2e/rig"
 )
 
 // Each file in events/ is named for its function, and goes through Lambda's own decoding.
 func TestSampleEventsReachTheirHandlers(t *testing.T) {
-	w := newWorld(t)
-	replaySamples(w, w.invokeInProcess)
+	w := rig.NewWorld(t)
+	replaySamples(w, w.InvokeInProcess)
 }
 
-func (w *world) invokeInProcess(function string, event []byte) []byte {
-	handlers := map[string]any{"relay": relay.Handler(w.gateway), "work": work.Handler(w.gateway), "tick": tick.Handler(w.gateway)}
-	handlers["push"], handlers["transcribe"], handlers["retention"] = push.Handler(w.gateway), transcribe.Handler(w.gateway), retention.Handler(w.gateway)
-	handlers["tools"] = tools.Handler(w.gateway)
-	for _, function := range catalog.HTTP() {
-		handlers[function.Name] = httpapi.Serve(function.Routes)(w.gateway)
-	}
-	out, err := lambda.NewHandler(handlers[function]).Invoke(w.t.Context(), event)
-	require.NoError(w.t, err, function)
-	return out
-}
-
-func replaySamples(w *world, invoke func(function string, event []byte) []byte) {
-	t, h := w.t, w.addHousehold("first")
+func replaySamples(w *rig.World, invoke func(function string, event []byte) []byte) {
+	t, h := w.T, w.AddHousehold("first")
 	credentials := strings.NewReplacer(
-		"DEVICE_ID", h.device.id, "DEVICE_SECRET", h.device.headers["x-device-secret"], "Bearer TOKEN", h.owner.headers["Authorization"],
-		"TICKET", h.connector.post("/v1/connectors/ticket", nil).is(201).text("ticket"))
+		"DEVICE_ID", h.Device.ID, "DEVICE_SECRET", h.Device.Headers["x-device-secret"], "Bearer TOKEN", h.Owner.Headers["Authorization"],
+		"TICKET", h.Connector.Post("/v1/connectors/ticket", nil).Is(201).Text("ticket"))
 	connectorIs := func(want string) {
-		assert.Equal(t, want, h.owner.get("/v1/connectors").text("connectors.0.status"))
+		assert.Equal(t, want, h.Owner.Get("/v1/connectors").Text("connectors.0.status"))
 	}
 	answers := func(status int, path, want string) func(string) {
 		return func(out string) {
@@ -90,7 +69,7 @@ func replaySamples(w *world, invoke func(function string, event []byte) []byte) 
 		function, _, _ := strings.Cut(sample.name, "-")
 		sample.check(string(invoke(function, []byte(credentials.Replace(string(event))))))
 		unreached = slices.DeleteFunc(unreached, func(name string) bool { return name == function })
-		w.clock.Advance(time.Second)
+		w.Clock.Advance(time.Second)
 	}
 	files, err := filepath.Glob("../events/*.json")
 	require.NoError(t, err)
@@ -99,7 +78,7 @@ func replaySamples(w *world, invoke func(function string, event []byte) []byte) 
 }
 
 func functionFolders() (names []string) {
-	for _, folder := range must(filepath.Glob("../functions/*/lambda")) {
+	for _, folder := range rig.Must(filepath.Glob("../functions/*/lambda")) {
 		names = append(names, filepath.Base(filepath.Dir(folder)))
 	}
 	return names

@@ -7,28 +7,23 @@ import (
 	"encoding/csv"
 	"encoding/hex"
 	"encoding/pem"
-	"encoding/xml"
-	"image"
-	"image/draw"
 	"math/big"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"agentcontroller/e2e/processtest"
-
-	"github.com/makiuchi-d/gozxing"
-	"github.com/makiuchi-d/gozxing/qrcode"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 )
 
 const hostileText = "=1+1 \"a\", </svg><script>]]> & */ ??/\n#error \\ é9\x01"
@@ -55,41 +50,6 @@ func readSeed(t *testing.T, seed string) (keys []string, values map[string]strin
 	return keys, values
 }
 
-// scanLabel paints the label's path, and reads it with a decoder that shares nothing with our encoder.
-func scanLabel(t *testing.T, svg string) (link, title string) {
-	var label struct {
-		Width  int    `xml:"width,attr"`
-		Height int    `xml:"height,attr"`
-		Title  string `xml:"title"`
-		Path   struct {
-			Pen   int    `xml:"stroke-width,attr"`
-			Moves string `xml:"d,attr"`
-		} `xml:"path"`
-	}
-	require.NoError(t, xml.Unmarshal([]byte(svg), &label))
-	assert.True(t, label.Width >= 560 && label.Height >= 160)
-	assert.Equal(t, 1, strings.Count(svg, "</svg>"))
-	paper, at := image.NewGray(image.Rect(0, 0, label.Width, label.Height)), image.Point{}
-	draw.Draw(paper, paper.Rect, image.White, at, draw.Src)
-	for _, move := range regexp.MustCompile(`([Mmh])(\d+) ?(\d*)`).FindAllStringSubmatch(label.Path.Moves, -1) {
-		x, _ := strconv.Atoi(move[2])
-		y, _ := strconv.Atoi(move[3])
-		switch move[1] {
-		case "M":
-			at = image.Point{}
-		case "h":
-			draw.Draw(paper, image.Rect(at.X, at.Y-label.Path.Pen/2, at.X+x, at.Y+label.Path.Pen/2), image.Black, at, draw.Src)
-		}
-		at = at.Add(image.Pt(x, y))
-	}
-	bitmap, err := gozxing.NewBinaryBitmapFromImage(paper)
-	require.NoError(t, err)
-	read, err := qrcode.NewQRCodeReader().Decode(bitmap, map[gozxing.DecodeHintType]any{gozxing.DecodeHintType_PURE_BARCODE: true})
-	require.NoError(t, err)
-	assert.Contains(t, []any{"M", "Q", "H"}, read.GetResultMetadata()[gozxing.ResultMetadataType_ERROR_CORRECTION_LEVEL])
-	return read.GetText(), label.Title
-}
-
 // compileHeader returns what a C compiler, with trigraphs on, makes of these macros.
 func compileHeader(t *testing.T, header string, macros ...string) []string {
 	dir, source := t.TempDir(), header+"#include <stdio.h>\nint main(void) {\n"
@@ -106,16 +66,16 @@ func compileHeader(t *testing.T, header string, macros ...string) []string {
 }
 
 func TestABatchKeepsTextAsTextInEveryFile(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	root, next, signingSeed := rootCertificate(t, 1), rootCertificate(t, 2), strings.Repeat("07", 32)
-	w := newWorld(t, "PUBLIC_BASE_URL=https://desk.example", "OTA_ED25519_KEY="+signingSeed,
+	w := rig.NewWorld(t, "PUBLIC_BASE_URL=https://desk.example", "OTA_ED25519_KEY="+signingSeed,
 		"GATEWAY_TLS_ROOT_CA_PEM="+root, "GATEWAY_TLS_NEXT_ROOT_CA_PEM="+strings.ReplaceAll(next, "\n", `\n`))
-	batch := w.factory.post("/v1/factory/batches", object{
+	batch := w.Factory.Post("/v1/factory/batches", object{
 		"count": 100, "labelPrefix": hostileText, "defaultPrompt": hostileText, "hardwareModel": " IPS28-esp32-s3r8 ", "enableOtaApply": true,
-	}).is(201)
-	assert.Equal(t, slices.Repeat([]string{"ips28-esp32-s3r8"}, 100), batch.texts("devices.#.device.hardwareModel"))
+	}).Is(201)
+	assert.Equal(t, slices.Repeat([]string{"ips28-esp32-s3r8"}, 100), batch.Texts("devices.#.device.hardwareModel"))
 
-	last := func(path string) string { return batch.text("devices.99." + path) }
+	last := func(path string) string { return batch.Text("devices.99." + path) }
 	keys, seed := readSeed(t, last("nvsSeed"))
 	assert.Equal(t, []string{"dev_id", "dev_secret", "gw_url", "hw_model", "claim_code", "claim_exp", "fw_pubkey", "root_ca", "root_ca_next"}, keys)
 	assert.Equal(t, map[string]string{
@@ -123,13 +83,13 @@ func TestABatchKeepsTextAsTextInEveryFile(t *testing.T) {
 		"claim_code": last("claimCode"), "claim_exp": last("device.claimCodeExpiresAt"), "root_ca": root, "root_ca_next": next,
 		"fw_pubkey": hex.EncodeToString(ed25519.NewKeyFromSeed(slices.Repeat([]byte{7}, 32)).Public().(ed25519.PublicKey)),
 	}, seed)
-	link, title := scanLabel(t, last("claimLabelSvg"))
+	link, title := rig.ScanLabel(t, last("claimLabelSvg"))
 	assert.Equal(t, "https://desk.example/claim?device="+seed["dev_id"]+"&code="+seed["claim_code"], link)
 	assert.Equal(t, strings.Replace(hostileText, "\x01", "\uFFFD", 1)+" 100", title, "XML has no way to hold a control character")
 	assert.Equal(t, []string{hostileText + " 100", hostileText, seed["dev_secret"], root},
 		compileHeader(t, last("flashConfig"), "DEVICE_LABEL", "DEFAULT_AGENT_PROMPT", "DEVICE_SECRET", "GATEWAY_TLS_ROOT_CA_PEM"))
-	w.unitOf(batch.get("devices.99")).beat()
-	w.owner.claimUnit(seed["claim_code"]).is(200)
+	w.UnitOf(batch.Get("devices.99")).Beat()
+	w.Owner.ClaimUnit(seed["claim_code"]).Is(200)
 
 	for field, values := range map[string][]any{
 		"count": {0, 101}, "hardwareModel": {"=cmd()", "a\n#b"}, "profile": {"root"}, "labelPrefix": {strings.Repeat("x", 197)},
@@ -137,15 +97,15 @@ func TestABatchKeepsTextAsTextInEveryFile(t *testing.T) {
 		"rootCaPem": {"a key", strings.Repeat(root, 12)},
 	} {
 		for _, value := range values {
-			assert.Equal(t, field, w.factory.post("/v1/factory/batches", object{field: value}).fails(400, "invalid_request").text("error.details.field"))
+			assert.Equal(t, field, w.Factory.Post("/v1/factory/batches", object{field: value}).Fails(400, "invalid_request").Text("error.details.field"))
 		}
 	}
-	own := w.owner.post("/v1/devices", object{"label": "Mine", "hardwareModel": "Vision-Master-T190"}).is(201).text("device.id")
-	assert.Equal(t, "vision-master-t190", w.owner.get("/v1/devices/"+own).is(200).text("device.hardwareModel"))
+	own := w.Owner.Post("/v1/devices", object{"label": "Mine", "hardwareModel": "Vision-Master-T190"}).Is(201).Text("device.id")
+	assert.Equal(t, "vision-master-t190", w.Owner.Get("/v1/devices/"+own).Is(200).Text("device.hardwareModel"))
 }
 
 func TestOneBoardIsProvisionedFromTheCommandLine(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	root, rootFile := rootCertificate(t, 1), filepath.Join(m.home, "root.pem")
 	privateKey := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("not for a board")}))
@@ -183,23 +143,23 @@ func TestOneBoardIsProvisionedFromTheCommandLine(t *testing.T) {
 	off := seedIn("it's off.csv")
 	assert.Equal(t, first["fw_pubkey"], off["fw_pubkey"])
 	_, address = m.startGateway("serve")
-	assert.Equal(t, off["dev_id"], caller{t: t, url: address}.signUp("first").claimUnit(off["claim_code"]).is(200).text("device.id"))
+	assert.Equal(t, off["dev_id"], rig.Caller{T: t, URL: address}.SignUp("first").ClaimUnit(off["claim_code"]).Is(200).Text("device.id"))
 }
 
 func TestABoardDiscoversTheGateway(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	taken, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	address := taken.LocalAddr().(*net.UDPAddr)
-	w := newWorld(t, "DISCOVERY_NAME=Study", "DISCOVERY_PORT="+strconv.Itoa(address.Port))
-	answer := func(ctx context.Context) { w.server.AnswerDiscovery(ctx, "127.0.0.1", "http://192.168.1.9:3996", 3996) }
+	w := rig.NewWorld(t, "DISCOVERY_NAME=Study", "DISCOVERY_PORT="+strconv.Itoa(address.Port))
+	answer := func(ctx context.Context) { w.Server.AnswerDiscovery(ctx, "127.0.0.1", "http://192.168.1.9:3996", 3996) }
 	answer(t.Context()) // returns, and logs no error, since its port is taken
 
 	board, err := net.DialUDP("udp4", nil, address)
 	require.NoError(t, err)
 	defer board.Close()
 	require.NoError(t, taken.Close())
-	background(t, answer)
+	rig.Background(t, answer)
 	heard := make([]byte, 512)
 	ask := func(probe string) string {
 		_, _ = board.Write([]byte(probe)) // refused until the gateway listens
@@ -208,7 +168,7 @@ func TestABoardDiscoversTheGateway(t *testing.T) {
 		return string(heard[:max(size, 0)])
 	}
 	var beacon string
-	until(t, "the gateway answers", func() bool { beacon = ask("AGENTCTL?\r\n"); return beacon != "" })
+	rig.Until(t, "the gateway answers", func() bool { beacon = ask("AGENTCTL?\r\n"); return beacon != "" })
 	assert.JSONEq(t, `{"service":"agent-controller","name":"Study","baseUrl":"http://192.168.1.9:3996","port":3996}`, beacon)
 	board, err = net.DialUDP("udp4", nil, address) // no late answer can reach this one
 	require.NoError(t, err)

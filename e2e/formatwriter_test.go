@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/infra/catalog"
 	"agentcontroller/shared/app/wiring"
 	"agentcontroller/shared/core"
@@ -47,77 +48,77 @@ func TestWriteTheFolderOfThisFormat(t *testing.T) {
 	dir, data := fmt.Sprint("testdata/format-", core.FormatVersion), t.TempDir()
 	require.NoDirExists(t, dir)
 	var stored storedFormat
-	var p *plantedWorld
-	var h household
+	var p *rig.PlantedWorld
+	var h rig.Household
 	var lasting map[table.Key]string
 	require.True(t, t.Run("live", func(t *testing.T) {
-		p = newPlantedWorldIn(t, data, countedLimits...)
-		h, stored = p.plant().holdEveryKind()
-		lasting = p.table.rows(t)
+		p = rig.NewPlantedWorldIn(t, data, rig.CountedLimits...)
+		h, stored = holdEveryKind(p.Plant())
+		lasting = p.Table.Rows(t)
 	}))
-	text := keepOneOfEachKind(t, filepath.Join(data, wiring.TableFile), p.table.last, lasting)
+	text := keepOneOfEachKind(t, filepath.Join(data, wiring.TableFile), p.Table.Last, lasting)
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "data"), os.DirFS(data)))
 	save := func() {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "expected.json"), must(json.MarshalIndent(stored, "", " ")), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "expected.json"), rig.Must(json.MarshalIndent(stored, "", " ")), 0o600))
 	}
 	save()
 	w, _ := openFormat(t, dir)
-	w.noteReads(&stored, h, p.id, text)
+	noteReads(w, &stored, h, p.ID, text)
 	save()
 }
 
-func (p *plantedWorld) holdEveryKind() (household, storedFormat) {
-	t, owner := p.t, p.owner
-	h, _ := p.furnish()
-	agent := p.mainAgent()
-	agent.post("/v1/agent/notify", object{"text": "Done", "deliveryKey": "done"}).is(200)
-	job := agent.startJob("echo built")
-	p.approveJob(job)
-	p.awaitJob(job, "succeeded")
-	guarded := newGuardedServer(t)
-	notes := owner.connectTo(guarded.url+"/mcp", withOAuth)
-	notes.signIn(guarded)
-	owner.connectTo(newWiki(t).url).permit("add_page", "allowed")
-	owner.post(p.threadPath(sim.MainThread)+"/watch", nil).is(200)
-	owner.get(p.threadPath(sim.MainThread) + "/messages").is(200)
-	owner.put("/v1/t3/environments/"+h.ids["{environmentId}"]+"/catalogue", object{"providers": []object{{"instanceId": "codex", "models": []object{{"slug": "any"}}}}}).is(200)
-	owner.subscribe("/v1")
-	owner.followSSE("/v1/events", "").await("connected", "")
-	owner.do("DELETE", "/v1/actions/"+owner.savePrompt("Short-lived"), nil).is(200)
-	owner.awaitStatus(p.desk.submit(prompt("EXPIRED")), "failed")
-	owner.do("DELETE", p.threadPath(sim.FullAccessThread), nil).is(200, 202)
+func holdEveryKind(p *rig.PlantedWorld) (rig.Household, storedFormat) {
+	t, owner := p.T, p.Owner
+	h, _ := p.Furnish()
+	agent := p.MainAgent()
+	agent.Post("/v1/agent/notify", object{"text": "Done", "deliveryKey": "done"}).Is(200)
+	job := agent.StartJob("echo built")
+	approveJob(p.Laptop, job)
+	awaitJob(p.Laptop, job, "succeeded")
+	guarded := rig.NewGuardedServer(t)
+	notes := owner.ConnectTo(guarded.URL+"/mcp", rig.WithOAuth)
+	notes.SignIn(guarded)
+	owner.ConnectTo(rig.NewWiki(t).URL).Permit("add_page", "allowed")
+	owner.Post(p.ThreadPath(sim.MainThread)+"/watch", nil).Is(200)
+	owner.Get(p.ThreadPath(sim.MainThread) + "/messages").Is(200)
+	owner.Put("/v1/t3/environments/"+h.IDs["{environmentId}"]+"/catalogue", object{"providers": []object{{"instanceId": "codex", "models": []object{{"slug": "any"}}}}}).Is(200)
+	owner.Subscribe("/v1")
+	owner.FollowSSE("/v1/events", "").Await("connected", "")
+	owner.Do("DELETE", "/v1/actions/"+owner.SavePrompt("Short-lived"), nil).Is(200)
+	owner.AwaitStatus(p.Desk.Submit(rig.Prompt("EXPIRED")), "failed")
+	owner.Do("DELETE", p.ThreadPath(sim.FullAccessThread), nil).Is(200, 202)
 
-	p.releaseImage("1.0.0", "the old image", "")
-	h.ids["{releaseId}"] = p.releaseImage("1.1.0", "the new image", "")
-	owner.setUpdates(owner.addBoard("Desk", "1.0.0"), object{"updateMode": "automatic"}).is(200)
-	owner.draftRollout(h.ids["{releaseId}"], "1.1.0", nil).act("start").is(200)
+	p.ReleaseImage("1.0.0", "the old image", "")
+	h.IDs["{releaseId}"] = p.ReleaseImage("1.1.0", "the new image", "")
+	owner.SetUpdates(owner.AddBoard("Desk", "1.0.0"), object{"updateMode": "automatic"}).Is(200)
+	owner.DraftRollout(h.IDs["{releaseId}"], "1.1.0", nil).Act("start").Is(200)
 	for range 21 { // a fleet that is counted in the background, and a history that is tallied
-		owner.post("/v1/devices", object{"label": "Spare"}).is(201)
+		owner.Post("/v1/devices", object{"label": "Spare"}).Is(201)
 	}
-	p.clock.Advance(time.Minute)
-	p.desk.get("/v1/device/display").is(200)
-	owner.summary()
+	p.Clock.Advance(time.Minute)
+	p.Desk.Get("/v1/device/display").Is(200)
+	owner.Summary()
 
-	p.gateway.Machines.Direct = pairedAtOnce{}
-	p.nobody.signUp(account.DefaultSubject).post("/v1/t3/environments", object{"baseUrl": "https://t3.example", "accessToken": sealedToken}).is(201)
-	archived := p.addHousehold("archivist")
-	archived.owner.post("/v1/t3/environments/"+archived.ids["{environmentId}"]+"/archive", nil).is(200)
-	leaver := p.nobody.signUp("leaver")
-	leaver.deleteAccount().is(202)
-	p.awaitPass(leaver.id)
+	p.Gateway.Machines.Direct = pairedAtOnce{}
+	p.Nobody.SignUp(account.DefaultSubject).Post("/v1/t3/environments", object{"baseUrl": "https://t3.example", "accessToken": sealedToken}).Is(201)
+	archived := p.AddHousehold("archivist")
+	archived.Owner.Post("/v1/t3/environments/"+archived.IDs["{environmentId}"]+"/archive", nil).Is(200)
+	leaver := p.Nobody.SignUp("leaver")
+	leaver.DeleteAccount().Is(202)
+	p.AwaitPass(leaver.ID)
 
-	stored := storedFormat{Owner: owner.headers, Device: p.desk.headers, Connector: h.connector.headers, Waiting: "Run this when you wake", Deleting: leaver.id}
-	h.device.with("Prefer", "respond-async").submit(prompt(stored.Waiting), object{"threadId": "another-thread", "deliverWithinSeconds": 86400})
-	p.desk.submit(prompt("APPROVE"))
-	p.awaitCard("providerApprovals")
-	p.switchOff()
-	require.NoError(t, table.Update(t.Context(), p.table, func(tx *table.Tx) error {
-		tx.Put(notification.Trim{UserID: owner.id, Cursor: "1", DueAt: p.gateway.Now()},
-			notification.ReportedReply{EnvironmentID: p.id, ThreadID: "another-thread", Digest: "0", At: p.gateway.Now()})
+	stored := storedFormat{Owner: owner.Headers, Device: p.Desk.Headers, Connector: h.Connector.Headers, Waiting: "Run this when you wake", Deleting: leaver.ID}
+	h.Device.With("Prefer", "respond-async").Submit(rig.Prompt(stored.Waiting), object{"threadId": "another-thread", "deliverWithinSeconds": 86400})
+	p.Desk.Submit(rig.Prompt("APPROVE"))
+	p.AwaitCard("providerApprovals")
+	p.SwitchOff()
+	require.NoError(t, table.Update(t.Context(), p.Table, func(tx *table.Tx) error {
+		tx.Put(notification.Trim{UserID: owner.ID, Cursor: "1", DueAt: p.Gateway.Now()},
+			notification.ReportedReply{EnvironmentID: p.ID, ThreadID: "another-thread", Digest: "0", At: p.Gateway.Now()})
 		return nil
 	}))
-	require.NoError(t, p.gateway.Health.Tick(t.Context()))
-	stored.Now = p.clock.Now()
+	require.NoError(t, p.Gateway.Health.Tick(t.Context()))
+	stored.Now = p.Clock.Now()
 	return h, stored
 }
 
@@ -129,7 +130,7 @@ func kindOfKey(key table.Key) string {
 
 // keepOneOfEachKind puts back a row of each kind that lasts only a moment, as a crash might leave it. It returns all stored text.
 func keepOneOfEachKind(t *testing.T, file string, written map[table.Key]table.Item, lasting map[table.Key]string) (text string) {
-	store := must(sqltable.Open(file))
+	store := rig.Must(sqltable.Open(file))
 	defer store.Close()
 	var kinds []string
 	for key := range lasting {
@@ -149,7 +150,7 @@ func keepOneOfEachKind(t *testing.T, file string, written map[table.Key]table.It
 }
 
 // noteReads keeps, of each reply, only what is stored: a later release may word the rest anew.
-func (w *world) noteReads(stored *storedFormat, h household, laptopID, storedText string) {
+func noteReads(w *rig.World, stored *storedFormat, h rig.Household, laptopID, storedText string) {
 	stored.Reads, stored.Files = map[string]map[string]string{}, map[string]string{}
 	var note func(path, place string, value gjson.Result)
 	note = func(path, place string, value gjson.Result) {
@@ -172,16 +173,16 @@ func (w *world) noteReads(stored *storedFormat, h household, laptopID, storedTex
 				(apart.MatchString(pattern) && !strings.HasPrefix(pattern, "/v1/commands/")) {
 				continue
 			}
-			path := pathParameter.ReplaceAllStringFunc(strings.Replace(pattern, "uploads/{sessionId}", "uploads/{uploadId}", 1), func(name string) string { return h.ids[name] })
-			for _, path := range []string{path, strings.NewReplacer(h.ids["{environmentId}"], laptopID, h.ids["{threadId}"], sim.MainThread).Replace(path)} {
-				if got := w.readStored(*stored, path); got.status == 200 {
+			path := rig.PathParameter.ReplaceAllStringFunc(strings.Replace(pattern, "uploads/{sessionId}", "uploads/{uploadId}", 1), func(name string) string { return h.IDs[name] })
+			for _, path := range []string{path, strings.NewReplacer(h.IDs["{environmentId}"], laptopID, h.IDs["{threadId}"], sim.MainThread).Replace(path)} {
+				if got := readStored(w, *stored, path); got.Status == 200 {
 					stored.Reads[path] = map[string]string{}
-					note(path, "", gjson.Parse(got.body))
+					note(path, "", gjson.Parse(got.Body))
 				}
 			}
 		}
 	}
-	_, files := w.owner.export()
+	_, files := w.Owner.Export()
 	for path, content := range files {
 		stored.Files[path] = ident.Hash(content)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -33,7 +34,7 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 	}
 	m := newMachine(t)
 	m.installT3Command()
-	front := newProxy(t, "") // an address that outlives each gateway
+	front := rig.NewProxy(t, "") // an address that outlives each gateway
 	start := map[string]func(args ...string) *processtest.Process{
 		"T3": func(...string) *processtest.Process {
 			p, _ := m.startT3(version)
@@ -41,15 +42,15 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 		},
 		"gateway": func(...string) *processtest.Process {
 			p, address := m.startGateway("serve")
-			front.setTarget(address)
+			front.SetTarget(address)
 			return p
 		},
 		"connector": func(args ...string) *processtest.Process { return m.start(append([]string{"connect"}, args...)...) },
 	}
 	running := map[string]*processtest.Process{"T3": start["T3"](), "gateway": start["gateway"]()}
-	owner := caller{t: t, url: front.url}.signUp("first")
-	running["connector"] = start["connector"]("--server", front.url, "--code", owner.connectCode(""))
-	desk := owner.addDevice("agent-controller", running["connector"].Prints(`as environment (\S+)\n`), sim.MainThread)
+	owner := rig.Caller{T: t, URL: front.URL}.SignUp("first")
+	running["connector"] = start["connector"]("--server", front.URL, "--code", owner.ConnectCode(""))
+	desk := owner.AddDevice("agent-controller", running["connector"].Prints(`as environment (\S+)\n`), sim.MainThread)
 
 	dice := rand.New(rand.NewPCG(seed, 0))
 	killAt := dice.Perm(prompts)[:kills]
@@ -57,12 +58,12 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 	for i := range prompts {
 		texts = append(texts, fmt.Sprint("ECHO prompt ", i))
 		accepted := make(chan string, 1)
-		go func() { accepted <- sendUntilAccepted(desk, request(prompt(texts[i]), patiently)) }()
+		go func() { accepted <- sendUntilAccepted(desk, rig.IntentRequest(rig.Prompt(texts[i]), rig.Patiently)) }()
 		if slices.Contains(killAt, i) {
 			// A prompt's whole journey takes a few of these steps.
-			<-time.After(time.Duration(dice.Float64() * float64(2*pollPause())))
+			<-time.After(time.Duration(dice.Float64() * float64(2*rig.PollPause())))
 			if victim == "gateway" {
-				front.setTarget("")
+				front.SetTarget("")
 			}
 			running[victim].Kill()
 			running[victim] = start[victim]()
@@ -71,19 +72,19 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 		require.NotEmpty(t, ids[i])
 		// Each kill should meet a working system, not the recovery from the last one.
 		if slices.Contains(killAt, i+1) {
-			until(t, "it has caught up", func() bool { return owner.status(ids[i]) != "queued" })
+			rig.Until(t, "it has caught up", func() bool { return owner.Status(ids[i]) != "queued" })
 		}
 	}
 
-	var listed reply
-	until(t, "every command has ended", func() bool {
-		listed = owner.get("/v1/commands?limit=1000").is(200)
-		return !listed.get(`commands.#(status=="queued")`).Exists() && !listed.get(`commands.#(status=="dispatched")`).Exists()
+	var listed rig.Reply
+	rig.Until(t, "every command has ended", func() bool {
+		listed = owner.Get("/v1/commands?limit=1000").Is(200)
+		return !listed.Get(`commands.#(status=="queued")`).Exists() && !listed.Get(`commands.#(status=="dispatched")`).Exists()
 	})
-	turns := readTurns(t, m.t3Home, sim.MainThread)
-	require.Equal(t, texts, promptsOf(turns), "each ran once, in order")
-	require.Equal(t, ids, listed.texts("commands.#.id"))
-	for i, c := range listed.get("commands").Array() {
+	turns := rig.ReadTurns(t, m.t3Home, sim.MainThread)
+	require.Equal(t, texts, rig.PromptsOf(turns), "each ran once, in order")
+	require.Equal(t, ids, listed.Texts("commands.#.id"))
+	for i, c := range listed.Get("commands").Array() {
 		if victim == "T3" && turns[i].Status != "completed" {
 			assert.Equal(t, "cancelled", c.Get("status").String(), "its turn died with T3")
 			continue
@@ -94,12 +95,12 @@ func killDuringPrompts(t *testing.T, victim string, version int, seed uint64) {
 }
 
 // sendUntilAccepted retries as a client should: with the same clientRequestId.
-func sendUntilAccepted(desk caller, body object) (commandID string) {
-	ticker := time.NewTicker(pollPause())
+func sendUntilAccepted(desk rig.Caller, body object) (commandID string) {
+	ticker := time.NewTicker(rig.PollPause())
 	defer ticker.Stop()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); <-ticker.C {
-		if got, err := desk.try(http.MethodPost, "/v1/device/intents", body); err == nil && got.status < http.StatusInternalServerError {
-			return got.text("command.id")
+	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); <-ticker.C {
+		if got, err := desk.Try(http.MethodPost, "/v1/device/intents", body); err == nil && got.Status < http.StatusInternalServerError {
+			return got.Text("command.id")
 		}
 	}
 	return ""

@@ -25,6 +25,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/infra/bootstrap"
 	"agentcontroller/infra/stacktest"
 	"agentcontroller/shared/platform/platformtest"
@@ -45,7 +46,7 @@ func buildBootstraps(t *testing.T) map[string]string {
 		build.Env = append(os.Environ(), bootstrap.Environ()...)
 		out, err := build.CombinedOutput()
 		require.NoError(t, err, "%s", out)
-		assert.LessOrEqual(t, must(os.Stat(built[name])).Size(), int64(bootstrap.MaxBytes), name)
+		assert.LessOrEqual(t, rig.Must(os.Stat(built[name])).Size(), int64(bootstrap.MaxBytes), name)
 	}
 	return built
 }
@@ -60,7 +61,7 @@ type emulated struct {
 
 func emulate(t *testing.T, binary string, environ []string) *emulated {
 	// The emulator cannot be left to choose its ports.
-	forEvents, forRuntime := listen(t), listen(t)
+	forEvents, forRuntime := rig.Listen(t), rig.Listen(t)
 	require.NoError(t, errors.Join(forEvents.Close(), forRuntime.Close()))
 	e := &emulated{address: forEvents.Addr().String()}
 	emulator := exec.Command(platformtest.Program(t, "aws-lambda-rie"), "--log-level", "error",
@@ -73,7 +74,7 @@ func emulate(t *testing.T, binary string, environ []string) *emulated {
 			t.Log(e.log.String())
 		}
 	})
-	until(t, "the emulator listens", func() bool {
+	rig.Until(t, "the emulator listens", func() bool {
 		conn, err := net.Dial("tcp", e.address)
 		return err == nil && conn.Close() == nil
 	})
@@ -82,29 +83,29 @@ func emulate(t *testing.T, binary string, environ []string) *emulated {
 
 func (e *emulated) invoke(t *testing.T, event []byte) []byte {
 	began := time.Now()
-	response := must((&http.Client{Timeout: patience}).Post("http://"+e.address+"/2015-03-31/functions/function/invocations", "application/json", bytes.NewReader(event)))
+	response := rig.Must((&http.Client{Timeout: rig.Patience}).Post("http://"+e.address+"/2015-03-31/functions/function/invocations", "application/json", bytes.NewReader(event)))
 	defer response.Body.Close()
-	out := must(io.ReadAll(response.Body))
+	out := rig.Must(io.ReadAll(response.Body))
 	e.first = cmp.Or(e.first, time.Since(began))
 	require.Equal(t, http.StatusOK, response.StatusCode, "%s", out)
 	return out
 }
 
 // replayOnLambda gives each binary only the variables that template.yaml does. The other functions run in this process.
-func replayOnLambda(w *world, binaries map[string]string) map[string]*emulated {
-	t, running := w.t, map[string]*emulated{}
+func replayOnLambda(w *rig.World, binaries map[string]string) map[string]*emulated {
+	t, running := w.T, map[string]*emulated{}
 	noSockets := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGone) }))
 	t.Cleanup(noSockets.Close)
-	functions := stacktest.New(t, stacktest.Holding(w.roles.data)).Functions()
+	functions := stacktest.New(t, stacktest.Holding(w.Roles.Data)).Functions()
 	moto := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
 	for name, binary := range binaries {
 		running[name] = emulate(t, binary, slices.Concat(stacktest.Environ(functions[name]), moto, []string{"AWS_LAMBDA_FUNCTION_NAME=" + name, "SOCKET_URL=" + noSockets.URL}))
 	}
 	// The binaries go by the real clock, and a ticket lasts a minute.
-	w.clock.Advance(time.Since(w.clock.Now()))
+	w.Clock.Advance(time.Since(w.Clock.Now()))
 	replaySamples(w, func(function string, event []byte) []byte {
 		if running[function] == nil {
-			return w.invokeInProcess(function, event)
+			return w.InvokeInProcess(function, event)
 		}
 		return running[function].invoke(t, event)
 	})
@@ -112,13 +113,13 @@ func replayOnLambda(w *world, binaries map[string]string) map[string]*emulated {
 }
 
 func TestRealBootstrapsAnswerTheSampleEvents(t *testing.T) {
-	awsOnly(t)
-	running := replayOnLambda(newWorld(t), buildBootstraps(t))
+	rig.AWSOnly(t)
+	running := replayOnLambda(rig.NewWorld(t), buildBootstraps(t))
 	for name, function := range running {
 		assert.NotContains(t, function.log.String(), `"level":"ERROR"`, name)
 	}
 	if tick := running["tick"]; tick != nil {
-		until(t, "the tick is logged", func() bool { return strings.Contains(tick.log.String(), "REPORT") })
+		rig.Until(t, "the tick is logged", func() bool { return strings.Contains(tick.log.String(), "REPORT") })
 		line := gjson.Parse(tick.log.String()[strings.Index(tick.log.String(), "{"):])
 		assert.JSONEq(t, `[{"Namespace":"AgentController/agent-controller","Dimensions":[[]],"Metrics":[{"Name":"Ticks","Unit":"Count"}]}]`, line.Get("_aws.CloudWatchMetrics").Raw)
 		assert.Equal(t, `["tick","53dc4d37-cffa-4f76-80c9-8b7d4a4d2eaa",1]`, line.Get("[function,requestId,Ticks]").Raw)
@@ -137,7 +138,7 @@ func TestColdStarts(t *testing.T) {
 		// The outer one waits for the inner one, which a world makes parallel.
 		t.Run("round", func(t *testing.T) {
 			t.Run("replay", func(t *testing.T) {
-				for name, function := range replayOnLambda(newWorld(t), binaries) {
+				for name, function := range replayOnLambda(rig.NewWorld(t), binaries) {
 					times[name] = append(times[name], function.first)
 				}
 			})
@@ -146,6 +147,6 @@ func TestColdStarts(t *testing.T) {
 	fmt.Printf("%-14s %6s %10s %10s\n", "function", "MB", "median ms", "worst ms")
 	for _, name := range slices.Sorted(maps.Keys(times)) {
 		slices.Sort(times[name])
-		fmt.Printf("%-14s %6.1f %10d %10d\n", name, float64(must(os.Stat(binaries[name])).Size())/1e6, times[name][len(times[name])/2].Milliseconds(), slices.Max(times[name]).Milliseconds())
+		fmt.Printf("%-14s %6.1f %10d %10d\n", name, float64(rig.Must(os.Stat(binaries[name])).Size())/1e6, times[name][len(times[name])/2].Milliseconds(), slices.Max(times[name]).Milliseconds())
 	}
 }

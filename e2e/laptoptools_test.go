@@ -19,6 +19,7 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/connector/tools"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/protocol"
 )
 
@@ -49,28 +50,28 @@ func init() {
 	os.Exit(0)
 }
 
-func (l *laptop) define(name string, source tools.Source) {
-	require.NoError(l.t, l.options.Folder.ToolsFile().Update(func(sources tools.Sources) error {
+func define(l *rig.Laptop, name string, source tools.Source) {
+	require.NoError(l.T, l.Options.Folder.ToolsFile().Update(func(sources tools.Sources) error {
 		sources[name] = source
 		return nil
 	}))
 }
 
 // offering starts a laptop with one source, which every thread may use.
-func (w *world) offering(name string, source tools.Source) (*laptop, connected) {
-	l := w.enrolLaptop(2)
-	l.define(name, source)
-	l.startConnector()
-	l.awaitLive()
-	return l, l.owner.connectLaptop(l.id, name)
+func offering(w *rig.World, name string, source tools.Source) (*rig.Laptop, rig.Connection) {
+	l := w.EnrolLaptop(2)
+	define(l, name, source)
+	l.StartConnector()
+	l.AwaitLive()
+	return l, connectLaptop(l.Owner, l.ID, name)
 }
 
-func (c caller) connectLaptop(environmentID, name string) connected {
-	until(c.t, "the source is announced", func() bool { return c.environment(environmentID).Get("toolSources.0.name").Str == name })
-	made := c.post("/v1/connections", object{"service": "laptop:" + name, "environmentId": environmentID}).is(201)
-	require.Equal(c.t, "ready", made.text("connection.status"), made.body)
-	n := connected{c, made.text("connection.id"), "laptop:" + name, "/v1/connections/" + made.text("connection.id")}
-	n.grantAll()
+func connectLaptop(c rig.Caller, environmentID, name string) rig.Connection {
+	rig.Until(c.T, "the source is announced", func() bool { return c.Environment(environmentID).Get("toolSources.0.name").Str == name })
+	made := c.Post("/v1/connections", object{"service": "laptop:" + name, "environmentId": environmentID}).Is(201)
+	require.Equal(c.T, "ready", made.Text("connection.status"), made.Body)
+	n := rig.Connection{Owner: c, ID: made.Text("connection.id"), Service: "laptop:" + name, Path: "/v1/connections/" + made.Text("connection.id")}
+	n.GrantAll()
 	return n
 }
 
@@ -81,37 +82,37 @@ func alive(pid string) bool {
 }
 
 func TestAStdioServerRunsOnTheLaptopAndKeepsItsKey(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	self, err := os.Executable()
 	require.NoError(t, err)
-	w := newWorld(t)
-	l, notes := w.offering("notes", tools.Source{Command: self, Env: map[string]string{"NOTES_KEY": laptopKey}})
+	w := rig.NewWorld(t)
+	l, notes := offering(w, "notes", tools.Source{Command: self, Env: map[string]string{"NOTES_KEY": laptopKey}})
 	var leaked atomic.Bool
-	l.uplink.setJudge(func(_ bool, message string) fate {
+	l.Uplink.SetJudge(func(_ bool, message string) rig.Fate {
 		var part protocol.ToolPart
 		_ = json.Unmarshal([]byte(gjson.Get(message, "body.tool").Raw), &part)
 		if strings.Contains(message+string(part.Data), laptopKey) {
 			leaked.Store(true)
 		}
-		return repeat
+		return rig.Repeat
 	})
-	a := l.mainAgent()
-	said := func(tool string) string { return a.execute(notes.ref(tool), nil).text("result.content.0.text") }
+	a := l.MainAgent()
+	said := func(tool string) string { return a.Execute(notes.Ref(tool), nil).Text("result.content.0.text") }
 	first := said("pid")
 	assert.Contains(t, said("environment"), "NOTES_KEY=[masked]")
 	assert.NotContains(t, said("environment"), "PWD=", "the connector's own environment is not passed on")
-	assert.Contains(t, a.execute(notes.ref("complain"), nil).body, "[masked] was refused")
-	assert.Greater(t, a.execute(notes.ref("large"), nil).get("@dig:sizeBytes|0").Int(), int64(1_500_000))
+	assert.Contains(t, a.Execute(notes.Ref("complain"), nil).Body, "[masked] was refused")
+	assert.Greater(t, a.Execute(notes.Ref("large"), nil).Get("@dig:sizeBytes|0").Int(), int64(1_500_000))
 	assert.Equal(t, first, said("pid"))
 
-	assert.Equal(t, "unknown", a.tries(notes.ref("crash"), nil, a.approved(l.owner, notes.ref("crash"), nil)))
+	assert.Equal(t, "unknown", a.Tries(notes.Ref("crash"), nil, a.Approved(l.Owner, notes.Ref("crash"), nil)))
 	second := said("pid")
 	assert.NotEqual(t, first, second)
-	assert.NotEqual(t, "success", w.addLaptop(2).mainAgent().tries(notes.ref("pid"), nil), "another laptop's thread")
+	assert.NotEqual(t, "success", w.AddLaptop(2).MainAgent().Tries(notes.Ref("pid"), nil), "another laptop's thread")
 	assert.False(t, leaked.Load())
-	l.switchOff()
+	l.SwitchOff()
 	assert.False(t, alive(second))
-	assert.Equal(t, "provider_unreachable", a.tries(notes.ref("pid"), nil))
+	assert.Equal(t, "provider_unreachable", a.Tries(notes.Ref("pid"), nil))
 }
 
 // shellSource has actions that are scripts, which get the text as $1 and note what they do in a file.
@@ -127,68 +128,68 @@ func shellSource(log string, scripts map[string]string) tools.Source {
 }
 
 func TestAWriteOnTheLaptopRunsOnceOrIsUnknown(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	log := filepath.Join(t.TempDir(), "log")
 	scripts := map[string]string{"note": `printf '%s\n' "$1" >> "$LOG"`, "hang": `sleep 600 & echo $! >> "$LOG"; wait`, "flood": `yes`}
-	l, shell := newWorld(t).offering("shell", shellSource(log, scripts))
+	l, shell := offering(rig.NewWorld(t), "shell", shellSource(log, scripts))
 	for name := range scripts {
-		shell.permit(name, "allowed")
+		shell.Permit(name, "allowed")
 	}
-	a := l.mainAgent()
-	run := func(tool, text string) reply { return a.execute(shell.ref(tool), object{"text": text}) }
+	a := l.MainAgent()
+	run := func(tool, text string) rig.Reply { return a.Execute(shell.Ref(tool), object{"text": text}) }
 	// during acts when a call's request, or its answer, is on its way.
-	during := func(answer bool, act func() fate) {
+	during := func(answer bool, act func() rig.Fate) {
 		var id atomic.Value
 		var done atomic.Bool
-		l.uplink.setJudge(func(outbound bool, message string) fate {
+		l.Uplink.SetJudge(func(outbound bool, message string) rig.Fate {
 			if gjson.Get(message, "body.method").Str == protocol.MethodCallTool {
 				id.Store(gjson.Get(message, "body.requestId").Str)
 			}
 			if outbound == answer && id.Load() == gjson.Get(message, "body.requestId").Str && done.CompareAndSwap(false, true) {
 				return act()
 			}
-			return repeat
+			return rig.Repeat
 		})
 	}
 	hostile, long := `$(echo no); 'a' "b" {text} *`, strings.Repeat("x", 50_000)
-	assert.Equal(t, "success", run("note", hostile).text("status"))
-	assert.Equal(t, "success", run("note", long).text("status"))
-	assert.Equal(t, "failed", run("note", "--help").text("status"))
-	assert.Contains(t, run("flood", "").body, "over the limit of 2 MiB")
+	assert.Equal(t, "success", run("note", hostile).Text("status"))
+	assert.Equal(t, "success", run("note", long).Text("status"))
+	assert.Equal(t, "failed", run("note", "--help").Text("status"))
+	assert.Contains(t, run("flood", "").Body, "over the limit of 2 MiB")
 
 	// The connector restarts between a write and its answer, and then in the middle of one.
-	answered, ended := make(chan struct{}), make(chan reply)
+	answered, ended := make(chan struct{}), make(chan rig.Reply)
 	restart := func() {
-		l.switchOff()
-		l.startConnector()
+		l.SwitchOff()
+		l.StartConnector()
 	}
-	during(true, func() fate {
+	during(true, func() rig.Fate {
 		close(answered)
-		return cut
+		return rig.Cut
 	})
 	go func() { ended <- run("note", "once") }()
 	<-answered
 	restart()
-	assert.Equal(t, "success", (<-ended).text("status"))
+	assert.Equal(t, "success", (<-ended).Text("status"))
 	assert.Equal(t, []string{hostile, long, "once"}, linesOf(log))
 
 	go func() { ended <- run("hang", "") }()
-	until(t, "it hangs", func() bool { return len(linesOf(log)) == 4 })
-	l.owner.awaitStatus(l.desk.submit(prompt("a tool holds up nothing else")), "completed")
+	rig.Until(t, "it hangs", func() bool { return len(linesOf(log)) == 4 })
+	l.Owner.AwaitStatus(l.Desk.Submit(rig.Prompt("a tool holds up nothing else")), "completed")
 	restart()
-	assert.Equal(t, "unknown", (<-ended).text("status"))
-	until(t, "its child is killed", func() bool { return !alive(linesOf(log)[3]) })
+	assert.Equal(t, "unknown", (<-ended).Text("status"))
+	rig.Until(t, "its child is killed", func() bool { return !alive(linesOf(log)[3]) })
 
-	during(false, func() fate {
-		l.define("shell", shellSource(log, map[string]string{"note": `echo changed >> "$LOG"`}))
-		return repeat
+	during(false, func() rig.Fate {
+		define(l, "shell", shellSource(log, map[string]string{"note": `echo changed >> "$LOG"`}))
+		return rig.Repeat
 	})
-	assert.Equal(t, "tool_changed", run("note", "no").text("code"))
+	assert.Equal(t, "tool_changed", run("note", "no").Text("code"))
 	assert.Len(t, linesOf(log), 4)
 }
 
 func TestGitHubThroughTheRealConnector(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	m.start("tools", "add", "gh").Exits(1).Prints("gh cannot be run")
 	m.installCommand("gh", `[ $1 = auth ] && { read -r who scopes < status && printf 'github.com\n  ✓ Logged in to github.com account %s (keyring)\n  - Token scopes: %s\n\n  ✓ Logged in to github.com account idle (keyring)\n  - Token scopes: repo\n' $who "$scopes"; exit; }
@@ -205,46 +206,46 @@ read -r body; printf '[%s]' "$@" "$body"`)
 	m.start("tools", "test", "gh").Exits(0).Prints(`(?s)Signed in as octo, with the scopes: gist, read:org\n.*issue_list +read.*pr_merge +write`)
 
 	_, address := m.startGateway("serve")
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	owner := rig.Caller{T: t, URL: address}.Bearer(m.operatorToken())
 	_, token := m.startT3(2)
-	connector := m.start("connect", "--server", address, "--code", owner.connectCode(""), "--t3-pairing-token", token)
+	connector := m.start("connect", "--server", address, "--code", owner.ConnectCode(""), "--t3-pairing-token", token)
 	environmentID := connector.Prints(`as environment (\S+)\n`)
-	gh := owner.connectLaptop(environmentID, "gh")
-	gh.permit("issue_create", "allowed")
+	gh := connectLaptop(owner, environmentID, "gh")
+	gh.Permit("issue_create", "allowed")
 	a := startMCP(t, m.home, m.environ, "--thread", sim.MainThread)
-	run := func(tool string, arguments object) reply {
-		return a.use("tool_execute", object{"toolRef": gh.ref(tool), "arguments": arguments})
+	run := func(tool string, arguments object) rig.Reply {
+		return a.use("tool_execute", object{"toolRef": gh.Ref(tool), "arguments": arguments})
 	}
 	issue := object{"repo": "o/r", "title": "--web", "body": "$(id)", "labels": []string{"-a", "b c"}}
-	assert.Equal(t, "insufficient_scope", run("issue_create", issue).is(1).text("code"))
-	assert.Equal(t, "invalid_arguments", run("issue_list", object{"repo": "other.example/o/r"}).is(1).text("code"))
-	assert.Contains(t, run("pr_diff", object{"repo": "o/r", "number": 7}).is(1).body, "HTTP 401 for [masked]")
+	assert.Equal(t, "insufficient_scope", run("issue_create", issue).Is(1).Text("code"))
+	assert.Equal(t, "invalid_arguments", run("issue_list", object{"repo": "other.example/o/r"}).Is(1).Text("code"))
+	assert.Contains(t, run("pr_diff", object{"repo": "o/r", "number": 7}).Is(1).Body, "HTTP 401 for [masked]")
 	signIn("octo 'repo'")
-	owner.post(gh.path+"/test", nil).is(200)
-	assert.Equal(t, "[issue][create][--title=--web][--label=-a][--label=b c][--body-file=-][--repo=o/r][$(id)]", run("issue_create", issue).is(0).text("result.content.0.text"))
+	owner.Post(gh.Path+"/test", nil).Is(200)
+	assert.Equal(t, "[issue][create][--title=--web][--label=-a][--label=b c][--body-file=-][--repo=o/r][$(id)]", run("issue_create", issue).Is(0).Text("result.content.0.text"))
 
 	// The stand-in kills the connector in the middle of this write.
-	gh.permit("issue_close", "allowed")
-	ended := make(chan reply)
+	gh.Permit("issue_close", "allowed")
+	ended := make(chan rig.Reply)
 	go func() { ended <- run("issue_close", object{"repo": "o/r", "number": 7}) }()
-	until(t, "the connector is dead", connector.Ended)
+	rig.Until(t, "the connector is dead", connector.Ended)
 	m.start("connect")
-	cutOff := (<-ended).is(1)
-	assert.Equal(t, "unknown", cutOff.text("status"))
-	assert.Contains(t, cutOff.body, "cut off on the machine")
+	cutOff := (<-ended).Is(1)
+	assert.Equal(t, "unknown", cutOff.Text("status"))
+	assert.Contains(t, cutOff.Body, "cut off on the machine")
 	assert.Len(t, linesOf(filepath.Join(m.home, "closed")), 1)
 
 	signIn("someone-else 'repo'")
 	for range 2 {
-		assert.Equal(t, "tool_not_granted", run("issue_create", issue).is(1).text("code"), "no grant is for that account")
+		assert.Equal(t, "tool_not_granted", run("issue_create", issue).Is(1).Text("code"), "no grant is for that account")
 	}
 
 	m.start("tools", "remove", "laptop:gh").Exits(0)
-	until(t, "the source is withdrawn", func() bool { return owner.environment(environmentID).Get("toolSources").Raw == "[]" })
+	rig.Until(t, "the source is withdrawn", func() bool { return owner.Environment(environmentID).Get("toolSources").Raw == "[]" })
 }
 
 func TestABadToolsFileIsNamedAndKept(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	path := filepath.Join(m.home, "tools.json")
 	action := func(arg string) string {

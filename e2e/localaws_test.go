@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/platform/platformtest"
 )
 
@@ -43,7 +44,7 @@ func TestLocalAWSServesAGatewayThroughItsEnvFile(t *testing.T) {
 	up.Prints(`Ready\.`)
 	assert.Equal(t, "ECHO local\n", m.start("send", "ECHO local").Exits(0).Stdout.String())
 
-	forSAM := gjson.GetBytes(must(os.ReadFile(filepath.Join(project, ".aws-sam/local.json"))), "Parameters")
+	forSAM := gjson.GetBytes(rig.Must(os.ReadFile(filepath.Join(project, ".aws-sam/local.json"))), "Parameters")
 	assert.Equal(t, "http://host.docker.internal:"+port, forSAM.Get("AWS_ENDPOINT_URL").Str)
 	assert.Equal(t, "agent-controller-local", forSAM.Get("TABLE_NAME").Str)
 }

@@ -17,24 +17,25 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/protocol"
 )
 
 // begin sends the start of a request, and leaves its connection open.
-func (c caller) begin(text string) net.Conn {
-	conn, err := net.Dial("tcp", strings.TrimPrefix(c.url, "http://"))
-	require.NoError(c.t, err)
-	c.t.Cleanup(func() { _ = conn.Close() })
-	require.NoError(c.t, conn.SetDeadline(time.Now().Add(patience)))
+func begin(c rig.Caller, text string) net.Conn {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(c.URL, "http://"))
+	require.NoError(c.T, err)
+	c.T.Cleanup(func() { _ = conn.Close() })
+	require.NoError(c.T, conn.SetDeadline(time.Now().Add(rig.Patience)))
 	_, err = io.WriteString(conn, text)
-	require.NoError(c.t, err)
+	require.NoError(c.T, err)
 	return conn
 }
 
 // beginBody announces a body, and asks to be told when the gateway is ready for it.
-func (c caller) beginBody(method, path string, size int) net.Conn {
+func beginBody(c rig.Caller, method, path string, size int) net.Conn {
 	const head = "%s %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
-	return c.begin(fmt.Sprintf(head, method, path, c.headers["Authorization"], size))
+	return begin(c, fmt.Sprintf(head, method, path, c.Headers["Authorization"], size))
 }
 
 func statusOn(conn net.Conn) int {
@@ -46,21 +47,21 @@ func statusOn(conn net.Conn) int {
 }
 
 func TestABadCredentialIsRefusedBeforeItsBodyIsRead(t *testing.T) {
-	w := newWorld(t)
+	w := rig.NewWorld(t)
 	const content = "/v1/media/uploads/any/content"
-	assert.Equal(t, http.StatusUnauthorized, statusOn(w.nobody.beginBody(http.MethodPut, content, 4<<20)))
-	assert.Equal(t, http.StatusForbidden, statusOn(w.owner.scoped("read").beginBody(http.MethodPut, content, 4<<20)))
-	assert.Equal(t, http.StatusContinue, statusOn(w.owner.beginBody(http.MethodPut, content, 4<<20)))
+	assert.Equal(t, http.StatusUnauthorized, statusOn(beginBody(w.Nobody, http.MethodPut, content, 4<<20)))
+	assert.Equal(t, http.StatusForbidden, statusOn(beginBody(w.Owner.Scoped("read"), http.MethodPut, content, 4<<20)))
+	assert.Equal(t, http.StatusContinue, statusOn(beginBody(w.Owner, http.MethodPut, content, 4<<20)))
 	// A client that sends all before it listens hears the refusal too.
-	w.nobody.bearer("wrong").do(http.MethodPut, content, strings.Repeat("x", 4<<20)).fails(401, "invalid_token")
+	w.Nobody.Bearer("wrong").Do(http.MethodPut, content, strings.Repeat("x", 4<<20)).Fails(401, "invalid_token")
 }
 
 func TestUnfinishedBodiesUseUpOnlyTheirSendersShare(t *testing.T) {
-	w := newWorld(t)
-	stall := func(c caller, method, path string, size int) *atomic.Int32 {
+	w := rig.NewWorld(t)
+	stall := func(c rig.Caller, method, path string, size int) *atomic.Int32 {
 		var taken atomic.Int32
 		for range 100 {
-			conn := c.beginBody(method, path, size)
+			conn := beginBody(c, method, path, size)
 			go func() {
 				if statusOn(conn) == http.StatusContinue {
 					taken.Add(1)
@@ -69,43 +70,43 @@ func TestUnfinishedBodiesUseUpOnlyTheirSendersShare(t *testing.T) {
 		}
 		return &taken
 	}
-	script := w.owner.scoped("read", "send")
+	script := w.Owner.Scoped("read", "send")
 	byToken := stall(script, http.MethodPut, "/v1/media/uploads/any/content", 4<<20)
-	byStrangers := stall(w.nobody, http.MethodPost, "/v1/connectors/enroll", 1<<20)
-	until(t, "their shares are full", func() bool { return byToken.Load() >= 2 && byStrangers.Load() >= 8 })
+	byStrangers := stall(w.Nobody, http.MethodPost, "/v1/connectors/enroll", 1<<20)
+	rig.Until(t, "their shares are full", func() bool { return byToken.Load() >= 2 && byStrangers.Load() >= 8 })
 
-	w.owner.uploadAtOnce("audio", recording(t, 100_000)).is(201)
-	w.addIdleLaptop()
-	script.get("/v1/inbox").is(200)
+	w.Owner.UploadAtOnce("audio", rig.Recording(t, 100_000)).Is(201)
+	w.AddIdleLaptop()
+	script.Get("/v1/inbox").Is(200)
 	assert.EqualValues(t, 2, byToken.Load())
 	assert.EqualValues(t, 8, byStrangers.Load())
 }
 
 func TestStalledConnectionsMakeWayOldestFirst(t *testing.T) {
-	embeddedOnly(t)
-	w := newWorld(t)
-	upload := w.owner.beginBody(http.MethodPut, "/v1/media/uploads/any/content", 100_000)
+	rig.EmbeddedOnly(t)
+	w := rig.NewWorld(t)
+	upload := beginBody(w.Owner, http.MethodPut, "/v1/media/uploads/any/content", 100_000)
 	require.Equal(t, http.StatusContinue, statusOn(upload))
-	oldest := w.nobody.begin("POST /v1/connectors/enroll HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{")
+	oldest := begin(w.Nobody, "POST /v1/connectors/enroll HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{")
 	for range 2048 {
-		w.nobody.begin("GET /health HT")
+		begin(w.Nobody, "GET /health HT")
 	}
 
-	w.owner.get("/v1/inbox").is(200)
+	w.Owner.Get("/v1/inbox").Is(200)
 	_, _ = io.WriteString(oldest, "}")
 	assert.Zero(t, statusOn(oldest), "it has been closed")
-	must(upload.Write(make([]byte, 100_000)))
+	rig.Must(upload.Write(make([]byte, 100_000)))
 	assert.Equal(t, http.StatusNotFound, statusOn(upload))
 }
 
 func TestReadsOfAFrozenLaptopHoldUpNobody(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
+	rig.EmbeddedOnly(t)
+	l := rig.NewWorld(t).AddLaptop(2)
 	var askedOnce, askedThrice, ended atomic.Int32
 	var times sync.Map
-	l.uplink.setJudge(func(outbound bool, message string) fate {
+	l.Uplink.SetJudge(func(outbound bool, message string) rig.Fate {
 		if outbound || !strings.Contains(message, protocol.MethodHistory) {
-			return pass
+			return rig.Pass
 		}
 		count, _ := times.LoadOrStore(gjson.Get(message, "body.requestId").String(), new(atomic.Int32))
 		switch count.(*atomic.Int32).Add(1) {
@@ -114,24 +115,24 @@ func TestReadsOfAFrozenLaptopHoldUpNobody(t *testing.T) {
 		case 3:
 			askedThrice.Add(1)
 		}
-		return discard
+		return rig.Discard
 	})
 	const reads, slots = 520, 256
-	messages := "/v1/t3/environments/" + l.id + "/threads/" + sim.MainThread + "/messages"
+	messages := "/v1/t3/environments/" + l.ID + "/threads/" + sim.MainThread + "/messages"
 	for range reads {
-		conn := l.owner.beginBody(http.MethodGet, messages, 0)
+		conn := beginBody(l.Owner, http.MethodGet, messages, 0)
 		go func() {
 			if statusOn(conn) == http.StatusBadGateway {
 				ended.Add(1)
 			}
 		}()
 	}
-	until(t, "all have been passed on", func() bool { return askedOnce.Load() == reads })
-	l.nobody.get("/health").is(200)
+	rig.Until(t, "all have been passed on", func() bool { return askedOnce.Load() == reads })
+	l.Nobody.Get("/health").Is(200)
 	assert.Greater(t, reads-ended.Load(), int32(slots), "those that wait hold no slot")
 
-	until(t, "all but a few give up early", func() bool { return ended.Load()+askedThrice.Load() >= reads })
+	rig.Until(t, "all but a few give up early", func() bool { return ended.Load()+askedThrice.Load() >= reads })
 	assert.EqualValues(t, 4, askedThrice.Load())
-	l.uplink.setJudge(nil)
-	l.owner.get(messages).is(200)
+	l.Uplink.SetJudge(nil)
+	l.Owner.Get(messages).Is(200)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/clients/outbound"
 )
 
@@ -46,8 +47,8 @@ var loopbackResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context,
 
 // divided is a gateway that allows no private address. One loopback server plays the internet, and another is private.
 type divided struct {
-	*world
-	public *guardedServer
+	*rig.World
+	public *rig.GuardedServer
 	// named and numbered are the private server's addresses.
 	named, numbered string
 	reached         atomic.Int32
@@ -56,8 +57,8 @@ type divided struct {
 }
 
 func newDivided(t *testing.T) *divided {
-	embeddedOnly(t)
-	d := &divided{world: prepareWorld(t), public: prepareGuardedServer(t)}
+	rig.EmbeddedOnly(t)
+	d := &divided{World: rig.PrepareWorld(t), public: rig.PrepareGuardedServer(t)}
 	private := httptest.NewUnstartedServer(http.NotFoundHandler())
 	private.Config.ConnState = func(net.Conn, http.ConnState) { d.reached.Add(1) }
 	private.StartTLS()
@@ -65,72 +66,72 @@ func newDivided(t *testing.T) *divided {
 		private.Close()
 		assert.Zero(t, d.reached.Load(), "the private server was dialled")
 	})
-	outside := netip.MustParseAddrPort(d.public.http.Listener.Addr().String())
-	d.public.url = fmt.Sprint("https://notes.test:", outside.Port())
-	d.public.http.StartTLS()
+	outside := netip.MustParseAddrPort(d.public.HTTP.Listener.Addr().String())
+	d.public.URL = fmt.Sprint("https://notes.test:", outside.Port())
+	d.public.HTTP.StartTLS()
 	d.named, d.numbered = fmt.Sprint("https://intranet.test:", private.Listener.Addr().(*net.TCPAddr).Port), private.URL
 
 	rule := outbound.Internet(false).Allows
-	d.gateway.Outbound = outbound.Network{Resolver: loopbackResolver, Allows: func(target netip.AddrPort) bool {
+	d.Gateway.Outbound = outbound.Network{Resolver: loopbackResolver, Allows: func(target netip.AddrPort) bool {
 		return (target == outside && !d.rebound.Load()) || rule(target)
 	}}.Client()
-	transport := d.gateway.Outbound.Transport.(*http.Transport)
-	transport.TLSClientConfig, transport.DisableKeepAlives = d.public.http.Client().Transport.(*http.Transport).TLSClientConfig.Clone(), true
+	transport := d.Gateway.Outbound.Transport.(*http.Transport)
+	transport.TLSClientConfig, transport.DisableKeepAlives = d.public.HTTP.Client().Transport.(*http.Transport).TLSClientConfig.Clone(), true
 	transport.TLSClientConfig.ServerName = "example.com" // the name in httptest's certificate, which is never resolved
-	d.serve()
+	d.Serve()
 	return d
 }
 
 func TestAServerAtAPrivateAddressIsNeverDialled(t *testing.T) {
 	d := newDivided(t)
-	assert.Contains(t, d.owner.post("/v1/connections", object{"name": "Inside", "url": d.numbered}).fails(400, "invalid_request").text("error.message"), "private address")
-	for _, kind := range []object{nil, {"service": "agentmail", "auth": object{"apiKey": mailKey}}} {
-		assert.Contains(t, d.owner.connectTo(d.named, kind).test().text("connection.problem.message"), "private address")
+	assert.Contains(t, d.Owner.Post("/v1/connections", object{"name": "Inside", "url": d.numbered}).Fails(400, "invalid_request").Text("error.message"), "private address")
+	for _, kind := range []object{nil, {"service": "agentmail", "auth": object{"apiKey": rig.MailKey}}} {
+		assert.Contains(t, d.Owner.ConnectTo(d.named, kind).Test().Text("connection.problem.message"), "private address")
 	}
-	assert.Contains(t, d.owner.post(d.owner.connectTo(d.named, withOAuth).path+"/authorize", nil).is(409).body, "private address")
+	assert.Contains(t, d.Owner.Post(d.Owner.ConnectTo(d.named, rig.WithOAuth).Path+"/authorize", nil).Is(409).Body, "private address")
 
-	d.public.change(func() { d.public.routes["/moved"] = http.RedirectHandler(d.named, http.StatusTemporaryRedirect) })
-	assert.Contains(t, d.owner.connectTo(d.public.url+"/moved").test().text("connection.problem.message"), "redirects")
+	d.public.Change(func() { d.public.Routes["/moved"] = http.RedirectHandler(d.named, http.StatusTemporaryRedirect) })
+	assert.Contains(t, d.Owner.ConnectTo(d.public.URL+"/moved").Test().Text("connection.problem.message"), "redirects")
 
-	notes := d.owner.connectTo(d.public.url+"/mcp", withOAuth)
-	require.Equal(t, "ready", notes.signIn(d.public).text("connection.status"))
+	notes := d.Owner.ConnectTo(d.public.URL+"/mcp", rig.WithOAuth)
+	require.Equal(t, "ready", notes.SignIn(d.public).Text("connection.status"))
 	d.rebound.Store(true)
-	assert.Contains(t, notes.test().text("connection.problem.message"), "private address", "each dial is checked")
+	assert.Contains(t, notes.Test().Text("connection.problem.message"), "private address", "each dial is checked")
 }
 
 func TestASignInIsNotLedToAPrivateAddress(t *testing.T) {
 	d := newDivided(t)
 	s := d.public
-	notes := d.owner.connectTo(s.url+"/mcp", withOAuth)
+	notes := d.Owner.ConnectTo(s.URL+"/mcp", rig.WithOAuth)
 	redirect := func(path string) func(string) {
-		return func(to string) { s.routes[path] = http.RedirectHandler(to, http.StatusTemporaryRedirect) }
+		return func(to string) { s.Routes[path] = http.RedirectHandler(to, http.StatusTemporaryRedirect) }
 	}
 	for name, lead := range map[string]func(to string){
 		"challenge": func(to string) {
-			s.routes["/mcp"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			s.Routes["/mcp"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+to+`"`)
 				w.WriteHeader(http.StatusUnauthorized)
 			})
 		},
-		"issuer":             func(to string) { s.resource = object{"authorization_servers": []string{to}} },
-		"registration":       func(to string) { s.metadata = object{"registration_endpoint": to} },
-		"token":              func(to string) { s.metadata = object{"token_endpoint": to} },
+		"issuer":             func(to string) { s.Resource = object{"authorization_servers": []string{to}} },
+		"registration":       func(to string) { s.Metadata = object{"registration_endpoint": to} },
+		"token":              func(to string) { s.Metadata = object{"token_endpoint": to} },
 		"moved resource":     redirect("/about"),
 		"moved metadata":     redirect("/.well-known/oauth-authorization-server/auth"),
 		"moved registration": redirect("/register"),
 		"moved token":        redirect("/token"),
 	} {
 		for _, private := range []string{d.named, d.numbered} {
-			s.change(func() {
-				s.resource, s.metadata = nil, nil
-				clear(s.routes)
+			s.Change(func() {
+				s.Resource, s.Metadata = nil, nil
+				clear(s.Routes)
 				lead(private)
 			})
-			got := d.owner.post(notes.path+"/authorize", nil)
-			if got.status == http.StatusOK {
-				got = d.owner.post(finishPath, s.agree(got.text("authorizationUrl")))
+			got := d.Owner.Post(notes.Path+"/authorize", nil)
+			if got.Status == http.StatusOK {
+				got = d.Owner.Post(rig.FinishOAuthPath, s.Agree(got.Text("authorizationUrl")))
 			}
-			assert.Regexp(t, "private address|redirects to another address", got.fails(409, "authorization_failed").text("error.message"), name)
+			assert.Regexp(t, "private address|redirects to another address", got.Fails(409, "authorization_failed").Text("error.message"), name)
 		}
 	}
 }

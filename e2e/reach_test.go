@@ -10,24 +10,30 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"agentcontroller/e2e/rig"
 )
 
-func (c caller) gatewayInfo() []string {
-	return c.get("/v1/session").is(200).texts("gateway.[baseUrl,reach]")
+func gatewayInfo(c rig.Caller) []string {
+	return c.Get("/v1/session").Is(200).Texts("gateway.[baseUrl,reach]")
 }
 
-func (c caller) socketURL() string { return c.post("/v1/events/ticket", nil).is(201).text("socketUrl") }
+func socketURL(c rig.Caller) string {
+	return c.Post("/v1/events/ticket", nil).Is(201).Text("socketUrl")
+}
 
 func TestLinksUseTheLANAddressWhileALocalBrowserKeepsItsOwn(t *testing.T) {
-	const lan = "http://192.168.1.20:3996"
-	w := prepareWorld(t)
-	w.gateway.Settings.LANURL = lan
-	w.serve()
-	assert.Equal(t, []string{lan, "lan"}, w.owner.gatewayInfo())
-	assert.Contains(t, w.owner.post("/v1/sign-in-links", nil).text("url"), lan+"/#/sign-in")
-	assert.Contains(t, w.owner.post("/v1/t3/connect-sessions", nil).text("command"), "--server "+lan+" --allow-http --code")
-	assert.Equal(t, "ws"+w.url[4:]+"/v1/events/socket", w.owner.socketURL())
-	assert.Equal(t, "ws://192.168.1.20:3996/v1/events/socket", w.owner.with("Host", "192.168.1.20:3996").with("Origin", lan).socketURL())
+	rig.Run(t, func(t *testing.T) {
+		const lan = "http://192.168.1.20:3996"
+		w := rig.PrepareWorld(t)
+		w.Gateway.Settings.LANURL = lan
+		w.Serve()
+		assert.Equal(t, []string{lan, "lan"}, gatewayInfo(w.Owner))
+		assert.Contains(t, w.Owner.Post("/v1/sign-in-links", nil).Text("url"), lan+"/#/sign-in")
+		assert.Contains(t, w.Owner.Post("/v1/t3/connect-sessions", nil).Text("command"), "--server "+lan+" --allow-http --code")
+		assert.Equal(t, "ws"+w.URL[4:]+"/v1/events/socket", socketURL(w.Owner))
+		assert.Equal(t, "ws://192.168.1.20:3996/v1/events/socket", socketURL(w.Owner.With("Host", "192.168.1.20:3996").With("Origin", lan)))
+	})
 }
 
 func TestUpWorksBehindATunnelAndWithoutIt(t *testing.T) {
@@ -35,15 +41,15 @@ func TestUpWorksBehindATunnelAndWithoutIt(t *testing.T) {
 	m.environ = append(m.environ, "REQUIRE_TLS=1", "PUBLIC_BASE_URL=https://other.invalid")
 	up, address := m.startGateway("up", "--public-url", " HTTPS://Desk.Invalid:443/ ")
 	code := up.Prints(`(?s)Ready\..*\nhttps://desk\.invalid/#/sign-in\?code=([A-Z2-9-]+)`)
-	local := caller{t: t, url: address}
-	local.post("/v1/users/dev", nil).fails(403, "dev_tokens_disabled")
+	local := rig.Caller{T: t, URL: address}
+	local.Post("/v1/users/dev", nil).Fails(403, "dev_tokens_disabled")
 
-	phone := local.with("Host", "desk.invalid").with("Origin", "https://desk.invalid").
-		with("X-Forwarded-Proto", "https").with("X-Forwarded-For", "203.0.113.9").signIn(code)
-	assert.Equal(t, []string{"https://desk.invalid", "public"}, phone.gatewayInfo())
-	assert.Equal(t, "wss://desk.invalid/v1/events/socket", phone.socketURL())
-	assert.Equal(t, "203.0.113.9", phone.post("/v1/logins", nil).is(201).text("login.requestedFrom"))
-	assert.Equal(t, "ws"+address[4:]+"/v1/events/socket", local.with("Origin", address).signIn(phone.linkCode()).socketURL())
+	phone := local.With("Host", "desk.invalid").With("Origin", "https://desk.invalid").
+		With("X-Forwarded-Proto", "https").With("X-Forwarded-For", "203.0.113.9").SignIn(code)
+	assert.Equal(t, []string{"https://desk.invalid", "public"}, gatewayInfo(phone))
+	assert.Equal(t, "wss://desk.invalid/v1/events/socket", socketURL(phone))
+	assert.Equal(t, "203.0.113.9", phone.Post("/v1/logins", nil).Is(201).Text("login.requestedFrom"))
+	assert.Equal(t, "ws"+address[4:]+"/v1/events/socket", socketURL(local.With("Origin", address).SignIn(phone.LinkCode())))
 	m.start("send", "hello").Exits(0)
 }
 
@@ -71,8 +77,8 @@ func TestTailscaleIsSetUpAndUndoneEvenAfterACrash(t *testing.T) {
 	m := newMachine(t)
 	m.installTailscale(tailnetReady, "null", "")
 	up, first := m.startGateway("up", "--tailscale")
-	phone := caller{t: t, url: first}.with("Host", "desk.tail1.ts.net").signIn(up.Prints(`\nhttps://desk\.tail1\.ts\.net/#/sign-in\?code=([A-Z2-9-]+)`))
-	assert.Equal(t, []string{"https://desk.tail1.ts.net", "tailscale"}, phone.gatewayInfo())
+	phone := rig.Caller{T: t, URL: first}.With("Host", "desk.tail1.ts.net").SignIn(up.Prints(`\nhttps://desk\.tail1\.ts\.net/#/sign-in\?code=([A-Z2-9-]+)`))
+	assert.Equal(t, []string{"https://desk.tail1.ts.net", "tailscale"}, gatewayInfo(phone))
 	assert.NotContains(t, up.All(), "VAPID")
 	up.Kill()
 
@@ -127,7 +133,7 @@ func TestTailscaleTroubleNamesTheNextStep(t *testing.T) {
 
 func TestAShareOfYourOwnIsKeptUnlessItIsAFunnel(t *testing.T) {
 	m := newMachine(t)
-	free := listen(t)
+	free := rig.Listen(t)
 	addr := free.Addr().String()
 	require.NoError(t, free.Close())
 	web := `"Web":{"desk.tail1.ts.net:8443":{"Handlers":{"/":{"Proxy":"http://` + addr + `"}}}}`
@@ -145,23 +151,23 @@ func TestTheOperatorTurnsRemoteAccessOnAndOff(t *testing.T) {
 	m := newMachine(t)
 	serve, operator := m.startAsOperator("serve")
 	const path = "/v1/settings/remote-access"
-	step := func(got reply) string { return got.is(200).text("remoteAccess.tailscale.nextStep") }
-	share := func(enabled any) reply { return operator.post(path+"/serve", object{"enabled": enabled}) }
-	assert.Equal(t, "install", step(operator.get(path)))
-	share(true).fails(409, "tailscale_failed")
+	step := func(got rig.Reply) string { return got.Is(200).Text("remoteAccess.tailscale.nextStep") }
+	share := func(enabled any) rig.Reply { return operator.Post(path+"/serve", object{"enabled": enabled}) }
+	assert.Equal(t, "install", step(operator.Get(path)))
+	share(true).Fails(409, "tailscale_failed")
 	m.installTailscale(`{"BackendState":"NeedsLogin"}`, "{}", "")
-	assert.Equal(t, "connect", step(operator.get(path+"?refresh=1")))
+	assert.Equal(t, "connect", step(operator.Get(path+"?refresh=1")))
 
 	m.installTailscale(tailnetReady, "null", "")
-	assert.Equal(t, "enable", step(operator.get(path)))
-	share("yes").fails(400, "invalid_request")
-	share(nil).fails(400, "invalid_request")
+	assert.Equal(t, "enable", step(operator.Get(path)))
+	share("yes").Fails(400, "invalid_request")
+	share(nil).Fails(400, "invalid_request")
 	assert.Equal(t, []string{"restart", "restart"}, []string{step(share(true)), step(share(true))})
 	serve.Interrupt()
 
 	m.environ = append(m.environ, "PUBLIC_BASE_URL=https://desk.tail1.ts.net")
-	m.startGateway("serve", "--addr", strings.TrimPrefix(operator.url, "http://"))
-	assert.Equal(t, `[true,"serve","https://desk.tail1.ts.net"]`, operator.get(path).is(200).get("remoteAccess.tailscale.[ready,mode,httpsUrl]").Raw)
+	m.startGateway("serve", "--addr", strings.TrimPrefix(operator.URL, "http://"))
+	assert.Equal(t, `[true,"serve","https://desk.tail1.ts.net"]`, operator.Get(path).Is(200).Get("remoteAccess.tailscale.[ready,mode,httpsUrl]").Raw)
 	assert.Equal(t, []string{"enable", "enable"}, []string{step(share(false)), step(share(false))})
-	assert.Equal(t, []string{"serve --bg --https=443 " + operator.url, "serve --https=443 --set-path=/ off"}, m.tailscaleChanges())
+	assert.Equal(t, []string{"serve --bg --https=443 " + operator.URL, "serve --https=443 --set-path=/ off"}, m.tailscaleChanges())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/e2e/rig"
 	"agentcontroller/infra/release"
 	"agentcontroller/shared/platform/platformtest"
 )
@@ -24,7 +25,7 @@ func runIn(t *testing.T, dir, program string, args ...string) {
 }
 
 func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	downloads, name := filepath.Join(m.home, "data", "downloads"), "agentctl_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"
 	// make test-go alone does not build the console.
@@ -40,33 +41,33 @@ func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
 
 	up, address := far.startGateway("up", "--demo")
 	up.Prints(`Ready\.`)
-	nobody := caller{t: t, url: address}
+	nobody := rig.Caller{T: t, URL: address}
 	if noConsole == nil {
-		_, script, _ := strings.Cut(nobody.get("/").is(200).body, `src="`)
-		assert.Contains(t, nobody.get(script[:strings.Index(script, `"`)]).is(200).header.Get("Content-Type"), "javascript")
+		_, script, _ := strings.Cut(nobody.Get("/").Is(200).Body, `src="`)
+		assert.Contains(t, nobody.Get(script[:strings.Index(script, `"`)]).Is(200).Header.Get("Content-Type"), "javascript")
 	}
 	blocked := far.start("send", "APPROVE")
 	blocked.Prints("The agent is blocked")
 	card := gjson.Get(far.start("inbox", "--json").Exits(0).Stdout.String(), "items.0.id").String()
 	far.start("approve", card, "--token", far.operatorToken()).Exits(0)
 	assert.Equal(t, "You answered: accept\n", blocked.Exits(0).Stdout.String())
-	nobody.get("/downloads/").is(404)
-	nobody.get("/downloads/%2e%2e/seal.key").is(404)
+	nobody.Get("/downloads/").Is(404)
+	nobody.Get("/downloads/%2e%2e/seal.key").Is(404)
 
 	old := *m
 	old.binary = filepath.Join(t.TempDir(), "agentctl")
 	runIn(t, m.home, "cp", m.binary, old.binary)
-	is := func(path string) string { return release.Checksum(must(os.ReadFile(path))) }
+	is := func(path string) string { return release.Checksum(rig.Must(os.ReadFile(path))) }
 	pinned := filepath.Join(m.home, "service", "agentctl")
 	if runtime.GOOS == "linux" {
 		m.installCommand("systemctl", "")
 		m.startT3(2)
 		m.installT3Command()
-		code := nobody.bearer(far.operatorToken()).connectCode("")
+		code := nobody.Bearer(far.operatorToken()).ConnectCode("")
 		old.start("connect", "--server", address, "--code", code, "--install-service").Exits(0)
 	}
 	old.start("update", "--check").Exits(0).Prints("offers")
-	archive := must(os.ReadFile(filepath.Join(downloads, name)))
+	archive := rig.Must(os.ReadFile(filepath.Join(downloads, name)))
 	require.NoError(t, os.WriteFile(filepath.Join(downloads, name), archive[1:], 0o600))
 	old.start("update").Exits(1).Prints("nothing was changed: .* does not have the checksum")
 	assert.Equal(t, is(m.binary), is(old.binary))
@@ -74,7 +75,7 @@ func TestAReleaseRunsFarFromTheCheckoutAndUpdatesAnOlderProgram(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(downloads, name), archive, 0o600))
 	old.start("update").Exits(0).Prints("Updated agentctl")
 	assert.Equal(t, is(far.binary), is(old.binary))
-	assert.Len(t, must(os.ReadDir(filepath.Dir(old.binary))), 1)
+	assert.Len(t, rig.Must(os.ReadDir(filepath.Dir(old.binary))), 1)
 	if runtime.GOOS == "linux" {
 		assert.Equal(t, is(far.binary), is(pinned))
 	}

@@ -9,198 +9,209 @@ import (
 	"testing"
 	"time"
 
-	"agentcontroller/connector/host/t3/sim"
-	"agentcontroller/infra/backup"
-	"agentcontroller/shared/app/wiring"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
+	"agentcontroller/infra/backup"
+	"agentcontroller/shared/app/wiring"
 )
 
-func (w *world) backUp() (file string) {
-	out := must(os.Create(filepath.Join(w.t.TempDir(), "backup.zip")))
-	require.NoError(w.t, errors.Join(backup.Write(w.t.Context(), w.gateway, w.dataDir, out), out.Close()))
+func backUp(w *rig.World) (file string) {
+	out := rig.Must(os.Create(filepath.Join(w.T.TempDir(), "backup.zip")))
+	require.NoError(w.T, errors.Join(backup.Write(w.T.Context(), w.Gateway, w.DataDir, out), out.Close()))
 	return out.Name()
 }
 
 // moveToRestored brings a backup back so much later, and has the laptop dial that gateway from now on.
-func (l *laptop) moveToRestored(file string, later time.Duration, environ ...string) {
-	dir := l.t.TempDir()
-	l.switchOff()
-	must(backup.Restore(l.t.Context(), wiring.Base{Settings: l.gateway.Settings, Clock: l.clock, Log: l.log("restore")}, file, dir))
-	l.world = prepareWorldIn(l.t, dir, l.clock.Now().Add(later), environ...)
-	l.serve()
-	l.uplink.setTarget(l.url)
-	l.desk.url = l.url
+func moveToRestored(l *rig.Laptop, file string, later time.Duration, environ ...string) {
+	dir := l.T.TempDir()
+	l.SwitchOff()
+	rig.Must(backup.Restore(l.T.Context(), wiring.Base{Settings: l.Gateway.Settings, Clock: l.Clock, Log: l.Log("restore")}, file, dir))
+	l.World = rig.PrepareWorldIn(l.T, dir, l.Clock.Now().Add(later), environ...)
+	l.Serve()
+	l.Uplink.SetTarget(l.URL)
+	l.Desk.URL = l.URL
 }
 
 func TestARestoredGatewayNeverSaysThatWhatRanDidNot(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	running := l.desk.submit(prompt("APPROVE"))
-	requestID := l.awaitCard("providerApprovals").text("providerApprovals.0.requestId")
-	l.owner.awaitStatus(running, "dispatched")
-	l.switchOff()
-	patient := l.desk.with("Prefer", "respond-async")
-	late, inTime := patient.submit(prompt("ECHO late"), object{"deliverWithinSeconds": 3600}), patient.submit(prompt("ECHO in time"), object{"deliverWithinSeconds": 8 * 3600})
-	file := l.backUp()
-	l.startConnector()
-	l.awaitLive()
-	patient.submit(decision(requestID, "accept"))
-	l.passTimeUntilStatus(inTime, "completed")
+	rig.Run(t, func(t *testing.T) {
+		rig.EmbeddedOnly(t)
+		l := rig.NewWorld(t).AddLaptop(2)
+		running := l.Desk.Submit(rig.Prompt("APPROVE"))
+		requestID := l.AwaitCard("providerApprovals").Text("providerApprovals.0.requestId")
+		l.Owner.AwaitStatus(running, "dispatched")
+		l.SwitchOff()
+		patient := l.Desk.With("Prefer", "respond-async")
+		late, inTime := patient.Submit(rig.Prompt("ECHO late"), object{"deliverWithinSeconds": 3600}), patient.Submit(rig.Prompt("ECHO in time"), object{"deliverWithinSeconds": 8 * 3600})
+		file := backUp(l.World)
+		l.StartConnector()
+		l.AwaitLive()
+		patient.Submit(rig.Decision(requestID, "accept"))
+		l.PassTimeUntilStatus(inTime, "completed")
 
-	l.moveToRestored(file, 2*time.Hour)
-	l.owner.post("/v1/commands/"+inTime+"/cancel", nil).fails(409, "not_cancellable")
-	l.startConnector()
-	l.passTimeUntilStatus(inTime, "completed")
-	for _, id := range []string{running, late} {
-		assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(id).get("command.[status,result.code]").Raw)
-	}
-	assert.Equal(t, []string{"APPROVE", "ECHO late", "ECHO in time"}, l.prompts())
+		moveToRestored(l, file, 2*time.Hour)
+		l.Owner.Post("/v1/commands/"+inTime+"/cancel", nil).Fails(409, "not_cancellable")
+		l.StartConnector()
+		l.PassTimeUntilStatus(inTime, "completed")
+		for _, id := range []string{running, late} {
+			assert.Equal(t, `["unknown","gateway_restored"]`, l.Owner.Command(id).Get("command.[status,result.code]").Raw)
+		}
+		assert.Equal(t, []string{"APPROVE", "ECHO late", "ECHO in time"}, l.Prompts())
+	})
 }
 
 func TestARestoredGatewayRepeatsNoJobOrTerminalInput(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	job := l.mainAgent().startJob("echo ran >> runs").is(200)
-	input := l.typist().submit(terminalInput("make deploy\r"), object{"deliverWithinSeconds": 24 * 3600})
-	l.switchOff()
-	l.approveJob(job)
-	l.owner.with("Prefer", "respond-async").post("/v1/commands/"+input+"/approve", nil).is(202)
-	file := l.backUp()
-	l.startConnector()
-	l.passTimeUntilStatus(input, "completed")
-	l.awaitJob(job, "succeeded")
+	rig.EmbeddedOnly(t)
+	l := rig.NewWorld(t).AddLaptop(2)
+	job := l.MainAgent().StartJob("echo ran >> runs").Is(200)
+	input := l.Typist().Submit(rig.TerminalInput("make deploy\r"), object{"deliverWithinSeconds": 24 * 3600})
+	l.SwitchOff()
+	approveJob(l, job)
+	l.Owner.With("Prefer", "respond-async").Post("/v1/commands/"+input+"/approve", nil).Is(202)
+	file := backUp(l.World)
+	l.StartConnector()
+	l.PassTimeUntilStatus(input, "completed")
+	awaitJob(l, job, "succeeded")
 
 	// By now the job is past its time to start.
-	l.moveToRestored(file, 25*time.Hour)
-	require.NoError(t, l.gateway.Health.Tick(t.Context()))
-	l.awaitJob(job, "queued")
-	l.startConnector()
-	l.passTimeUntil("the laptop has told of the job", func() bool { return l.owner.get(l.jobPath(job)).text("part.job.state") == "succeeded" })
-	assert.Equal(t, `["unknown","gateway_restored"]`, l.owner.command(input).get("command.[status,result.code]").Raw)
-	assert.Equal(t, "ran", l.noted("runs"))
-	assert.Len(t, must(sim.Typed(l.t3Setup.BaseDir)), 1)
+	moveToRestored(l, file, 25*time.Hour)
+	require.NoError(t, l.Gateway.Health.Tick(t.Context()))
+	awaitJob(l, job, "queued")
+	l.StartConnector()
+	l.PassTimeUntil("the laptop has told of the job", func() bool { return l.Owner.Get(jobPath(l, job)).Text("part.job.state") == "succeeded" })
+	assert.Equal(t, `["unknown","gateway_restored"]`, l.Owner.Command(input).Get("command.[status,result.code]").Raw)
+	assert.Equal(t, "ran", noted(l, "runs"))
+	assert.Len(t, rig.Must(sim.Typed(l.T3Setup.BaseDir)), 1)
 }
 
 func TestARestoredGatewayRepeatsNoStepOfAMacro(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	long := "last" + strings.Repeat(" and more", 909)
-	macro := l.owner.saveMacro(step(l.owner.saveShell("git push")), step(l.owner.saveAction("Last", "prompt", object{"text": long})))
-	l.owner.layOut(l.desk, step(macro)).is(200)
-	id := l.desk.run(macro, object{}).is(200, 202).text("macro.runId")
-	hold := l.owner.awaitRun(id, "approval_required").text("run.approvalCommandId")
-	file := l.backUp()
-	l.owner.post("/v1/commands/"+hold+"/approve", nil).is(200, 202)
-	l.owner.awaitRun(id, "completed")
+	rig.Run(t, func(t *testing.T) {
+		rig.EmbeddedOnly(t)
+		l := rig.NewWorld(t).AddLaptop(2)
+		long := "last" + strings.Repeat(" and more", 909)
+		macro := l.Owner.SaveMacro(rig.MacroStep(l.Owner.SaveShell("git push")), rig.MacroStep(l.Owner.SaveAction("Last", "prompt", object{"text": long})))
+		l.Owner.LayOut(l.Desk, rig.MacroStep(macro)).Is(200)
+		id := l.Desk.Run(macro, object{}).Is(200, 202).Text("macro.runId")
+		hold := l.Owner.AwaitRun(id, "approval_required").Text("run.approvalCommandId")
+		file := backUp(l.World)
+		l.Owner.Post("/v1/commands/"+hold+"/approve", nil).Is(200, 202)
+		l.Owner.AwaitRun(id, "completed")
 
-	l.moveToRestored(file, time.Hour)
-	l.startConnector()
-	l.awaitLive()
-	l.owner.post("/v1/commands/"+hold+"/approve", nil).is(200, 202)
-	l.owner.awaitRun(id, "completed")
-	assert.Equal(t, []string{"git push", long}, l.asked())
+		moveToRestored(l, file, time.Hour)
+		l.StartConnector()
+		l.AwaitLive()
+		l.Owner.Post("/v1/commands/"+hold+"/approve", nil).Is(200, 202)
+		l.Owner.AwaitRun(id, "completed")
+		assert.Equal(t, []string{"git push", long}, l.Asked())
+	})
 }
 
 func TestARestoredGatewayRepeatsNoRecording(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	for _, want := range []string{"completed", "unknown"} {
-		t.Run(want, func(t *testing.T) {
-			model := newModel(t, hearing("ECHO it")).setting()
-			w := prepareWorld(t, model)
-			w.gateway.Queues.Transcription = deafQueue{w.gateway.Queues.Transcription}
-			w.serve()
-			l := w.addLaptop(2)
-			l.desk.withMicrophone()
-			id := l.desk.speak()
-			file := l.backUp()
+		rig.RunCase(t, want, func(t *testing.T) {
+			model := rig.NewModel(t, rig.Hearing("ECHO it")).Setting()
+			w := rig.PrepareWorld(t, model)
+			w.Gateway.Queues.Transcription = rig.DeafQueue{Queue: w.Gateway.Queues.Transcription}
+			w.Serve()
+			l := w.AddLaptop(2)
+			l.Desk.WithMicrophone()
+			id := l.Desk.Speak()
+			file := backUp(l.World)
 			send := func() (commandID string) {
-				until(t, "the recording is a command", func() bool {
-					require.NoError(t, l.redeliver(id))
-					commandID = l.owner.job(id).text("job.commandId")
+				rig.Until(t, "the recording is a command", func() bool {
+					require.NoError(t, l.Redeliver(id))
+					commandID = l.Owner.Job(id).Text("job.commandId")
 					return commandID != ""
 				})
 				return commandID
 			}
-			l.passTimeUntilStatus(send(), "completed")
+			l.PassTimeUntilStatus(send(), "completed")
 
-			l.moveToRestored(file, 5*time.Minute, model)
+			moveToRestored(l, file, 5*time.Minute, model)
 			again := send()
 			if want == "completed" {
-				l.startConnector()
+				l.StartConnector()
 			}
-			l.passTimeUntilStatus(again, want)
-			assert.Equal(t, []string{"ECHO it."}, l.prompts())
+			l.PassTimeUntilStatus(again, want)
+			assert.Equal(t, []string{"ECHO it."}, l.Prompts())
 		})
 	}
 }
 
 func TestARestoredGatewayRepeatsNoContinuation(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	card := l.mainAgent().card("linear")
-	job := l.approveJob(l.mainAgent().startJob(untilReleased).is(200))
-	l.awaitJob(job, "running")
-	file := l.backUp()
+	rig.EmbeddedOnly(t)
+	l := rig.NewWorld(t).AddLaptop(2)
+	card := l.MainAgent().Card("linear")
+	job := approveJob(l, l.MainAgent().StartJob(rig.UntilReleased).Is(200))
+	awaitJob(l, job, "running")
+	file := backUp(l.World)
 	finish := func() {
-		l.owner.post(card+"/decline", nil).is(200)
-		require.NoError(t, os.WriteFile(l.inWorkspace("released"), nil, 0o600))
-		l.passTimeUntil("both have been told", func() bool {
-			return slices.Equal([]string{"completed", "completed"}, l.owner.get("/v1/commands").texts("commands.#.status"))
+		l.Owner.Post(card+"/decline", nil).Is(200)
+		require.NoError(t, os.WriteFile(l.InWorkspace("released"), nil, 0o600))
+		l.PassTimeUntil("both have been told", func() bool {
+			return slices.Equal([]string{"completed", "completed"}, l.Owner.Get("/v1/commands").Texts("commands.#.status"))
 		})
 	}
 	finish()
 
-	l.moveToRestored(file, time.Hour)
-	l.startConnector()
-	l.awaitLive()
+	moveToRestored(l, file, time.Hour)
+	l.StartConnector()
+	l.AwaitLive()
 	finish()
-	assert.Len(t, l.prompts(), 2)
+	assert.Len(t, l.Prompts(), 2)
 }
 
 func TestT3KnowsARepeatThatTheJournalHasForgotten(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	card := l.mainAgent().card("linear")
-	file := l.backUp()
-	l.passTimeUntilStatus(l.owner.post(card+"/decline", nil).is(200).text("intent.commandId"), "completed")
+	rig.Run(t, func(t *testing.T) {
+		rig.EmbeddedOnly(t)
+		l := rig.NewWorld(t).AddLaptop(2)
+		card := l.MainAgent().Card("linear")
+		file := backUp(l.World)
+		l.PassTimeUntilStatus(l.Owner.Post(card+"/decline", nil).Is(200).Text("intent.commandId"), "completed")
 
-	l.moveToRestored(file, 72*time.Hour)
-	l.startConnector()
-	l.awaitLive()
-	l.passTimeUntilStatus(l.owner.post(card+"/decline", nil).is(200).text("intent.commandId"), "completed")
-	assert.Len(t, l.prompts(), 1)
+		moveToRestored(l, file, 72*time.Hour)
+		l.StartConnector()
+		l.AwaitLive()
+		l.PassTimeUntilStatus(l.Owner.Post(card+"/decline", nil).Is(200).Text("intent.commandId"), "completed")
+		assert.Len(t, l.Prompts(), 1)
+	})
 }
 
 func TestARestoredScheduleDoesNotCatchUpOnWhatRan(t *testing.T) {
-	embeddedOnly(t)
-	l := newWorld(t).addLaptop(2)
-	s := l.addSchedule(object{"cron": "@daily", "catchUp": true})
-	file := l.backUp()
-	l.beAwakeAt(s.next())
-	s.awaitRuns("completed")
+	rig.Run(t, func(t *testing.T) {
+		rig.EmbeddedOnly(t)
+		l := rig.NewWorld(t).AddLaptop(2)
+		s := l.AddSchedule(object{"cron": "@daily", "catchUp": true})
+		file := backUp(l.World)
+		l.BeAwakeAt(s.Next())
+		s.AwaitRuns("completed")
 
-	l.moveToRestored(file, time.Hour)
-	l.tickThrice()
-	s.awaitRuns("missed")
-	l.startConnector()
-	s.awaitRuns("missed", "completed")
-	assert.Len(t, l.turns(s.field("threadId")), 1)
+		moveToRestored(l, file, time.Hour)
+		l.TickThrice()
+		s.AwaitRuns("missed")
+		l.StartConnector()
+		s.AwaitRuns("missed", "completed")
+		assert.Len(t, l.Turns(s.Field("threadId")), 1)
+	})
 }
 
 func TestARestoredGatewayNeverSaysThatAToolDidNotRun(t *testing.T) {
-	embeddedOnly(t)
-	w := prepareWorld(t, "ALLOW_PRIVATE_URLS=1")
-	w.gateway.Queues.Tools = deafQueue{w.gateway.Queues.Tools}
-	w.serve()
-	l := w.addLaptop(2)
-	wiki := l.owner.connectTo(newWiki(t).url)
-	callID := l.owner.post(wiki.path+"/test-runs", object{"tool": "add_page", "confirmed": true}).is(200).text("callId")
-	file := l.backUp()
+	rig.Run(t, func(t *testing.T) {
+		rig.EmbeddedOnly(t)
+		w := rig.PrepareWorld(t, "ALLOW_PRIVATE_URLS=1")
+		w.Gateway.Queues.Tools = rig.DeafQueue{Queue: w.Gateway.Queues.Tools}
+		w.Serve()
+		l := w.AddLaptop(2)
+		wiki := l.Owner.ConnectTo(rig.NewWiki(t).URL)
+		callID := l.Owner.Post(wiki.Path+"/test-runs", object{"tool": "add_page", "confirmed": true}).Is(200).Text("callId")
+		file := backUp(l.World)
 
-	l.moveToRestored(file, time.Hour)
-	require.NoError(t, l.gateway.Health.Tick(t.Context()))
-	until(t, "the call has ended", func() bool { return l.owner.get("/v1/tool-calls/"+callID).text("status") != "running" })
-	assert.Equal(t, "unknown", l.owner.get("/v1/tool-calls/"+callID).text("status"))
+		moveToRestored(l, file, time.Hour)
+		require.NoError(t, l.Gateway.Health.Tick(t.Context()))
+		rig.Until(t, "the call has ended", func() bool { return l.Owner.Get("/v1/tool-calls/"+callID).Text("status") != "running" })
+		assert.Equal(t, "unknown", l.Owner.Get("/v1/tool-calls/"+callID).Text("status"))
+	})
 }

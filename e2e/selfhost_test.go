@@ -32,18 +32,19 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/platform/platformtest"
 )
 
 func TestALogLineOfEachPartNamesTheRequestThatMadeACommand(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	m.environ = append(m.environ, "LOG_FORMAT= JSON ")
 	up, owner := m.startDemo()
 	thread := gjson.Get(m.start("threads", "--json").Exits(0).Stdout.String(), "threads.0")
-	sent := owner.with("Prefer", "respond-async").
-		post("/v1/intents", request(prompt("a private matter"), object{"environmentId": thread.Get("environmentId").String(), "threadId": thread.Get("id").String()})).is(202)
-	id := sent.header.Get("X-Request-Id")
+	sent := owner.With("Prefer", "respond-async").
+		Post("/v1/intents", rig.IntentRequest(rig.Prompt("a private matter"), object{"environmentId": thread.Get("environmentId").String(), "threadId": thread.Get("id").String()})).Is(202)
+	id := sent.Header.Get("X-Request-Id")
 	up.Prints(`"msg":"command"[^\n]*"completed"[^\n]*\n`)
 
 	var steps []string
@@ -58,66 +59,66 @@ func TestALogLineOfEachPartNamesTheRequestThatMadeACommand(t *testing.T) {
 		`["A command has an outcome.","completed"]`, `["relay","command","completed"]`,
 	})
 	assert.NotContains(t, up.Stderr.String(), "a private matter")
-	assert.NotEqual(t, id, owner.get("/nowhere").header.Get("X-Request-Id"))
+	assert.NotEqual(t, id, owner.Get("/nowhere").Header.Get("X-Request-Id"))
 }
 
 func TestAStoppingGatewayFinishesWhatItHasBegun(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	release := make(chan struct{})
-	transcriber := newModel(t, stalling(release, hearing("heard out")))
-	m.environ = append(m.environ, transcriber.setting())
+	transcriber := rig.NewModel(t, rig.Stalling(release, rig.Hearing("heard out")))
+	m.environ = append(m.environ, transcriber.Setting())
 	serve, address := m.startGateway("serve")
-	owner := caller{t: t, url: address}.bearer(m.operatorToken())
+	owner := rig.Caller{T: t, URL: address}.Bearer(m.operatorToken())
 	m.start("serve", "--addr", "127.0.0.1:0").Exits(1).Prints("another agentctl is serving")
-	desk := owner.addDevice("agent-controller", "", "").withMicrophone()
-	job := desk.speak()
-	until(t, "the transcriber is asked", func() bool { return len(transcriber.asked()) == 1 })
+	desk := owner.AddDevice("agent-controller", "", "").WithMicrophone()
+	job := desk.Speak()
+	rig.Until(t, "the transcriber is asked", func() bool { return len(transcriber.Asked()) == 1 })
 	dial := func(head string) *bufio.ReadWriter {
-		conn := must(net.Dial("tcp", strings.TrimPrefix(address, "http://")))
+		conn := rig.Must(net.Dial("tcp", strings.TrimPrefix(address, "http://")))
 		t.Cleanup(func() { conn.Close() })
 		if head != "" {
-			fmt.Fprintf(conn, "%s\r\nHost: localhost\r\nAuthorization: %s\r\n\r\n", head, owner.headers["Authorization"])
+			fmt.Fprintf(conn, "%s\r\nHost: localhost\r\nAuthorization: %s\r\n\r\n", head, owner.Headers["Authorization"])
 		}
 		return bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn))
 	}
 	body := `{"scopes":["read"]}`
-	spare, stream := dial(""), must(http.ReadResponse(dial("GET /v1/events HTTP/1.1").Reader, nil))
+	spare, stream := dial(""), rig.Must(http.ReadResponse(dial("GET /v1/events HTTP/1.1").Reader, nil))
 	slow := dial(fmt.Sprintf("POST /v1/tokens HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d", len(body)))
-	require.Equal(t, http.StatusContinue, must(http.ReadResponse(slow.Reader, nil)).StatusCode)
+	require.Equal(t, http.StatusContinue, rig.Must(http.ReadResponse(slow.Reader, nil)).StatusCode)
 
 	require.NoError(t, serve.Cmd.Process.Signal(syscall.SIGTERM))
 	serve.Prints("Finishing what has begun")
-	_, err := owner.try(http.MethodGet, "/health", nil)
+	_, err := owner.Try(http.MethodGet, "/health", nil)
 	require.ErrorIs(t, err, syscall.ECONNREFUSED)
-	assert.Contains(t, string(must(io.ReadAll(stream.Body))), "event:")
-	assert.Empty(t, must(io.ReadAll(spare)))
-	must(slow.WriteString(body))
+	assert.Contains(t, string(rig.Must(io.ReadAll(stream.Body))), "event:")
+	assert.Empty(t, rig.Must(io.ReadAll(spare)))
+	rig.Must(slow.WriteString(body))
 	require.NoError(t, slow.Flush())
-	made := must(io.ReadAll(must(http.ReadResponse(slow.Reader, nil)).Body))
+	made := rig.Must(io.ReadAll(rig.Must(http.ReadResponse(slow.Reader, nil)).Body))
 	close(release)
 	serve.Exits(0)
 
-	_, owner.url = m.startGateway("serve")
-	reader := owner.bearer(gjson.GetBytes(made, "secret").String())
-	assert.Contains(t, reader.job(job).body, "heard out")
-	assert.Len(t, transcriber.asked(), 1)
+	_, owner.URL = m.startGateway("serve")
+	reader := owner.Bearer(gjson.GetBytes(made, "secret").String())
+	assert.Contains(t, reader.Job(job).Body, "heard out")
+	assert.Len(t, transcriber.Asked(), 1)
 }
 
 // writeCertificate makes a self-signed one, and returns a client that trusts it alone.
 func writeCertificate(t *testing.T, certFile, keyFile string) *http.Client {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := rig.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	draft := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"*.example", "localhost"}, NotAfter: time.Now().Add(time.Hour)}
-	signed := must(x509.CreateCertificate(rand.Reader, draft, draft, key.Public(), key))
+	signed := rig.Must(x509.CreateCertificate(rand.Reader, draft, draft, key.Public(), key))
 	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
-	require.NoError(t, os.WriteFile(keyFile, append([]byte("\uFEFF"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})...), 0o600))
+	require.NoError(t, os.WriteFile(keyFile, append([]byte("\uFEFF"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: rig.Must(x509.MarshalPKCS8PrivateKey(key))})...), 0o600))
 	roots := x509.NewCertPool()
-	roots.AddCert(must(x509.ParseCertificate(signed)))
-	return &http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	roots.AddCert(rig.Must(x509.ParseCertificate(signed)))
+	return &http.Client{Timeout: rig.Patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
 }
 
 func TestHTTPSWithOnesOwnCertificate(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	certFile, keyFile := filepath.Join(m.home, "cert.pem"), filepath.Join(m.home, "key.pem")
 	flags := []string{"--tls-cert", certFile, "--tls-key", keyFile}
@@ -129,27 +130,27 @@ func TestHTTPSWithOnesOwnCertificate(t *testing.T) {
 	assert.Contains(t, m.start("send", "ECHO here").Exits(0).Stdout.String(), "here", "this machine's programs need not trust it")
 
 	// From another machine, a call has none of loopback's excuses.
-	ask := must(http.NewRequest(http.MethodGet, address+"/v1/session", nil))
+	ask := rig.Must(http.NewRequest(http.MethodGet, address+"/v1/session", nil))
 	ask.Host, ask.Header = "192.0.2.7", http.Header{"Authorization": {"Bearer " + m.operatorToken()}, "Origin": {"https://192.0.2.7"}}
-	assert.Equal(t, http.StatusOK, must(browser.Do(ask)).StatusCode)
-	caller{t: t, url: local}.with("Host", ask.Host).bearer("any").get("/v1/session").fails(403, "tls_required")
+	assert.Equal(t, http.StatusOK, rig.Must(browser.Do(ask)).StatusCode)
+	rig.Caller{T: t, URL: local}.With("Host", ask.Host).Bearer("any").Get("/v1/session").Fails(403, "tls_required")
 
 	m.startT3(2)
 	m.installT3Command()
 	m.environ = append(m.environ, "SSL_CERT_FILE="+certFile)
 	if runtime.GOOS == "linux" { // other systems ignore that variable
-		code := caller{t: t, url: local}.bearer(m.operatorToken()).connectCode("")
+		code := rig.Caller{T: t, URL: local}.Bearer(m.operatorToken()).ConnectCode("")
 		m.start("connect", "--server", address, "--code", code, "--state-dir", t.TempDir()).Prints("Connected to the gateway")
 	}
 
 	require.NoError(t, os.WriteFile(keyFile, []byte("half written"), 0o600))
-	assert.Equal(t, http.StatusOK, must(browser.Get(address+"/health")).StatusCode)
+	assert.Equal(t, http.StatusOK, rig.Must(browser.Get(address+"/health")).StatusCode)
 	up.Prints("keeping the one before")
-	assert.Equal(t, http.StatusOK, must(writeCertificate(t, certFile, keyFile).Get(address+"/health")).StatusCode)
+	assert.Equal(t, http.StatusOK, rig.Must(writeCertificate(t, certFile, keyFile).Get(address+"/health")).StatusCode)
 }
 
 func TestAServiceRefusesToStartWithUnsafeSettings(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	m.environ = append(m.environ, "DEPLOYMENT_MODE=Cloud", "TRUSTED_PROXIES=*", "FACTORY_TOKEN=short", "ALLOWED_EMAILS=*", "ALLOW_PRIVATE_URLS=1")
 	refusal := m.start("serve", "--addr", "127.0.0.1:0").Exits(1).All()
@@ -160,7 +161,7 @@ func TestAServiceRefusesToStartWithUnsafeSettings(t *testing.T) {
 
 	m.environ = append(m.environ, "ENABLE_DEV_TOKENS=0", "REQUIRE_TLS=1", "TRUSTED_PROXIES=loopback", "FACTORY_TOKEN=", "ALLOW_PRIVATE_URLS=")
 	_, address := m.startGateway("serve", "--public-url", "https://gateway.example")
-	caller{t: t, url: address}.get("/health").is(200)
+	rig.Caller{T: t, URL: address}.Get("/health").Is(200)
 }
 
 // startOnSmallDisk runs serve or up on a disk of 4 MiB, which exists only for it. It returns the disk's path as seen from outside.
@@ -183,78 +184,78 @@ func fill(t *testing.T, disk string) (filler string) {
 }
 
 func TestAGatewayWhoseDiskIsFullSaysSoAndCatchesUp(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
-	m.environ = append(m.environ, allowLoopback)
+	m.environ = append(m.environ, rig.PrivateURLs)
 	_, address, disk := m.startOnSmallDisk("serve")
-	owner, hook := caller{t: t, url: address}.signUp("first"), newReceiver(t)
-	desk := owner.addDevice("agent-controller", "", "")
-	t3, listener := must(sim.Open(sim.Config{BaseDir: m.t3Home, Protocol: 2, Clock: clockwork.NewRealClock()})), listen(t)
-	background(t, func(ctx context.Context) { assert.NoError(t, t3.Serve(ctx, listener)) })
-	m.start("connect", "--server", address, "--code", owner.connectCode(""),
-		"--t3-url", "http://"+listener.Addr().String(), "--t3-pairing-token", must(sim.NewPairing(m.t3Home)))
+	owner, hook := rig.Caller{T: t, URL: address}.SignUp("first"), rig.NewReceiver(t)
+	desk := owner.AddDevice("agent-controller", "", "")
+	t3, listener := rig.Must(sim.Open(sim.Config{BaseDir: m.t3Home, Protocol: 2, Clock: clockwork.NewRealClock()})), rig.Listen(t)
+	rig.Background(t, func(ctx context.Context) { assert.NoError(t, t3.Serve(ctx, listener)) })
+	m.start("connect", "--server", address, "--code", owner.ConnectCode(""),
+		"--t3-url", "http://"+listener.Addr().String(), "--t3-pairing-token", rig.Must(sim.NewPairing(m.t3Home)))
 	machineIs := func(freshness string) func() bool {
-		return func() bool { return owner.get("/v1/t3/environments").text("environments.0.freshness") == freshness }
+		return func() bool { return owner.Get("/v1/t3/environments").Text("environments.0.freshness") == freshness }
 	}
-	until(t, "the machine is live", machineIs("live"))
-	owner.post("/v1/webhooks", object{"url": hook.url}).is(201)
+	rig.Until(t, "the machine is live", machineIs("live"))
+	owner.Post("/v1/webhooks", object{"url": hook.URL}).Is(201)
 
 	filler := fill(t, disk)
-	until(t, "the table has no room left", func() bool {
-		return owner.post("/v1/devices", object{"label": strings.Repeat("x", 200)}).is(201, 507).status == 507
+	rig.Until(t, "the table has no room left", func() bool {
+		return owner.Post("/v1/devices", object{"label": strings.Repeat("x", 200)}).Is(201, 507).Status == 507
 	})
 	t3.Type(sim.MainThread, "APPROVE: echo "+strings.Repeat("long ", 400))
-	until(t, "the owner is told", func() bool {
-		return slices.ContainsFunc(hook.received(), func(p post) bool { return strings.Contains(string(p.body), "gateway.disk_full") })
+	rig.Until(t, "the owner is told", func() bool {
+		return slices.ContainsFunc(hook.Received(), func(p rig.Post) bool { return strings.Contains(string(p.Body), "gateway.disk_full") })
 	})
-	owner.get("/health").fails(507, "storage_full")
-	desk.get("/v1/device/approvals").fails(507, "storage_full")
-	inbox := owner.get("/v1/inbox").is(200)
-	assert.Equal(t, "true", inbox.text("stale"))
-	assert.Equal(t, "1", inbox.header.Get("X-Gateway-Disk-Full"))
-	assert.Equal(t, []string{"stale", "storage_full"}, owner.get("/v1/t3/environments").texts("environments.0.[freshness,health.failureReason]"))
-	token := strings.TrimPrefix(owner.headers["Authorization"], "Bearer ")
+	owner.Get("/health").Fails(507, "storage_full")
+	desk.Get("/v1/device/approvals").Fails(507, "storage_full")
+	inbox := owner.Get("/v1/inbox").Is(200)
+	assert.Equal(t, "true", inbox.Text("stale"))
+	assert.Equal(t, "1", inbox.Header.Get("X-Gateway-Disk-Full"))
+	assert.Equal(t, []string{"stale", "storage_full"}, owner.Get("/v1/t3/environments").Texts("environments.0.[freshness,health.failureReason]"))
+	token := strings.TrimPrefix(owner.Headers["Authorization"], "Bearer ")
 	m.start("inbox", "--server", address, "--token", token).Exits(0).Prints("gateway's disk is full")
 
 	require.NoError(t, os.Remove(filler))
-	until(t, "the machine is live", machineIs("live"))
-	owner.get("/health").is(200)
-	until(t, "the approval arrives", func() bool { return owner.get("/v1/inbox").text("items.0.kind") == "provider" })
+	rig.Until(t, "the machine is live", machineIs("live"))
+	owner.Get("/health").Is(200)
+	rig.Until(t, "the approval arrives", func() bool { return owner.Get("/v1/inbox").Text("items.0.kind") == "provider" })
 }
 
 func TestAFullDiskRefusesWritesAndLosesNothing(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	serve, address, disk := m.startOnSmallDisk("serve")
-	owner := caller{t: t, url: address}.signUp("first")
-	picture := owner.addPicture("photo.jpg")
+	owner := rig.Caller{T: t, URL: address}.SignUp("first")
+	picture := owner.AddPicture("photo.jpg")
 	filler := fill(t, disk)
 
 	var accepted []string
-	register := func() reply { return owner.post("/v1/devices", object{"label": strings.Repeat("x", 200)}) }
-	until(t, "the table has no room left", func() bool {
-		got := register().is(201, 507)
-		if got.status == 201 {
-			accepted = append(accepted, got.text("device.id"))
+	register := func() rig.Reply { return owner.Post("/v1/devices", object{"label": strings.Repeat("x", 200)}) }
+	rig.Until(t, "the table has no room left", func() bool {
+		got := register().Is(201, 507)
+		if got.Status == 201 {
+			accepted = append(accepted, got.Text("device.id"))
 		}
-		return got.status == 507 && assert.Contains(t, got.fails(507, "storage_full").text("error.message"), "disk is full")
+		return got.Status == 507 && assert.Contains(t, got.Fails(507, "storage_full").Text("error.message"), "disk is full")
 	})
-	owner.uploadAtOnce("audio", recording(t, 100_000)).fails(507, "storage_full")
-	assert.ElementsMatch(t, accepted, owner.get("/v1/devices").is(200).texts("devices.#.id"))
-	assert.Equal(t, []string{picture}, owner.get("/v1/media").is(200).texts("media.#.id"))
+	owner.UploadAtOnce("audio", rig.Recording(t, 100_000)).Fails(507, "storage_full")
+	assert.ElementsMatch(t, accepted, owner.Get("/v1/devices").Is(200).Texts("devices.#.id"))
+	assert.Equal(t, []string{picture}, owner.Get("/v1/media").Is(200).Texts("media.#.id"))
 	serve.Prints("table.db: the disk is full")
 
 	require.NoError(t, os.Remove(filler))
-	accepted = append(accepted, register().is(201).text("device.id"))
+	accepted = append(accepted, register().Is(201).Text("device.id"))
 	file, restored := filepath.Join(m.home, "backup.zip"), t.TempDir()
 	m.start("backup", "--data", disk, file).Exits(0)
 	m.start("restore", "--data", restored, file).Exits(0)
-	_, owner.url = m.startGateway("serve", "--data", restored)
-	assert.ElementsMatch(t, accepted, owner.get("/v1/devices").is(200).texts("devices.#.id"))
+	_, owner.URL = m.startGateway("serve", "--data", restored)
+	assert.ElementsMatch(t, accepted, owner.Get("/v1/devices").Is(200).Texts("devices.#.id"))
 }
 
 func TestOnAFullDiskAGatewayStartsReadsAndBacksUp(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	holder, _, outside := m.startOnSmallDisk("serve") // keeps the disk mounted
 	pid := strconv.Itoa(holder.Cmd.Process.Pid)
@@ -264,23 +265,23 @@ func TestOnAFullDiskAGatewayStartsReadsAndBacksUp(t *testing.T) {
 		return inside.start(slices.Concat([]string{"-t", pid, "-U", "-m", "--preserve-credentials", m.binary}, command, []string{"--data", data})...)
 	}
 	serve := run("serve", "--addr", "127.0.0.1:0")
-	owner := caller{t: t, url: serve.Prints(`The gateway is at (\S+)\n`)}.signUp("first")
-	desk := owner.post("/v1/devices", object{"label": "Desk"}).is(201).text("device.id")
+	owner := rig.Caller{T: t, URL: serve.Prints(`The gateway is at (\S+)\n`)}.SignUp("first")
+	desk := owner.Post("/v1/devices", object{"label": "Desk"}).Is(201).Text("device.id")
 
 	file := filepath.Join(m.home, "backup.zip")
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		require.NoError(t, serve.Cmd.Process.Signal(signal))
-		until(t, "the gateway has ended", func() bool { return serve.Cmd.Process.Signal(syscall.Signal(0)) != nil })
+		rig.Until(t, "the gateway has ended", func() bool { return serve.Cmd.Process.Signal(syscall.Signal(0)) != nil })
 		fill(t, outside)
 		run("backup", file).Exits(0)
 		fill(t, outside)
 		serve = run("serve", "--addr", "127.0.0.1:0")
-		owner.url = serve.Prints(`The gateway is at (\S+)\n`)
-		assert.Equal(t, []string{desk}, owner.get("/v1/devices").is(200).texts("devices.#.id"))
+		owner.URL = serve.Prints(`The gateway is at (\S+)\n`)
+		assert.Equal(t, []string{desk}, owner.Get("/v1/devices").Is(200).Texts("devices.#.id"))
 		run("backup", file).Exits(0)
 	}
 	restored := t.TempDir()
 	m.start("restore", "--data", restored, file).Exits(0)
-	_, owner.url = m.startGateway("serve", "--data", restored)
-	assert.Equal(t, []string{desk}, owner.get("/v1/devices").is(200).texts("devices.#.id"))
+	_, owner.URL = m.startGateway("serve", "--data", restored)
+	assert.Equal(t, []string{desk}, owner.Get("/v1/devices").Is(200).Texts("devices.#.id"))
 }

@@ -15,30 +15,31 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/e2e/rig"
 )
 
 func TestASimulatedDeviceSendsAPromptFromItsSeed(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	_, owner := m.startDemo()
-	made, seed := owner.bearer(factoryToken).post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": owner.url}).is(201), filepath.Join(m.home, "seed.csv")
-	require.NoError(t, os.WriteFile(seed, []byte("\uFEFF"+strings.ReplaceAll(made.text("nvsSeed"), "\n", "\r\n")), 0o600))
+	made, seed := owner.Bearer(rig.FactoryToken).Post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": owner.URL}).Is(201), filepath.Join(m.home, "seed.csv")
+	require.NoError(t, os.WriteFile(seed, []byte("\uFEFF"+strings.ReplaceAll(made.Text("nvsSeed"), "\n", "\r\n")), 0o600))
 	assert.Contains(t, m.start("simulate", "device", seed, "--speed", "20", "--prompt", "hello").Exits(1).All(), "Nobody has claimed this device")
 	m.start("simulate", "device", seed, "--id", "dev_other").Exits(2)
 
-	owner.claimUnit(made.text("claimCode")).is(200)
-	place := object{"environmentId": owner.get("/v1/t3/environments").text("environments.0.id"), "threadId": sim.MainThread}
-	owner.put("/v1/devices/"+made.text("device.id")+"/config", place).is(200)
+	owner.ClaimUnit(made.Text("claimCode")).Is(200)
+	place := object{"environmentId": owner.Get("/v1/t3/environments").Text("environments.0.id"), "threadId": sim.MainThread}
+	owner.Put("/v1/devices/"+made.Text("device.id")+"/config", place).Is(200)
 	run := m.start("simulate", "device", seed, "--json", "--speed", "20", "--prompt", "ECHO one\ntwo\nthree\nfour")
-	until(t, "it has exited", run.Ended)
+	rig.Until(t, "it has exited", run.Ended)
 	report := gjson.Parse(run.Stdout.String())
 	assert.Equal(t, "ECHO one\ntwo\nthree\nfour", report.Get("replies.0").String(), "both pages")
 	assert.Empty(t, report.Get(`troubles.#(kind!="timeout")#`).Array(), "a busy machine may be late, and no more")
-	assert.Len(t, owner.get("/v1/commands").texts("commands"), 1)
+	assert.Len(t, owner.Get("/v1/commands").Texts("commands"), 1)
 }
 
 func TestASimulatedDeviceReportsWhatFirmwareChokesOn(t *testing.T) {
-	embeddedOnly(t)
+	rig.EmbeddedOnly(t)
 	m, ids := newMachine(t), make(chan string, 100)
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch strings.TrimPrefix(r.URL.Path, "/v1/device/") {
@@ -49,7 +50,7 @@ func TestASimulatedDeviceReportsWhatFirmwareChokesOn(t *testing.T) {
 		case "events":
 			fmt.Fprintf(w, "event: %s\ndata: %q\n\n", r.Proto, strings.Repeat("x", 768))
 		case "intents":
-			if ids <- gjson.GetBytes(must(io.ReadAll(r.Body)), "clientRequestId").String(); len(ids) == 1 {
+			if ids <- gjson.GetBytes(rig.Must(io.ReadAll(r.Body)), "clientRequestId").String(); len(ids) == 1 {
 				<-r.Context().Done()
 			}
 			w.WriteHeader(http.StatusTooManyRequests)

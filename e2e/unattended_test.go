@@ -17,19 +17,20 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/e2e/rig"
 )
 
 // enrol starts a gateway and T3, and enrols the machine without leaving a connector running.
-func (m *machine) enrol(flags ...string) (owner caller, t3 *processtest.Process) {
+func (m *machine) enrol(flags ...string) (owner rig.Caller, t3 *processtest.Process) {
 	owner = m.startOwnGateway()
 	t3, pairing := m.startT3(2)
-	m.start(append([]string{"connect", "--once", "--server", owner.url, "--code", owner.connectCode(""), "--t3-pairing-token", pairing}, flags...)...).Exits(0)
+	m.start(append([]string{"connect", "--once", "--server", owner.URL, "--code", owner.ConnectCode(""), "--t3-pairing-token", pairing}, flags...)...).Exits(0)
 	return owner, t3
 }
 
-func (m *machine) startOwnGateway() caller {
+func (m *machine) startOwnGateway() rig.Caller {
 	_, address := m.startGateway("serve")
-	return caller{t: m.t, url: address}.bearer(m.operatorToken())
+	return rig.Caller{T: m.t, URL: address}.Bearer(m.operatorToken())
 }
 
 // installScript puts a stand-in on the machine's PATH.
@@ -72,11 +73,11 @@ func TestTheServiceRunsFromAPinnedCopy(t *testing.T) {
 	// The system gives a service none of the shell's settings, such as where T3 is.
 	system := &machine{t: t, binary: filepath.Join(stateDir, "service", "agentctl"), environ: []string{"HOME=" + m.home}}
 	service := system.start("connect", "--service", "--state-dir", stateDir)
-	until(t, "the service is healthy", func() bool {
-		return owner.onlyConnector("lastT3Health") == "ready" && owner.onlyConnector("status") == "online"
+	rig.Until(t, "the service is healthy", func() bool {
+		return owner.OnlyConnector("lastT3Health") == "ready" && owner.OnlyConnector("status") == "online"
 	})
-	until(t, "the log says so", func() bool { return strings.Contains(agentctl("logs").Exits(0).All(), "Connected to T3 Code") })
-	owner.do("DELETE", "/v1/connectors/"+owner.onlyConnector("id"), nil).is(200)
+	rig.Until(t, "the log says so", func() bool { return strings.Contains(agentctl("logs").Exits(0).All(), "Connected to T3 Code") })
+	owner.Do("DELETE", "/v1/connectors/"+owner.OnlyConnector("id"), nil).Is(200)
 	service.Exits(0) // or the system would start it again for ever
 	last := agentctl("logs", "--lines", "1").Exits(0).All()
 	assert.Contains(t, last, "revoked")
@@ -99,9 +100,9 @@ func (m *machine) t3PID() int {
 func TestOnlyAT3ThatWeStartedIsStopped(t *testing.T) {
 	m := newMachine(t)
 	owner := m.startOwnGateway()
-	enrol := []string{"connect", "--server", owner.url, "--code", owner.connectCode(""), "--start-t3"}
+	enrol := []string{"connect", "--server", owner.URL, "--code", owner.ConnectCode(""), "--start-t3"}
 	m.start(enrol...).Exits(1).Prints("--t3-bin")
-	m.start(append(enrol, "--t3-url", strings.Replace(owner.url, "http:", "https:", 1))...).Exits(2).Prints("only at http://127.0.0.1")
+	m.start(append(enrol, "--t3-url", strings.Replace(owner.URL, "http:", "https:", 1))...).Exits(2).Prints("only at http://127.0.0.1")
 	m.installScript("t3", "exit 3")
 	m.start(enrol...).Exits(1).Prints("exit status 3.*serve --host 127.0.0.1")
 	m.installScript("t3", "exec /bin/sleep 60")
@@ -143,28 +144,28 @@ func TestTheMachineIsKeptAwakeOnlyWhileATurnRuns(t *testing.T) {
 		m.installScript(inhibitor, `while [ "${1#-}" != "$1" ]; do shift; done; printf + >> "$HOME/holds"; "$@"; printf - >> "$HOME/holds"`)
 	}
 	owner, t3 := m.enrol("--keep-awake")
-	environmentID := owner.onlyConnector("environmentId")
+	environmentID := owner.OnlyConnector("environmentId")
 	connect := func() *processtest.Process {
 		running := m.start("connect")
 		running.Prints(`(?s)Connected to.*Connected to`)
 		return running
 	}
 	awaitHolds := func(want string) {
-		until(t, "the holds are "+strconv.Quote(want), func() bool { return m.fileText("holds") == want })
+		rig.Until(t, "the holds are "+strconv.Quote(want), func() bool { return m.fileText("holds") == want })
 	}
 	running := connect()
-	desk, other := owner.addDevice("agent-controller", environmentID, sim.MainThread), owner.addDevice("agent-controller", environmentID, sim.FullAccessThread)
+	desk, other := owner.AddDevice("agent-controller", environmentID, sim.MainThread), owner.AddDevice("agent-controller", environmentID, sim.FullAccessThread)
 	assert.Empty(t, m.fileText("holds"))
 
-	slow := desk.submit(prompt("SLOW"))
+	slow := desk.Submit(rig.Prompt("SLOW"))
 	awaitHolds("+")
-	owner.awaitStatus(other.submit(prompt("quick")), "completed")
+	owner.AwaitStatus(other.Submit(rig.Prompt("quick")), "completed")
 	assert.Equal(t, "+", m.fileText("holds"), "another thread's end releases nothing")
-	desk.submit(control("interrupt"))
-	owner.awaitStatus(slow, "cancelled")
+	desk.Submit(rig.SessionControl("interrupt"))
+	owner.AwaitStatus(slow, "cancelled")
 	awaitHolds("+-")
 
-	desk.submit(prompt("SLOW"))
+	desk.Submit(rig.Prompt("SLOW"))
 	awaitHolds("+-+")
 	running.Kill()
 	awaitHolds("+-+-")
@@ -193,7 +194,7 @@ func TestWithNoKeychainTheSecretStaysInTheFile(t *testing.T) {
 	m.start("doctor").Exits(1).Prints(`FAIL +credential_storage`)
 	m.start("connect").Exits(1).Prints("Unlock it")
 	m.start("disconnect", "--yes").Exits(1).Prints("nothing was deleted")
-	m.start("connect", "--once", "--code", owner.connectCode(""), "--replace").Exits(0)
+	m.start("connect", "--once", "--code", owner.ConnectCode(""), "--replace").Exits(0)
 	m.start("doctor").Exits(0)
 
 	lose()

@@ -1,0 +1,105 @@
+package rig
+
+import (
+	"context"
+
+	"github.com/coder/websocket"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/shared/protocol"
+)
+
+// These tests hold the gateway to what a connector says of its hosts. The agents folder runs the hosts themselves.
+
+const (
+	OwnThread = "thread-own"
+	T3Thread  = "thread-t3"
+)
+
+var (
+	LocalReady = protocol.HostHealth{Host: protocol.HostLocal, Health: protocol.HealthReady}
+	T3Ready    = protocol.HostHealth{Host: protocol.HostT3, Health: protocol.HealthReady}
+	T3Stopped  = protocol.HostHealth{Host: protocol.HostT3, Health: protocol.HealthStopped, Detail: "T3 Code is not running."}
+	OwnAgent   = protocol.Capabilities{RuntimeModes: []string{"approval-required", "auto-accept-edits"}, InteractionModes: []string{"default"}}
+)
+
+// Peer is a connector whose every frame the test writes.
+type Peer struct {
+	*World
+	ID       string
+	conn     *websocket.Conn
+	Heard    *Listener
+	sequence int64
+}
+
+func (w *World) AddPeer(workspace protocol.Workspace) *Peer {
+	code := w.Owner.Post("/v1/t3/connect-sessions", Object{}).Is(201).Text("code")
+	enrolled := w.Nobody.Post("/v1/connectors/enroll", Object{"code": code, "label": "workshop", "protocolVersion": 2}).Is(201)
+	connector := w.Nobody.With("Authorization", "Connector "+enrolled.Text("connector.id")+"."+enrolled.Text("secret"))
+	p := &Peer{World: w, ID: enrolled.Text("environment.id"), conn: connector.Dial("/v1/connectors/ticket"), Heard: &Listener{t: w.T}}
+	Background(w.T, func(ctx context.Context) {
+		for {
+			_, frame, err := p.conn.Read(ctx)
+			if err != nil {
+				return
+			}
+			p.Heard.add(gjson.GetBytes(frame, "type").String(), string(frame))
+		}
+	})
+	p.send(protocol.TypeHello, protocol.Hello{JournalID: "test", Capabilities: append(protocol.Methods(), protocol.Attachments)})
+	p.Heard.Await(protocol.TypeWelcome, "")
+	p.Describe(workspace)
+	w.Owner.Post("/v1/notifications/read-all", nil).Is(200)
+	return p
+}
+
+func (p *Peer) send(frameType string, body any) {
+	frame := protocol.NewFrame(frameType, body)
+	p.sequence++
+	frame.Sequence = p.sequence
+	require.NoError(p.T, p.conn.Write(p.T.Context(), websocket.MessageText, frame.Encode()))
+}
+
+// Tell returns once the gateway has stored it.
+func (p *Peer) Tell(frameType string, body any) {
+	before := len(p.Heard.Named(protocol.TypeAck))
+	p.send(frameType, body)
+	Until(p.T, "it is acknowledged", func() bool { return len(p.Heard.Named(protocol.TypeAck)) > before })
+}
+
+func (p *Peer) Describe(workspace protocol.Workspace) {
+	p.Tell(protocol.TypeEvent, protocol.Record{Kind: protocol.KindWorkspace, Workspace: &workspace})
+}
+
+func (p *Peer) ShowThread(thread protocol.Thread) {
+	if thread.ID == OwnThread {
+		thread.Host = protocol.HostLocal
+		thread.Capabilities = &OwnAgent
+	}
+	p.Tell(protocol.TypeEvent, protocol.Record{Kind: protocol.KindThread, Key: protocol.Key(thread.ID), Thread: &thread})
+}
+
+func (p *Peer) ShowApproval(b protocol.Blocker) (path string) {
+	b.Kind = protocol.BlockerApproval
+	b.RequestID = "request"
+	if b.ThreadID == OwnThread {
+		b.Host = protocol.HostLocal
+		b.TakesMessage = true
+	}
+	p.ShowThread(protocol.Thread{ID: b.ThreadID})
+	p.Tell(protocol.TypeEvent, protocol.Record{Kind: protocol.KindBlocker, Key: protocol.Key(b.ThreadID, b.RequestID), Blocker: &b})
+	return p.Path() + "/threads/" + b.ThreadID + "/approvals/" + b.RequestID
+}
+
+func (p *Peer) Path() string { return "/v1/t3/environments/" + p.ID }
+
+// WorkspaceOf is a workspace that is ready, with protocol 1 where it has T3.
+func WorkspaceOf(hosts ...protocol.HostHealth) protocol.Workspace {
+	workspace := protocol.Workspace{Health: protocol.HealthReady, Hosts: hosts}
+	if len(hosts) > 1 {
+		workspace.T3Protocol = 1
+		workspace.Scopes = []string{"orchestration:read", "orchestration:operate"}
+	}
+	return workspace
+}
