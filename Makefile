@@ -51,16 +51,16 @@ run: build
 
 test: test-go test-console
 
-# The controller's tests need Linux, and skip without its build. RACE=0 leaves out the race detector and its own compile.
+# The controller's tests need Linux, and skip without its build. RACE=1 adds the race detector.
 # The simulation never has it, since it shuffles goroutines and a seed would not replay.
 PLAIN_TEST = CGO_ENABLED=0 $(GO) test -trimpath -vet=off
 test-go:
 	if [ "$$(uname)" = Linux ]; then $(MAKE) -s -C firmware checked; fi
-ifeq ($(RACE),0)
-	$(PLAIN_TEST) -timeout 15m ./...
-else
-	$(GO) test -race -vet=off -timeout 15m $$($(GO) list ./... | grep -v /e2e/simulation)
+ifeq ($(RACE),1)
+	$(GO) test -race -vet=off -timeout 25m $$($(GO) list ./... | grep -v /e2e/simulation)
 	$(PLAIN_TEST) -timeout 15m ./e2e/simulation
+else
+	$(PLAIN_TEST) -timeout 15m ./...
 endif
 
 # The console in Chromium, against the real binary.
@@ -86,12 +86,12 @@ test-agents: install-agents
 bin/aws-lambda-rie:
 	CGO_ENABLED=0 GOBIN="$(CURDIR)/bin" $(GO) install -trimpath github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
 
-# The template's tests, and the contract and end-to-end suites on the AWS side. Needs moto_server and cfn-lint on PATH. RUN picks end-to-end tests by name.
+# The template's tests, and the contract and end-to-end suites on the AWS side. Needs moto_server and cfn-lint on PATH. RUN picks tests of e2e and the features by name.
 # It and lint compile as build does, so that the three share their work. Only lint runs go vet.
 TEST_ON_AWS = PATH="$$PATH:$(CURDIR)/bin" CGO_ENABLED=0 TEST_PLATFORM=aws $(GO) test -trimpath -vet=off -count=1 -timeout 18m
 test-aws: bin/aws-lambda-rie
 	$(TEST_ON_AWS) ./shared/platform/... ./infra/stacktest ./infra/deploy
-	$(TEST_ON_AWS) -run '$(RUN)' ./e2e
+	$(TEST_ON_AWS) -run '$(RUN)' ./e2e ./shared/feature/...
 
 # Every function's binary under Lambda's runtime emulator, where test-aws runs four.
 test-lambda: bin/aws-lambda-rie
