@@ -47,7 +47,7 @@ linters:
         leaves:
           files: ["${base-path}/shared/protocol/**", "${base-path}/shared/shellrules/**", "${base-path}/shared/boltfile/**"]
           list-mode: lax
-          allow: [agentcontroller/shared/protocol, agentcontroller/shared/shellrules]
+          allow: [agentcontroller/shared/protocol, agentcontroller/shared/shellrules, agentcontroller/shared/boltfile]
           deny:
             - {pkg: agentcontroller, desc: the connector shares these}
         functions:

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// MarkSuffix, after the store's name, names the side file that counts its commits.
+	// MarkSuffix follows the store's name in that of the side file, which counts its commits.
 	MarkSuffix = "-commits"
 	logSuffix  = "-wal"
 	// acceptWord is what an operator writes to the side file, to go on with whatever the store still has.
