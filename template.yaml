@@ -37,6 +37,7 @@ Parameters:
   TrustedNetworks: {Type: String, Default: "", Description: "When set, callers from any other address are held to the untrusted-network policy."}
   PolicyAllowedHours: {Type: String, Default: "", Description: "Hours in which intents are allowed: 9-18, or JSON."}
   EnvironmentRetentionDays: {Type: String, Default: "", Description: "Days for which an archived environment can be restored. Then its threads and projects are purged. Blank means 30."}
+  HistoryRetentionDays: {Type: String, Default: "", Description: "Days after which commands that have ended, and audit rows, are deleted. By default they are kept."}
   AllowPrivateUrls: {Type: String, Default: "", Description: "Lets URLs that users supply reach private addresses, use plain HTTP, and name any push service."}
   WebPushSubject: {Type: String, Default: "", Description: "An e-mail or https:// address at which push services can reach you. PUBLIC_BASE_URL by default, if it is HTTPS."}
   WebPushVapidKeys: {Type: String, Default: "", NoEcho: true, Description: "Your own push keys, as JSON: an object with publicKey and privateKey, or a list whose first takes new subscriptions. By default the gateway makes one."}
@@ -138,6 +139,7 @@ Conditions:
   HasTrustedNetworks: !Not [!Equals [!Ref TrustedNetworks, ""]]
   HasPolicyAllowedHours: !Not [!Equals [!Ref PolicyAllowedHours, ""]]
   HasEnvironmentRetentionDays: !Not [!Equals [!Ref EnvironmentRetentionDays, ""]]
+  HasHistoryRetentionDays: !Not [!Equals [!Ref HistoryRetentionDays, ""]]
   HasAllowPrivateUrls: !Not [!Equals [!Ref AllowPrivateUrls, ""]]
   HasRelayWindow: !Not [!Equals [!Ref RelayWindow, ""]]
   HasMaxMediaBytes: !Not [!Equals [!Ref MaxMediaBytes, ""]]
@@ -239,6 +241,7 @@ Globals:
         TRUSTED_NETWORKS: !If [HasTrustedNetworks, !Ref TrustedNetworks, !Ref AWS::NoValue]
         POLICY_ALLOWED_HOURS: !If [HasPolicyAllowedHours, !Ref PolicyAllowedHours, !Ref AWS::NoValue]
         ENVIRONMENT_RETENTION_DAYS: !If [HasEnvironmentRetentionDays, !Ref EnvironmentRetentionDays, !Ref AWS::NoValue]
+        HISTORY_RETENTION_DAYS: !If [HasHistoryRetentionDays, !Ref HistoryRetentionDays, !Ref AWS::NoValue]
         ALLOW_PRIVATE_URLS: !If [HasAllowPrivateUrls, !Ref AllowPrivateUrls, !Ref AWS::NoValue]
         RELAY_WINDOW: !If [HasRelayWindow, !Ref RelayWindow, !Ref AWS::NoValue]
         MAX_MEDIA_BYTES: !If [HasMaxMediaBytes, !Ref MaxMediaBytes, !Ref AWS::NoValue]

@@ -117,7 +117,7 @@ func (c Caller) ChooseAutoSend(deviceID string, enabled any) Reply {
 }
 
 func JobMessage(id string) string {
-	return fmt.Sprintf(`{"partition":%q,"sort":%q}`, media.JobKey(id).Partition, media.JobKey(id).Sort)
+	return fmt.Sprintf(`{"partition":%q,"sort":%q}`, media.TranscriptionKey(id).Partition, media.TranscriptionKey(id).Sort)
 }
 
 // Redeliver gives the worker a job's message again.

@@ -30,7 +30,7 @@ type intentList struct {
 }
 
 func listIntents(ctx context.Context, call *api.Call, _ api.NoBody) (intentList, error) {
-	page, err := listCards(ctx, call, tool.IntentCard, tool.Card.IntentView)
+	page, err := listCards(ctx, call, tool.RequestCard, tool.Card.IntentView)
 	return intentList{page.Items, page.NextCursor}, err
 }
 
@@ -40,7 +40,7 @@ type connectionIntentReply struct {
 }
 
 func readIntent(ctx context.Context, call *api.Call, _ api.NoBody) (connectionIntentReply, error) {
-	card, err := call.App.Cards.Get(ctx, call.Caller.UserID, tool.IntentCard, call.Param("intentId"))
+	card, err := call.App.Cards.Get(ctx, call.Caller.UserID, tool.RequestCard, call.Param("intentId"))
 	return connectionIntentReply{Intent: card.IntentView()}, err
 }
 
@@ -67,7 +67,7 @@ type rejection struct {
 }
 
 func declineIntent(ctx context.Context, call *api.Call, in rejection) (connectionIntentReply, error) {
-	out, err := call.App.Cards.Reject(ctx, call.Caller, tool.IntentCard, call.Param("intentId"), in.Reason)
+	out, err := call.App.Cards.Reject(ctx, call.Caller, tool.RequestCard, call.Param("intentId"), in.Reason)
 	return connectionIntentReply{out.IntentView(), out.Duplicate}, err
 }
 

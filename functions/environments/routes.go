@@ -1,4 +1,4 @@
-// Package environments is the function for laptops and their connectors.
+// Package environments is the function for machines and their connectors.
 package environments
 
 import (

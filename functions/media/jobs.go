@@ -29,8 +29,8 @@ type jobReply struct {
 }
 
 func readJob(ctx context.Context, call *api.Call, _ api.NoBody) (jobReply, error) {
-	job, err := call.App.Captures.GetTranscription(ctx, call.Caller.Actor, call.Param("jobId"))
-	return jobReply{job.View()}, err
+	transcription, err := call.App.Captures.GetTranscription(ctx, call.Caller.Actor, call.Param("jobId"))
+	return jobReply{transcription.View()}, err
 }
 
 func reviewJob(ctx context.Context, call *api.Call, in transcriptRequest) (jobReply, error) {
@@ -51,6 +51,6 @@ type jobStatusReply struct {
 }
 
 func jobStatus(ctx context.Context, call *api.Call, _ api.NoBody) (jobStatusReply, error) {
-	job, err := call.App.Captures.GetTranscription(ctx, call.Caller.Actor, call.Param("jobId"))
-	return jobStatusReply{job.Status()}, err
+	transcription, err := call.App.Captures.GetTranscription(ctx, call.Caller.Actor, call.Param("jobId"))
+	return jobStatusReply{transcription.Status()}, err
 }

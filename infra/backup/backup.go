@@ -24,7 +24,7 @@ import (
 // ErrNotEmbedded refuses a gateway whose data is on AWS.
 var ErrNotEmbedded = errors.New("this gateway keeps its data on AWS, where the table has point-in-time recovery")
 
-// connectorFiles make agentctl up the same laptop again. Their journals are left out: an old one would claim that later prompts never ran.
+// connectorFiles make agentctl up the same machine again. Their journals are left out: an old one would claim that later prompts never ran.
 var connectorFiles = []string{wiring.ConnectorFolder + "/connector.json", wiring.DemoConnectorFolder + "/connector.json"}
 
 // Write audits the backup, and writes it. The queues are left out, since tick fills them again from the table.

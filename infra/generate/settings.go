@@ -56,8 +56,10 @@ func settingsTable() string {
 	out := "\n| Setting | Default | Meaning | On AWS |\n|---|---|---|---|\n"
 	for _, setting := range settings.All() {
 		onAWS := "`" + setting.Parameter + "`"
-		if setting.Parameter == "" {
-			onAWS = map[bool]string{true: "set by the stack", false: "unused"}[setting.FromStack]
+		if setting.Parameter == "" && setting.FromStack {
+			onAWS = "set by the stack"
+		} else if setting.Parameter == "" {
+			onAWS = "unused"
 		}
 		out += fmt.Sprintf("| `%s` | %s | %s | %s |\n", setting.Name, setting.Default, setting.Doc, onAWS)
 	}

@@ -112,7 +112,7 @@ func (s *Server) invokeInSlot(ctx context.Context, function httpapi.Function, ev
 	if err := s.requestSlots.take(ctx); err != nil {
 		return httpapi.Refuse(err)
 	}
-	// One that waits for a laptop or a tool does no work, and must not keep others from theirs.
+	// One that waits for a machine or a tool does no work, and must not keep others from theirs.
 	free := sync.OnceFunc(s.requestSlots.free)
 	defer free()
 	ctx = table.BeforeWaiting(ctx, free)

@@ -12,7 +12,7 @@ import (
 const (
 	requestSlots = 256
 	relaySlots   = 256
-	// slotWait is for the unlucky: a rush of 5,000 laptops is over sooner.
+	// slotWait is for the unlucky: a rush of 5,000 machines is over sooner.
 	slotWait = 30 * time.Second
 )
 

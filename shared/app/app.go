@@ -12,6 +12,7 @@ import (
 	"agentcontroller/shared/feature/devices"
 	"agentcontroller/shared/feature/feeds"
 	"agentcontroller/shared/feature/health"
+	"agentcontroller/shared/feature/history"
 	"agentcontroller/shared/feature/hosting"
 	"agentcontroller/shared/feature/inbox"
 	"agentcontroller/shared/feature/machines"
@@ -55,6 +56,7 @@ type App struct {
 	Plans        *plans.Feature
 	Health       *health.Feature
 	Privacy      *privacy.Feature
+	History      *history.Feature
 }
 
 // New puts the features on a platform, the lowest first. That is also the order of their reactions and cleanups.
@@ -84,5 +86,6 @@ func New(platform core.Core) *App {
 	a.Plans = core.Add(c, plans.New(c, a.Feeds, a.Accounts, a.Machines, a.Devices))
 	a.Health = core.Add(c, health.New(c, a.Accounts, a.Machines, a.Commands, a.Devices, a.Captures, a.Tools))
 	a.Privacy = core.Add(c, privacy.New(c, a.Machines))
+	a.History = core.Add(c, history.New(c, a.Health, a.Privacy))
 	return a
 }

@@ -8,7 +8,7 @@ import (
 	"log/slog"
 )
 
-// RequestKey is the field that the lines of one request share, on the gateway and on the laptop.
+// RequestKey is the field that the lines of one request share, on the gateway and on the machine.
 const RequestKey = "requestId"
 
 type (

@@ -75,7 +75,7 @@ type Diff struct {
 // LatestTurn names the newest turn that has a diff.
 const LatestTurn = "latest"
 
-// Catalogue lists the agents that a laptop can run.
+// Catalogue lists the agents that a machine can run.
 type Catalogue struct {
 	Providers []Provider `json:"providers"`
 }

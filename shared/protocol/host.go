@@ -20,7 +20,7 @@ type HostHealth struct {
 
 // Capabilities is what an agent of the local host can do. The environment's manifest has T3 Code's.
 type Capabilities struct {
-	RuntimeModes     []string `json:"runtimeModes" doc:"full-access is listed only where the laptop allows it."`
+	RuntimeModes     []string `json:"runtimeModes" doc:"full-access is listed only where the machine allows it."`
 	InteractionModes []string `json:"interactionModes"`
 	Steer            bool     `json:"steer" doc:"A prompt can join the running turn."`
 	Pictures         bool     `json:"pictures"`
@@ -50,7 +50,7 @@ func (r Record) Host() string {
 	}
 }
 
-// HealthOf returns a host's health, or false if the laptop does not use that host.
+// HealthOf returns a host's health, or false if the machine does not use that host.
 func (w Workspace) HealthOf(host string) (HostHealth, bool) {
 	if len(w.Hosts) == 0 {
 		return HostHealth{Host: HostT3, Health: w.Health, Detail: w.Detail}, host == HostT3

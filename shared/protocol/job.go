@@ -13,7 +13,7 @@ const (
 	MaxFileBytes = 50 << 20
 )
 
-// The states of a job that a laptop reports. All but the first are final.
+// The states of a job that a machine reports. All but the first are final.
 const (
 	JobRunning   = "running"
 	JobSucceeded = "succeeded"
@@ -38,7 +38,7 @@ type JobCommand struct {
 	TimeoutMinutes int    `json:"timeoutMinutes"`
 }
 
-// JobReport is all that a laptop knows of a job. Its times are by the laptop's clock.
+// JobReport is all that a machine knows of a job. Its times are by the machine's clock.
 type JobReport struct {
 	ID        string    `json:"id"`
 	ThreadID  string    `json:"threadId"`

@@ -5,7 +5,7 @@ import "time"
 // WatchLease is how long a connector sends a thread's text in progress after being asked.
 const WatchLease = 90 * time.Second
 
-// MaxWatches is how many threads of one laptop are watched at once. One more takes the place of another.
+// MaxWatches is how many threads of one machine are watched at once. One more takes the place of another.
 const MaxWatches = 16
 
 // Live is the end of a watched thread's newest message. It has no sequence and is never resent.

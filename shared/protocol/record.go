@@ -16,7 +16,7 @@ const (
 	KindCatalogue = "catalogue"
 )
 
-// Record is the whole current state of one thing on the laptop. With no
+// Record is the whole current state of one thing on the machine. With no
 // content it is a tombstone.
 type Record struct {
 	Kind      string     `json:"kind"`

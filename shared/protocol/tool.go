@@ -51,7 +51,7 @@ type ToolResult struct {
 	Meta              json.RawMessage `json:"_meta,omitempty" doc:"Only for an app."`
 }
 
-// ToolSource is a provider that is defined on a laptop. How it is started never leaves the laptop.
+// ToolSource is a provider that is defined on a machine. How it is started never leaves the machine.
 type ToolSource struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`

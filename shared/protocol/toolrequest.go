@@ -2,7 +2,7 @@ package protocol
 
 import "encoding/json"
 
-// The methods of a laptop's tools. Each names a source that the laptop has announced, and cannot define one.
+// The methods of a machine's tools. Each names a source that the machine has announced, and cannot define one.
 const (
 	MethodListTools = "tools.list"
 	MethodCallTool  = "tools.call"

@@ -36,6 +36,7 @@ type Settings struct {
 	AllowedHours    policy.Windows   `env:"POLICY_ALLOWED_HOURS" doc:"Hours in which intents are allowed: 9-18, or JSON."`
 
 	EnvironmentRetentionDays uint16     `env:"ENVIRONMENT_RETENTION_DAYS" envDefault:"30" doc:"Days for which an archived environment can be restored. Then its threads and projects are purged."`
+	HistoryRetentionDays     uint16     `env:"HISTORY_RETENTION_DAYS" doc:"Days after which commands that have ended, and audit rows, are deleted. By default they are kept."`
 	AllowPrivateURLs         Switch     `env:"ALLOW_PRIVATE_URLS" doc:"Lets URLs that users supply reach private addresses, use plain HTTP, and name any push service."`
 	PushSubject              string     `env:"WEB_PUSH_SUBJECT" doc:"An e-mail or https:// address at which push services can reach you. PUBLIC_BASE_URL by default, if it is HTTPS."`
 	VapidKeys                vapid.Keys `env:"WEB_PUSH_VAPID_KEYS" doc:"Your own push keys, as JSON: an object with publicKey and privateKey, or a list whose first takes new subscriptions. By default the gateway makes one."`

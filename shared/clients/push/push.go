@@ -101,7 +101,7 @@ func (s *Sender) Send(ctx context.Context, to Browser, key vapid.Key, payload []
 func (s *Sender) reuse(audience, fresh string, now time.Time) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now = now.Round(0) // the monotonic clock stops while a laptop sleeps
+	now = now.Round(0) // the monotonic clock stops while a machine sleeps
 	if known, found := s.tokens[audience]; found && now.Sub(known.signedAt) < tokenLife {
 		return known.header
 	}

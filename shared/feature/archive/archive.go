@@ -116,9 +116,9 @@ func (f *Feature) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env
 		return env, err
 	}
 	env = env.Archive(f.Settings.EnvironmentRetentionDays, now)
-	job := environment.Disposal{EnvironmentID: env.ID, DueAt: now}
-	tx.Put(env, job, audit.New(by, "environment.archived", env.ID, map[string]any{"purgeAfter": env.PurgeAfter}, now))
-	tx.After(func(ctx context.Context) { f.Warn(ctx, "settle an archived environment", f.dispose(ctx, job)) })
+	disposal := environment.Disposal{EnvironmentID: env.ID, DueAt: now}
+	tx.Put(env, disposal, audit.New(by, "environment.archived", env.ID, map[string]any{"purgeAfter": env.PurgeAfter}, now))
+	tx.After(func(ctx context.Context) { f.Warn(ctx, "settle an archived environment", f.dispose(ctx, disposal)) })
 	f.machines.DirectChanged(tx)
 	f.machines.RefreshDevices(tx, env.UserID, feed.Audience{})
 	return env, nil
@@ -145,8 +145,8 @@ func (f *Feature) Restore(ctx context.Context, by audit.Actor, id string) (view 
 }
 
 // dispose takes an archived environment a step further. Every step can be repeated.
-func (f *Feature) dispose(ctx context.Context, job environment.Disposal) error {
-	env, _, err := f.machines.Find(ctx, job.EnvironmentID)
+func (f *Feature) dispose(ctx context.Context, disposal environment.Disposal) error {
+	env, _, err := f.machines.Find(ctx, disposal.EnvironmentID)
 	if err != nil || !env.Archived() {
 		return err
 	}
@@ -154,11 +154,11 @@ func (f *Feature) dispose(ctx context.Context, job environment.Disposal) error {
 		return err
 	}
 	if env.PurgeAfter.Reached(f.Now()) {
-		return f.purge(ctx, job)
+		return f.purge(ctx, disposal)
 	}
 	return f.Update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		stored, found, err := table.Find[environment.Disposal](ctx, tx, job.Key())
-		if found && stored.DueAt.Equal(job.DueAt.Time) {
+		stored, found, err := table.Find[environment.Disposal](ctx, tx, disposal.Key())
+		if found && stored.DueAt.Equal(disposal.DueAt.Time) {
 			stored.DueAt = env.PurgeAfter
 			tx.Put(stored)
 		}

@@ -17,8 +17,8 @@ const purgeBatches = 8
 
 // purge deletes all that is kept about an environment but its commands. The
 // work row goes last, so a run that is cut short is taken up again.
-func (f *Feature) purge(ctx context.Context, job environment.Disposal) error {
-	env, err := f.leaveStub(ctx, job.EnvironmentID)
+func (f *Feature) purge(ctx context.Context, disposal environment.Disposal) error {
+	env, err := f.leaveStub(ctx, disposal.EnvironmentID)
 	if err != nil || !env.Purged {
 		return err
 	}
@@ -33,7 +33,7 @@ func (f *Feature) purge(ctx context.Context, job environment.Disposal) error {
 	}
 	for batches := 0; len(ranges) > 0; {
 		if batches == purgeBatches {
-			f.QueueWork(ctx, job)
+			f.QueueWork(ctx, disposal)
 			return nil
 		}
 		deleted, err := f.DeleteBatch(ctx, ranges[0], env.Key())
@@ -47,7 +47,7 @@ func (f *Feature) purge(ctx context.Context, job environment.Disposal) error {
 		}
 	}
 	return f.Update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		tx.Delete(ctx, job.Key())
+		tx.Delete(ctx, disposal.Key())
 		return nil
 	})
 }

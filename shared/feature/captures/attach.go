@@ -80,7 +80,7 @@ func (f *Feature) spendRecordings(ctx context.Context, tx *table.Tx, s *commands
 		if !now.Before(earlier.Expiry()) {
 			earlier.CommandID = ""
 		}
-		job, hasJob, err := media.Transcriptions.Find(ctx, tx, string(m.JobID))
+		transcription, hasJob, err := media.Transcriptions.Find(ctx, tx, string(m.JobID))
 		if err != nil {
 			return err
 		}
@@ -90,25 +90,25 @@ func (f *Feature) spendRecordings(ctx context.Context, tx *table.Tx, s *commands
 		if err := f.checkUnsent(ctx, string(m.CommandID)); err != nil {
 			return err
 		}
-		if c.ClientRequestID == job.ID && job.Stage != media.Dispatching {
+		if c.ClientRequestID == transcription.ID && transcription.Stage != media.Dispatching {
 			return fault.New(fault.Conflict, "job_ended", "This recording's job has ended, so its id cannot send it.")
 		}
-		if s.Decision.Denied() && c.ClientRequestID != job.ID {
+		if s.Decision.Denied() && c.ClientRequestID != transcription.ID {
 			continue // whoever may not send it may not end its review either
 		}
-		if job.Stage == media.InReview { // sending it is the review
+		if transcription.Stage == media.InReview { // sending it is the review
 			if len(c.Recordings) == 1 && c.Submitter.Type != audit.Device {
-				job.UserEditedTranscript = wire.String(media.Text(c.Intent.Text))
+				transcription.UserEditedTranscript = wire.String(media.Text(c.Intent.Text))
 			}
-			job.Publish(&m, now)
+			transcription.Publish(&m, now)
 		} else if corrects(c, m) {
-			job.UserEditedTranscript = wire.String(media.Text(c.Intent.Text))
-			m.Transcribed(string(job.UserEditedTranscript), media.SourceManual, now)
+			transcription.UserEditedTranscript = wire.String(media.Text(c.Intent.Text))
+			m.Transcribed(string(transcription.UserEditedTranscript), media.SourceManual, now)
 		}
 		if hasJob {
-			job.AutoSend = c.ClientRequestID == job.ID
-			job.SentAs(c.ID, now)
-			tx.Put(job)
+			transcription.AutoSend = c.ClientRequestID == transcription.ID
+			transcription.SentAs(c.ID, now)
+			tx.Put(transcription)
 		}
 		m.CommandID = wire.String(c.ID)
 		turn.CommandID = c.ID

@@ -2,7 +2,7 @@
 package captures
 
 import (
-	"agentcontroller/shared/clients/provider"
+	"agentcontroller/shared/clients/engine"
 	"agentcontroller/shared/core"
 	"agentcontroller/shared/feature/accounts"
 	"agentcontroller/shared/feature/commands"
@@ -20,16 +20,16 @@ type Feature struct {
 	threads  *threads.Feature
 	commands *commands.Feature
 
-	Transcriber provider.Transcriber
-	Describer   provider.Describer
+	Transcriber engine.Transcriber
+	Describer   engine.Describer
 }
 
 // New builds it on the features below it.
 func New(c *core.Core, feeds *feeds.Feature, accounts *accounts.Feature, machines *machines.Feature, threads *threads.Feature, commands *commands.Feature) *Feature {
 	f := &Feature{
 		Base: core.Base{Core: c}, feeds: feeds, accounts: accounts, machines: machines, threads: threads, commands: commands,
-		Transcriber: provider.NewTranscriber(c.Settings.Media),
-		Describer:   provider.NewDescriber(c.Settings.Media),
+		Transcriber: engine.NewTranscriber(c.Settings.Media),
+		Describer:   engine.NewDescriber(c.Settings.Media),
 	}
 	commands.Extend(extension(f))
 	return f

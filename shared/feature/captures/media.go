@@ -165,12 +165,12 @@ func (f *Feature) SetTranscript(ctx context.Context, by audit.Actor, id string, 
 		if err != nil {
 			return err
 		}
-		// Its job must not replace these words later, nor send others.
-		job, found, err := media.Transcriptions.Find(ctx, tx, string(m.JobID))
-		if found && !job.Finished() {
-			job.UserEditedTranscript = wire.String(text)
-			job.Finish(now)
-			tx.Put(job)
+		// Its transcription must not replace these words later, nor send others.
+		transcription, found, err := media.Transcriptions.Find(ctx, tx, string(m.JobID))
+		if found && !transcription.Finished() {
+			transcription.UserEditedTranscript = wire.String(text)
+			transcription.Finish(now)
+			tx.Put(transcription)
 		}
 		m.Transcribed(text, media.SourceManual, now)
 		tx.Put(audit.New(by, "media.transcript_updated", id, nil, now))

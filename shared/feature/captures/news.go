@@ -10,17 +10,21 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// announceMedia tells of files, handoffs and jobs. A job also changes when its prompt does.
+// announceMedia tells of files, handoffs and transcriptions. A transcription also changes when its prompt does.
 func (f *Feature) announceMedia(_ context.Context, tx *table.Tx, now wire.Time) error {
 	for _, change := range table.Changes[media.Media](tx) {
-		f.feeds.Emit(tx, change.After.UserID, mediaChanged(change.After.ID, map[bool]string{false: "created", true: "updated"}[change.Existed]))
+		action := "created"
+		if change.Existed {
+			action = "updated"
+		}
+		f.feeds.Emit(tx, change.After.UserID, mediaChanged(change.After.ID, action))
 	}
 	for _, change := range table.Changes[media.Handoff](tx) {
 		if h := change.After; h.Status != change.Before().Status {
 			f.feeds.Emit(tx, h.UserID, toDevice(feed.New("media.handoff", map[string]any{"handoff": h.View(now)}), h.DeviceID))
 		}
 	}
-	for _, change := range table.Changes[media.Job](tx) {
+	for _, change := range table.Changes[media.Transcription](tx) {
 		tx.After(func(ctx context.Context) { f.Warn(ctx, "publish a job", f.publishTranscription(ctx, change.After)) })
 	}
 	for _, change := range table.Changes[command.Command](tx) {
@@ -42,11 +46,11 @@ func toDevice(event feed.Event, deviceID wire.String) feed.Event {
 	return event.To(feed.Audience{DeviceID: string(deviceID)})
 }
 
-func (f *Feature) publishTranscription(ctx context.Context, job media.Job) error {
-	if err := f.follow(ctx, &job); err != nil {
+func (f *Feature) publishTranscription(ctx context.Context, transcription media.Transcription) error {
+	if err := f.follow(ctx, &transcription); err != nil {
 		return err
 	}
-	return f.feeds.Publish(ctx, job.UserID, true, toDevice(feed.New("media.job", job.Event(f.Now())), job.DeviceID))
+	return f.feeds.Publish(ctx, transcription.UserID, true, toDevice(feed.New("media.job", transcription.Event(f.Now())), transcription.DeviceID))
 }
 
 func (f *Feature) publishTranscriptionsOf(ctx context.Context, c command.Command) error {
@@ -55,14 +59,14 @@ func (f *Feature) publishTranscriptionsOf(ctx context.Context, c command.Command
 		if err != nil {
 			return err
 		}
-		job, found, err := media.Transcriptions.Find(ctx, f.Table, string(m.JobID))
+		transcription, found, err := media.Transcriptions.Find(ctx, f.Table, string(m.JobID))
 		if err != nil {
 			return err
 		}
 		if !found {
 			continue
 		}
-		if err := f.publishTranscription(ctx, job); err != nil {
+		if err := f.publishTranscription(ctx, transcription); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/e2e/rig"
-	"agentcontroller/shared/clients/provider"
+	"agentcontroller/shared/clients/engine"
 	"agentcontroller/shared/settings"
 )
 
@@ -142,7 +142,7 @@ func TestWithNoProviderTheJobSaysHowToSetOneAndCanBeRetriedAfter(t *testing.T) {
 
 		restarted, err := settings.Load([]string{rig.NewModel(t, rig.Hearing("ECHO last Tuesday")).Setting()})
 		require.NoError(t, err)
-		l.Gateway.Captures.Transcriber = provider.NewTranscriber(restarted.Media)
+		l.Gateway.Captures.Transcriber = engine.NewTranscriber(restarted.Media)
 		l.Owner.Post("/v1/media/jobs/retry-configuration", object{"jobIds": []string{id, "mjob_unknown"}}).Fails(404, "not_found")
 		assert.Equal(t, []string{id}, l.Owner.Post("/v1/media/jobs/retry-configuration", nil).Is(200).Texts("requeued.#.jobId"))
 		l.Desk.AwaitJob(id, "review")
@@ -172,7 +172,7 @@ func TestAPictureIsDescribed(t *testing.T) {
 		assert.Equal(t, `["0\nColoured bars.","failed"]`, failed.Text("error.details.media.[description,processing.visionStatus]"))
 		w.Owner.Post("/v1/media/"+w.Owner.UploadAtOnce("audio", rig.Recording(t, 100)).Text("media.id")+"/describe", nil).Fails(400, "not_an_image")
 
-		w.Gateway.Captures.Describer = provider.NewDescriber(settings.Media{})
+		w.Gateway.Captures.Describer = engine.NewDescriber(settings.Media{})
 		assert.Contains(t, w.Owner.Post(describe, nil).Fails(409, "vision_unavailable").Text("error.message"), "VISION_URL")
 	})
 }

@@ -16,9 +16,9 @@ const maxPurged = 100
 
 // discardBytes commits the deletion of bytes with its cause, and makes the first attempt at once.
 func (f *Feature) discardBytes(tx *table.Tx, userID, uploadID string, now wire.Time) {
-	job := media.NewSweep(media.SweepBytes, userID, uploadID, now)
-	tx.Put(job)
-	tx.After(func(ctx context.Context) { f.Warn(ctx, "delete a file", f.sweep(ctx, job, new(Purged))) })
+	due := media.NewSweep(media.SweepBytes, userID, uploadID, now)
+	tx.Put(due)
+	tx.After(func(ctx context.Context) { f.Warn(ctx, "delete a file", f.sweep(ctx, due, new(Purged))) })
 }
 
 // removeMedia deletes all records of a file in one commit. Its bytes follow.
@@ -39,7 +39,7 @@ func (f *Feature) removeMedia(ctx context.Context, tx *table.Tx, m media.Media, 
 	})
 }
 
-// DeleteMedia removes a file with its text and its jobs.
+// DeleteMedia removes a file with its text and its transcriptions.
 func (f *Feature) DeleteMedia(ctx context.Context, by audit.Actor, id string) (media.View, error) {
 	var m media.Media
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
@@ -73,21 +73,21 @@ type Removed struct {
 }
 
 // sweep does one row's work, and adds what went to the tally.
-func (f *Feature) sweep(ctx context.Context, job media.Sweep, tally *Purged) error {
-	if job.Kind == media.SweepBytes {
-		if err := f.Blobs.Delete(ctx, media.BlobKey(job.UserID, job.TargetID)); err != nil {
+func (f *Feature) sweep(ctx context.Context, due media.Sweep, tally *Purged) error {
+	if due.Kind == media.SweepBytes {
+		if err := f.Blobs.Delete(ctx, media.BlobKey(due.UserID, due.TargetID)); err != nil {
 			return err
 		}
 	}
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
-		if _, pending, err := table.Find[media.Sweep](ctx, tx, job.Key()); !pending {
+		if _, pending, err := table.Find[media.Sweep](ctx, tx, due.Key()); !pending {
 			return err
 		}
-		tx.Delete(ctx, job.Key())
-		if job.Kind == media.SweepUpload {
-			return f.sweepUpload(ctx, tx, job.TargetID, tally, now)
+		tx.Delete(ctx, due.Key())
+		if due.Kind == media.SweepUpload {
+			return f.sweepUpload(ctx, tx, due.TargetID, tally, now)
 		}
-		m, found, err := media.Files.Find(ctx, tx, job.TargetID)
+		m, found, err := media.Files.Find(ctx, tx, due.TargetID)
 		if !found {
 			return err
 		}
@@ -141,16 +141,16 @@ func (f *Feature) PurgeExpired(ctx context.Context, userID string) (Purged, erro
 	soonest := media.Sweeps(userID)
 	swept := 0
 	soonest.Limit = maxPurged + 1
-	for job, err := range table.Range[media.Sweep](ctx, f.Table, soonest) {
+	for next, err := range table.Range[media.Sweep](ctx, f.Table, soonest) {
 		if err != nil {
 			return out, err
 		}
-		due := job.DueAt.Reached(out.CheckedAt)
+		due := next.DueAt.Reached(out.CheckedAt)
 		out.HasMore = due && swept == maxPurged
 		if out.HasMore || !due {
 			break
 		}
-		if err := f.sweep(ctx, job, &out); err != nil {
+		if err := f.sweep(ctx, next, &out); err != nil {
 			return out, err
 		}
 		swept++
@@ -160,11 +160,11 @@ func (f *Feature) PurgeExpired(ctx context.Context, userID string) (Purged, erro
 	return out, nil
 }
 
-func ofSweep(job media.Sweep) []core.Holding {
-	if job.Kind != media.SweepUpload {
+func ofSweep(due media.Sweep) []core.Holding {
+	if due.Kind != media.SweepUpload {
 		return nil
 	}
-	return []core.Holding{core.Leading(core.Only("upload", media.Key(job.TargetID)), func(u media.Upload) []core.Holding { return []core.Holding{core.Beside("", u.Request().Key())} })}
+	return []core.Holding{core.Leading(core.Only("upload", media.Key(due.TargetID)), func(u media.Upload) []core.Holding { return []core.Holding{core.Beside("", u.Request().Key())} })}
 }
 
 // retention is for how many days an account's next upload is kept. Nil is for ever.

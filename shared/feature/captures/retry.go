@@ -12,10 +12,10 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// maxRetried bounds one retry, which looks at the newest MaxPageLimit jobs.
+// maxRetried bounds one retry, which looks at the newest MaxPageLimit transcriptions.
 const maxRetried = 100
 
-// Retried says which jobs were queued again.
+// Retried says which transcriptions were queued again.
 type Retried struct {
 	Provider      string        `json:"provider"`
 	HoldForReview bool          `json:"holdForReview" doc:"Always true: old speech is never sent unread."`
@@ -37,7 +37,7 @@ type RequeuedJob struct {
 	PreviousError wire.String `json:"previousError"`
 }
 
-// SkippedJob did not fail for the gateway's settings, or its recording has a later job or a transcript.
+// SkippedJob did not fail for the gateway's settings, or its recording has a later transcription or a transcript.
 type SkippedJob struct {
 	JobID        string      `json:"jobId"`
 	MediaID      string      `json:"mediaId"`
@@ -45,7 +45,7 @@ type SkippedJob struct {
 	FailureCause wire.String `json:"failureCause"`
 }
 
-// Retry queues again what failed for the gateway's settings: the named jobs or, with nil, all.
+// Retry queues again what failed for the gateway's settings: the named transcriptions or, with nil, all.
 func (f *Feature) Retry(ctx context.Context, by audit.Actor, ids []wire.String) (Retried, error) {
 	out := Retried{Provider: f.Transcriber.Name, HoldForReview: true, Requeued: []RequeuedJob{}, Skipped: []SkippedJob{}}
 	if f.Transcriber.Unusable != "" {
@@ -60,9 +60,9 @@ func (f *Feature) Retry(ctx context.Context, by audit.Actor, ids []wire.String) 
 		if out.HasMore {
 			break
 		}
-		job, _, changed, err := f.changeTranscription(ctx, was.ID, func(_ *table.Tx, job *media.Job, m *media.Media, now wire.Time) (bool, error) {
-			job.Use(f.Transcriber.Engine)
-			return job.Requeue(m, wire.String(by.UserID), now), nil
+		transcription, _, changed, err := f.changeTranscription(ctx, was.ID, func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
+			transcription.Use(f.Transcriber.Engine)
+			return transcription.Requeue(m, wire.String(by.UserID), now), nil
 		})
 		if err != nil {
 			return out, err
@@ -70,8 +70,8 @@ func (f *Feature) Retry(ctx context.Context, by audit.Actor, ids []wire.String) 
 			out.Skipped = append(out.Skipped, SkippedJob{JobID: was.ID, MediaID: was.MediaID, Stage: was.Stage, FailureCause: was.FailureCause})
 			continue
 		}
-		f.QueueWork(ctx, job)
-		out.Requeued = append(out.Requeued, RequeuedJob{JobID: job.ID, MediaID: job.MediaID, RequeueCount: job.RequeueCount, PreviousError: was.LastError})
+		f.QueueWork(ctx, transcription)
+		out.Requeued = append(out.Requeued, RequeuedJob{JobID: transcription.ID, MediaID: transcription.MediaID, RequeueCount: transcription.RequeueCount, PreviousError: was.LastError})
 	}
 	out.Counts.Requeued = len(out.Requeued)
 	out.Counts.Skipped = len(out.Skipped)
@@ -87,12 +87,12 @@ func (f *Feature) retryCandidates(ctx context.Context, by audit.Actor, ids []wir
 		return nil, fault.Field("jobIds", "may list at most %d jobs", maxRetried)
 	}
 	for i, id := range ids {
-		job, err := f.GetTranscription(ctx, by, string(id))
+		transcription, err := f.GetTranscription(ctx, by, string(id))
 		if err != nil {
 			return nil, err
 		}
 		if slices.Index(ids, id) == i {
-			found = append(found, job.View())
+			found = append(found, transcription.View())
 		}
 	}
 	return found, nil

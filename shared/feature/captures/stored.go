@@ -18,10 +18,10 @@ import (
 type Stored struct {
 	Upload media.Upload
 	Media  media.View
-	Job    *media.Job
+	Job    *media.Transcription
 }
 
-// store is the one commit in which an upload becomes media, and a controller's recording a job.
+// store is the one commit in which an upload becomes media, and a controller's recording a transcription.
 func (f *Feature) store(ctx context.Context, caller core.Caller, uploadID string, facts inspect.Facts, target media.Target) (Stored, error) {
 	var u media.Upload
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
@@ -50,12 +50,12 @@ func (f *Feature) store(ctx context.Context, caller core.Caller, uploadID string
 		}
 		m.ForDevice = cmp.Or(m.ForDevice, string(handoff.DeviceID))
 		if m.Kind == media.Audio && m.Transcript == "" && (m.DeviceID != "" || m.HandoffID != "") {
-			job := f.newTranscription(ctx, tx, &m, now)
-			job.DeviceID = wire.String(m.ForDevice)
-			job.MaySend = m.ForDevice != ""
-			job.Network = caller.Network
-			err = lineUp(ctx, tx, &job)
-			f.PutWork(tx, job)
+			transcription := f.newTranscription(ctx, tx, &m, now)
+			transcription.DeviceID = wire.String(m.ForDevice)
+			transcription.MaySend = m.ForDevice != ""
+			transcription.Network = caller.Network
+			err = lineUp(ctx, tx, &transcription)
+			f.PutWork(tx, transcription)
 		}
 		if u.HandoffID != "" && err == nil {
 			err = completeHandoff(ctx, tx, handoff, m, now)
@@ -107,10 +107,10 @@ func (f *Feature) showStored(ctx context.Context, to audit.Actor, u media.Upload
 	if !found {
 		return out, fault.New(fault.Gone, "media_gone", "This upload's media has been deleted, or has expired.")
 	}
-	if job, found, err := f.FindTranscription(ctx, string(m.JobID)); err != nil {
+	if transcription, found, err := f.FindTranscription(ctx, string(m.JobID)); err != nil {
 		return out, err
-	} else if found && mayUse(to, job.DeviceID) {
-		out.Job = &job
+	} else if found && mayUse(to, transcription.DeviceID) {
+		out.Job = &transcription
 	}
 	out.Upload = u
 	out.Media, err = f.showMedia(ctx, to, m)

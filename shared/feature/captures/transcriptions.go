@@ -15,60 +15,60 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// newTranscription leaves storing the job and its recording to the caller. With no usable provider it has failed already, and says what to set.
-func (f *Feature) newTranscription(ctx context.Context, tx *table.Tx, m *media.Media, now wire.Time) media.Job {
-	job, dropped := media.NewJob(m, int(f.Settings.TranscriptionMaxAttempts), bool(f.Settings.TranscriptionReview), now)
-	job.Use(f.Transcriber.Engine)
+// newTranscription leaves storing the transcription and its recording to the caller. With no usable provider it has failed already, and says what to set.
+func (f *Feature) newTranscription(ctx context.Context, tx *table.Tx, m *media.Media, now wire.Time) media.Transcription {
+	transcription, dropped := media.NewTranscription(m, int(f.Settings.TranscriptionMaxAttempts), bool(f.Settings.TranscriptionReview), now)
+	transcription.Use(f.Transcriber.Engine)
 	if f.Transcriber.Unusable != "" {
-		job.Fail(m, media.Failure{Reason: f.Transcriber.Unusable, Cause: media.Configuration}, now)
+		transcription.Fail(m, media.Failure{Reason: f.Transcriber.Unusable, Cause: media.Configuration}, now)
 	}
 	deleteTranscriptions(ctx, tx, m.UserID, dropped)
-	tx.Put(media.Transcriptions.Entry(m.UserID, job.Order, job.ID))
-	return job
+	tx.Put(media.Transcriptions.Entry(m.UserID, transcription.Order, transcription.ID))
+	return transcription
 }
 
-func deleteTranscriptions(ctx context.Context, tx *table.Tx, userID string, refs []media.JobRef) {
+func deleteTranscriptions(ctx context.Context, tx *table.Tx, userID string, refs []media.TranscriptionRef) {
 	for _, ref := range refs {
-		tx.Delete(ctx, media.JobKey(ref.ID))
+		tx.Delete(ctx, media.TranscriptionKey(ref.ID))
 		tx.Delete(ctx, media.Transcriptions.Entry(userID, ref.Order, ref.ID).Key())
 	}
 }
 
-// FindTranscription reads a job for showing, with what has become of its prompt. It expires with its recording.
-func (f *Feature) FindTranscription(ctx context.Context, id string) (media.Job, bool, error) {
-	job, found, err := media.Transcriptions.Find(ctx, f.Table, id)
-	if !found || job.ExpiresAt.Reached(f.Now()) {
-		return media.Job{}, false, err
+// FindTranscription reads a transcription for showing, with what has become of its prompt. It expires with its recording.
+func (f *Feature) FindTranscription(ctx context.Context, id string) (media.Transcription, bool, error) {
+	transcription, found, err := media.Transcriptions.Find(ctx, f.Table, id)
+	if !found || transcription.ExpiresAt.Reached(f.Now()) {
+		return media.Transcription{}, false, err
 	}
-	err = f.follow(ctx, &job)
-	return job, err == nil, err
+	err = f.follow(ctx, &transcription)
+	return transcription, err == nil, err
 }
 
-func (f *Feature) follow(ctx context.Context, job *media.Job) error {
-	c, sent, err := command.Records.Find(ctx, f.Table, string(job.CommandID))
+func (f *Feature) follow(ctx context.Context, transcription *media.Transcription) error {
+	c, sent, err := command.Records.Find(ctx, f.Table, string(transcription.CommandID))
 	if sent {
-		job.Follow(c)
+		transcription.Follow(c)
 	}
 	return err
 }
 
-// GetTranscription reads a job. A device sees only those of its own recordings.
-func (f *Feature) GetTranscription(ctx context.Context, by audit.Actor, id string) (media.Job, error) {
-	job, found, err := f.FindTranscription(ctx, id)
-	if err == nil && (!found || job.UserID != by.UserID || !mayUse(by, job.DeviceID)) {
-		return media.Job{}, fault.Missing(media.Transcriptions.Noun)
+// GetTranscription reads a transcription. A device sees only those of its own recordings.
+func (f *Feature) GetTranscription(ctx context.Context, by audit.Actor, id string) (media.Transcription, error) {
+	transcription, found, err := f.FindTranscription(ctx, id)
+	if err == nil && (!found || transcription.UserID != by.UserID || !mayUse(by, transcription.DeviceID)) {
+		return media.Transcription{}, fault.Missing(media.Transcriptions.Noun)
 	}
-	return job, err
+	return transcription, err
 }
 
-// Transcriptions lists an account's jobs, or those of one recording. A stage leaves the others out of each page.
+// Transcriptions lists an account's transcriptions, or those of one recording. A stage leaves the others out of each page.
 func (f *Feature) Transcriptions(ctx context.Context, by audit.Actor, mediaID, stage string, request core.PageRequest) (core.Page[media.JobView], error) {
 	show := func(entry owned.Entry) (*media.JobView, error) {
-		job, found, err := f.FindTranscription(ctx, entry.ID)
-		if !found || job.UserID != by.UserID || cmp.Or(stage, job.Stage) != job.Stage {
+		transcription, found, err := f.FindTranscription(ctx, entry.ID)
+		if !found || transcription.UserID != by.UserID || cmp.Or(stage, transcription.Stage) != transcription.Stage {
 			return nil, err
 		}
-		return new(job.View()), nil
+		return new(transcription.View()), nil
 	}
 	if mediaID == "" {
 		return core.List(ctx, f.Table, table.Query{Partition: media.Transcriptions.ListName(by.UserID)}, request, show)
@@ -93,61 +93,61 @@ type Transcription struct {
 	Media media.View    `json:"media"`
 }
 
-// Transcribe queues a recording, unless it has a job under way. The text is not sent by itself.
+// Transcribe queues a recording, unless it has a transcription under way. The text is not sent by itself.
 func (f *Feature) Transcribe(ctx context.Context, by audit.Actor, mediaID string) (out Transcription, err error) {
 	if err := f.accounts.CheckPlan(ctx, by.UserID, billing.Entitlements.CheckMediaPrompts); err != nil {
 		return out, err
 	}
-	var job media.Job
+	var transcription media.Transcription
 	out.Media, err = f.changeMedia(ctx, by, mediaID, func(tx *table.Tx, m *media.Media, now wire.Time) (err error) {
 		if m.Kind != media.Audio {
 			return fault.New(fault.Invalid, "not_audio", "Only a recording can be transcribed. Describe a picture.")
 		}
 		var found bool
-		job, found, err = media.Transcriptions.Find(ctx, tx, string(m.JobID))
-		if err != nil || (found && !job.Finished()) {
+		transcription, found, err = media.Transcriptions.Find(ctx, tx, string(m.JobID))
+		if err != nil || (found && !transcription.Finished()) {
 			return err
 		}
-		job = f.newTranscription(ctx, tx, m, now)
+		transcription = f.newTranscription(ctx, tx, m, now)
 		if f.checkUnsent(ctx, string(m.CommandID)) != nil {
-			job.CommandID = m.CommandID
+			transcription.CommandID = m.CommandID
 		}
-		f.PutWork(tx, job)
+		f.PutWork(tx, transcription)
 		return nil
 	})
 	if err != nil {
 		return out, err
 	}
-	err = f.follow(ctx, &job)
-	out.Job = job.View()
-	if err == nil && job.Stage == media.Failed {
-		err = fault.New(fault.Conflict, "transcription_unavailable", "%s", job.LastError).With("media", out.Media).With("job", out.Job)
+	err = f.follow(ctx, &transcription)
+	out.Job = transcription.View()
+	if err == nil && transcription.Stage == media.Failed {
+		err = fault.New(fault.Conflict, "transcription_unavailable", "%s", transcription.LastError).With("media", out.Media).With("job", out.Job)
 	}
 	return out, err
 }
 
-// changeTranscription commits a job with its recording. It does nothing when either is gone, or change returns false.
-func (f *Feature) changeTranscription(ctx context.Context, id string, change func(*table.Tx, *media.Job, *media.Media, wire.Time) (bool, error)) (job media.Job, m media.Media, changed bool, err error) {
+// changeTranscription commits a transcription with its recording. It does nothing when either is gone, or change returns false.
+func (f *Feature) changeTranscription(ctx context.Context, id string, change func(*table.Tx, *media.Transcription, *media.Media, wire.Time) (bool, error)) (transcription media.Transcription, m media.Media, changed bool, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		job, changed, err = media.Transcriptions.Find(ctx, tx, id)
+		transcription, changed, err = media.Transcriptions.Find(ctx, tx, id)
 		if !changed {
 			return err
 		}
-		m, changed, err = f.findMedia(ctx, tx, job.MediaID)
+		m, changed, err = f.findMedia(ctx, tx, transcription.MediaID)
 		if !changed {
 			return err
 		}
 		before := m.Processing
-		changed, err = change(tx, &job, &m, now)
+		changed, err = change(tx, &transcription, &m, now)
 		if changed && m.Processing != before && string(m.JobID) == id {
 			tx.Put(m)
 		}
 		if changed {
-			tx.Put(job)
+			tx.Put(transcription)
 		}
 		return err
 	})
-	return job, m, changed && err == nil, err
+	return transcription, m, changed && err == nil, err
 }
 
 // Review accepts or corrects a transcript. If it was waiting for that, auto-send may then send it; an edit after that sends nothing.
@@ -160,12 +160,12 @@ func (f *Feature) Review(ctx context.Context, by audit.Actor, id string, transcr
 	if err != nil {
 		return media.JobView{}, err
 	}
-	job, _, changed, err := f.changeTranscription(ctx, id, func(tx *table.Tx, job *media.Job, m *media.Media, now wire.Time) (bool, error) {
+	transcription, _, changed, err := f.changeTranscription(ctx, id, func(tx *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
 		if string(m.JobID) != id {
 			return false, fault.New(fault.Conflict, "job_not_reviewable", "This recording has been transcribed again. Edit its latest job.").With("jobId", m.JobID)
 		}
 		tx.Put(audit.New(by, "media_job.reviewed", id, nil, now))
-		return true, job.Review(text, now)
+		return true, transcription.Review(text, now)
 	})
 	if err != nil {
 		return media.JobView{}, err
@@ -173,7 +173,7 @@ func (f *Feature) Review(ctx context.Context, by audit.Actor, id string, transcr
 	if !changed {
 		return media.JobView{}, fault.Missing(media.Transcriptions.Noun)
 	}
-	f.QueueWork(ctx, job)
-	err = f.follow(ctx, &job)
-	return job.View(), err
+	f.QueueWork(ctx, transcription)
+	err = f.follow(ctx, &transcription)
+	return transcription.View(), err
 }

@@ -17,7 +17,7 @@ import (
 
 const maxPendingCards = 200
 
-var cardNouns = map[string]string{tool.IntentCard: "connection intent", tool.ApprovalCard: "tool approval"}
+var cardNouns = map[string]string{tool.RequestCard: "connection intent", tool.ApprovalCard: "tool approval"}
 
 // Read returns a card as it stands now.
 func (f *Feature) Read(ctx context.Context, from table.Reader, userID, kind, id string) (card tool.Card, err error) {
@@ -232,12 +232,12 @@ func (f *Feature) expireCard(ctx context.Context, key table.Key) error {
 	})
 }
 
-func (f *Feature) expireOutdatedCards(ctx context.Context, job work.Cleanup) error {
-	return table.Each(ctx, f.Table, tool.PendingCards(job.UserID), func(listed tool.Listed) error {
-		if listed.EnvironmentID != job.TargetID {
+func (f *Feature) expireOutdatedCards(ctx context.Context, cleanup work.Cleanup) error {
+	return table.Each(ctx, f.Table, tool.PendingCards(cleanup.UserID), func(listed tool.Listed) error {
+		if listed.EnvironmentID != cleanup.TargetID {
 			return nil
 		}
-		key, _ := tool.CardKey(job.UserID, listed.Kind, listed.ID)
+		key, _ := tool.CardKey(cleanup.UserID, listed.Kind, listed.ID)
 		return f.expireCard(ctx, key)
 	})
 }

@@ -266,7 +266,7 @@ func TestACardThatOutlivesAStoppedGatewayStillEnds(t *testing.T) {
 		w.Gateway.Queues.Work = rig.DeafQueue{Queue: w.Gateway.Queues.Work}
 		w.Serve()
 		owner, asker := rig.AskingAgent(w)
-		key, _ := tool.CardKey(owner.ID, tool.IntentCard, asker.Ask("linear").Is(200).Text("interactionId"))
+		key, _ := tool.CardKey(owner.ID, tool.RequestCard, asker.Ask("linear").Is(200).Text("interactionId"))
 		stored, err := w.Gateway.Table.Get(t.Context(), key)
 		require.NoError(t, err)
 		assert.Zero(t, stored.ExpiresAt, "the store would drop it, and leave its row among the pending")

@@ -25,7 +25,7 @@ func (f *Feature) cardItem(ctx context.Context, listed tool.Listed, whole bool) 
 		Kind: card.Kind, ID: card.ID, Key: card.ID, EnvironmentID: card.EnvironmentID, ThreadID: card.ThreadID,
 		Title: listed.Title, Detail: card.Detail(), Risk: thread.Risk{Level: "medium"}, CreatedAt: card.CreatedAt.String(),
 	}
-	if card.Kind == tool.IntentCard {
+	if card.Kind == tool.RequestCard {
 		item.Intent = new(card.IntentView())
 		return item, err
 	}

@@ -41,7 +41,7 @@ func (f *Feature) noticeSignIns(ctx context.Context, tx *table.Tx, change table.
 func (f *Feature) raiseSignInCard(tx *table.Tx, row thread.Row, provider, howTo string, now wire.Time) {
 	failed := row.Record.Thread
 	place := tool.Place{UserID: row.UserID, EnvironmentID: row.EnvironmentID, ProjectID: failed.ProjectID, ThreadID: failed.ID}
-	card := tool.NewCard(tool.IntentCard, tool.ForModel, place, tool.Slug(provider), provider, now)
-	card.Intent = tool.Intent{Purpose: tool.ForModel, Phase: tool.Requested, HowTo: howTo, TurnID: failed.LatestTurn.TurnID}
+	card := tool.NewCard(tool.RequestCard, tool.ForModel, place, tool.Slug(provider), provider, now)
+	card.Intent = tool.Request{Purpose: tool.ForModel, Phase: tool.Requested, HowTo: howTo, TurnID: failed.LatestTurn.TurnID}
 	tx.Put(card, card.Audit("requested", audit.Gateway(row.UserID), now))
 }

@@ -89,7 +89,7 @@ func (f *Feature) win(ctx context.Context, tx *table.Tx, row thread.Row, answer 
 	return err
 }
 
-// takeHeldAnswer claims the blocker for an answer that is being released, or rejects one that comes too late.
+// takeHeldAnswer wins the blocker for an answer that is being released, or rejects one that comes too late.
 func (f *Feature) takeHeldAnswer(ctx context.Context, tx *table.Tx, answer *command.Command, env environment.Environment, now wire.Time) (bool, error) {
 	row, _, err := threads.FindRow(ctx, tx, env.Scope(), protocol.KindBlocker, BlockerKey(*answer))
 	if err != nil {

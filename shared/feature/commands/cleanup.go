@@ -35,21 +35,21 @@ func (f *Feature) giveUpUnrepeatable(ctx context.Context, tx *table.Tx, key tabl
 }
 
 // forgetCredential ends what a revoked device or token has left waiting.
-func (f *Feature) forgetCredential(ctx context.Context, job work.Cleanup) error {
-	err := table.Each(ctx, f.Table, command.Holds(job.UserID), func(hold command.Hold) error {
-		if hold.SubmitterID != job.TargetID {
+func (f *Feature) forgetCredential(ctx context.Context, cleanup work.Cleanup) error {
+	err := table.Each(ctx, f.Table, command.Holds(cleanup.UserID), func(hold command.Hold) error {
+		if hold.SubmitterID != cleanup.TargetID {
 			return nil
 		}
 		return f.killHold(ctx, hold.CommandID, command.CodeRevoked)
 	})
-	return errors.Join(err, f.tendAccount(ctx, job.UserID))
+	return errors.Join(err, f.tendAccount(ctx, cleanup.UserID))
 }
 
 // forgetEnvironment rejects the holds of an archived environment.
-func (f *Feature) forgetEnvironment(ctx context.Context, job work.Cleanup) error {
-	return table.Each(ctx, f.Table, command.Holds(job.UserID), func(hold command.Hold) error {
+func (f *Feature) forgetEnvironment(ctx context.Context, cleanup work.Cleanup) error {
+	return table.Each(ctx, f.Table, command.Holds(cleanup.UserID), func(hold command.Hold) error {
 		held, _, err := command.Records.Find(ctx, f.Table, hold.CommandID)
-		if held.EnvironmentID != job.TargetID {
+		if held.EnvironmentID != cleanup.TargetID {
 			return err
 		}
 		return f.killHold(ctx, held.ID, command.CodeEnvironmentArchived)
@@ -57,8 +57,8 @@ func (f *Feature) forgetEnvironment(ctx context.Context, job work.Cleanup) error
 }
 
 // forgetConnector settles what a departed connector has left open.
-func (f *Feature) forgetConnector(ctx context.Context, job work.Cleanup) error {
+func (f *Feature) forgetConnector(ctx context.Context, cleanup work.Cleanup) error {
 	return errors.Join(
-		f.tendAll(ctx, command.Outbox(job.TargetID)),
-		table.Each(ctx, f.Table, command.RunningIn(job.TargetID), func(r command.Running) error { return f.checkRunning(ctx, r.Key()) }))
+		f.tendAll(ctx, command.Outbox(cleanup.TargetID)),
+		table.Each(ctx, f.Table, command.RunningIn(cleanup.TargetID), func(r command.Running) error { return f.checkRunning(ctx, r.Key()) }))
 }

@@ -366,7 +366,7 @@ func (f *Feature) StoreRefused(ctx context.Context, s Draft, refusal *fault.Erro
 }
 
 // DeriveID is for a command that the gateway sends by itself. After a restore the same cause
-// gives the same id, so the laptop knows a repeat.
+// gives the same id, so the machine knows a repeat.
 func (f *Feature) DeriveID(ctx context.Context, s *Draft, causedAt wire.Time, cause string) error {
 	restoredAt, err := f.RestoredAt(ctx)
 	s.ID = ident.From(command.Records.Prefix, cause)

@@ -146,9 +146,9 @@ func (f *Feature) DeleteAction(ctx context.Context, by audit.Actor, id string) (
 		}
 		tx.Delete(ctx, saved.Key())
 		tx.Delete(ctx, control.Actions.Entry(by.UserID, saved.Order, id).Key())
-		job := control.Unassignment{ActionID: id, UserID: by.UserID, DueAt: now}
-		tx.Put(job)
-		tx.After(func(ctx context.Context) { f.Warn(ctx, "take an action out of layouts", f.unassign(ctx, job)) })
+		pending := control.Unassignment{ActionID: id, UserID: by.UserID, DueAt: now}
+		tx.Put(pending)
+		tx.After(func(ctx context.Context) { f.Warn(ctx, "take an action out of layouts", f.unassign(ctx, pending)) })
 		f.controlsChanged(tx, by, control.Actions.Prefix, "deleted", id, now)
 		return moveUses(ctx, tx, id, saved.Refers(), nil)
 	})

@@ -163,32 +163,32 @@ func (f *Feature) AcknowledgeLayout(ctx context.Context, caller core.Caller, ack
 }
 
 // unassign takes a deleted action out of some layouts, and leaves the rest to a worker.
-func (f *Feature) unassign(ctx context.Context, job control.Unassignment) error {
-	deviceIDs, more, err := f.usersOf(ctx, job.ActionID, device.Records.Prefix, unassignBatch)
+func (f *Feature) unassign(ctx context.Context, pending control.Unassignment) error {
+	deviceIDs, more, err := f.usersOf(ctx, pending.ActionID, device.Records.Prefix, unassignBatch)
 	for i := 0; err == nil && i < len(deviceIDs); i++ {
-		err = f.unassignFrom(ctx, job, deviceIDs[i])
+		err = f.unassignFrom(ctx, pending, deviceIDs[i])
 	}
 	if err != nil {
 		return err
 	}
 	if more {
-		f.QueueWork(ctx, job)
+		f.QueueWork(ctx, pending)
 		return nil
 	}
 	return f.Update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		tx.Delete(ctx, job.Key())
+		tx.Delete(ctx, pending.Key())
 		return nil
 	})
 }
 
-func (f *Feature) unassignFrom(ctx context.Context, job control.Unassignment, deviceID string) error {
+func (f *Feature) unassignFrom(ctx context.Context, pending control.Unassignment, deviceID string) error {
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
-		layout, _, err := table.Find[control.SavedLayout](ctx, tx, control.LayoutKey(job.UserID, deviceID))
-		tx.Delete(ctx, control.Use{Of: job.ActionID, By: deviceID}.Key())
-		if !slices.Contains(layout.Refers(), job.ActionID) {
+		layout, _, err := table.Find[control.SavedLayout](ctx, tx, control.LayoutKey(pending.UserID, deviceID))
+		tx.Delete(ctx, control.Use{Of: pending.ActionID, By: deviceID}.Key())
+		if !slices.Contains(layout.Refers(), pending.ActionID) {
 			return err
 		}
-		kept := slices.DeleteFunc(slices.Clone(layout.Items), func(item control.Item) bool { return item.ActionID == job.ActionID })
-		return f.putLayout(ctx, tx, audit.Gateway(job.UserID), &layout, kept, now)
+		kept := slices.DeleteFunc(slices.Clone(layout.Items), func(item control.Item) bool { return item.ActionID == pending.ActionID })
+		return f.putLayout(ctx, tx, audit.Gateway(pending.UserID), &layout, kept, now)
 	})
 }

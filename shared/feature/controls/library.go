@@ -139,8 +139,8 @@ func (f *Feature) SavedFor(ctx context.Context, environmentID string) (aimedActi
 }
 
 // disableSavedFor disables the actions and older macros of an archived environment. It can be repeated.
-func (f *Feature) disableSavedFor(ctx context.Context, job work.Cleanup) error {
-	env := environment.Environment{ID: job.TargetID, UserID: job.UserID}
+func (f *Feature) disableSavedFor(ctx context.Context, cleanup work.Cleanup) error {
+	env := environment.Environment{ID: cleanup.TargetID, UserID: cleanup.UserID}
 	if err := disableAimed(ctx, f, env, control.Actions, func(saved *control.SavedAction) *control.Entry { return &saved.Entry }); err != nil {
 		return err
 	}

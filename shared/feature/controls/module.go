@@ -2,6 +2,7 @@ package controls
 
 import (
 	"agentcontroller/shared/core"
+	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/control"
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/model/work"
@@ -10,7 +11,7 @@ import (
 // Reactions implements core.Module.
 func (f *Feature) Reactions() core.Reactions {
 	return core.Reactions{
-		Derive: []core.Reaction{core.Following(device.Records, followDevice), core.On(followAction), f.followRuns},
+		Derive: []core.Reaction{core.Following(device.Records, followDevice), core.On(followAction), f.followRuns, core.Following(command.Records, dropEndedRun)},
 	}
 }
 

@@ -96,7 +96,11 @@ func draftStep(s *commands.Draft, run control.Run, read func(string) (control.Ac
 // putRun stores a run, whose status was another before, and schedules its next step if that is due.
 func (f *Feature) putRun(tx *table.Tx, run control.Run, was command.Status, now wire.Time) {
 	f.PutWork(tx, run)
-	f.feeds.Emit(tx, run.Owner(), controlsEvent("run", map[bool]string{true: "created", false: "updated"}[was == ""], run.ID))
+	action := "updated"
+	if was == "" {
+		action = "created"
+	}
+	f.feeds.Emit(tx, run.Owner(), controlsEvent("run", action, run.ID))
 	if status := run.Status(); status != was && (status != command.Queued || was == "") {
 		tx.Put(runEntry(run.Starter, run.ActionID, status, map[string]any{"intentType": control.TypeMacro, "runId": run.ID}, now))
 	}
@@ -122,6 +126,18 @@ func (f *Feature) followRuns(ctx context.Context, tx *table.Tx, now wire.Time) e
 		f.putRun(tx, run, was, now)
 	}
 	return nil
+}
+
+// dropEndedRun deletes a run along with its steps' commands, through which alone it is found.
+func dropEndedRun(ctx context.Context, tx *table.Tx, before, after command.Command) error {
+	if after.ID != "" || before.MacroRunID == "" {
+		return nil
+	}
+	run, found, err := control.Runs.Find(ctx, tx, string(before.MacroRunID))
+	if found && run.Status().Final() {
+		tx.Delete(ctx, run.Key())
+	}
+	return err
 }
 
 // advanceRun stores one more step, unless another worker has, or the run has stopped meanwhile.

@@ -124,10 +124,10 @@ func (f *Feature) BoundTo(ctx context.Context, environmentID string) ([]core.Dep
 }
 
 // unbindAll frees the devices of an archived environment.
-func (f *Feature) unbindAll(ctx context.Context, job work.Cleanup) error {
-	bound, err := f.BoundTo(ctx, job.TargetID)
+func (f *Feature) unbindAll(ctx context.Context, cleanup work.Cleanup) error {
+	bound, err := f.BoundTo(ctx, cleanup.TargetID)
 	for _, d := range bound {
-		err = errors.Join(err, f.unbind(ctx, job.TargetID, d.ID))
+		err = errors.Join(err, f.unbind(ctx, cleanup.TargetID, d.ID))
 	}
 	return err
 }

@@ -78,7 +78,7 @@ func (f *Feature) Transfer(ctx context.Context, by audit.Actor, id, label string
 		view = unit.View(now)
 		tx.Put(unit, device.Handover{UserID: by.UserID, Unit: view, At: now}, audit.New(by, "device.transfer_reset", id, nil, now))
 		tx.Delete(ctx, device.Records.Entry(by.UserID, d.Order, id).Key())
-		tx.Delete(ctx, media.LastJob{DeviceID: id}.Key())
+		tx.Delete(ctx, media.LastTranscription{DeviceID: id}.Key())
 		f.feeds.Emit(tx, by.UserID, credentialRefresh(id, "transfer-reset", now))
 		f.CleanUpAfter(tx, work.NewCleanup(work.AfterCredential, by.UserID, id, now))
 		return nil

@@ -83,18 +83,28 @@ func (f *Feature) HearListener(ctx context.Context, listener feed.Socket) error 
 // dropOldestListeners takes from whichever has more sockets, so that a fleet does not crowd out its owner.
 func (f *Feature) dropOldestListeners(ctx context.Context, userID string) error {
 	all, _, err := table.ReadPage[feed.Subscriber](ctx, f.Table, feed.Subscribers(userID))
-	byDevice := map[bool][]feed.Subscriber{}
+	if err != nil {
+		return err
+	}
+	var ofDevices, ofOwner []feed.Subscriber
 	for _, s := range all {
-		byDevice[s.Type == audit.Device] = append(byDevice[s.Type == audit.Device], s)
+		if s.Type == audit.Device {
+			ofDevices = append(ofDevices, s)
+		} else {
+			ofOwner = append(ofOwner, s)
+		}
 	}
 	for range len(all) - feed.MaxSubscribers {
-		crowd := len(byDevice[true]) >= len(byDevice[false])
-		if err := f.dropListener(ctx, byDevice[crowd][0].Socket); err != nil {
+		crowd := &ofDevices
+		if len(ofOwner) > len(ofDevices) {
+			crowd = &ofOwner
+		}
+		if err := f.dropListener(ctx, (*crowd)[0].Socket); err != nil {
 			return err
 		}
-		byDevice[crowd] = byDevice[crowd][1:]
+		*crowd = (*crowd)[1:]
 	}
-	return err
+	return nil
 }
 
 // ForgetListener deletes the rows of a socket that has closed, if it was a listener's.

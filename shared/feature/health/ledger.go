@@ -88,3 +88,10 @@ func (l *ledger) count(row loggedMove) {
 		Anonymous: row.Actor.ID == "" && row.Type != audit.System,
 	})
 }
+
+// CountAgain drops the counts of an account's history, some of which is being deleted. The next read counts what is left.
+func (f *Feature) CountAgain(ctx context.Context, tx *table.Tx, userID string) {
+	tx.Delete(ctx, ledger{UserID: userID}.Key())
+	tx.Delete(ctx, tally{UserID: userID, List: command.Records.ListName(userID)}.Key())
+	tx.Delete(ctx, tally{UserID: userID, List: audit.Partition(userID)}.Key())
+}

@@ -121,7 +121,7 @@ func (f *Feature) bundleRecords(ctx context.Context, userID string, out *Support
 	gather(&out.Devices, bundled(ctx, f.Table, device.Records, userID, newest, func(d device.Device) (any, error) { return d.View(now), nil }, "label"))
 	gather(&out.Environments, bundled(ctx, f.Table, environment.Records.Kind, userID, newest, func(e environment.Environment) (any, error) { return e.View(now), nil }, "label", "baseUrl"))
 	gather(&out.Media, bundled(ctx, f.Table, media.Files, userID, newest, func(m media.Media) (any, error) { return m.Fields, nil }))
-	gather(&out.MediaJobs, bundled(ctx, f.Table, media.Transcriptions, userID, newest, func(j media.Job) (any, error) {
+	gather(&out.MediaJobs, bundled(ctx, f.Table, media.Transcriptions, userID, newest, func(j media.Transcription) (any, error) {
 		followed, _, err := f.captures.FindTranscription(ctx, j.ID)
 		return followed.JobFields, err
 	}))

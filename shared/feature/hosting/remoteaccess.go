@@ -92,7 +92,10 @@ func tailnetAccess(found tailscale.Standing, publicURL wire.String) TailnetAcces
 	}
 	if found.Share != nil {
 		out.HTTPSURL = wire.String(found.Share.URL())
-		out.Mode = map[bool]wire.String{false: "serve", true: "funnel"}[found.Funnel]
+		out.Mode = "serve"
+		if found.Funnel {
+			out.Mode = "funnel"
+		}
 	} else if found.Name != "" {
 		out.HTTPSURL = wire.String("https://" + found.Name)
 	}

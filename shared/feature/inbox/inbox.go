@@ -19,7 +19,7 @@ import (
 
 const maxInboxHolds = 200
 
-// Inbox is all that waits on an owner, on all laptops.
+// Inbox is all that waits on an owner, on all machines.
 type Inbox struct {
 	Items     []core.InboxItem `json:"items" doc:"Oldest first."`
 	Truncated bool             `json:"truncated" doc:"More wait than fit. They appear as these are answered."`

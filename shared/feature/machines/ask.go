@@ -27,7 +27,7 @@ const (
 	AskPrefix = "req"
 )
 
-// ask puts a read-only question to a laptop, and waits a few seconds for the reply.
+// ask puts a read-only question to a machine, and waits a few seconds for the reply.
 func (f *Feature) ask(ctx context.Context, env environment.Environment, method string) (protocol.Outcome, bool, error) {
 	return f.askFor(ctx, env, protocol.Request{Method: method}, askAttempts)
 }
@@ -56,7 +56,7 @@ func (f *Feature) askFor(ctx context.Context, env environment.Environment, reque
 	return protocol.Outcome{}, false, nil
 }
 
-// mayWaitLong keeps a frozen laptop from holding many requests, each of which is a whole function on Lambda.
+// mayWaitLong keeps a frozen machine from holding many requests, each of which is a whole function on Lambda.
 func (f *Feature) mayWaitLong(ctx context.Context, env environment.Environment) bool {
 	const window = readAttempts * AskEvery
 	end := f.Clock.Now().Truncate(window).Add(window)
@@ -66,7 +66,7 @@ func (f *Feature) mayWaitLong(ctx context.Context, env environment.Environment) 
 	return waiting <= maxLongReads
 }
 
-// AwaitReply takes a laptop's reply out of the table, if it comes in time.
+// AwaitReply takes a machine's reply out of the table, if it comes in time.
 func (f *Feature) AwaitReply(ctx context.Context, environmentID, requestID string, within time.Duration) (protocol.Outcome, bool, error) {
 	key := environment.ReplyKey(environmentID, requestID)
 	waiting, cancel := context.WithTimeout(ctx, within)

@@ -9,7 +9,7 @@ import (
 	"agentcontroller/shared/model/environment"
 )
 
-// Manifest says what an environment can do. With refresh, the laptop is asked first.
+// Manifest says what an environment can do. With refresh, the machine is asked first.
 func (f *Feature) Manifest(ctx context.Context, userID, id string, refresh bool) (environment.Manifest, error) {
 	env, err := f.Owned(ctx, userID, id)
 	if err == nil && refresh {
@@ -30,7 +30,7 @@ type CompatibilityReport struct {
 	Truncated bool                             `json:"truncated" doc:"True when there are more than 100 environments. Ask for the others by id."`
 }
 
-// Compatibility reports on one environment, or with no id on all. With refresh, their laptops are asked first.
+// Compatibility reports on one environment, or with no id on all. With refresh, their machines are asked first.
 func (f *Feature) Compatibility(ctx context.Context, userID, id string, refresh bool) (report CompatibilityReport, err error) {
 	targets := make([]environment.Environment, 1)
 	if id == "" {
@@ -43,7 +43,7 @@ func (f *Feature) Compatibility(ctx context.Context, userID, id string, refresh 
 	}
 	report.Release = environment.ThisRelease()
 	report.Results = make([]environment.Compatibility, len(targets))
-	// All at once, since each laptop that sleeps takes seconds.
+	// All at once, since each machine that sleeps takes seconds.
 	var group errgroup.Group
 	for i, env := range targets {
 		group.Go(func() (err error) {

@@ -21,7 +21,7 @@ import (
 const unnamedMachine = "Machine"
 
 // Invite starts a connect session and returns its code. With an environment's
-// id, the laptop that redeems it replaces that environment's connector.
+// id, the machine that redeems it replaces that environment's connector.
 // With no label, the environment gets the one that its connector enrols with.
 func (f *Feature) Invite(ctx context.Context, by audit.Actor, label, accessMode, environmentID string) (environment.ConnectSession, string, error) {
 	if environmentID != "" {

@@ -52,7 +52,7 @@ func (f *Feature) AwaitLive(ctx context.Context, id string, since wire.Time) (bo
 	return live, err
 }
 
-// Check is the result of asking a laptop whether T3 answers.
+// Check is the result of asking a machine whether T3 answers.
 type Check struct {
 	Environment environment.View     `json:"environment"`
 	Screen      *thread.Screen       `json:"screen,omitempty"`

@@ -39,7 +39,7 @@ func (f *Feature) checkLease(ctx context.Context, key table.Key) error {
 	})
 }
 
-// checkPresence tells the owner of a laptop, or its T3, that has stayed away.
+// checkPresence tells the owner of a machine, or its T3, that has stayed away.
 func (f *Feature) checkPresence(ctx context.Context, key table.Key) error {
 	if f.Disk.FullWithin(environment.Lease) {
 		return nil // its heartbeats could not be stored

@@ -20,10 +20,10 @@ import (
 // attemptTimeout is short, because a slow receiver holds a worker that pushes need.
 const attemptTimeout = 5 * time.Second
 
-// deliver makes one attempt at a delivery. It is claimed first, so that a repeated message sends
+// deliver makes one attempt at a delivery. It is leased first, so that a repeated message sends
 // nothing; only a crash after sending does, and receivers tell that by its tag or id.
 func (f *Feature) deliver(ctx context.Context, key table.Key) error {
-	delivery, target, err := f.claimDelivery(ctx, key)
+	delivery, target, err := f.leaseDelivery(ctx, key)
 	if target == nil || err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (f *Feature) deliver(ctx context.Context, key table.Key) error {
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 		current, _, err := table.Find[notification.Delivery](ctx, tx, key)
 		if err != nil || !current.NextAttemptAt.Equal(delivery.NextAttemptAt.Time) {
-			return err // the claim ran out, and another worker has it
+			return err // the lease ran out, and another worker has it
 		}
 		f.PutWork(tx, current.Conclude(attempt, now))
 		audience, err := readAudience(ctx, tx, delivery.UserID)
@@ -48,10 +48,10 @@ func (f *Feature) deliver(ctx context.Context, key table.Key) error {
 	})
 }
 
-// claimDelivery returns a target only when the delivery is to be sent now.
-func (f *Feature) claimDelivery(ctx context.Context, key table.Key) (delivery notification.Delivery, claimed *notification.Target, err error) {
+// leaseDelivery returns a target only when the delivery is to be sent now.
+func (f *Feature) leaseDelivery(ctx context.Context, key table.Key) (delivery notification.Delivery, leased *notification.Target, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		claimed = nil
+		leased = nil
 		delivery, _, err = table.Find[notification.Delivery](ctx, tx, key)
 		if !delivery.NextAttemptAt.Reached(now) {
 			return err
@@ -66,20 +66,20 @@ func (f *Feature) claimDelivery(ctx context.Context, key table.Key) (delivery no
 			return err
 		}
 		var send bool
-		delivery, send = delivery.Claim(now)
+		delivery, send = delivery.Lease(now)
 		if !send {
 			tx.Put(delivery)
 			return nil
 		}
-		claimed, err = targetToTry(ctx, tx, delivery, audience, now)
-		if claimed == nil {
+		leased, err = targetToTry(ctx, tx, delivery, audience, now)
+		if leased == nil {
 			f.PutWork(tx, delivery.Conclude(notification.Attempt{Failure: notification.Unreachable, Retry: true}, now))
 			return err
 		}
 		tx.Put(delivery)
 		return nil
 	})
-	return delivery, claimed, err
+	return delivery, leased, err
 }
 
 // targetToTry returns nil for a target that hangs and is being tried already, so that it holds one worker at most.

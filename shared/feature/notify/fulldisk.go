@@ -9,7 +9,7 @@ import (
 	"agentcontroller/shared/model/notification"
 )
 
-// TellOfFullDisk tells a laptop's owner that its news is lost on us. Nothing can be stored, so each target gets one try.
+// TellOfFullDisk tells a machine's owner that its news is lost on us. Nothing can be stored, so each target gets one try.
 func (f *Feature) TellOfFullDisk(ctx context.Context, from environment.Connection) error {
 	env, found, err := environment.Records.Find(ctx, f.Table, from.EnvironmentID)
 	if err != nil {

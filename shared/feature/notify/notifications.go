@@ -130,8 +130,8 @@ func (f *Feature) ReadAll(ctx context.Context, userID string) (AllRead, error) {
 	return out, nil
 }
 
-func (f *Feature) trimNotifications(ctx context.Context, job notification.Trim) error {
-	_, evicted, err := f.retained(ctx, job.UserID)
+func (f *Feature) trimNotifications(ctx context.Context, trim notification.Trim) error {
+	_, evicted, err := f.retained(ctx, trim.UserID)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (f *Feature) trimNotifications(ctx context.Context, job notification.Trim) 
 		return err
 	}
 	return f.Update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		tx.Delete(ctx, job.Key())
+		tx.Delete(ctx, trim.Key())
 		return nil
 	})
 }

@@ -28,7 +28,7 @@ func (f *Feature) Get(ctx context.Context, userID string) (OnboardingProgress, e
 	return f.progress(ctx, user, f.Now())
 }
 
-// Save merges a patch. Only what it changes needs proof, so that removing a laptop or a device locks nobody out.
+// Save merges a patch. Only what it changes needs proof, so that removing a machine or a device locks nobody out.
 func (f *Feature) Save(ctx context.Context, userID string, patch account.OnboardingPatch) (out OnboardingProgress, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 		user, err := accounts.ReadUser(ctx, tx, userID)

@@ -16,7 +16,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// TendJobs looks at each of a laptop's jobs, since the laptop has come back or has gone for good.
+// TendJobs looks at each of a machine's jobs, since the machine has come back or has gone for good.
 func (f *Feature) TendJobs(ctx context.Context, environmentID string) error {
 	open, err := f.openJobs(ctx, environmentID)
 	for _, job := range open {
@@ -29,7 +29,7 @@ func (f *Feature) TendJobs(ctx context.Context, environmentID string) error {
 func (f *Feature) tendJob(ctx context.Context, on part.Thread, id string, evenEarly bool) error {
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 		p, _, err := findPart(ctx, tx, on, id)
-		if err != nil || p.Job == nil || !p.Job.WithLaptop() || (!evenEarly && !p.Job.CheckAt.Reached(now)) {
+		if err != nil || p.Job == nil || !p.Job.WithMachine() || (!evenEarly && !p.Job.CheckAt.Reached(now)) {
 			return err
 		}
 		env, _, err := f.machines.Find(ctx, p.EnvironmentID)
@@ -42,8 +42,8 @@ func (f *Feature) tendJob(ctx context.Context, on part.Thread, id string, evenEa
 		}
 		// With its thread went the only card that shows it.
 		p.Job.CancelRequested = p.Job.CancelRequested || shown == nil
-		laptop := part.Laptop{ConnectorID: env.ConnectorID, JournalID: env.Link.Hello.JournalID, Online: env.Online(now) && env.Link.ConnectionID != ""}
-		order := p.Job.Tend(laptop, now)
+		machine := part.Machine{ConnectorID: env.ConnectorID, JournalID: env.Link.Hello.JournalID, Online: env.Online(now) && env.Link.ConnectionID != ""}
+		order := p.Job.Tend(machine, now)
 		if p.Job.Ended() {
 			return f.finishJob(ctx, tx, p, now)
 		}
@@ -58,7 +58,7 @@ func (f *Feature) tendJob(ctx context.Context, on part.Thread, id string, evenEa
 	})
 }
 
-// HearJob stores a laptop's report.
+// HearJob stores a machine's report.
 func (f *Feature) HearJob(ctx context.Context, from environment.Connection, report protocol.JobReport, version thread.Version) error {
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 		if _, err := machines.ConnectorEnvironment(ctx, f.Table, from); err != nil {
@@ -109,7 +109,7 @@ func (f *Feature) closeJob(ctx context.Context, tx *table.Tx, p part.Part, now w
 // doubtJob leaves the word on a job to the connector that could have started it.
 func doubtJob(ctx context.Context, tx *table.Tx, key table.Key, _ wire.Time) error {
 	p, _, err := table.Find[part.Part](ctx, tx, key)
-	if p.Job == nil || !p.Job.WithLaptop() || p.Job.PostedTo != "" {
+	if p.Job == nil || !p.Job.WithMachine() || p.Job.PostedTo != "" {
 		return err
 	}
 	env, _, err := environment.Records.Find(ctx, tx, p.EnvironmentID)

@@ -19,8 +19,6 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// An agent's job is a process here, since a recording's transcription is a job too.
-
 // ProcessReply answers job_start, job_status and job_cancel.
 type ProcessReply struct {
 	Status      string       `json:"status" enum:"approval_required,success" doc:"Of the request. The job's own is job.state."`
@@ -194,7 +192,7 @@ func (f *Feature) Job(ctx context.Context, caller core.Caller, id string) (Proce
 
 const jobWithdrawn = "The job was cancelled before it was approved."
 
-// CancelJob asks for a job's end. One that may have reached its laptop has ended only when the laptop says so.
+// CancelJob asks for a job's end. One that may have reached its machine has ended only when the machine says so.
 func (f *Feature) CancelJob(ctx context.Context, caller core.Caller, on part.Thread, id string) error {
 	var waiting string
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
@@ -204,7 +202,7 @@ func (f *Feature) CancelJob(ctx context.Context, caller core.Caller, on part.Thr
 			return err
 		}
 		switch {
-		case p.Job.WithLaptop():
+		case p.Job.WithMachine():
 			p.Job.Cancel(now)
 			f.PutWork(tx, p)
 		case caller.Type != audit.Agent:

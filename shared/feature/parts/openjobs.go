@@ -33,7 +33,7 @@ func (f *Feature) RunningJobs(ctx context.Context, environmentID string) ([]Runn
 		if err != nil {
 			return nil, err
 		}
-		if p.Job != nil && p.Job.WithLaptop() {
+		if p.Job != nil && p.Job.WithMachine() {
 			running = append(running, RunningJob{core.Dependant{ID: p.ID, Label: p.Name}, p.ThreadID})
 		}
 	}

@@ -58,14 +58,14 @@ func (f *Feature) DeleteAccount(ctx context.Context, userID string, named wire.S
 		}
 		return Deletion{}, fault.New(fault.Conflict, "wrong_account", "accountId is not this credential's account, so nothing was deleted. GET /v1/session has its id.")
 	}
-	var job erasure
+	var deletion erasure
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		var begun bool
-		job, begun, err = table.Find[erasure](ctx, tx, erasure{UserID: userID}.Key())
+		deletion, begun, err = table.Find[erasure](ctx, tx, erasure{UserID: userID}.Key())
 		if begun || err != nil {
 			return err
 		}
-		job = erasure{UserID: userID, StartedAt: now, DueAt: now}
+		deletion = erasure{UserID: userID, StartedAt: now, DueAt: now}
 		// Whoever signs in next gets a new account.
 		for entry, err := range table.Range[account.IdentityEntry](ctx, tx, account.Identities(userID)) {
 			if err != nil {
@@ -83,17 +83,17 @@ func (f *Feature) DeleteAccount(ctx context.Context, userID string, named wire.S
 			}
 			tx.Put(departure)
 		}
-		tx.Put(job)
+		tx.Put(deletion)
 		f.machines.DirectChanged(tx)
 		return nil
 	})
 	if err != nil {
 		return Deletion{}, err
 	}
-	_, err = f.eraseRows(ctx, job, f.HoldingsOf(core.Holder{UserID: userID}).Credentials)
+	_, err = f.eraseRows(ctx, deletion, f.HoldingsOf(core.Holder{UserID: userID}).Credentials)
 	f.Warn(ctx, "delete an account's credentials", err)
-	f.QueueWork(ctx, job)
-	return Deletion{AccountID: userID, StartedAt: job.StartedAt}, nil
+	f.QueueWork(ctx, deletion)
+	return Deletion{AccountID: userID, StartedAt: deletion.StartedAt}, nil
 }
 
 // refuseDeletedAccounts gives no new credential to an account that is being deleted, whichever use case would.
@@ -121,30 +121,30 @@ func refuseDeletedAccounts(ctx context.Context, tx *table.Tx, _ wire.Time) (err 
 }
 
 // erase does one stretch of a pass, and stores how far it came.
-func (f *Feature) erase(ctx context.Context, job erasure) error {
-	stopped, err := f.eraseRows(ctx, job, f.HoldingsOf(core.Holder{UserID: job.UserID}).All())
+func (f *Feature) erase(ctx context.Context, deletion erasure) error {
+	stopped, err := f.eraseRows(ctx, deletion, f.HoldingsOf(core.Holder{UserID: deletion.UserID}).All())
 	passed := false
 	if err == nil && stopped == nil {
-		passed, err = f.Blobs.DeleteFolder(ctx, job.UserID)
+		passed, err = f.Blobs.DeleteFolder(ctx, deletion.UserID)
 	}
 	if err != nil {
 		return err
 	}
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
-		next, found, err := table.Find[erasure](ctx, tx, job.Key())
-		if !found || next.Passes != job.Passes || !slices.Equal(next.Places, job.Places) {
+		next, found, err := table.Find[erasure](ctx, tx, deletion.Key())
+		if !found || next.Passes != deletion.Passes || !slices.Equal(next.Places, deletion.Places) {
 			return err // a repeat of this message was quicker
 		}
 		next.Places = stopped
 		next.Release = core.Version()
 		if passed {
-			next.Passes = job.Passes + 1
+			next.Passes = deletion.Passes + 1
 			next.DueAt = now.Plus(stragglersEnd)
 		}
 		switch {
 		case next.Passes == erasurePasses:
-			tx.Delete(ctx, job.Key())
-			tx.After(func(ctx context.Context) { f.Log.InfoContext(ctx, "deleted an account", "account", job.UserID) })
+			tx.Delete(ctx, deletion.Key())
+			tx.After(func(ctx context.Context) { f.Log.InfoContext(ctx, "deleted an account", "account", deletion.UserID) })
 			return nil
 		case passed && next.Passes == erasurePasses-1:
 			next.DueAt = now.Plus(max(part.ArriveWithin, settings.Milliseconds(f.Settings.UploadLifeMS)))
@@ -160,13 +160,13 @@ type doomed struct {
 	erase func(context.Context, *table.Tx, table.Key) error
 }
 
-func (f *Feature) eraseRows(ctx context.Context, job erasure, holdings []core.Holding) ([]place, error) {
+func (f *Feature) eraseRows(ctx context.Context, deletion erasure, holdings []core.Holding) ([]place, error) {
 	var batch []doomed
 	reached := map[table.Key]bool{}
-	w := walk{table: f.Table, userID: job.UserID, skip: func(core.Holding) bool { return false }}
+	w := walk{table: f.Table, userID: deletion.UserID, skip: func(core.Holding) bool { return false }}
 	w.visit = func(h core.Holding, item table.Item) (_ bool, err error) {
 
-		if reached[item.Key] || (h.Lasting && job.Passes < erasurePasses-1) {
+		if reached[item.Key] || (h.Lasting && deletion.Passes < erasurePasses-1) {
 			return true, nil
 		}
 		reached[item.Key] = true
@@ -182,10 +182,10 @@ func (f *Feature) eraseRows(ctx context.Context, job erasure, holdings []core.Ho
 		}
 		return len(reached) < erasureRows, err
 	}
-	if job.Release != core.Version() {
-		job.Places = nil
+	if deletion.Release != core.Version() {
+		deletion.Places = nil
 	}
-	stopped, err := w.through(ctx, holdings, job.Places)
+	stopped, err := w.through(ctx, holdings, deletion.Places)
 	if err != nil {
 		return nil, err
 	}

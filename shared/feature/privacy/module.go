@@ -63,6 +63,9 @@ func (f *Feature) leftBehind(userID string, row audit.Row) []core.Holding {
 	}
 }
 
+// Needs reports an audit row that is the only way to something which the account's deletion must find.
+func (f *Feature) Needs(row audit.Row) bool { return len(f.leftBehind(row.UserID, row)) > 0 }
+
 func ofStray(s owned.Stray) []core.Holding {
 	h := core.Only(s.Kind, s.Row)
 	if strings.HasPrefix(s.Row.Partition, tool.Token{}.Key().Partition) {

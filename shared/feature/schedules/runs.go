@@ -79,7 +79,11 @@ func (f *Feature) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule
 		return nil, err
 	}
 	if author.Disowned() || env.Archived() {
-		s.Disable(map[bool]wire.String{true: schedule.EnvironmentRemoved, false: schedule.AuthorRevoked}[env.Archived()])
+		if env.Archived() {
+			s.Disable(schedule.EnvironmentRemoved)
+		} else {
+			s.Disable(schedule.AuthorRevoked)
+		}
 		f.putSchedule(tx, s, "updated")
 		tx.Put(audit.New(audit.Gateway(s.UserID), "schedule.disabled", s.ID, map[string]any{"reason": s.DisabledReason}, now))
 		if env.Archived() {
@@ -92,14 +96,14 @@ func (f *Feature) advanceSchedule(ctx context.Context, tx *table.Tx, s *schedule
 		return nil, err
 	}
 	checked := !s.CheckAt.IsZero()
-	unsent, send := s.Advance(next, schedule.Laptop{Away: env.Away(now), Ready: host.Current(now), Working: working}, now)
+	unsent, send := s.Advance(next, schedule.Machine{Away: env.Away(now), Ready: host.Current(now), Working: working}, now)
 	if send != nil || (len(unsent) == 0 && !checked && s.CheckAt.IsZero()) {
 		return send, nil
 	}
 	for _, run := range unsent {
 		tx.Put(run)
 	}
-	tx.Guard(env.Key()) // or the laptop could wake between this read and the debt of a catch-up
+	tx.Guard(env.Key()) // or the machine could wake between this read and the debt of a catch-up
 	f.putSchedule(tx, s, "ran")
 	return nil, nil
 }
@@ -254,9 +258,9 @@ func (f *Feature) noticeReturn(ctx context.Context, tx *table.Tx, change table.C
 	return err
 }
 
-// catchUpSchedules starts what a laptop that is back has missed.
-func (f *Feature) catchUpSchedules(ctx context.Context, job work.Cleanup) error {
-	return f.EachOn(ctx, job.UserID, job.TargetID, func(s schedule.Schedule) error {
+// catchUpSchedules starts what a machine that is back has missed.
+func (f *Feature) catchUpSchedules(ctx context.Context, cleanup work.Cleanup) error {
+	return f.EachOn(ctx, cleanup.UserID, cleanup.TargetID, func(s schedule.Schedule) error {
 		if s.CatchUpFor.IsZero() {
 			return nil
 		}
@@ -351,8 +355,8 @@ func (f *Feature) Run(ctx context.Context, userID, id, runID string) (run schedu
 	if run.Result == nil || !run.Result.ResponseTruncated {
 		return run, nil
 	}
-	c, err := command.Records.Owned(ctx, f.Table, userID, string(run.CommandID))
-	if err != nil {
+	c, kept, err := command.Records.Find(ctx, f.Table, string(run.CommandID))
+	if err != nil || !kept {
 		return run, err
 	}
 	view, err := f.commands.View(ctx, c)

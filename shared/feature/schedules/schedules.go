@@ -105,7 +105,7 @@ func (in ScheduleInput) overFields(s *schedule.Schedule, now wire.Time) (err err
 	return in.RefuseCheckout()
 }
 
-// onlyDisables reports an edit that needs neither a power nor a laptop.
+// onlyDisables reports an edit that needs neither a power nor a machine.
 func (in ScheduleInput) onlyDisables() bool {
 	return reflect.DeepEqual(in, ScheduleInput{Enabled: new(false)})
 }
@@ -118,7 +118,7 @@ func mayDirect(caller core.Caller, s schedule.Schedule) error {
 	return caller.Scopes.Require(account.Send)
 }
 
-// draftSchedule applies an edit, and checks it against the laptop. It stores a long prompt.
+// draftSchedule applies an edit, and checks it against the machine. It stores a long prompt.
 func (f *Feature) draftSchedule(ctx context.Context, caller core.Caller, old schedule.Schedule, in ScheduleInput) (schedule.Schedule, error) {
 	s := old
 	s.UpdatedAt = f.Now()
@@ -306,7 +306,10 @@ func (f *Feature) List(ctx context.Context, userID string, request core.PageRequ
 		overview.Add(s)
 	}
 	page, err = core.List(ctx, f.Table, schedule.All(userID), request, func(s schedule.Schedule) (*schedule.Fields, error) {
-		return map[bool]*schedule.Fields{false: &s.Fields}[s.Deleted], nil
+		if s.Deleted {
+			return nil, nil
+		}
+		return &s.Fields, nil
 	})
 	if err != nil {
 		return page, overview, err

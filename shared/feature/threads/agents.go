@@ -26,7 +26,7 @@ type AgentToken struct {
 	ExpiresAt wire.Time `json:"expiresAt"`
 }
 
-// IssueAgentToken lets an agent on the connector's laptop act for one of its threads.
+// IssueAgentToken lets an agent on the connector's machine act for one of its threads.
 func (f *Feature) IssueAgentToken(ctx context.Context, connector environment.Connector, threadID wire.String) (AgentToken, error) {
 	id, err := threadID.Required("threadId", wire.MaxID)
 	if err == nil {

@@ -10,7 +10,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// read asks a laptop for part of a thread, which only the laptop has.
+// read asks a machine for part of a thread, which only the machine has.
 func (f *Feature) read(ctx context.Context, userID, environmentID string, request protocol.Request) (protocol.Outcome, error) {
 	env, err := f.EnvironmentWithThread(ctx, userID, environmentID, request.ThreadID)
 	if err != nil {
@@ -40,7 +40,7 @@ func (f *Feature) read(ctx context.Context, userID, environmentID string, reques
 	return reply, fault.New(cmp.Or(kinds[reply.Code], fault.Upstream), reply.Code, "%s", reply.Detail)
 }
 
-// Messages reads a page of a thread from its laptop.
+// Messages reads a page of a thread from its machine.
 func (f *Feature) Messages(ctx context.Context, userID, environmentID, threadID string, page core.PageRequest) (core.Page[protocol.Entry], error) {
 	request := protocol.Request{Method: protocol.MethodHistory, ThreadID: threadID, Payload: protocol.Payload{Cursor: page.Cursor, Limit: page.Limit}}
 	reply, err := f.read(ctx, userID, environmentID, request)
@@ -51,14 +51,14 @@ func (f *Feature) Messages(ctx context.Context, userID, environmentID, threadID 
 	return core.Page[protocol.Entry]{Items: history.Entries, NextCursor: wire.String(history.NextCursor)}, err
 }
 
-// Diff reads a page of what a turn changed, from its laptop.
+// Diff reads a page of what a turn changed, from its machine.
 func (f *Feature) Diff(ctx context.Context, userID, environmentID, threadID, turnID, cursor string) (protocol.Diff, error) {
 	request := protocol.Request{Method: protocol.MethodDiff, ThreadID: threadID, Payload: protocol.Payload{TurnID: turnID, Cursor: cursor}}
 	reply, err := f.read(ctx, userID, environmentID, request)
 	return *cmp.Or(reply.Diff, &protocol.Diff{}), err
 }
 
-// StepOutput reads a page of what a step printed, from its laptop.
+// StepOutput reads a page of what a step printed, from its machine.
 func (f *Feature) StepOutput(ctx context.Context, userID, environmentID, threadID, stepID, cursor string) (protocol.Output, error) {
 	if err := wire.Limit("stepId", stepID, 4*wire.MaxID); err != nil {
 		return protocol.Output{}, err

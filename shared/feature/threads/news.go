@@ -78,7 +78,7 @@ func (f *Feature) notifyOfRow(ctx context.Context, tx *table.Tx, change table.Ch
 	return f.notify.RaiseFor(ctx, tx, cause, event, now)
 }
 
-// notifyOfTurn notices the end of a turn that was typed at the laptop. One of ours notifies through
+// notifyOfTurn notices the end of a turn that was typed at the machine. One of ours notifies through
 // its command, and what a thread did before we first saw it is history.
 func (f *Feature) notifyOfTurn(ctx context.Context, tx *table.Tx, change table.Change[thread.Row], now wire.Time) error {
 	row := change.After

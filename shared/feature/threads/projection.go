@@ -131,8 +131,8 @@ func (f *Feature) Reconcile(ctx context.Context, from environment.Connection, sn
 }
 
 // closeOrphans comes before the commands' own cleanup, or an answer that fails would bring its card back.
-func (f *Feature) closeOrphans(ctx context.Context, job work.Cleanup) error {
-	scope := thread.Scope{UserID: job.UserID, EnvironmentID: job.TargetID}
+func (f *Feature) closeOrphans(ctx context.Context, cleanup work.Cleanup) error {
+	scope := thread.Scope{UserID: cleanup.UserID, EnvironmentID: cleanup.TargetID}
 	return table.Each(ctx, f.Table, scope.Range(protocol.KindBlocker), func(row thread.Row) error { return f.closeOrphan(ctx, row) })
 }
 

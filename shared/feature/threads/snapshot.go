@@ -37,7 +37,7 @@ type SessionFailure struct {
 	Message  string `json:"message"`
 }
 
-// Snapshot reads the projection, with no trip to the laptop.
+// Snapshot reads the projection, with no trip to the machine.
 func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.PageRequest) (Snapshot, error) {
 	env, err := f.machines.Owned(ctx, userID, id)
 	if err != nil {

@@ -26,8 +26,8 @@ type appServer interface {
 }
 
 // publishApp puts the page of an agent's call on its thread. The call has happened, so nothing here fails it.
-func (f *Feature) publishApp(ctx context.Context, provider toolServer, c tool.Connection, call tool.Call, result protocol.ToolResult) {
-	reader, hasPages := provider.(appServer)
+func (f *Feature) publishApp(ctx context.Context, server toolServer, c tool.Connection, call tool.Call, result protocol.ToolResult) {
+	reader, hasPages := server.(appServer)
 	if !hasPages || call.AppURI == "" || call.By.Type != audit.Agent || result.IsError {
 		return
 	}

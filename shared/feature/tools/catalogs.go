@@ -77,10 +77,10 @@ func (f *Feature) checkConnection(ctx context.Context, c tool.Connection) (tool.
 	listing, cancel := context.WithTimeout(ctx, listWithin)
 	defer cancel()
 	var list protocol.ToolList
-	provider, err := f.serverFor(listing, c)
+	server, err := f.serverFor(listing, c)
 	if err == nil {
-		defer provider.close()
-		list, err = provider.list(listing)
+		defer server.close()
+		list, err = server.list(listing)
 	}
 	if problem, theirs := serverFault(err); theirs {
 		return f.noteProblem(ctx, c, problem)

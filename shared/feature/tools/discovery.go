@@ -32,7 +32,7 @@ type FoundServices struct {
 	Instruction string         `json:"instruction"`
 }
 
-// servicesFor lists all that a thread could ask for by name: the catalogue, its laptop's tools, and the owner's own servers.
+// servicesFor lists all that a thread could ask for by name: the catalogue, its machine's tools, and the owner's own servers.
 func (f *Feature) servicesFor(ctx context.Context, held inventory, place tool.Place) ([]tool.Service, error) {
 	env, _, err := f.machines.Find(ctx, place.EnvironmentID)
 	services := slices.Concat(tool.Services(), machineServices(env))

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// replyTravel is kept back from a laptop's time, so that its own word about a timeout arrives before we give up.
+	// replyTravel is kept back from a machine's time, so that its own word about a timeout arrives before we give up.
 	replyTravel = 2 * time.Second
 	// redialWait is the pause while a link is being made again.
 	redialWait = 250 * time.Millisecond
@@ -25,7 +25,7 @@ const (
 	maxInlineToolRequest = protocol.MaxFrameBytes - 2000
 )
 
-// machineSources lists the providers that a laptop has announced.
+// machineSources lists the providers that a machine has announced.
 func machineSources(env environment.Environment) []protocol.ToolSource {
 	if env.Workspace == nil {
 		return nil
@@ -33,7 +33,7 @@ func machineSources(env environment.Environment) []protocol.ToolSource {
 	return env.Workspace.ToolSources
 }
 
-// machineServer reaches a source through its laptop's connector.
+// machineServer reaches a source through its machine's connector.
 type machineServer struct {
 	*Feature
 	connection tool.Connection
@@ -109,7 +109,7 @@ func (p machineServer) exchange(ctx context.Context, method string, asked protoc
 	return reply, nil
 }
 
-// askForPart posts until it is answered, also across reconnects, since the laptop's journal makes a repeat harmless.
+// askForPart posts until it is answered, also across reconnects, since the machine's journal makes a repeat harmless.
 func (p machineServer) askForPart(ctx context.Context, first environment.Environment, request protocol.Request, posted bool) (protocol.ToolPart, error) {
 	request.RequestID = ident.New(machines.AskPrefix)
 	for env := first; ctx.Err() == nil; {

@@ -85,7 +85,7 @@ func (f *Feature) checkAuthorize(ctx context.Context, c tool.Connection, intentI
 	case intentID == "":
 		return nil
 	}
-	card, err := f.cards.Get(ctx, c.UserID, tool.IntentCard, string(intentID))
+	card, err := f.cards.Get(ctx, c.UserID, tool.RequestCard, string(intentID))
 	if err != nil {
 		return err
 	}

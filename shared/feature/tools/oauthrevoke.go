@@ -35,34 +35,34 @@ func (f *Feature) revokeLater(ctx context.Context, tx *table.Tx, connectionID, s
 	if sealed == "" {
 		return nil
 	}
-	job := tool.Revocation{ConnectionID: connectionID, Sealed: sealed, CreatedAt: f.Now(), DueAt: f.Now()}
-	if _, queued, err := table.Find[tool.Revocation](ctx, tx, job.Key()); queued || err != nil {
+	revocation := tool.Revocation{ConnectionID: connectionID, Sealed: sealed, CreatedAt: f.Now(), DueAt: f.Now()}
+	if _, queued, err := table.Find[tool.Revocation](ctx, tx, revocation.Key()); queued || err != nil {
 		return err
 	}
-	f.PutWork(tx, job)
+	f.PutWork(tx, revocation)
 	return nil
 }
 
 // revokeTokens makes one attempt. A repeat does no harm.
-func (f *Feature) revokeTokens(ctx context.Context, job tool.Revocation) error {
-	failure := f.askToRevoke(ctx, job)
-	f.Warn(ctx, "revoke the tokens of "+job.ConnectionID, failure)
+func (f *Feature) revokeTokens(ctx context.Context, revocation tool.Revocation) error {
+	failure := f.askToRevoke(ctx, revocation)
+	f.Warn(ctx, "revoke the tokens of "+revocation.ConnectionID, failure)
 	return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
-		stored, found, err := table.Find[tool.Revocation](ctx, tx, job.Key())
+		stored, found, err := table.Find[tool.Revocation](ctx, tx, revocation.Key())
 		if found && failure != nil && stored.Postpone(now) {
 			f.PutWork(tx, stored)
 		} else if found {
-			tx.Delete(ctx, job.Key())
+			tx.Delete(ctx, revocation.Key())
 		}
 		return err
 	})
 }
 
-func (f *Feature) askToRevoke(ctx context.Context, job tool.Revocation) error {
+func (f *Feature) askToRevoke(ctx context.Context, revocation tool.Revocation) error {
 	ctx, cancel := context.WithTimeout(ctx, listWithin)
 	defer cancel()
 	var in signIn
-	if err := f.OpenJSON(ctx, job.Sealed, signInPurpose(job.ConnectionID), &in); err != nil {
+	if err := f.OpenJSON(ctx, revocation.Sealed, signInPurpose(revocation.ConnectionID), &in); err != nil {
 		return err
 	}
 	return f.oauth().Revoke(ctx, in.Authority, in.Client, oauth.Tokens{Access: in.Access, Refresh: in.Refresh})

@@ -163,8 +163,8 @@ func pinTool(accounts []tool.Account, name string) (pin tool.AskedTool, granted 
 }
 
 func newRequestCard(place tool.Place, s standing, asked []tool.AskedTool, now wire.Time) tool.Card {
-	card := tool.NewCard(tool.IntentCard, s.Service.Service, place, s.Service.Service, s.Name, now)
-	card.Intent = tool.Intent{Purpose: tool.ForTools, Phase: tool.Requested, Tools: asked, Provider: s.ask.Provider}
+	card := tool.NewCard(tool.RequestCard, s.Service.Service, place, s.Service.Service, s.Name, now)
+	card.Intent = tool.Request{Purpose: tool.ForTools, Phase: tool.Requested, Tools: asked, Provider: s.ask.Provider}
 	switch {
 	case s.Kind == tool.Channel:
 		card.Intent.Purpose = tool.ForChannel

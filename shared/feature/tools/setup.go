@@ -29,7 +29,7 @@ type SetupOptions struct {
 // SetupOptions reads what is stored, and contacts no provider.
 func (f *Feature) SetupOptions(ctx context.Context, userID, id string) (out SetupOptions, err error) {
 	err = f.Look(ctx, func(tx *table.Tx) error {
-		card, err := f.cards.Read(ctx, tx, userID, tool.IntentCard, id)
+		card, err := f.cards.Read(ctx, tx, userID, tool.RequestCard, id)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (f *Feature) SetupOptions(ctx context.Context, userID, id string) (out Setu
 // moveRequest changes a pending intent's phase, and leaves a settled one alone.
 func (f *Feature) moveRequest(ctx context.Context, userID, id, phase, problem string) error {
 	return f.Update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		card, err := f.cards.Read(ctx, tx, userID, tool.IntentCard, id)
+		card, err := f.cards.Read(ctx, tx, userID, tool.RequestCard, id)
 		if err == nil && card.Status == tool.Pending && card.Intent.Phase != tool.ChooseProvider {
 			card.Intent.Phase = phase
 			card.Intent.Problem = problem
@@ -84,7 +84,7 @@ func (f *Feature) moveRequest(ctx context.Context, userID, id, phase, problem st
 func (f *Feature) ChooseAggregator(ctx context.Context, by audit.Actor, id string, provider wire.String) (card tool.Card, err error) {
 	chosen := strings.ToLower(string(provider))
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		if card, err = f.cards.Read(ctx, tx, by.UserID, tool.IntentCard, id); err != nil {
+		if card, err = f.cards.Read(ctx, tx, by.UserID, tool.RequestCard, id); err != nil {
 			return err
 		}
 		if !slices.Contains(card.Intent.Providers, chosen) {
@@ -111,13 +111,13 @@ type Completion struct {
 
 // CompleteRequest tries the connection, and then in one commit checks all again, grants, and owes the thread its continuation.
 func (f *Feature) CompleteRequest(ctx context.Context, caller core.Caller, id string, completion Completion) (cards.SettledCard, error) {
-	card, err := f.cards.Get(ctx, caller.UserID, tool.IntentCard, id)
+	card, err := f.cards.Get(ctx, caller.UserID, tool.RequestCard, id)
 	if err == nil && card.Status == tool.Pending && card.Intent.Purpose != tool.ForModel {
 		err = f.tryForRequest(ctx, card, completion)
 	}
 	var out cards.SettledCard
 	if err == nil {
-		out, err = f.cards.Settle(ctx, caller, tool.IntentCard, id, cards.Verdict{
+		out, err = f.cards.Settle(ctx, caller, tool.RequestCard, id, cards.Verdict{
 			Status: tool.Accepted,
 			Given: func(card tool.Card) bool {
 				return card.Status == tool.Accepted && (card.ConnectionID == completion.ConnectionID || card.Intent.Purpose == tool.ForModel)

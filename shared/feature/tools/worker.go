@@ -76,8 +76,8 @@ func (f *Feature) tendCall(ctx context.Context, call tool.Call) error {
 			return nil
 		})
 	}
-	call, connection, claimed, err := f.leaseCall(ctx, call.Key())
-	if !claimed || err != nil {
+	call, connection, leased, err := f.leaseCall(ctx, call.Key())
+	if !leased || err != nil {
 		return err
 	}
 	running, cancel := context.WithTimeout(ctx, f.Settings.ToolTimeout())
@@ -102,9 +102,9 @@ func (f *Feature) tendCall(ctx context.Context, call tool.Call) error {
 }
 
 // leaseCall stores that a call may have run, before it does. So only one worker ever runs it.
-func (f *Feature) leaseCall(ctx context.Context, key table.Key) (call tool.Call, connection tool.Connection, claimed bool, err error) {
+func (f *Feature) leaseCall(ctx context.Context, key table.Key) (call tool.Call, connection tool.Connection, leased bool, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
-		claimed = false
+		leased = false
 		call, err = table.Read[tool.Call](ctx, tx, key)
 		if err != nil || call.Ended() || !call.DueAt.Reached(now) {
 			return err
@@ -123,14 +123,14 @@ func (f *Feature) leaseCall(ctx context.Context, key table.Key) (call tool.Call,
 		default:
 			call.Status = tool.Running
 			call.DueAt = now.Plus(f.Settings.ToolTimeout() + 2*recordWithin)
-			claimed = true
+			leased = true
 			tx.Put(call)
 			return nil
 		}
 		endCall(tx, call, now)
 		return nil
 	})
-	return call, connection, claimed, err
+	return call, connection, leased, err
 }
 
 func endCall(tx *table.Tx, call tool.Call, now wire.Time) {
@@ -140,17 +140,17 @@ func endCall(tx *table.Tx, call tool.Call, now wire.Time) {
 
 func (f *Feature) runCall(ctx context.Context, c tool.Connection, call tool.Call) (result protocol.ToolResult, _ *protocol.ToolError) {
 	sent := false
-	provider, err := f.serverFor(ctx, c)
+	server, err := f.serverFor(ctx, c)
 	if err == nil {
-		defer provider.close()
-		err = f.relist(ctx, provider, c, call)
+		defer server.close()
+		err = f.relist(ctx, server, c, call)
 	}
 	if err == nil {
 		sent = true
-		result, err = provider.call(ctx, call)
+		result, err = server.call(ctx, call)
 	}
 	if err == nil {
-		f.publishApp(ctx, provider, c, call, result)
+		f.publishApp(ctx, server, c, call, result)
 	}
 	if refusal, refused := fault.As(err); refused && !sent {
 		return result, refusedAs(refusal)
@@ -167,14 +167,14 @@ func (f *Feature) runCall(ctx context.Context, c tool.Connection, call tool.Call
 }
 
 // relist keeps a call from running under a definition that has changed since it was granted.
-func (f *Feature) relist(ctx context.Context, provider toolServer, c tool.Connection, call tool.Call) error {
+func (f *Feature) relist(ctx context.Context, server toolServer, c tool.Connection, call tool.Call) error {
 	if call.Scope == tool.Read && c.ToolCount > smallCatalog && c.Status == tool.Working && f.Now().Since(c.CheckedAt) < catalogFresh {
 		catalog, _ := f.catalog(ctx, c) // without it, the list is made
 		if entry, listed := catalog.Find(call.Tool); listed && !entry.NeedsListing() {
 			return nil
 		}
 	}
-	list, err := provider.list(ctx)
+	list, err := server.list(ctx)
 	if err == nil {
 		_, err = f.noteTools(ctx, c, list)
 	}

@@ -109,14 +109,16 @@ func (s *stepper) commit(ctx context.Context, next *rollout.Place) error {
 	}
 	r, tripped := r.Trip(s.now)
 	tell := tripped
+	action := "progress"
 	if tripped {
+		action = "pause"
 		err = s.tellOfPause(ctx, r)
 		r = r.Announced(s.now)
 	} else if len(s.moves) > 0 || r.Reconciling != was.Reconciling || r.AnnounceAt.Reached(s.now) {
 		r, tell = r.Announce(s.now)
 	}
 	if tell {
-		s.feeds.Emit(s.tx, r.UserID, rolloutChanged(r, map[bool]string{true: "pause", false: "progress"}[tripped], s.now))
+		s.feeds.Emit(s.tx, r.UserID, rolloutChanged(r, action, s.now))
 	}
 	// Most reports of progress change nothing here, and so do not contend for this row.
 	if !reflect.DeepEqual(r, was) {

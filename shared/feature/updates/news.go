@@ -44,29 +44,29 @@ func (f *Feature) tellOfRelease(tx *table.Tx, action string, release firmware.Re
 	f.PutWork(tx, firmware.Announcement{ID: ident.New("job"), Action: action, Release: release.Summary, At: now})
 }
 
-func (f *Feature) announceRelease(ctx context.Context, job firmware.Announcement) error {
+func (f *Feature) announceRelease(ctx context.Context, announcement firmware.Announcement) error {
 	query := feed.AllListening()
-	query.After = job.After
+	query.After = announcement.After
 	query.Limit = accountsPerMessage
 	accounts, next, err := table.ReadPage[feed.Listening](ctx, f.Table, query)
 	if err != nil {
 		return err
 	}
-	r := job.Release
+	r := announcement.Release
 	event := feed.New("firmware.changed", map[string]any{
-		"action": job.Action, "version": r.Version, "channel": r.Channel, "hardwareModel": r.HardwareModel, "mandatory": r.Mandatory, "changedAt": job.At,
+		"action": announcement.Action, "version": r.Version, "channel": r.Channel, "hardwareModel": r.HardwareModel, "mandatory": r.Mandatory, "changedAt": announcement.At,
 	}).To(feed.Audience{})
 	for _, account := range accounts {
 		f.Warn(ctx, "announce a release", f.feeds.Publish(ctx, account.UserID, true, event))
 	}
 	return f.Update(ctx, func(tx *table.Tx, _ wire.Time) error {
-		stored, found, err := table.Find[firmware.Announcement](ctx, tx, job.Key())
-		if !found || stored.After != job.After {
+		stored, found, err := table.Find[firmware.Announcement](ctx, tx, announcement.Key())
+		if !found || stored.After != announcement.After {
 			return err // a repeat of this message got there first
 		}
 		stored.After = next
 		if next == "" {
-			tx.Delete(ctx, job.Key())
+			tx.Delete(ctx, announcement.Key())
 		} else {
 			f.PutWork(tx, stored)
 		}

@@ -91,7 +91,7 @@ type Command struct {
 	Recordings  []string              `json:"recordings,omitempty"`
 	// Offer follows a prompt to T3, and invites the agent to suggest one of a device's actions. People are not shown it.
 	Offer string `json:"offer,omitempty"`
-	// WaitSeconds is set when the caller asked us to wait for an absent laptop.
+	// WaitSeconds is set when the caller asked us to wait for an absent machine.
 	WaitSeconds int `json:"waitSeconds,omitempty"`
 	// ResolvedAnswers is the intent's answers as T3 wants them.
 	ResolvedAnswers map[string]any `json:"resolvedAnswers,omitempty"`

@@ -150,7 +150,7 @@ type Situation struct {
 	Online bool
 	// Remembered is true while the connector that it was posted to may still answer.
 	Remembered bool
-	// GivenUp is true once the laptop has been away too long to wait for.
+	// GivenUp is true once the machine has been away too long to wait for.
 	GivenUp bool
 	// Resend asks for a post even before the next check is due.
 	Resend           bool

@@ -18,7 +18,7 @@ const (
 	secretPrefixLength = 8
 )
 
-// Connector is the credential of one laptop.
+// Connector is the credential of one machine.
 type Connector struct {
 	ID                string    `json:"id"`
 	UserID            string    `json:"userId"`

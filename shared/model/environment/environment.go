@@ -46,7 +46,7 @@ type Environment struct {
 	CheckedAt  wire.Time `json:"checkedAt"`
 	Unanswered bool      `json:"unanswered"`
 
-	// Unheard is set on reading, while the gateway's disk is too full to store what the laptop says.
+	// Unheard is set on reading, while the gateway's disk is too full to store what the machine says.
 	Unheard bool `json:"-"`
 
 	// Direct is set when the gateway runs the connector itself.
@@ -84,7 +84,7 @@ func Key(id string) table.Key { return table.Key{Partition: id, Sort: "self"} }
 // Key implements table.Record.
 func (e Environment) Key() table.Key { return Key(e.ID) }
 
-// Due implements table.Work. Each sign of life puts it off, so a laptop that falls silent leaves it overdue.
+// Due implements table.Work. Each sign of life puts it off, so a machine that falls silent leaves it overdue.
 func (e Environment) Due() table.Due {
 	if !e.Leased() {
 		return table.Due{}
@@ -95,7 +95,7 @@ func (e Environment) Due() table.Due {
 // Leased reports a link that is not yet known to be closed or silent.
 func (e Environment) Leased() bool { return e.Link.ConnectionID != "" && !e.Link.Lapsed }
 
-// LeaseEnd is when the laptop counts as away, with no further sign of life.
+// LeaseEnd is when the machine counts as away, with no further sign of life.
 func (e Environment) LeaseEnd() wire.Time {
 	return cmp.Or(e.Link.ClosedAt, e.Link.LastSeenAt).Plus(Lease)
 }
@@ -126,7 +126,7 @@ func (e Environment) Remembers(journalID string, now wire.Time) bool {
 	return e.Link.Hello.JournalID == journalID && !e.GivenUpAt().Reached(now)
 }
 
-// Current reports whether the projection follows the laptop right now.
+// Current reports whether the projection follows the machine right now.
 func (e Environment) Current(now wire.Time) bool {
 	return e.Online(now) && !e.Unanswered && !e.Unheard && e.Workspace != nil && e.Workspace.Health == protocol.HealthReady &&
 		e.WorkspaceVersion.Generation == e.Link.Generation

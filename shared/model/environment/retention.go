@@ -54,7 +54,7 @@ func (e Environment) Restore(now wire.Time) (Environment, error) {
 	return e, nil
 }
 
-// Stub is what a purge leaves: whose the id was, and nothing about the laptop.
+// Stub is what a purge leaves: whose the id was, and nothing about the machine.
 func (e Environment) Stub(now wire.Time) Environment {
 	e.Purged = true
 	return Environment{ID: e.ID, UserID: e.UserID, Retention: e.Retention, CreatedAt: e.CreatedAt, UpdatedAt: now}

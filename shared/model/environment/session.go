@@ -32,7 +32,7 @@ var codeUses = map[string]string{
 var ErrUnknownCode = fault.New(fault.NotFound, "connect_code_invalid",
 	"This connect code is not known, or has been used. Check it, or make a new one.")
 
-// ConnectSession is an invitation for one laptop to enrol, or to replace its secret.
+// ConnectSession is an invitation for one machine to enrol, or to replace its secret.
 type ConnectSession struct {
 	ID            string      `json:"id"`
 	UserID        string      `json:"userId"`

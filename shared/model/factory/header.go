@@ -73,14 +73,21 @@ func (u Unit) Header(b Build) string {
 	} {
 		fmt.Fprintf(&header, "#define %s %s\n", macro[0], cString(macro[1]))
 	}
-	bit := map[bool]string{false: "0", true: "1"}
+
 	for _, macro := range [][2]string{
-		{"ENABLE_OTA_APPLY", bit[b.EnableOtaApply]}, {"REQUIRE_OTA_SIGNATURE", bit[b.RequireOtaSignature]},
+		{"ENABLE_OTA_APPLY", cBool(b.EnableOtaApply)}, {"REQUIRE_OTA_SIGNATURE", cBool(b.RequireOtaSignature)},
 		{"OTA_MANIFEST_VERIFY_KEY", cString(string(b.OtaManifestVerifyKey))},
 	} {
 		fmt.Fprintf(&header, "\n#ifndef %[1]s\n#define %[1]s %[2]s\n#endif\n", macro[0], macro[1])
 	}
 	return header.String() + fixedMacros
+}
+
+func cBool(on bool) string {
+	if on {
+		return "1"
+	}
+	return "0"
 }
 
 // cString quotes text in ASCII. A question mark could begin a trigraph, and a hex escape would swallow the digits after it.

@@ -57,7 +57,11 @@ func strokes(symbol *qr.QrCode) string {
 		fmt.Fprintf(&path, "M%d %d", marginModules*moduleSize, (marginModules+y)*moduleSize+moduleSize/2)
 		for x, start := 1, 0; x <= symbol.Size(); x++ {
 			if dark := symbol.Module(start, y); symbol.Module(x, y) != dark {
-				fmt.Fprintf(&path, map[bool]string{true: "h%d", false: "m%d 0"}[dark], (x-start)*moduleSize)
+				if dark {
+					fmt.Fprintf(&path, "h%d", (x-start)*moduleSize)
+				} else {
+					fmt.Fprintf(&path, "m%d 0", (x-start)*moduleSize)
+				}
 				start = x
 			}
 		}

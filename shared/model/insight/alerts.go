@@ -30,7 +30,12 @@ type Alert struct {
 func (s Summary) Alerts(limits settings.Alerts) []Alert {
 	envs := s.Environments
 	commands := s.Commands
-	unless := func(quiet bool, count int) float64 { return float64(map[bool]int{false: count}[quiet]) }
+	unless := func(quiet bool, count int) float64 {
+		if quiet {
+			return 0
+		}
+		return float64(count)
+	}
 	noneOnline := s.Devices.Missing == s.Devices.Total-s.Devices.Revoked
 	ratio := 0.0
 	if commands.FailureRatio != nil && commands.Completed+commands.Failed >= int(limits.AlertMinCommands) {

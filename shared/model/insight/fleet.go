@@ -28,7 +28,10 @@ type FleetCounters struct {
 
 // Add counts a device.
 func (c *FleetCounters) Add(d device.View, now wire.Time) {
-	online := map[bool]int{true: 1}[d.Presence.Online]
+	online := 0
+	if d.Presence.Online {
+		online = 1
+	}
 	c.Devices++
 	c.Online += online
 	version := d.Status.FirmwareVersion.Or("unknown")

@@ -33,8 +33,8 @@ func Outcome(c command.Command) string {
 // NeverRan reports a prompt that certainly started no turn, and never will.
 func NeverRan(c command.Command) bool { return Outcome(c) == Failed || Outcome(c) == Blocked }
 
-// Follow brings the job up to date with its command. That is done on reading, so the two cannot disagree.
-func (j *Job) Follow(c command.Command) {
+// Follow brings the transcription up to date with its command. That is done on reading, so the two cannot disagree.
+func (j *Transcription) Follow(c command.Command) {
 	j.DispatchStatus = wire.String(Outcome(c))
 	j.DispatchError = ""
 	if c.Result != nil && (NeverRan(c) || j.DispatchStatus == Unknown) {
@@ -45,15 +45,15 @@ func (j *Job) Follow(c command.Command) {
 	}
 }
 
-// JobView is a job as its owner sees it.
+// JobView is a transcription as its owner sees it.
 type JobView struct {
 	JobFields
 	Milestone        string  `json:"milestone" enum:"transcribing,review,ready,sent,failed"`
 	TranscriptChange *Change `json:"transcriptChange"`
 }
 
-// View shows the job.
-func (j Job) View() JobView {
+// View shows the transcription.
+func (j Transcription) View() JobView {
 	view := JobView{JobFields: j.JobFields, Milestone: j.Status().Milestone}
 	if j.RawTranscript != "" {
 		view.TranscriptChange = new(Compare(string(j.RawTranscript), string(j.NormalizedTranscript)))
@@ -61,7 +61,7 @@ func (j Job) View() JobView {
 	return view
 }
 
-// JobStatus is a job as a device sees it.
+// JobStatus is a transcription as a device sees it.
 type JobStatus struct {
 	JobID      string      `json:"jobId"`
 	MediaID    string      `json:"mediaId"`
@@ -77,7 +77,7 @@ type JobStatus struct {
 }
 
 // Status keeps a device polling while the prompt is on its way.
-func (j Job) Status() JobStatus {
+func (j Transcription) Status() JobStatus {
 	milestone := Transcribing
 	label := "Transcribing"
 	switch outcome := j.DispatchStatus; {
@@ -102,8 +102,8 @@ func (j Job) Status() JobStatus {
 	}
 }
 
-// Event is the data of a media.job event, which has no transcript.
-func (j Job) Event(now wire.Time) map[string]any {
+// Event is the data of a media.transcription event, which has no transcript.
+func (j Transcription) Event(now wire.Time) map[string]any {
 	status := j.Status()
 	return map[string]any{
 		"jobId": j.ID, "mediaId": j.MediaID, "deviceId": j.DeviceID, "kind": j.Kind, "stage": j.Stage, "milestone": status.Milestone,

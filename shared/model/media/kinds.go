@@ -8,7 +8,7 @@ import (
 var Handoffs = owned.Kind[Handoff]{Prefix: "handoff", Noun: "companion handoff", Key: Key}
 
 // Transcriptions turn a recording into text. The API calls them media jobs.
-var Transcriptions = owned.Kind[Job]{Prefix: "mjob", Noun: "media job", Key: JobKey}
+var Transcriptions = owned.Kind[Transcription]{Prefix: "mjob", Noun: "media job", Key: TranscriptionKey}
 
 // Files are recordings and pictures.
 var Files = owned.Kind[Media]{Prefix: "media", Noun: "media upload", Key: Key}

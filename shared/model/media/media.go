@@ -1,4 +1,4 @@
-// Package media holds recordings and pictures, their uploads, and the jobs that turn speech into text.
+// Package media holds recordings and pictures, their uploads, and the transcriptions that turn speech into text.
 package media
 
 import (
@@ -36,7 +36,7 @@ const (
 	MaxText = 12_000
 	// MaxProxiedBytes is the most that passes through a Lambda, whose 6 MB must hold it as base64.
 	MaxProxiedBytes = 4 << 20
-	// maxJobs is how many of a recording's jobs are kept, so that one commit can delete them all.
+	// maxJobs is how many of a recording's transcriptions are kept, so that one commit can delete them all.
 	maxJobs = 10
 )
 
@@ -91,14 +91,14 @@ type Media struct {
 	SampleRate int     `json:"sampleRate,omitempty"`
 	Channels   int     `json:"channels,omitempty"`
 	// Order is its place in its owner's list.
-	Order string   `json:"order"`
-	Jobs  []JobRef `json:"jobs,omitempty"`
+	Order string             `json:"order"`
+	Jobs  []TranscriptionRef `json:"jobs,omitempty"`
 	// Sweep deletes it when it expires.
 	Sweep *Sweep `json:"sweep,omitempty"`
 }
 
-// JobRef finds a job and its entry in its owner's list.
-type JobRef struct {
+// TranscriptionRef finds a transcription and its entry in its owner's list.
+type TranscriptionRef struct {
 	ID    string `json:"id"`
 	Order string `json:"order"`
 }

@@ -114,7 +114,7 @@ func (t *Target) TakeTurn(now wire.Time) bool {
 	if now.Before(t.TriedUntil.Time) {
 		return false
 	}
-	t.TriedUntil = now.Plus(claimLife)
+	t.TriedUntil = now.Plus(leaseLife)
 	return true
 }
 

@@ -13,8 +13,8 @@ const (
 	deliveryLife = 7 * 24 * time.Hour
 	// clockSkew makes a new delivery due at once for a worker whose clock is behind.
 	clockSkew = 5 * time.Second
-	// claimLife outlasts an attempt. After it, one that crashed is made again.
-	claimLife     = 30 * time.Second
+	// leaseLife outlasts an attempt. After it, one that crashed is made again.
+	leaseLife     = 30 * time.Second
 	maxRetryAfter = time.Hour
 )
 
@@ -127,15 +127,15 @@ func (d Delivery) Suppress(reason Reason, now wire.Time) Delivery {
 	return d
 }
 
-// Claim starts an attempt, keeping other workers off. It fails a delivery whose last attempt never reported.
-func (d Delivery) Claim(now wire.Time) (_ Delivery, claimed bool) {
+// Lease starts an attempt, keeping other workers off. It fails a delivery whose last attempt never reported.
+func (d Delivery) Lease(now wire.Time) (_ Delivery, leased bool) {
 	if d.Attempts > len(retryPauses[d.Channel]) {
 		return d.Conclude(Attempt{Failure: Interrupted}, now), false
 	}
 	d.Attempts++
 	d.Status = Pending
 	d.UpdatedAt = now
-	d.NextAttemptAt = now.Plus(claimLife)
+	d.NextAttemptAt = now.Plus(leaseLife)
 	return d, true
 }
 
@@ -149,7 +149,7 @@ type Attempt struct {
 	TimedOut    bool
 }
 
-// Conclude records a claimed attempt.
+// Conclude records a leased attempt.
 func (d Delivery) Conclude(attempt Attempt, now wire.Time) Delivery {
 	d.Reason = attempt.Failure
 	d.UpdatedAt = now

@@ -20,7 +20,7 @@ const (
 	diskQuiet = time.Hour
 )
 
-// Presence is what an owner has been told about a laptop. While the link holds, the
+// Presence is what an owner has been told about a machine. While the link holds, the
 // environment's own due time watches it, so that a heartbeat writes one item.
 type Presence struct {
 	UserID        string `json:"userId"`
@@ -85,7 +85,7 @@ func (p Presence) Follow(env environment.Environment, now wire.Time) (_ Presence
 	return p, news
 }
 
-// Check returns what has gone down by now. An absent laptop says nothing about its T3.
+// Check returns what has gone down by now. An absent machine says nothing about its T3.
 func (p Presence) Check(env environment.Environment, now wire.Time) (_ Presence, news []Kind) {
 	if p.T3DownAt.Reached(now) {
 		p.T3DownAt = (wire.Time{})

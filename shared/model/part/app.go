@@ -24,7 +24,7 @@ type App struct {
 	Identity int `json:"identity"`
 }
 
-// AppContent is all that a frame needs, so that it shows with neither the laptop nor the provider.
+// AppContent is all that a frame needs, so that it shows with neither the machine nor the provider.
 type AppContent struct {
 	HTML      string              `json:"html"`
 	Arguments json.RawMessage     `json:"arguments"`

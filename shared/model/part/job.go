@@ -15,7 +15,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// The states of a job that only the gateway gives. The others are the laptop's.
+// The states of a job that only the gateway gives. The others are the machine's.
 const (
 	JobAwaitingApproval = "awaiting_approval"
 	JobRejected         = "rejected"
@@ -29,7 +29,7 @@ const (
 	maxDetail             = 500
 	defaultTimeoutMinutes = 24 * 60
 	maxTimeoutMinutes     = 7 * defaultTimeoutMinutes
-	// startWithin is how long an approved job waits for its laptop.
+	// startWithin is how long an approved job waits for its machine.
 	startWithin = 24 * time.Hour
 	// An order is posted again after firstRepost, and ever more slowly. A job that wants nothing is asked after every lookEvery.
 	firstRepost = 3 * time.Second
@@ -52,7 +52,7 @@ type JobView struct {
 	EndedAt         wire.Time `json:"endedAt" nullable:"true"`
 }
 
-// Job is a process on a laptop that outlasts its turn.
+// Job is a process on a machine that outlasts its turn.
 type Job struct {
 	JobView
 	// ConnectorID and Network are those of the request.
@@ -95,20 +95,20 @@ func (r JobRequest) Read() (name string, run protocol.JobCommand, err error) {
 	return name, run, wire.Limit("label", string(r.Label), wire.MaxLabel)
 }
 
-// WithLaptop reports a job that has been approved, and has not ended.
-func (j Job) WithLaptop() bool { return j.State == JobQueued || j.State == protocol.JobRunning }
+// WithMachine reports a job that has been approved, and has not ended.
+func (j Job) WithMachine() bool { return j.State == JobQueued || j.State == protocol.JobRunning }
 
 // Ended reports a final state.
-func (j Job) Ended() bool { return !j.WithLaptop() && j.State != JobAwaitingApproval }
+func (j Job) Ended() bool { return !j.WithMachine() && j.State != JobAwaitingApproval }
 
-// Approve queues it for its laptop.
+// Approve queues it for its machine.
 func (j *Job) Approve(now wire.Time) {
 	j.State = JobQueued
 	j.StartBy = now.Plus(startWithin)
 	j.CheckAt = now
 }
 
-// Cancel asks its laptop to stop it.
+// Cancel asks its machine to stop it.
 func (j *Job) Cancel(now wire.Time) {
 	j.CancelRequested = true
 	j.Posts = 0
@@ -123,30 +123,30 @@ func (j *Job) End(state, detail string, now wire.Time) {
 	j.CheckAt = wire.Time{}
 }
 
-// Laptop is how a job's environment stands.
-type Laptop struct {
+// Machine is how a job's environment stands.
+type Machine struct {
 	ConnectorID, JournalID string
 	Online                 bool
 }
 
-// Tend ends a job that its laptop will never speak for, or else returns the order to post, if it can be posted.
+// Tend ends a job that its machine will never speak for, or else returns the order to post, if it can be posted.
 // Once an order may have reached a connector, only that one's word says how the job ended.
-func (j *Job) Tend(laptop Laptop, now wire.Time) *protocol.JobOrder {
-	replaced := laptop.ConnectorID != j.ConnectorID
+func (j *Job) Tend(machine Machine, now wire.Time) *protocol.JobOrder {
+	replaced := machine.ConnectorID != j.ConnectorID
 	posted := j.PostedTo != ""
 	j.CheckAt = now.Plus(lookEvery)
 	switch {
 	case posted && replaced:
 		j.End(protocol.JobUnknown, "The connector that had it was revoked. The machine stops it as soon as it learns that, and cannot say how it ended.", now)
-	case posted && laptop.JournalID != j.PostedTo:
+	case posted && machine.JournalID != j.PostedTo:
 		j.End(protocol.JobUnknown, "The connector that had it has lost its journal. It may still be running.", now)
 	case !posted && j.CancelRequested:
 		j.End(protocol.JobCancelled, "It was cancelled before it started.", now)
 	case !posted && (replaced || j.StartBy.Reached(now)):
 		j.End(protocol.JobFailed, "It never started, since its machine did not come back in time.", now)
-	case laptop.Online:
+	case machine.Online:
 		order := &protocol.JobOrder{ID: j.JobID, Cancel: j.CancelRequested}
-		j.PostedTo = laptop.JournalID
+		j.PostedTo = machine.JournalID
 		if j.State == JobQueued {
 			order.Start = &j.JobCommand
 		}
@@ -161,9 +161,9 @@ func (j *Job) Tend(laptop Laptop, now wire.Time) *protocol.JobOrder {
 
 var reportable = []string{protocol.JobRunning, protocol.JobSucceeded, protocol.JobFailed, protocol.JobCancelled, protocol.JobTimedOut}
 
-// Hear takes a laptop's report, unless a newer one has come.
+// Hear takes a machine's report, unless a newer one has come.
 func (j *Job) Hear(report protocol.JobReport, version thread.Version, now wire.Time) (changed bool) {
-	if !j.WithLaptop() || j.PostedTo == "" || (!report.Final() && !version.After(j.Reported)) {
+	if !j.WithMachine() || j.PostedTo == "" || (!report.Final() && !version.After(j.Reported)) {
 		return false
 	}
 	if j.State == JobQueued && !j.CancelRequested {
@@ -175,7 +175,7 @@ func (j *Job) Hear(report protocol.JobReport, version thread.Version, now wire.T
 	if !slices.Contains(reportable, j.State) {
 		j.State = protocol.JobUnknown
 	}
-	// A laptop that has lost a job's files reports none of these.
+	// A machine that has lost a job's files reports none of these.
 	if !report.StartedAt.IsZero() {
 		j.StartedAt = wire.At(report.StartedAt)
 		j.Output, _ = clip.JSON(report.Tail, protocol.MaxJobTailBytes)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	maxThreadJobs = 5
-	maxLaptopJobs = 20
+	maxThreadJobs  = 5
+	maxMachineJobs = 20
 	// A thread may send maxMessages in any messageWindow.
 	maxMessages   = 10
 	messageWindow = time.Hour
@@ -60,8 +60,8 @@ func (t *Tally) Open(p Part) error {
 		}
 	}
 	t.Jobs = append(t.Jobs, OpenJob{p.ThreadID, p.ID})
-	if own >= maxThreadJobs || len(t.Jobs) > maxLaptopJobs {
-		return fault.New(fault.Conflict, "too_many_jobs", "A thread has at most %d jobs that have not ended, and a machine %d. Wait for one, or cancel it.", maxThreadJobs, maxLaptopJobs)
+	if own >= maxThreadJobs || len(t.Jobs) > maxMachineJobs {
+		return fault.New(fault.Conflict, "too_many_jobs", "A thread has at most %d jobs that have not ended, and a machine %d. Wait for one, or cancel it.", maxThreadJobs, maxMachineJobs)
 	}
 	return nil
 }

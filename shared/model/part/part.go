@@ -170,7 +170,7 @@ type View struct {
 }
 
 // View has no link yet.
-func (p Part) View(laptopAway bool) View {
+func (p Part) View(machineAway bool) View {
 	view := View{
 		ID: p.ID, Type: p.Type, Name: p.Name, EnvironmentID: p.EnvironmentID, ThreadID: p.ThreadID, CreatedAt: p.CreatedAt, ExpiresAt: p.ExpiresAt,
 		MediaType: p.MediaType, SizeBytes: p.SizeBytes, Inline: p.Inline(),
@@ -185,7 +185,7 @@ func (p Part) View(laptopAway bool) View {
 	}
 	if p.Job != nil {
 		view.Job = new(p.Job.JobView)
-		view.Job.Stale = laptopAway && p.Job.WithLaptop()
+		view.Job.Stale = machineAway && p.Job.WithMachine()
 	}
 	return view
 }

@@ -37,7 +37,7 @@ const (
 
 // Why an occurrence did not run.
 var (
-	LaptopAway  = command.Result{Code: command.CodeOffline, Reason: "The machine was asleep or not connected."}
+	MachineAway = command.Result{Code: command.CodeOffline, Reason: "The machine was asleep or not connected."}
 	GatewayAway = command.Result{Code: "gateway_stopped", Reason: "The gateway was asleep or not running."}
 	Overlap     = command.Result{Code: "run_in_progress", Reason: "The last run had not ended."}
 	JobOverlap  = command.Result{Code: Overlap.Code, Reason: "A job of the last run had not ended."}
@@ -138,8 +138,8 @@ const (
 	maxPerCommit = 40
 )
 
-// Laptop is what a run needs of its environment.
-type Laptop struct {
+// Machine is what a run needs of its environment.
+type Machine struct {
 	// Away is an absence beyond a routine reconnect. Ready is true when T3 answers.
 	Away, Ready bool
 	// Working is true while a job of an earlier run has not ended.
@@ -148,14 +148,14 @@ type Laptop struct {
 
 // Advance moves past what is due. It returns the runs that ended unsent, and the one to send now, if any.
 // Having unsent runs, it sends none: those are stored first, and the schedule stays due.
-func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent []Run, send *Run) {
+func (s *Schedule) Advance(next Calendar, machine Machine, now wire.Time) (unsent []Run, send *Run) {
 	s.CheckAt = wire.Time{}
 	unsent = s.skipBacklog(next, now)
 	if !s.NextRunAt.Reached(now) {
-		if s.CatchUpFor.IsZero() || !laptop.Ready || s.ActiveRunID != "" {
+		if s.CatchUpFor.IsZero() || !machine.Ready || s.ActiveRunID != "" {
 			return nil, nil
 		}
-		if laptop.Working {
+		if machine.Working {
 			s.CheckAt = now.Plus(grace)
 			return nil, nil
 		}
@@ -169,11 +169,11 @@ func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent 
 		switch {
 		case now.Since(run.ScheduledFor) > grace || following.Reached(now):
 			run = s.End(run, Missed, &GatewayAway, now)
-		case laptop.Away:
-			run = s.End(run, Missed, &LaptopAway, now)
+		case machine.Away:
+			run = s.End(run, Missed, &MachineAway, now)
 		case s.ActiveRunID != "":
 			run = s.End(run, Skipped, &Overlap, now)
-		case laptop.Working:
+		case machine.Working:
 			run = s.End(run, Skipped, &JobOverlap, now)
 		case len(unsent) > 0:
 			return unsent, nil
@@ -185,7 +185,7 @@ func (s *Schedule) Advance(next Calendar, laptop Laptop, now wire.Time) (unsent 
 		unsent = append(unsent, run)
 		s.NextRunAt = following
 	}
-	if !s.CatchUpFor.IsZero() && laptop.Ready {
+	if !s.CatchUpFor.IsZero() && machine.Ready {
 		s.CheckAt = now
 	}
 	return unsent, nil

@@ -152,12 +152,19 @@ type Overview struct {
 // Add counts one schedule.
 func (o *Overview) Add(s Schedule) {
 	last := cmp.Or(s.LastRun, &Summary{}).Status
-	one := map[bool]int{true: 1}
 	o.Total++
-	o.Enabled += one[s.Enabled]
-	o.Running += one[s.ActiveRunID != ""]
-	o.Failing += one[s.Enabled && last.Failure()]
-	o.Missed += one[s.Enabled && last == Missed]
+	if s.Enabled {
+		o.Enabled++
+	}
+	if s.ActiveRunID != "" {
+		o.Running++
+	}
+	if s.Enabled && last.Failure() {
+		o.Failing++
+	}
+	if s.Enabled && last == Missed {
+		o.Missed++
+	}
 	if o.NextRunAt.IsZero() || s.NextRunAt.Reached(o.NextRunAt) {
 		o.NextRunAt = s.NextRunAt
 	}

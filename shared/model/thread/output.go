@@ -91,8 +91,12 @@ func OutputOf(t protocol.Thread, page int, after time.Time, actions []Suggestion
 	lines, cut := wrap(text)
 	pages := slices.Collect(slices.Chunk(lines, linesPerPage))
 	page = min(page, len(pages)-1)
+	state := "complete"
+	if active {
+		state = "streaming"
+	}
 	out.Response = Response{
-		MessageID: wire.String(reply.MessageID), State: map[bool]string{true: "streaming", false: "complete"}[active],
+		MessageID: wire.String(reply.MessageID), State: state,
 		Text: start(text, reply.Truncated),
 		Page: page, PageCount: len(pages), Lines: pages[page], Truncated: cut || reply.Truncated, UpdatedAt: wire.String(reply.CreatedAt),
 	}

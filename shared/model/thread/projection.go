@@ -1,4 +1,4 @@
-// Package thread holds the projection: the gateway's copy of each laptop's
+// Package thread holds the projection: the gateway's copy of each machine's
 // projects, threads and open blockers, from which every poll is answered.
 package thread
 

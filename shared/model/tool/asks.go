@@ -73,7 +73,7 @@ func (a *Asks) Note(c Card, now wire.Time) {
 	}
 	ask := Ask{CardID: c.ID, Status: c.Status, Provider: c.Intent.Provider, ForgetAt: c.ExpiresAt}
 	switch {
-	case c.Kind == IntentCard && c.Intent.Purpose != ForModel && (c.Status == Rejected || (c.Status == Accepted && ask.Provider != "")):
+	case c.Kind == RequestCard && c.Intent.Purpose != ForModel && (c.Status == Rejected || (c.Status == Accepted && ask.Provider != "")):
 		ask.ForgetAt = wire.Time{}
 	case c.Status == Rejected && c.Kind == ApprovalCard:
 		ask.ForgetAt = now.Plus(ApprovalLife)

@@ -16,7 +16,7 @@ import (
 
 // Kinds of card, as the inbox names them.
 const (
-	IntentCard   = "connection"
+	RequestCard  = "connection"
 	ApprovalCard = "tool"
 )
 
@@ -58,7 +58,7 @@ const (
 	MaxAskedTools = 20
 )
 
-var cardPrefixes = map[string]string{IntentCard: "intent", ApprovalCard: "approval"}
+var cardPrefixes = map[string]string{RequestCard: "intent", ApprovalCard: "approval"}
 
 // CardView is what both kinds of card show.
 type CardView struct {
@@ -85,8 +85,8 @@ type AskedTool struct {
 	Permission string `json:"permission" enum:"allowed,ask_first"`
 }
 
-// Intent is an agent's request for a service.
-type Intent struct {
+// Request is an agent's request for a service.
+type Request struct {
 	Purpose   string      `json:"purpose" enum:"tool,channel,ai"`
 	Phase     string      `json:"phase" enum:"requested,choose_provider,authorizing,needs_retry"`
 	Problem   string      `json:"problem,omitempty" doc:"Why it needs another try."`
@@ -118,7 +118,7 @@ type Card struct {
 	Kind   string `json:"kind"`
 	// Topic is the same for requests that one card answers. An approval's is its binding.
 	Topic    string   `json:"topic"`
-	Intent   Intent   `json:"intent,omitzero"`
+	Intent   Request  `json:"intent,omitzero"`
 	Approval Approval `json:"approval,omitzero"`
 	// Wake is there from its settling until the prompt that tells the agent is stored.
 	Wake *Wake `json:"wake,omitempty"`
@@ -137,7 +137,7 @@ type Wake struct {
 
 // NewCard is pending.
 func NewCard(kind, topic string, place Place, service, serviceName string, now wire.Time) Card {
-	life := map[string]time.Duration{IntentCard: intentLife, ApprovalCard: ApprovalLife}[kind]
+	life := map[string]time.Duration{RequestCard: intentLife, ApprovalCard: ApprovalLife}[kind]
 	return Card{UserID: place.UserID, Kind: kind, Topic: topic, CardView: CardView{
 		ID: ident.Rising(cardPrefixes[kind]), Status: Pending, EnvironmentID: place.EnvironmentID, ProjectID: place.ProjectID, ThreadID: place.ThreadID,
 		Service: service, ServiceName: serviceName, CreatedAt: now, ExpiresAt: now.Plus(life),
@@ -234,7 +234,7 @@ func (c *Card) Settle(status string, by audit.Actor, network policy.Network, now
 
 // Audit records what happened to it.
 func (c Card) Audit(what string, by audit.Actor, now wire.Time) audit.Row {
-	subject := map[string]string{IntentCard: "connection_intent.", ApprovalCard: "tool_approval."}[c.Kind]
+	subject := map[string]string{RequestCard: "connection_intent.", ApprovalCard: "tool_approval."}[c.Kind]
 	return audit.New(by, subject+what, c.ID, map[string]any{"service": c.Service, "environmentId": c.EnvironmentID, "threadId": c.ThreadID}, now)
 }
 
@@ -273,7 +273,7 @@ func (c Card) Detail() string {
 // IntentView is a card of kind connection, as the API shows it.
 type IntentView struct {
 	CardView
-	Intent
+	Request
 }
 
 // ApprovalView is a card of kind tool, as the API shows it.

@@ -38,7 +38,7 @@ var (
 type SignInFailure struct {
 	Provider ModelProvider
 	TurnID   string
-	// MessageID is set where a reply told of it. At is the laptop's word for when.
+	// MessageID is set where a reply told of it. At is the machine's word for when.
 	MessageID, At string
 	onlyReply     bool
 }

@@ -31,7 +31,7 @@ const (
 	AfterThread = "thread"
 	// AfterArchive ends all that depends on an archived environment.
 	AfterArchive = "archive"
-	// AfterAbsence starts the scheduled runs that a laptop has slept through.
+	// AfterAbsence starts the scheduled runs that a machine has slept through.
 	AfterAbsence = "absence"
 )
 

@@ -34,7 +34,7 @@ var kinds = map[string]func(Answer, context.Context, *apiclient.Client, core.Inb
 	protocol.BlockerApproval: Answer.decideApproval,
 	protocol.BlockerQuestion: Answer.answerQuestions,
 	tool.ApprovalCard:        Answer.settleToolCall,
-	tool.IntentCard:          Answer.settleConnectionRequest,
+	tool.RequestCard:         Answer.settleConnectionRequest,
 }
 
 // Check refuses an answer that the item cannot take, before anyone is asked to confirm it.

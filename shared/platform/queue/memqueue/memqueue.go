@@ -63,7 +63,7 @@ func (q *Queue) Send(ctx context.Context, body string, delay time.Duration) erro
 	return nil
 }
 
-// now is by the wall clock, as due times are. The monotonic one stops while a laptop sleeps.
+// now is by the wall clock, as due times are. The monotonic one stops while a machine sleeps.
 func (q *Queue) now() time.Time { return q.clock.Now().Round(0) }
 
 // Receive implements queue.Queue.

@@ -14,7 +14,7 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// Stages of a job, beside Failed:
+// Stages of a transcription, beside Failed:
 //
 //	queued ◄─► transcribing ─► (review_required ─► ready ─►) (dispatching ─►) dispatched
 const (
@@ -42,7 +42,7 @@ const (
 	sendWithin = 15 * time.Minute
 )
 
-// JobFields is what is stored about a job and may be shown.
+// JobFields is what is stored about a transcription and may be shown.
 type JobFields struct {
 	ID                   string         `json:"id"`
 	UserID               string         `json:"userId"`
@@ -79,8 +79,8 @@ type JobFields struct {
 	UpdatedAt            wire.Time      `json:"updatedAt"`
 }
 
-// Job is the stored record.
-type Job struct {
+// Transcription is the stored record.
+type Transcription struct {
 	JobFields
 	Order string `json:"order"`
 	// ExpiresAt is its recording's.
@@ -89,7 +89,7 @@ type Job struct {
 	MaySend bool           `json:"maySend,omitempty"`
 	SendBy  wire.Time      `json:"sendBy"`
 	Network policy.Network `json:"network,omitempty"`
-	// After is its device's previous job, which is sent first.
+	// After is its device's previous transcription, which is sent first.
 	After string `json:"after,omitempty"`
 }
 
@@ -112,33 +112,35 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
-// NewJob queues a recording. It also returns the job that must go to make room, if any.
-func NewJob(m *Media, maxAttempts int, review bool, now wire.Time) (job Job, dropped []JobRef) {
-	job = Job{Order: ident.Ordered(now.Time), ExpiresAt: m.ExpiresAt, SendBy: now.Plus(sendWithin), JobFields: JobFields{
+// NewTranscription queues a recording. It also returns the transcription that must go to make room, if any.
+func NewTranscription(m *Media, maxAttempts int, review bool, now wire.Time) (transcription Transcription, dropped []TranscriptionRef) {
+	transcription = Transcription{Order: ident.Ordered(now.Time), ExpiresAt: m.ExpiresAt, SendBy: now.Plus(sendWithin), JobFields: JobFields{
 		ID: ident.New("mjob"), UserID: m.UserID, MediaID: m.ID, Kind: "transcription", EnvironmentID: m.EnvironmentID, ThreadID: m.ThreadID,
 		ReviewRequired: review, MaxAttempts: maxAttempts, CreatedAt: now, Timings: map[string]any{},
 	}}
-	job.move(Queued, "queuedAt", now)
-	job.NextAttemptAt = now
-	all := append(m.Jobs, JobRef{ID: job.ID, Order: job.Order})
+	transcription.move(Queued, "queuedAt", now)
+	transcription.NextAttemptAt = now
+	all := append(m.Jobs, TranscriptionRef{ID: transcription.ID, Order: transcription.Order})
 	surplus := max(len(all)-maxJobs, 0)
-	m.JobID = wire.String(job.ID)
+	m.JobID = wire.String(transcription.ID)
 	m.Jobs = all[surplus:]
 	m.transcribing(Processing, "", now)
-	return job, all[:surplus]
+	return transcription, all[:surplus]
 }
 
-// JobKey locates a job.
-func JobKey(id string) table.Key { return table.Key{Partition: "transcription#" + id, Sort: "self"} }
+// TranscriptionKey locates a transcription.
+func TranscriptionKey(id string) table.Key {
+	return table.Key{Partition: "transcription#" + id, Sort: "self"}
+}
 
 // Key implements table.Record.
-func (j Job) Key() table.Key { return JobKey(j.ID) }
+func (j Transcription) Key() table.Key { return TranscriptionKey(j.ID) }
 
-// Owner is the account that the job belongs to.
-func (j Job) Owner() string { return j.UserID }
+// Owner is the account that the transcription belongs to.
+func (j Transcription) Owner() string { return j.UserID }
 
 // Due implements table.Work. What needs no provider does not wait behind one.
-func (j Job) Due() table.Due {
+func (j Transcription) Due() table.Due {
 	switch j.Stage {
 	case Queued, Transcribing:
 		return table.Due{Queue: work.TranscribeQueue, At: cmp.Or(j.LeaseExpiresAt, j.NextAttemptAt).Time}
@@ -150,12 +152,14 @@ func (j Job) Due() table.Due {
 }
 
 // Finished reports whether nothing more happens without a person asking.
-func (j Job) Finished() bool { return j.Stage == Dispatched || j.Stage == Failed }
+func (j Transcription) Finished() bool { return j.Stage == Dispatched || j.Stage == Failed }
 
 // Text is the best version so far.
-func (j Job) Text() wire.String { return cmp.Or(j.UserEditedTranscript, j.NormalizedTranscript) }
+func (j Transcription) Text() wire.String {
+	return cmp.Or(j.UserEditedTranscript, j.NormalizedTranscript)
+}
 
-func (j *Job) move(stage, timing string, now wire.Time) {
+func (j *Transcription) move(stage, timing string, now wire.Time) {
 	j.Stage = stage
 	j.UpdatedAt = now
 	j.Timings[timing] = now
@@ -165,14 +169,14 @@ func (j *Job) move(stage, timing string, now wire.Time) {
 }
 
 // Use names the engine.
-func (j *Job) Use(engine Engine) {
+func (j *Transcription) Use(engine Engine) {
 	j.Provider = wire.String(engine.Name)
 	j.Model = wire.String(engine.Model)
 	j.Language = wire.String(engine.Language)
 }
 
-// Claim starts an attempt, unless workers have died on all of them.
-func (j *Job) Claim(m *Media, lease time.Duration, now wire.Time) bool {
+// Lease starts an attempt, unless workers have died on all of them.
+func (j *Transcription) Lease(m *Media, lease time.Duration, now wire.Time) bool {
 	if j.Attempts >= j.MaxAttempts {
 		j.Fail(m, Failure{Reason: "The gateway stopped during each attempt at this recording.", Cause: Unknown}, now)
 		return false
@@ -189,14 +193,14 @@ func (j *Job) Claim(m *Media, lease time.Duration, now wire.Time) bool {
 }
 
 // Yield gives back an attempt that the gateway itself broke off.
-func (j *Job) Yield(now wire.Time) {
+func (j *Transcription) Yield(now wire.Time) {
 	j.move(Queued, "queuedAt", now)
 	j.Attempts--
 	j.NextAttemptAt = now
 }
 
-// Fail ends an attempt, and the job too unless another may succeed.
-func (j *Job) Fail(m *Media, failure Failure, now wire.Time) {
+// Fail ends an attempt, and the transcription too unless another may succeed.
+func (j *Transcription) Fail(m *Media, failure Failure, now wire.Time) {
 	j.LastError = wire.String(failure.Reason)
 	j.FailureCause = wire.String(failure.Cause)
 	if failure.Retry && j.Attempts < j.MaxAttempts {
@@ -216,7 +220,7 @@ func (j *Job) Fail(m *Media, failure Failure, now wire.Time) {
 }
 
 // Hear stores an engine's text and tidies it.
-func (j *Job) Hear(m *Media, heard Heard, now wire.Time) {
+func (j *Transcription) Hear(m *Media, heard Heard, now wire.Time) {
 	raw, _ := clip.Units(printable(heard.Text), 2*MaxText) // more than is kept below, so that the cut shows as a change
 	text := Normalize(raw)
 	if text == "" {
@@ -238,7 +242,7 @@ func (j *Job) Hear(m *Media, heard Heard, now wire.Time) {
 }
 
 // Review takes the owner's version.
-func (j *Job) Review(text string, now wire.Time) error {
+func (j *Transcription) Review(text string, now wire.Time) error {
 	if j.Stage != InReview && j.Stage != Ready && j.Stage != Dispatched {
 		return fault.New(fault.Conflict, "job_not_reviewable", "This job is %s, so it has no transcript to review now.", j.Stage)
 	}
@@ -249,7 +253,7 @@ func (j *Job) Review(text string, now wire.Time) error {
 }
 
 // Publish puts the text on the recording.
-func (j *Job) Publish(m *Media, now wire.Time) {
+func (j *Transcription) Publish(m *Media, now wire.Time) {
 	if j.UserEditedTranscript != "" {
 		m.Transcribed(string(j.Text()), SourceManual, now)
 	} else {
@@ -262,20 +266,20 @@ func (j *Job) Publish(m *Media, now wire.Time) {
 }
 
 // Postpone leaves speech that has waited too long for its owner to send.
-func (j *Job) Postpone(now wire.Time) {
+func (j *Transcription) Postpone(now wire.Time) {
 	j.move(InReview, "readyAt", now)
 	j.ReviewRequired = true
 }
 
-// Finish ends the job, and with it the chance of auto-send.
-func (j *Job) Finish(now wire.Time) {
+// Finish ends the transcription, and with it the chance of auto-send.
+func (j *Transcription) Finish(now wire.Time) {
 	j.move(Dispatched, "dispatchedAt", now)
 	j.MaySend = false
 	j.Timings["totalMs"] = now.Since(j.CreatedAt).Milliseconds()
 }
 
 // SentAs notes the prompt that was made of the recording, by auto-send or by anyone.
-func (j *Job) SentAs(commandID string, now wire.Time) {
+func (j *Transcription) SentAs(commandID string, now wire.Time) {
 	j.CommandID = wire.String(commandID)
 	j.MaySend = false
 	j.UpdatedAt = now
@@ -285,7 +289,7 @@ func (j *Job) SentAs(commandID string, now wire.Time) {
 }
 
 // Requeue tries again after the gateway's settings were at fault. Its text then waits for its owner.
-func (j *Job) Requeue(m *Media, by wire.String, now wire.Time) bool {
+func (j *Transcription) Requeue(m *Media, by wire.String, now wire.Time) bool {
 	if j.Stage != Failed || j.FailureCause != Configuration || string(m.JobID) != j.ID || m.Transcript != "" {
 		return false
 	}

@@ -1,11 +1,11 @@
-package provider_test
+package engine_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
-	"agentcontroller/shared/clients/provider"
+	"agentcontroller/shared/clients/engine"
 	"agentcontroller/shared/settings"
 )
 
@@ -15,6 +15,6 @@ func TestOnlyOpenAIItselfGetsItsNewModelByDefault(t *testing.T) {
 		"whisper-1":      {TranscriptionURL: "http://127.0.0.1:8080/inference"},
 		"chosen":         {TranscriptionAPIKey: "key", TranscriptionModel: "chosen"},
 	} {
-		assert.Equal(t, want, provider.NewTranscriber(given).Model)
+		assert.Equal(t, want, engine.NewTranscriber(given).Model)
 	}
 }

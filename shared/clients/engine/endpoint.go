@@ -1,5 +1,5 @@
-// Package provider turns speech and pictures into text, through whatever the operator has set up.
-package provider
+// Package engine turns speech and pictures into text, through whatever the operator has set up.
+package engine
 
 import (
 	"bytes"

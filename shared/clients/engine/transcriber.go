@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"bytes"

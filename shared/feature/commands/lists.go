@@ -37,3 +37,17 @@ func (f *Feature) OnThread(ctx context.Context, userID, environmentID, threadID 
 		return new(c.View()), err
 	})
 }
+
+// Forget deletes a command that has ended, with its place in each list. It returns its blobs, which the caller must delete.
+func Forget(ctx context.Context, tx *table.Tx, c command.Command) (blobs []string) {
+	tx.Delete(ctx, c.Key())
+	tx.Delete(ctx, command.Records.Entry(c.UserID, c.Order, c.ID).Key())
+	tx.Delete(ctx, owned.Entry{List: threadCommandList(c.EnvironmentID, string(c.ThreadID)), Order: c.Order}.Key())
+	if c.LongIntent {
+		blobs = append(blobs, c.BlobKey(command.IntentBlob), c.BlobKey(command.PayloadBlob))
+	}
+	if c.LongResponse {
+		blobs = append(blobs, c.BlobKey(command.ResponseBlob))
+	}
+	return blobs
+}
