@@ -131,9 +131,10 @@ endif
 bench-agents: install-agents
 	cd e2e/agents && MEASURE=1 $(WITH_AGENTS) $(PLAIN_TEST) -count=1 -parallel 1 -run TestMeasure
 
-# Rewrites the OpenAPI document, two reference pages and the routes and settings in template.yaml.
+# Rewrites the OpenAPI document, the generated pages of docs/reference, and the routes and settings in template.yaml.
 generate:
-	$(GO) run ./infra/generate
+	$(GO_RUN) ./infra/generate
+	$(PLAIN_TEST) -count=1 -run TestTheCLIReferenceIsCurrent ./cmd/agentctl -rewrite
 
 # Needs golangci-lint, clang-tidy and clang-format on PATH, and cfn-lint for PYTHON.
 # Each checkout has its own cache: a shared one replays findings with another checkout's paths, and looks there for their nolint lines.

@@ -27,15 +27,7 @@ func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	root := &cobra.Command{
-		Use: "agentctl", Short: "Watch, prompt and unblock your coding agents",
-		Version: version(), SilenceUsage: true, SilenceErrors: true,
-	}
-	root.AddCommand(upCommand(), serveCommand(), connectCommand(), statusCommand(), doctorCommand(), disconnectCommand(),
-		sendCommand(), threadsCommand(), inboxCommand(), approveCommand(), loginCommand(), logoutCommand(), tokenCommand(), simulateCommand())
-	root.AddCommand(append(serviceCommands(), rotateCommand(), firmwareCommand(), mcpCommand(), toolsCommand())...)
-	root.AddCommand(projectCommand(), agentCommand(), backupCommand(), restoreCommand(), updateCommand())
-	command, err := root.ExecuteContextC(ctx)
+	command, err := rootCommand().ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
@@ -45,6 +37,18 @@ func execute() int {
 	}
 	fmt.Fprintf(os.Stderr, "Run %s --help for usage.\n", command.CommandPath())
 	return exitUsage
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use: "agentctl", Short: "Watch, prompt and unblock your coding agents",
+		Version: version(), SilenceUsage: true, SilenceErrors: true,
+	}
+	root.AddCommand(upCommand(), serveCommand(), connectCommand(), statusCommand(), doctorCommand(), disconnectCommand(),
+		sendCommand(), threadsCommand(), inboxCommand(), approveCommand(), loginCommand(), logoutCommand(), tokenCommand(), simulateCommand())
+	root.AddCommand(append(serviceCommands(), rotateCommand(), firmwareCommand(), mcpCommand(), toolsCommand())...)
+	root.AddCommand(projectCommand(), agentCommand(), backupCommand(), restoreCommand(), updateCommand())
+	return root
 }
 
 func version() string { return core.Version() }

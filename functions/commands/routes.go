@@ -25,7 +25,8 @@ func ownerRoutes() []api.Route {
 	return []api.Route{
 		{
 			Pattern: "POST /v1/intents", Summary: "Send an intent (answers need the approve scope, the rest send)",
-			Caller: api.Owner, Scopes: api.Scope(account.Send, account.Approve), Rate: ratelimit.UserWrite,
+			Details: intentDetails,
+			Caller:  api.Owner, Scopes: api.Scope(account.Send, account.Approve), Rate: ratelimit.UserWrite,
 			ReceiptFirst: true, Statuses: mayGoOn, Handler: api.Handle(submit),
 		},
 		{
@@ -46,15 +47,18 @@ func ownerRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/commands/{commandId}/cancel", Summary: "Withdraw a command that the machine cannot have yet",
-			Caller: api.Owner, Scopes: api.Scope(account.Send), Rate: ratelimit.UserWrite, Handler: api.Handle(cancel),
+			Details: cancelDetails,
+			Caller:  api.Owner, Scopes: api.Scope(account.Send), Rate: ratelimit.UserWrite, Handler: api.Handle(cancel),
 		},
 		{
 			Pattern: "POST /v1/commands/{commandId}/withdraw", Summary: "Ask that a command not start, even if the machine has it",
-			Caller: api.Owner, Scopes: api.Scope(account.Send), Rate: ratelimit.UserWrite, Statuses: mayGoOn, Handler: api.Handle(withdraw),
+			Details: withdrawDetails,
+			Caller:  api.Owner, Scopes: api.Scope(account.Send), Rate: ratelimit.UserWrite, Statuses: mayGoOn, Handler: api.Handle(withdraw),
 		},
 		{
 			Pattern: "POST /v1/commands/{commandId}/approve", Summary: "Release a hold",
-			Caller: api.Owner, Scopes: approver, Rate: ratelimit.UserWrite, Statuses: mayGoOn, Handler: api.Handle(decide(true)),
+			Details: releaseDetails,
+			Caller:  api.Owner, Scopes: approver, Rate: ratelimit.UserWrite, Statuses: mayGoOn, Handler: api.Handle(decide(true)),
 		},
 		{
 			Pattern: "POST /v1/commands/{commandId}/reject", Summary: "Reject a hold",
@@ -79,7 +83,8 @@ func deviceRoutes() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/device/approvals", Summary: "Poll for holds, approvals and questions",
-			Caller: api.Device, Rate: ratelimit.DeviceRead, QueryCredentials: true, Handler: api.Handle(approvals),
+			Details: deviceApprovalsDetails,
+			Caller:  api.Device, Rate: ratelimit.DeviceRead, QueryCredentials: true, Handler: api.Handle(approvals),
 		},
 		{
 			Pattern: "POST /v1/device/approvals/{commandId}/approve", Summary: "Release a hold from this device",

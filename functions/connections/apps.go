@@ -20,7 +20,10 @@ const framePolicy = "sandbox allow-scripts allow-forms; default-src 'none'; scri
 func appRoutes() []api.Route {
 	return []api.Route{
 		{Pattern: "GET /v1/app-frame", Summary: "Get the empty sandbox in which the console shows an app", Caller: api.Public, Handler: api.Handle(appFrame)},
-		owner(account.Approve, api.Route{Pattern: "POST " + api.PartPath + "/requests", Summary: "Do what an app asks, once confirmed", Handler: api.Handle(appRequest)}),
+		owner(account.Approve, api.Route{
+			Pattern: "POST " + api.PartPath + "/requests", Summary: "Do what an app asks, once confirmed",
+			Details: bridgeDetails, Handler: api.Handle(appRequest),
+		}),
 	}
 }
 

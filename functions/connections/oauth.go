@@ -20,7 +20,10 @@ var callbackQuery = map[string]string{"state": "Names the sign-in", "code": "On 
 
 func oauthRoutes() []api.Route {
 	return []api.Route{
-		owner(account.Admin, api.Route{Pattern: "POST /v1/connections/{connectionId}/authorize", Summary: "Start a sign-in with OAuth", Handler: api.Handle(authorize)}),
+		owner(account.Admin, api.Route{
+			Pattern: "POST /v1/connections/{connectionId}/authorize", Summary: "Start a sign-in with OAuth",
+			Details: authorizeDetails, Handler: api.Handle(authorize),
+		}),
 		{
 			Pattern: "GET " + callbackPath, Summary: "Send a browser from a provider's sign-in page to the console",
 			Caller: api.Public, Statuses: []int{http.StatusTemporaryRedirect}, Query: callbackQuery, Handler: api.Handle(callback),

@@ -27,7 +27,8 @@ func rotationRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/connectors/{connectorId}/rotate", Summary: "Spend a rotation code and get this connector's next secret",
-			Caller: api.Connector, Rate: ratelimit.ConnectRedeem, Statuses: created, Handler: api.Handle(rotate),
+			Details: rotateDetails,
+			Caller:  api.Connector, Rate: ratelimit.ConnectRedeem, Statuses: created, Handler: api.Handle(rotate),
 		},
 	}
 }

@@ -41,7 +41,8 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "DELETE /v1/t3/environments/{environmentId}", Summary: "Archive an environment, naming it if anything depends on it",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(remove),
+			Details: removeDetails,
+			Caller:  api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(remove),
 		},
 		{
 			Pattern: "POST /v1/t3/environments/{environmentId}/archive", Summary: "Archive an environment",
@@ -49,7 +50,8 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/t3/environments/{environmentId}/restore", Summary: "Restore an archived environment",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(restore),
+			Details: restoreDetails,
+			Caller:  api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(restore),
 		},
 		{
 			Pattern: "GET /v1/t3/environments/{environmentId}/dependencies", Summary: "See what depends on an environment",
@@ -61,21 +63,25 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "PUT /v1/t3/environments/{environmentId}/catalogue", Summary: "Supply a catalogue of providers",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(registerCatalogue),
+			Details: catalogueDetails,
+			Caller:  api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(registerCatalogue),
 		},
 		{
 			Pattern: "GET /v1/t3/environments/{environmentId}/harnesses", Summary: "Ask which agents and models can run",
-			Query:  map[string]string{"projectId": "Those that cannot start a thread in this project are then unavailable"},
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(harnesses),
+			Details: harnessesDetails,
+			Query:   map[string]string{"projectId": "Those that cannot start a thread in this project are then unavailable"},
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(harnesses),
 		},
 		{
 			Pattern: "GET /v1/t3/environments/{environmentId}/capabilities", Summary: "See what an environment can do",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(capabilities),
+			Details: capabilitiesDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(capabilities),
 			Query: map[string]string{"refresh": "1 asks the machine first."},
 		},
 		{
 			Pattern: "GET /v1/settings/t3-compatibility", Summary: "Compare each T3 Code with those that this release was tried against",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readCompatibility),
+			Details: compatibilityDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readCompatibility),
 		},
 		{
 			Pattern: "POST /v1/settings/t3-compatibility", Summary: "Ask the machines first, and then compare",
@@ -83,7 +89,8 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/t3/environments", Summary: "Pair a self-hosted gateway directly with a T3 Code",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(addDirect),
+			Details: directDetails,
+			Caller:  api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: created, Handler: api.Handle(addDirect),
 		},
 		{
 			Pattern: "POST /v1/t3/connect-sessions/redeem", Summary: "Spend a connect code on a direct environment",
@@ -91,7 +98,8 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/device/environments", Summary: "List the environments that this device can choose",
-			Caller: api.Device, Rate: ratelimit.DeviceRead, QueryCredentials: true, Handler: api.Handle(choices),
+			Details: deviceEnvironmentsDetails,
+			Caller:  api.Device, Rate: ratelimit.DeviceRead, QueryCredentials: true, Handler: api.Handle(choices),
 		},
 		{
 			Pattern: "POST /v1/device/config/environment", Summary: "Choose this device's environment",

@@ -19,7 +19,8 @@ func Routes() []api.Route {
 	return []api.Route{
 		{
 			Pattern: "GET /v1/notifications", Summary: "List notifications",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(listNotifications),
+			Details: listDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(listNotifications),
 			Query: map[string]string{
 				"after": "A cursor: list what is newer, oldest first.", "before": "A cursor: list what is older.",
 				"limit": "From 1 to 100; 50 by default.", "includeDismissed": "true to list those too.",
@@ -59,7 +60,8 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/push/subscriptions", Summary: "Subscribe a browser to pushes, or renew its subscription",
-			Caller: api.Owner, Scopes: approve, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated, http.StatusOK}, Handler: api.Handle(subscribe),
+			Details: subscribeDetails,
+			Caller:  api.Owner, Scopes: approve, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated, http.StatusOK}, Handler: api.Handle(subscribe),
 		},
 		{
 			Pattern: "POST /v1/push/subscriptions/revoke", Summary: "End a push subscription by its endpoint",
@@ -71,15 +73,18 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/push/test", Summary: "Send a test push, whatever the preferences say",
-			Caller: api.Owner, Scopes: approve, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusAccepted}, Handler: api.Handle(testPush),
+			Details: testPushDetails,
+			Caller:  api.Owner, Scopes: approve, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusAccepted}, Handler: api.Handle(testPush),
 		},
 		{
 			Pattern: "GET /v1/push/deliveries", Summary: "See which pushes were sent, suppressed or failed",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listPushDeliveries),
+			Details: deliveriesDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listPushDeliveries),
 		},
 		{
 			Pattern: "POST /v1/webhooks", Summary: "Send every notification to a URL, signed",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(createWebhook),
+			Details: webhookDetails,
+			Caller:  api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(createWebhook),
 		},
 		{
 			Pattern: "GET /v1/webhooks", Summary: "List webhooks",

@@ -23,10 +23,14 @@ func partRoutes() []api.Route {
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listParts),
 		},
 		{Pattern: "GET " + one, Summary: "Read a part, with a new link", Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readPart)},
-		{Pattern: "DELETE " + one, Summary: "Delete a part", Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(deletePart)},
+		{
+			Pattern: "DELETE " + one, Summary: "Delete a part",
+			Details: deletePartDetails, Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(deletePart),
+		},
 		{
 			Pattern: "GET " + one + "/content", Summary: "Download an agent's file by its signed link",
-			Caller: api.Link, Rate: ratelimit.UserRead, Statuses: []int{http.StatusOK, http.StatusPartialContent, http.StatusTemporaryRedirect},
+			Details: partContentDetails,
+			Caller:  api.Link, Rate: ratelimit.UserRead, Statuses: []int{http.StatusOK, http.StatusPartialContent, http.StatusTemporaryRedirect},
 			Query: map[string]string{"expires": "From the part's contentUrl.", "token": "From the part's contentUrl."}, Handler: api.Handle(downloadPart),
 		},
 		// Not read, which the token that an agent can reach has: it holds a tool's result.

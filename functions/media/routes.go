@@ -66,7 +66,8 @@ func owners() []api.Route {
 	return []api.Route{
 		{
 			Pattern: "POST /v1/companion-handoffs/claim", Summary: "Take up a handoff with its code",
-			Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Handler: api.Handle(claimHandoff),
+			Details: claimHandoffDetails,
+			Caller:  api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Handler: api.Handle(claimHandoff),
 		},
 		{
 			Pattern: "GET /v1/media", Summary: "List recordings and pictures",
@@ -78,7 +79,8 @@ func owners() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/media/{mediaId}/record", Summary: "Read a file's record, with a fresh link",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readMedia),
+			Details: recordDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readMedia),
 		},
 		{
 			Pattern: "GET /v1/media/{mediaId}/content", Summary: "Download a file by its signed link",
@@ -99,7 +101,8 @@ func owners() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/media/{mediaId}/transcribe", Summary: "Queue a recording for transcription",
-			Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusAccepted}, Handler: api.Handle(transcribe),
+			Details: transcribeDetails,
+			Caller:  api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Statuses: []int{http.StatusAccepted}, Handler: api.Handle(transcribe),
 		},
 		{
 			Pattern: "GET /v1/media/jobs", Summary: "List transcription jobs",
@@ -108,11 +111,13 @@ func owners() []api.Route {
 		},
 		{
 			Pattern: "GET /v1/media/jobs/{jobId}", Summary: "Read a job",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readJob),
+			Details: transcriptionDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Handler: api.Handle(readJob),
 		},
 		{
 			Pattern: "POST /v1/media/jobs/{jobId}/transcript", Summary: "Accept or correct a job's transcript",
-			Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Handler: api.Handle(reviewJob),
+			Details: reviewDetails,
+			Caller:  api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Handler: api.Handle(reviewJob),
 		},
 		{
 			Pattern: "POST /v1/media/jobs/retry-configuration", Summary: "Queue again the jobs that failed for the gateway's settings",
@@ -128,7 +133,8 @@ func owners() []api.Route {
 		},
 		{
 			Pattern: "PUT /v1/settings/privacy", Summary: "Set how long new media is kept",
-			Caller: api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(setPrivacy),
+			Details: privacyDetails,
+			Caller:  api.Owner, Scopes: admin, Rate: ratelimit.UserWrite, Handler: api.Handle(setPrivacy),
 		},
 		{
 			Pattern: "GET /v1/devices/{deviceId}/voice-auto-send", Summary: "Read whether a device's recordings are sent unread",

@@ -40,11 +40,13 @@ func Routes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/schedules/{scheduleId}/run", Summary: "Run a schedule now",
-			Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite, ReceiptFirst: true, Statuses: []int{http.StatusAccepted, http.StatusOK}, Handler: api.Handle(runNow),
+			Details: runNowDetails,
+			Caller:  api.Owner, Scopes: send, Rate: ratelimit.UserWrite, ReceiptFirst: true, Statuses: []int{http.StatusAccepted, http.StatusOK}, Handler: api.Handle(runNow),
 		},
 		{
 			Pattern: "GET /v1/schedules/{scheduleId}/runs", Summary: "List a schedule's runs",
-			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listRuns),
+			Details: runsDetails,
+			Caller:  api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listRuns),
 		},
 		{
 			Pattern: "GET /v1/schedules/{scheduleId}/runs/{scheduleRunId}", Summary: "Read a run with its whole result",

@@ -45,14 +45,24 @@ func ownerRoutes() []api.Route {
 	approve := api.Scope(account.Approve)
 	write := ratelimit.UserWrite
 	return []api.Route{
-		{Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all machines", Vital: true, Handler: api.Handle(listInbox)},
+		{
+			Pattern: "GET /v1/inbox", Summary: "Read all that waits, on all machines",
+			Details: inboxDetails, Vital: true, Handler: api.Handle(listInbox),
+		},
 		{Pattern: "GET " + threadPath, Summary: "Read a thread and its project", Handler: api.Handle(readThread)},
-		{Pattern: "GET " + threadPath + "/commands", Summary: "List a thread's commands", Paged: true, Handler: api.Handle(listCommands)},
-		{Pattern: "GET " + threadPath + "/approvals", Summary: "List a thread's approvals", Handler: api.Handle(listApprovals)},
+		{
+			Pattern: "GET " + threadPath + "/commands", Summary: "List a thread's commands",
+			Details: threadCommandsDetails, Paged: true, Handler: api.Handle(listCommands),
+		},
+		{
+			Pattern: "GET " + threadPath + "/approvals", Summary: "List a thread's approvals",
+			Details: blockersDetails, Handler: api.Handle(listApprovals),
+		},
 		{Pattern: "GET " + threadPath + "/user-input", Summary: "List a thread's questions", Handler: api.Handle(listQuestions)},
 		{
 			Pattern: "POST " + threadPath + "/approvals/{requestId}", Summary: "Decide an approval",
-			Scopes: approve, Rate: write, ReceiptFirst: true, Statuses: firstOrAgain, Handler: api.Handle(decide),
+			Details: decideDetails,
+			Scopes:  approve, Rate: write, ReceiptFirst: true, Statuses: firstOrAgain, Handler: api.Handle(decide),
 		},
 		{
 			Pattern: "POST " + threadPath + "/user-input/{requestId}", Summary: "Answer a question",
@@ -60,7 +70,8 @@ func ownerRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST " + threadsPath, Summary: "Start a thread with its first prompt",
-			Scopes: send, Rate: write, ReceiptFirst: true, Statuses: accepted, Handler: api.Handle(launch),
+			Details: launchDetails,
+			Scopes:  send, Rate: write, ReceiptFirst: true, Statuses: accepted, Handler: api.Handle(launch),
 		},
 		{
 			Pattern: "PATCH " + threadPath, Summary: "Rename a thread",
@@ -68,7 +79,8 @@ func ownerRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST " + threadPath + "/settings", Summary: "Change a thread's modes or model",
-			Scopes: send, Rate: write, ReceiptFirst: true, Statuses: accepted, Handler: api.Handle(changeSettings),
+			Details: settingsDetails,
+			Scopes:  send, Rate: write, ReceiptFirst: true, Statuses: accepted, Handler: api.Handle(changeSettings),
 		},
 		{
 			Pattern: "POST " + threadPath + "/archive", Summary: "Archive a thread",
@@ -78,7 +90,10 @@ func ownerRoutes() []api.Route {
 			Pattern: "DELETE " + threadPath, Summary: "Delete a thread",
 			Scopes: api.Scope(account.Admin), Rate: write, ReceiptFirst: true, Statuses: accepted, Handler: api.Handle(change(command.TypeDelete, "deleted")),
 		},
-		{Pattern: "GET " + threadPath + "/messages", Summary: "Read a thread's history from its machine", Paged: true, Handler: api.Handle(messages)},
+		{
+			Pattern: "GET " + threadPath + "/messages", Summary: "Read a thread's history from its machine",
+			Details: historyDetails, Paged: true, Handler: api.Handle(messages),
+		},
 		{
 			Pattern: "GET " + threadPath + "/turns/{turnId}/diff", Summary: "Read what a turn, or the latest, changed in files",
 			Query: map[string]string{"cursor": "The nextCursor of the previous page"}, Handler: api.Handle(diff),
@@ -87,7 +102,10 @@ func ownerRoutes() []api.Route {
 			Pattern: "GET " + threadPath + "/steps/{stepId}/output", Summary: "Read all that a command or another step printed",
 			Query: map[string]string{"cursor": "The nextCursor of the previous page"}, Handler: api.Handle(stepOutput),
 		},
-		{Pattern: "POST " + threadPath + "/watch", Summary: "Get a thread's text in progress on the event socket, for 90 s", Handler: api.Handle(watch)},
+		{
+			Pattern: "POST " + threadPath + "/watch", Summary: "Get a thread's text in progress on the event socket, for 90 s",
+			Details: watchDetails, Handler: api.Handle(watch),
+		},
 		{Pattern: "DELETE " + threadPath + "/watch", Summary: "Stop watching a thread", Handler: api.Handle(unwatch)},
 		{Pattern: "POST /v1/events/ticket", Summary: "Get a ticket that opens the event socket once", Statuses: created, Handler: api.Handle(ticket)},
 		{Pattern: "GET /v1/events", Summary: "Follow events by SSE", Handler: api.Handle(stream)},
@@ -106,9 +124,13 @@ func deviceRoutes() []api.Route {
 		},
 		{
 			Pattern: "POST /v1/device/user-input/{requestId}", Summary: "Answer a question from this device",
-			Rate: write, ReceiptFirst: true, Statuses: firstOrAgain, Handler: api.Handle(answer),
+			Details: deviceAnswerDetails,
+			Rate:    write, ReceiptFirst: true, Statuses: firstOrAgain, Handler: api.Handle(answer),
 		},
-		{Pattern: "GET /v1/device/threads", Summary: "List the threads that this device can choose", Rate: read, QueryCredentials: true, Handler: api.Handle(threadPicker)},
+		{
+			Pattern: "GET /v1/device/threads", Summary: "List the threads that this device can choose",
+			Details: threadPickerDetails, Rate: read, QueryCredentials: true, Handler: api.Handle(threadPicker),
+		},
 		{Pattern: "GET /v1/device/projects", Summary: "List the projects that this device can choose", Rate: read, QueryCredentials: true, Handler: api.Handle(projectPicker)},
 		{Pattern: "POST /v1/device/config/thread", Summary: "Choose a thread", Rate: write, Handler: api.Handle(pickThread)},
 		{Pattern: "POST /v1/device/config/project", Summary: "Choose a project", Rate: write, Handler: api.Handle(pickProject)},
@@ -117,7 +139,8 @@ func deviceRoutes() []api.Route {
 			Rate: write, ReceiptFirst: true, Statuses: []int{http.StatusCreated, http.StatusAccepted, http.StatusOK}, Handler: api.Handle(createThread),
 		},
 		{
-			Pattern: "GET /v1/device/thread-output", Summary: "Read a page of the chosen thread's latest reply", Rate: read, QueryCredentials: true,
+			Pattern: "GET /v1/device/thread-output", Summary: "Read a page of the chosen thread's latest reply",
+			Details: threadOutputDetails, Rate: read, QueryCredentials: true,
 			Query:   map[string]string{"page": "From 0", "after": "Ignore replies older than this time", "whole": "1 adds response.text"},
 			Handler: api.Handle(output),
 		},

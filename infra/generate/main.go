@@ -1,4 +1,4 @@
-// Command generate rewrites the files that follow from the route declarations and the settings.
+// Command generate rewrites the files that follow from the route declarations, the settings and the limits.
 package main
 
 import (
@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agentcontroller/infra/catalog"
 	"agentcontroller/infra/openapi"
 )
 
@@ -34,9 +33,10 @@ func generate(root string) (map[string]string, error) {
 	files := map[string]string{"docs/openapi.json": string(document) + "\n"}
 	// Each file's generated parts, in order.
 	for path, parts := range map[string][]string{
-		"template.yaml":         {parameters(), conditions(), variables(), gatewayPaths()},
-		"docs/api.md":           {routeTables()},
-		"docs/configuration.md": {settingsTable()},
+		"template.yaml":              {parameters(), conditions(), variables(), gatewayPaths()},
+		"docs/reference/api.md":      {routeTables()},
+		"docs/reference/settings.md": {settingsTable()},
+		"docs/reference/limits.md":   {limitTables()},
 	} {
 		current, err := os.ReadFile(filepath.Join(root, path))
 		if err != nil {
@@ -55,32 +55,4 @@ func generate(root string) (map[string]string, error) {
 		files[path] += rest
 	}
 	return files, nil
-}
-
-func capitalised(name string) string { return strings.ToUpper(name[:1]) + name[1:] }
-
-func routeTables() (out string) {
-	for _, function := range catalog.HTTP() {
-		out += "\n### " + capitalised(function.Name) + "\n\n| Route | Does | Caller | Rate class | Success |\n|---|---|---|---|---|\n"
-		for _, route := range function.Routes {
-			caller := string(route.Caller)
-			summary := route.Summary
-			statuses := fmt.Sprint(route.Status())
-			if len(route.Scopes) > 0 {
-				caller += ": " + either(route.Scopes)
-			}
-			if route.Paged {
-				summary += " (paged)"
-			}
-			if len(route.Statuses) > 1 {
-				statuses = either(route.Statuses)
-			}
-			out += fmt.Sprintf("| `%s` | %s | %s | %s | %s |\n", route.Pattern, summary, caller, route.Rate, statuses)
-		}
-	}
-	return out + "\n"
-}
-
-func either[T any](values []T) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", " or ")
 }

@@ -12,7 +12,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	const root = "../.."
 	files, err := generate(root)
 	require.NoError(t, err)
-	require.Len(t, files, 4)
+	require.Len(t, files, 5)
 	for path, want := range files {
 		got, err := os.ReadFile(filepath.Join(root, path))
 		require.NoError(t, err)

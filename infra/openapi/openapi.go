@@ -61,9 +61,12 @@ func operation(registry huma.Registry, tag string, route httpapi.Route) *huma.Op
 		return map[string]*huma.MediaType{mediaType: {Schema: registry.Schema(t, true, t.Name())}}
 	}
 	op := &huma.Operation{
-		Method: method, Path: path, Summary: route.Summary, Tags: []string{tag}, Security: security(route),
+		Method: method, Path: path, Summary: route.Summary, Description: route.Details, Tags: []string{tag}, Security: security(route),
 		OperationID: huma.GenerateOperationID(method, path, struct{}{}), Parameters: parameters(path, route),
 		Responses: map[string]*huma.Response{"default": {Description: "An error", Content: content(reflect.TypeFor[httpapi.Envelope]())}},
+	}
+	if route.Rate != "" {
+		op.Extensions = map[string]any{"x-rate-class": route.Rate}
 	}
 	if route.Handler.In != reflect.TypeFor[httpapi.NoBody]() {
 		op.RequestBody = &huma.RequestBody{Content: content(route.Handler.In)}

@@ -43,6 +43,8 @@ type Route struct {
 	// Pattern is a method and a path, as for http.ServeMux.
 	Pattern string
 	Summary string
+	// Details is Markdown for the OpenAPI document: the rules that a client cannot tell from the types.
+	Details string
 	Caller  Caller
 	// Scopes admits an owner who has any one of them.
 	Scopes account.Scopes

@@ -1,5 +1,5 @@
 // Package settings reads the gateway's configuration from the environment.
-// docs/configuration.md is generated from the tags here.
+// docs/reference/settings.md is generated from the tags here.
 package settings
 
 import (

@@ -1,0 +1,70 @@
+package threads
+
+// These are the descriptions of the routes in the OpenAPI document.
+
+const inboxDetails = `Answer kind gateway at /v1/commands/{commandId}/approve or /reject, provider at the thread's approvals, question at its
+user-input, connection at /v1/connection-intents, and tool at /v1/tool-approvals.
+
+detail is whole up to 256 KiB. When the inbox passes 500 KB, later long items are only begun. T3 may give only the
+agent's reason for a file change, or only the first 400 characters of what Claude asks for, which is marked truncated. A
+plan's detail is Markdown. A tool's is its name, and from the second line its input. requestKind may also be file-read,
+and T3 has others.`
+
+const threadCommandsDetails = `It leaves out status intents, and answers for a thread that is gone or not made yet. A response is cut to 512 bytes and
+marked responseTruncated. GET /v1/commands/{commandId} has it whole.`
+
+const blockersDetails = `It has the open requests, and for 7 days the last 20 that closed. So has the list of questions. One is stale when its
+host stopped or restarted, reported the agent gone, or closed it while the link was down.`
+
+const decideDetails = `The first answer wins (202). The same again is a duplicate (200). Another, or the same with another note, is 409
+already_answered. A note with any decision but decline, or on a card without takesMessage, is 400. An answer that policy
+holds wins nothing until it is released. Questions follow the same rules.`
+
+const launchDetails = `The thread works in its project's folder, so branch and worktreePath are 400. The connector's own agents fail
+full-access with full_access_not_allowed, unless it was given --allow-full-access.
+
+The model is the one asked for, else the project's default, else the first usable provider's. Only providers whose host
+has the project count, and with no model named, a host that is up comes first. A model that its agent lacks becomes that
+agent's default, and one of T3's providers that cannot run becomes another of T3's; modelRecovery says why. Any other
+agent that cannot run is 422 invalid_model_selection. If none can run, it is 409 no_model_selection, with each reason.`
+
+const settingsDetails = `The change keeps its place among the thread's prompts, and a stop does not cancel it. If it fails or is held, later
+prompts run with the old settings. Policy judges a permissive runtimeMode as a prompt, and only a prompt with
+runtimeMode keep runs in it. A model that cannot run is 422 invalid_model_selection, and is never replaced by another.
+
+On a busy thread these stay queued until it is idle, for up to 24 hours, with later prompts behind them: on the local
+host, any change; on T3's protocol 1, a new runtimeMode; on protocol 2, a new model, a new runtimeMode for an agent that
+cannot change it during a turn, and any change while prompts are in T3's queue.
+
+Protocol 1 cannot move a started thread to a provider that does not share its history, nor change the model of a
+provider that forbids it. The command then fails with model_locked. Protocol 2 hands the thread over, or refuses by
+itself.`
+
+const historyDetails = `History, output and diffs come from the machine, so they are 502 while it is away. Entries are in their host's order,
+which on T3's protocol 2 createdAt does not give. offset and totalBytes place the parts of a long message.
+
+An agent's message is Markdown. A prompt's id is its command's normalized.message.messageId, and a reply's is the
+messageId of its text in progress. A turn's to-do list is one plan entry that changes, with lines of "- [x] done", "- [
+] now (in progress)" and "- [ ] later". A file-change is the path, and from the second line the change. A step is any
+other tool. output is the last 2 KiB.
+
+T3's protocol 1 has only a changed file's path, for some agents only a command's first 180 characters, and no exit code
+or output. It seldom tells of a failure, so completed means only that the step ended. It gives a step and its approval
+no common id, so they are matched by text and order. Protocol 2 lists no other tools, and has no output from T3 0.1 on.`
+
+const watchDetails = `Renew the watch before it ends. Up to ten times a second, t3.thread.event carries message.updated with the last 4 KiB of
+the newest message and its offset. Keep the highest sequence. When steps differs from the last event's, read the history
+again. This text is never stored, so SSE does not carry it.
+
+A watch over the machine's limit ends the one that has gone longest without renewal, sparing visible ones while it can.
+t3.thread.status then says stopped, with the reason replaced.`
+
+const deviceAnswerDetails = `A device can answer one single-choice question with two to four options. Any other is 422 needs_larger_screen. Options
+are cut to 24 characters, and numbered if that makes two alike. Send back what was shown; the agent gets the whole
+option.`
+
+const threadPickerDetails = `It has up to 24 threads, by their latest turn, as the list of projects has up to 24. The selected one is always among
+the first limits.threadItems (12). While it runs, its status may be solving, searching, shaping or weaving.`
+
+const threadOutputDetails = `The latest finished message comes as plain text: 31 characters a line, 3 lines a page, 12 pages. It is streaming while
+the turn goes on. After a turn that failed, it says so in place of the message.`
