@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/core"
 	"agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/account"
@@ -49,8 +48,6 @@ func promptLimits() []limit {
 
 func accountLimits() []limit {
 	return []limit{
-		fixed("Shared folders on one machine", count(sharing.MaxProjects)),
-		fixed("Added agents on one machine", count(sharing.MaxAgents)),
 		fixed("Absence before a machine's cards close and its commands are `unknown`", duration(environment.GivenUpAfter)),
 		configurable("Days in which an archived machine can be restored", "ENVIRONMENT_RETENTION_DAYS", count),
 		fixed("Life of a sign-in link", duration(account.LinkLife)),
