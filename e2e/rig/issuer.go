@@ -18,7 +18,7 @@ type Issuer struct {
 	mu      sync.Mutex
 	Down    bool
 	Fetches int
-	// profileStatus, if set, is all that its userinfo answers.
+	// ProfileStatus, if set, is all that its userinfo answers.
 	ProfileStatus int
 }
 

@@ -49,7 +49,10 @@ func TestFiveHundredThreadsAndFiftyApprovalsFitADevice(t *testing.T) {
 			}
 		}
 		l.StartConnector()
-		l.AwaitLive()
+		// On a starved moto some frames time out, and are sent again only as time passes.
+		l.PassTimeUntil("the gateway has it all", func() bool {
+			return l.Live() && l.Owner.Get("/v1/inbox").Get("items.#").Int() == int64(blocked+1)
+		})
 		l.Owner.AwaitInbox(blocked + 1)
 		rig.Until(t, "the most recent is first", func() bool {
 			picker := l.Desk.Get("/v1/device/threads")
