@@ -12,7 +12,7 @@ import (
 	"agentcontroller/e2e/rig"
 )
 
-// These pin the counts of docs/cost.md. Change both together.
+// These pin the counts of docs/reference/performance.md. Change both together.
 type usage = meter.Usage
 
 const controllerReport = `{"protocolVersion":2,"firmwareVersion":"1.0.0","hardwareModel":"e213-esp32-s3r8","uptimeMs":123456789,

@@ -1,5 +1,5 @@
 // The load for the comparison with HAPI, whose own is driven from Node.js too. e2e/bench gives it a
-// Setup on standard input, and reads its figures. docs/performance.md has the method.
+// Setup on standard input, and reads its figures. docs/reference/performance.md has the method.
 import assert from 'node:assert'
 import { randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'

@@ -1,5 +1,5 @@
 // Command bench measures the real program on the embedded platform, with its
-// writes on disk. docs/performance.md has the method.
+// writes on disk. docs/reference/performance.md has the method.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package meter counts what a gateway asks of its platform, in the units that AWS bills. docs/cost.md has the rules.
+// Package meter counts what a gateway asks of its platform, in the units that AWS bills. docs/reference/performance.md has the rules.
 package meter
 
 import (

@@ -1,5 +1,5 @@
 // Package simulation runs the real handlers, workers and connector through seeded histories of faults, in virtual time.
-// docs/reliability.md says what it checks.
+// docs/contributing.md says what it checks.
 package simulation
 
 import (

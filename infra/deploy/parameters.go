@@ -91,7 +91,7 @@ func (p parameters) checkNames(templatePath string) error {
 	}
 	for name := range p {
 		if _, known := template.Parameters[name]; !known {
-			return fmt.Errorf("%s has no parameter %s. docs/deploy.md and docs/reference/settings.md list them", templatePath, name)
+			return fmt.Errorf("%s has no parameter %s. docs/aws.md and docs/reference/settings.md list them", templatePath, name)
 		}
 	}
 	return nil

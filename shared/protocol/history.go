@@ -122,6 +122,8 @@ type NewThread struct {
 	ModelSelection  ModelSelection `json:"modelSelection"`
 	RuntimeMode     string         `json:"runtimeMode"`
 	InteractionMode string         `json:"interactionMode"`
+	// ForkOf is a thread of the same project and agent, whose conversation the new one begins with.
+	ForkOf string `json:"forkOf,omitempty"`
 }
 
 // Work counts the tasks that an agent has handed to others.

@@ -26,6 +26,7 @@ type Capabilities struct {
 	Pictures         bool     `json:"pictures"`
 	Terminals        bool     `json:"terminals"`
 	Diffs            bool     `json:"diffs" doc:"The thread's diff route has each turn's changes."`
+	Fork             bool     `json:"fork" doc:"A new thread can begin as a copy of one of its threads."`
 }
 
 // HostName reads a host field, which T3's records leave out.

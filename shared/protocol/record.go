@@ -28,6 +28,8 @@ type Record struct {
 	Catalogue *Catalogue `json:"catalogue,omitempty"`
 	// Resolved marks the tombstone of a blocker that got its answer, as opposed to dying with its agent.
 	Resolved bool `json:"resolved,omitempty"`
+	// InTerminal marks the tombstone of a blocker that was answered at the machine's keyboard.
+	InTerminal bool `json:"inTerminal,omitempty"`
 }
 
 // Gone reports whether the record is a tombstone.
@@ -134,6 +136,13 @@ type Thread struct {
 	UpdatedAt        string          `json:"updatedAt"`
 	Host             string          `json:"host,omitempty" doc:"local for a thread that the connector runs. Absent for T3 Code's."`
 	Capabilities     *Capabilities   `json:"capabilities,omitempty"`
+	Terminal         *Terminal       `json:"terminal,omitempty" doc:"Present while the session is open in a terminal, or in another program, on its machine."`
+}
+
+// Terminal says what can be done from afar to a session that is open on its machine.
+type Terminal struct {
+	Obstacle   string `json:"obstacle,omitempty" doc:"Why a prompt would wait, and what ends that. Absent when prompts go straight into the terminal."`
+	Interrupts bool   `json:"interrupts" doc:"A turn can be interrupted from afar."`
 }
 
 // Session is the state of a thread's agent.
@@ -147,6 +156,10 @@ type Turn struct {
 	TurnID string `json:"turnId"`
 	State  string `json:"state" doc:"queued, running, completed, interrupted or error"`
 	Origin string `json:"origin,omitempty" doc:"Where an ended turn was prompted, if the connector has read it: gateway or laptop"`
+	// Fresh marks an ended turn that is news even if its thread is new to the gateway.
+	Fresh bool `json:"fresh,omitempty" doc:"It had only just ended when the connector first saw its thread."`
+	// Attended holds back the push for its end.
+	Attended bool `json:"attended,omitempty" doc:"Someone was typing in its terminal when it ended."`
 }
 
 // States of a Turn.
@@ -204,6 +217,10 @@ type Blocker struct {
 	TakesMessage bool `json:"takesMessage,omitempty"`
 	// Host is absent for T3's.
 	Host string `json:"host,omitempty"`
+	// OnlyInTerminal marks one that takes no answer from afar. Its Summary says why, and what would change that.
+	OnlyInTerminal bool `json:"onlyInTerminal,omitempty"`
+	// Attended is true if someone was typing in its terminal when it opened.
+	Attended bool `json:"attended,omitempty"`
 }
 
 // What an approval can be for. T3 names others too.
