@@ -1,12 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -41,14 +45,17 @@ func (b *bench) measureCrowd() {
 	fmt.Printf("\n%-44s %5.0f MiB %9s %5d MiB\n", fmt.Sprintf("memory with %d laptops connected", crowd), residentMiB(gateway), "", 500)
 
 	var storm sync.WaitGroup
+	var cutOff atomic.Int64
 	began := time.Now()
 	for i := range members {
 		m := &members[i]
 		e := m.laptop.enrolment
-		storm.Go(func() { m.commandID = m.owner.prompt(e.EnvironmentID, e.ThreadID) })
+		storm.Go(func() {
+			persist(&cutOff, func() { m.commandID = m.owner.prompt(e.EnvironmentID, e.ThreadID) })
+		})
 		storm.Go(func() {
 			must(0, m.laptop.conn.CloseNow())
-			dial(m, e)
+			persist(&cutOff, func() { dial(m, e) })
 		})
 	}
 	storm.Wait()
@@ -60,10 +67,37 @@ func (b *bench) measureCrowd() {
 		}
 	})
 	fmt.Printf("%-44s %7.1f s %9s %7d s\n", "all reconnect, and a prompt to each completes", time.Since(began).Seconds(), "", 30)
+	fmt.Printf("%-44s %5d\n", "connections closed unanswered, and made again", cutOff.Load())
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Process.Pid)); err == nil {
 		fmt.Printf("%-44s %5d MiB\n", "memory at its peak", must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))/1024)
 	}
 	for _, m := range members {
 		_ = m.laptop.conn.CloseNow() // the measuring is over
 	}
+}
+
+// persist tries again after a pause, as real clients do, when the gateway closes a connection that it has no room for.
+func persist(cutOff *atomic.Int64, request func()) {
+	const tries = 20
+	for range tries - 1 {
+		if !wasCutOff(request) {
+			return
+		}
+		cutOff.Add(1)
+		time.Sleep(time.Second + rand.N(2*time.Second))
+	}
+	request()
+}
+
+func wasCutOff(request func()) (cut bool) {
+	defer func() {
+		failure := recover()
+		err, _ := failure.(error)
+		_, cut = errors.AsType[*url.Error](err)
+		if failure != nil && !cut {
+			panic(failure)
+		}
+	}()
+	request()
+	return false
 }
