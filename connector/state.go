@@ -65,6 +65,8 @@ type Runtime struct {
 	Workspace *protocol.Workspace `json:"t3"`
 	// AgentSocket is where agentctl mcp reaches the connector.
 	AgentSocket string `json:"agentSocket,omitempty"`
+	// TerminalSocket is where the clients of package terminals do.
+	TerminalSocket string `json:"terminalSocket,omitempty"`
 }
 
 // Folder is a connector's state folder.
