@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/coder/websocket"
@@ -75,7 +76,7 @@ func (p *Peer) Describe(workspace protocol.Workspace) {
 func (p *Peer) ShowThread(thread protocol.Thread) {
 	if thread.ID == OwnThread {
 		thread.Host = protocol.HostLocal
-		thread.Capabilities = &OwnAgent
+		thread.Capabilities = cmp.Or(thread.Capabilities, &OwnAgent)
 	}
 	p.Tell(protocol.TypeEvent, protocol.Record{Kind: protocol.KindThread, Key: protocol.Key(thread.ID), Thread: &thread})
 }

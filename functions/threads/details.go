@@ -8,17 +8,25 @@ user-input, connection at /v1/connection-intents, and tool at /v1/tool-approvals
 detail is whole up to 256 KiB. When the inbox passes 500 KB, later long items are only begun. T3 may give only the
 agent's reason for a file change, or only the first 400 characters of what Claude asks for, which is marked truncated. A
 plan's detail is Markdown. A tool's is its name, and from the second line its input. requestKind may also be file-read,
-and T3 has others.`
+and T3 has others.
+
+An item with onlyInTerminal has no decisions, its requestKind may be terminal, and its detail may be empty. If someone
+was typing in its terminal when a request opened, its push and webhook wait 30 seconds, and go only if it still waits.
+Those of a turn that was typed there go only if the thread has begun no other turn by then.`
 
 const threadCommandsDetails = `It leaves out status intents, and answers for a thread that is gone or not made yet. A response is cut to 512 bytes and
 marked responseTruncated. GET /v1/commands/{commandId} has it whole.`
 
 const blockersDetails = `It has the open requests, and for 7 days the last 20 that closed. So has the list of questions. One is stale when its
-host stopped or restarted, reported the agent gone, or closed it while the link was down.`
+host stopped or restarted, reported the agent gone, or closed it while the link was down. One that was answered at the
+machine's keyboard has answeredIn, and so has its inbox.changed event.`
 
 const decideDetails = `The first answer wins (202). The same again is a duplicate (200). Another, or the same with another note, is 409
 already_answered. A note with any decision but decline, or on a card without takesMessage, is 400. An answer that policy
-holds wins nothing until it is released. Questions follow the same rules.`
+holds wins nothing until it is released. Questions follow the same rules.
+
+A request with onlyInTerminal is 409 answer_in_terminal. One that was answered at the keyboard is 409
+answered_in_terminal. An answer that was already on its way fails with that code, and raises no notification.`
 
 const launchDetails = `The thread works in its project's folder, so branch and worktreePath are 400. The connector's own agents fail
 full-access with full_access_not_allowed, unless it was given --allow-full-access.
@@ -26,7 +34,11 @@ full-access with full_access_not_allowed, unless it was given --allow-full-acces
 The model is the one asked for, else the project's default, else the first usable provider's. Only providers whose host
 has the project count, and with no model named, a host that is up comes first. A model that its agent lacks becomes that
 agent's default, and one of T3's providers that cannot run becomes another of T3's; modelRecovery says why. Any other
-agent that cannot run is 422 invalid_model_selection. If none can run, it is 409 no_model_selection, with each reason.`
+agent that cannot run is 422 invalid_model_selection. If none can run, it is 409 no_model_selection, with each reason.
+
+With forkOf, the thread begins with a copy of that thread's conversation, and takes its project and its model, listed
+or not. Its modes are those of any launch. Another projectId or agent is 400, and a model that is asked for is not
+used. A thread that is not listed is 404 thread_not_found, and one without capabilities.fork is 409 cannot_fork.`
 
 const settingsDetails = `The change keeps its place among the thread's prompts, and a stop does not cancel it. If it fails or is held, later
 prompts run with the old settings. Policy judges a permissive runtimeMode as a prompt, and only a prompt with

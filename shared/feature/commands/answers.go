@@ -33,6 +33,9 @@ func (f *Feature) takeAnswer(ctx context.Context, tx *table.Tx, s *Draft, now wi
 	if !found {
 		return ErrNoRequest
 	}
+	if row.Open() && row.Record.Blocker.OnlyInTerminal {
+		return fault.New(fault.Conflict, "answer_in_terminal", "This request can be answered only in its terminal, on its machine.")
+	}
 	if row.Open() && s.Submitter.Type == audit.Device && row.Record.Blocker.Kind == protocol.BlockerQuestion && !row.QuestionCard(false).Answerable {
 		return fault.New(fault.Unprocessable, "needs_larger_screen", "A controller cannot show all of this question. Answer it on a larger screen.")
 	}
@@ -53,8 +56,9 @@ func (f *Feature) takeAnswer(ctx context.Context, tx *table.Tx, s *Draft, now wi
 		return nil
 	case row.Open():
 		return f.win(ctx, tx, row, s.Command, now)
-	case row.Verdict == nil || row.Status() == thread.Stale:
-		return fault.New(fault.Conflict, command.CodeRequestClosed, "The agent no longer waits for this answer.")
+	case row.Verdict == nil || row.Status() == thread.Stale || row.Record.InTerminal:
+		late := tooLate(row)
+		return fault.New(fault.Conflict, late.Code, "%s", late.Reason)
 	default:
 		winner, err := command.Records.Owned(ctx, tx, s.UserID, row.Verdict.CommandID)
 		if err == nil && row.Verdict.Hash != verdict.Hash && row.Verdict.Meaning != verdict.Meaning {
@@ -64,6 +68,14 @@ func (f *Feature) takeAnswer(ctx context.Context, tx *table.Tx, s *Draft, now wi
 		s.repeat = true
 		return err
 	}
+}
+
+// tooLate is the result of an answer that its blocker can no longer use.
+func tooLate(row thread.Row) *command.Result {
+	if row.Record.InTerminal {
+		return command.Because(command.CodeAnsweredInTerminal)
+	}
+	return command.Because(command.CodeRequestClosed)
 }
 
 // gist names a request in one line, which outlasts the request itself.
@@ -96,7 +108,7 @@ func (f *Feature) takeHeldAnswer(ctx context.Context, tx *table.Tx, answer *comm
 		return false, err
 	}
 	if !row.Open() {
-		return false, f.end(ctx, tx, answer, command.Rejected, command.Because(command.CodeRequestClosed), gateway(*answer), now)
+		return false, f.end(ctx, tx, answer, command.Rejected, tooLate(row), gateway(*answer), now)
 	}
 	err = f.win(ctx, tx, row, *answer, now)
 	return err == nil, err
@@ -107,7 +119,7 @@ func (f *Feature) rejectHeldAnswers(ctx context.Context, tx *table.Tx, row *thre
 	for _, id := range row.HeldAnswers {
 		answer, _, err := command.Records.Find(ctx, tx, id)
 		if err == nil && id != except && answer.Status == command.Held {
-			err = f.end(ctx, tx, &answer, command.Rejected, command.Because(command.CodeRequestClosed), gateway(answer), now)
+			err = f.end(ctx, tx, &answer, command.Rejected, tooLate(*row), gateway(answer), now)
 		}
 		if err != nil {
 			return err
@@ -138,6 +150,16 @@ func (f *Feature) checkAnswer(ctx context.Context, row thread.Row, intent comman
 // BlockerKey locates the approval or question that a command answers.
 func BlockerKey(c command.Command) string {
 	return protocol.Key(string(c.ThreadID), c.Intent.RequestID)
+}
+
+// answeredInTerminal reports an answer whose request was settled at the keyboard, whatever became of the answer itself.
+func answeredInTerminal(ctx context.Context, tx *table.Tx, c command.Command) (bool, error) {
+	if !c.Intent.Unblocks() {
+		return false, nil
+	}
+	scope := thread.Scope{UserID: c.UserID, EnvironmentID: c.EnvironmentID}
+	row, _, err := threads.FindRow(ctx, tx, scope, protocol.KindBlocker, BlockerKey(c))
+	return row.Record.InTerminal, err
 }
 
 // VerdictView is an answer, and how far it has come.
@@ -182,7 +204,7 @@ func (f *Feature) withdrawAnswers(ctx context.Context, tx *table.Tx, change tabl
 		return err
 	}
 	if tombstone.Verdict != nil {
-		withdrawn, err := f.withdrawAnswer(ctx, tx, tombstone.Verdict.CommandID, now)
+		withdrawn, err := f.withdrawAnswer(ctx, tx, tombstone, now)
 		if err != nil {
 			return err
 		}
@@ -201,13 +223,13 @@ func closesNow(tx *table.Tx, tombstone thread.Row) bool {
 }
 
 // withdrawAnswer cancels an answer whose request has closed, unless it is already on its way.
-func (f *Feature) withdrawAnswer(ctx context.Context, tx *table.Tx, commandID string, now wire.Time) (bool, error) {
-	answer, _, err := command.Records.Find(ctx, tx, commandID)
+func (f *Feature) withdrawAnswer(ctx context.Context, tx *table.Tx, tombstone thread.Row, now wire.Time) (bool, error) {
+	answer, _, err := command.Records.Find(ctx, tx, tombstone.Verdict.CommandID)
 	if err != nil {
 		return false, err
 	}
 	if unsent, err := isUnsent(ctx, tx, answer); !unsent {
 		return false, err
 	}
-	return true, f.end(ctx, tx, &answer, command.Cancelled, command.Because(command.CodeRequestClosed), gateway(answer), now)
+	return true, f.end(ctx, tx, &answer, command.Cancelled, tooLate(tombstone), gateway(answer), now)
 }

@@ -82,6 +82,7 @@ func (f *Feature) List(ctx context.Context, userID string, page core.PageRequest
 type Progress struct {
 	Command  command.View       `json:"command"`
 	Blockers []protocol.Blocker `json:"blockers" doc:"The open approvals and questions on its thread, while it is queued or dispatched."`
+	Obstacle string             `json:"obstacle,omitempty" doc:"Why a prompt waits for its thread's terminal, and what ends that."`
 	thread.Freshness
 }
 
@@ -110,8 +111,24 @@ func (f *Feature) Get(ctx context.Context, userID, id string) (Progress, error) 
 			}
 		}
 	}
+	if progress.Obstacle, err = f.obstacleTo(ctx, env, c); err != nil {
+		return progress, err
+	}
 	progress.Command, err = f.View(ctx, c)
 	return progress, err
+}
+
+// obstacleTo is empty unless the command is a prompt that has yet to start, on a thread whose terminal takes none.
+func (f *Feature) obstacleTo(ctx context.Context, env environment.Environment, c command.Command) (string, error) {
+	waits := c.Status == command.Queued || (c.Status == command.Dispatched && c.Result != nil && c.Result.WaitingInT3)
+	if !waits || c.Intent.Method() != protocol.MethodPrompt || !env.Uses(protocol.HostLocal) {
+		return "", nil
+	}
+	shown, err := f.threads.Find(ctx, env, protocol.Key(string(c.ThreadID)))
+	if shown == nil || shown.Terminal == nil {
+		return "", err
+	}
+	return shown.Terminal.Obstacle, err
 }
 
 // Events reads a command and its history.
@@ -162,7 +179,7 @@ func (f *Feature) end(ctx context.Context, tx *table.Tx, c *command.Command, to 
 	}
 	// The answer did not get through, so its card can be answered again.
 	row, _, err := threads.FindRow(ctx, tx, thread.Scope{UserID: c.UserID, EnvironmentID: c.EnvironmentID}, protocol.KindBlocker, BlockerKey(*c))
-	closing := to == command.Failed && result.Code == command.CodeRequestClosed && !row.Record.Gone() // its tombstone is on its way
+	closing := to == command.Failed && result.CameTooLate() && !row.Record.Gone() // its tombstone is on its way
 	if row.Verdict != nil && row.Verdict.CommandID == c.ID && !closing {
 		row.Verdict = nil
 		tx.Put(row)

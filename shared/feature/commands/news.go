@@ -142,6 +142,9 @@ func (f *Feature) notifyOfCommand(ctx context.Context, tx *table.Tx, change tabl
 	case c.Status.Final() && c.Intent.Method() == protocol.MethodPrompt:
 		return f.promptEnded(ctx, tx, c, event, now)
 	case change.Existed && c.WentAmiss(): // one that failed as it was made got that as its reply
+		if needless, err := answeredInTerminal(ctx, tx, c); needless || err != nil {
+			return err
+		}
 		event.Kind = notification.CommandFailed
 		_, err := f.notify.Raise(ctx, tx, c.UserID, event, now)
 		return err

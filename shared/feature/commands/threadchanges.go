@@ -56,7 +56,8 @@ func (c Checkout) RefuseCheckout() error {
 // LaunchRequest asks for a new thread and its first prompt.
 type LaunchRequest struct {
 	TitledRequest
-	ProjectID       wire.String              `json:"projectId"`
+	ProjectID       wire.String              `json:"projectId,omitempty" doc:"Required, unless forkOf is given."`
+	ForkOf          wire.String              `json:"forkOf,omitempty" doc:"The thread whose conversation it begins with."`
 	Text            wire.String              `json:"text,omitempty"`
 	ModelSelection  *protocol.ModelSelection `json:"modelSelection,omitempty" doc:"By default the project's, or one that can run in it."`
 	RuntimeMode     wire.String              `json:"runtimeMode,omitempty" doc:"approval-required (the default), auto-accept-edits, auto or full-access. All but the first need the approve scope."`
@@ -98,7 +99,12 @@ func (r LaunchRequest) read() (wanted protocol.NewThread, intent command.Intent,
 	if err := checkSelection(r.ModelSelection); err != nil {
 		return wanted, intent, err
 	}
-	wanted.ProjectID, err = r.ProjectID.Required("projectId", wire.MaxID)
+	if r.ForkOf == "" {
+		wanted.ProjectID, err = r.ProjectID.Required("projectId", wire.MaxID)
+	} else {
+		wanted.ProjectID = string(r.ProjectID)
+		wanted.ForkOf, err = r.ForkOf.Required("forkOf", wire.MaxID)
+	}
 	if err != nil {
 		return wanted, intent, err
 	}
@@ -172,6 +178,9 @@ func (f *Feature) createThread(ctx context.Context, s Draft, model *protocol.Mod
 		if s.caller.Device != nil && s.Decision.RequiresApproval {
 			return fault.New(fault.Forbidden, "policy_blocked", "Policy does not let this device create a thread now. %s", s.Decision.Reason).
 				With("policy", s.Decision).With("requiresApproval", true)
+		}
+		if s.NewThread.ForkOf != "" {
+			return f.planFork(ctx, s, model)
 		}
 		return f.PlanNewThread(ctx, s, model)
 	}

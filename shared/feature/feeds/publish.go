@@ -129,7 +129,15 @@ func (f *Feature) announceAudited(_ context.Context, tx *table.Tx, now wire.Time
 
 // InboxChanged makes the events for something that has entered or left the inbox.
 func InboxChanged(kind, id, environmentID, threadID, status string) []feed.Event {
+	return InboxAnswered(kind, id, environmentID, threadID, status, "")
+}
+
+// InboxAnswered is InboxChanged that also says where the item was answered, if that is known.
+func InboxAnswered(kind, id, environmentID, threadID, status, answeredIn string) []feed.Event {
 	data := map[string]any{"kind": kind, "id": id, "environmentId": environmentID, "threadId": threadID, "status": status}
+	if answeredIn != "" {
+		data["answeredIn"] = answeredIn
+	}
 	return []feed.Event{feed.New("inbox.changed", data), feed.Refresh(feed.Audience{}, "approvals")}
 }
 

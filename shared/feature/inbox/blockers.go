@@ -27,6 +27,7 @@ type BlockerView struct {
 	EnvironmentID string              `json:"environmentId"`
 	Status        string              `json:"status" enum:"pending,resolved,stale" doc:"stale: it closed with no sign that its agent got an answer."`
 	ResolvedAt    wire.Time           `json:"resolvedAt" nullable:"true"`
+	AnsweredIn    string              `json:"answeredIn,omitempty" enum:"terminal" doc:"If so, no answer from here counted."`
 	Failure       wire.String         `json:"failure"`
 	Questions     []core.QuestionView `json:"questions,omitempty"`
 
@@ -43,7 +44,7 @@ type BlockerView struct {
 func (f *Feature) viewBlocker(ctx context.Context, row thread.Row, whole bool) (view BlockerView, err error) {
 	view = BlockerView{
 		Blocker: *cmp.Or(row.Record.Blocker, row.Last), Risk: row.Risk, Key: row.Record.Key,
-		EnvironmentID: row.EnvironmentID, Status: row.Status(), ResolvedAt: row.ClosedAt(),
+		EnvironmentID: row.EnvironmentID, Status: row.Status(), ResolvedAt: row.ClosedAt(), AnsweredIn: row.AnsweredIn(),
 	}
 	if view.Status == thread.Pending && whole {
 		// Its blob goes when it closes. The start, which is marked as cut, then does for this one read.
@@ -56,12 +57,17 @@ func (f *Feature) viewBlocker(ctx context.Context, row thread.Row, whole bool) (
 	for _, question := range view.Blocker.Questions {
 		view.Questions = append(view.Questions, core.QuestionView{Question: question, Shape: thread.Shape(question)})
 	}
-	view.Answerable = view.Status == thread.Pending && (view.Kind == protocol.BlockerApproval || len(view.Questions) > 0)
+	if view.OnlyInTerminal {
+		view.Decisions = nil
+		view.TakesMessage = false
+	}
+	view.Answerable = view.Status == thread.Pending && !view.OnlyInTerminal &&
+		(view.Kind == protocol.BlockerApproval || len(view.Questions) > 0)
 	view.DeviceAnswerable = view.Answerable && (view.Kind == protocol.BlockerApproval || row.QuestionCard(false).Answerable)
 	if view.FailedAnswers > 0 {
 		view.Failure = "An answer reached the machine, but could not be given to the agent."
 	}
-	if row.Verdict == nil {
+	if row.Verdict == nil || row.Record.InTerminal {
 		return view, nil
 	}
 	answer, found, err := command.Records.Find(ctx, f.Table, row.Verdict.CommandID)

@@ -147,12 +147,13 @@ func (f *Feature) blockerItem(ctx context.Context, row thread.Row, whole bool) (
 		Kind: view.Kind, ID: view.RequestID, Key: view.Key, EnvironmentID: row.EnvironmentID, ThreadID: view.ThreadID,
 		Title: thread.Title(view.Blocker), Detail: view.Detail, Risk: view.Risk, Summary: view.Summary, Diff: view.Diff,
 		Questions: view.Questions, Truncated: view.Truncated, CreatedAt: view.RequestedAt,
-		RequestKind: view.RequestKind, TakesMessage: view.TakesMessage, Host: protocol.HostName(view.Host),
+		RequestKind: view.RequestKind, TakesMessage: view.TakesMessage, OnlyInTerminal: view.OnlyInTerminal,
+		Host: protocol.HostName(view.Host),
 	}
 	for _, question := range view.Questions {
 		item.Detail = strings.TrimPrefix(item.Detail+"\n"+question.Question.Question, "\n")
 	}
-	if view.Kind == protocol.BlockerApproval {
+	if view.Kind == protocol.BlockerApproval && !view.OnlyInTerminal {
 		item.Decisions = slices.DeleteFunc([]string{command.Accept, command.AcceptForSession, command.Decline, command.Cancel}, func(decision string) bool {
 			return thread.CheckDecision(view.Blocker, decision) != nil
 		})

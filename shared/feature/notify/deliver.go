@@ -99,10 +99,15 @@ func targetToTry(ctx context.Context, tx *table.Tx, delivery notification.Delive
 	return target, nil
 }
 
-// objection says why a delivery is not to be sent now. Webhooks are for programs, which get everything.
+// objection says why a delivery is not to be sent now. Webhooks are for programs, which get all that is still news.
 func (f *Feature) objection(ctx context.Context, delivery notification.Delivery, audience notification.Audience, now wire.Time) (notification.Reason, error) {
 	if target := audience.Find(delivery.Channel, delivery.TargetID); target == nil || !target.Live() {
 		return notification.Revoked, nil
+	}
+	if delivery.Notification.Attended && delivery.Attempts == 0 {
+		if news, err := f.stillNews(ctx, delivery.UserID, delivery.Notification); !news {
+			return notification.Settled, err
+		}
 	}
 	if delivery.Channel == notification.Webhook {
 		return "", nil

@@ -27,7 +27,7 @@ func (f *Feature) rowEvents(change table.Change[thread.Row], now wire.Time) []fe
 		if status == thread.Pending && !row.Open() {
 			status = "answered"
 		}
-		return feeds.InboxChanged(b.Kind, b.RequestID, row.EnvironmentID, b.ThreadID, status)
+		return feeds.InboxAnswered(b.Kind, b.RequestID, row.EnvironmentID, b.ThreadID, status, row.AnsweredIn())
 	}
 	t := row.Record.Thread
 	if t == nil || row.Digest == before.Digest {
@@ -64,13 +64,13 @@ func (f *Feature) notifyOfRow(ctx context.Context, tx *table.Tx, change table.Ch
 	if row.Record.Kind != protocol.KindBlocker {
 		return nil
 	}
-	cause := notification.Cause{UserID: row.UserID, Name: row.EnvironmentID + "#" + row.Record.Key}
+	cause := notification.BlockerCause(row.UserID, row.EnvironmentID, row.Record.Key)
 	if !row.Open() {
 		return f.notify.Settle(ctx, tx, cause, now)
 	}
 	event := notification.Event{
 		Kind: notification.ApprovalRequired, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Blocker.ThreadID), InboxKey: row.Record.Key,
-		Plan: row.Record.Blocker.RequestKind == protocol.RequestPlan,
+		Plan: row.Record.Blocker.RequestKind == protocol.RequestPlan, Attended: row.Record.Blocker.Attended,
 	}
 	if row.Record.Blocker.Kind == protocol.BlockerQuestion {
 		event.Kind = notification.InputRequired
@@ -79,17 +79,21 @@ func (f *Feature) notifyOfRow(ctx context.Context, tx *table.Tx, change table.Ch
 }
 
 // notifyOfTurn notices the end of a turn that was typed at the machine. One of ours notifies through
-// its command, and what a thread did before we first saw it is history.
+// its command, and what a thread did before we first saw it is history, unless it has only just ended.
 func (f *Feature) notifyOfTurn(ctx context.Context, tx *table.Tx, change table.Change[thread.Row], now wire.Time) error {
 	row := change.After
 	turn := LatestTurn(change.After)
 	ending := notification.Ending(turn)
-	if !change.Existed || ending == "" || turn.Origin != protocol.OriginLaptop {
+	if ending == "" || turn.Origin != protocol.OriginLaptop || (!change.Existed && !turn.Fresh) {
 		return nil
 	}
 	if before := LatestTurn(change.Before()); notification.Ending(before) != "" && before.TurnID == turn.TurnID {
 		return nil
 	}
-	_, err := f.notify.Raise(ctx, tx, row.UserID, notification.Event{Kind: ending, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Thread.ID)}, now)
+	event := notification.Event{
+		Kind: ending, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Thread.ID),
+		TurnID: turn.TurnID, Attended: turn.Attended,
+	}
+	_, err := f.notify.Raise(ctx, tx, row.UserID, event, now)
 	return err
 }

@@ -23,6 +23,8 @@ const (
 	CodeHoldExpired   = "hold_expired"
 	CodeRequestClosed = "request_closed"
 
+	// CodeAnsweredInTerminal is also the connector's word for an answer that lost to the keyboard.
+	CodeAnsweredInTerminal  = "answered_in_terminal"
 	CodeEnvironmentArchived = "environment_archived"
 )
 
@@ -40,6 +42,7 @@ var reasons = map[string]string{
 	CodeHoldExpired:   "Nobody approved it within 24 hours.",
 	CodeRequestClosed: "The agent no longer waits for this answer.",
 
+	CodeAnsweredInTerminal:  "It was answered in the terminal first, so this answer was not used.",
 	CodeEnvironmentArchived: "Its environment was archived before it was sent.",
 }
 
@@ -50,8 +53,12 @@ func Because(code string) *Result { return &Result{Code: code, Reason: reasons[c
 
 // WentAmiss reports a command that failed or was lost, unless it was an answer that nobody needs any more.
 func (c Command) WentAmiss() bool {
-	needless := c.Result != nil && c.Result.Code == CodeRequestClosed
-	return (c.Status == Failed || c.Status == Unknown) && !needless
+	return (c.Status == Failed || c.Status == Unknown) && !c.Result.CameTooLate()
+}
+
+// CameTooLate reports the result of an answer whose request had closed.
+func (r *Result) CameTooLate() bool {
+	return r != nil && (r.Code == CodeRequestClosed || r.Code == CodeAnsweredInTerminal)
 }
 
 // Undelivered marks the result as that of a command which never reached its host.

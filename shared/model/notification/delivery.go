@@ -16,6 +16,8 @@ const (
 	// leaseLife outlasts an attempt. After it, one that crashed is made again.
 	leaseLife     = 30 * time.Second
 	maxRetryAfter = time.Hour
+	// attendedDelay lets someone who is at the terminal deal with it, before their phone rings.
+	attendedDelay = 30 * time.Second
 )
 
 // The pauses between attempts. A push is soon worthless; a program may want its webhook late.
@@ -79,9 +81,13 @@ type Delivery struct {
 // DeliveryTo starts a delivery.
 func (n Notification) DeliveryTo(target Target) Delivery {
 	n.Text = "" // no agent's words leave the gateway
+	due := n.CreatedAt.Plus(-clockSkew)
+	if n.Attended {
+		due = n.CreatedAt.Plus(attendedDelay)
+	}
 	return Delivery{UserID: n.UserID, Channel: target.Channel, DeliveryView: DeliveryView{
 		ID: ident.New("msg"), TargetID: target.ID, Notification: n.View, Status: Pending,
-		NextAttemptAt: n.CreatedAt.Plus(-clockSkew), UpdatedAt: n.CreatedAt,
+		NextAttemptAt: due, UpdatedAt: n.CreatedAt,
 	}}
 }
 

@@ -89,6 +89,8 @@ type Event struct {
 	ScheduleID    string      `json:"scheduleId,omitempty" doc:"The schedule that could not run."`
 	InboxKey      string      `json:"inboxKey,omitempty" doc:"A blocker's key in the inbox. With environmentId it names one item."`
 	Plan          bool        `json:"plan,omitempty" doc:"The approval is of a plan."`
+	TurnID        string      `json:"turnId,omitempty" doc:"The turn that was typed at the machine."`
+	Attended      bool        `json:"attended,omitempty" doc:"Someone was typing in its terminal, so its push and webhook wait 30 seconds."`
 	Text          string      `json:"text,omitempty" doc:"An agent's message. No push or webhook carries it."`
 }
 
@@ -202,6 +204,11 @@ type Cause struct {
 	Name           string    `json:"name"`
 	NotificationID string    `json:"notificationId"`
 	ExpiresAt      wire.Time `json:"expiresAt"`
+}
+
+// BlockerCause is the cause of an approval's or a question's notification.
+func BlockerCause(userID, environmentID, key string) Cause {
+	return Cause{UserID: userID, Name: environmentID + "#" + key}
 }
 
 // Key implements table.Record.

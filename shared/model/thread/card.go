@@ -35,9 +35,10 @@ type Card struct {
 // ApprovalCard is a provider approval on a device.
 type ApprovalCard struct {
 	Card
-	RequestKind  wire.String `json:"requestKind"`
-	Detail       wire.String `json:"detail"`
-	TakesMessage bool        `json:"takesMessage,omitempty" doc:"A decline can carry a note for the agent."`
+	RequestKind    wire.String `json:"requestKind"`
+	Detail         wire.String `json:"detail"`
+	TakesMessage   bool        `json:"takesMessage,omitempty" doc:"A decline can carry a note for the agent."`
+	OnlyInTerminal bool        `json:"onlyInTerminal,omitempty" doc:"It takes no decision from here. Offer none, and point to its terminal."`
 	Risk
 }
 
@@ -64,6 +65,9 @@ func (r Row) card(title string, stale bool) Card {
 
 // Title names a blocker in a few words.
 func Title(b protocol.Blocker) string {
+	if b.OnlyInTerminal {
+		return "Waiting in the terminal"
+	}
 	if len(b.Questions) > 0 {
 		return cmp.Or(b.Questions[0].Header, "Question")
 	}
@@ -84,13 +88,17 @@ func (r Row) ApprovalCard(stale bool) ApprovalCard {
 	if b.RequestKind == protocol.RequestPlan {
 		detail = plain(detail)
 	}
+	if b.OnlyInTerminal {
+		detail = cmp.Or(detail, b.Summary)
+	}
 	detail, cut := clip.Line(detail, cardDetailLength)
 	card := ApprovalCard{
 		Card:        r.card(Title(*b), stale),
 		RequestKind: wire.String(b.RequestKind), Detail: wire.String(detail), TakesMessage: b.TakesMessage, Risk: r.Risk,
+		OnlyInTerminal: b.OnlyInTerminal,
 	}
 	// A line end separates two commands, and two spaces name another file than one.
-	altered := b.RequestKind != protocol.RequestPlan && detail != strings.Trim(b.Detail, "\n")
+	altered := b.RequestKind != protocol.RequestPlan && b.Detail != "" && detail != strings.Trim(b.Detail, "\n")
 	card.Truncated = card.Truncated || cut || b.Diff != "" || altered
 	return card
 }

@@ -88,6 +88,14 @@ func (r Row) Status() string {
 	}
 }
 
+// AnsweredIn is "terminal" for a blocker that was answered at its machine's keyboard, and otherwise empty.
+func (r Row) AnsweredIn() string {
+	if r.Record.InTerminal {
+		return "terminal"
+	}
+	return ""
+}
+
 // ClosedAt is when the gateway learned that a record had gone.
 func (r Row) ClosedAt() wire.Time {
 	if r.ExpiresAt.IsZero() {

@@ -124,6 +124,7 @@ func (r Row) Succeed(next Row, now wire.Time) (Row, bool) {
 	switch {
 	case next.Record.Gone() && r.Record.Gone():
 		next.Record.Resolved = next.Record.Resolved || r.Record.Resolved
+		next.Record.InTerminal = next.Record.InTerminal || r.Record.InTerminal
 		next.Last = r.Last
 		next.ExpiresAt = cmp.Or(r.ExpiresAt, now.Plus(tombstoneLife))
 	case next.Record.Gone():

@@ -14,11 +14,16 @@ type Risk struct {
 	RiskReason  string `json:"riskReason,omitempty"`
 }
 
+// Assessed is false for the grade that stands in where no rule applies.
+func (r Risk) Assessed() bool { return r.Level != "medium" || r.MatchedRule != "" }
+
 // RiskOf judges a whole blocker by the shell rules. A file is judged as a command that names it.
 func RiskOf(b protocol.Blocker) Risk {
 	command := b.Detail
 	usual := Risk{Level: "medium"}
 	switch {
+	case b.OnlyInTerminal && b.Detail == "":
+		return usual
 	case b.Kind == protocol.BlockerQuestion, b.RequestKind == protocol.RequestPlan && !b.Truncated:
 		return Risk{Level: "low"}
 	case b.Truncated && (b.RequestKind != "file-change" || b.Diff == ""): // a change is judged by its file alone
