@@ -80,6 +80,10 @@ func (f *approveFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	at := slices.IndexFunc(waiting.Items, func(item core.InboxItem) bool { return len(args) == 0 || cards.Names(args[0], item) })
+	if len(args) == 0 {
+		// One that only its terminal can answer must not stand before the rest.
+		at = max(at, slices.IndexFunc(waiting.Items, func(item core.InboxItem) bool { return !item.OnlyInTerminal }))
+	}
 	if at < 0 {
 		return errors.New("nothing of that name is waiting. It may have been answered; see agentctl inbox")
 	}

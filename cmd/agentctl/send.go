@@ -79,6 +79,9 @@ func (f *sendFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	sent := submitted.Command
+	if f.noWait && target.Terminal != nil && target.Terminal.Obstacle != "" {
+		cli.Note("%s", whyWaiting(target.Terminal.Obstacle))
+	}
 	if !f.noWait {
 		sent, err = f.follow(ctx, sent)
 		if ctx.Err() != nil {
@@ -134,9 +137,18 @@ func (f *sendFlags) follow(ctx context.Context, sent command.View) (command.View
 	}
 }
 
+func whyWaiting(obstacle string) string { return "The prompt waits. " + cli.OneLine(obstacle) }
+
 func describe(progress commands.Progress) (lines []string) {
+	if progress.Obstacle != "" {
+		lines = append(lines, whyWaiting(progress.Obstacle))
+	}
+	answerable := false
 	for _, blocker := range progress.Blockers {
-		if blocker.Kind == protocol.BlockerApproval {
+		answerable = answerable || !blocker.OnlyInTerminal
+		if blocker.OnlyInTerminal {
+			lines = append(lines, "The agent is blocked. Answer it in its terminal. "+cmp.Or(blocker.Detail, blocker.Summary))
+		} else if blocker.Kind == protocol.BlockerApproval {
 			lines = append(lines, "The agent is blocked. It asks for approval: "+cmp.Or(blocker.Detail, blocker.Summary))
 		}
 		for _, question := range blocker.Questions {
@@ -148,8 +160,10 @@ func describe(progress commands.Progress) (lines []string) {
 		return []string{"Held until someone approves it. " + c.Result.Reason}
 	case progress.Stale:
 		return append(lines, "Waiting for its machine, or what runs its agent, to come back.")
-	case len(lines) > 0:
+	case answerable:
 		return append(lines, "Answer it in the console, on a controller, or with agentctl approve. Waiting.")
+	case len(lines) > 0:
+		return lines
 	case c.Status == command.Queued:
 		return []string{"Queued."}
 	default:

@@ -44,6 +44,9 @@ func threadState(t apiclient.Thread) string {
 	if t.PendingApprovals+t.PendingUserInput > 0 {
 		screen.State = "blocked: " + screen.Line2
 	}
+	if t.Terminal != nil {
+		screen.State += " (in a terminal)"
+	}
 	if t.Stale {
 		screen.State += " (offline)"
 	}

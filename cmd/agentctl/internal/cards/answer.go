@@ -2,6 +2,7 @@ package cards
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"agentcontroller/cmd/agentctl/internal/apiclient"
@@ -40,6 +41,8 @@ var kinds = map[string]func(Answer, context.Context, *apiclient.Client, core.Inb
 // Check refuses an answer that the item cannot take, before anyone is asked to confirm it.
 func (a Answer) Check(item core.InboxItem) error {
 	switch {
+	case item.OnlyInTerminal:
+		return errors.New("this can be answered only in its terminal")
 	case kinds[item.Kind] == nil:
 		return fmt.Errorf("this agentctl cannot answer a %q. Answer it in the console", item.Kind)
 	case item.Kind == protocol.BlockerQuestion && (a.Decline || a.ForSession):

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"agentcontroller/shared/core"
+	"agentcontroller/shared/model/thread"
 )
 
 func TestAnUnknownKindIsShownAndLeftToTheConsole(t *testing.T) {
@@ -20,4 +21,19 @@ func TestAnUnknownKindIsShownAndLeftToTheConsole(t *testing.T) {
     Answer it in the console.`
 	assert.Equal(t, want, Describe(item))
 	assert.EqualError(t, Answer{}.Check(item), `this agentctl cannot answer a "budget". Answer it in the console`)
+}
+
+func TestARequestThatOnlyItsTerminalCanAnswerSaysSo(t *testing.T) {
+	item := core.InboxItem{
+		Kind: "provider", Key: "k", Title: "Waiting in the terminal", Summary: "Install the hooks.", OnlyInTerminal: true,
+		Risk: thread.Risk{Level: "medium"},
+	}
+	want := shortID(item) + ` Waiting in the terminal [not assessed]
+    Install the hooks.
+    Answer it in its terminal.`
+	assert.Equal(t, want, Describe(item))
+	assert.EqualError(t, Answer{Decline: true}.Check(item), "this can be answered only in its terminal")
+
+	item.MatchedRule = "network"
+	assert.Contains(t, Describe(item), "[medium risk]")
 }

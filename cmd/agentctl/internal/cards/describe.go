@@ -31,7 +31,9 @@ func Describe(item core.InboxItem) string {
 
 func heading(item core.InboxItem) string {
 	text := shortID(item) + "  " + cmp.Or(item.Title, item.Kind)
-	if item.Level != "" {
+	if !item.Assessed() {
+		text += " [not assessed]"
+	} else if item.Level != "" {
 		text += fmt.Sprintf(" [%s risk]", item.Level)
 	}
 	if thread := cmp.Or(item.ThreadTitle, item.ThreadID); thread != "" {
@@ -45,7 +47,7 @@ func heading(item core.InboxItem) string {
 
 func body(item core.InboxItem) (parts []string) {
 	_, known := kinds[item.Kind]
-	if !known && item.Summary != item.Detail {
+	if (!known || item.OnlyInTerminal) && item.Summary != item.Detail {
 		parts = append(parts, item.Summary)
 	}
 	if len(item.Questions) == 0 {
@@ -70,7 +72,9 @@ func body(item core.InboxItem) (parts []string) {
 	if item.Stale {
 		parts = append(parts, "Its machine, or what runs its agent, is away.")
 	}
-	if !known {
+	if item.OnlyInTerminal {
+		parts = append(parts, "Answer it in its terminal.")
+	} else if !known {
 		parts = append(parts, "Answer it in the console.")
 	}
 	return parts
