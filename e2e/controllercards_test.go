@@ -14,6 +14,7 @@ import (
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/model/device"
+	"agentcontroller/shared/protocol"
 )
 
 const approvalsPath = "/v1/device/approvals"
@@ -73,6 +74,17 @@ func TestACardComesFromAnyThreadAndGoesWhenAnotherAnswersIt(t *testing.T) {
 
 	r.ask("ASKTEXT")
 	c.does("expect Answer in the console")
+}
+
+func TestACardThatOnlyItsTerminalCanAnswerOffersNoDecision(t *testing.T) {
+	r := newWorkbench(t)
+	c := r.addController(paperBoard)
+	gateway := &rig.World{T: t, Owner: r.owner, Nobody: rig.CallerAt(t, r.owner.URL)}
+	peer := gateway.AddPeer(rig.WorkspaceOf(rig.LocalReady))
+	peer.ShowApproval(protocol.Blocker{ThreadID: rig.OwnThread, Detail: "make", OnlyInTerminal: true})
+	c.does("expect Answer in the terminal")
+	assert.NotContains(t, c.screen(), "Allow")
+	assert.NotContains(t, c.screen(), "Decline")
 }
 
 func TestACardComesWhileASendIsStuckAndHidesNoNotice(t *testing.T) {

@@ -70,7 +70,8 @@ void ac_take_card(AcCardKind kind, const cJSON *row, const cJSON *reply) {
                   !ac_flag(row, "intentTruncated");
   bool kept = AC_COPY(ac_card.id, ac_card_id(kind, row)) && AC_COPY(ac_card.environment_id, ac_string(row, "environmentId")) &&
               AC_COPY(ac_card.thread_id, ac_string(row, "threadId"));
-  ac_card.answerable = ac_card.answerable && kept && ac_card.id[0];
+  ac_card.only_in_terminal = ac_flag(row, "onlyInTerminal");
+  ac_card.answerable = ac_card.answerable && kept && ac_card.id[0] && !ac_card.only_in_terminal;
 }
 
 // The thread's id goes along, since request ids of two machines can be alike.
@@ -105,7 +106,7 @@ static void answer(int option) {
 static void write_note(AcView *view) {
   const char *said = "";
   if (!ac_card.answerable) {
-    said = "Answer in the console";
+    said = ac_card.only_in_terminal ? "Answer in the terminal" : "Answer in the console";
   } else if (!ac_card.whole) {
     said = ac_card.kind == AC_QUESTION ? "Shortened to fit" : "Cut: see the console";
   } else if (ac_card.high_risk) {

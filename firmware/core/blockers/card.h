@@ -16,6 +16,8 @@ typedef struct {
   bool answerable;
   // The screen can show all that would be allowed.
   bool whole;
+  // Nothing but the agent's own terminal can answer it.
+  bool only_in_terminal;
   bool high_risk, stale;
   char id[AC_T3_ID_SIZE], environment_id[AC_ID_SIZE], thread_id[AC_T3_ID_SIZE], question_id[1028];
   char title[AC_LABEL_SIZE], text[648], link[272];
