@@ -6,7 +6,16 @@ import { refreshAfter, refreshQueries } from './queryClient'
 
 export interface FeedEvent {
   event: string
-  data: { environmentId?: string; threadId?: string; type?: string; action?: string; sequence?: number; event?: unknown }
+  data: {
+    environmentId?: string
+    threadId?: string
+    type?: string
+    action?: string
+    sequence?: number
+    event?: unknown
+    id?: string
+    answeredIn?: string
+  }
 }
 
 /** What API Gateway sends when our function fails or is throttled. It leaves the socket open. */

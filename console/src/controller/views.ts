@@ -39,6 +39,8 @@ export function blockerView(device: DeviceApi, waiting: DeviceApprovals | undefi
   ]
   if (approval) {
     const { requestId, environmentId, threadId, title, detail, risk, truncated, requestKind } = approval
+    if (approval.onlyInTerminal)
+      return { key: requestId, title, corner, lines: ['Answer in the terminal.', revealed(detail ?? '')], options: [] }
     const [yes, no] = requestKind === 'plan' ? ['Approve', 'Send back'] : ['Allow', 'Decline']
     const decide = (decision: string): Write => {
       return (clientRequestId) =>

@@ -1,8 +1,10 @@
 import { useQuery } from '@tanstack/react-query'
-import { Circle, CircleCheck } from 'lucide-react'
+import { Circle, CircleCheck, TriangleAlert } from 'lucide-react'
 import { useEffect, useEffectEvent, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
 import { useSession } from '../api/queries'
+import { useHarnesses } from '../thread/reads'
+import { UnavailableAgents } from '../thread/UnavailableAgents'
 import { Button } from '../ui/Button'
 import { Copyable } from '../ui/Copy'
 import { List, Row } from '../ui/List'
@@ -16,6 +18,9 @@ interface ConnectProps {
   environmentId?: string
   onConnected?: (environmentId: string) => void
 }
+
+const done = <CircleCheck className="success toned" role="img" aria-label="Done" />
+const warning = <TriangleAlert className="attention toned" />
 
 /** The command to run on a machine, which ticks itself off as the machine appears. */
 export function ConnectMachine({ environmentId, onConnected }: ConnectProps): ReactNode {
@@ -36,7 +41,7 @@ export function ConnectMachine({ environmentId, onConnected }: ConnectProps): Re
   }, [liveId])
   const onlyHere = useSession().data?.gateway.reach === 'loopback'
   const dead = progress && progress.session.status !== 'pending' && !machine
-  const done = <CircleCheck className="success toned" role="img" aria-label="Done" />
+  const agents = useHarnesses(liveId ?? '')
   return (
     <Loaded query={invite}>
       {({ command }) => (
@@ -75,16 +80,27 @@ export function ConnectMachine({ environmentId, onConnected }: ConnectProps): Re
                   title={machine ? `${machine.label} has connected` : 'Waiting for the machine'}
                   detail={!machine && 'The code works once, and for a few minutes.'}
                 />
-                <Row
-                  lead={liveId ? done : machine ? <Spinner /> : <Circle />}
-                  title={liveId ? 'It is ready for threads' : 'Waiting for a shared folder, or for T3 Code'}
-                  detail={!liveId && machine?.health.lastError}
-                />
+                {liveId ? (
+                  <Readiness agents={agents} />
+                ) : (
+                  <Row
+                    lead={machine ? <Spinner /> : <Circle />}
+                    title="Waiting for a shared folder, or for T3 Code"
+                    detail={machine?.health.lastError}
+                  />
+                )}
               </List>
+              {agents.data?.usable.length === 0 && <UnavailableAgents agents={agents.data.harnesses} />}
             </div>
           )}
         </>
       )}
     </Loaded>
   )
+}
+
+function Readiness({ agents: { data, error } }: { agents: ReturnType<typeof useHarnesses> }): ReactNode {
+  if (!data) return <Row lead={error ? warning : <Spinner />} title="Looking for its agents" detail={error?.message} />
+  if (data.usable.length > 0) return <Row lead={done} title="It is ready for threads" />
+  return <Row lead={warning} title="No agent can run there yet" detail="Install one on that machine, and sign in to it." />
 }

@@ -1,11 +1,12 @@
 import { useMutation } from '@tanstack/react-query'
-import { useEffect } from 'react'
+import { useEffect, useState } from 'react'
 import { api, ApiError, hasCode, reply, retryPassing } from '../api/client'
 import { useCommand } from '../api/queries'
 import { refreshQueries } from '../api/queryClient'
 import type { CommandView, Inbox, InboxItem } from '../api/schema'
 import { toast } from '../ui/toast'
 import type { Tone } from '../ui/tone'
+import { answeredInTerminal, useTerminalAnswers } from './inTerminal'
 
 export interface Answer {
   /** What the card says afterwards. */
@@ -44,13 +45,15 @@ export interface Answering {
   outcome: Outcome | undefined
 }
 
+const lostToKeyboard = 'answered_in_terminal'
+
 /** Answers a card, and follows the answer until the agent has it. */
 export function useAnswering(item: InboxItem, open: boolean, { send, settledByGateway }: Answerer): Answering {
   const { mutate, mutateAsync, reset, data, error, variables, isPending } = useMutation({
     mutationFn: (answer: Answer) => send(item, answer),
     retry: retryPassing,
     onSuccess: () => item.stale && toast('The agent is out of reach. Your answer waits for it.', 'attention'),
-    onError: (error) => toast(error.message, hasCode(error, 'already_answered') ? 'attention' : 'danger'),
+    onError: (error) => toast(error.message, hasCode(error, 'already_answered') || hasCode(error, lostToKeyboard) ? 'attention' : 'danger'),
     onSettled: () => refreshQueries('inbox'),
     meta: { showsOwnError: true },
   })
@@ -58,9 +61,12 @@ export function useAnswering(item: InboxItem, open: boolean, { send, settledByGa
   const status = settledByGateway && command ? 'completed' : command?.status
   const lost = status === 'failed' || status === 'cancelled' || status === 'rejected'
   const reason = command?.result?.reason
+  const [heardOfKeyboard, setHeardOfKeyboard] = useState(false)
+  useTerminalAnswers(item, (requestId) => requestId === item.id && setHeardOfKeyboard(true))
+  const inTerminal = heardOfKeyboard || command?.result?.code === lostToKeyboard || hasCode(error, lostToKeyboard)
   useEffect(() => {
-    if (lost) toast(`Your answer did not reach the agent. ${reason ?? ''}`, 'danger')
-  }, [lost, reason])
+    if (lost && !inTerminal) toast(`Your answer did not reach the agent. ${reason ?? ''}`, 'danger')
+  }, [lost, inTerminal, reason])
 
   // A host can take an answer and then fail to deliver it. The request then waits again.
   const { key } = item
@@ -73,6 +79,8 @@ export function useAnswering(item: InboxItem, open: boolean, { send, settledByGa
   }, [maybeBack, key, reset])
 
   function outcome(): Answering['outcome'] {
+    if (inTerminal && variables) return { text: `${answeredInTerminal} first. Yours was not used`, tone: 'attention' }
+    if (inTerminal) return { text: answeredInTerminal, tone: 'neutral' }
     const done = variables?.done ?? ''
     if (status === 'approval_required') return { text: 'Policy holds your answer. Release it in the inbox', tone: 'attention' }
     if (status === 'unknown') return { text: `${done}, but it is not known whether that arrived`, tone: 'attention' }

@@ -18,19 +18,21 @@ const maxPrompt = 120_000
 /** A message needs words. */
 const forPicturesAlone = 'Look at this.'
 
+export type Way = 'send' | 'steer' | 'fork'
+
 interface ComposerProps {
   /** Absent for a thread that is yet to be made. */
   thread?: ThreadPlace
   placeholder: string
   /** Stores the message. If it throws, the draft stays. */
-  onSend: (message: Draft & { mediaUploadIds: string[] }, steer: boolean) => void
+  onSend: (message: Draft & { mediaUploadIds: string[] }, way: Way) => void
   /** Why nothing can be sent just now. */
   blocked?: string
   /** Whether the agent takes pictures. */
   pictures: boolean
   pickers: ReactNode
   /** send is absent while there is nothing that can be sent. */
-  buttons: (send: ((steer: boolean) => void) | undefined) => ReactNode
+  buttons: (send: ((way: Way) => void) | undefined) => ReactNode
   ref?: Ref<HTMLTextAreaElement>
 }
 
@@ -50,10 +52,10 @@ export function Composer({ thread, placeholder, onSend, blocked, pictures, picke
   const clientRequestId = draft?.clientRequestId ?? attachments[0]?.id
   const sendable = clientRequestId && text !== '' && over <= 0 && attachments.every(isReady) && !recorder && !obstacle
 
-  function send(steer: boolean): void {
+  function send(way: Way): void {
     if (!sendable) return
     try {
-      onSend({ clientRequestId, text, mediaUploadIds: attachments.flatMap(({ mediaId }) => mediaId ?? []) }, steer)
+      onSend({ clientRequestId, text, mediaUploadIds: attachments.flatMap(({ mediaId }) => mediaId ?? []) }, way)
       setDraft(place, '')
       attachments.forEach(detach)
     } catch (error) {
@@ -68,7 +70,7 @@ export function Composer({ thread, placeholder, onSend, blocked, pictures, picke
     const sends = event.metaKey || event.ctrlKey || (!event.shiftKey && !matchMedia('(pointer: coarse)').matches)
     if (event.key !== 'Enter' || composing || !sends) return
     event.preventDefault()
-    send(false)
+    send('send')
   }
 
   const note = over > 0 ? `${over.toLocaleString()} over the limit of ${maxPrompt.toLocaleString()} characters.` : obstacle

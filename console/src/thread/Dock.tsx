@@ -15,7 +15,8 @@ import { isRunning } from '../workspace/threadStatus'
 import { agentsFor } from './agents'
 import { useThreadCommands } from './commands'
 import { Composer } from './Composer'
-import { control, useWithdraw } from './control'
+import { canInterrupt, control, useWithdraw } from './control'
+import { fork } from './fork'
 import { interactionModes, Pickers, runtimeModes, type Settings } from './Pickers'
 import { useHarnesses } from './reads'
 import { useOrder } from './useOrder'
@@ -33,7 +34,8 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
   const trouble = whyAway(environment, thread)
   const away = trouble !== undefined
   const agents = useHarnesses(place.environmentId).data?.harnesses ?? []
-  const steers = thread?.capabilities?.steer ?? true
+  const obstacle = away ? undefined : thread?.terminal?.obstacle
+  const steers = !obstacle && (thread?.capabilities?.steer ?? true)
   const running = thread !== undefined && isRunning(thread) && !away
   const runningTurnId = thread?.latestTurn?.state === 'running' ? thread.latestTurn.turnId : ''
   const commands = useThreadCommands(place).data
@@ -52,7 +54,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
       agents={agentsFor(thread, agents)}
       can={thread.capabilities}
       settings={thread as Settings}
-      disabled={away}
+      disabled={away || thread.terminal !== undefined}
       onChange={(wanted) =>
         wanted.runtimeMode && wanted.runtimeMode !== 'approval-required' ? setLoosening(wanted.runtimeMode) : apply(wanted)
       }
@@ -62,6 +64,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
     <div className="dock">
       <Waiting place={place} />
       {away && !schedule && <Notice tone="attention">{trouble} What you send waits for it, for up to 24 hours.</Notice>}
+      {obstacle && <Notice>{obstacle}</Notice>}
       <PendingChanges place={place} running={running} />
       {away && commands?.some((command) => command.status === 'queued' && /_response$/.test(command.intent.type)) && (
         <p className="dock-status small muted">Your answer waits for the machine.</p>
@@ -70,15 +73,17 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
         <div className="dock-status small muted">
           {thread.pendingApprovals + thread.pendingUserInput > 0 ? null : <Spinner />}
           <span className="grow one-line">{doing(thread)}</span>
-          <Button
-            small
-            variant="quiet"
-            icon={CircleStop}
-            busy={interrupt.underWay}
-            onClick={() => interrupt.give(control(place, 'interrupt', runningTurnId))}
-          >
-            Interrupt
-          </Button>
+          {canInterrupt(thread) && (
+            <Button
+              small
+              variant="quiet"
+              icon={CircleStop}
+              busy={interrupt.underWay}
+              onClick={() => interrupt.give(control(place, 'interrupt', runningTurnId))}
+            >
+              Interrupt
+            </Button>
+          )}
         </div>
       )}
       {schedule ? (
@@ -93,7 +98,7 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
           ref={composerRef}
           thread={place}
           placeholder={!running ? 'Message the agent' : steers ? 'Queue a message, or steer' : 'Queue a message'}
-          onSend={(draft, steer) => enqueue({ ...place, ...draft, steer })}
+          onSend={(draft, way) => (way === 'fork' ? fork(place, draft) : enqueue({ ...place, ...draft, steer: way === 'steer' }))}
           // A prompt could overtake the change, and run in the old mode.
           blocked={change.sending ? 'Changing the thread…' : undefined}
           pictures={thread?.capabilities?.pictures ?? true}
@@ -101,11 +106,16 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
           buttons={(send) => (
             <>
               {running && steers && send && (
-                <Button title="Join the turn that is running" onClick={() => send(true)}>
+                <Button title="Join the turn that is running" onClick={() => send('steer')}>
                   Steer
                 </Button>
               )}
-              <Button variant="primary" icon={ArrowUp} label={running ? 'Queue' : 'Send'} disabled={!send} onClick={() => send?.(false)} />
+              {obstacle && thread?.capabilities?.fork && (
+                <Button title="Send it to a new thread that begins with this conversation" disabled={!send} onClick={() => send?.('fork')}>
+                  Fork
+                </Button>
+              )}
+              <Button variant="primary" icon={ArrowUp} label={running ? 'Queue' : 'Send'} disabled={!send} onClick={() => send?.('send')} />
             </>
           )}
         />

@@ -15,6 +15,7 @@ import { LongText } from '../ui/LongText'
 import { Markdown } from '../ui/Markdown'
 import type { Tone } from '../ui/tone'
 import { useWithdraw } from './control'
+import { useForkWaiting } from './fork'
 
 /** Puts text in the composer. */
 type Compose = (text: string) => void
@@ -79,13 +80,18 @@ interface PromptProps {
   /** Absent for one that was typed at the machine. */
   command: CommandView | undefined
   machineAway: boolean
+  /** Why a terminal keeps the thread's prompts waiting. */
+  obstacle?: string
+  /** A prompt that waits for that can move to a fork. */
+  forks?: boolean
   compose: Compose
   /** The draft that compose writes to. */
   draftAt: string
 }
 
-export const Prompt = memo(function Prompt({ text, command, machineAway, compose, draftAt }: PromptProps): ReactNode {
+export const Prompt = memo(function Prompt({ text, command, machineAway, obstacle, forks, compose, draftAt }: PromptProps): ReactNode {
   const delivered = !command || command.status === 'completed' || (command.status === 'dispatched' && !command.result?.waitingInT3)
+  const obstructed = obstacle !== undefined && !delivered && (command.status === 'queued' || command.status === 'dispatched')
   return (
     <>
       <span className="visually-hidden">You: </span>
@@ -96,13 +102,32 @@ export const Prompt = memo(function Prompt({ text, command, machineAway, compose
       <div className="line-foot">
         <QuoteButton text={text} compose={compose} />
         {command && <Fate {...{ command, machineAway, compose, draftAt }} />}
+        {obstructed && forks && command.intent.type === 'agent_prompt' && <ForkButton command={command} />}
       </div>
+      {obstructed && <p className="line-why small muted">{obstacle}</p>}
       {command?.result?.reason && !delivered && !selfEvident.includes(command.result.code ?? '') && (
         <p className="line-why small muted">{command.result.reason}</p>
       )}
     </>
   )
 })
+
+function ForkButton({ command }: { command: CommandView }): ReactNode {
+  const { mutate, isPending } = useForkWaiting(command)
+  // One that was cancelled is not to be forked as well.
+  if (command.withdrawRequestedAt && !isPending) return null
+  return (
+    <Button
+      small
+      variant="quiet"
+      title="Move it to a new thread that begins with this conversation"
+      busy={isPending}
+      onClick={() => mutate()}
+    >
+      Fork
+    </Button>
+  )
+}
 
 function Fate({ command, machineAway, compose, draftAt }: Omit<PromptProps, 'text'> & { command: CommandView }): ReactNode {
   const params = { path: { commandId: command.id } }

@@ -160,7 +160,7 @@ export default function NewThreadScreen(): ReactNode {
           }}
           pickers={chosen && <Pickers agents={usable} can={can} settings={settings} onChange={(change) => pick(asked, change)} />}
           buttons={(send) => (
-            <Button variant="primary" icon={ArrowUp} label="Start the thread" disabled={!send} onClick={() => send?.(false)} />
+            <Button variant="primary" icon={ArrowUp} label="Start the thread" disabled={!send} onClick={() => send?.('send')} />
           )}
         />
       </div>

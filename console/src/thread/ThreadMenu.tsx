@@ -11,7 +11,7 @@ import { Menu, MenuItem } from '../ui/Menu'
 import { Notice } from '../ui/Status'
 import { usePins } from '../workspace/pins'
 import { isRunning } from '../workspace/threadStatus'
-import { control } from './control'
+import { canInterrupt, control } from './control'
 import { useOrder } from './useOrder'
 
 const route = '/v1/t3/environments/{environmentId}/threads/{threadId}'
@@ -35,7 +35,7 @@ export function ThreadMenu({ place, thread, onChanges }: ThreadMenuProps): React
   })
   const whatStops = (
     <>
-      {isRunning(thread) && <Notice tone="attention">Its agent is working, and will be stopped.</Notice>}
+      {isRunning(thread) && canInterrupt(thread) && <Notice tone="attention">Its agent is working, and will be stopped.</Notice>}
       <RunningJobs environmentIds={[place.environmentId]} threadId={place.threadId} />
     </>
   )
@@ -53,9 +53,11 @@ export function ThreadMenu({ place, thread, onChanges }: ThreadMenuProps): React
         <MenuItem icon={Pencil} onClick={() => setAsking('rename')}>
           Rename
         </MenuItem>
-        <MenuItem icon={OctagonX} onClick={() => setAsking('stop')}>
-          Stop the agent
-        </MenuItem>
+        {canInterrupt(thread) && (
+          <MenuItem icon={OctagonX} onClick={() => setAsking('stop')}>
+            Stop the agent
+          </MenuItem>
+        )}
         <MenuItem icon={Archive} onClick={() => setAsking('archive')}>
           Archive
         </MenuItem>

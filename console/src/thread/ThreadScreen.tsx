@@ -12,11 +12,12 @@ import { PageHeader } from '../ui/Page'
 import { Loading, Spinner } from '../ui/Status'
 import { isAway } from '../workspace/hosts'
 import { useRememberedThreads } from '../workspace/remembered'
-import { isRunning } from '../workspace/threadStatus'
+import { inTerminal, isRunning } from '../workspace/threadStatus'
 import { agentsFor } from './agents'
 import { ChangesDialog } from './ChangesDialog'
 import { useCommandsBackTo, useThreadCommands } from './commands'
 import { Dock } from './Dock'
+import { useFollowForks } from './fork'
 import { Gone } from './Gone'
 import { useHistory, type History } from './history'
 import { hasArrived, linesOf, type Line } from './lines'
@@ -52,7 +53,10 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   useCommandsBackTo(place, since)
   const parts = useParts(place, thread !== undefined, since)
   const rememberedTitle = useRememberedThreads().find(({ threadId }) => threadId === place.threadId)?.title
-  const unsent = useUnsent().filter(({ environmentId, threadId }) => environmentId === place.environmentId && threadId === place.threadId)
+  const unsent = useUnsent().filter(
+    ({ environmentId, threadId, launch }) => environmentId === place.environmentId && (threadId ?? launch?.forkOf) === place.threadId,
+  )
+  useFollowForks(place)
   const live = useLiveText(place, thread !== undefined, history.entries)
   // One that was given up on may turn out to have arrived.
   useEffect(() => unsent.filter((message) => message.refusal && hasArrived(message, commands.data ?? [])).forEach(forget))
@@ -88,7 +92,17 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   function show(line: Line): ReactNode {
     switch (line.type) {
       case 'prompt':
-        return <Prompt text={line.text} command={line.command} machineAway={away} compose={compose} draftAt={draftPlace(place)} />
+        return (
+          <Prompt
+            text={line.text}
+            command={line.command}
+            machineAway={away}
+            obstacle={away ? undefined : thread?.terminal?.obstacle}
+            forks={thread?.capabilities?.fork}
+            compose={compose}
+            draftAt={draftPlace(place)}
+          />
+        )
       case 'unsent':
         return <UnsentPrompt message={line.message} compose={compose} draftAt={draftPlace(place)} />
       case 'reply':
@@ -124,7 +138,9 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
     <>
       <PageHeader
         title={thread?.title ?? launch?.normalized?.createThread?.title ?? rememberedTitle ?? 'Thread'}
-        subtitle={[project?.title, thread?.branch, agent?.label, environment?.label].filter(Boolean).join(' · ')}
+        subtitle={[thread?.terminal && inTerminal, project?.title, thread?.branch, agent?.label, environment?.label]
+          .filter(Boolean)
+          .join(' · ')}
         back="/threads"
         actions={
           <>

@@ -2,9 +2,11 @@ import { useEffect, useState, type ReactNode } from 'react'
 import { useInbox } from '../api/queries'
 import type { InboxItem } from '../api/schema'
 import { Card } from '../inbox/Card'
+import { answeredInTerminal, useTerminalAnswers } from '../inbox/inTerminal'
 import { kindOf } from '../inbox/registry'
 import { cardId, lingerMs, outcomeHasFocus } from '../inbox/steadyCards'
 import { useParam, type ThreadPlace } from '../lib/location'
+import { toast } from '../ui/toast'
 
 /** Shows one card at a time, since the dock grows upwards and a second would move the first. */
 export function Waiting({ place }: { place: ThreadPlace }): ReactNode {
@@ -21,6 +23,8 @@ export function Waiting({ place }: { place: ThreadPlace }): ReactNode {
     const timer = setInterval(() => outcomeHasFocus() || setLast(undefined), lingerMs)
     return () => clearInterval(timer)
   }, [settled])
+  // Its card is gone by then, perhaps after an answer from here that did not count.
+  useTerminalAnswers(place, () => toast(answeredInTerminal, 'attention'))
   const shown = first ?? settled
   if (!shown) return null
   return (

@@ -1,7 +1,7 @@
 import { useMutation, type UseMutationResult } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
 import { refreshQueries } from '../api/queryClient'
-import type { Submitted } from '../api/schema'
+import type { ProtocolThread, Submitted } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
 import { toast } from '../ui/toast'
 
@@ -15,6 +15,9 @@ export function useWithdraw(): UseMutationResult<Submitted, Error, string> {
     },
   })
 }
+
+/** Some terminals can be interrupted and stopped only at their keyboard. */
+export const canInterrupt = ({ terminal }: ProtocolThread): boolean => terminal?.interrupts ?? true
 
 /** Interrupt ends the turn, and with its id no other. Stop also ends the agent's session, and cancels what is queued. */
 export function control(place: ThreadPlace, action: 'interrupt' | 'stop', turnId = ''): (clientRequestId: string) => Promise<Submitted> {

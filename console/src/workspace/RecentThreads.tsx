@@ -7,7 +7,7 @@ import { Section } from '../ui/Page'
 import { Time } from '../ui/Time'
 import { isAway } from './hosts'
 import { useRemembering } from './remembered'
-import { StatusMark, statusOf } from './threadStatus'
+import { inTerminal, StatusMark, statusOf } from './threadStatus'
 import { byActivity, useWorkspaces } from './workspaces'
 
 const shown = 5
@@ -34,7 +34,8 @@ export default function RecentThreads(): ReactNode {
               title={thread.title}
               detail={
                 <>
-                  {statusOf(thread, stale, inbox)[0]} · {project?.title} · <Time at={thread.updatedAt} />
+                  {statusOf(thread, stale, inbox)[0]} · {thread.terminal && `${inTerminal} · `}
+                  {project?.title} · <Time at={thread.updatedAt} />
                 </>
               }
             />

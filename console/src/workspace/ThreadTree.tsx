@@ -15,7 +15,7 @@ import { HowToShare } from './HowToShare'
 import { RefusedMessages, RememberedThreads } from './KeptThreads'
 import { usePins } from './pins'
 import { useRemembering } from './remembered'
-import { hasGatewayCard, StatusMark } from './threadStatus'
+import { hasGatewayCard, StatusMark, TerminalMark } from './threadStatus'
 import { byActivity, useWorkspaces, type PlacedThread, type Workspace } from './workspaces'
 
 const shownAtFirst = 8
@@ -171,6 +171,7 @@ function Threads({ threads }: { threads: PlacedThread[] }): ReactNode {
                 <StatusMark thread={thread} stale={isAway(environment, thread)} />
               </span>
               <span className="grow one-line">{thread.title}</span>
+              <TerminalMark thread={thread} />
               <Time at={thread.updatedAt} />
             </Link>
             <Button

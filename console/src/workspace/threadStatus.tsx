@@ -1,3 +1,4 @@
+import { SquareTerminal } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useInbox } from '../api/queries'
 import type { Inbox, ProtocolThread } from '../api/schema'
@@ -33,4 +34,10 @@ export function StatusMark({ thread, stale }: { thread: ProtocolThread; stale: b
       <Spinner />
     </span>
   )
+}
+
+export const inTerminal = 'Open in a terminal'
+
+export function TerminalMark({ thread }: { thread: ProtocolThread }): ReactNode {
+  return thread.terminal && <SquareTerminal className="muted" role="img" aria-label={inTerminal} />
 }

@@ -61,7 +61,11 @@ function ApprovalCard(card: CardProps): ReactNode {
       <Request item={item} readWhole={readWhole}>
         <Detail item={item} />
       </Request>
-      <Decisions item={item} choices={Object.fromEntries(offered)} plan={plan} unread={Boolean(readWhole)} {...answering} />
+      {item.onlyInTerminal ? (
+        <p className="inbox-hint inbox-elsewhere small attention toned">Answer it in the terminal, on {item.environmentLabel}.</p>
+      ) : (
+        <Decisions item={item} choices={Object.fromEntries(offered)} plan={plan} unread={Boolean(readWhole)} {...answering} />
+      )}
     </Frame>
   )
 }
