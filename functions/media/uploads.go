@@ -11,6 +11,7 @@ import (
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/wire"
 )
 
@@ -69,7 +70,7 @@ func showStored(ctx context.Context, call *api.Call, stored captures.Stored, err
 }
 
 func finalizeUpload(ctx context.Context, call *api.Call, target media.Target) (storedReply, error) {
-	stored, err := call.App.Captures.FinalizeUpload(ctx, call.Caller, call.Param("sessionId"), target)
+	stored, err := call.App.Captures.FinalizeUpload(ctx, call.Caller, call.Param("sessionId"), target, inspect.File)
 	return showStored(ctx, call, stored, err)
 }
 
@@ -87,6 +88,6 @@ func uploadAtOnce(ctx context.Context, call *api.Call, in oneShotRequest) (store
 	if err != nil {
 		return storedReply{}, fault.Field("dataBase64", "is not base64")
 	}
-	stored, err := call.App.Captures.UploadAtOnce(ctx, call.Caller, in.Label, in.ClientRequestID.Or(ident.New("req")), data)
+	stored, err := call.App.Captures.UploadAtOnce(ctx, call.Caller, in.Label, in.ClientRequestID.Or(ident.New("req")), data, inspect.File)
 	return showStored(ctx, call, stored, err)
 }

@@ -9,7 +9,6 @@ import (
 	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/model/media"
-	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )
@@ -22,7 +21,7 @@ type Stored struct {
 }
 
 // store is the one commit in which an upload becomes media, and a controller's recording a transcription.
-func (f *Feature) store(ctx context.Context, caller core.Caller, uploadID string, facts inspect.Facts, target media.Target) (Stored, error) {
+func (f *Feature) store(ctx context.Context, caller core.Caller, uploadID string, facts media.Facts, target media.Target) (Stored, error) {
 	var u media.Upload
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		u, err = uploadOf(ctx, tx, caller.Actor, uploadID)

@@ -11,7 +11,6 @@ import (
 	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/media"
-	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/platform/blob"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/settings"
@@ -186,7 +185,9 @@ func closeUpload(ctx context.Context, tx *table.Tx, u *media.Upload, status stri
 }
 
 // FinalizeUpload checks the bytes and makes media of them. A repeat gives the same media.
-func (f *Feature) FinalizeUpload(ctx context.Context, caller core.Caller, id string, target media.Target) (Stored, error) {
+func (f *Feature) FinalizeUpload(
+	ctx context.Context, caller core.Caller, id string, target media.Target, inspect media.Inspector,
+) (Stored, error) {
 	u, err := uploadOf(ctx, f.Table, caller.Actor, id)
 	if err != nil {
 		return Stored{}, err
@@ -207,10 +208,10 @@ func (f *Feature) FinalizeUpload(ctx context.Context, caller core.Caller, id str
 	if err != nil {
 		return Stored{}, err
 	}
-	var facts inspect.Facts
+	var facts media.Facts
 	err = u.Verify(data)
 	if err == nil {
-		facts, err = u.Inspect(data, f.Settings.Media)
+		facts, err = u.Inspect(inspect, data, f.Settings.Media)
 	}
 	if refusal, refused := fault.As(err); refused {
 		_, err := f.abortUpload(ctx, caller.Actor, id, refusal)
@@ -223,7 +224,9 @@ func (f *Feature) FinalizeUpload(ctx context.Context, caller core.Caller, id str
 }
 
 // UploadAtOnce is all three steps, for a file that came with its request.
-func (f *Feature) UploadAtOnce(ctx context.Context, caller core.Caller, label media.Label, clientRequestID string, data []byte) (Stored, error) {
+func (f *Feature) UploadAtOnce(
+	ctx context.Context, caller core.Caller, label media.Label, clientRequestID string, data []byte, inspect media.Inspector,
+) (Stored, error) {
 	capture, err := label.Read(int64(len(data)), media.Hash(data), f.Settings.Media)
 	if err != nil {
 		return Stored{}, err
@@ -234,7 +237,7 @@ func (f *Feature) UploadAtOnce(ctx context.Context, caller core.Caller, label me
 	if label.CaptureSource != "" && caller.Device == nil {
 		capture.CaptureSource = label.OwnerSource()
 	}
-	facts, err := capture.Inspect(data, f.Settings.Media)
+	facts, err := capture.Inspect(inspect, data, f.Settings.Media)
 	if err != nil {
 		return Stored{}, err
 	}

@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"agentcontroller/shared/fault"
-	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/protocol/clip"
 	"agentcontroller/shared/settings"
 	"agentcontroller/shared/wire"
@@ -111,8 +110,8 @@ func (c Capture) Verify(data []byte) error {
 }
 
 // Inspect refuses what is not whole media of this kind within the limits.
-func (c Capture) Inspect(data []byte, limits settings.Media) (inspect.Facts, error) {
-	facts, err := inspect.File(data)
+func (c Capture) Inspect(inspect Inspector, data []byte, limits settings.Media) (Facts, error) {
+	facts, err := inspect(data)
 	over := func(format string, has any, limit uint) error {
 		return fault.New(fault.Unprocessable, "media_over_limit", "The file "+format+"; the limit is %d.", has, limit).With("limit", limit)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
-	"agentcontroller/shared/model/media/inspect"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/wire"
 )
@@ -90,7 +89,7 @@ func (u *Upload) End(status string, now wire.Time) {
 }
 
 // Finalize turns the upload into media.
-func (u *Upload) Finalize(facts inspect.Facts, now wire.Time) Media {
+func (u *Upload) Finalize(facts Facts, now wire.Time) Media {
 	m := Media{
 		Fields:   Fields{ID: ident.New("media"), Capture: u.Capture, CreatedAt: now, Processing: Progress{TranscriptionStatus: Pending, UpdatedAt: now}},
 		UploadID: u.ID, ForDevice: string(u.DeviceID), Order: ident.Ordered(now.Time),

@@ -7,16 +7,9 @@ import (
 	"fmt"
 
 	"github.com/gabriel-vasile/mimetype"
-)
 
-// Facts is what a file says about itself. What it does not say is zero.
-type Facts struct {
-	ContentType   string
-	Width, Height int
-	// Seconds may fall short by the last fragment of a streamed file.
-	Seconds              float64
-	SampleRate, Channels int
-}
+	"agentcontroller/shared/model/media"
+)
 
 // Errors, which follow the words "The file".
 var (
@@ -38,7 +31,7 @@ func (o OtherType) Error() string {
 var formats = []struct {
 	contentType string
 	sniffedAs   []string
-	read        func([]byte) (Facts, error)
+	read        func([]byte) (media.Facts, error)
 }{
 	{"audio/wav", []string{"audio/wav"}, readWAV},
 	{"audio/mpeg", []string{"audio/mpeg"}, readMP3},
@@ -51,7 +44,7 @@ var formats = []struct {
 }
 
 // File reads a whole file.
-func File(data []byte) (Facts, error) {
+func File(data []byte) (media.Facts, error) {
 	sniffed := mimetype.Detect(data)
 	for _, format := range formats {
 		if mimetype.EqualsAny(sniffed.String(), format.sniffedAs...) {
@@ -63,5 +56,5 @@ func File(data []byte) (Facts, error) {
 			return facts, err
 		}
 	}
-	return Facts{}, OtherType{sniffed.String()}
+	return media.Facts{}, OtherType{sniffed.String()}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"agentcontroller/shared/model/media"
 	"agentcontroller/shared/model/media/inspect"
 )
 
@@ -19,7 +20,7 @@ func fixture(t testing.TB, name string) []byte {
 	return data
 }
 
-var whole = map[string]inspect.Facts{
+var whole = map[string]media.Facts{
 	"device.wav":       {ContentType: "audio/wav", Seconds: 0.1, SampleRate: 16000, Channels: 1},
 	"streamed.wav":     {ContentType: "audio/wav", Seconds: 0.25, SampleRate: 8000, Channels: 1},
 	"streamed-sox.wav": {ContentType: "audio/wav", Seconds: 0.1, SampleRate: 8000, Channels: 1},

@@ -1,6 +1,10 @@
 package inspect
 
-import "bytes"
+import (
+	"bytes"
+
+	"agentcontroller/shared/model/media"
+)
 
 const (
 	id3HeaderBytes   = 10
@@ -25,7 +29,7 @@ var (
 var sampleRates = [4][4]int{{11025, 12000, 8000}, {}, {22050, 24000, 16000}, {44100, 48000, 32000}}
 
 // readMP3 adds up the frames, and skips what is between or after them, such as tags.
-func readMP3(data []byte) (facts Facts, err error) {
+func readMP3(data []byte) (facts media.Facts, err error) {
 	if len(data) >= id3HeaderBytes && bytes.HasPrefix(data, []byte("ID3")) { // its cover picture could pass for frames
 		size := int(data[6])<<21 | int(data[7])<<14 | int(data[8])<<7 | int(data[9])
 		data = data[min(id3HeaderBytes+size, len(data)):]

@@ -10,21 +10,23 @@ import (
 	"io"
 
 	"golang.org/x/image/webp"
+
+	"agentcontroller/shared/model/media"
 )
 
-func readPicture(data []byte, decode func(io.Reader) (image.Config, error), whole bool) (Facts, error) {
+func readPicture(data []byte, decode func(io.Reader) (image.Config, error), whole bool) (media.Facts, error) {
 	config, err := decode(bytes.NewReader(data))
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), err == nil && !whole:
-		return Facts{}, ErrCutShort
+		return media.Facts{}, ErrCutShort
 	case err != nil:
-		return Facts{}, ErrDamaged
+		return media.Facts{}, ErrDamaged
 	}
-	return Facts{Width: config.Width, Height: config.Height}, nil
+	return media.Facts{Width: config.Width, Height: config.Height}, nil
 }
 
 // readJPEG looks for the end mark only past the segments, where a thumbnail has its own. Phones append more after it.
-func readJPEG(data []byte) (Facts, error) {
+func readJPEG(data []byte) (media.Facts, error) {
 	const startOfScan, baseline, progressive = 0xDA, 0xC0, 0xC2
 	var size image.Config
 	rest := data[2:]
@@ -46,10 +48,10 @@ func readJPEG(data []byte) (Facts, error) {
 	return readPicture(data, decode, bytes.Contains(rest, []byte{0xFF, 0xD9}))
 }
 
-func readPNG(data []byte) (Facts, error) {
+func readPNG(data []byte) (media.Facts, error) {
 	return readPicture(data, png.DecodeConfig, bytes.Contains(data, []byte("IEND\xAE\x42\x60\x82")))
 }
 
-func readWebP(data []byte) (Facts, error) {
+func readWebP(data []byte) (media.Facts, error) {
 	return readPicture(data, webp.DecodeConfig, int64(binary.LittleEndian.Uint32(data[4:])) <= int64(len(data)-8))
 }

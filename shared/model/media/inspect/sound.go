@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/abema/go-mp4"
+
+	"agentcontroller/shared/model/media"
 )
 
 var little = binary.LittleEndian
@@ -14,7 +16,7 @@ var little = binary.LittleEndian
 // openLength and above is what recorders write for a length that they do not know yet. Some write 0.
 const openLength = 0x7FFF0000
 
-func readWAV(data []byte) (facts Facts, err error) {
+func readWAV(data []byte) (facts media.Facts, err error) {
 	var bytesPerSecond uint32
 	for rest := data[12:]; len(rest) >= 8; {
 		name := string(rest[:4])
@@ -44,7 +46,7 @@ func readWAV(data []byte) (facts Facts, err error) {
 }
 
 // readMP4 reads only boxes of a fixed size: the library would allocate whatever a table claims.
-func readMP4(data []byte) (facts Facts, err error) {
+func readMP4(data []byte) (facts media.Facts, err error) {
 	var timescale, length uint64
 	var indexed, sound, samples bool
 	_, err = mp4.ReadBoxStructure(bytes.NewReader(data), func(h *mp4.ReadHandle) (any, error) {
@@ -86,10 +88,10 @@ func readMP4(data []byte) (facts Facts, err error) {
 	case !sound || !samples:
 		return facts, ErrNoSound
 	}
-	return Facts{Seconds: float64(length) / float64(timescale)}, nil
+	return media.Facts{Seconds: float64(length) / float64(timescale)}, nil
 }
 
-func readOgg(data []byte) (facts Facts, err error) {
+func readOgg(data []byte) (facts media.Facts, err error) {
 	const headerBytes, opusRate = 27, 48_000
 	var samples int64
 	for rest := data; len(rest) > 0 && bytes.HasPrefix([]byte("OggS"), rest[:min(len(rest), 4)]); {

@@ -3,6 +3,8 @@ package inspect
 import (
 	"math/bits"
 	"time"
+
+	"agentcontroller/shared/model/media"
 )
 
 // Matroska's elements.
@@ -13,7 +15,7 @@ const (
 )
 
 // readWebM steps into containers without regard to where they end, since a browser's recorder leaves that open.
-func readWebM(data []byte) (facts Facts, err error) {
+func readWebM(data []byte) (facts media.Facts, err error) {
 	var sound, samples bool
 	tick := float64(time.Millisecond)
 	clusterAt := 0.0
