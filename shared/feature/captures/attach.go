@@ -3,7 +3,6 @@ package captures
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"agentcontroller/shared/fault"
@@ -57,9 +56,6 @@ func (f *Feature) attach(ctx context.Context, s *commands.Draft) error {
 	}
 	if pictureBytes > maxPictureBytes {
 		return fault.New(fault.TooLarge, "attachments_too_large", "These pictures have %d bytes together; the limit for one prompt is %d.", pictureBytes, maxPictureBytes).With("limit", maxPictureBytes)
-	}
-	if hello := s.Env.Link.Hello; pictureBytes > 0 && hello.JournalID != "" && !slices.Contains(hello.Capabilities, protocol.Attachments) {
-		return fault.New(fault.Conflict, "connector_outdated", "The machine's connector cannot take pictures yet. Update agentctl there.")
 	}
 	return s.Intent.Hear(transcripts)
 }

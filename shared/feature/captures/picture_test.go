@@ -59,15 +59,6 @@ func TestAPromptNeverGoesWithoutItsPicture(t *testing.T) {
 	})
 }
 
-func TestAnOlderConnectorIsNotGivenPicturesThatItWouldDrop(t *testing.T) {
-	rig.Run(t, func(t *testing.T) {
-		rig.EmbeddedOnly(t)
-		h := rig.NewWorld(t).AddHousehold("first")
-		h.ShowBlockedThread() // with a hello that lists no capability
-		h.Device.Intend(object{"type": "camera_prompt", "mediaUploadId": h.Device.AddPicture("photo.jpg")}).Fails(409, "connector_outdated")
-	})
-}
-
 func TestPicturesThatT3WouldHangUpOnAreRefused(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		rig.EmbeddedOnly(t)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -312,9 +311,6 @@ func (f *Feature) ChangeSettings(ctx context.Context, caller core.Caller, enviro
 	}
 	s.Receipt.Hash = s.Intent.Hash()
 	s.Plan = func(ctx context.Context, s *Draft) error {
-		if hello := s.Env.Link.Hello; hello.JournalID != "" && !slices.Contains(hello.Capabilities, protocol.MethodSettings) {
-			return fault.New(fault.Conflict, "unsupported_method", "This machine's connector is too old to change a thread's settings. Update agentctl there.")
-		}
 		if s.Intent.ModelSelection == nil {
 			return nil
 		}

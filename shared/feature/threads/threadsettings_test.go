@@ -109,10 +109,6 @@ func TestSettingsAreChecked(t *testing.T) {
 		configure(l, sender, sim.MainThread, object{"runtimeMode": "auto-accept-edits"}).Fails(403, "insufficient_scope")
 		missing := configure(l, sender, "other", object{"runtimeMode": "approval-required"}).Is(202)
 		assert.Equal(t, "thread_not_found", l.Owner.AwaitStatus(missing.Text("command.id"), "failed").Text("command.result.code"))
-
-		older := l.AddHousehold("older")
-		older.ShowBlockedThread()
-		older.Owner.Post("/v1/t3/environments/"+older.IDs["{environmentId}"]+"/threads/any/settings", object{"interactionMode": "plan"}).Fails(409, "unsupported_method")
 	})
 }
 
