@@ -21,6 +21,8 @@ type cache struct {
 	mu    sync.Mutex
 	rows  *simplelru.LRU[table.Key, row]
 	bytes int
+	// pages is by partition, and forgets one when any of its rows is committed.
+	pages *simplelru.LRU[string, lastPage]
 	// epoch counts finished commits, so that a read which one has overtaken is not kept.
 	epoch      uint64
 	committing map[table.Key]row
@@ -29,6 +31,7 @@ type cache struct {
 func newCache() *cache {
 	c := new(cache)
 	c.rows, _ = simplelru.NewLRU(math.MaxInt, func(_ table.Key, r row) { c.bytes -= r.Size() + entryBytes }) // the size is valid
+	c.pages, _ = simplelru.NewLRU[string, lastPage](cachedPages, nil)
 	return c
 }
 
@@ -54,6 +57,7 @@ func (c *cache) beginCommit(changed map[table.Key]row) {
 	c.committing = changed
 	for key := range changed {
 		c.rows.Remove(key)
+		c.pages.Remove(key.Partition)
 	}
 }
 

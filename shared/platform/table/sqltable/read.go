@@ -65,6 +65,19 @@ func (t *Table) Query(ctx context.Context, query table.Query) (table.Page, error
 	if err := ctx.Err(); err != nil {
 		return table.Page{}, err
 	}
+	page, cached, epoch := t.cache.getPage(query)
+	if cached {
+		return page, nil
+	}
+	page, err := t.readRange(query)
+	if err != nil {
+		return page, t.explain(err)
+	}
+	t.cache.offerPage(query, page, epoch)
+	return page, nil
+}
+
+func (t *Table) readRange(query table.Query) (table.Page, error) {
 	statement := t.reads.ascending
 	from := query.Prefix
 	before := query.Prefix + afterAnyText
@@ -76,8 +89,7 @@ func (t *Table) Query(ctx context.Context, query table.Query) (table.Page, error
 	} else if query.After != "" {
 		from = max(from, query.After+"\x00")
 	}
-	page, err := readPage(statement, query.Limit, query.Partition, from, before)
-	return page, t.explain(err)
+	return readPage(statement, query.Limit, query.Partition, from, before)
 }
 
 func readPage(statement *sql.Stmt, limit int, args ...any) (page table.Page, err error) {

@@ -168,6 +168,30 @@ func TestNoReadGoesBackInTimeWhileOthersCommit(t *testing.T) {
 	assert.Equal(t, map[string]string{"n": "400"}, contents(t, open(t, files(t, dir).write(t))))
 }
 
+func TestARepeatedQuerySeesEveryCommitAndNoCallersEdits(t *testing.T) {
+	store := open(t, t.TempDir())
+	ask := func() []table.Item {
+		page, err := store.Query(t.Context(), table.Query{Partition: "p"})
+		require.NoError(t, err)
+		return page.Items
+	}
+	assert.Empty(t, ask())
+	set(t, store, "a", "one")
+	for range 3 {
+		items := ask()
+		require.Len(t, items, 1)
+		assert.Equal(t, "one", string(items[0].Data))
+		clear(items[0].Data)
+	}
+	other, err := store.Query(t.Context(), table.Query{Partition: "p", Prefix: "b"})
+	require.NoError(t, err)
+	assert.Empty(t, other.Items)
+
+	stored := ask()[0]
+	require.NoError(t, store.Commit(t.Context(), []table.Write{{Op: table.Delete, Item: stored, Expect: stored.Version}}))
+	assert.Empty(t, ask())
+}
+
 func TestItKeepsMoreThanItsCacheHolds(t *testing.T) {
 	store, filler := open(t, t.TempDir()), strings.Repeat("x", 300<<10)
 	for i := range 30 {
