@@ -2,12 +2,11 @@ package table
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"time"
-
-	"github.com/segmentio/encoding/json"
 )
 
 // Record is a value that is stored as JSON under a key of its own choosing.
@@ -19,7 +18,7 @@ type Expiring interface{ Expiry() time.Time }
 // Work is a Record that a queue's worker must look at by a certain time.
 type Work interface{ Due() Due }
 
-// Decode reads an item's record. With encoding/json that took a sixth of a prompt's processor time.
+// Decode reads an item's record.
 func Decode[T any](item Item) (T, error) {
 	var record T
 	if err := json.Unmarshal(item.Data, &record); err != nil {
