@@ -3,7 +3,6 @@ package parts
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"agentcontroller/shared/core"
 	"agentcontroller/shared/fault"
@@ -123,11 +122,8 @@ func (f *Feature) jobFolder(ctx context.Context, place tool.Place) (string, erro
 	if err != nil {
 		return "", err
 	}
-	switch {
-	case err != nil || shown == nil:
+	if shown == nil {
 		return "", threads.ErrThreadEnded
-	case !slices.Contains(env.Link.Hello.Capabilities, protocol.MethodJob):
-		return "", fault.New(fault.Conflict, "connector_too_old", "The machine's connector is too old to run jobs. Update agentctl there.")
 	}
 	project, err := f.threads.FindProject(ctx, env, shown.ProjectID)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 	"time"
 
@@ -65,9 +64,7 @@ func (p machineServer) exchange(ctx context.Context, method string, asked protoc
 	if err != nil {
 		return reply, err
 	}
-	if env.Online(p.Now()) && !slices.Contains(env.Link.Hello.Capabilities, method) {
-		return reply, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine's connector is too old to run tools. Update agentctl there."}
-	}
+
 	left := p.Settings.ToolTimeout()
 	if deadline, bounded := ctx.Deadline(); bounded {
 		left = time.Until(deadline)
