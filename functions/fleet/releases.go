@@ -26,10 +26,7 @@ func originOf(call *api.Call) updates.Origin {
 	return updates.Origin{URL: call.OwnOrigin(), Edge: call.Peer.Edge}
 }
 
-func showPublished(ctx context.Context, call *api.Call, release firmware.Release, err error) (publishedRelease, error) {
-	if err != nil {
-		return publishedRelease{}, err
-	}
+func showPublished(ctx context.Context, call *api.Call, release firmware.Release) (publishedRelease, error) {
 	manifest, err := call.App.Updates.FirmwareManifest(ctx, release, originOf(call))
 	return publishedRelease{release, manifest, release.Stored}, err
 }
@@ -41,7 +38,10 @@ type hostedReleaseRequest struct {
 
 func publishHosted(ctx context.Context, call *api.Call, in hostedReleaseRequest) (publishedRelease, error) {
 	release, err := call.App.Updates.PublishHosted(ctx, in.Draft, in.URL)
-	return showPublished(ctx, call, release, err)
+	if err != nil {
+		return publishedRelease{}, err
+	}
+	return showPublished(ctx, call, release)
 }
 
 func publishImage(ctx context.Context, call *api.Call, image api.Bytes) (publishedRelease, error) {
@@ -56,7 +56,10 @@ func publishImage(ctx context.Context, call *api.Call, image api.Bytes) (publish
 		}
 	}
 	release, err := call.App.Updates.PublishImage(ctx, draft, image)
-	return showPublished(ctx, call, release, err)
+	if err != nil {
+		return publishedRelease{}, err
+	}
+	return showPublished(ctx, call, release)
 }
 
 type imageUploadReply struct {
@@ -86,7 +89,10 @@ func openImageUpload(ctx context.Context, call *api.Call, draft firmware.Draft) 
 
 func finalizeImageUpload(ctx context.Context, call *api.Call, _ api.NoBody) (publishedRelease, error) {
 	release, err := call.App.Updates.FinalizeImageUpload(ctx, call.Param("releaseId"))
-	return showPublished(ctx, call, release, err)
+	if err != nil {
+		return publishedRelease{}, err
+	}
+	return showPublished(ctx, call, release)
 }
 
 type factoryReleaseList struct {

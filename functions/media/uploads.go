@@ -19,10 +19,7 @@ type uploadReply struct {
 	Session media.UploadView `json:"session"`
 }
 
-func showUpload(ctx context.Context, call *api.Call, u media.Upload, err error) (uploadReply, error) {
-	if err != nil {
-		return uploadReply{}, err
-	}
+func showUpload(ctx context.Context, call *api.Call, u media.Upload) (uploadReply, error) {
 	base := "/v1/media/uploads"
 	if call.Caller.Device != nil {
 		base = "/v1/device/media/uploads"
@@ -36,22 +33,34 @@ func openUpload(ctx context.Context, call *api.Call, in captures.UploadRequest) 
 	if !isNew {
 		call.Status = http.StatusOK
 	}
-	return showUpload(ctx, call, u, err)
+	if err != nil {
+		return uploadReply{}, err
+	}
+	return showUpload(ctx, call, u)
 }
 
 func writeUpload(ctx context.Context, call *api.Call, data api.Bytes) (uploadReply, error) {
 	u, err := call.App.Captures.WriteUpload(ctx, call.Caller.Actor, call.Param("sessionId"), data)
-	return showUpload(ctx, call, u, err)
+	if err != nil {
+		return uploadReply{}, err
+	}
+	return showUpload(ctx, call, u)
 }
 
 func readUpload(ctx context.Context, call *api.Call, _ api.NoBody) (uploadReply, error) {
 	u, err := call.App.Captures.Upload(ctx, call.Caller.Actor, call.Param("sessionId"))
-	return showUpload(ctx, call, u, err)
+	if err != nil {
+		return uploadReply{}, err
+	}
+	return showUpload(ctx, call, u)
 }
 
 func abortUpload(ctx context.Context, call *api.Call, _ api.NoBody) (uploadReply, error) {
 	u, err := call.App.Captures.AbortUpload(ctx, call.Caller.Actor, call.Param("sessionId"))
-	return showUpload(ctx, call, u, err)
+	if err != nil {
+		return uploadReply{}, err
+	}
+	return showUpload(ctx, call, u)
 }
 
 type storedReply struct {
@@ -60,8 +69,8 @@ type storedReply struct {
 	Job     *media.JobStatus `json:"job" doc:"A recording from a device or for a handoff is transcribed at once."`
 }
 
-func showStored(ctx context.Context, call *api.Call, stored captures.Stored, err error) (storedReply, error) {
-	shown, err := showUpload(ctx, call, stored.Upload, err)
+func showStored(ctx context.Context, call *api.Call, stored captures.Stored) (storedReply, error) {
+	shown, err := showUpload(ctx, call, stored.Upload)
 	out := storedReply{Session: shown.Session, Media: stored.Media}
 	if stored.Job != nil {
 		out.Job = new(stored.Job.Status())
@@ -71,7 +80,10 @@ func showStored(ctx context.Context, call *api.Call, stored captures.Stored, err
 
 func finalizeUpload(ctx context.Context, call *api.Call, target media.Target) (storedReply, error) {
 	stored, err := call.App.Captures.FinalizeUpload(ctx, call.Caller, call.Param("sessionId"), target, inspect.File)
-	return showStored(ctx, call, stored, err)
+	if err != nil {
+		return storedReply{}, err
+	}
+	return showStored(ctx, call, stored)
 }
 
 type oneShotRequest struct {
@@ -89,5 +101,8 @@ func uploadAtOnce(ctx context.Context, call *api.Call, in oneShotRequest) (store
 		return storedReply{}, fault.Field("dataBase64", "is not base64")
 	}
 	stored, err := call.App.Captures.UploadAtOnce(ctx, call.Caller, in.Label, in.ClientRequestID.Or(ident.New("req")), data, inspect.File)
-	return showStored(ctx, call, stored, err)
+	if err != nil {
+		return storedReply{}, err
+	}
+	return showStored(ctx, call, stored)
 }

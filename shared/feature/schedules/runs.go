@@ -136,7 +136,10 @@ func (f *Feature) sendDueRun(ctx context.Context, s schedule.Schedule, run sched
 func (f *Feature) sendRun(ctx context.Context, caller core.Caller, s schedule.Schedule, run schedule.Run, clientRequestID *string, how commands.Delivery) (commands.Submitted, error) {
 	request := commands.IntentRequest{ClientRequestID: clientRequestID}
 	sub, err := commands.NewDraft(caller, request, scheduleOperation)
-	whole, err := f.wholeSchedule(ctx, s, err)
+	if err != nil {
+		return commands.Submitted{}, err
+	}
+	whole, err := f.wholeSchedule(ctx, s)
 	if err != nil {
 		return commands.Submitted{}, how.Refuse(err)
 	}

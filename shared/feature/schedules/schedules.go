@@ -197,9 +197,9 @@ func readSchedule(ctx context.Context, from table.Reader, userID, id string) (s 
 }
 
 // wholeSchedule shows a schedule with all of its prompt.
-func (f *Feature) wholeSchedule(ctx context.Context, s schedule.Schedule, err error) (schedule.Fields, error) {
-	if err != nil || s.PromptBlob == "" {
-		return s.Fields, err
+func (f *Feature) wholeSchedule(ctx context.Context, s schedule.Schedule) (schedule.Fields, error) {
+	if s.PromptBlob == "" {
+		return s.Fields, nil
 	}
 	prompt, err := f.Blobs.Get(ctx, s.PromptBlob)
 	s.Prompt = string(prompt)
@@ -246,7 +246,10 @@ func (f *Feature) Create(ctx context.Context, caller core.Caller, in ScheduleInp
 		s = blank
 	}
 	f.dropPrompt(ctx, draft, s)
-	return f.wholeSchedule(ctx, s, err)
+	if err != nil {
+		return schedule.Fields{}, err
+	}
+	return f.wholeSchedule(ctx, s)
 }
 
 // Edit changes what in names. A run that has begun goes on.
@@ -270,7 +273,10 @@ func (f *Feature) Edit(ctx context.Context, caller core.Caller, id string, in Sc
 		tx.After(func(ctx context.Context) { f.dropPrompt(ctx, old, s) })
 		return nil
 	})
-	return f.wholeSchedule(ctx, s, err)
+	if err != nil {
+		return schedule.Fields{}, err
+	}
+	return f.wholeSchedule(ctx, s)
 }
 
 // Delete ends a schedule, and leaves its runs to the worker. Its thread becomes an ordinary one.
@@ -293,7 +299,10 @@ func (f *Feature) Delete(ctx context.Context, by audit.Actor, id string) (s sche
 // Get reads one.
 func (f *Feature) Get(ctx context.Context, userID, id string) (schedule.Fields, error) {
 	s, err := readSchedule(ctx, f.Table, userID, id)
-	return f.wholeSchedule(ctx, s, err)
+	if err != nil {
+		return schedule.Fields{}, err
+	}
+	return f.wholeSchedule(ctx, s)
 }
 
 // List lists an account's, and sums up all of them.
