@@ -107,6 +107,9 @@ func Run(ctx context.Context, options Options) error {
 	defer x.Wait()
 	defer x.running.Wait()
 	x.serveAgents()
+	if options.Program != "" { // without it, nothing would call
+		x.serveTerminals(own)
+	}
 	x.offerTools()
 	x.processes = &jobs.Keeper{Root: options.Folder.jobsPath(), Journal: memory, Link: relay, Log: options.Log}
 	x.processes.Resume()

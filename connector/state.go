@@ -19,6 +19,7 @@ import (
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/jsonfile"
 	"agentcontroller/connector/link"
+	"agentcontroller/connector/terminals"
 	"agentcontroller/shared/protocol"
 )
 
@@ -200,7 +201,7 @@ func (f Folder) Forget() (err error) {
 	_ = dropEntries(strings.Fields(state.RetiredEntries)) // most likely gone already
 	entryErr := dropEntries(new(State).unused(state.keychainEntries()))
 	for _, path := range []string{f.StatePath(), f.runtimePath(), f.journalPath(), f.projectIDsPath(), f.lockPath(),
-		string(f.Sharing()), f.Sharing().LockPath(), filepath.Join(string(f), agents.SocketName)} {
+		string(f.Sharing()), f.Sharing().LockPath(), filepath.Join(string(f), agents.SocketName), filepath.Join(string(f), terminals.SocketName)} {
 		if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
 			err = errors.Join(err, removeErr)
 		}

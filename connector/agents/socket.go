@@ -54,9 +54,9 @@ const (
 	codeCredential  = "credential_file"
 )
 
-// Listen opens the socket in a folder that only one connector uses, or in a private temporary one if that path is too long.
-func Listen(ctx context.Context, folder string) (net.Listener, error) {
-	path, err := filepath.Abs(filepath.Join(folder, SocketName))
+// Listen opens a socket in a folder that only one connector uses, or in a private temporary one if that path is too long.
+func Listen(ctx context.Context, folder, name string) (net.Listener, error) {
+	path, err := filepath.Abs(filepath.Join(folder, name))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func Listen(ctx context.Context, folder string) (net.Listener, error) {
 			return nil, err
 		}
 		context.AfterFunc(ctx, func() { _ = os.RemoveAll(folder) })
-		path = filepath.Join(folder, SocketName)
+		path = filepath.Join(folder, name)
 	}
 	_ = os.Remove(path) // left by a connector that was killed
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)

@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"io"
 	"net"
+	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 const (
@@ -144,3 +146,13 @@ func (c *Conn) Receive(message any) error {
 
 // Close can be called twice.
 func (c *Conn) Close() { _ = c.socket.Close() } // nothing is buffered
+
+// Typable leaves out of a prompt all that a terminal would take for a key.
+func Typable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+}

@@ -1,8 +1,10 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentcontroller/connector/host"
@@ -13,7 +15,7 @@ import (
 const goAhead = "The plan is approved. Implement it."
 
 // answer passes on a decision, or the answers to a question.
-func (k *task) answer(t *thread) (protocol.Outcome, error) {
+func (k *task) answer(ctx context.Context, t *thread) (protocol.Outcome, error) {
 	given := agent.Answer{Decision: k.Payload.Decision, Message: k.Payload.Message, Answers: map[string][]string{}}
 	for id, value := range k.Payload.Answers {
 		values, isList := value.([]any)
@@ -23,6 +25,13 @@ func (k *task) answer(t *thread) (protocol.Outcome, error) {
 		for _, one := range values {
 			given.Answers[id] = append(given.Answers[id], fmt.Sprint(one))
 		}
+	}
+	t.mu.Lock()
+	asked := t.card(k.Payload.RequestID)
+	inTerminal := (asked != nil && asked.Theirs) || slices.Contains(t.lostRequests, k.Payload.RequestID)
+	t.mu.Unlock()
+	if inTerminal {
+		return k.answerDialog(ctx, t, given)
 	}
 	outcome := host.RequestClosed()
 	err := k.locked(t, nil, func() (err error) {
@@ -52,21 +61,27 @@ func (k *task) answerAgent(t *thread, given agent.Answer) (bool, error) {
 	if frame == nil {
 		return false, nil
 	}
-	switch note := k.note(given.Message); {
-	case note.Text == "":
-	case carried:
-		t.entry(note.MessageID, "user", protocol.EntryMessage).setText(note.Text)
-		t.stepChanges++
-		t.touch()
-	default:
-		if err := t.enqueue(prompt{Steer: true}, note); err != nil {
-			return false, err
-		}
+	if err := k.passNote(t, given.Message, carried); err != nil {
+		return false, err
 	}
 	if !t.send(answerTag+k.ID, frame) {
 		return false, errors.New("the agent ended as it was answered")
 	}
 	return true, nil
+}
+
+// passNote shows a note that an answer has carried, and otherwise sends it as a prompt.
+func (k *task) passNote(t *thread, text string, carried bool) error {
+	switch note := k.note(text); {
+	case text == "":
+	case carried:
+		t.entry(note.MessageID, "user", protocol.EntryMessage).setText(text)
+		t.stepChanges++
+		t.touch()
+	default:
+		return t.enqueue(prompt{Steer: true}, note)
+	}
+	return nil
 }
 
 // note is a prompt that no command follows, so the end of its turn is news of its own.

@@ -113,7 +113,9 @@ func (t *thread) EndTurn(state, cause string) {
 		t.endPrompt(p, fate)
 	}
 	t.Turn.State = state
-	t.Run.Interrupted = t.Run.Interrupted && len(t.at(sent)) > 0
+	if t.Run != nil {
+		t.Run.Interrupted = t.Run.Interrupted && len(t.at(sent)) > 0
+	}
 	t.touch()
 }
 
@@ -127,18 +129,18 @@ func (t *thread) Subtask(task host.Subtask) {
 }
 
 // Ask implements agent.Thread.
-func (t *thread) Ask(blocker protocol.Blocker) { t.open(card{Blocker: blocker}) }
+func (t *thread) Ask(blocker protocol.Blocker) { t.openCard(card{Blocker: blocker}) }
 
 // Leave implements agent.Thread.
 func (t *thread) Leave(blocker protocol.Blocker) {
 	if left := slices.DeleteFunc(slices.Clone(t.Cards), card.waits); len(left) >= maxLeftCards {
 		t.Close(left[0].RequestID, false)
 	}
-	t.open(card{Blocker: blocker, Left: true})
+	t.openCard(card{Blocker: blocker, Left: true})
 }
 
-func (t *thread) open(c card) {
-	if t.card(c.RequestID) != nil || t.Run.Ending == stopping {
+func (t *thread) openCard(c card) {
+	if t.card(c.RequestID) != nil || (t.Run != nil && t.Run.Ending == stopping) {
 		return
 	}
 	c.Blocker = host.Tidy(c.Blocker)
@@ -165,6 +167,7 @@ func (t *thread) card(requestID string) *card {
 // Close implements agent.Thread.
 func (t *thread) Close(requestID string, answered bool) {
 	if t.card(requestID) != nil {
+		t.orphan(requestID)
 		t.Cards = slices.DeleteFunc(t.Cards, func(c card) bool { return c.RequestID == requestID })
 		t.closed = append(t.closed, host.BlockerTombstone(t.ID, requestID, answered))
 		t.touch()

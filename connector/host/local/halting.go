@@ -50,6 +50,9 @@ func (k *task) interrupt(ctx context.Context, t *thread) (protocol.Outcome, erro
 	if outcome.AlreadyStopped {
 		return outcome, nil
 	}
+	if t.runsInTerminal() != "" {
+		return k.interruptTerminal(ctx, t, turnID)
+	}
 	err = k.locked(t, func(notes *host.Notes) { notes.TurnID = turnID }, func() error {
 		if t.currentTurn() == turnID {
 			t.interrupt()
@@ -60,6 +63,16 @@ func (k *task) interrupt(ctx context.Context, t *thread) (protocol.Outcome, erro
 		err = errStillRunning
 	}
 	return outcome, err
+}
+
+// runsInTerminal takes the lock, and names the turn that another process runs, if any.
+func (t *thread) runsInTerminal() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.heldElsewhere() && t.turnRuns() {
+		return t.Turn.ID
+	}
+	return ""
 }
 
 func (t *thread) interrupt() {
@@ -78,7 +91,7 @@ func (t *thread) interrupt() {
 	}
 }
 
-// stop ends the agent, and makes one more change with that.
+// stop ends our agent, and makes one more change with that. A terminal stays open: a stop ends its turn, and putting its thread away does not.
 func (k *task) stop(ctx context.Context, t *thread, also func()) (protocol.Outcome, error) {
 	if _, err := k.OtherPrompts(); err != nil {
 		return protocol.Outcome{}, err
@@ -104,6 +117,10 @@ func (k *task) stop(ctx context.Context, t *thread, also func()) (protocol.Outco
 	if err == nil && !t.awaitFor(ctx, endWithin, func() bool { return t.process == nil || t.process != ending }) {
 		err = errStillRunning
 	}
+	turnID := t.runsInTerminal()
+	if err == nil && k.Method == protocol.MethodStop && turnID != "" && cmp.Or(before.TurnID, turnID) == turnID {
+		return k.interruptTerminal(ctx, t, turnID)
+	}
 	return outcome, err
 }
 
@@ -121,13 +138,8 @@ func (k *task) delete(ctx context.Context, t *thread) (protocol.Outcome, error) 
 	if err := t.save(); err != nil {
 		return outcome, err
 	}
-	if err := k.host.store.delete(t.ID); err != nil {
-		return outcome, err
+	if t.File != nil {
+		return outcome, t.blank()
 	}
-	t.gone = true
-	t.announce()
-	k.host.mu.Lock()
-	defer k.host.mu.Unlock()
-	delete(k.host.threads, t.ID)
-	return outcome, nil
+	return outcome, t.erase()
 }

@@ -3,6 +3,9 @@
 // It owns what its drivers share: the threads, a queue for each, their transcripts, and the
 // agents' processes. A keeper holds each process and records its lines. A thread is stored with
 // the offset up to which it has folded that record, so after a crash it folds the rest, and goes on.
+//
+// A session that the user runs in a terminal is a thread too. While another process holds it, the
+// thread folds the agent's own file instead, and reaches the terminal through a hook or a line.
 package local
 
 import (
@@ -69,6 +72,7 @@ type Host struct {
 	sink  host.Sink
 	// grown is closed, and replaced, when a thread is made.
 	grown chan struct{}
+	watching
 }
 
 type shownThread struct {
@@ -82,6 +86,7 @@ func Open(config Config) (*Host, error) {
 	h := &Host{
 		Config: config, machine: agent.Machine{Environment: config.Environment, Home: home, Scratch: filepath.Join(config.Dir, "scratch")},
 		probes: map[string]*probe{}, threads: map[string]*thread{}, shown: map[string]shownThread{}, grown: make(chan struct{}),
+		watching: newWatching(),
 	}
 	h.life, h.end = context.WithCancel(context.Background())
 	_, err := os.Stat(storePath(h.Dir))
@@ -173,6 +178,7 @@ func (h *Host) reread(hasStore bool) error {
 	for _, t := range h.allThreads() {
 		t.review()
 	}
+	h.watchAnew()
 	return nil
 }
 
@@ -244,4 +250,13 @@ func (h *Host) shares(folder string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.settings.Shares(folder)
+}
+
+// projectAround returns the shared folder that a folder belongs to, or nothing.
+func (h *Host) projectAround(folder string) string {
+	h.mu.Lock()
+	settings := h.settings
+	h.mu.Unlock()
+	place, _ := settings.Locate(folder)
+	return place.Project
 }

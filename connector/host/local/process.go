@@ -26,6 +26,10 @@ const (
 	readyWithin     = 2 * time.Minute
 	interruptWithin = 5 * time.Second
 	idleLife        = 10 * time.Minute
+	// A session that has been in a terminal is let go of sooner, since Codex lets none open one that we have.
+	sharedIdleLife = 5 * time.Second
+	// writeWithin is how long after its last word an agent may still write its own file.
+	writeWithin = 500 * time.Millisecond
 	// firstSignWithin is long because an ACP agent acknowledges no prompt, and its model may think or retry in silence.
 	firstSignWithin = 10 * time.Minute
 	// lookWithin bounds the look for a doubtful prompt in the agent's own history.
@@ -101,10 +105,11 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 		return fmt.Errorf("%d agents are running on this machine, which is the limit. Stop some threads", maxProcesses)
 	}
 	// What was shared is the folder, not whatever a link in its place now leads to.
-	if resolved, err := filepath.EvalSymlinks(t.Folder); err != nil || resolved != t.Folder {
-		return fmt.Errorf("the folder %s has been moved or deleted", t.Folder)
+	folder := t.workplace()
+	if resolved, err := filepath.EvalSymlinks(folder); err != nil || resolved != folder || t.host.projectAround(folder) == "" {
+		return fmt.Errorf("the folder %s has been moved or deleted", folder)
 	}
-	launch := agent.Launch{RunID: rand.Text(), Folder: t.Folder, SessionID: t.SessionID, Settings: t.Settings}
+	launch := agent.Launch{RunID: rand.Text(), Folder: folder, SessionID: t.SessionID, ForkOf: t.ForkOf, Settings: t.Settings}
 	if t.host.Tools != nil {
 		launch.Tools = t.host.Tools(t.ID)
 	}
@@ -120,13 +125,13 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 	if err := t.save(); err != nil {
 		return err
 	}
-	environment := slices.Concat(t.host.Environment, []string{"PWD=" + t.Folder}, command.Variables)
-	held, err := keeper.Start(t.runFolder(), t.Folder, command.Words, environment)
+	environment := slices.Concat(t.host.Environment, []string{"PWD=" + folder}, command.Variables)
+	held, err := keeper.Start(t.runFolder(), folder, command.Words, environment)
 	if err != nil {
 		_ = os.RemoveAll(t.runFolder()) // or else the next start does
 		return err
 	}
-	t.hold(held, driver)
+	t.attach(held, driver)
 	return nil
 }
 
@@ -134,7 +139,7 @@ func (t *thread) runFolder() string { return filepath.Join(runsFolder(t.host.Dir
 
 // resume takes up the run that an earlier connector started.
 func (t *thread) resume() {
-	t.hold(keeper.Attach(t.runFolder()), t.host.driver(t.Agent))
+	t.attach(keeper.Attach(t.runFolder()), t.host.driver(t.Agent))
 	if t.process.driver == nil {
 		t.endProcess(failing, fmt.Sprintf("The agent %q has been removed from this machine.", t.Agent))
 	} else if t.Run.Ending != "" {
@@ -142,7 +147,7 @@ func (t *thread) resume() {
 	}
 }
 
-func (t *thread) hold(held *keeper.Run, driver agent.Driver) {
+func (t *thread) attach(held *keeper.Run, driver agent.Driver) {
 	p := &process{Run: held, driver: driver}
 	select {
 	case <-held.Gone:
@@ -188,6 +193,7 @@ func (t *thread) catchUp() {
 		if line.End > folded {
 			p.hearer.Thread = t
 			t.now = line.At
+			t.OwnUntil = line.At.Add(writeWithin)
 			t.foldOwn(line)
 		}
 		if p.session == nil || !gjson.Valid(line.Text) {
@@ -291,6 +297,9 @@ func (t *thread) setTimer() {
 	case t.idle():
 		timing = fmt.Sprint("idle since ", t.UpdatedAt)
 		limit = idleLife
+		if t.File != nil {
+			limit = sharedIdleLife
+		}
 		why = retiring
 	}
 	if timing == p.timing {
@@ -345,10 +354,14 @@ func (t *thread) bury(p *process) {
 		return // the next connector finds it as it is
 	}
 	t.settle(p, landings)
+	if p.seenAlive {
+		t.OwnUntil = t.now
+	}
 	p.stopTimer()
 	t.process = nil
 	t.Run = nil
 	t.touch()
+	t.host.Nudge()
 	if err := t.save(); err != nil {
 		t.host.Log.Warn("Cannot store a thread.", "thread", t.ID, "error", err)
 		return // its record is still needed
@@ -403,10 +416,17 @@ func (t *thread) settle(p *process, landings map[string]host.Landing) {
 		// A new process would end the same way.
 		t.failPrompt(t.Prompts[0], "agent_start_failed", cause)
 	}
+	t.endLeftovers()
+}
+
+// endLeftovers ends the steps and subtasks of an agent that has gone.
+func (t *thread) endLeftovers() {
 	t.finishEntries(func(*entry) bool { return true })
 	for i, task := range t.Subtasks {
 		if task.Active() {
 			t.Subtasks[i].Status = "stopped"
+			t.dirty = true
+			t.stale = true
 		}
 	}
 }

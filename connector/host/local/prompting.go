@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -19,17 +20,21 @@ func (k *task) prompt(ctx context.Context, t *thread) (protocol.Outcome, error) 
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	wanted := prompt{Steer: k.Payload.Steer}
 	t.mu.Lock()
 	before := t.settingsAfterQueue()
 	waiting := len(t.Prompts)
-	t.mu.Unlock()
-	wanted := prompt{Steer: k.Payload.Steer}
 	if k.Payload.RuntimeMode != protocol.ModeKeep {
 		wanted.RuntimeMode = k.ModeOn(before.RuntimeMode)
 	}
+	var refusedByTerminal *protocol.Outcome
+	if t.heldElsewhere() {
+		refusedByTerminal = t.terminalRefusal(&wanted)
+	}
+	t.mu.Unlock()
 	settings := wanted.on(before)
 	provider := k.host.provider(t.Agent)
-	switch refusal := k.host.refusal(t.Agent, settings); {
+	switch refusal := cmp.Or(refusedByTerminal, k.host.refusal(t.Agent, settings)); {
 	case refusal != nil:
 		return *refusal, nil
 	case len(pictures) > 0 && provider.Capabilities != nil && !provider.Capabilities.Pictures:
@@ -51,7 +56,7 @@ func (k *task) prompt(ctx context.Context, t *thread) (protocol.Outcome, error) 
 	_ = k.Wait(ctx, "", func(ctx context.Context) error { // either way, it is in the queue
 		t.awaitFor(ctx, takeWithin, func() bool {
 			p := t.prompt(body.MessageID)
-			return p == nil || p.Stage == taken || t.turnRuns() || t.Prompts[0] != p
+			return p == nil || p.Stage == taken || t.turnRuns() || t.Prompts[0] != p || (t.heldElsewhere() && t.told.Obstacle != "")
 		})
 		return nil
 	})

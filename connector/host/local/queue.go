@@ -35,6 +35,9 @@ type prompt struct {
 	SentAsSteer bool      `json:"sentAsSteer,omitempty"`
 	Steered     bool      `json:"steered,omitempty"`
 	QueuedAt    time.Time `json:"queuedAt"`
+	// TypedAt is when it was sent to a terminal, and ByKeys is true if that keeps no id of ours.
+	TypedAt time.Time `json:"typedAt,omitzero"`
+	ByKeys  bool      `json:"byKeys,omitempty"`
 }
 
 func (p *prompt) on(settings agent.Settings) agent.Settings {
@@ -138,7 +141,15 @@ func (t *thread) advance() bool {
 			return t.send("", frame)
 		}
 	}
-	if t.turnRuns() || len(t.at(sent)) > 0 {
+	if len(t.Prompts) > 0 && !t.turnRuns() && len(t.at(sent)) == 0 {
+		t.look() // before each prompt, since Claude Code has no lock
+	}
+	switch {
+	case t.heldElsewhere():
+		return t.advanceInTerminal()
+	case t.hold != nil, t.Run == nil && (t.turnRuns() || len(t.at(sent)) > 0 || t.now.Before(t.reservedUntil)):
+		return false
+	case t.turnRuns() || len(t.at(sent)) > 0:
 		return t.steer()
 	}
 	var next *prompt
@@ -161,8 +172,7 @@ func (t *thread) admit(p *prompt) bool {
 		t.failPrompt(p, refusal.Code, refusal.Detail)
 		return false
 	}
-	if t.now.Sub(p.QueuedAt) > longestWait {
-		t.failPrompt(p, "request_deadline", "A prompt waited for more than 24 hours, and did not run.")
+	if t.expire(p) {
 		return false
 	}
 	if settings != t.Settings {
@@ -170,6 +180,15 @@ func (t *thread) admit(p *prompt) bool {
 		t.touch()
 	}
 	return true
+}
+
+// expire ends a prompt that has waited too long, and reports whether it has.
+func (t *thread) expire(p *prompt) bool {
+	late := t.now.Sub(p.QueuedAt) > longestWait
+	if late {
+		t.failPrompt(p, "request_deadline", "A prompt waited for more than 24 hours, and did not run.")
+	}
+	return late
 }
 
 // prepare brings the agent to the thread's settings, and then gives it the next prompt, if there is one.
@@ -211,10 +230,18 @@ func (t *thread) steer() bool {
 	return false
 }
 
-func (t *thread) sendPrompt(p *prompt, frameOf func(agent.Prompt) agent.Frame) bool {
+// bodyOf ends a prompt that cannot be read back.
+func (t *thread) bodyOf(p *prompt) (_ agent.Prompt, read bool) {
 	body, err := t.host.store.prompt(t.ID, p.MessageID)
 	if err != nil {
 		t.failPrompt(p, "prompt_unreadable", "A prompt could not be read back on this machine, and did not run: "+err.Error())
+	}
+	return body, err == nil
+}
+
+func (t *thread) sendPrompt(p *prompt, frameOf func(agent.Prompt) agent.Frame) bool {
+	body, read := t.bodyOf(p)
+	if !read {
 		return true
 	}
 	frame := frameOf(body)
@@ -226,8 +253,8 @@ func (t *thread) stop() {
 	for _, p := range t.at(queued) {
 		t.endPrompt(p, cancelled(protocol.WithdrawnByStop))
 	}
-	t.closeCards(func(card) bool { return true })
-	t.Stopped = true
+	t.closeCards(func(c card) bool { return !c.Theirs || t.Archived })
+	t.Stopped = !t.heldElsewhere()
 	t.touch()
 	t.endProcess(stopping, "")
 }

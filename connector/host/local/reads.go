@@ -17,6 +17,9 @@ const (
 	stepsEvery = 300 * time.Millisecond
 )
 
+// maxLooksBack bounds what one page reads of a session's own file.
+const maxLooksBack = 16
+
 // readable stores all that a thread has, so that it can be read from there.
 func (h *Host) readable(threadID string) error {
 	t := h.thread(threadID)
@@ -36,30 +39,43 @@ func (h *Host) readable(threadID string) error {
 
 // History implements host.Host.
 func (h *Host) History(_ context.Context, threadID, cursor string, limit int) (protocol.History, error) {
+	t := h.thread(threadID)
 	if err := h.readable(threadID); err != nil {
 		return protocol.History{}, err
 	}
-	// Enough are read to fill a page, and to know that more come before it.
 	var entries []protocol.Entry
-	size := 0
-	key, _, _ := strings.Cut(cursor, ".")
-	err := h.store.entriesBefore(threadID, key, func(e protocol.Entry) bool {
-		more := len(entries) <= limit && size <= protocol.MaxPageBytes
-		entries = append(entries, e)
-		if len(entries) > 1 {
-			size += len(e.Text)
+	for looks, more := 0, true; more; looks++ {
+		var enough bool
+		var err error
+		entries, enough, err = h.entriesFor(threadID, cursor, limit)
+		if more = err == nil && !enough && looks < maxLooksBack; more {
+			more, err = t.readEarlier()
 		}
-		return more
-	})
-	if err != nil {
-		return protocol.History{}, err
+		if err != nil {
+			return protocol.History{}, err
+		}
 	}
-	slices.Reverse(entries)
 	page, found := host.PageOf(host.Split(entries), cursor, limit)
 	if !found {
 		return page, host.ErrBadCursor
 	}
 	return page, nil
+}
+
+// entriesFor reads enough to fill a page, and to know that more come before it, or else all that is stored.
+func (h *Host) entriesFor(threadID, cursor string, limit int) (entries []protocol.Entry, enough bool, err error) {
+	size := 0
+	key, _, _ := strings.Cut(cursor, ".")
+	err = h.store.entriesBefore(threadID, key, func(e protocol.Entry) bool {
+		enough = len(entries) > limit || size > protocol.MaxPageBytes
+		entries = append(entries, e)
+		if len(entries) > 1 {
+			size += len(e.Text)
+		}
+		return !enough
+	})
+	slices.Reverse(entries)
+	return entries, enough, err
 }
 
 // Output implements host.Host.

@@ -1,12 +1,14 @@
 package local
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"agentcontroller/connector/host"
+	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
 )
 
@@ -106,10 +108,17 @@ func (t *thread) records() []protocol.Record {
 	}
 	model, _ := json.Marshal(protocol.ModelSelection{InstanceID: t.Agent, Model: t.Settings.Model}) // two strings
 	shown := protocol.Thread{
-		ID: t.ID, ProjectID: projectID(t.Folder), Title: t.Title, ModelSelection: model,
+		ID: t.ID, ProjectID: projectID(t.Folder), Title: cmp.Or(t.Title, "Untitled"), ModelSelection: model,
 		RuntimeMode: t.Settings.RuntimeMode, InteractionMode: t.Settings.InteractionMode,
 		LatestReply: t.Reply, Work: host.Summarise(t.Subtasks), CreatedAt: stamp(t.CreatedAt), UpdatedAt: stamp(t.UpdatedAt),
-		Host: protocol.HostLocal, Capabilities: t.host.provider(t.Agent).Capabilities,
+		Host: protocol.HostLocal, Capabilities: t.host.provider(t.Agent).Capabilities, Terminal: t.terminalShown(),
+	}
+	if t.Worktree != "" {
+		shown.WorktreePath = new(t.Worktree)
+	}
+	if _, joinable := t.watcher().(agent.Joinable); shown.Terminal != nil && shown.Capabilities != nil && !joinable {
+		shown.Capabilities = new(*shown.Capabilities)
+		shown.Capabilities.Steer = false
 	}
 	shown.Session, shown.LatestTurn = t.status()
 	if t.turnRuns() {
@@ -131,7 +140,7 @@ func (t *thread) status() (*protocol.Session, *protocol.Turn) {
 		return &protocol.Session{Status: "idle"}, nil
 	}
 	session := &protocol.Session{Status: "ready", LastError: host.LastError(t.Turn.Cause)}
-	turn := &protocol.Turn{TurnID: t.Turn.ID, State: t.Turn.State, Origin: t.Turn.Origin}
+	turn := &protocol.Turn{TurnID: t.Turn.ID, State: t.Turn.State, Origin: t.Turn.Origin, Fresh: t.Turn.Fresh, Attended: t.Turn.Attended}
 	switch {
 	case t.turnRuns():
 		session.Status = "running"

@@ -201,10 +201,23 @@ func (s *store) delete(threadID string) error {
 	})
 }
 
+// replace stores a thread without its transcript.
+func (s *store) replace(thread state) error {
+	return s.db.Update(func(tx *bolt.Tx) error {
+		if err := tx.Bucket(transcriptsBucket).DeleteBucket([]byte(thread.ID)); err != nil {
+			return err
+		}
+		if _, err := tx.Bucket(transcriptsBucket).CreateBucket([]byte(thread.ID)); err != nil {
+			return err
+		}
+		return put(tx.Bucket(threadsBucket), []byte(thread.ID), thread)
+	})
+}
+
 // view reads one thread's buckets, and does nothing if it has none.
 func (s *store) view(threadID string, read func(own *bolt.Bucket) error) error {
 	return s.db.View(func(tx *bolt.Tx) error {
-		if own := tx.Bucket(transcriptsBucket).Bucket([]byte(threadID)); own != nil {
+		if own := tx.Bucket(transcriptsBucket).Bucket([]byte(threadID)); own != nil && own.Bucket(entriesBucket) != nil {
 			return read(own)
 		}
 		return nil

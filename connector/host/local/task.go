@@ -32,9 +32,13 @@ func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
 	if t == nil {
 		return protocol.Outcome{}, host.ErrNoThread
 	}
-	t.mu.Lock()
+	t.lock()
+	t.look()
 	reaches := k.reaches(t)
-	t.mu.Unlock()
+	if reaches && t.File != nil {
+		t.File.Adopted = false
+	}
+	t.unlock()
 	if !reaches {
 		return protocol.Outcome{}, host.ErrNoThread
 	}
@@ -42,7 +46,7 @@ func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
 	case protocol.MethodPrompt:
 		return k.prompt(ctx, t)
 	case protocol.MethodApproval, protocol.MethodAnswer:
-		return k.answer(t)
+		return k.answer(ctx, t)
 	case protocol.MethodInterrupt:
 		return k.interrupt(ctx, t)
 	case protocol.MethodStop:
@@ -126,6 +130,15 @@ func (k *task) create(ctx context.Context) (protocol.Outcome, error) {
 	if refusal := k.host.refusal(t.Agent, t.Settings); refusal != nil {
 		return *refusal, nil
 	}
+	if wanted.ForkOf != "" {
+		refusal, err := t.copyFrom(wanted.ForkOf)
+		if err != nil {
+			return protocol.Outcome{}, err
+		}
+		if refusal != nil {
+			return *refusal, nil
+		}
+	}
 	if k.Method == protocol.MethodPrompt {
 		return k.prompt(ctx, t)
 	}
@@ -137,18 +150,24 @@ func (k *task) create(ctx context.Context) (protocol.Outcome, error) {
 
 // keep lists a thread that may be new, if it has been stored, and otherwise drops one that is.
 func (h *Host) keep(t *thread, storing error) error {
+	if storing == nil {
+		h.list(t)
+	} else if h.thread(t.ID) == nil {
+		t.gone = true
+	}
+	return storing
+}
+
+// list adds a thread, unless its id is taken. It returns the one that has the id.
+func (h *Host) list(t *thread) *thread {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch {
-	case h.threads[t.ID] != nil:
-	case storing != nil:
-		t.gone = true
-	default:
+	if h.threads[t.ID] == nil {
 		h.threads[t.ID] = t
 		close(h.grown)
 		h.grown = make(chan struct{})
 	}
-	return storing
+	return h.threads[t.ID]
 }
 
 // changeSettings waits until it can disturb no earlier prompt.
@@ -162,7 +181,11 @@ func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome,
 	}
 	before := t.Settings
 	differs := settings != t.Settings || settings != t.settingsAfterQueue()
+	held := t.heldElsewhere()
 	t.mu.Unlock()
+	if held && differs {
+		return host.Failed(codeHeld, "This session is open in a terminal. Change its model and mode there."), nil
+	}
 	if model := wanted.ModelSelection; model != nil && model.InstanceID != t.Agent {
 		return host.Failed("model_locked", fmt.Sprintf("A thread cannot move from the agent %q to %q. Start a new thread for it.", t.Agent, model.InstanceID)), nil
 	}

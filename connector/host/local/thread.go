@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -21,7 +22,15 @@ type state struct {
 	Settings agent.Settings `json:"settings"`
 	// SessionID is the agent's own name for the conversation, once it has taken a prompt.
 	SessionID string `json:"sessionId,omitempty"`
-	Archived  bool   `json:"archived,omitempty"`
+	// ForkOf is the session that it begins with a copy of.
+	ForkOf string `json:"forkOf,omitempty"`
+	// Workplace is where its agent runs, if that is not Folder itself. Worktree is the one around that, if any.
+	Workplace string `json:"workplace,omitempty"`
+	Worktree  string `json:"worktree,omitempty"`
+	// File is set once another process has had the session. What is in it from before OwnUntil, our own process wrote.
+	File     *bookmark `json:"file,omitempty"`
+	OwnUntil time.Time `json:"ownUntil,omitzero"`
+	Archived bool      `json:"archived,omitempty"`
 	// Stopped is true from a stop until the next turn.
 	Stopped bool `json:"stopped,omitempty"`
 
@@ -52,12 +61,18 @@ type turn struct {
 	Cause   string `json:"cause,omitempty"`
 	ReplyID string `json:"replyId,omitempty"`
 	Verb    string `json:"verb,omitempty"`
+	// These are as protocol.Turn has them.
+	Fresh    bool `json:"fresh,omitempty"`
+	Attended bool `json:"attended,omitempty"`
 }
 
 type card struct {
 	protocol.Blocker
 	// Left is true of one that the agent does not wait on.
 	Left bool `json:"left,omitempty"`
+	// Theirs is true of one that a terminal shows too. Subject stands for the step that waits.
+	Theirs  bool   `json:"theirs,omitempty"`
+	Subject string `json:"subject,omitempty"`
 }
 
 // thread is one conversation. Its methods need its lock, but for those that say that they take it.
@@ -68,6 +83,7 @@ type thread struct {
 	state
 	// process is nil while there is no Run, and until a stored one has been taken up.
 	process *process
+	terminal
 	// now is when what is being folded happened.
 	now time.Time
 
@@ -85,8 +101,15 @@ type thread struct {
 }
 
 func newThread(h *Host, stored state) *thread {
-	return &thread{host: h, state: stored, unsaved: noChanges(), changed: make(chan struct{})}
+	t := &thread{host: h, state: stored, unsaved: noChanges(), changed: make(chan struct{})}
+	t.open = map[string]*dialog{}
+	if len(t.Cards) > 0 {
+		t.graceUntil = h.Clock.Now().Add(returnWithin)
+	}
+	return t
 }
+
+func (t *thread) workplace() string { return cmp.Or(t.Workplace, t.Folder) }
 
 func (t *thread) lock() {
 	t.mu.Lock()
@@ -102,6 +125,7 @@ func (t *thread) unlock() {
 	for t.advance() {
 	}
 	t.setTimer()
+	t.register()
 	if t.stale {
 		t.host.show(t.ID, t.Folder, t.closed, t.records())
 		t.stale = false
@@ -196,6 +220,9 @@ func (t *thread) review() {
 	if t.Run != nil && t.process == nil {
 		t.resume()
 	}
+	if t.File != nil && !t.idle() {
+		t.look()
+	}
 	// Nobody could answer its agent any more.
 	if !t.host.shares(t.Folder) && (t.Run != nil || t.busy()) {
 		t.stop()
@@ -214,6 +241,7 @@ func (t *thread) letGo() bool {
 		t.endProcess(retiring, "")
 	}
 	t.saveOrWarn()
+	t.leaveLine()
 	t.gone = true
 	if t.process != nil {
 		t.process.stopTimer()

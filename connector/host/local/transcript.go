@@ -65,6 +65,9 @@ func (e *entry) wholeOutput() string {
 
 // find returns an entry to change, or nil.
 func (t *thread) find(id string) *entry {
+	if id == "" {
+		return nil
+	}
 	e := t.unsaved.entries[id]
 	if e == nil && t.newest != nil && t.newest.ID == id {
 		e = t.newest
@@ -158,6 +161,9 @@ func (t *thread) Step(step agent.Step) {
 		step.ExitCode = nil // it was we who killed it
 	}
 	e := t.entry(step.ID, "tool", step.Kind)
+	if step.Kind == "" && e.Kind == protocol.EntryPlan {
+		return // a plan has no result
+	}
 	if step.Kind != "" {
 		e.Kind = step.Kind
 	}

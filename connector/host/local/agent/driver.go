@@ -47,8 +47,10 @@ type Launch struct {
 	RunID  string `json:"runId"`
 	Folder string `json:"folder"`
 	// SessionID is the conversation to resume. It is empty until the agent has taken a prompt.
-	SessionID string   `json:"sessionId,omitempty"`
-	Settings  Settings `json:"settings"`
+	SessionID string `json:"sessionId,omitempty"`
+	// ForkOf, without a SessionID, is a conversation to begin with a copy of.
+	ForkOf   string   `json:"forkOf,omitempty"`
+	Settings Settings `json:"settings"`
 	// Tools is the command of the MCP server that the agent gets as ToolsName, if any.
 	Tools []string `json:"tools,omitempty"`
 }

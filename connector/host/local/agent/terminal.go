@@ -53,6 +53,8 @@ const (
 	Idle    = "idle"
 	Busy    = "busy"
 	Waiting = "waiting"
+	// InMenu is a dialog that its user may have opened, such as a list of models.
+	InMenu = "in-menu"
 )
 
 // Hold is a live process's grip on a session. The agent may leave all but SessionID unknown.
@@ -62,7 +64,7 @@ type Hold struct {
 	InTerminal bool
 	Folder     string
 	PID        int
-	// Status has been Idle, Busy or Waiting from Since.
+	// Status has been so from Since.
 	Status string
 	Since  time.Time
 }
@@ -100,7 +102,7 @@ type Dialog struct {
 	Step Step
 	// MayHide marks one that the terminal may not show for as long as we hold it.
 	MayHide bool
-	// Answer passes ours on. Whether that came first shows only afterwards.
+	// Answer passes ours on, and is nil if that cannot be done. Whether it came first shows only afterwards.
 	Answer func(Answer) error
 }
 
@@ -108,6 +110,8 @@ type Dialog struct {
 type Hooked interface {
 	// Hook reads a hook's input, and returns false for one that is no request. The dialog's Answer calls reply with the hook's output.
 	Hook(input gjson.Result, reply func(Frame) error) (sessionID string, dialog Dialog, ok bool)
+	// Advice is what to say of a request that no hook has told of.
+	Advice() string
 }
 
 // Joinable is a Watcher whose terminal is the client of a server that takes other clients too.

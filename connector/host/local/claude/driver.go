@@ -1,4 +1,4 @@
-// Package claude drives Claude Code, headless, by its stream of JSON lines.
+// Package claude drives Claude Code, headless, by its stream of JSON lines, and follows its terminal by its files and a hook.
 package claude
 
 import (
@@ -40,6 +40,22 @@ func permissionMode(settings agent.Settings) string {
 	return permissionModes[settings.RuntimeMode]
 }
 
+// settingsOf reads one of Claude Code's modes. What that leaves open is empty.
+func settingsOf(mode string) agent.Settings {
+	switch mode {
+	case planMode:
+		return agent.Settings{InteractionMode: protocol.InteractionPlan}
+	case "dontAsk": // it refuses whatever the default would ask about
+		mode = permissionModes[protocol.ModeApprovalRequired]
+	}
+	for ours, theirs := range permissionModes {
+		if theirs == mode {
+			return agent.Settings{RuntimeMode: ours, InteractionMode: protocol.InteractionDefault}
+		}
+	}
+	return agent.Settings{}
+}
+
 type fields = map[string]any
 
 type driver struct{ machine agent.Machine }
@@ -68,9 +84,12 @@ func (d driver) Command(launch agent.Launch) (agent.Command, error) {
 	if launch.Settings.RuntimeMode == protocol.ModeFullAccess {
 		args = append(args, "--allow-dangerously-skip-permissions")
 	}
-	if d.sessionFile(launch.SessionID) != "" {
+	switch {
+	case d.File(launch.SessionID) != "":
 		args = append(args, "--resume="+launch.SessionID)
-	} else {
+	case launch.SessionID == "" && launch.ForkOf != "":
+		args = append(args, "--resume="+launch.ForkOf, "--fork-session", "--session-id="+uuidOf(launch.RunID))
+	default:
 		args = append(args, "--session-id="+uuidOf(launch.RunID))
 	}
 	// Headless, it would run a project's hooks and MCP servers without asking whether the folder is trusted.
@@ -105,7 +124,7 @@ func (d driver) Probe(ctx context.Context) protocol.Provider {
 	provider := agent.Provider(d, "claude", protocol.Capabilities{
 		RuntimeModes:     []string{protocol.ModeApprovalRequired, protocol.ModeAcceptEdits, protocol.ModeAuto, protocol.ModeFullAccess},
 		InteractionModes: []string{protocol.InteractionDefault, protocol.InteractionPlan},
-		Steer:            true, Pictures: true,
+		Steer:            true, Pictures: true, Fork: true,
 	})
 	if !agent.Installed(program) {
 		return agent.Missing(provider, program)

@@ -27,9 +27,13 @@ var (
 	folderField    = regexp.MustCompile(`"cwd":("(?:[^"\\]|\\.)*")`)
 )
 
+func home(machine agent.Machine) string {
+	return cmp.Or(machine.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(machine.Home, ".claude"))
+}
+
 // sessionFolders has a folder of sessions for each folder that it has worked in.
 func (d driver) sessionFolders() (folders []string) {
-	root := filepath.Join(cmp.Or(d.machine.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(d.machine.Home, ".claude")), "projects")
+	root := filepath.Join(home(d.machine), "projects")
 	entries, _ := os.ReadDir(root) // there is none before its first session
 	for _, entry := range entries {
 		folders = append(folders, filepath.Join(root, entry.Name()))
@@ -37,8 +41,8 @@ func (d driver) sessionFolders() (folders []string) {
 	return folders
 }
 
-// sessionFile returns nothing for a session that Claude Code does not have.
-func (d driver) sessionFile(sessionID string) string {
+// File implements agent.Watcher.
+func (d driver) File(sessionID string) string {
 	if sessionID == "" {
 		return ""
 	}
@@ -118,7 +122,7 @@ func folderOfSession(path string) string {
 
 // Has implements agent.Driver. A prompt is in the file under its own uuid or, if it joined a turn, as a source_uuid.
 func (d driver) Has(ctx context.Context, launch agent.Launch, messageID string) host.Landing {
-	path := d.sessionFile(cmp.Or(launch.SessionID, uuidOf(launch.RunID)))
+	path := d.File(cmp.Or(launch.SessionID, uuidOf(launch.RunID)))
 	if path == "" {
 		return host.NotLanded
 	}

@@ -95,7 +95,7 @@ func verdict(request gjson.Result, answer agent.Answer) fields {
 	tool := request.Get("tool_name").Str
 	allow := fields{"behavior": "allow", "updatedInput": input}
 	switch {
-	case tool == askTool:
+	case tool == askTool && answer.Decision != protocol.DecisionCancel:
 		answers := fields{}
 		for question, chosen := range answer.Answers {
 			answers[question] = strings.Join(chosen, ", ")

@@ -209,14 +209,8 @@ func (s *session) switched(mode string) {
 		return
 	}
 	s.mode = strings.Clone(mode)
-	if mode == planMode {
-		s.thread.Switch("", protocol.InteractionPlan)
-		return
-	}
-	for ours, theirs := range permissionModes {
-		if theirs == mode {
-			s.thread.Switch(ours, protocol.InteractionDefault)
-		}
+	if settings := settingsOf(mode); settings != (agent.Settings{}) {
+		s.thread.Switch(settings.RuntimeMode, settings.InteractionMode)
 	}
 }
 

@@ -150,17 +150,15 @@ func (s *session) toolsEnded(frame gjson.Result) {
 		if ended := s.calls[id]; ended != nil {
 			delete(s.calls, id)
 			if ended.kind != protocol.EntryPlan {
-				s.thread.Step(resultOf(id, ended, block, frame))
+				s.thread.Step(resultOf(id, ended, block, frame.Get("tool_result_meta.0"), frame.Get("tool_use_result")))
 			}
 		}
 	}
 }
 
 // resultOf goes by the tool's own result, since Claude Code ignores an answer that comes too late.
-func resultOf(id string, ended *call, block, frame gjson.Result) agent.Step {
+func resultOf(id string, ended *call, block, meta, result gjson.Result) agent.Step {
 	step := agent.Step{ID: id, Status: protocol.StepCompleted, Output: textOf(block.Get("content"))}
-	meta := frame.Get("tool_result_meta.0")
-	result := frame.Get("tool_use_result")
 	neverRan := meta.Get("non_execution_kind").Str != ""
 	goesOn := result.Get("backgroundTaskId").Exists() || result.Get("isAsync").Bool()
 	switch failed := block.Get("is_error").Bool(); {
