@@ -47,7 +47,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(upCommand(), serveCommand(), connectCommand(), statusCommand(), doctorCommand(), disconnectCommand(),
 		sendCommand(), threadsCommand(), inboxCommand(), approveCommand(), loginCommand(), logoutCommand(), tokenCommand(), simulateCommand())
 	root.AddCommand(append(serviceCommands(), rotateCommand(), firmwareCommand(), mcpCommand(), toolsCommand())...)
-	root.AddCommand(projectCommand(), agentCommand(), backupCommand(), restoreCommand(), updateCommand())
+	root.AddCommand(hooksCommand(), hookCommand(), projectCommand(), agentCommand(), backupCommand(), restoreCommand(), updateCommand())
 	return root
 }
 

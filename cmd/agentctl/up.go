@@ -120,7 +120,13 @@ func (f *upFlags) run(ctx context.Context) error {
 			options.Log.Warn("Cannot tell agentctl connect that this machine is connected.", "error", err)
 		}
 		since := h.App.Now()
-		machineSide.Go(func() error { return h.welcome(ctx, state.EnvironmentID, since) })
+		machineSide.Go(func() error {
+			err := h.welcome(ctx, state.EnvironmentID, since)
+			if err == nil && !f.demo && len(shared.Projects) > 0 {
+				offerHook(ctx, folder) // after the link, so that nothing waits for the answer
+			}
+			return err
+		})
 		options.ToolsFile = connector.Folder(config.Dir()).ToolsFile() // where agentctl tools writes
 		if err := connector.Run(ctx, options); !errors.Is(err, link.ErrRevoked) {
 			return err

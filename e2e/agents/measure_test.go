@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,10 +11,14 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"agentcontroller/e2e/processtest"
 )
 
 const (
@@ -75,4 +80,105 @@ func TestMeasure(t *testing.T) {
 			l.name, grown/measuredSessions,
 			delays[len(delays)/2].Round(100*time.Microsecond), delays[len(delays)-1].Round(100*time.Microsecond))
 	}, ownProcess)
+}
+
+// TestMeasureTerminals prints figures for make bench-agents, and judges none.
+func TestMeasureTerminals(t *testing.T) {
+	if os.Getenv("MEASURE") == "" {
+		t.Skip("make bench-agents runs this")
+	}
+	l := only(t, claudeCode)
+	l.onboardClaude(l.project)
+	l.writePastSessions(2000, 500<<20)
+	l.start("hooks", "install").Exits(0)
+	runHook := func() *processtest.Process {
+		hook := exec.Command(filepath.Join(built, "agentctl"), "hook", "--state-dir", l.stateDir())
+		hook.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":"PermissionRequest","session_id":%q,"tool_name":"Bash","tool_input":{"command":"ls"}}`,
+			l.liveSession()))
+		return l.startCommand(hook)
+	}
+	fmt.Printf("Terminal sessions\n  a hook with no connector: %s\n", spread(func() { runHook().Exits(0) }, func() {}))
+
+	l.serve()
+	began := time.Now()
+	l.connector = l.start(append(l.enrolment(), "--project", l.project)...)
+	l.awaitLive()
+	ready := time.Since(began)
+	until(t, "the recent ones are listed", func() bool { return len(l.snapshot().Get("threads").Array()) == 50 })
+	fmt.Printf("  2,000 past sessions, one of 500 MB: ready after %s, listed after %s\n", ready.Round(time.Millisecond), time.Since(began).Round(time.Millisecond))
+	began = time.Now()
+	l.titled("session 0").history()
+	fmt.Printf("  a page of the largest: %s\n", time.Since(began).Round(time.Millisecond))
+
+	term := l.plainClaude(l.project)
+	term.enter("@@say hello")
+	l.titled("@@say hello").replies("hello")
+	const rest = 20 * time.Second
+	before := l.connectorCPU()
+	time.Sleep(rest)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.connector.Cmd.Process.Pid))
+	require.NoError(t, err)
+	fmt.Printf("  at rest with one terminal open: %.2f%% of a core, %s\n", 100*float64(l.connectorCPU()-before)/float64(rest),
+		strings.Join(strings.Fields(string(bytes.Join(regexp.MustCompile(`(?m)^(VmHWM|VmRSS|RssAnon):.*`).FindAll(status, -1), []byte(" ")))), " "))
+
+	var hook *processtest.Process
+	fmt.Printf("  from a hook's start to its card: %s\n", spread(func() {
+		for hook = runHook(); len(l.cards()) == 0; {
+			require.False(t, hook.Ended())
+		}
+	}, func() {
+		hook.Kill()
+		l.awaitNoCard()
+	}))
+}
+
+func spread(timed, after func()) string {
+	var times []time.Duration
+	for range 15 {
+		began := time.Now()
+		timed()
+		times = append(times, time.Since(began).Round(100*time.Microsecond))
+		after()
+	}
+	slices.Sort(times)
+	return fmt.Sprintf("median %s, slowest %s", times[len(times)/2], times[len(times)-1])
+}
+
+func (l *laptop) liveSession() string {
+	paths, _ := filepath.Glob(filepath.Join(l.home, "claude", "sessions", "*.json"))
+	for _, path := range paths {
+		self, _ := os.ReadFile(path)
+		return gjson.GetBytes(self, "sessionId").Str
+	}
+	return ""
+}
+
+// connectorCPU adds up the time that the connector's threads have run.
+func (l *laptop) connectorCPU() (total time.Duration) {
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", l.connector.Cmd.Process.Pid))
+	for _, path := range paths {
+		var ran time.Duration
+		stat, _ := os.ReadFile(path)
+		_, _ = fmt.Sscan(string(stat), &ran)
+		total += ran
+	}
+	return total
+}
+
+// writePastSessions gives each 20 turns of 10 KB, and the newest as many as fill its bytes.
+func (l *laptop) writePastSessions(count, largestBytes int) {
+	folder := filepath.Join(l.home, "claude", "projects", "past")
+	require.NoError(l.t, os.MkdirAll(folder, 0o700))
+	words := strings.Repeat("Some words of a reply. ", 440)
+	for i := count - 1; i >= 0; i-- {
+		var rows bytes.Buffer
+		for turn := 0; turn < 20 || (i == 0 && rows.Len() < largestBytes); turn++ {
+			at := time.Now().Add(-time.Hour).Add(time.Duration(turn) * time.Millisecond).UTC().Format(time.RFC3339Nano)
+			for role, text := range [][2]string{{"user", fmt.Sprint("session ", i)}, {"assistant", words}} {
+				fmt.Fprintf(&rows, `{"type":%q,"message":{"content":[{"type":"text","text":%q}]},"uuid":"%d-%d","timestamp":%q,"entrypoint":"cli","cwd":%q}`+"\n",
+					text[0], text[1], turn, role, at, l.project)
+			}
+		}
+		require.NoError(l.t, os.WriteFile(filepath.Join(folder, fmt.Sprint("session", i, ".jsonl")), rows.Bytes(), 0o600))
+	}
 }

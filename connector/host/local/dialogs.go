@@ -200,16 +200,19 @@ func (t *thread) decided(step agent.Step, verdict agent.Verdict) {
 	if e := t.find(step.ID); e != nil && subject == "" {
 		subject = subjectOf(e.Kind, e.text.String())
 	}
-	at := slices.IndexFunc(t.Cards, func(c card) bool {
-		return c.Theirs && subject != "" && c.Subject == subject && c.RequestedAt <= stamp(t.now)
-	})
+	asked := slices.DeleteFunc(slices.Clone(t.Cards), func(c card) bool { return !c.Theirs || c.RequestedAt > stamp(t.now) })
+	at := slices.IndexFunc(asked, func(c card) bool { return subject != "" && c.Subject == subject })
+	// An agent may reword a step as it asks. What a person has decided was asked, though.
+	if at < 0 && len(asked) == 1 && (verdict.AtKeyboard || verdict.ByHook) {
+		at = 0
+	}
 	if at < 0 {
 		return
 	}
-	if d := t.open[t.Cards[at].RequestID]; d != nil && d.given != nil {
+	if d := t.open[asked[at].RequestID]; d != nil && d.given != nil {
 		d.verdict = &verdict
-	} else {
-		t.closeInTerminal(t.Cards[at].RequestID)
+	} else if !verdict.ByHook {
+		t.closeInTerminal(asked[at].RequestID)
 	}
 }
 

@@ -120,7 +120,8 @@ func (d diary) Set(settings agent.Settings, resumeMode string) {
 		d.File.ResumeMode = resumeMode
 	}
 	if next != d.Settings {
-		d.Settings = agent.Settings{RuntimeMode: next.RuntimeMode, InteractionMode: next.InteractionMode, Model: strings.Clone(next.Model)}
+		next.Model = strings.Clone(next.Model)
+		d.Settings = next
 		d.dirty = true
 		d.stale = true
 	}

@@ -32,17 +32,21 @@ func (m *Model) serveAnthropic(w http.ResponseWriter, r *http.Request, body gjso
 	usage := object{"input_tokens": 100, "output_tokens": 20}
 	send("message_start", object{"message": object{"id": newID("msg"), "type": "message", "role": "assistant", "model": body.Get("model").Str, "content": []any{}, "usage": usage}})
 	stop := "end_turn"
-	if name, input := anthropicCall(next, body); name != "" {
+	if name, inputs := anthropicCalls(next, body); name != "" {
 		stop = "tool_use"
-		send("content_block_start", object{"index": 0, "content_block": object{"type": "tool_use", "id": newID("toolu"), "name": name, "input": object{}}})
-		send("content_block_delta", object{"index": 0, "delta": object{"type": "input_json_delta", "partial_json": encode(input)}})
+		for i, input := range inputs {
+			block := object{"type": "tool_use", "id": newID("toolu"), "name": name, "input": object{}}
+			send("content_block_start", object{"index": i, "content_block": block})
+			send("content_block_delta", object{"index": i, "delta": object{"type": "input_json_delta", "partial_json": encode(input)}})
+			send("content_block_stop", object{"index": i})
+		}
 	} else {
 		send("content_block_start", object{"index": 0, "content_block": object{"type": "text", "text": ""}})
 		for word := range next.words {
 			send("content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": word}})
 		}
+		send("content_block_stop", object{"index": 0})
 	}
-	send("content_block_stop", object{"index": 0})
 	send("message_delta", object{"delta": object{"stop_reason": stop}, "usage": usage})
 	send("message_stop", object{})
 }
@@ -66,6 +70,17 @@ func anthropicItems(body gjson.Result) (items []item) {
 		items = append(items, it)
 	}
 	return items
+}
+
+func anthropicCalls(next reply, body gjson.Result) (name string, inputs []any) {
+	if next.cue != "read" {
+		name, input := anthropicCall(next, body)
+		return name, []any{input}
+	}
+	for _, path := range strings.Fields(next.argument) {
+		inputs = append(inputs, object{"file_path": path})
+	}
+	return "Read", inputs
 }
 
 func anthropicCall(next reply, body gjson.Result) (name string, input any) {

@@ -8,6 +8,7 @@
 //	@@recall         replies with the conversation's earlier cues
 //	@@run COMMAND    runs a command
 //	@@edit PATH      writes "hello\n" to a file
+//	@@read PATHS     reads several files at once, for Claude Code
 //	@@ask            asks "Which colour?", with Red and Blue
 //	@@plan           proposes Plan
 //	@@delegate CUE   has a subagent follow a cue, such as "run touch a.txt"

@@ -91,8 +91,8 @@ type Diary interface {
 // Verdict is the answer that an agent has acted on.
 type Verdict struct {
 	Allowed bool
-	// AtKeyboard is true if it is known not to be ours.
-	AtKeyboard bool
+	// AtKeyboard and ByHook say whose it is, where that is known.
+	AtKeyboard, ByHook bool
 }
 
 // Dialog is a request that a terminal shows too. The first answer wins.

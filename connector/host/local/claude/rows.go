@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -55,33 +56,40 @@ func promptOf(row gjson.Result) string {
 }
 
 // Fold implements agent.Watcher.
-func (driver) Fold(row gjson.Result, diary agent.Diary) {
+func (d driver) Fold(row gjson.Result, diary agent.Diary) {
 	switch kind := row.Get("type").Str; kind {
 	case "permission-mode":
 		diary.Set(settingsOf(row.Get("permissionMode").Str), "")
 	case "call-started":
 		if diary.At(row.Get("timestamp").Time(), false) {
-			diary.Decided(callOf(row.Get("toolUseId").Str, row), agent.Verdict{Allowed: true})
+			diary.Decided(d.callOf(row.Get("toolUseId").Str, row, ""), agent.Verdict{Allowed: true})
 		}
 	case "user", "assistant", "system", "attachment":
 		if !row.Get("isSidechain").Bool() && diary.At(row.Get("timestamp").Time(), row.Get("entrypoint").Str == terminalEntry) {
-			foldTalk(kind, row, diary)
+			d.foldTalk(kind, row, diary)
 		}
 	}
 }
 
-func callOf(id string, call gjson.Result) agent.Step {
+// callOf names a file by its whole path, as a hook is told it.
+func (d driver) callOf(id string, call gjson.Result, folder string) agent.Step {
 	step := stepOf(call.Get("name").Str, call.Get("input"))
 	step.ID = id
+	path := pathOf(call.Get("input"))
+	if inHome, found := strings.CutPrefix(path, "~/"); found {
+		step.Text = strings.Replace(step.Text, path, filepath.Join(d.machine.Home, inHome), 1)
+	} else if path != "" && !filepath.IsAbs(path) {
+		step.Text = strings.Replace(step.Text, path, filepath.Join(folder, path), 1)
+	}
 	return step
 }
 
-func foldTalk(kind string, row gjson.Result, diary agent.Diary) {
+func (d driver) foldTalk(kind string, row gjson.Result, diary agent.Diary) {
 	switch {
 	case kind == "user":
 		foldUser(row, diary)
 	case kind == "assistant":
-		foldReply(row, diary)
+		d.foldReply(row, diary)
 	case row.Get("subtype").Str == "turn_duration":
 		diary.EndTurn(protocol.TurnCompleted, "")
 	case row.Get("attachment.type").Str == "queued_command": // it has joined the running turn
@@ -112,7 +120,7 @@ func foldUser(row gjson.Result, diary agent.Diary) {
 	}
 }
 
-func foldReply(row gjson.Result, diary agent.Diary) {
+func (d driver) foldReply(row gjson.Result, diary agent.Diary) {
 	message := row.Get("message")
 	if row.Get("isApiErrorMessage").Bool() {
 		diary.EndTurn(protocol.TurnError, textOf(message.Get("content")))
@@ -123,7 +131,7 @@ func foldReply(row gjson.Result, diary agent.Diary) {
 	diary.BeginTurn("")
 	diary.Set(agent.Settings{Model: cmp.Or(row.Get("requestedModel").Str, message.Get("model").Str)}, "")
 	for _, block := range message.Get(`content.#(type=="tool_use")#`).Array() {
-		diary.Step(callOf(block.Get("id").Str, block))
+		diary.Step(d.callOf(block.Get("id").Str, block, row.Get("cwd").Str))
 	}
 	if text := strings.TrimSpace(textOf(message.Get("content"))); text != "" {
 		diary.Say(row.Get("uuid").Str, text)
@@ -141,8 +149,11 @@ func foldResult(block, row gjson.Result, diary agent.Diary) {
 	if step.Status == protocol.StepFailed && row.Get("toolDenialKind").Str == "user-rejected" {
 		step = agent.Step{ID: step.ID, Status: protocol.StepInterrupted}
 	}
+	source := decision.Get("source").Str
 	diary.Decided(agent.Step{ID: step.ID}, agent.Verdict{
-		Allowed: step.Status != protocol.StepDeclined, AtKeyboard: strings.HasPrefix(decision.Get("source").Str, "user"),
+		Allowed:    step.Status != protocol.StepDeclined,
+		AtKeyboard: strings.HasPrefix(source, "user") || (source == "" && row.Get("toolDenialByPerson").Bool()),
+		ByHook:     source == "hook",
 	})
 	diary.Step(step)
 	if step.Background {

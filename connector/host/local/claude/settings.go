@@ -100,7 +100,7 @@ func (s Settings) SetHook(command string) (changed bool, _ error) {
 	}
 	if command != "" {
 		if text, err = withHook(text, command); err != nil {
-			return false, err
+			return false, fmt.Errorf("%s was left as it is: %w", s, err)
 		}
 	}
 	return true, s.write(slices.Concat(byteOrderMark, text))
