@@ -48,6 +48,7 @@ func rootCommand() *cobra.Command {
 		sendCommand(), threadsCommand(), inboxCommand(), approveCommand(), loginCommand(), logoutCommand(), tokenCommand(), simulateCommand())
 	root.AddCommand(append(serviceCommands(), rotateCommand(), firmwareCommand(), mcpCommand(), toolsCommand())...)
 	root.AddCommand(hooksCommand(), hookCommand(), projectCommand(), agentCommand(), backupCommand(), restoreCommand(), updateCommand())
+	root.AddCommand(claudeCommand(), leaderCommand(), resumeCommand())
 	return root
 }
 

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -87,6 +89,9 @@ func serve(life context.Context, conn *Conn, threads *local.Host) {
 	}
 }
 
+// exitWords end Claude Code when one is the whole prompt.
+var exitWords = []string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"}
+
 // keyboard implements agent.Line on a wrapper.
 type keyboard struct {
 	conn *Conn
@@ -127,12 +132,15 @@ func (k *keyboard) State() agent.LineState {
 }
 
 func (k *keyboard) Prompt(ctx context.Context, prompt agent.Prompt, settings agent.Settings) error {
-	switch text := strings.TrimSpace(Typable(prompt.Text)); {
+	text := strings.TrimFunc(Typable(prompt.Text), func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	switch {
 	case len(prompt.Pictures) > 0:
 		return agent.Refusal("A picture cannot be typed into a terminal, so this prompt did not run.")
 	case text == "" || strings.ContainsAny(text[:1], "!/"):
 		// The one would run in a shell without asking, and the other may open a dialog.
 		return agent.Refusal("A terminal would take a prompt that starts with ! or / as a command, so this one did not run. Type it there.")
+	case slices.Contains(exitWords, text):
+		return agent.Refusal("A terminal would take this prompt as a command to exit, so it did not run.")
 	default:
 		return k.press(ctx, Keys{Prompt: text, RuntimeMode: settings.RuntimeMode})
 	}
