@@ -62,7 +62,7 @@ func serve(life context.Context, conn *Conn, threads *local.Host) {
 		return
 	}
 	go func() {
-		_ = conn.Receive(&hello.Keyboard) // the others say no more, so this is their end
+		_ = conn.Receive(new(any)) // the others say no more, so this is their end
 		end()
 	}()
 	switch {

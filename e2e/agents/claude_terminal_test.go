@@ -321,5 +321,10 @@ func TestOurClaudeCodeMakesWayForATerminal(t *testing.T) {
 	term.enter("/exit")
 	assert.Equal(t, "Earlier: say hello; say typed", waiting.reply())
 	assert.Len(t, th.words(), 6)
+	for _, how := range []object{{}, keepMode} {
+		assert.Equal(t, "approval-required", th.send("@@say safe", how).reaches("completed").Get("runtimeMode").Str)
+		th.control("stop").reaches("completed")
+	}
+	assert.Len(t, th.words(), 10)
 	assert.Len(t, l.snapshot().Get("threads").Array(), 1)
 }

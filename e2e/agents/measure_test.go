@@ -147,8 +147,9 @@ func spread(timed, after func()) string {
 func (l *laptop) liveSession() string {
 	paths, _ := filepath.Glob(filepath.Join(l.home, "claude", "sessions", "*.json"))
 	for _, path := range paths {
-		self, _ := os.ReadFile(path)
-		return gjson.GetBytes(self, "sessionId").Str
+		if self, _ := os.ReadFile(path); gjson.GetBytes(self, "entrypoint").Str == "cli" {
+			return gjson.GetBytes(self, "sessionId").Str
+		}
 	}
 	return ""
 }
@@ -163,22 +164,4 @@ func (l *laptop) connectorCPU() (total time.Duration) {
 		total += ran
 	}
 	return total
-}
-
-// writePastSessions gives each 20 turns of 10 KB, and the newest as many as fill its bytes.
-func (l *laptop) writePastSessions(count, largestBytes int) {
-	folder := filepath.Join(l.home, "claude", "projects", "past")
-	require.NoError(l.t, os.MkdirAll(folder, 0o700))
-	words := strings.Repeat("Some words of a reply. ", 440)
-	for i := count - 1; i >= 0; i-- {
-		var rows bytes.Buffer
-		for turn := 0; turn < 20 || (i == 0 && rows.Len() < largestBytes); turn++ {
-			at := time.Now().Add(-time.Hour).Add(time.Duration(turn) * time.Millisecond).UTC().Format(time.RFC3339Nano)
-			for role, text := range [][2]string{{"user", fmt.Sprint("session ", i)}, {"assistant", words}} {
-				fmt.Fprintf(&rows, `{"type":%q,"message":{"content":[{"type":"text","text":%q}]},"uuid":"%d-%d","timestamp":%q,"entrypoint":"cli","cwd":%q}`+"\n",
-					text[0], text[1], turn, role, at, l.project)
-			}
-		}
-		require.NoError(l.t, os.WriteFile(filepath.Join(folder, fmt.Sprint("session", i, ".jsonl")), rows.Bytes(), 0o600))
-	}
 }

@@ -297,7 +297,8 @@ func (k *task) answerDialog(ctx context.Context, t *thread, given agent.Answer) 
 	err := k.locked(t, nil, func() error {
 		t.look()
 		given.Settings = t.Settings
-		switch c, open := t.card(id), t.open[id]; {
+		open := t.open[id]
+		switch c := t.card(id); {
 		case slices.Contains(t.lostRequests, id):
 			outcome = answeredInTerminal()
 		case c == nil:

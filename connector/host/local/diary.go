@@ -2,7 +2,9 @@ package local
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -25,6 +27,8 @@ const (
 	earlierBytes = 8 << 20
 	// placesBefore leaves room for those earlier entries.
 	placesBefore = 1 << 48
+	// maxUnsavedRows bounds what a long read keeps in memory.
+	maxUnsavedRows = 1000
 )
 
 // bookmark says how much of that file has been folded: the rows that begin from Start, and end by Offset.
@@ -68,9 +72,6 @@ func (t *thread) readFile(w watcher) {
 	}
 }
 
-// maxUnsavedRows bounds what a long read keeps in memory.
-const maxUnsavedRows = 1000
-
 // readEarlier takes the lock, and adds more of the history from before the thread was found. It reports whether there was any.
 func (t *thread) readEarlier() (bool, error) {
 	t.lock()
@@ -94,8 +95,11 @@ func (t *thread) readEarlier() (bool, error) {
 		hearer = stepEnds{diary{past}}
 		return len(past.Unfinished) > 0 && end < t.File.Start+earlierBytes
 	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil // the agent has deleted it
+	}
 	if err != nil {
-		return false, nil //nolint:nilerr // the agent has deleted it, and we have what we have
+		return false, err
 	}
 	past.finishEntries(func(*entry) bool { return true })
 	maps.Copy(t.unsaved.entries, past.unsaved.entries)

@@ -138,6 +138,9 @@ func (k *task) delete(ctx context.Context, t *thread) (protocol.Outcome, error) 
 	if err := t.save(); err != nil {
 		return outcome, err
 	}
+	if w := t.watcher(); w != nil && t.File == nil && t.ForkOf != "" {
+		t.File = &bookmark{Path: w.File(t.SessionID), Since: t.UpdatedAt} // a copy of a terminal's session looks like one
+	}
 	if t.File != nil {
 		return outcome, t.blank()
 	}

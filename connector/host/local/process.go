@@ -27,7 +27,7 @@ const (
 	interruptWithin = 5 * time.Second
 	idleLife        = 10 * time.Minute
 	// A session that has been in a terminal is let go of sooner, since Codex lets none open one that we have.
-	sharedIdleLife = 5 * time.Second
+	sharedIdleLife = 30 * time.Second
 	// writeWithin is how long after its last word an agent may still write its own file.
 	writeWithin = 500 * time.Millisecond
 	// firstSignWithin is long because an ACP agent acknowledges no prompt, and its model may think or retry in silence.
@@ -297,7 +297,7 @@ func (t *thread) setTimer() {
 	case t.idle():
 		timing = fmt.Sprint("idle since ", t.UpdatedAt)
 		limit = idleLife
-		if t.File != nil {
+		if _, locks := p.driver.(agent.Joinable); locks && t.File != nil {
 			limit = sharedIdleLife
 		}
 		why = retiring

@@ -142,7 +142,8 @@ func (h *Host) threadOfHold(w watcher, hold agent.Hold) *thread {
 	passedOver := h.passedOver[key]
 	settings := h.settings
 	h.mu.Unlock()
-	if t != nil || (passedOver && !hold.InTerminal) {
+	// A process that is known, and is no terminal, may be ours, on a session that it has yet to name.
+	if t != nil || (!hold.InTerminal && (passedOver || hold.PID != 0)) {
 		return t
 	}
 	if _, shared := settings.Locate(hold.Folder); hold.Folder != "" && !shared {

@@ -105,7 +105,8 @@ func foldUser(row gjson.Result, diary agent.Diary) {
 	id := row.Get("uuid").Str
 	content := row.Get("message.content")
 	diary.Set(settingsOf(row.Get("permissionMode").Str), "")
-	switch text, prompt := textOf(content), promptOf(row); {
+	text := textOf(content)
+	switch prompt := promptOf(row); {
 	case prompt != "":
 		diary.BeginTurn(id)
 		diary.Prompted(id, prompt)
