@@ -151,7 +151,8 @@ func (t *thread) observe(holds []agent.Hold) {
 	} else {
 		t.followTerminal()
 	}
-	if held != nil && t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) {
+	if held != nil && t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) && t.now.Sub(t.UpdatedAt) < freshFor {
+		t.Turn.Fresh = true
 		t.Turn.Attended, _ = t.typedWithin(typingFor)
 	}
 	if shown := t.terminalShown(); shown != nil && *shown != t.told {

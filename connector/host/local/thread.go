@@ -91,6 +91,8 @@ type thread struct {
 	// dirty is true while the store is behind, and stale while the gateway is. closed has the tombstones that it is owed.
 	dirty, stale bool
 	closed       []protocol.Record
+	// warned is true while the store refuses it.
+	warned bool
 	// newest is the agent's last message, and stepChanges counts the changes to other entries.
 	newest      *entry
 	stepChanges int
@@ -163,9 +165,11 @@ func (t *thread) save() error {
 
 // saveOrWarn is for a change that the agent's record would bring about again.
 func (t *thread) saveOrWarn() {
-	if err := t.save(); err != nil {
+	err := t.save()
+	if err != nil && !t.warned {
 		t.host.Log.Warn("Cannot store a thread.", "thread", t.ID, "error", err)
 	}
+	t.warned = err != nil
 }
 
 // await takes the lock, and returns once done is true, the thread is gone, or ctx ends.

@@ -227,9 +227,6 @@ func (h *Host) adopt(key sessionKey, path string, origin agent.Origin) *thread {
 	t.dirty = true
 	t.stale = true
 	t.look()
-	if t.Turn != nil && !t.turnRuns() {
-		t.Turn.Fresh = t.now.Sub(t.UpdatedAt) < freshFor && t.hold != nil
-	}
 	t.saveOrWarn()
 	return t
 }
