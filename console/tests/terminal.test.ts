@@ -74,7 +74,7 @@ test('a thread in a terminal offers only what can work, and forks a prompt once 
     await send(page, text, 'Queue')
     const { requestId } = await peer.asked(({ payload }) => payload?.text?.startsWith(text))
     await peer.send('response.accepted', { requestId, status: 'dispatched', accepted: true, waiting: true })
-    await expect(sent(page, text)).toContainText(obstacle)
+    await expect(sent(page, text)).toContainText('Waits for the terminal')
     return requestId
   }
   await open('/threads')

@@ -133,7 +133,8 @@ func (t *thread) records() []protocol.Record {
 }
 
 func (t *thread) status() (*protocol.Session, *protocol.Turn) {
-	if !t.turnRuns() && len(t.Prompts) > 0 {
+	// A prompt that waits for a terminal starts nothing, and must not hide how the terminal's own turns end.
+	if !t.turnRuns() && len(t.Prompts) > 0 && !t.heldElsewhere() {
 		return &protocol.Session{Status: "starting"}, &protocol.Turn{TurnID: t.Prompts[0].MessageID, State: protocol.TurnQueued}
 	}
 	if t.Turn == nil {

@@ -81,7 +81,7 @@ interface PromptProps {
   command: CommandView | undefined
   machineAway: boolean
   /** Why a terminal keeps the thread's prompts waiting. */
-  obstacle?: string
+  waitsForTerminal?: boolean
   /** A prompt that waits for that can move to a fork. */
   forks?: boolean
   compose: Compose
@@ -89,9 +89,17 @@ interface PromptProps {
   draftAt: string
 }
 
-export const Prompt = memo(function Prompt({ text, command, machineAway, obstacle, forks, compose, draftAt }: PromptProps): ReactNode {
+export const Prompt = memo(function Prompt({
+  text,
+  command,
+  machineAway,
+  waitsForTerminal,
+  forks,
+  compose,
+  draftAt,
+}: PromptProps): ReactNode {
   const delivered = !command || command.status === 'completed' || (command.status === 'dispatched' && !command.result?.waitingInT3)
-  const obstructed = obstacle !== undefined && !delivered && (command.status === 'queued' || command.status === 'dispatched')
+  const obstructed = waitsForTerminal === true && !delivered && (command.status === 'queued' || command.status === 'dispatched')
   return (
     <>
       <span className="visually-hidden">You: </span>
@@ -104,7 +112,7 @@ export const Prompt = memo(function Prompt({ text, command, machineAway, obstacl
         {command && <Fate {...{ command, machineAway, compose, draftAt }} />}
         {obstructed && forks && command.intent.type === 'agent_prompt' && <ForkButton command={command} />}
       </div>
-      {obstructed && <p className="line-why small muted">{obstacle}</p>}
+      {obstructed && <p className="line-why small muted">Waits for the terminal.</p>}
       {command?.result?.reason && !delivered && !selfEvident.includes(command.result.code ?? '') && (
         <p className="line-why small muted">{command.result.reason}</p>
       )}

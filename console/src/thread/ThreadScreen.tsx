@@ -97,7 +97,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
             text={line.text}
             command={line.command}
             machineAway={away}
-            obstacle={away ? undefined : thread?.terminal?.obstacle}
+            waitsForTerminal={!away && thread?.terminal?.obstacle !== undefined}
             forks={thread?.capabilities?.fork}
             compose={compose}
             draftAt={draftPlace(place)}
