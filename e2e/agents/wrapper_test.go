@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"agentcontroller/connector/terminals"
 )
 
 func newWrapperLaptop(t *testing.T) *laptop {
@@ -96,15 +98,19 @@ func TestWrapperTypesAnyTextAsOnePrompt(t *testing.T) {
 	}
 	for _, text := range []string{
 		"? @@say 你好\n\tsecond line\\", "# @@say escapes\n\x1b[201~\x1b\r!touch a.txt", "& @@say mention\nsee @not",
-		"@@say picture\n" + picture, "@@say long\n" + strings.Repeat("one of many lines\n", 400) + "the end", "@@say last",
+		"@@say picture\n" + picture, "@@say wide\n" + strings.Repeat("很长 and long, ", 150) + "👩‍💻",
+		"@@say tall\n" + strings.Repeat("one of many lines\n", 400) + "the end",
 	} {
 		before := len(l.model.Heard())
 		th.send(text).reply()
 		require.Len(t, l.model.Heard(), before+1, text)
 		assert.Zero(t, l.model.Heard()[before].Pictures, text)
+		typed := strings.ReplaceAll(terminals.Typable(text), "\t", "    ")
+		assert.Equal(t, typed, th.history().Get(`#(role=="user")#.text|@reverse|0`).Str)
 	}
-	prompts := th.history().Get(`#(role=="user")#.text`)
-	assert.Len(t, prompts.Array(), 7, prompts.Raw)
+	assert.Contains(t, th.send("@@say huge\n"+strings.Repeat("a line of a log\n", 900)).reply(), "huge")
+	assert.Contains(t, th.send("@@say last").reply(), "last")
+	assert.Len(t, th.history().Get(`#(role=="user")#`).Array(), 9)
 	assert.NoFileExists(t, l.inProject("a.txt"))
 }
 

@@ -22,6 +22,8 @@ const (
 	firstColumn = 2
 	// nearRows is how far above the box its notices are.
 	nearRows = 8
+	// minScrolledRows is the height of the lowest box that scrolls.
+	minScrolledRows = 3
 )
 
 // footerModes has the footer's words for each mode. Plan mode leaves the runtime mode open.
@@ -68,7 +70,7 @@ func read(p picture) sight {
 	}
 	shown := boxText(p.rows[top+1 : bottom])
 	seen.draft = boxText(p.bright[top+1 : bottom])
-	atStart := p.cursorY == top+1 && p.cursorX == firstColumn
+	atStart := p.cursorY == top+1 && p.cursorX == firstColumn && strings.HasPrefix(p.rows[top+1], promptMark)
 	// The cursor lights up the first letter of a placeholder.
 	if atStart && seen.draft != shown && utf8.RuneCountInString(seen.draft) == 1 {
 		seen.draft = ""
@@ -87,7 +89,13 @@ func read(p picture) sight {
 func findBox(p picture) (top, bottom int, found bool) {
 	bottom = lastRule(p.rows)
 	top = lastRule(p.rows[:max(bottom, 0)])
-	if top < 0 || p.cursorY <= top || p.cursorY >= bottom || !strings.HasPrefix(p.rows[top+1], promptMark) {
+	if top < 0 || p.cursorY <= top || p.cursorY >= bottom {
+		return 0, 0, false
+	}
+	// A tall draft scrolls the mark out of sight. The mode below it then tells it from a dialog.
+	scrolled := bottom-top > minScrolledRows && (p.rows[top+1] == "" || strings.HasPrefix(p.rows[top+1], "  ")) &&
+		slices.ContainsFunc(p.rows[bottom+1:], modePattern.MatchString)
+	if !strings.HasPrefix(p.rows[top+1], promptMark) && !scrolled {
 		return 0, 0, false
 	}
 	chosen := func(row string) bool { return strings.HasPrefix(strings.TrimSpace(row), promptMark) }

@@ -41,6 +41,8 @@ func TestOnlyAnEmptyPromptBoxIsNoObstacle(t *testing.T) {
 		"one letter, at start":  {box("❯ "+here+"\x1b[7ma\x1b[0m", manual), obstacleDraft},
 		"spaces":                {box("❯   "+here, manual), obstacleDraft},
 		"draft on a later line": {box("❯ "+here+"\r\n  more", manual), obstacleDraft},
+		"a draft that scrolls":  {box("  b\r\n  c\r\n  d"+here, manual), obstacleDraft},
+		"a field in a dialog":   {box("  b\r\n  c\r\n  d"+here, "  Esc to cancel"), obstacleNoBox},
 		"shell mode":            {box("! "+here, manual), obstacleNoBox},
 		"dialog":                {approval, obstacleNoBox},
 		"a box in a reply":      {box("❯ ", manual+"\r\n"+here), obstacleNoBox},

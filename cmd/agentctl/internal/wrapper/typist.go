@@ -24,12 +24,8 @@ const (
 	enter, escape, ctrlC = "\r", "\x1b", "\x03"
 )
 
-var (
-	// reportPattern matches what a terminal sends with no key pressed: focus, the mouse's moves and wheel, and answers to queries.
-	reportPattern = regexp.MustCompile(`^(\x1b\[([IO]|\?[\d;]*([cunR]|\$y)|<(35|6[4-7]);\d+;\d+M)|\x1b[\]P][^\a\x1b]*(\a|\x1b\\))+$`)
-	// picturePattern matches the end of what Claude Code would replace with a picture from the disk, if it were pasted whole.
-	picturePattern = regexp.MustCompile(`(?im)\.(png|jpe?g|gif|webp)['"]?[ \t]*($| /)`)
-)
+// reportPattern matches what a terminal sends with no key pressed: focus, the mouse's moves and wheel, and answers to queries.
+var reportPattern = regexp.MustCompile(`^(\x1b\[([IO]|\?[\d;]*([cunR]|\$y)|<(35|6[4-7]);\d+;\d+M)|\x1b[\]P][^\a\x1b]*(\a|\x1b\\))+$`)
 
 // typist shares the program's keyboard between the user and the connector.
 type typist struct {
@@ -117,32 +113,17 @@ func (t *typist) prompt(text, runtimeMode string) string {
 	if text == "" || seen.Obstacle != "" || !allowed(seen) || (seen.surveying && len(text) == 1) {
 		return terminals.NotPressed
 	}
-	deadline := time.Now().Add(pasteWithin)
 	// The space closes any list of completions, and keeps a last backslash from turning Enter into a new line.
-	for _, piece := range pieces(text + " ") {
-		t.send(pasteStart + piece + pasteEnd)
-		before := seen.draft
-		var shown bool
-		seen, shown = t.await(deadline, func(now sight) bool { return now.hasBox && now.draft != "" && now.draft != before })
-		if !shown || !allowed(seen) {
-			return terminals.Unsure
-		}
+	t.send(pasteStart + strings.Join(pieces(text+" "), pasteEnd+pasteStart) + pasteEnd)
+	seen, shown := t.await(time.Now().Add(pasteWithin), func(now sight) bool { return showsEnd(now.draft, text) })
+	if !shown || !allowed(seen) {
+		return terminals.Unsure
 	}
 	t.send(enter)
 	if _, taken := t.await(time.Now().Add(reactWithin), func(now sight) bool { return now.draft == "" }); !taken {
 		return terminals.Unsure
 	}
 	return terminals.Pressed
-}
-
-// pieces cuts a prompt within each name of a picture, so that it stays text.
-func pieces(text string) (cut []string) {
-	from := 0
-	for _, match := range picturePattern.FindAllStringIndex(text, -1) {
-		cut = append(cut, text[from:match[0]+1])
-		from = match[0] + 1
-	}
-	return append(cut, text[from:])
 }
 
 func (t *typist) interrupt() string {
