@@ -69,7 +69,7 @@ func awaitHandover(ctx context.Context, folder connector.Folder, request termina
 		conn, err = terminals.Dial(ctx, socket, terminals.Hello{Resume: &request})
 	}
 	if err != nil {
-		return terminals.Handover{}, fmt.Errorf("no connector that shares a folder is running on %s. Start it with agentctl up or connect", folder)
+		return terminals.Handover{}, fmt.Errorf("no connector is sharing a folder from %s. Start it with agentctl up or connect", folder)
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, conn.Close)()

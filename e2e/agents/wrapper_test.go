@@ -135,8 +135,9 @@ func TestWrapperInterruptsAndHeedsTheMode(t *testing.T) {
 	assert.Contains(t, th.send("@@say kept", keepMode).reply(), "kept")
 
 	held := th.send("@@hold restart", keepMode)
-	until(t, "the model has it", func() bool { return th.timesHeard("@@hold restart") == 1 })
+	term.displays("@@hold restart") // most often it is still in the box
 	l.killConnector()
+	until(t, "the model has it", func() bool { return th.timesHeard("@@hold restart") == 1 })
 	l.startConnector()
 	l.model.Release("restart")
 	assert.Contains(t, held.reply(), "last")

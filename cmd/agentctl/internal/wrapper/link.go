@@ -65,7 +65,8 @@ func (l *link) serve(conn *terminals.Conn) {
 			l.tell(before, result)
 			l.typist.stir()
 		case <-stirred:
-			stirred, lookAgain = nil, time.After(steadyFor)
+			stirred = nil
+			lookAgain = time.After(steadyFor)
 		case <-lookAgain:
 			now := l.typist.look().Screen
 			if now == before {

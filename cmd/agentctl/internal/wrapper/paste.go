@@ -26,12 +26,13 @@ func pieces(text string) (cut []string) {
 	for _, match := range picturePattern.FindAllStringIndex(text, -1) {
 		inPicture[match[0]+1] = true
 	}
-	from, breaks := 0, 0
+	var from, breaks int
 	for at, r := range text {
 		full := (r == '\n' && breaks == maxPieceBreaks) || (at-from >= maxPieceBytes && r != '!') // which might start shell mode
 		if inPicture[at] || (full && len(text) <= maxTypedBytes) {
 			cut = append(cut, text[from:at])
-			from, breaks = at, 0
+			from = at
+			breaks = 0
 		}
 		if r == '\n' {
 			breaks++

@@ -29,7 +29,9 @@ func Become(command []string) error {
 func Lead(command []string) error {
 	signals := catchSignals()
 	program := exec.Command(command[0], command[1:]...) //nolint:noctx // signals are passed on instead
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
+	program.Stdin = os.Stdin
+	program.Stdout = os.Stdout
+	program.Stderr = os.Stderr
 	program.SysProcAttr = &syscall.SysProcAttr{Foreground: true}
 	if err := program.Start(); err != nil {
 		return err

@@ -19,7 +19,9 @@ func Lead(command []string) error { return Become(command) }
 func Become(command []string) error {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the program gets Ctrl-C too, and decides
 	program := exec.Command(command[0], command[1:]...)  //nolint:noctx // it ends when its user says
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
+	program.Stdin = os.Stdin
+	program.Stdout = os.Stdout
+	program.Stderr = os.Stderr
 	err := program.Run()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran || err == nil {
 		os.Exit(program.ProcessState.ExitCode())

@@ -96,7 +96,9 @@ func Run(options Options) error {
 func startLeader(command []string, device *os.File) (*os.Process, error) {
 	defer device.Close()
 	leader := exec.Command(command[0], command[1:]...) //nolint:noctx // signals are passed on instead
-	leader.Stdin, leader.Stdout, leader.Stderr = device, device, os.Stderr
+	leader.Stdin = device
+	leader.Stdout = device
+	leader.Stderr = os.Stderr
 	if term.IsTerminal(syscall.Stderr) {
 		leader.Stderr = device
 	}
