@@ -86,7 +86,14 @@ func TestWrapperTypesOnlyIntoAnEmptyPromptBox(t *testing.T) {
 }
 
 func TestWrapperTypesAnyTextAsOnePrompt(t *testing.T) {
+	for name, fullScreen := range map[string]string{"full screen": "1", "inline": "0"} {
+		t.Run(name, func(t *testing.T) { typeAnyText(t, fullScreen) })
+	}
+}
+
+func typeAnyText(t *testing.T, fullScreen string) {
 	l := newWrapperLaptop(t)
+	l.setenv("CLAUDE_CODE_NO_FLICKER=" + fullScreen)
 	l.write(l.inProject("notes.txt"), "notes")
 	picture := filepath.Join(l.home, "a.gif")
 	l.write(picture, "GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;")

@@ -58,7 +58,7 @@ func read(p picture) sight {
 	if !found {
 		return sight{Screen: terminals.Screen{Obstacle: obstacleNoBox}, asking: requestPattern.MatchString(strings.Join(p.rows, "\n"))}
 	}
-	above := strings.Join(p.rows[max(top-nearRows, 0):top], "\n")
+	above := strings.Join(p.rows[max(top-nearRows, 0):max(top, 0)], "\n")
 	footer := strings.Join(p.rows[bottom+1:], "\n")
 	seen := sight{
 		hasBox:    true,
@@ -89,13 +89,15 @@ func read(p picture) sight {
 func findBox(p picture) (top, bottom int, found bool) {
 	bottom = lastRule(p.rows)
 	top = lastRule(p.rows[:max(bottom, 0)])
-	if top < 0 || p.cursorY <= top || p.cursorY >= bottom {
+	if p.cursorY <= top || p.cursorY >= bottom {
 		return 0, 0, false
 	}
-	// A tall draft scrolls the mark out of sight. The mode below it then tells it from a dialog.
-	scrolled := bottom-top > minScrolledRows && (p.rows[top+1] == "" || strings.HasPrefix(p.rows[top+1], "  ")) &&
+	// A tall draft scrolls the mark out of sight, and perhaps the top rule. The mode below it then tells it from a dialog.
+	outdented := func(row string) bool { return row != "" && !strings.HasPrefix(row, "  ") }
+	scrolled := bottom-top > minScrolledRows && !slices.ContainsFunc(p.rows[top+1:bottom], outdented) &&
 		slices.ContainsFunc(p.rows[bottom+1:], modePattern.MatchString)
-	if !strings.HasPrefix(p.rows[top+1], promptMark) && !scrolled {
+	marked := top >= 0 && strings.HasPrefix(p.rows[top+1], promptMark)
+	if !marked && !scrolled {
 		return 0, 0, false
 	}
 	chosen := func(row string) bool { return strings.HasPrefix(strings.TrimSpace(row), promptMark) }
