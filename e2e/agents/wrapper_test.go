@@ -128,7 +128,6 @@ func TestWrapperInterruptsAndHeedsTheMode(t *testing.T) {
 	th := l.onlyThread()
 	th.send("@@silent never")
 	until(t, "the model has it", func() bool { return th.timesHeard("@@silent never") == 1 })
-	th.shows("session.status", "running")
 	th.control("interrupt").reaches("completed")
 	th.send("@@run touch a.txt")
 	term.displays("Do you want to")

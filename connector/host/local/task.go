@@ -42,6 +42,10 @@ func (k *task) Do(ctx context.Context) (protocol.Outcome, error) {
 	if !reaches {
 		return protocol.Outcome{}, host.ErrNoThread
 	}
+	if k.Method == protocol.MethodInterrupt || k.Method == protocol.MethodStop {
+		// A prompt that has gone to a terminal may have begun a turn, which its file does not show yet.
+		t.awaitFor(ctx, speakWithin, func() bool { return !t.heldElsewhere() || t.turnRuns() || len(t.at(sent)) == 0 })
+	}
 	switch k.Method {
 	case protocol.MethodPrompt:
 		return k.prompt(ctx, t)

@@ -80,7 +80,7 @@ interface PromptProps {
   /** Absent for one that was typed at the machine. */
   command: CommandView | undefined
   machineAway: boolean
-  /** Why a terminal keeps the thread's prompts waiting. */
+  /** A terminal keeps the thread's prompts waiting. */
   waitsForTerminal?: boolean
   /** A prompt that waits for that can move to a fork. */
   forks?: boolean
