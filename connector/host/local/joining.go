@@ -39,6 +39,7 @@ func (t *thread) join(joinable agent.Joinable, launch agent.Launch, g *guest) {
 	case t.gone || t.guest != g:
 		line.Close()
 	default:
+		g.release = context.AfterFunc(t.host.life, line.Close)
 		t.joined = line
 		t.graceUntil = t.now.Add(returnWithin)
 	}
@@ -47,6 +48,7 @@ func (t *thread) join(joinable agent.Joinable, launch agent.Launch, g *guest) {
 
 func (t *thread) leaveLine() {
 	if t.joined != nil {
+		t.guest.release()
 		t.joined.Close()
 		clear(t.open)
 		t.graceUntil = t.now.Add(returnWithin)
@@ -56,16 +58,29 @@ func (t *thread) leaveLine() {
 }
 
 // guest implements agent.Guest for one line. Its methods take the lock.
-type guest struct{ thread *thread }
+type guest struct {
+	thread *thread
+	// release is for a line that has been closed, and need not be when the host ends.
+	release func() bool
+}
 
 // hear first reads the file, so that what the line says comes after what led to it.
 func (g *guest) hear(do func(t *thread)) {
 	t := g.thread
 	t.lock()
 	defer t.unlock()
-	if w := t.watcher(); !t.gone && t.guest == g && w != nil {
+	if w := t.watcher(); !t.gone && t.guest == g && w != nil && t.host.life.Err() == nil {
+		before := t.Turn
+		ran := t.turnRuns()
+		cards := len(t.Cards)
 		t.readFile(w)
 		do(t)
+		if t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) {
+			t.Turn.Attended, _ = t.typedWithin(typingFor)
+		}
+		if t.Turn != before || t.turnRuns() != ran || len(t.Cards) != cards {
+			t.saveOrWarn()
+		}
 	}
 }
 

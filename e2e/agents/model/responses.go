@@ -21,9 +21,12 @@ var runningCell = regexp.MustCompile(`^Script running with cell ID (\w+)`)
 // It has one more cue, for what only Codex can do: "@@call JSON" calls a list of functions, each {namespace, name, input}.
 func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request, body gjson.Result) {
 	var next reply
-	if r.Header.Get("x-openai-subagent") == "guardian" {
+	switch {
+	case r.Header.Get("x-openai-subagent") == "guardian":
 		next = review(body)
-	} else {
+	case body.Get("text.format.schema.properties.title").Exists(): // the terminal names its session, and quotes the cue
+		next = saying(`{"title":"Scripted"}`)
+	default:
 		next = m.respond(r.Context(), body.Get("model").Str, responsesItems(body))
 	}
 	switch next.cue {

@@ -1,5 +1,5 @@
 // Package codex drives OpenAI's Codex through a private "codex app-server" for each thread.
-// It never uses the daemon that Codex's own terminals share.
+// It follows the sessions of Codex's own terminals through their files, and joins the daemon that they share if one runs.
 package codex
 
 import (
@@ -15,6 +15,11 @@ import (
 const program = "codex"
 
 type driver struct{ machine agent.Machine }
+
+var (
+	_ agent.Watcher  = driver{}
+	_ agent.Joinable = driver{}
+)
 
 // New returns the driver for the Codex on a machine's PATH.
 func New(machine agent.Machine) agent.Driver { return driver{machine: machine} }

@@ -28,7 +28,7 @@ func (d driver) Folders() (folders []agent.Folder) {
 			used[path] = time.Time{}
 		}
 	}
-	for _, path := range newestRollouts(filepath.Join(home(d.machine), "sessions"), 3, maxRollouts) {
+	for _, path := range newestRollouts(d.rollouts(), 3, maxRollouts) {
 		folder, err := readRollout(path)
 		if err == nil && folder.UsedAt.After(used[folder.Path]) {
 			used[folder.Path] = folder.UsedAt

@@ -32,8 +32,10 @@ func (it *item) isCommand() bool { return it.begun.Get("type").Str == "commandEx
 
 // entryID is unique in the thread. An item's own id comes from the model's server, and some count from zero.
 func entryID(params gjson.Result, itemID string) string {
-	return protocol.Key(params.Get("turnId").Str, itemID)
+	return itemKey(params.Get("turnId").Str, itemID)
 }
+
+func itemKey(turnID, itemID string) string { return protocol.Key(turnID, itemID) }
 
 func (s *session) findItem(id string) *item {
 	at := slices.IndexFunc(s.items, func(it *item) bool { return it.id == id })

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -30,6 +31,8 @@ func modeNamed(name string) (mode, bool) {
 	}
 	return modes[at], true
 }
+
+func noSuchMode(name string) string { return fmt.Sprintf("Codex has no %q mode.", name) }
 
 // holdsIn reports whether Codex has opened a conversation in this mode.
 func (m mode) holdsIn(opened gjson.Result) bool {

@@ -24,6 +24,7 @@ func (d driver) Probe(ctx context.Context) protocol.Provider {
 		InteractionModes: []string{protocol.InteractionDefault, protocol.InteractionPlan},
 		Steer:            true,
 		Pictures:         true,
+		Fork:             true,
 	})
 	if !agent.Installed(program) {
 		return agent.Missing(provider, program)

@@ -30,20 +30,26 @@ var (
 // cardID keeps apart the requests of two processes, which both count from zero.
 func (s *session) cardID(callID string) string { return s.launch.RunID + "-" + callID }
 
-func (s *session) asked(call rpc.Call) {
-	var r *request
+// requestOf returns nil for one that no card can show.
+func (s *session) requestOf(call rpc.Call) *request {
 	switch call.Method {
 	case "item/commandExecution/requestApproval":
-		r = s.commandApproval(call.Params)
+		return s.commandApproval(call.Params)
 	case "item/fileChange/requestApproval":
-		r = s.patchApproval(call.Params)
+		return s.patchApproval(call.Params)
 	case "item/permissions/requestApproval":
-		r = permissionsApproval(call.Params)
+		return permissionsApproval(call.Params)
 	case "item/tool/requestUserInput":
-		r = waitingQuestions(call.Params)
+		return waitingQuestions(call.Params)
 	case "mcpServer/elicitation/request":
-		r = s.elicitation(call.Params)
+		return s.elicitation(call.Params)
+	default:
+		return nil
 	}
+}
+
+func (s *session) asked(call rpc.Call) {
+	r := s.requestOf(call)
 	if r == nil {
 		s.peer.Refuse(call)
 		s.thread.Step(agent.Step{
@@ -53,6 +59,12 @@ func (s *session) asked(call rpc.Call) {
 		})
 		return
 	}
+	s.pose(call, r)
+	s.thread.Ask(r.card)
+}
+
+// pose keeps a request until it is answered or resolved.
+func (s *session) pose(call rpc.Call, r *request) {
 	r.card.RequestID = s.cardID(call.ID)
 	if !s.isOurs(call.Params) {
 		r.card.Summary = lines("A subagent asks.", r.card.Summary)
@@ -61,7 +73,6 @@ func (s *session) asked(call rpc.Call) {
 		r.item.asking = true
 	}
 	s.requests[call.ID] = r
-	s.thread.Ask(r.card)
 }
 
 // Answer never carries a note, since no reply to Codex has room for one.

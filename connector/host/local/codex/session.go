@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -58,6 +59,10 @@ type errand struct {
 }
 
 func (driver) Session(launch agent.Launch, thread agent.Thread) agent.Session {
+	return newSession(launch, thread)
+}
+
+func newSession(launch agent.Launch, thread agent.Thread) *session {
 	return &session{
 		launch:    launch,
 		thread:    thread,
@@ -74,7 +79,7 @@ func (s *session) Sent(frame gjson.Result) {
 		return
 	}
 	switch message.Method {
-	case "initialize", "thread/start", "thread/resume":
+	case "initialize", "thread/start", "thread/resume", "thread/fork":
 		s.stage = waiting
 	case "initialized":
 		s.stage = initialised
@@ -104,7 +109,7 @@ func (s *session) replied(reply rpc.Message) {
 		if reply.Error.Exists() {
 			s.failure = "Codex does not start: " + reply.Error.Get("message").Str
 		}
-	case "thread/start", "thread/resume":
+	case "thread/start", "thread/resume", "thread/fork":
 		s.open(reply)
 	case "turn/start", "turn/steer":
 		s.promptReplied(reply)
@@ -148,6 +153,11 @@ func (s *session) isOurs(params gjson.Result) bool {
 	return params.Get("threadId").Str == s.conversation
 }
 
+// includes is true of our conversation, and of its subagents.
+func (s *session) includes(conversation string) bool {
+	return conversation == s.conversation || s.subagents[conversation] != nil
+}
+
 func (s *session) Owed() agent.Frame {
 	if len(s.errands) > 0 {
 		return s.peer.Request(s.errands[0].method, s.errands[0].params)
@@ -161,7 +171,7 @@ func (s *session) Prepare(want agent.Settings) agent.Preparation {
 	mode, known := modeNamed(want.RuntimeMode)
 	switch {
 	case !known:
-		return agent.Preparation{Failure: fmt.Sprintf("Codex has no %q mode.", want.RuntimeMode)}
+		return agent.Preparation{Failure: noSuchMode(want.RuntimeMode)}
 	case want.RuntimeMode != s.launch.Settings.RuntimeMode:
 		return agent.Preparation{Restart: true}
 	case s.failure != "":
@@ -190,11 +200,15 @@ func (s *session) opening(mode mode, model string) agent.Frame {
 		server := rpc.Fields{"command": tools[0], "args": tools[1:]}
 		params["config"] = rpc.Fields{"mcp_servers." + agent.ToolsName: server}
 	}
-	if s.launch.SessionID == "" || s.forgotten {
+	source := cmp.Or(s.launch.SessionID, s.launch.ForkOf)
+	if source == "" || s.forgotten {
 		return s.peer.Request("thread/start", params)
 	}
-	params["threadId"] = s.launch.SessionID
+	params["threadId"] = source
 	params["excludeTurns"] = true
+	if s.launch.SessionID == "" {
+		return s.peer.Request("thread/fork", params)
+	}
 	return s.peer.Request("thread/resume", params)
 }
 

@@ -28,16 +28,23 @@ type sentPrompt struct {
 	turnID string
 }
 
-const droppedPrompt = "Codex ended its turn before it read this prompt."
+const (
+	droppedPrompt = "Codex ended its turn before it read this prompt."
+	noCause       = "Codex failed, and gave no cause."
+)
 
 func (s *session) Prompt(prompt agent.Prompt, settings agent.Settings) agent.Frame {
 	params := s.message(prompt)
-	// Our interaction modes have the names of Codex's.
-	params["collaborationMode"] = rpc.Fields{
+	params["collaborationMode"] = s.collaboration(settings)
+	return s.peer.Request("turn/start", params)
+}
+
+// collaboration needs no table: our interaction modes have the names of Codex's.
+func (s *session) collaboration(settings agent.Settings) rpc.Fields {
+	return rpc.Fields{
 		"mode":     settings.InteractionMode,
 		"settings": rpc.Fields{"model": settings.Model, "reasoning_effort": s.effort},
 	}
-	return s.peer.Request("turn/start", params)
 }
 
 // Steer uses turn/start, which joins a running turn. If that has just ended it begins another, where turn/steer would fail.
@@ -155,17 +162,17 @@ func outcome(ended gjson.Result) (state, cause string) {
 	case "interrupted":
 		return protocol.TurnInterrupted, ""
 	default:
-		return protocol.TurnError, cmp.Or(explain(ended.Get("error")), "Codex failed, and gave no cause.")
+		return protocol.TurnError, cmp.Or(explain(ended.Get("error")), noCause)
 	}
 }
 
-// explain adds to Codex's words what they leave out.
+// explain adds to Codex's words what they leave out. A rollout spells the names otherwise than the live stream.
 func explain(failure gjson.Result) string {
 	text := lines(failure.Get("message").Str, failure.Get("additionalDetails").Str)
-	switch info := failure.Get("codexErrorInfo"); {
-	case info.Str == "unauthorized" || info.Get("*.httpStatusCode").Int() == 401:
+	switch info := failure.Get("[codexErrorInfo,codex_error_info].0"); {
+	case info.Str == "unauthorized" || info.Get("*.[httpStatusCode,http_status_code].0").Int() == 401:
 		return "Codex's sign-in or key was refused: " + text
-	case info.Str == "internalServerError":
+	case info.Str == "internalServerError" || info.Str == "internal_server_error":
 		return "The model's server failed (500): " + text
 	default:
 		return text
