@@ -75,9 +75,7 @@ func (g *guest) hear(do func(t *thread)) {
 		cards := len(t.Cards)
 		t.readFile(w)
 		do(t)
-		if t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) {
-			t.Turn.Attended, _ = t.typedWithin(typingFor)
-		}
+		t.noteTurnEnd(before, ran)
 		if t.Turn != before || t.turnRuns() != ran || len(t.Cards) != cards {
 			t.saveOrWarn()
 		}

@@ -151,15 +151,20 @@ func (t *thread) observe(holds []agent.Hold) {
 	} else {
 		t.followTerminal()
 	}
-	if held != nil && t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) && t.now.Sub(t.UpdatedAt) < freshFor {
-		t.Turn.Fresh = true
-		t.Turn.Attended, _ = t.typedWithin(typingFor)
-	}
+	t.noteTurnEnd(before, ran)
 	if shown := t.terminalShown(); shown != nil && *shown != t.told {
 		t.told = *shown
 		t.stale = true
 	}
 	t.saveOrWarn()
+}
+
+// noteTurnEnd makes news of a held session's turn that has ended since the thread had this one.
+func (t *thread) noteTurnEnd(before *turn, ran bool) {
+	if t.hold != nil && t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) && t.now.Sub(t.UpdatedAt) < freshFor {
+		t.Turn.Fresh = true
+		t.Turn.Attended, _ = t.typedWithin(typingFor)
+	}
 }
 
 // holdAmong leaves out a hold that may be our own process's.

@@ -151,10 +151,10 @@ func (h *Host) threadOfHold(w watcher, hold agent.Hold) *thread {
 	}
 	path := w.File(hold.SessionID)
 	origin := w.Origin(path)
-	if origin.Prompt == "" {
+	origin.InTerminal = origin.InTerminal || hold.InTerminal
+	if origin.Prompt == "" && (origin.InTerminal || origin.Folder == "") { // too early to tell
 		return nil
 	}
-	origin.InTerminal = origin.InTerminal || hold.InTerminal
 	origin.Folder = cmp.Or(hold.Folder, origin.Folder)
 	if t = h.adopt(key, path, origin); t == nil {
 		h.mu.Lock()
