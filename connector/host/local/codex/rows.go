@@ -109,7 +109,11 @@ func asLive(stored gjson.Result) gjson.Result {
 	return parsed(live)
 }
 
+// commandLine gives a shell's script as it is, as unwrap does.
 func commandLine(words []string) string {
+	if len(words) == 3 && systemShell.MatchString(words[0]+" "+words[1]+" ") {
+		return words[2]
+	}
 	for i, word := range words {
 		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
 			words[i] = quoted
