@@ -40,13 +40,14 @@ func (l *line) asked(call rpc.Call) {
 }
 
 func isForPerson(method string) bool {
-	return strings.HasSuffix(method, "/requestApproval") || method == "item/tool/requestUserInput" || method == "mcpServer/elicitation/request"
+	return strings.HasSuffix(method, "/requestApproval") || method == "item/tool/requestUserInput" ||
+		method == "mcpServer/elicitation/request"
 }
 
 // recallCommand makes the step of a command that began to wait before we came.
 func (l *line) recallCommand(params gjson.Result) {
 	if params.Get("approvalId").Str == "" && !params.Get("networkApprovalContext").IsObject() {
-		l.session.itemStarted(gjson.Parse(params.Get(`{threadId,turnId,"item":{"type":!"commandExecution","id":itemId,command,commandActions}}`).Raw))
+		l.session.itemStarted(params.Get(`{threadId,turnId,"item":{"type":!"commandExecution","id":itemId,command,commandActions}}`))
 	}
 }
 

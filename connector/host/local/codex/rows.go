@@ -100,7 +100,8 @@ func asLive(stored gjson.Result) gjson.Result {
 	if kind := stored.Get("type").Str; kind != "" {
 		live["type"] = strings.ToLower(kind[:1]) + kind[1:]
 	}
-	for from, to := range map[string]string{"aggregated_output": "aggregatedOutput", "exit_code": "exitCode", "parsed_cmd": "commandActions"} {
+	names := map[string]string{"aggregated_output": "aggregatedOutput", "exit_code": "exitCode", "parsed_cmd": "commandActions"}
+	for from, to := range names {
 		live[to] = live[from]
 		delete(live, from)
 	}

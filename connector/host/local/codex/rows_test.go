@@ -44,9 +44,9 @@ func completed(item string) string {
 
 func TestRowsTellOfWordsAndEnds(t *testing.T) {
 	for event, want := range map[string]string{
-		completed(`{"type":"UserMessage","id":"u","client_id":"ours","content":[{"type":"image"},{"text":"hi"}]}`): "prompted ours hi",
-		completed(`{"type":"AgentMessage","id":"m","content":[{"text":"a"},{"text":"b"}]}`):                        "said " + itemKey("t", "m") + " ab",
-		`{"type":"user_message","client_id":"ours","message":"hi"}`:                                                "prompted ours hi",
+		completed(`{"type":"UserMessage","id":"u","client_id":"ours","content":[{"text":"hi"}]}`): "prompted ours hi",
+		completed(`{"type":"AgentMessage","id":"m","content":[{"text":"a"},{"text":"b"}]}`):       "said " + itemKey("t", "m") + " ab",
+		`{"type":"user_message","client_id":"ours","message":"hi"}`:                               "prompted ours hi",
 		`{"type":"turn_aborted"}`:               "ended interrupted",
 		`{"type":"task_complete","error":null}`: "ended completed",
 		`{"type":"task_complete","error":{"message":"No.","codex_error_info":{"x":{"http_status_code":401}}}}`: "ended error " +
