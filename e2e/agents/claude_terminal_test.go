@@ -328,3 +328,19 @@ func TestOurClaudeCodeMakesWayForATerminal(t *testing.T) {
 	assert.Len(t, th.words(), 10)
 	assert.Len(t, l.snapshot().Get("threads").Array(), 1)
 }
+
+func TestClaudeCodeIsSeenToWaitInEitherOfTwoTerminalsOnOneSession(t *testing.T) {
+	l := only(t, claudeCode)
+	l.onboardClaude(l.project)
+	l.connect()
+	first := l.plainClaude(l.project)
+	first.enter("@@say one")
+	th := l.titled("@@say one")
+	th.replies("one")
+	for _, term := range []terminal{first, l.plainClaude(l.project, "--continue")} {
+		term.asks("touch asked.txt")
+		assert.Equal(t, "running", th.read().Get("latestTurn.state").Str)
+		term.press("Escape")
+		l.awaitNoCard()
+	}
+}

@@ -167,14 +167,21 @@ func (t *thread) noteTurnEnd(before *turn, ran bool) {
 	}
 }
 
-// holdAmong leaves out a hold that may be our own process's.
+// holdAmong leaves out a hold that may be our own process's. Of several terminals, the one that waits or works speaks for the session.
 func (t *thread) holdAmong(holds []agent.Hold) (found *agent.Hold) {
 	for _, hold := range holds {
-		if hold.SessionID == t.SessionID && (hold.InTerminal || (t.Run == nil && found == nil)) {
+		if hold.SessionID == t.SessionID && (hold.InTerminal || t.Run == nil) && (found == nil || urgency(hold) > urgency(*found)) {
 			found = &hold
 		}
 	}
 	return found
+}
+
+func urgency(hold agent.Hold) int {
+	if !hold.InTerminal {
+		return -1
+	}
+	return 1 + slices.Index([]string{agent.Idle, agent.InMenu, agent.Busy, agent.Waiting}, hold.Status)
 }
 
 // makeWay ends our process when a terminal has opened its session. The terminal would see nothing more of our turn, and branch away from it.
