@@ -344,3 +344,31 @@ func TestClaudeCodeIsSeenToWaitInEitherOfTwoTerminalsOnOneSession(t *testing.T) 
 		l.awaitNoCard()
 	}
 }
+
+func TestClaudeCodesThreadIsTrueAfterBeingArchivedOrUnshared(t *testing.T) {
+	l := hookedLaptop(t)
+	term := l.plainClaude(l.project)
+	th := thread{l, term.asks("touch archived.txt").Get("threadId").Str}
+	l.accepted(l.post(th.route("/archive"), with(object{}))).reaches("completed")
+	l.awaitNoCard()
+	term.press("Enter")
+	term.displays("Done")
+
+	term.asks("touch unshared.txt")
+	assert.Zero(t, l.notified("turn.completed"), "that turn ended while it was archived")
+	l.start("project", "remove", l.project).Exits(0)
+	l.awaitNoCard()
+	l.start("project", "add", l.project).Exits(0)
+	assert.Equal(t, "touch unshared.txt", l.card().Get("detail").Str)
+	assert.Equal(t, "running", th.read().Get("latestTurn.state").Str)
+	term.press("Enter")
+	th.replies("Done")
+	assert.Equal(t, "ready", th.read().Get("session.status").Str)
+
+	// The scripted model fails again when the shell escape wakes it.
+	term.enter("@@fail")
+	until(t, "the failure is notified", func() bool { return l.notified("turn.failed") == 1 })
+	term.press("!")
+	term.enter("echo escaped")
+	until(t, "so is that of a turn with no prompt", func() bool { return l.notified("turn.failed") == 2 })
+}

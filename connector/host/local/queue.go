@@ -254,7 +254,7 @@ func (t *thread) stop() {
 		t.endPrompt(p, cancelled(protocol.WithdrawnByStop))
 	}
 	t.closeCards(func(c card) bool { return !c.Theirs || t.Archived })
-	t.Stopped = !t.heldElsewhere()
+	t.Stopped = t.Run != nil || (t.hold == nil && !t.turnRuns())
 	t.touch()
 	t.endProcess(stopping, "")
 }

@@ -161,7 +161,7 @@ func (t *thread) observe(holds []agent.Hold) {
 
 // noteTurnEnd makes news of a held session's turn that has ended since the thread had this one.
 func (t *thread) noteTurnEnd(before *turn, ran bool) {
-	if t.hold != nil && t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) && t.now.Sub(t.UpdatedAt) < freshFor {
+	if t.hold != nil && !t.Archived && t.Turn != nil && !t.turnRuns() && (ran || t.Turn != before) && t.now.Sub(t.UpdatedAt) < freshFor {
 		t.Turn.Fresh = true
 		t.Turn.Attended, _ = t.typedWithin(typingFor)
 	}
@@ -218,10 +218,13 @@ func (t *thread) followTerminal() {
 func (t *thread) letGoOfTerminal() {
 	t.leaveLine()
 	t.closeCards(func(c card) bool { return c.Theirs })
-	t.endUnfinishedTurn()
 	for _, p := range t.at(sent) {
 		t.doubt(p)
 	}
+	if !t.host.shares(t.Folder) && len(t.at(taken)) == 0 {
+		return // its work may go on, as we will see if the folder is shared again
+	}
+	t.endUnfinishedTurn()
 	t.endLeftovers()
 	if mode := t.File.ResumeMode; mode != "" {
 		diary{t}.Set(agent.Settings{RuntimeMode: mode}, "")

@@ -259,7 +259,7 @@ func (t *thread) dropIfUnused(scanBegan time.Time) {
 
 // register tells the host what it must know to look at this thread's terminal.
 func (t *thread) register() {
-	follow := t.hold != nil || t.now.Before(t.reservedUntil) || (t.Run == nil && t.File != nil && !t.idle())
+	follow := t.hold != nil || t.now.Before(t.reservedUntil) || (t.Run == nil && t.File != nil && !t.idle() && t.host.shares(t.Folder))
 	if follow == t.followed && t.SessionID == t.registeredAs {
 		return
 	}
