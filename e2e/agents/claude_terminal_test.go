@@ -223,6 +223,10 @@ func TestClaudeCodesSubagentIsNeverHiddenFromSomeoneAtTheTerminal(t *testing.T) 
 	th := thread{l, card.Get("threadId").Str}
 	term.showsDialog()
 	until(t, "the card says where to answer", func() bool { return l.card().Get("onlyInTerminal").Bool() })
+	th.shows("latestTurn.state", "completed")
+	for _, action := range []string{"interrupt", "stop"} {
+		assert.Equal(t, "terminal_holds", th.control(action).reaches("failed").Get("code").Str)
+	}
 	term.press("Enter")
 	assert.Equal(t, "terminal", th.settled(card).Get("answeredIn").Str)
 	th.shows("work.completed", "1")

@@ -53,16 +53,26 @@ func (k *task) interrupt(ctx context.Context, t *thread) (protocol.Outcome, erro
 	if t.runsInTerminal() != "" {
 		return k.interruptTerminal(ctx, t, turnID)
 	}
+	theirs := false
 	err = k.locked(t, func(notes *host.Notes) { notes.TurnID = turnID }, func() error {
+		c := t.card(turnID)
+		theirs = c != nil && c.Theirs
 		if t.currentTurn() == turnID {
 			t.interrupt()
 		}
 		return t.save()
 	})
+	if theirs {
+		return goesOnInTerminal(), err
+	}
 	if err == nil && !t.awaitFor(ctx, endWithin, func() bool { return t.currentTurn() != turnID }) {
 		err = errStillRunning
 	}
 	return outcome, err
+}
+
+func goesOnInTerminal() protocol.Outcome {
+	return host.Failed(codeHeld, "This session has background work in a terminal, which can be stopped only there.")
 }
 
 // runsInTerminal takes the lock, and names the turn that another process runs, if any.
@@ -108,6 +118,9 @@ func (k *task) stop(ctx context.Context, t *thread, also func()) (protocol.Outco
 			also()
 			t.stop()
 			t.noteAnswer(k.ID)
+		}
+		if k.Method == protocol.MethodStop && t.heldElsewhere() && !t.busy() && !t.idle() && before.TurnID == "" {
+			outcome = goesOnInTerminal()
 		}
 		if t.Run != nil && t.Run.Ending == stopping {
 			ending = t.process
