@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -56,7 +57,7 @@ type dialog struct {
 }
 
 func remember(ids []string, id string) []string {
-	return append(ids[max(len(ids)-maxRemembered, 0):], id)
+	return append(ids[max(len(ids)-maxRemembered, 0):], strings.Clone(id))
 }
 
 func subjectOf(kind, text string) string {

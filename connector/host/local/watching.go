@@ -314,5 +314,5 @@ func (t *thread) blank() error {
 
 func titleOf(prompt string) string {
 	title, _ := clip.Line(strings.Join(strings.Fields(host.Start(prompt, host.MaxNameBytes)), " "), titleChars)
-	return title
+	return strings.Clone(title)
 }

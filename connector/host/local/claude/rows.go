@@ -125,7 +125,7 @@ func (d driver) foldReply(row gjson.Result, diary agent.Diary) {
 	message := row.Get("message")
 	if row.Get("isApiErrorMessage").Bool() {
 		diary.BeginTurn("") // no prompt has, if a shell escape or a task's end woke the agent
-		diary.EndTurn(protocol.TurnError, textOf(message.Get("content")))
+		diary.EndTurn(protocol.TurnError, strings.Clone(textOf(message.Get("content"))))
 	}
 	if message.Get("model").Str == madeUp {
 		return

@@ -41,7 +41,7 @@ func (driver) Origin(path string) agent.Origin {
 	_ = agent.ReadRows(path, 0, func(row gjson.Result, end int64) bool { // one that cannot be read has no prompt
 		if row.Get("type").Str == "user" && !row.Get("isSidechain").Bool() {
 			origin.InTerminal = row.Get("entrypoint").Str == terminalEntry
-			origin.Folder = row.Get("cwd").Str
+			origin.Folder = strings.Clone(row.Get("cwd").Str)
 			origin.StartedAt = row.Get("timestamp").Time()
 			origin.Prompt = promptOf(row)
 		}
