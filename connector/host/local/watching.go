@@ -155,7 +155,10 @@ func (h *Host) threadOfHold(w watcher, hold agent.Hold) *thread {
 	if origin.Prompt == "" && (origin.InTerminal || origin.Folder == "") { // too early to tell
 		return nil
 	}
-	origin.Folder = cmp.Or(hold.Folder, origin.Folder)
+	// A session can be resumed from anywhere. One that began outside the shared folders stays there, with its history.
+	if _, shared := settings.Locate(origin.Folder); shared {
+		origin.Folder = cmp.Or(hold.Folder, origin.Folder)
+	}
 	if t = h.adopt(key, path, origin); t == nil {
 		h.mu.Lock()
 		h.passedOver[key] = true
