@@ -306,6 +306,28 @@ func TestClaudeCodesSessionsAreWatchedWithNothingInstalled(t *testing.T) {
 	assert.Empty(t, string(traces))
 }
 
+func TestWhatAListedSessionDoesInAFolderThatIsNotSharedIsLeftOut(t *testing.T) {
+	l := hookedLaptop(t)
+	private := filepath.Join(l.home, "private")
+	l.write(filepath.Join(private, "a"), "")
+	l.onboardClaude(l.project, private)
+	th := l.begin()
+	th.control("stop").reaches("completed")
+	files, _ := filepath.Glob(filepath.Join(l.home, "claude", "projects", "*", "*.jsonl"))
+	require.Len(t, files, 1)
+
+	term := l.plainClaude(private, "--resume", strings.TrimSuffix(filepath.Base(files[0]), ".jsonl"))
+	term.enter("@@run touch confidential")
+	term.showsDialog()
+	assert.Contains(t, th.read().Get("terminal.obstacle").Str, "not shared")
+	term.press("Enter")
+	term.displays("Done")
+	term.enter("/exit")
+	th.send("@@say back").reply()
+	assert.Equal(t, []string{"user: @@say hello", "assistant: hello", "user: @@say back", "assistant: back"}, th.words())
+	assert.Zero(t, l.notified("provider.approval_required"))
+}
+
 func TestOurClaudeCodeMakesWayForATerminal(t *testing.T) {
 	l := hookedLaptop(t)
 	th := l.begin()

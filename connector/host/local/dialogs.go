@@ -138,7 +138,7 @@ func (t *thread) holdHook(ctx context.Context, asked agent.Dialog, again bool) {
 
 // openDialog also gives a stored card its means back. It returns nil if there is no room.
 func (t *thread) openDialog(asked agent.Dialog, release func()) *dialog {
-	if len(t.open) >= maxDialogs {
+	if len(t.open) >= maxDialogs || t.strayed {
 		return nil
 	}
 	t.Archived = false
@@ -193,7 +193,7 @@ func (t *thread) closeInTerminal(requestID string) {
 
 // decided finds the card of a step by what it does, since a request does not name its step.
 func (t *thread) decided(step agent.Step, verdict agent.Verdict) {
-	if !slices.ContainsFunc(t.Cards, func(c card) bool { return c.Theirs }) || slices.Contains(t.decidedSteps, step.ID) {
+	if slices.Contains(t.decidedSteps, step.ID) {
 		return
 	}
 	t.decidedSteps = remember(t.decidedSteps, step.ID)

@@ -43,6 +43,22 @@ type bookmark struct {
 	// Adopted is true of a thread that we only found, until it is prompted or changed through us.
 	Adopted    bool   `json:"adopted,omitempty"`
 	ResumeMode string `json:"resumeMode,omitempty"`
+	// Folder is where the rows last said that the session works.
+	Folder string `json:"folder,omitempty"`
+}
+
+// folding returns a Fold that leaves out what a session does while it is open in a folder that is not shared.
+func (t *thread) folding(w watcher) func(gjson.Result, agent.Diary) {
+	outside := t.host.isOutside(t.File.Folder)
+	return func(row gjson.Result, hearer agent.Diary) {
+		if folder := w.FolderOf(row); folder != "" && folder != t.File.Folder {
+			t.File.Folder = strings.Clone(folder)
+			outside = t.host.isOutside(folder)
+		}
+		if !outside {
+			w.Fold(row, hearer)
+		}
+	}
 }
 
 // readFile folds what is new.
@@ -57,8 +73,9 @@ func (t *thread) readFile(w watcher) {
 		t.File.Since = t.UpdatedAt
 	}
 	now := t.now
+	fold := t.folding(w)
 	err = agent.ReadRows(t.File.Path, t.File.Offset, func(row gjson.Result, end int64) bool {
-		w.Fold(row, diary{t})
+		fold(row, diary{t})
 		t.File.Offset = end
 		t.dirty = true
 		if len(t.unsaved.entries) > maxUnsavedRows {
@@ -87,8 +104,9 @@ func (t *thread) readEarlier() (bool, error) {
 	// No row is shorter than a byte, so these places cannot run out.
 	past := newThread(t.host, state{ID: t.ID, Entries: t.File.FirstPlace - earlierBytes, File: &bookmark{}})
 	var hearer agent.Diary = diary{past}
+	fold := past.folding(w)
 	err := agent.ReadRows(t.File.Path, from, func(row gjson.Result, end int64) bool {
-		w.Fold(row, hearer)
+		fold(row, hearer)
 		if end < t.File.Start {
 			return true
 		}
@@ -173,7 +191,13 @@ func (t *thread) typedPrompt(id, text string) *prompt {
 	return nil
 }
 
-func (d diary) Decided(step agent.Step, verdict agent.Verdict) { d.decided(step, verdict) }
+func (d diary) Decided(step agent.Step, verdict agent.Verdict) {
+	// One that is described is only now starting, and its wait for a person is not its duration.
+	if e := d.find(step.ID); e != nil && step.Text != "" && e.Status == protocol.StepRunning {
+		e.StartedAt = d.now
+	}
+	d.decided(step, verdict)
+}
 
 // endUnfinishedTurn is for a turn whose file says nothing of its end. If its last word was a reply, it had ended by itself.
 func (t *thread) endUnfinishedTurn() {

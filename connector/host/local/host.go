@@ -252,11 +252,14 @@ func (h *Host) shares(folder string) bool {
 	return h.settings.Shares(folder)
 }
 
-// projectAround returns the shared folder that a folder belongs to, or nothing.
-func (h *Host) projectAround(folder string) string {
+// isOutside reports whether a folder is known, and belongs to no shared one.
+func (h *Host) isOutside(folder string) bool {
+	if folder == "" {
+		return false
+	}
 	h.mu.Lock()
 	settings := h.settings
 	h.mu.Unlock()
-	place, _ := settings.Locate(folder)
-	return place.Project
+	_, shared := settings.Locate(folder)
+	return !shared
 }

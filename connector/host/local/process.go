@@ -106,7 +106,7 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 	}
 	// What was shared is the folder, not whatever a link in its place now leads to.
 	folder := t.workplace()
-	if resolved, err := filepath.EvalSymlinks(folder); err != nil || resolved != folder || t.host.projectAround(folder) == "" {
+	if resolved, err := filepath.EvalSymlinks(folder); err != nil || resolved != folder || t.host.isOutside(folder) {
 		return fmt.Errorf("the folder %s has been moved or deleted", folder)
 	}
 	launch := agent.Launch{RunID: rand.Text(), Folder: folder, SessionID: t.SessionID, ForkOf: t.ForkOf, Settings: t.Settings}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,6 +33,8 @@ const (
 // terminal is what a thread knows of that process. None of it is stored.
 type terminal struct {
 	hold *agent.Hold
+	// strayed is true while that has it open in a folder that is not shared. We then neither speak to it nor show what it asks.
+	strayed bool
 	// joined is our line to a Joinable agent. unjoinable is true if the last try failed.
 	joined              agent.Line
 	joining, unjoinable bool
@@ -79,7 +82,7 @@ func (t *thread) keyboard() *Keyboard {
 
 // line returns nil if the terminal cannot be spoken to.
 func (t *thread) line() agent.Line {
-	if keyboard := t.keyboard(); keyboard != nil {
+	if keyboard := t.keyboard(); keyboard != nil && !t.strayed {
 		return keyboard
 	}
 	return t.joined
@@ -146,7 +149,8 @@ func (t *thread) observe(holds []agent.Hold) {
 	if shared {
 		t.readFile(w)
 	}
-	if held == nil {
+	t.strayed = held != nil && t.host.isOutside(cmp.Or(held.Folder, t.File.Folder))
+	if held == nil || t.strayed {
 		t.letGoOfTerminal()
 	} else {
 		t.followTerminal()
@@ -243,6 +247,8 @@ func (t *thread) terminalShown() *protocol.Terminal {
 	}
 	_, joinable := t.watcher().(agent.Joinable)
 	switch line := t.line(); {
+	case t.strayed:
+		return &protocol.Terminal{Obstacle: "This session is open in a folder that is not shared, so prompts wait until it is closed there."}
 	case line != nil && t.turnRuns(), joinable && !t.unjoinable:
 		return &protocol.Terminal{Interrupts: true}
 	case line != nil:

@@ -193,8 +193,8 @@ func (h *Host) scan() {
 			}
 		}
 		for _, t := range h.allThreads() {
-			if t.Agent == w.ID() && !recent[t] {
-				t.dropIfUnused(began)
+			if !recent[t] {
+				t.dropIfUnused(w.ID(), began)
 			}
 		}
 	}
@@ -247,10 +247,10 @@ func (t *thread) revisit(file agent.File) {
 }
 
 // dropIfUnused takes the lock. The thread comes back if its session is opened again.
-func (t *thread) dropIfUnused(scanBegan time.Time) {
+func (t *thread) dropIfUnused(agentID string, scanBegan time.Time) {
 	t.lock()
 	defer t.unlock()
-	if t.gone || t.File == nil || !t.File.Adopted || t.hold != nil || t.busy() || t.UpdatedAt.After(scanBegan) {
+	if t.gone || t.Agent != agentID || t.File == nil || !t.File.Adopted || t.hold != nil || t.busy() || t.UpdatedAt.After(scanBegan) {
 		return
 	}
 	if err := t.erase(); err != nil {
@@ -297,22 +297,15 @@ func (t *thread) erase() error {
 
 // blank deletes all that we hold of a thread but its place in the session's file, so that only new words bring it back.
 func (t *thread) blank() error {
-	file := *t.File
-	file.Start = 0
-	file.Adopted = true
-	kept := t.state
-	kept.File = &file
-	kept.Title = ""
-	kept.Turn = nil
-	kept.Reply = nil
-	kept.Unfinished = nil
-	kept.Subtasks = nil
-	if err := t.host.store.replace(kept); err != nil {
-		return err
-	}
-	t.state = kept
+	t.File.Start = 0
+	t.File.Adopted = true
+	t.Title = ""
+	t.Turn = nil
+	t.Reply = nil
+	t.Unfinished = nil
+	t.Subtasks = nil
 	t.newest = nil
-	return nil
+	return t.host.store.replace(t.state)
 }
 
 func titleOf(prompt string) string {

@@ -20,6 +20,8 @@ type Watcher interface {
 	File(sessionID string) string
 	// Origin reads the start of a file.
 	Origin(path string) Origin
+	// FolderOf returns where the session works from this row on, if the row says.
+	FolderOf(row gjson.Result) string
 	// Fold tells a diary what one row of a file means. It remembers nothing, so reading can begin at any row.
 	Fold(row gjson.Result, diary Diary)
 	// Holds lists the sessions that a live process has open. It is called twice a second, so it must be cheap.

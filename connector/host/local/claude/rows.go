@@ -55,6 +55,9 @@ func promptOf(row gjson.Result) string {
 	}
 }
 
+// FolderOf implements agent.Watcher.
+func (driver) FolderOf(row gjson.Result) string { return row.Get("cwd").Str }
+
 // Fold implements agent.Watcher.
 func (d driver) Fold(row gjson.Result, diary agent.Diary) {
 	switch kind := row.Get("type").Str; kind {

@@ -17,6 +17,14 @@ import (
 
 // What the rows of a rollout mean. They tell what the live stream does, under other names.
 
+// FolderOf implements agent.Watcher.
+func (driver) FolderOf(row gjson.Result) string {
+	if row.Get("type").Str != "turn_context" {
+		return ""
+	}
+	return row.Get("payload.cwd").Str
+}
+
 // Fold implements agent.Watcher.
 func (driver) Fold(row gjson.Result, diary agent.Diary) {
 	if !diary.At(row.Get("timestamp").Time(), false) {
