@@ -75,7 +75,7 @@ func (k *task) passNote(t *thread, text string, carried bool) error {
 	switch note := k.note(text); {
 	case text == "":
 	case carried:
-		t.entry(note.MessageID, "user", protocol.EntryMessage).setText(text)
+		t.entry(note.MessageID, "user", protocol.EntryMessage).SetText(text)
 		t.stepChanges++
 		t.touch()
 	default:

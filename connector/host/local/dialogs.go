@@ -199,7 +199,7 @@ func (t *thread) decided(step agent.Step, verdict agent.Verdict) {
 	t.decidedSteps = remember(t.decidedSteps, step.ID)
 	subject := subjectOf(step.Kind, step.Text)
 	if e := t.find(step.ID); e != nil && subject == "" {
-		subject = subjectOf(e.Kind, e.text.String())
+		subject = subjectOf(e.Kind, e.WholeText())
 	}
 	asked := slices.DeleteFunc(slices.Clone(t.Cards), func(c card) bool { return !c.Theirs || c.RequestedAt > stamp(t.now) })
 	at := slices.IndexFunc(asked, func(c card) bool { return subject != "" && c.Subject == subject })
@@ -275,7 +275,7 @@ func (t *thread) guessDialog() agent.Dialog {
 	})
 	if len(steps) == 1 && !slices.ContainsFunc(t.Subtasks, host.Subtask.Active) {
 		e := t.find(steps[0])
-		guess.Step = agent.Step{Kind: e.Kind, Text: e.text.String()}
+		guess.Step = agent.Step{Kind: e.Kind, Text: e.WholeText()}
 		guess.Detail = guess.Step.Text
 		if e.Kind == protocol.EntryCommand {
 			guess.RequestKind = protocol.RequestCommand

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode"
 
+	"agentcontroller/connector/host/local/store"
+
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host"
@@ -78,7 +80,7 @@ func (t *thread) readFile(w watcher) {
 		fold(row, diary{t})
 		t.File.Offset = end
 		t.dirty = true
-		if len(t.unsaved.entries) > maxUnsavedRows {
+		if len(t.unsaved.Entries) > maxUnsavedRows {
 			t.saveOrWarn()
 		}
 		return t.host.life.Err() == nil
@@ -119,8 +121,8 @@ func (t *thread) readEarlier() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	past.finishEntries(func(*entry) bool { return true })
-	maps.Copy(t.unsaved.entries, past.unsaved.entries)
+	past.finishEntries(func(*store.Entry) bool { return true })
+	maps.Copy(t.unsaved.Entries, past.unsaved.Entries)
 	t.File.Start = from
 	t.File.FirstPlace -= earlierBytes
 	t.dirty = true
@@ -167,9 +169,9 @@ func (d diary) Prompted(id, text string) {
 		p.Stage = taken
 		p.Steered = p.SentAsSteer
 		d.Turn.Origin = protocol.Origin(id)
-		d.unsaved.prompts[id] = nil
+		d.unsaved.Prompts[id] = nil
 	}
-	d.entry(id, "user", protocol.EntryMessage).setText(text)
+	d.entry(id, "user", protocol.EntryMessage).SetText(text)
 	d.stepChanges++
 	d.touch()
 }
@@ -183,7 +185,7 @@ func (t *thread) typedPrompt(id, text string) *prompt {
 		if p.MessageID == id {
 			return p
 		}
-		body, err := t.host.store.prompt(t.ID, p.MessageID)
+		body, err := t.host.store.Prompt(t.ID, p.MessageID)
 		if err == nil && p.ByKeys && !t.now.Before(p.TypedAt.Truncate(time.Millisecond)) && strings.Contains(squeezed(text), squeezed(body.Text)) {
 			return p
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"agentcontroller/connector/host/local/store"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
@@ -36,7 +38,7 @@ func (t *thread) Switch(runtimeMode, interactionMode string) {
 // AsksNothing implements agent.Thread.
 func (t *thread) AsksNothing() {
 	t.Switch(protocol.ModeFullAccess, "")
-	t.host.noteAsksNothing(t.Agent)
+	t.host.agents.NoteAsksNothing(t.Agent)
 }
 
 // Take implements agent.Thread.
@@ -55,12 +57,12 @@ func (t *thread) Take(messageID string) {
 	} else if protocol.Origin(messageID) == protocol.OriginGateway {
 		t.Turn.Origin = protocol.OriginGateway
 	}
-	body, err := t.host.store.prompt(t.ID, messageID)
+	body, err := t.host.store.Prompt(t.ID, messageID)
 	if err != nil {
 		t.host.Log.Warn("A prompt is missing from its thread's history.", "thread", t.ID, "error", err)
 	}
-	t.entry(messageID, "user", protocol.EntryMessage).setText(body.Text)
-	t.unsaved.prompts[messageID] = nil
+	t.entry(messageID, "user", protocol.EntryMessage).SetText(body.Text)
+	t.unsaved.Prompts[messageID] = nil
 	t.stepChanges++
 	t.touch()
 }
@@ -99,7 +101,7 @@ func (t *thread) EndTurn(state, cause string) {
 	if !t.turnRuns() {
 		return
 	}
-	t.finishEntries(func(e *entry) bool { return !e.Background })
+	t.finishEntries(func(e *store.Entry) bool { return !e.Background })
 	fate := host.Fate{Status: protocol.StatusCompleted}
 	switch state {
 	case protocol.TurnInterrupted:

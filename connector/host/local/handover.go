@@ -145,7 +145,7 @@ func (t *thread) copyFrom(sourceID string) (*protocol.Outcome, error) {
 	t.Workplace = source.Workplace
 	t.Worktree = source.Worktree
 	var ids []string
-	err := h.store.entriesBefore(sourceID, "", func(e protocol.Entry) bool {
+	err := h.store.EntriesBefore(sourceID, "", func(e protocol.Entry) bool {
 		ids = append(ids, e.ID)
 		return len(ids) < maxForkedEntries
 	})
@@ -153,7 +153,7 @@ func (t *thread) copyFrom(sourceID string) (*protocol.Outcome, error) {
 		return nil, err
 	}
 	for _, id := range slices.Backward(ids) {
-		e, err := h.store.entry(sourceID, id)
+		e, err := h.store.Entry(sourceID, id)
 		if err != nil {
 			return nil, err
 		}
@@ -163,7 +163,7 @@ func (t *thread) copyFrom(sourceID string) (*protocol.Outcome, error) {
 		if e.Status == protocol.StepRunning {
 			e.Status = protocol.StepInterrupted // it goes on only in the source
 		}
-		t.unsaved.entries[id] = e
+		t.unsaved.Entries[id] = e
 	}
 	return nil, nil
 }

@@ -11,6 +11,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -21,6 +22,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"agentcontroller/connector/host/local/roster"
+	"agentcontroller/connector/host/local/store"
 
 	"github.com/jonboulle/clockwork"
 
@@ -51,6 +55,7 @@ type Config struct {
 type Host struct {
 	Config
 	machine agent.Machine
+	agents  *roster.Roster
 	// life ends with Close, and working is what Close waits for.
 	life    context.Context
 	end     context.CancelFunc
@@ -62,10 +67,8 @@ type Host struct {
 
 	mu sync.Mutex
 	// store is nil until a folder has been shared. Until then, no agent is looked for.
-	store    *store
+	store    *store.Store[state]
 	settings sharing.Settings
-	drivers  []agent.Driver
-	probes   map[string]*probe
 	threads  map[string]*thread
 	// shown has the records of each thread that is not archived, and sink is set once the host runs.
 	shown map[string]shownThread
@@ -85,11 +88,14 @@ func Open(config Config) (*Host, error) {
 	home, _ := os.UserHomeDir() // with none, an agent says what it lacks
 	h := &Host{
 		Config: config, machine: agent.Machine{Environment: config.Environment, Home: home, Scratch: filepath.Join(config.Dir, "scratch")},
-		probes: map[string]*probe{}, threads: map[string]*thread{}, shown: map[string]shownThread{}, grown: make(chan struct{}),
+		threads: map[string]*thread{}, shown: map[string]shownThread{}, grown: make(chan struct{}),
 		watching: newWatching(),
 	}
 	h.life, h.end = context.WithCancel(context.Background())
-	_, err := os.Stat(storePath(h.Dir))
+	h.agents = &roster.Roster{Config: roster.Config{
+		Life: h.life, Go: h.working.Go, Clock: h.Clock, Log: h.Log, Learned: h.showAgents, Answered: h.reviewAll,
+	}}
+	_, err := os.Stat(store.Path(h.Dir))
 	if err := h.reread(!errors.Is(err, fs.ErrNotExist)); err != nil {
 		h.Close()
 		return nil, err
@@ -106,11 +112,17 @@ func (h *Host) Changed() <-chan struct{} { return nil }
 // Ping implements host.Host.
 func (h *Host) Ping(context.Context) error { return nil }
 
+// RefreshCatalogue implements host.Host.
+func (h *Host) RefreshCatalogue(ctx context.Context) error {
+	h.agents.Refresh(ctx)
+	return nil
+}
+
 // Owns implements host.Host.
 func (h *Host) Owns(threadID, instanceID string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.threads[threadID] != nil || (len(h.settings.Projects) > 0 && h.driverLocked(instanceID) != nil)
+	return h.threads[threadID] != nil || (len(h.settings.Projects) > 0 && h.agents.Driver(instanceID) != nil)
 }
 
 // Run implements host.Host.
@@ -148,7 +160,7 @@ func (h *Host) Close() {
 	}
 	h.working.Wait()
 	if h.store != nil {
-		h.store.close()
+		h.store.Close()
 	}
 }
 
@@ -171,31 +183,37 @@ func (h *Host) reread(hasStore bool) error {
 	}
 	h.mu.Lock()
 	h.settings = settings
-	h.drivers = h.Drivers(h.machine, settings.Agents)
-	h.startProbes(func(p *probe) bool { return !p.fresh })
+	h.agents.Set(settings, h.Drivers(h.machine, settings.Agents))
 	h.showAll()
 	h.mu.Unlock()
+	h.reviewAll()
+	h.watchAnew()
+	return nil
+}
+
+func (h *Host) reviewAll() {
 	for _, t := range h.allThreads() {
 		t.review()
 	}
-	h.watchAnew()
-	return nil
 }
 
 func (h *Host) openStore() error {
 	if err := os.MkdirAll(h.machine.Scratch, 0o700); err != nil {
 		return err
 	}
-	opened, contents, err := openStore(h.Dir, h.Clock.Now())
+	opened, threads, err := store.Open[state](h.Dir, h.Clock.Now())
 	if err != nil {
 		return err
+	}
+	if err := h.agents.Load(opened); err != nil {
+		opened.Close()
+		return fmt.Errorf("read %s: %w", store.Path(h.Dir), err)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.store = opened
-	h.probes = contents.probes
 	var inUse []string
-	for _, stored := range contents.threads {
+	for _, stored := range threads {
 		h.threads[stored.ID] = newThread(h, stored)
 		if stored.Run != nil {
 			inUse = append(inUse, stored.Run.Launch.RunID)
@@ -225,7 +243,7 @@ func endRuns(dir string, except []string) (err error) {
 
 // Forget ends the agents of a host that is not running, and deletes its threads. The agents' own files stay.
 func Forget(dir string) error {
-	if _, err := os.Stat(storePath(dir)); err != nil {
+	if _, err := os.Stat(store.Path(dir)); err != nil {
 		return nil //nolint:nilerr // then the folder is not ours
 	}
 	if err := endRuns(dir, nil); err != nil {

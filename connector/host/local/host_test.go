@@ -17,6 +17,7 @@ import (
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local"
+	"agentcontroller/connector/host/local/roster"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/protocol"
 )
@@ -312,7 +313,7 @@ func TestASlowAgentDoesNotKeepANewMachineOutOfReach(t *testing.T) {
 	r := newRig(t, silentDriver{&echoDriver{}})
 	select {
 	case <-r.ready:
-	case <-time.After(local.ProbeTimeout / 2):
+	case <-time.After(roster.ProbeTimeout / 2):
 		require.Fail(t, "the host waits for an agent that is not its default")
 	}
 }

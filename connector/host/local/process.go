@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"agentcontroller/connector/host/local/store"
+
 	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
 
@@ -89,7 +91,7 @@ type process struct {
 
 // start reports whether the queue can move on at once.
 func (t *thread) start(first *prompt) bool {
-	driver := t.host.driver(t.Agent)
+	driver := t.host.agents.Driver(t.Agent)
 	if driver == nil || t.host.life.Err() != nil {
 		return false
 	}
@@ -139,7 +141,7 @@ func (t *thread) runFolder() string { return filepath.Join(runsFolder(t.host.Dir
 
 // resume takes up the run that an earlier connector started.
 func (t *thread) resume() {
-	t.attach(keeper.Attach(t.runFolder()), t.host.driver(t.Agent))
+	t.attach(keeper.Attach(t.runFolder()), t.host.agents.Driver(t.Agent))
 	if t.process.driver == nil {
 		t.endProcess(failing, fmt.Sprintf("The agent %q has been removed from this machine.", t.Agent))
 	} else if t.Run.Ending != "" {
@@ -207,7 +209,7 @@ func (t *thread) catchUp() {
 	})
 	t.now = now
 	t.Run.Offset = max(p.Offset, folded)
-	if len(t.unsaved.ends) > 0 || len(t.unsaved.entries) > maxUnsavedEntries {
+	if len(t.unsaved.Ends) > 0 || len(t.unsaved.Entries) > maxUnsavedEntries {
 		t.saveOrWarn()
 	}
 }
@@ -421,7 +423,7 @@ func (t *thread) settle(p *process, landings map[string]host.Landing) {
 
 // endLeftovers ends the steps and subtasks of an agent that has gone.
 func (t *thread) endLeftovers() {
-	t.finishEntries(func(*entry) bool { return true })
+	t.finishEntries(func(*store.Entry) bool { return true })
 	for i, task := range t.Subtasks {
 		if task.Active() {
 			t.Subtasks[i].Status = "stopped"

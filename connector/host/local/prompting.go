@@ -33,8 +33,8 @@ func (k *task) prompt(ctx context.Context, t *thread) (protocol.Outcome, error) 
 	}
 	t.mu.Unlock()
 	settings := wanted.on(before)
-	provider := k.host.provider(t.Agent)
-	switch refusal := cmp.Or(refusedByTerminal, k.host.refusal(t.Agent, settings)); {
+	provider := k.host.agents.Provider(t.Agent)
+	switch refusal := cmp.Or(refusedByTerminal, k.host.agents.Refusal(t.Agent, settings)); {
 	case refusal != nil:
 		return *refusal, nil
 	case len(pictures) > 0 && provider.Capabilities != nil && !provider.Capabilities.Pictures:
@@ -97,7 +97,7 @@ func (k *task) fate() (_ host.Fate, found bool, _ error) {
 		if p := t.prompt(k.MessageID()); p != nil {
 			return p.fate(), true, nil
 		}
-		if _, unsaved := t.unsaved.ends[k.MessageID()]; unsaved {
+		if _, unsaved := t.unsaved.Ends[k.MessageID()]; unsaved {
 			if err := t.save(); err != nil {
 				return host.Fate{}, false, err
 			}
@@ -106,12 +106,12 @@ func (k *task) fate() (_ host.Fate, found bool, _ error) {
 	if k.host.store == nil {
 		return host.Fate{}, false, nil
 	}
-	end, found, err := k.host.store.ending(k.MessageID())
+	end, found, err := k.host.store.Ending(k.MessageID())
 	fate := host.Fate{Status: end.Status, Code: end.Code, Detail: end.Detail, Dequeued: end.Dequeued, Steered: end.Steered}
 	if err != nil || end.ReplyID == "" {
 		return fate, found, err
 	}
-	reply, err := k.host.store.entry(k.ThreadID, end.ReplyID)
+	reply, err := k.host.store.Entry(k.ThreadID, end.ReplyID)
 	if reply != nil && k.host.showsReplies(k.ThreadID) {
 		fate.Reply = host.Reply(reply.ID, reply.Text, reply.CreatedAt, protocol.MaxResponseBytes)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host/local/store"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
@@ -74,10 +76,10 @@ func (t *thread) prompt(messageID string) *prompt {
 
 // has reports whether a prompt has ever joined the queue.
 func (t *thread) has(messageID string) (bool, error) {
-	if _, ended := t.unsaved.ends[messageID]; ended || t.prompt(messageID) != nil {
+	if _, ended := t.unsaved.Ends[messageID]; ended || t.prompt(messageID) != nil {
 		return true, nil
 	}
-	_, ended, err := t.host.store.ending(messageID)
+	_, ended, err := t.host.store.Ending(messageID)
 	return ended, err
 }
 
@@ -90,7 +92,7 @@ func (t *thread) enqueue(p prompt, body agent.Prompt) error {
 	p.Stage = queued
 	p.QueuedAt = t.now
 	t.Prompts = append(t.Prompts, &p)
-	t.unsaved.prompts[p.MessageID] = &body
+	t.unsaved.Prompts[p.MessageID] = &body
 	t.touch()
 	err := t.save()
 	if err != nil {
@@ -101,17 +103,17 @@ func (t *thread) enqueue(p prompt, body agent.Prompt) error {
 
 func (t *thread) remove(p *prompt) {
 	t.Prompts = slices.DeleteFunc(t.Prompts, func(other *prompt) bool { return other == p })
-	t.unsaved.prompts[p.MessageID] = nil
+	t.unsaved.Prompts[p.MessageID] = nil
 	t.touch()
 }
 
 // endPrompt gives a prompt its final fate.
 func (t *thread) endPrompt(p *prompt, fate host.Fate) {
-	end := ending{Status: fate.Status, Code: fate.Code, Detail: fate.Detail, Dequeued: p.Stage == queued, Steered: p.Steered, At: t.now}
+	end := store.Ending{Status: fate.Status, Code: fate.Code, Detail: fate.Detail, Dequeued: p.Stage == queued, Steered: p.Steered, At: t.now}
 	if p.Stage == taken {
 		end.ReplyID = t.Turn.ReplyID
 	}
-	t.unsaved.ends[p.MessageID] = end
+	t.unsaved.Ends[p.MessageID] = end
 	t.remove(p)
 }
 
@@ -133,7 +135,7 @@ func (t *thread) advance() bool {
 		return false
 	}
 	if t.process != nil {
-		if refusal := t.host.refusal(t.Agent, t.Settings); refusal != nil && t.Settings.RuntimeMode == protocol.ModeFullAccess {
+		if refusal := t.host.agents.Refusal(t.Agent, t.Settings); refusal != nil && t.Settings.RuntimeMode == protocol.ModeFullAccess {
 			t.endProcess(failing, refusal.Detail)
 			return false
 		}
@@ -168,7 +170,7 @@ func (t *thread) advance() bool {
 // admit gives the thread the modes of the prompt whose turn has come, or ends that prompt.
 func (t *thread) admit(p *prompt) bool {
 	settings := p.on(t.Settings)
-	if refusal := t.host.refusal(t.Agent, settings); refusal != nil {
+	if refusal := t.host.agents.Refusal(t.Agent, settings); refusal != nil {
 		t.failPrompt(p, refusal.Code, refusal.Detail)
 		return false
 	}
@@ -232,7 +234,7 @@ func (t *thread) steer() bool {
 
 // bodyOf ends a prompt that cannot be read back.
 func (t *thread) bodyOf(p *prompt) (_ agent.Prompt, read bool) {
-	body, err := t.host.store.prompt(t.ID, p.MessageID)
+	body, err := t.host.store.Prompt(t.ID, p.MessageID)
 	if err != nil {
 		t.failPrompt(p, "prompt_unreadable", "A prompt could not be read back on this machine, and did not run: "+err.Error())
 	}

@@ -31,7 +31,7 @@ func (h *Host) readable(threadID string) error {
 	if !t.visible() {
 		return host.ErrNoThread
 	}
-	if len(t.unsaved.entries) == 0 {
+	if len(t.unsaved.Entries) == 0 {
 		return nil
 	}
 	return t.save()
@@ -66,7 +66,7 @@ func (h *Host) History(_ context.Context, threadID, cursor string, limit int) (p
 func (h *Host) entriesFor(threadID, cursor string, limit int) (entries []protocol.Entry, enough bool, err error) {
 	size := 0
 	key, _, _ := strings.Cut(cursor, ".")
-	err = h.store.entriesBefore(threadID, key, func(e protocol.Entry) bool {
+	err = h.store.EntriesBefore(threadID, key, func(e protocol.Entry) bool {
 		enough = len(entries) > limit || size > protocol.MaxPageBytes
 		entries = append(entries, e)
 		if len(entries) > 1 {
@@ -83,14 +83,14 @@ func (h *Host) Output(_ context.Context, threadID, stepID, cursor string) (proto
 	if err := h.readable(threadID); err != nil {
 		return protocol.Output{}, err
 	}
-	step, err := h.store.entry(threadID, stepID)
+	step, err := h.store.Entry(threadID, stepID)
 	if err != nil {
 		return protocol.Output{}, err
 	}
 	if step == nil || step.Status == "" {
 		return protocol.Output{}, host.ErrNoStep
 	}
-	return host.TextPage(step.wholeOutput(), cursor)
+	return host.TextPage(step.WholeOutput(), cursor)
 }
 
 // Diff implements host.Host.
@@ -146,7 +146,7 @@ func (t *thread) live() (live protocol.Live) {
 		return live
 	}
 	if e := t.newest; e != nil {
-		live = host.LiveText(t.ID, e.ID, e.text.String(), e.Streaming)
+		live = host.LiveText(t.ID, e.ID, e.WholeText(), e.Streaming)
 	}
 	if t.stepChanges > 0 {
 		live.ThreadID = t.ID

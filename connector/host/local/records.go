@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host/local/roster"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
@@ -59,11 +61,21 @@ func (h *Host) showAll() {
 			}
 		}
 		if len(h.settings.Projects) > 0 {
-			records = append(records, host.CatalogueRecord(h.providers()))
+			records = append(records, host.CatalogueRecord(h.agents.Providers()))
 		}
 		h.sink.Replace(records)
 	}
 	h.describe()
+}
+
+// showAgents takes the host's lock.
+func (h *Host) showAgents() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.sink != nil && len(h.settings.Projects) > 0 {
+		h.sink.Set(host.CatalogueRecord(h.agents.Providers()))
+		h.describe()
+	}
 }
 
 // describe waits until the default agent is known, so that a ready machine can start a thread.
@@ -71,9 +83,9 @@ func (h *Host) describe() {
 	health := host.Health{Workspace: protocol.Workspace{Health: protocol.HealthReady}, Unused: len(h.settings.Projects) == 0}
 	switch {
 	case health.Unused:
-	case !h.knowsDefault() && len(h.shown) == 0:
+	case !h.agents.KnowsDefault() && len(h.shown) == 0:
 		return
-	case !slices.ContainsFunc(h.providers(), usable):
+	case !slices.ContainsFunc(h.agents.Providers(), roster.Usable):
 		health.Detail = "No coding agent can run on this machine. See why with agentctl agent list."
 	}
 	h.sink.Describe(health)
@@ -111,7 +123,7 @@ func (t *thread) records() []protocol.Record {
 		ID: t.ID, ProjectID: projectID(t.Folder), Title: cmp.Or(t.Title, "Untitled"), ModelSelection: model,
 		RuntimeMode: t.Settings.RuntimeMode, InteractionMode: t.Settings.InteractionMode,
 		LatestReply: t.Reply, Work: host.Summarise(t.Subtasks), CreatedAt: stamp(t.CreatedAt), UpdatedAt: stamp(t.UpdatedAt),
-		Host: protocol.HostLocal, Capabilities: t.host.provider(t.Agent).Capabilities, Terminal: t.terminalShown(),
+		Host: protocol.HostLocal, Capabilities: t.host.agents.Provider(t.Agent).Capabilities, Terminal: t.terminalShown(),
 	}
 	if t.Worktree != "" {
 		shown.WorktreePath = new(t.Worktree)

@@ -131,7 +131,7 @@ func (k *task) create(ctx context.Context) (protocol.Outcome, error) {
 	if t.Folder == "" {
 		return host.Failed("project_not_shared", "This folder is not shared with this machine's agents. Share it there with agentctl project add."), nil
 	}
-	if refusal := k.host.refusal(t.Agent, t.Settings); refusal != nil {
+	if refusal := k.host.agents.Refusal(t.Agent, t.Settings); refusal != nil {
 		return *refusal, nil
 	}
 	if wanted.ForkOf != "" {
@@ -193,7 +193,7 @@ func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome,
 	if model := wanted.ModelSelection; model != nil && model.InstanceID != t.Agent {
 		return host.Failed("model_locked", fmt.Sprintf("A thread cannot move from the agent %q to %q. Start a new thread for it.", t.Agent, model.InstanceID)), nil
 	}
-	if refusal := k.host.refusal(t.Agent, settings); refusal != nil {
+	if refusal := k.host.agents.Refusal(t.Agent, settings); refusal != nil {
 		return *refusal, nil
 	}
 	if busy && differs {

@@ -89,7 +89,7 @@ func (t *thread) line() agent.Line {
 }
 
 func (t *thread) watcher() watcher {
-	w, _ := t.host.driver(t.Agent).(watcher)
+	w, _ := t.host.agents.Driver(t.Agent).(watcher)
 	return w
 }
 
@@ -268,7 +268,7 @@ func (t *thread) terminalShown() *protocol.Terminal {
 func (t *thread) terminalRefusal(p *prompt) *protocol.Outcome {
 	_, setsModes := t.watcher().(agent.Joinable)
 	if t.Settings.RuntimeMode == protocol.ModeFullAccess {
-		if refusal := t.host.refusal(t.Agent, t.Settings); refusal != nil {
+		if refusal := t.host.agents.Refusal(t.Agent, t.Settings); refusal != nil {
 			return refusal
 		}
 	}

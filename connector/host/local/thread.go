@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"agentcontroller/connector/host/local/store"
+
 	"agentcontroller/connector/disk"
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
@@ -87,14 +89,14 @@ type thread struct {
 	// now is when what is being folded happened.
 	now time.Time
 
-	unsaved changes
+	unsaved store.Changes
 	// dirty is true while the store is behind, and stale while the gateway is. closed has the tombstones that it is owed.
 	dirty, stale bool
 	closed       []protocol.Record
 	// warned is true while the store refuses it.
 	warned bool
 	// newest is the agent's last message, and stepChanges counts the changes to other entries.
-	newest      *entry
+	newest      *store.Entry
 	stepChanges int
 	// changed is closed, and replaced, at each change.
 	changed chan struct{}
@@ -103,7 +105,7 @@ type thread struct {
 }
 
 func newThread(h *Host, stored state) *thread {
-	t := &thread{host: h, state: stored, unsaved: noChanges(), changed: make(chan struct{})}
+	t := &thread{host: h, state: stored, unsaved: store.NoChanges(), changed: make(chan struct{})}
 	t.open = map[string]*dialog{}
 	if len(t.Cards) > 0 {
 		t.graceUntil = h.Clock.Now().Add(returnWithin)
@@ -155,10 +157,10 @@ func (t *thread) save() error {
 	if t.gone {
 		return host.ErrNoThread
 	}
-	if err := t.host.store.save(t.state, t.unsaved); err != nil {
+	if err := t.host.store.Save(t.ID, t.state, t.unsaved); err != nil {
 		return disk.Refused(err)
 	}
-	t.unsaved = noChanges()
+	t.unsaved = store.NoChanges()
 	t.dirty = false
 	return nil
 }

@@ -61,7 +61,7 @@ func newWatching() watching {
 func (h *Host) watchers() (watchers []watcher) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, driver := range h.drivers {
+	for _, driver := range h.agents.Drivers() {
 		if w, watches := driver.(watcher); watches && len(h.settings.Projects) > 0 {
 			watchers = append(watchers, w)
 		}
@@ -282,7 +282,7 @@ func (t *thread) register() {
 // erase deletes our own copy of the thread.
 func (t *thread) erase() error {
 	h := t.host
-	if err := h.store.delete(t.ID); err != nil {
+	if err := h.store.Delete(t.ID); err != nil {
 		return err
 	}
 	t.gone = true
@@ -305,7 +305,7 @@ func (t *thread) blank() error {
 	t.Unfinished = nil
 	t.Subtasks = nil
 	t.newest = nil
-	return t.host.store.replace(t.state)
+	return t.host.store.Replace(t.ID, t.state)
 }
 
 func titleOf(prompt string) string {

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync"
 
-	"agentcontroller/connector/host/local"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/drivers"
+	"agentcontroller/connector/host/local/roster"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/settings"
@@ -54,13 +54,13 @@ func Probe(ctx context.Context, shared sharing.Settings) ([]protocol.Provider, e
 	if err := os.MkdirAll(machine.Scratch, 0o700); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, local.ProbeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, roster.ProbeTimeout)
 	defer cancel()
 	all := drivers.All(machine, shared.Agents)
 	providers := make([]protocol.Provider, len(all))
 	var asking sync.WaitGroup
 	for i, driver := range all {
-		asking.Go(func() { providers[i] = local.Limit(driver.Probe(ctx), shared.AllowFullAccess) })
+		asking.Go(func() { providers[i] = roster.Limit(driver.Probe(ctx), shared.AllowFullAccess) })
 	}
 	asking.Wait()
 	return providers, nil

@@ -1,4 +1,5 @@
-package local
+// Package store keeps the local host's threads, their transcripts and their waiting prompts in one file.
+package store
 
 import (
 	"encoding/binary"
@@ -38,17 +39,11 @@ var (
 	promptsBucket = []byte("prompts")
 )
 
-// store holds the threads. A write is on disk when it returns.
-type store struct{ db *bolt.DB }
+// Store holds threads whose state is a T. A write is on disk when it returns.
+type Store[T any] struct{ db *bolt.DB }
 
-// contents is what is kept in memory.
-type contents struct {
-	threads []state
-	probes  map[string]*probe
-}
-
-// ending is how a prompt ended. It outlasts its thread.
-type ending struct {
+// Ending is how a prompt ended. It outlasts its thread.
+type Ending struct {
 	Status   string    `json:"status"`
 	Code     string    `json:"code,omitempty"`
 	Detail   string    `json:"detail,omitempty"`
@@ -58,37 +53,38 @@ type ending struct {
 	At       time.Time `json:"at"`
 }
 
-// changes is what a thread has yet to store, besides its state. A nil prompt is deleted.
-type changes struct {
-	entries map[string]*entry
-	prompts map[string]*agent.Prompt
-	ends    map[string]ending
+// Changes is what a thread has yet to store, besides its state. A nil prompt is deleted.
+type Changes struct {
+	Entries map[string]*Entry
+	Prompts map[string]*agent.Prompt
+	Ends    map[string]Ending
 }
 
-func noChanges() changes {
-	return changes{entries: map[string]*entry{}, prompts: map[string]*agent.Prompt{}, ends: map[string]ending{}}
+// NoChanges is ready to be added to.
+func NoChanges() Changes {
+	return Changes{Entries: map[string]*Entry{}, Prompts: map[string]*agent.Prompt{}, Ends: map[string]Ending{}}
 }
 
-func storePath(dir string) string { return filepath.Join(dir, "threads.db") }
+// Path is the file in a folder.
+func Path(dir string) string { return filepath.Join(dir, "threads.db") }
 
-func openStore(dir string, now time.Time) (*store, contents, error) {
-	db, err := boltfile.Open(storePath(dir))
+// Open also returns the state of every thread.
+func Open[T any](dir string, now time.Time) (_ *Store[T], threads []T, _ error) {
+	db, err := boltfile.Open(Path(dir))
 	if _, damaged := errors.AsType[*boltfile.Damage](err); damaged {
 		err = fmt.Errorf("%w. Put back a copy, or move %s aside to start without this machine's threads", err, dir)
 	}
 	if err != nil {
-		return nil, contents{}, err
+		return nil, nil, err
 	}
-	found := contents{probes: map[string]*probe{}}
 	err = db.Update(func(tx *bolt.Tx) error {
 		if err := prepare(tx); err != nil {
 			return err
 		}
 		var old []string
 		err := errors.Join(
-			each(tx.Bucket(threadsBucket), func(_ string, thread state) { found.threads = append(found.threads, thread) }),
-			each(tx.Bucket(probesBucket), func(key string, p probe) { found.probes[key] = &p }),
-			each(tx.Bucket(endsBucket), func(messageID string, end ending) {
+			each(tx.Bucket(threadsBucket), func(_ string, thread T) { threads = append(threads, thread) }),
+			each(tx.Bucket(endsBucket), func(messageID string, end Ending) {
 				if now.Sub(end.At) > keepEndsFor {
 					old = append(old, messageID)
 				}
@@ -100,9 +96,9 @@ func openStore(dir string, now time.Time) (*store, contents, error) {
 		return err
 	})
 	if err != nil {
-		return nil, contents{}, errors.Join(fmt.Errorf("read %s: %w", storePath(dir), err), db.Close())
+		return nil, nil, errors.Join(fmt.Errorf("read %s: %w", Path(dir), err), db.Close())
 	}
-	return &store{db}, found, nil
+	return &Store[T]{db}, threads, nil
 }
 
 func prepare(tx *bolt.Tx) error {
@@ -121,7 +117,8 @@ func prepare(tx *bolt.Tx) error {
 	return put(tx.Bucket(metaBucket), []byte("format"), format)
 }
 
-func (s *store) close() { _ = s.db.Close() } // every write is on disk already
+// Close releases the file.
+func (s *Store[T]) Close() { _ = s.db.Close() } // every write is on disk already
 
 func each[T any](bucket *bolt.Bucket, use func(key string, value T)) error {
 	return bucket.ForEach(func(key, data []byte) error {
@@ -149,14 +146,23 @@ func put(bucket *bolt.Bucket, key []byte, value any) error {
 	return bucket.Put(key, data)
 }
 
-func (s *store) saveProbe(key string, p probe) error {
+// Probes returns what SaveProbe has stored.
+func (s *Store[T]) Probes() (probes map[string]json.RawMessage, err error) {
+	probes = map[string]json.RawMessage{}
+	return probes, s.db.View(func(tx *bolt.Tx) error {
+		return each(tx.Bucket(probesBucket), func(key string, probe json.RawMessage) { probes[key] = probe })
+	})
+}
+
+// SaveProbe stores what an agent has said about itself.
+func (s *Store[T]) SaveProbe(key string, p any) error {
 	return s.db.Update(func(tx *bolt.Tx) error { return put(tx.Bucket(probesBucket), []byte(key), p) })
 }
 
-// save stores a thread and its changes in one write.
-func (s *store) save(thread state, changed changes) error {
+// Save stores a thread and its changes in one write.
+func (s *Store[T]) Save(threadID string, thread T, changed Changes) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		own, err := tx.Bucket(transcriptsBucket).CreateBucketIfNotExists([]byte(thread.ID))
+		own, err := tx.Bucket(transcriptsBucket).CreateBucketIfNotExists([]byte(threadID))
 		if err != nil {
 			return err
 		}
@@ -165,28 +171,28 @@ func (s *store) save(thread state, changed changes) error {
 				return err
 			}
 		}
-		for _, e := range changed.entries {
+		for _, e := range changed.Entries {
 			err = errors.Join(err, putEntry(own, e))
 		}
-		for id, prompt := range changed.prompts {
+		for id, prompt := range changed.Prompts {
 			if prompt == nil {
 				err = errors.Join(err, own.Bucket(promptsBucket).Delete([]byte(id)))
 			} else {
 				err = errors.Join(err, put(own.Bucket(promptsBucket), []byte(id), prompt))
 			}
 		}
-		for id, end := range changed.ends {
+		for id, end := range changed.Ends {
 			err = errors.Join(err, put(tx.Bucket(endsBucket), []byte(id), end))
 		}
-		return errors.Join(err, put(tx.Bucket(threadsBucket), []byte(thread.ID), thread))
+		return errors.Join(err, put(tx.Bucket(threadsBucket), []byte(threadID), thread))
 	})
 }
 
-func putEntry(own *bolt.Bucket, e *entry) error {
+func putEntry(own *bolt.Bucket, e *Entry) error {
 	place := binary.BigEndian.AppendUint64(nil, e.Place)
 	stored := storedEntry{Entry: e.Entry, Place: e.Place, StartedAt: e.StartedAt, Background: e.Background}
 	stored.Text = e.text.String()
-	output := e.wholeOutput()
+	output := e.WholeOutput()
 	stored.StepResult = host.WithOutput(stored.StepResult, output)
 	return errors.Join(
 		put(own.Bucket(entriesBucket), place, stored),
@@ -195,27 +201,28 @@ func putEntry(own *bolt.Bucket, e *entry) error {
 	)
 }
 
-func (s *store) delete(threadID string) error {
+// Delete removes a thread and its transcript.
+func (s *Store[T]) Delete(threadID string) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
 		return errors.Join(tx.Bucket(threadsBucket).Delete([]byte(threadID)), tx.Bucket(transcriptsBucket).DeleteBucket([]byte(threadID)))
 	})
 }
 
-// replace stores a thread without its transcript.
-func (s *store) replace(thread state) error {
+// Replace stores a thread without its transcript.
+func (s *Store[T]) Replace(threadID string, thread T) error {
 	return s.db.Update(func(tx *bolt.Tx) error {
-		if err := tx.Bucket(transcriptsBucket).DeleteBucket([]byte(thread.ID)); err != nil {
+		if err := tx.Bucket(transcriptsBucket).DeleteBucket([]byte(threadID)); err != nil {
 			return err
 		}
-		if _, err := tx.Bucket(transcriptsBucket).CreateBucket([]byte(thread.ID)); err != nil {
+		if _, err := tx.Bucket(transcriptsBucket).CreateBucket([]byte(threadID)); err != nil {
 			return err
 		}
-		return put(tx.Bucket(threadsBucket), []byte(thread.ID), thread)
+		return put(tx.Bucket(threadsBucket), []byte(threadID), thread)
 	})
 }
 
 // view reads one thread's buckets, and does nothing if it has none.
-func (s *store) view(threadID string, read func(own *bolt.Bucket) error) error {
+func (s *Store[T]) view(threadID string, read func(own *bolt.Bucket) error) error {
 	return s.db.View(func(tx *bolt.Tx) error {
 		if own := tx.Bucket(transcriptsBucket).Bucket([]byte(threadID)); own != nil && own.Bucket(entriesBucket) != nil {
 			return read(own)
@@ -224,15 +231,15 @@ func (s *store) view(threadID string, read func(own *bolt.Bucket) error) error {
 	})
 }
 
-// entry returns nil for one that is not stored.
-func (s *store) entry(threadID, id string) (found *entry, err error) {
+// Entry returns nil for one that is not stored.
+func (s *Store[T]) Entry(threadID, id string) (found *Entry, err error) {
 	err = s.view(threadID, func(own *bolt.Bucket) error {
 		place := own.Bucket(placesBucket).Get([]byte(protocol.Key(id)))
 		if place == nil {
 			return nil
 		}
 		stored, _, err := get[storedEntry](own.Bucket(entriesBucket), place)
-		found = &entry{storedEntry: stored}
+		found = &Entry{storedEntry: stored}
 		found.text.WriteString(stored.Text)
 		found.output.Write(own.Bucket(outputsBucket).Get(place))
 		return err
@@ -240,8 +247,8 @@ func (s *store) entry(threadID, id string) (found *entry, err error) {
 	return found, err
 }
 
-// entriesBefore calls more with the entries from the one whose id has this protocol.Key, or from the last, backwards until it returns false.
-func (s *store) entriesBefore(threadID, key string, more func(protocol.Entry) bool) error {
+// EntriesBefore calls more with the entries from the one whose id has this protocol.Key, or from the last, backwards until it returns false.
+func (s *Store[T]) EntriesBefore(threadID, key string, more func(protocol.Entry) bool) error {
 	return s.view(threadID, func(own *bolt.Bucket) error {
 		cursor := own.Bucket(entriesBucket).Cursor()
 		_, data := cursor.Last()
@@ -262,7 +269,8 @@ func (s *store) entriesBefore(threadID, key string, more func(protocol.Entry) bo
 	})
 }
 
-func (s *store) prompt(threadID, messageID string) (prompt agent.Prompt, err error) {
+// Prompt returns one that its agent has yet to take.
+func (s *Store[T]) Prompt(threadID, messageID string) (prompt agent.Prompt, err error) {
 	found := false
 	err = s.view(threadID, func(own *bolt.Bucket) (err error) {
 		prompt, found, err = get[agent.Prompt](own.Bucket(promptsBucket), []byte(messageID))
@@ -274,9 +282,10 @@ func (s *store) prompt(threadID, messageID string) (prompt agent.Prompt, err err
 	return prompt, err
 }
 
-func (s *store) ending(messageID string) (end ending, found bool, err error) {
+// Ending says how a prompt ended, if it has.
+func (s *Store[T]) Ending(messageID string) (end Ending, found bool, err error) {
 	err = s.db.View(func(tx *bolt.Tx) (err error) {
-		end, found, err = get[ending](tx.Bucket(endsBucket), []byte(messageID))
+		end, found, err = get[Ending](tx.Bucket(endsBucket), []byte(messageID))
 		return err
 	})
 	return end, found, err
