@@ -79,7 +79,9 @@ linters:
       - {source: '^\s*(for |\w+\[i\], \w+\[j\] = )', text: one thing a line}
 
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines: {max-len: 160, reformat-tags: false, shorten-comments: false}
 
 issues:
   max-issues-per-linter: 0

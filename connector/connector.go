@@ -94,8 +94,15 @@ func Run(ctx context.Context, options Options) error {
 	x.answered = map[string]bool{}
 	x.watches = map[string]*watch{}
 	x.hosts, err = hosts.New(hosts.Config{
-		Hosts: []host.Host{own, t3.NewHost(options.Folder, options.T3())}, Replica: relay.Replica, ProjectIDs: options.Folder.projectIDsPath(), Log: options.Log,
-		Described: func() { x.status.hostsChanged(*relay.Replica.Workspace()) }, Working: keeper.Set,
+		Hosts: []host.Host{
+			own,
+			t3.NewHost(options.Folder, options.T3()),
+		},
+		Replica:    relay.Replica,
+		ProjectIDs: options.Folder.projectIDsPath(),
+		Log:        options.Log,
+		Described:  func() { x.status.hostsChanged(*relay.Replica.Workspace()) },
+		Working:    keeper.Set,
 	})
 	if err != nil {
 		return err

@@ -49,7 +49,10 @@ func (x *dispatcher) forgetQuery(requestID string) {
 
 // readCodes are those of the failures that are the asker's to mend.
 var readCodes = map[error]string{
-	host.ErrNoThread: protocol.CodeNoThread, host.ErrNoStep: protocol.CodeNoStep, host.ErrNoDiff: protocol.CodeNoDiff, host.ErrBadCursor: protocol.CodeBadCursor,
+	host.ErrNoThread:  protocol.CodeNoThread,
+	host.ErrNoStep:    protocol.CodeNoStep,
+	host.ErrNoDiff:    protocol.CodeNoDiff,
+	host.ErrBadCursor: protocol.CodeBadCursor,
 }
 
 func (x *dispatcher) query(ctx context.Context, request protocol.Request) protocol.Outcome {

@@ -108,7 +108,12 @@ func (f Folder) read() (State, error) {
 		return State{}, err
 	}
 	if state.Version > FormatVersion {
-		return State{}, fmt.Errorf("%s has format %d, and this release reads up to format %d: run a newer agentctl", f.StatePath(), state.Version, FormatVersion)
+		return State{}, fmt.Errorf(
+			"%s has format %d, and this release reads up to format %d: run a newer agentctl",
+			f.StatePath(),
+			state.Version,
+			FormatVersion,
+		)
 	}
 	return state, nil
 }

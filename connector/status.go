@@ -39,7 +39,8 @@ func (s *status) hostsChanged(now protocol.Workspace) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.runtime.Workspace
-	if before != nil && before.Health == now.Health && before.Detail == now.Detail && before.TokenExpiresAt.Equal(now.TokenExpiresAt) && slices.Equal(before.Hosts, now.Hosts) {
+	if before != nil && before.Health == now.Health && before.Detail == now.Detail && before.TokenExpiresAt.Equal(now.TokenExpiresAt) &&
+		slices.Equal(before.Hosts, now.Hosts) {
 		return
 	}
 	for _, name := range []string{protocol.HostT3, protocol.HostLocal} {

@@ -52,7 +52,11 @@ func TestABackupOfABusyGatewayComesBackWhole(t *testing.T) {
 	up, owner.URL = m.startGateway("up", "--data", restored)
 	up.Prints(`Ready\.`)
 	assert.Equal(t, pushKey, owner.Get("/v1/push/config").Is(200).Body)
-	assert.True(t, rig.MediaFixture(t, "photo.jpg") == owner.Stranger("/").Get(strings.TrimPrefix(link, address)).Is(200).Body, "a link signed before still opens")
+	assert.True(
+		t,
+		rig.MediaFixture(t, "photo.jpg") == owner.Stranger("/").Get(strings.TrimPrefix(link, address)).Is(200).Body,
+		"a link signed before still opens",
+	)
 	assert.Len(t, owner.Get("/v1/t3/environments").Is(200).Texts("environments.#.id"), 1, "it is the same laptop")
 	assert.Equal(t, "ECHO after\n", m.start("send", "ECHO after").Exits(0).Stdout.String())
 	assert.Equal(t, []string{"ECHO before", "ECHO after"}, owner.Get("/v1/commands").Texts("commands.#.intent.text"))

@@ -48,7 +48,10 @@ func newMachine(t *testing.T) *machine {
 	binary, err := buildBinary()
 	require.NoError(t, err)
 	m := &machine{t: t, binary: binary, home: t.TempDir(), t3Home: t.TempDir()}
-	m.environ = slices.Concat(rig.TestSettings, []string{"HOME=" + m.home, "PATH=" + m.home, "AGENT_CONTROLLER_CONFIG_DIR=" + m.home, "T3CODE_HOME=" + m.t3Home})
+	m.environ = slices.Concat(
+		rig.TestSettings,
+		[]string{"HOME=" + m.home, "PATH=" + m.home, "AGENT_CONTROLLER_CONFIG_DIR=" + m.home, "T3CODE_HOME=" + m.t3Home},
+	)
 	m.environ = append(m.environ, "TAILSCALE_APP="+filepath.Join(m.home, "Tailscale.app")) // never this machine's own
 	if platformtest.OnAWS() {
 		aws := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })

@@ -16,7 +16,8 @@ func TestACardReachesAControllerAndTheTerminal(t *testing.T) {
 	token := r.operatorToken()
 	answer := func(flags ...string) *processtest.Process {
 		rig.Until(t, "a card waits", func() bool { return len(r.owner.Get("/v1/inbox").Texts("items")) == 1 })
-		return r.start(append([]string{"approve", strings.Fields(r.start("inbox").Exits(0).Stdout.String())[0], "--server", r.owner.URL, "--token", token}, flags...)...)
+		return r.start(
+			append([]string{"approve", strings.Fields(r.start("inbox").Exits(0).Stdout.String())[0], "--server", r.owner.URL, "--token", token}, flags...)...)
 	}
 
 	r.ask("NEED: linear")

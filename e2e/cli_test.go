@@ -27,7 +27,11 @@ func TestUpWithNoT3GivesASimulatedWorkspace(t *testing.T) {
 	m := newMachine(t)
 	up, address := m.startGateway("up")
 	up.Prints(`(?s)SIMULATED.*Ready\.`)
-	assert.Equal(t, "This is a simulated agent, in approval-required mode. You said: run the tests\n", m.start("send", "run the tests").Exits(0).Stdout.String())
+	assert.Equal(
+		t,
+		"This is a simulated agent, in approval-required mode. You said: run the tests\n",
+		m.start("send", "run the tests").Exits(0).Stdout.String(),
+	)
 	assert.Contains(t, m.start("send", "FAIL").Exits(1).All(), "The scripted agent failed")
 	assert.Equal(t, "ECHO one\ntwo \uFFFD[2J\n", m.startWithInput("\uFEFFECHO one\r\ntwo \x1b[2J\r\n", "send", "-").Exits(0).Stdout.String())
 	assert.Equal(t, "ECHO done\n", m.start("send", "ECHO done\n\n"+`<!--AC_FOLLOWUPS:["a"]-->`).Exits(0).Stdout.String())

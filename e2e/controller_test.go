@@ -31,11 +31,31 @@ func TestAControllerGoesFromItsSeedToItsFirstUpdate(t *testing.T) {
 			c.configure(object{"defaultPrompt": "ECHO Grüße, 世界"})
 
 			c.does("expect Choose a thread", "choose Menu", "expect Gateways", "choose Machines", "expect Machines", "expect online")
-			c.does("choose Study", "choose Simulated: f", "expect full", "choose Menu", "choose Projects", "expect Projects", "choose Sim", "expect Threads", "choose Simulated: r", "expect "+homeTitle)
+			c.does(
+				"choose Study",
+				"choose Simulated: f",
+				"expect full",
+				"choose Menu",
+				"choose Projects",
+				"expect Projects",
+				"choose Sim",
+				"expect Threads",
+				"choose Simulated: r",
+				"expect "+homeTitle,
+			)
 			assert.Equal(t, sim.MainThread, c.known("config.threadId"))
 			assert.Empty(t, c.stored("claim_code"))
 
-			c.does("choose Actions", "expect Carry on", "choose Carry on", "expect ECHO Grüße", "choose Send", "expect Completed", "choose Read", "expect Grüße, 世界")
+			c.does(
+				"choose Actions",
+				"expect Carry on",
+				"choose Carry on",
+				"expect ECHO Grüße",
+				"choose Send",
+				"expect Completed",
+				"choose Read",
+				"expect Grüße, 世界",
+			)
 
 			r.ask("APPROVE: npm test")
 			c.does("expect npm test", "choose Allow", "expect You answered: accept")

@@ -141,7 +141,11 @@ func TestAControllerAnswersWhileItsReadsAreRateLimited(t *testing.T) {
 func TestAControllerRunsItsLayoutAndReleasesAHold(t *testing.T) {
 	r := newWorkbench(t)
 	c := r.addController(touchBoard)
-	macro := r.owner.SaveMacro(rig.MacroStep(r.owner.SavePrompt("first")), rig.MacroStep(r.owner.SaveShell("git push --force")), rig.MacroStep(r.owner.SavePrompt("ECHO all done")))
+	macro := r.owner.SaveMacro(
+		rig.MacroStep(r.owner.SavePrompt("first")),
+		rig.MacroStep(r.owner.SaveShell("git push --force")),
+		rig.MacroStep(r.owner.SavePrompt("ECHO all done")),
+	)
 	r.owner.LayOut(c.asItself(), object{"kind": "remote_action", "actionId": macro, "label": "Ship it"}).Is(200)
 	c.does("choose Actions", "expect Ship it", "choose Ship it", "expect Run this", "choose Run")
 	c.does("expect Held command", "hold Hold to allow", "expect all done")

@@ -38,7 +38,11 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 3, Posted: 1}, ping)
 	assert.Equal(t, usage{Requests: 1, Frames: 3, ReadUnits: 11, WriteUnits: 18, Posted: 2}, deviceSocket)
 
-	laptopSocket := sum(r.request(func() { assert.NoError(t, rig.Must(r.Options.Folder.Load()).CheckCredential(t.Context())) }), r.frameWith("CONNECT", 1), r.frameWith(`"type":"hello"`, 1))
+	laptopSocket := sum(
+		r.request(func() { assert.NoError(t, rig.Must(r.Options.Folder.Load()).CheckCredential(t.Context())) }),
+		r.frameWith("CONNECT", 1),
+		r.frameWith(`"type":"hello"`, 1),
+	)
 	for _, kind := range []string{"blocker", "project", "thread", "catalogue"} {
 		laptopSocket = sum(laptopSocket, r.frameWith(`"type":"snapshot"&"kind":"`+kind, 1))
 	}

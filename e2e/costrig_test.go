@@ -37,7 +37,14 @@ type meteredFrame struct {
 
 func newCostRig(t *testing.T) *costRig {
 	rig.EmbeddedOnly(t)
-	w, r := rig.PrepareWorld(t, "ALLOW_PRIVATE_URLS=1", "USER_WRITE_RATE_LIMIT=99", "DEVICE_WRITE_RATE_LIMIT=99", "DEVICE_HEARTBEAT_RATE_LIMIT=99", "CONNECTOR_WRITE_RATE_LIMIT=99"), &costRig{}
+	w, r := rig.PrepareWorld(
+		t,
+		"ALLOW_PRIVATE_URLS=1",
+		"USER_WRITE_RATE_LIMIT=99",
+		"DEVICE_WRITE_RATE_LIMIT=99",
+		"DEVICE_HEARTBEAT_RATE_LIMIT=99",
+		"CONNECTOR_WRITE_RATE_LIMIT=99",
+	), &costRig{}
 	w.Server.Isolate = func(function string) *app.App {
 		switch function {
 		case "tick":

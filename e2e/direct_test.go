@@ -59,7 +59,8 @@ func TestADirectEnvironmentSurvivesARestartAndKeepsItsTokenSealed(t *testing.T) 
 
 		first.Kill()
 		second, operator := m.startAsOperator("up")
-		again := operator.Post(rig.EnvironmentsPath, object{"baseUrl": " " + strings.ToUpper(far.URL) + "/\n", "pairingToken": far.URL + "/pair#token=" + far.PairingToken()}).Is(201)
+		again := operator.Post(rig.EnvironmentsPath, object{"baseUrl": " " + strings.ToUpper(far.URL) + "/\n", "pairingToken": far.URL + "/pair#token=" + far.PairingToken()}).
+			Is(201)
 		assert.Equal(t, []string{id, "Desktop"}, again.Texts("environment.[id,label]"))
 		second.Kill()
 		third, operator := m.startAsOperator("serve")

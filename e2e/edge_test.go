@@ -47,7 +47,9 @@ func atTheEdge(t *testing.T, function, address string, now int64) gjson.Result {
 		query[name] = object{"value": link.Query().Get(name)}
 	}
 	headers := object{"host": object{"value": link.Host}, "x-viewer-host": object{"value": "forged.example"}}
-	event, err := json.Marshal(object{"now": now * 1000, "viewer": object{"ip": "198.51.100.7"}, "request": object{"uri": link.Path, "querystring": query, "headers": headers}})
+	event, err := json.Marshal(
+		object{"now": now * 1000, "viewer": object{"ip": "198.51.100.7"}, "request": object{"uri": link.Path, "querystring": query, "headers": headers}},
+	)
 	require.NoError(t, err)
 	node := exec.Command(platformtest.Program(t, "node"), "-")
 	node.Stdin = strings.NewReader("{" + code + "const event = " + string(event) + "; Date.now = () => event.now; console.log(JSON.stringify(handler(event)))}")
@@ -82,7 +84,11 @@ func TestOnLambdaImagesComeFromTheEdge(t *testing.T) {
 	now := w.Clock.Now().Unix()
 	viewer := atTheEdge(t, "ViewerHeaders", "https://edge.example/v1/device/firmware", now).Get("headers")
 	linkWith := func(secret string) string {
-		forwarded := map[string]string{"x-origin-secret": secret, "x-viewer-host": viewer.Get("x-viewer-host.value").String(), "x-viewer-ip": viewer.Get("x-viewer-ip.value").String()}
+		forwarded := map[string]string{
+			"x-origin-secret": secret,
+			"x-viewer-host":   viewer.Get("x-viewer-host.value").String(),
+			"x-viewer-ip":     viewer.Get("x-viewer-ip.value").String(),
+		}
 		return gjson.Get(invoke("/v1/device/firmware", desk.Headers, forwarded).Body, "manifest.url").String()
 	}
 

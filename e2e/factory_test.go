@@ -29,7 +29,13 @@ import (
 const hostileText = "=1+1 \"a\", </svg><script>]]> & */ ??/\n#error \\ é9\x01"
 
 func rootCertificate(t *testing.T, serial int64) string {
-	key, template := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), &x509.Certificate{SerialNumber: big.NewInt(serial), IsCA: true, BasicConstraintsValid: true}
+	key, template := ed25519.NewKeyFromSeed(
+		make([]byte, ed25519.SeedSize),
+	), &x509.Certificate{
+		SerialNumber:          big.NewInt(serial),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}
 	der, err := x509.CreateCertificate(nil, template, template, key.Public(), key)
 	require.NoError(t, err)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))

@@ -25,5 +25,9 @@ func TestPublishWorksWithAndWithoutARunningGateway(t *testing.T) {
 	gateway.Kill()
 	m.start("firmware", "publish", file, "--version", "1.1.0").Exits(0)
 	_, address = m.startGateway("serve")
-	assert.JSONEq(t, `[["1.0.0",5400000],["1.1.0",5400000]]`, rig.CallerAt(t, address).Bearer(rig.FactoryToken).Get(rig.ReleasesPath).Get("releases.#.[version,sizeBytes]").Raw)
+	assert.JSONEq(
+		t,
+		`[["1.0.0",5400000],["1.1.0",5400000]]`,
+		rig.CallerAt(t, address).Bearer(rig.FactoryToken).Get(rig.ReleasesPath).Get("releases.#.[version,sizeBytes]").Raw,
+	)
 }

@@ -81,7 +81,8 @@ func holdEveryKind(p *rig.PlantedWorld) (rig.Household, storedFormat) {
 	owner.ConnectTo(rig.NewWiki(t).URL).Permit("add_page", "allowed")
 	owner.Post(p.ThreadPath(sim.MainThread)+"/watch", nil).Is(200)
 	owner.Get(p.ThreadPath(sim.MainThread) + "/messages").Is(200)
-	owner.Put("/v1/t3/environments/"+h.IDs["{environmentId}"]+"/catalogue", object{"providers": []object{{"instanceId": "codex", "models": []object{{"slug": "any"}}}}}).Is(200)
+	owner.Put("/v1/t3/environments/"+h.IDs["{environmentId}"]+"/catalogue", object{"providers": []object{{"instanceId": "codex", "models": []object{{"slug": "any"}}}}}).
+		Is(200)
 	owner.Subscribe("/v1")
 	owner.FollowSSE("/v1/events", "").Await("connected", "")
 	owner.Do("DELETE", "/v1/actions/"+owner.SavePrompt("Short-lived"), nil).Is(200)
@@ -173,7 +174,10 @@ func noteReads(w *rig.World, stored *storedFormat, h rig.Household, laptopID, st
 				(apart.MatchString(pattern) && !strings.HasPrefix(pattern, "/v1/commands/")) {
 				continue
 			}
-			path := rig.PathParameter.ReplaceAllStringFunc(strings.Replace(pattern, "uploads/{sessionId}", "uploads/{uploadId}", 1), func(name string) string { return h.IDs[name] })
+			path := rig.PathParameter.ReplaceAllStringFunc(
+				strings.Replace(pattern, "uploads/{sessionId}", "uploads/{uploadId}", 1),
+				func(name string) string { return h.IDs[name] },
+			)
 			for _, path := range []string{path, strings.NewReplacer(h.IDs["{environmentId}"], laptopID, h.IDs["{threadId}"], sim.MainThread).Replace(path)} {
 				if got := readStored(w, *stored, path); got.Status == 200 {
 					stored.Reads[path] = map[string]string{}

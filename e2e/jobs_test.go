@@ -69,7 +69,11 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 
 	rig.Together(2, func(int) rig.Reply { return approveJob(l, job) })
 	l.PassTimeUntil("the order is posted again", func() bool { return orders.Load() > 1 })
-	assert.Equal(t, "100%\nhttp://localhost:5173/@vite db://me:[masked]@host\nAPI_KEY=[masked]\n", awaitJob(l, job, "running", "API_KEY").Text("part.job.output"))
+	assert.Equal(
+		t,
+		"100%\nhttp://localhost:5173/@vite db://me:[masked]@host\nAPI_KEY=[masked]\n",
+		awaitJob(l, job, "running", "API_KEY").Text("part.job.output"),
+	)
 	l.Owner.Do(http.MethodDelete, jobPath(l, job), nil).Fails(409, "job_not_ended")
 	assert.Empty(t, l.Owner.Get("/v1/commands").Is(200).Texts("commands"), "a prompt is stored before it is sent")
 	assert.Empty(t, l.Prompts())
@@ -95,7 +99,8 @@ func TestAJobRunsOnceWhenApprovedAndWakesItsAgentOnce(t *testing.T) {
 func TestAJobIsShellInputToPolicy(t *testing.T) {
 	rig.EmbeddedOnly(t)
 	hour := time.Now().UTC().Hour()
-	l := rig.NewWorld(t, fmt.Sprintf(`POLICY_ALLOWED_HOURS={"start":%d,"end":%d,"timeZone":"UTC","capabilities":["shell_input"]}`, hour, (hour+2)%24)).AddLaptop(2)
+	l := rig.NewWorld(t, fmt.Sprintf(`POLICY_ALLOWED_HOURS={"start":%d,"end":%d,"timeZone":"UTC","capabilities":["shell_input"]}`, hour, (hour+2)%24)).
+		AddLaptop(2)
 	a := l.MainAgent()
 	risky := a.StartJob("rm -Rf notes.md").Is(200)
 	assert.Equal(t, `["high","shell.destructive.rm-rf"]`, l.Owner.AwaitInbox(1)[0].Get("[risk,matchedRule]").Raw)

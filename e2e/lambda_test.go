@@ -83,7 +83,13 @@ func emulate(t *testing.T, binary string, environ []string) *emulated {
 
 func (e *emulated) invoke(t *testing.T, event []byte) []byte {
 	began := time.Now()
-	response := rig.Must((&http.Client{Timeout: rig.Patience}).Post("http://"+e.address+"/2015-03-31/functions/function/invocations", "application/json", bytes.NewReader(event)))
+	response := rig.Must(
+		(&http.Client{Timeout: rig.Patience}).Post(
+			"http://"+e.address+"/2015-03-31/functions/function/invocations",
+			"application/json",
+			bytes.NewReader(event),
+		),
+	)
 	defer response.Body.Close()
 	out := rig.Must(io.ReadAll(response.Body))
 	e.first = cmp.Or(e.first, time.Since(began))
@@ -99,7 +105,11 @@ func replayOnLambda(w *rig.World, binaries map[string]string) map[string]*emulat
 	functions := stacktest.New(t, stacktest.Holding(w.Roles.Data)).Functions()
 	moto := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
 	for name, binary := range binaries {
-		running[name] = emulate(t, binary, slices.Concat(stacktest.Environ(functions[name]), moto, []string{"AWS_LAMBDA_FUNCTION_NAME=" + name, "SOCKET_URL=" + noSockets.URL}))
+		running[name] = emulate(
+			t,
+			binary,
+			slices.Concat(stacktest.Environ(functions[name]), moto, []string{"AWS_LAMBDA_FUNCTION_NAME=" + name, "SOCKET_URL=" + noSockets.URL}),
+		)
 	}
 	// The binaries go by the real clock, and a ticket lasts a minute.
 	w.Clock.Advance(time.Since(w.Clock.Now()))
@@ -121,7 +131,11 @@ func TestRealBootstrapsAnswerTheSampleEvents(t *testing.T) {
 	if tick := running["tick"]; tick != nil {
 		rig.Until(t, "the tick is logged", func() bool { return strings.Contains(tick.log.String(), "REPORT") })
 		line := gjson.Parse(tick.log.String()[strings.Index(tick.log.String(), "{"):])
-		assert.JSONEq(t, `[{"Namespace":"AgentController/agent-controller","Dimensions":[[]],"Metrics":[{"Name":"Ticks","Unit":"Count"}]}]`, line.Get("_aws.CloudWatchMetrics").Raw)
+		assert.JSONEq(
+			t,
+			`[{"Namespace":"AgentController/agent-controller","Dimensions":[[]],"Metrics":[{"Name":"Ticks","Unit":"Count"}]}]`,
+			line.Get("_aws.CloudWatchMetrics").Raw,
+		)
 		assert.Equal(t, `["tick","53dc4d37-cffa-4f76-80c9-8b7d4a4d2eaa",1]`, line.Get("[function,requestId,Ticks]").Raw)
 		assert.InDelta(t, time.Now().UnixMilli(), line.Get("_aws.Timestamp").Int(), float64(time.Hour.Milliseconds()))
 	}
@@ -147,6 +161,12 @@ func TestColdStarts(t *testing.T) {
 	fmt.Printf("%-14s %6s %10s %10s\n", "function", "MB", "median ms", "worst ms")
 	for _, name := range slices.Sorted(maps.Keys(times)) {
 		slices.Sort(times[name])
-		fmt.Printf("%-14s %6.1f %10d %10d\n", name, float64(rig.Must(os.Stat(binaries[name])).Size())/1e6, times[name][len(times[name])/2].Milliseconds(), slices.Max(times[name]).Milliseconds())
+		fmt.Printf(
+			"%-14s %6.1f %10d %10d\n",
+			name,
+			float64(rig.Must(os.Stat(binaries[name])).Size())/1e6,
+			times[name][len(times[name])/2].Milliseconds(),
+			slices.Max(times[name]).Milliseconds(),
+		)
 	}
 }

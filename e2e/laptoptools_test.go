@@ -192,10 +192,13 @@ func TestGitHubThroughTheRealConnector(t *testing.T) {
 	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	m.start("tools", "add", "gh").Exits(1).Prints("gh cannot be run")
-	m.installCommand("gh", `[ $1 = auth ] && { read -r who scopes < status && printf 'github.com\n  ✓ Logged in to github.com account %s (keyring)\n  - Token scopes: %s\n\n  ✓ Logged in to github.com account idle (keyring)\n  - Token scopes: repo\n' $who "$scopes"; exit; }
+	m.installCommand(
+		"gh",
+		`[ $1 = auth ] && { read -r who scopes < status && printf 'github.com\n  ✓ Logged in to github.com account %s (keyring)\n  - Token scopes: %s\n\n  ✓ Logged in to github.com account idle (keyring)\n  - Token scopes: repo\n' $who "$scopes"; exit; }
 [ $2 = diff ] && echo "HTTP 401 for ghp_0123456789abcdefghij" >&2 && exit 1
 [ $2 = close ] && echo closed >> closed && kill -9 $PPID
-read -r body; printf '[%s]' "$@" "$body"`)
+read -r body; printf '[%s]' "$@" "$body"`,
+	)
 	signIn := func(status string) {
 		require.NoError(t, os.WriteFile(filepath.Join(m.home, "status"), []byte(status+"\n"), 0o600))
 	}
@@ -222,7 +225,11 @@ read -r body; printf '[%s]' "$@" "$body"`)
 	assert.Contains(t, run("pr_diff", object{"repo": "o/r", "number": 7}).Is(1).Body, "HTTP 401 for [masked]")
 	signIn("octo 'repo'")
 	owner.Post(gh.Path+"/test", nil).Is(200)
-	assert.Equal(t, "[issue][create][--title=--web][--label=-a][--label=b c][--body-file=-][--repo=o/r][$(id)]", run("issue_create", issue).Is(0).Text("result.content.0.text"))
+	assert.Equal(
+		t,
+		"[issue][create][--title=--web][--label=-a][--label=b c][--body-file=-][--repo=o/r][$(id)]",
+		run("issue_create", issue).Is(0).Text("result.content.0.text"),
+	)
 
 	// The stand-in kills the connector in the middle of this write.
 	gh.Permit("issue_close", "allowed")

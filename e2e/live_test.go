@@ -19,7 +19,12 @@ func TestFirmwareGetsSSEWithoutChunkFraming(t *testing.T) {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(w.URL, "http://"))
 	require.NoError(t, err)
 	defer conn.Close()
-	_, err = fmt.Fprintf(conn, "GET /v1/device/events?deviceId=%s&deviceSecret=%s HTTP/1.0\r\nHost: localhost\r\n\r\n", desk.ID, desk.Headers["x-device-secret"])
+	_, err = fmt.Fprintf(
+		conn,
+		"GET /v1/device/events?deviceId=%s&deviceSecret=%s HTTP/1.0\r\nHost: localhost\r\n\r\n",
+		desk.ID,
+		desk.Headers["x-device-secret"],
+	)
 	require.NoError(t, err)
 	lines := bufio.NewScanner(conn)
 	for lines.Scan() && lines.Text() != "" {

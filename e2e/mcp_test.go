@@ -170,7 +170,8 @@ func TestMCPRunsAWriteOnceWhateverIsLost(t *testing.T) {
 
 	// This server's clock runs out during a poll.
 	ours, theirs := mcp.NewInMemoryTransports()
-	_, err := agents.NewServer(agents.Config{Socket: l.Options.Folder.AgentSocket, ThreadID: sim.MainThread, Clock: agentClock}).Connect(t.Context(), theirs, nil)
+	_, err := agents.NewServer(agents.Config{Socket: l.Options.Folder.AgentSocket, ThreadID: sim.MainThread, Clock: agentClock}).
+		Connect(t.Context(), theirs, nil)
 	require.NoError(t, err)
 	hurried, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), ours, nil)
 	require.NoError(t, err)

@@ -84,7 +84,11 @@ func newDivided(t *testing.T) *divided {
 
 func TestAServerAtAPrivateAddressIsNeverDialled(t *testing.T) {
 	d := newDivided(t)
-	assert.Contains(t, d.Owner.Post("/v1/connections", object{"name": "Inside", "url": d.numbered}).Fails(400, "invalid_request").Text("error.message"), "private address")
+	assert.Contains(
+		t,
+		d.Owner.Post("/v1/connections", object{"name": "Inside", "url": d.numbered}).Fails(400, "invalid_request").Text("error.message"),
+		"private address",
+	)
 	for _, kind := range []object{nil, {"service": "agentmail", "auth": object{"apiKey": rig.MailKey}}} {
 		assert.Contains(t, d.Owner.ConnectTo(d.named, kind).Test().Text("connection.problem.message"), "private address")
 	}

@@ -104,7 +104,14 @@ func TestTailscaleLeavesWhatOthersServeAlone(t *testing.T) {
 	serve, address := m.startGateway("serve", "--tailscale")
 	serve.Prints(`it is at https://desk\.tail1\.ts\.net:10000\n`)
 	// Someone points that port elsewhere.
-	require.NoError(t, os.WriteFile(filepath.Join(m.home, "shared.json"), []byte(`{"Web":{"desk.tail1.ts.net:10000":{"Handlers":{"/":{"Proxy":"http://127.0.0.1:1"}}}}}`), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(
+			filepath.Join(m.home, "shared.json"),
+			[]byte(`{"Web":{"desk.tail1.ts.net:10000":{"Handlers":{"/":{"Proxy":"http://127.0.0.1:1"}}}}}`),
+			0o600,
+		),
+	)
 	serve.Interrupt()
 	assert.Equal(t, []string{"serve --bg --https=10000 " + address}, m.tailscaleChanges())
 }

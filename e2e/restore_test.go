@@ -44,7 +44,13 @@ func TestARestoredGatewayNeverSaysThatWhatRanDidNot(t *testing.T) {
 		l.Owner.AwaitStatus(running, "dispatched")
 		l.SwitchOff()
 		patient := l.Desk.With("Prefer", "respond-async")
-		late, inTime := patient.Submit(rig.Prompt("ECHO late"), object{"deliverWithinSeconds": 3600}), patient.Submit(rig.Prompt("ECHO in time"), object{"deliverWithinSeconds": 8 * 3600})
+		late, inTime := patient.Submit(
+			rig.Prompt("ECHO late"),
+			object{"deliverWithinSeconds": 3600},
+		), patient.Submit(
+			rig.Prompt("ECHO in time"),
+			object{"deliverWithinSeconds": 8 * 3600},
+		)
 		file := backUp(l.World)
 		l.StartConnector()
 		l.AwaitLive()

@@ -43,7 +43,8 @@ func TestALogLineOfEachPartNamesTheRequestThatMadeACommand(t *testing.T) {
 	up, owner := m.startDemo()
 	thread := gjson.Get(m.start("threads", "--json").Exits(0).Stdout.String(), "threads.0")
 	sent := owner.With("Prefer", "respond-async").
-		Post("/v1/intents", rig.IntentRequest(rig.Prompt("a private matter"), object{"environmentId": thread.Get("environmentId").String(), "threadId": thread.Get("id").String()})).Is(202)
+		Post("/v1/intents", rig.IntentRequest(rig.Prompt("a private matter"), object{"environmentId": thread.Get("environmentId").String(), "threadId": thread.Get("id").String()})).
+		Is(202)
 	id := sent.Header.Get("X-Request-Id")
 	up.Prints(`"msg":"command"[^\n]*"completed"[^\n]*\n`)
 
@@ -111,7 +112,14 @@ func writeCertificate(t *testing.T, certFile, keyFile string) *http.Client {
 	draft := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"*.example", "localhost"}, NotAfter: time.Now().Add(time.Hour)}
 	signed := rig.Must(x509.CreateCertificate(rand.Reader, draft, draft, key.Public(), key))
 	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
-	require.NoError(t, os.WriteFile(keyFile, append([]byte("\uFEFF"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: rig.Must(x509.MarshalPKCS8PrivateKey(key))})...), 0o600))
+	require.NoError(
+		t,
+		os.WriteFile(
+			keyFile,
+			append([]byte("\uFEFF"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: rig.Must(x509.MarshalPKCS8PrivateKey(key))})...),
+			0o600,
+		),
+	)
 	roots := x509.NewCertPool()
 	roots.AddCert(rig.Must(x509.ParseCertificate(signed)))
 	return &http.Client{Timeout: rig.Patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}

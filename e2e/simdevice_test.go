@@ -22,7 +22,13 @@ func TestASimulatedDeviceSendsAPromptFromItsSeed(t *testing.T) {
 	rig.EmbeddedOnly(t)
 	m := newMachine(t)
 	_, owner := m.startDemo()
-	made, seed := owner.Bearer(rig.FactoryToken).Post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": owner.URL}).Is(201), filepath.Join(m.home, "seed.csv")
+	made, seed := owner.Bearer(rig.FactoryToken).
+		Post("/v1/factory/devices", object{"label": "Desk", "gatewayBaseUrl": owner.URL}).
+		Is(201),
+		filepath.Join(
+			m.home,
+			"seed.csv",
+		)
 	require.NoError(t, os.WriteFile(seed, []byte("\uFEFF"+strings.ReplaceAll(made.Text("nvsSeed"), "\n", "\r\n")), 0o600))
 	assert.Contains(t, m.start("simulate", "device", seed, "--speed", "20", "--prompt", "hello").Exits(1).All(), "Nobody has claimed this device")
 	m.start("simulate", "device", seed, "--id", "dev_other").Exits(2)

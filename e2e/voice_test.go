@@ -21,7 +21,8 @@ func TestASpokenSentenceArrivesInT3AsTextOnce(t *testing.T) {
 	require.NoError(t, exec.Command(platformtest.Program(t, "flite"), "-voice", "rms", "-t", "please open the next page", "-o", speech).Run())
 	wav, err := os.ReadFile(speech)
 	require.NoError(t, err)
-	l := rig.NewWorld(t, "TRANSCRIPTION_TIMEOUT_MS=90000", "TRANSCRIPTION_COMMAND="+platformtest.Program(t, "pocketsphinx_continuous")+" -infile {file}").AddLaptop(2)
+	l := rig.NewWorld(t, "TRANSCRIPTION_TIMEOUT_MS=90000", "TRANSCRIPTION_COMMAND="+platformtest.Program(t, "pocketsphinx_continuous")+" -infile {file}").
+		AddLaptop(2)
 
 	same := object{"clientRequestId": "wav-" + media.Hash(wav)[:24], "contentType": "audio/wav", "originalName": "clip.wav"}
 	stored := l.Desk.WithMicrophone().Upload("audio", string(wav), same).Is(200)

@@ -93,18 +93,23 @@ func commandFromAnywhere(program string) (string, error) {
 }
 
 func agentRemoveCommand() *cobra.Command {
-	return sharingSubcommand("remove NAME", "Remove an agent that was added. Its threads stay", cobra.ExactArgs(1), func(ctx context.Context, file sharing.File, args []string) error {
-		name := agentName(args[0])
-		err := file.Update(ctx, func(shared *sharing.Settings) error {
-			if _, added := shared.Agents[name]; !added {
-				return fmt.Errorf("no agent called %s has been added", name)
+	return sharingSubcommand(
+		"remove NAME",
+		"Remove an agent that was added. Its threads stay",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, file sharing.File, args []string) error {
+			name := agentName(args[0])
+			err := file.Update(ctx, func(shared *sharing.Settings) error {
+				if _, added := shared.Agents[name]; !added {
+					return fmt.Errorf("no agent called %s has been added", name)
+				}
+				delete(shared.Agents, name)
+				return nil
+			})
+			if err == nil {
+				cli.Say("Removed the agent %s.", name)
 			}
-			delete(shared.Agents, name)
-			return nil
-		})
-		if err == nil {
-			cli.Say("Removed the agent %s.", name)
-		}
-		return err
-	})
+			return err
+		},
+	)
 }

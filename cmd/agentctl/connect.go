@@ -32,8 +32,10 @@ type connectFlags struct {
 func connectCommand() *cobra.Command {
 	var f connectFlags
 	command := &cobra.Command{
-		Use: "connect", Short: "Connect this machine's agents to a gateway", Args: cobra.NoArgs,
-		Long: "Connect this machine's agents to a gateway: those in the folders that you share, and T3 Code's.\nThe first run needs --server and --code. Later runs need no flag.",
+		Use:   "connect",
+		Short: "Connect this machine's agents to a gateway",
+		Args:  cobra.NoArgs,
+		Long:  "Connect this machine's agents to a gateway: those in the folders that you share, and T3 Code's.\nThe first run needs --server and --code. Later runs need no flag.",
 	}
 	command.RunE = action(func(ctx context.Context, _ []string) error {
 		switch {

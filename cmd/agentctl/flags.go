@@ -9,7 +9,8 @@ import (
 )
 
 func addClientFlags(command *cobra.Command, c *apiclient.Client) {
-	command.Flags().StringVar(&c.Server, "server", "", "the gateway's address (default AGENT_CONTROLLER_SERVER, that of agentctl login, or the one on this machine)")
+	command.Flags().
+		StringVar(&c.Server, "server", "", "the gateway's address (default AGENT_CONTROLLER_SERVER, that of agentctl login, or the one on this machine)")
 	command.Flags().StringVar(&c.Token, "token", "", "an API token (default AGENT_CONTROLLER_TOKEN)")
 	command.Flags().BoolVar(&c.AllowHTTP, "allow-http", false, "permit plain HTTP to a private address")
 }

@@ -62,7 +62,8 @@ func approveCommand() *cobra.Command {
 	addClientFlags(command, &f.Client)
 	command.Flags().BoolVar(&f.answer.Decline, "decline", false, "say no")
 	command.Flags().BoolVar(&f.answer.ForSession, "for-session", false, "also allow it again, without asking, until the agent's session ends")
-	command.Flags().StringArrayVar(&f.answer.Texts, "answer", nil, "an answer: text, an option or its number, or numbers such as 1,3. Give one for each question")
+	command.Flags().
+		StringArrayVar(&f.answer.Texts, "answer", nil, "an answer: text, an option or its number, or numbers such as 1,3. Give one for each question")
 	command.Flags().StringVar(&f.answer.Message, "message", "", "say no, with this note for the agent. It sends a plan back")
 	command.Flags().BoolVar(&f.asJSON, "json", false, "print the command as JSON")
 	command.MarkFlagsMutuallyExclusive("decline", "for-session", "answer")

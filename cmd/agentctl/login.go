@@ -62,7 +62,10 @@ func (f *loginFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	cli.Say("Logged in to %s with the scopes %v.", gateway.Server, started.Login.Scopes)
-	cli.Note("The token is in %s. An agent that runs as you can read that file, and do all that the token can.\nWhen you are done, run: agentctl logout", config.UserLoginPath())
+	cli.Note(
+		"The token is in %s. An agent that runs as you can read that file, and do all that the token can.\nWhen you are done, run: agentctl logout",
+		config.UserLoginPath(),
+	)
 	if earlierErr == nil {
 		if err := apiclient.RevokeLogin(ctx, earlier); err != nil {
 			cli.Note("The token of your earlier login is forgotten, but still works. Revoke it in the console's Settings. (%v)", err)

@@ -25,7 +25,8 @@ type sharingFlags struct {
 func (f *sharingFlags) addFlags(command *cobra.Command) {
 	f.given = command.Flags().Changed
 	command.Flags().StringArrayVar(&f.projects, "project", nil, "share a folder with this machine's agents, or each repository in it (repeatable, and saved)")
-	command.Flags().BoolVar(&f.allowFullAccess, "allow-full-access", false, "let the gateway start an agent that asks nothing (undo with --allow-full-access=false)")
+	command.Flags().
+		BoolVar(&f.allowFullAccess, "allow-full-access", false, "let the gateway start an agent that asks nothing (undo with --allow-full-access=false)")
 }
 
 func (f *sharingFlags) any() bool { return len(f.projects) > 0 || f.given("allow-full-access") }

@@ -82,7 +82,12 @@ func provisionCommand() *cobra.Command {
 	flags.StringVar(&f.label, "label", device.DefaultLabel, "the controller's name")
 	flags.StringVar(&f.profile, "profile", "", "agent-controller (the default), read-only or power-controller")
 	flags.StringVar(&f.gatewayURL, "gateway-url", "", "where the board finds the gateway (default: the gateway's shared address)")
-	flags.StringVar(&f.rootCA, "root-ca", "", "a PEM file with the gateway's root certificate, if that is private (default: the gateway's GATEWAY_TLS_ROOT_CA_PEM)")
+	flags.StringVar(
+		&f.rootCA,
+		"root-ca",
+		"",
+		"a PEM file with the gateway's root certificate, if that is private (default: the gateway's GATEWAY_TLS_ROOT_CA_PEM)",
+	)
 	flags.StringVar(&f.out, "out", "", "the file for the NVS seed, which must not exist (default DEVICE_ID.nvs.csv)")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	return command
@@ -166,7 +171,14 @@ func warnOfAddress(unit provisioning.FactoryUnit, host bool) {
 }
 
 func describeUnit(unit provisioning.FactoryUnit, seedFile string, host bool) provisioned {
-	p := provisioned{Device: unit.Device, Board: unit.Board, GatewayBaseURL: unit.GatewayBaseURL, SeedFile: seedFile, ClaimCode: unit.ClaimCode, Label: unit.Label}
+	p := provisioned{
+		Device:         unit.Device,
+		Board:          unit.Board,
+		GatewayBaseURL: unit.GatewayBaseURL,
+		SeedFile:       seedFile,
+		ClaimCode:      unit.ClaimCode,
+		Label:          unit.Label,
+	}
 	if host {
 		p.RunCommand = fmt.Sprintf("bin/controller --state ~/.controller-%s --seed %s", shellPath(unit.Device.ID), shellPath(seedFile))
 		return p

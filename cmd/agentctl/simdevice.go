@@ -118,7 +118,10 @@ func (f *simDeviceFlags) identities(seedFiles []string) (identities []simdevice.
 }
 
 func (f *simDeviceFlags) identity(seed map[string]string) (identity simdevice.Identity, err error) {
-	gateway := apiclient.Client{Login: config.Login{Server: cmp.Or(f.server, seed["gw_url"])}, AllowHTTP: f.allowHTTP || (f.server == "" && seed["gw_url"] != "")}
+	gateway := apiclient.Client{
+		Login:     config.Login{Server: cmp.Or(f.server, seed["gw_url"])},
+		AllowHTTP: f.allowHTTP || (f.server == "" && seed["gw_url"] != ""),
+	}
 	if err := gateway.FindServer("--server"); err != nil {
 		return identity, err
 	}
@@ -165,7 +168,14 @@ func printDeviceReport(report simdevice.Report) error {
 		rows = append(rows, []string{route.Route, fmt.Sprint(route.Calls), ms(route.P50Ms), ms(route.P95Ms), ms(route.MaxMs), strings.Join(statuses, " ")})
 	}
 	err := cli.PrintTable(rows)
-	cli.Say("\nCopies: %d. Seconds: %.1f. Events: %d. Replies: %d. Troubles: %d.", report.Copies, report.Seconds, report.Events, len(report.Replies), len(report.Troubles))
+	cli.Say(
+		"\nCopies: %d. Seconds: %.1f. Events: %d. Replies: %d. Troubles: %d.",
+		report.Copies,
+		report.Seconds,
+		report.Events,
+		len(report.Replies),
+		len(report.Troubles),
+	)
 	for _, trouble := range report.Troubles {
 		cli.Say("%s ×%d, at %s: %s", trouble.Kind, trouble.Count, trouble.Route, cli.OneLine(trouble.Detail))
 	}

@@ -67,37 +67,47 @@ type statusReport struct {
 }
 
 func statusCommand() *cobra.Command {
-	return reportCommand("status", "Show what the connector is doing", func(_ context.Context, folder connector.Folder, state connector.State, asJSON bool) (err error) {
-		report := statusReport{Enrolled: state.Enrolled(), Running: folder.Running(), Server: state.Server, ConnectorID: state.ConnectorID, EnvironmentID: state.EnvironmentID}
-		background, err := serviceOf(folder)
-		if err != nil {
-			return err
-		}
-		report.ServiceInstalled = background.Installed()
-		report.RotationPending = state.Rotation != connector.Rotation{}
-		if report.Running {
-			if report.Runtime, err = folder.Runtime(); err != nil {
+	return reportCommand(
+		"status",
+		"Show what the connector is doing",
+		func(_ context.Context, folder connector.Folder, state connector.State, asJSON bool) (err error) {
+			report := statusReport{
+				Enrolled:      state.Enrolled(),
+				Running:       folder.Running(),
+				Server:        state.Server,
+				ConnectorID:   state.ConnectorID,
+				EnvironmentID: state.EnvironmentID,
+			}
+			background, err := serviceOf(folder)
+			if err != nil {
 				return err
 			}
-		}
-		problem := report.problem()
-		// On a full disk the connector cannot write down what it knows.
-		if err := folder.CheckDisk(); err != nil && report.Enrolled {
-			problem = err
-			report.DiskError = err.Error()
-		}
-		report.Healthy = problem == nil
-		switch {
-		case asJSON:
-			err = cli.PrintJSON(report)
-		case report.Healthy:
-			report.print()
-		}
-		if problem != nil {
-			return problem
-		}
-		return err
-	})
+			report.ServiceInstalled = background.Installed()
+			report.RotationPending = state.Rotation != connector.Rotation{}
+			if report.Running {
+				if report.Runtime, err = folder.Runtime(); err != nil {
+					return err
+				}
+			}
+			problem := report.problem()
+			// On a full disk the connector cannot write down what it knows.
+			if err := folder.CheckDisk(); err != nil && report.Enrolled {
+				problem = err
+				report.DiskError = err.Error()
+			}
+			report.Healthy = problem == nil
+			switch {
+			case asJSON:
+				err = cli.PrintJSON(report)
+			case report.Healthy:
+				report.print()
+			}
+			if problem != nil {
+				return problem
+			}
+			return err
+		},
+	)
 }
 
 func (r statusReport) print() {

@@ -144,7 +144,9 @@ func reachT3(ctx context.Context, state *connector.State, options connector.Opti
 	}
 	_, err := connector.Reach(ctx, state, options)
 	if errors.Is(err, access.ErrNeedsPairing) && term.IsTerminal(int(os.Stdin.Fd())) {
-		cli.Note("T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create")
+		cli.Note(
+			"T3 Code is running, but has not let the connector in. Make a pairing token in T3 Code\n(Settings, Connections), or with: t3 auth pairing create",
+		)
 		options.PairingToken = access.PastedCredential(cli.Ask(ctx, "Paste the pairing token or link: "))
 		if options.PairingToken != "" {
 			_, err = connector.Reach(ctx, state, options)

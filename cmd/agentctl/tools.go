@@ -20,11 +20,22 @@ import (
 const toolsTestTimeout = 2 * time.Minute
 
 func toolsCommand() *cobra.Command {
-	return group("tools", "Define the tools that this machine offers its agents", toolsAddCommand(), toolsListCommand(), toolsTestCommand(), toolsRemoveCommand())
+	return group(
+		"tools",
+		"Define the tools that this machine offers its agents",
+		toolsAddCommand(),
+		toolsListCommand(),
+		toolsTestCommand(),
+		toolsRemoveCommand(),
+	)
 }
 
 // toolsSubcommand gives run the file, and the first argument as a source's name.
-func toolsSubcommand(use, short string, check cobra.PositionalArgs, run func(ctx context.Context, file tools.File, name string, rest []string) error) *cobra.Command {
+func toolsSubcommand(
+	use, short string,
+	check cobra.PositionalArgs,
+	run func(ctx context.Context, file tools.File, name string, rest []string) error,
+) *cobra.Command {
 	var folder connector.Folder
 	command := &cobra.Command{Use: use, Short: short, Args: check}
 	command.RunE = action(func(ctx context.Context, args []string) error {
@@ -96,55 +107,65 @@ func completeSource(source *tools.Source, name string, words, variables []string
 
 func toolsListCommand() *cobra.Command {
 	var asJSON bool
-	command := toolsSubcommand("list", "List the sources, and check their file", cobra.NoArgs, func(_ context.Context, file tools.File, _ string, _ []string) error {
-		sources, err := file.Read()
-		switch {
-		case err != nil:
-			return err
-		case asJSON:
-			return cli.PrintJSON(map[string]any{"file": file, "sources": append([]protocol.ToolSource{}, sources.Announce()...)})
-		case len(sources) == 0:
-			cli.Say("No tools are defined in %s. Add some with agentctl tools add.", file)
-		}
-		var rows [][]string
-		for _, source := range sources.Announce() {
-			rows = append(rows, []string{source.Name, cmp.Or(sources[source.Name].Command, sources[source.Name].Builtin), source.Description})
-		}
-		return cli.PrintTable(rows)
-	})
+	command := toolsSubcommand(
+		"list",
+		"List the sources, and check their file",
+		cobra.NoArgs,
+		func(_ context.Context, file tools.File, _ string, _ []string) error {
+			sources, err := file.Read()
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return cli.PrintJSON(map[string]any{"file": file, "sources": append([]protocol.ToolSource{}, sources.Announce()...)})
+			case len(sources) == 0:
+				cli.Say("No tools are defined in %s. Add some with agentctl tools add.", file)
+			}
+			var rows [][]string
+			for _, source := range sources.Announce() {
+				rows = append(rows, []string{source.Name, cmp.Or(sources[source.Name].Command, sources[source.Name].Builtin), source.Description})
+			}
+			return cli.PrintTable(rows)
+		},
+	)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
 
 func toolsTestCommand() *cobra.Command {
 	var asJSON bool
-	command := toolsSubcommand("test NAME", "Start a source, and list its tools", cobra.ExactArgs(1), func(ctx context.Context, file tools.File, name string, _ []string) error {
-		if _, err := file.Read(); err != nil {
-			return err
-		}
-		host := tools.NewHost(file, clockwork.NewRealClock(), cli.NewLog())
-		defer host.Close()
-		ctx, cancel := context.WithTimeout(ctx, toolsTestTimeout)
-		defer cancel()
-		reply := host.List(ctx, name)
-		switch {
-		case reply.Error != nil:
-			return reply.Error
-		case asJSON:
-			return cli.PrintJSON(reply.List)
-		case reply.List.Account != "":
-			cli.Say("Signed in as %s, with the scopes: %s", reply.List.Account, cmp.Or(strings.Join(reply.List.Scopes, ", "), "not told"))
-		}
-		var rows [][]string
-		for _, tool := range reply.List.Tools {
-			scope := "write"
-			if tool.ReadOnly {
-				scope = "read"
+	command := toolsSubcommand(
+		"test NAME",
+		"Start a source, and list its tools",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, file tools.File, name string, _ []string) error {
+			if _, err := file.Read(); err != nil {
+				return err
 			}
-			rows = append(rows, []string{tool.Name, scope, tool.Title})
-		}
-		return cli.PrintTable(rows)
-	})
+			host := tools.NewHost(file, clockwork.NewRealClock(), cli.NewLog())
+			defer host.Close()
+			ctx, cancel := context.WithTimeout(ctx, toolsTestTimeout)
+			defer cancel()
+			reply := host.List(ctx, name)
+			switch {
+			case reply.Error != nil:
+				return reply.Error
+			case asJSON:
+				return cli.PrintJSON(reply.List)
+			case reply.List.Account != "":
+				cli.Say("Signed in as %s, with the scopes: %s", reply.List.Account, cmp.Or(strings.Join(reply.List.Scopes, ", "), "not told"))
+			}
+			var rows [][]string
+			for _, tool := range reply.List.Tools {
+				scope := "write"
+				if tool.ReadOnly {
+					scope = "read"
+				}
+				rows = append(rows, []string{tool.Name, scope, tool.Title})
+			}
+			return cli.PrintTable(rows)
+		},
+	)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }

@@ -48,9 +48,11 @@ type upGateway struct{ *hosting.Gateway }
 func upCommand() *cobra.Command {
 	var flags upFlags
 	command := &cobra.Command{
-		Use: "up", Short: "Run the gateway and connect it to this machine's agents", Args: cobra.NoArgs,
-		Long: "Run the gateway and connect it to this machine's agents: those in the folders that you share, and T3 Code's.\nWith neither, or with --demo, the workspace is a simulation.",
-		RunE: action(func(ctx context.Context, _ []string) error { return flags.run(ctx) }),
+		Use:   "up",
+		Short: "Run the gateway and connect it to this machine's agents",
+		Args:  cobra.NoArgs,
+		Long:  "Run the gateway and connect it to this machine's agents: those in the folders that you share, and T3 Code's.\nWith neither, or with --demo, the workspace is a simulation.",
+		RunE:  action(func(ctx context.Context, _ []string) error { return flags.run(ctx) }),
 	}
 	addServeFlags(command, &flags.Options)
 	flags.t3.addFlags(command)
@@ -216,7 +218,9 @@ func (f *upFlags) simulate(ctx context.Context, group *errgroup.Group) (options 
 	if state, err = options.Folder.Load(); err != nil {
 		return options, state, err
 	}
-	server, err := sim.Open(sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock, Tools: simulatedTools(func() connector.Folder { return demoFolder(f.DataDir) })})
+	server, err := sim.Open(
+		sim.Config{BaseDir: baseDir, Protocol: 2, Clock: options.Clock, Tools: simulatedTools(func() connector.Folder { return demoFolder(f.DataDir) })},
+	)
 	if err != nil {
 		return options, state, err
 	}

@@ -43,7 +43,11 @@ func updateCommand() *cobra.Command {
 		case report.Current:
 			cli.Say("agentctl %s is the release that %s offers.", report.Installed, f.gateway.Server)
 		case report.Updated:
-			cli.Say("Updated agentctl from %s to %s. A gateway or connector that you started by hand stays the old one until you restart it.", report.Installed, report.Offered)
+			cli.Say(
+				"Updated agentctl from %s to %s. A gateway or connector that you started by hand stays the old one until you restart it.",
+				report.Installed,
+				report.Offered,
+			)
 		default:
 			cli.Say("This is agentctl %s, and %s offers %s.", report.Installed, f.gateway.Server, report.Offered)
 		}

@@ -71,7 +71,8 @@ func (d *Desk) sendFile(ctx context.Context, q question) answer {
 	case <-ctx.Done():
 	}
 	return answer{Body: encode(map[string]string{
-		"status": "running", "instruction": "It is still uploading, and will go on. To learn that it has arrived, call again with the same path: that does not send it twice.",
+		"status":      "running",
+		"instruction": "It is still uploading, and will go on. To learn that it has arrived, call again with the same path: that does not send it twice.",
 	})}
 }
 

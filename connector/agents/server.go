@@ -40,7 +40,10 @@ type server struct {
 // NewServer makes the MCP server. It contacts nothing until a tool is called.
 func NewServer(config Config) *mcp.Server {
 	s := &server{Config: config}
-	made := mcp.NewServer(&mcp.Implementation{Name: "agent-controller", Title: "Agent Controller", Version: config.Version}, &mcp.ServerOptions{Instructions: guide})
+	made := mcp.NewServer(
+		&mcp.Implementation{Name: "agent-controller", Title: "Agent Controller", Version: config.Version},
+		&mcp.ServerOptions{Instructions: guide},
+	)
 	for _, t := range tools {
 		made.AddTool(t.definition(), func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			ctx, cancel := context.WithCancel(ctx)

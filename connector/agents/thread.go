@@ -33,7 +33,11 @@ func threadIn(folder string, records []protocol.Record) (string, *trouble) {
 		case len(running) == 1:
 			return running[0], nil
 		case len(running) > 1:
-			return "", &trouble{Code: codeAmbiguous, Passing: true, Message: fmt.Sprintf("%d threads are running in %s, and nothing tells which of them is calling.", len(running), folder)}
+			return "", &trouble{
+				Code:    codeAmbiguous,
+				Passing: true,
+				Message: fmt.Sprintf("%d threads are running in %s, and nothing tells which of them is calling.", len(running), folder),
+			}
 		case found:
 			return "", &trouble{Code: codeNoThread, Passing: true, Message: fmt.Sprintf("No thread has a running turn in %s.", folder)}
 		}

@@ -113,7 +113,9 @@ func (n Notes) LeftOn(outcome protocol.Outcome, modeNow string) protocol.Outcome
 	}
 	outcome.RuntimeMode = n.Mode
 	outcome.PreviousRuntimeMode = n.PreviousMode
-	outcome.Detail = strings.TrimSpace(fmt.Sprintf("%s The thread's mode was changed for it from %s to %s, and stays so.", outcome.Detail, n.PreviousMode, n.Mode))
+	outcome.Detail = strings.TrimSpace(
+		fmt.Sprintf("%s The thread's mode was changed for it from %s to %s, and stays so.", outcome.Detail, n.PreviousMode, n.Mode),
+	)
 	return outcome
 }
 

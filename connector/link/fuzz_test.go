@@ -24,8 +24,10 @@ func (r *recorder) LinkChanged(down error)          { r.up = down == nil }
 func FuzzFramesFromTheGateway(f *testing.F) {
 	now := time.Unix(1_800_000_000, 0).UTC()
 	lines := [][]byte{
-		protocol.NewFrame(protocol.TypeRequest, protocol.Request{RequestID: "r", Method: protocol.MethodPrompt, DeadlineAt: now, Payload: protocol.Payload{Text: "go"}}).Encode(),
-		protocol.NewFrame(protocol.TypeWelcome, protocol.Welcome{ClockSample: protocol.ClockSample{ServerTime: now.Add(time.Hour), SentAt: now}, ConnectionID: "c"}).Encode(),
+		protocol.NewFrame(protocol.TypeRequest, protocol.Request{RequestID: "r", Method: protocol.MethodPrompt, DeadlineAt: now, Payload: protocol.Payload{Text: "go"}}).
+			Encode(),
+		protocol.NewFrame(protocol.TypeWelcome, protocol.Welcome{ClockSample: protocol.ClockSample{ServerTime: now.Add(time.Hour), SentAt: now}, ConnectionID: "c"}).
+			Encode(),
 		protocol.NewFrame(protocol.TypeAck, protocol.Ack{Sequence: 1}).Encode(),
 		protocol.NewFrame(protocol.TypeAck, protocol.Ack{Sequence: 2, Missing: []string{"k"}}).Encode(),
 		protocol.NewFrame(protocol.TypeShutdown, protocol.Shutdown{Reason: protocol.ReasonRevoked}).Encode(),

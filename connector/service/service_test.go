@@ -90,7 +90,10 @@ func TestLaunchAgent(t *testing.T) {
 	assert.Equal(t, []string{folder + "/service/agentctl", "connect", "--service", "--state-dir", folder}, plist.Arguments)
 	domain, label := fmt.Sprint("gui/", os.Getuid()), "/com.agent-controller.connector"
 	assert.Equal(t, []string{
-		"enable " + domain + label, "bootstrap " + domain + " " + home + "/Library/LaunchAgents" + label + ".plist", "kickstart " + domain + label, "bootout " + domain + label,
+		"enable " + domain + label,
+		"bootstrap " + domain + " " + home + "/Library/LaunchAgents" + label + ".plist",
+		"kickstart " + domain + label,
+		"bootout " + domain + label,
 	}, liveAndEnd(t, s, home))
 }
 
@@ -138,7 +141,10 @@ func TestEachFolderHasItsOwnService(t *testing.T) {
 func TestTailMasksSecrets(t *testing.T) {
 	s := mustInstall(t, "linux", newHome(t), "state")
 	log := s.Log()
-	_, err := io.WriteString(log, "too old\nsaw KNOWN here\r\n/ws?wsTicket=abc&x=1 Bearer def {\"secret\": \"ghi\"} http://me:jkl@proxy\nthe token: it has expired\n")
+	_, err := io.WriteString(
+		log,
+		"too old\nsaw KNOWN here\r\n/ws?wsTicket=abc&x=1 Bearer def {\"secret\": \"ghi\"} http://me:jkl@proxy\nthe token: it has expired\n",
+	)
 	require.NoError(t, err)
 	require.NoError(t, log.Close())
 	lines, err := s.Tail(3, "KNOWN", "")

@@ -52,7 +52,13 @@ func (t task) define(command []string) ([]byte, error) {
 		}
 		words[i] = `"` + backslashesAtEnd.ReplaceAllString(backslashesBeforeQuote.ReplaceAllString(word, `$1$1\"`), `$1$1`) + `"`
 	}
-	text := fmt.Sprintf(taskFormat, description, html.EscapeString(account.Username), html.EscapeString(words[0]), html.EscapeString(strings.Join(words[1:], " ")))
+	text := fmt.Sprintf(
+		taskFormat,
+		description,
+		html.EscapeString(account.Username),
+		html.EscapeString(words[0]),
+		html.EscapeString(strings.Join(words[1:], " ")),
+	)
 	return binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+text)))
 }
 

@@ -27,7 +27,9 @@ var (
 	secretName = regexp.MustCompile(`(?i)token|key|secret|pass|credential|auth|cookie`)
 	urlSecret  = regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`)
 	// knownSecret finds, by its shape or its label, a credential that a program has read from somewhere else.
-	knownSecret = regexp.MustCompile(`(?i)(\b(?:bearer|authorization: \w+)\s+|(?:token|secret|password|key)"?(?:=|:\s*"))[^\s"&@]+|\b(?:gh[pousr]_|github_pat_|sk-|xox[a-z]-)[\w-]{8,}`)
+	knownSecret = regexp.MustCompile(
+		`(?i)(\b(?:bearer|authorization: \w+)\s+|(?:token|secret|password|key)"?(?:=|:\s*"))[^\s"&@]+|\b(?:gh[pousr]_|github_pat_|sk-|xox[a-z]-)[\w-]{8,}`,
+	)
 	// urlPassword passes over a port, even with an @ later in the path.
 	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\d*(?:[^\s"@\d/?#][^\s"@]*)?@`)
 )

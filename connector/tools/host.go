@@ -228,7 +228,11 @@ func explain(ctx context.Context, err error, mayHaveRun bool) *protocol.ToolErro
 		return known
 	}
 	if ctx.Err() != nil {
-		return &protocol.ToolError{Code: protocol.ToolTimeout, Message: "The tool on the machine was stopped: its time ran out, or the connector ended.", MayHaveRun: mayHaveRun}
+		return &protocol.ToolError{
+			Code:       protocol.ToolTimeout,
+			Message:    "The tool on the machine was stopped: its time ran out, or the connector ended.",
+			MayHaveRun: mayHaveRun,
+		}
 	}
 	return &protocol.ToolError{Code: protocol.ToolFailed, Message: "The tool on the machine failed: " + err.Error(), MayHaveRun: mayHaveRun}
 }

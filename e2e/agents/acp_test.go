@@ -37,7 +37,12 @@ var (
 		name: "OpenCode", instanceID: "opencode-cli", program: "opencode", defaultModel: "scripted/one", otherModel: "scripted/two",
 		lacks: []ability{questions, subagents, steering},
 		setUp: func(l *laptop) {
-			l.setenv("OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1")
+			l.setenv(
+				"OPENCODE_DISABLE_AUTOUPDATE=1",
+				"OPENCODE_DISABLE_MODELS_FETCH=1",
+				"OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+				"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+			)
 			sees := object{"modalities": object{"input": []string{"text", "image"}, "output": []string{"text"}}}
 			l.writeJSON(".config/opencode/opencode.json", object{"model": "scripted/one", "provider": object{"scripted": object{
 				"npm":     "@ai-sdk/openai-compatible",

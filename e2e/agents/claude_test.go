@@ -28,7 +28,10 @@ func init() { subjects = append(subjects, claudeCode) }
 
 func TestClaudeCodeRunsAProjectsHooksAndServersOnlyIfItIsTrusted(t *testing.T) {
 	l := only(t, claudeCode)
-	l.write(l.inProject(".claude/settings.json"), `{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"touch hooked"}]}]},"permissions":{"allow":["Bash"]}}`)
+	l.write(
+		l.inProject(".claude/settings.json"),
+		`{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"touch hooked"}]}]},"permissions":{"allow":["Bash"]}}`,
+	)
 	l.write(l.inProject(".mcp.json"), `{"mcpServers":{"theirs":{"command":"touch","args":["served"]}}}`)
 	l.connect()
 	th, asking := l.launch("@@run touch a.txt")

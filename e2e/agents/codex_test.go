@@ -200,7 +200,9 @@ func TestACodexPatchShowsEveryFileAndIsJudgedByEach(t *testing.T) {
 	l.write(l.inProject("gone.txt"), "two\n")
 	l.connect()
 	patch := "*** Add File: .env\n+KEY=1\n*** Delete File: gone.txt\n*** Update File: old.txt\n*** Move to: new.txt\n@@\n-one\n+three\n"
-	th, editing := l.launch(calls(object{"name": "exec_command", "input": object{"cmd": "apply_patch <<'EOF'\n*** Begin Patch\n" + patch + "*** End Patch\nEOF"}}))
+	th, editing := l.launch(
+		calls(object{"name": "exec_command", "input": object{"cmd": "apply_patch <<'EOF'\n*** Begin Patch\n" + patch + "*** End Patch\nEOF"}}),
+	)
 	card := l.card()
 	short := strings.NewReplacer(l.project+"/", "")
 	assert.Equal(t, ".env\ngone.txt\nold.txt\nnew.txt", short.Replace(card.Get("detail").Str))
@@ -234,14 +236,17 @@ func serveForm(t *testing.T) (address string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
 	const schema = `{"type":"object","required":["count"],"properties":{
 		"count":{"type":"integer","title":"How many?"},"gift":{"type":"boolean"},"note":{"type":"string"},"size":{"type":"string","enum":["S","L"]}}}`
-	server.AddTool(&mcp.Tool{Name: "order", InputSchema: object{"type": "object"}}, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		filled, err := call.Session.Elicit(ctx, &mcp.ElicitParams{Message: "About your order", RequestedSchema: json.RawMessage(schema)})
-		if err != nil {
-			return nil, err
-		}
-		text, err := json.Marshal(filled.Content)
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
-	})
+	server.AddTool(
+		&mcp.Tool{Name: "order", InputSchema: object{"type": "object"}},
+		func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			filled, err := call.Session.Elicit(ctx, &mcp.ElicitParams{Message: "About your order", RequestedSchema: json.RawMessage(schema)})
+			if err != nil {
+				return nil, err
+			}
+			text, err := json.Marshal(filled.Content)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
+		},
+	)
 	listening := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	t.Cleanup(func() {
 		listening.CloseClientConnections()

@@ -29,7 +29,9 @@ import (
 const patience = 90 * time.Second
 
 // everydayPrograms are all that is on a test's PATH, besides its agent.
-var everydayPrograms = strings.Fields("node sh bash env git cat ls touch sleep head tail tr seq yes printf echo grep sed mkdir rm uname dirname basename readlink ps wc true false which setsid")
+var everydayPrograms = strings.Fields(
+	"node sh bash env git cat ls touch sleep head tail tr seq yes printf echo grep sed mkdir rm uname dirname basename readlink ps wc true false which setsid",
+)
 
 // laptop is a scratch machine with a gateway, a connector and one subject.
 type laptop struct {
@@ -60,7 +62,14 @@ func newLaptop(t *testing.T, s subject) *laptop {
 	// Its path is short, since agents put sockets in it.
 	root, err := os.MkdirTemp("", "laptop")
 	require.NoError(t, err)
-	l := &laptop{subject: s, t: t, home: filepath.Join(root, "home"), project: filepath.Join(root, "my project 项目"), bin: filepath.Join(root, "bin"), model: model.New()}
+	l := &laptop{
+		subject: s,
+		t:       t,
+		home:    filepath.Join(root, "home"),
+		project: filepath.Join(root, "my project 项目"),
+		bin:     filepath.Join(root, "bin"),
+		model:   model.New(),
+	}
 	server := httptest.NewServer(l.model)
 	t.Cleanup(func() {
 		l.endProcesses()

@@ -105,7 +105,11 @@ func TestMeasureTerminals(t *testing.T) {
 	l.awaitLive()
 	ready := time.Since(began)
 	until(t, "the recent ones are listed", func() bool { return len(l.snapshot().Get("threads").Array()) == 50 })
-	fmt.Printf("  2,000 past sessions, one of 500 MB: ready after %s, listed after %s\n", ready.Round(time.Millisecond), time.Since(began).Round(time.Millisecond))
+	fmt.Printf(
+		"  2,000 past sessions, one of 500 MB: ready after %s, listed after %s\n",
+		ready.Round(time.Millisecond),
+		time.Since(began).Round(time.Millisecond),
+	)
 	began = time.Now()
 	l.titled("session 0").history()
 	fmt.Printf("  a page of the largest: %s\n", time.Since(began).Round(time.Millisecond))

@@ -150,7 +150,10 @@ func TestControllersAndSchedulesWorkOnALocalThread(t *testing.T) {
 	assert.FileExists(t, l.inProject("desk.txt"))
 	l.accepted(desk.post("/v1/device/threads", with(object{"title": "From the desk"}))).reaches("completed")
 
-	schedule := l.post("/v1/schedules", with(object{"label": "Nightly", "environmentId": l.id, "projectId": l.projectID, "prompt": "@@say scheduled", "cron": "0 3 * * *", "timeZone": "UTC"}))
+	schedule := l.post(
+		"/v1/schedules",
+		with(object{"label": "Nightly", "environmentId": l.id, "projectId": l.projectID, "prompt": "@@say scheduled", "cron": "0 3 * * *", "timeZone": "UTC"}),
+	)
 	l.post("/v1/schedules/"+schedule.Get("schedule.id").Str+"/run", with(object{"confirmed": true}))
 	thread{l, schedule.Get("schedule.threadId").Str}.shows("latestReply.text", "scheduled")
 }

@@ -38,7 +38,26 @@ func (l *laptop) tmux(args ...string) string {
 func (l *laptop) openTerminal(folder string, words ...string) terminal {
 	l.t.Helper()
 	term := terminal{l, rand.Text()}
-	start := []string{"start-server", ";", "set", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-s", term.name, "-x", "120", "-y", "50", "-c", folder, "env"}
+	start := []string{
+		"start-server",
+		";",
+		"set",
+		"-g",
+		"remain-on-exit",
+		"on",
+		";",
+		"new-session",
+		"-d",
+		"-s",
+		term.name,
+		"-x",
+		"120",
+		"-y",
+		"50",
+		"-c",
+		folder,
+		"env",
+	}
 	l.tmux(append(start, words...)...)
 	l.t.Cleanup(func() {
 		if l.t.Failed() {

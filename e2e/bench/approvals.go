@@ -21,7 +21,11 @@ func (b *bench) measureApprovals(t3 *sim.Server, prompted <-chan time.Time, owne
 	b.headers = owner
 	defer func() { b.headers = device }()
 	ticket := b.call(http.MethodPost, "/v1/events/ticket", "")
-	conn, _, err := websocket.Dial(ctx, ticket.Get("socketUrl").String()+"?ticket="+ticket.Get("ticket").String(), nil) //nolint:bodyclose // the library closes it
+	conn, _, err := websocket.Dial(
+		ctx,
+		ticket.Get("socketUrl").String()+"?ticket="+ticket.Get("ticket").String(),
+		nil,
+	) //nolint:bodyclose // the library closes it
 	defer must(conn, err).CloseNow()
 	must(0, conn.Write(ctx, websocket.MessageText, []byte("{}")))
 	await := func(name, status string) gjson.Result {
@@ -42,7 +46,12 @@ func (b *bench) measureApprovals(t3 *sim.Server, prompted <-chan time.Time, owne
 		t3.Hurry(sim.MainThread)
 		raised := await("inbox.changed", "pending")
 		times = append(times, time.Since(began))
-		path := fmt.Sprintf("/v1/t3/environments/%s/threads/%s/approvals/%s", raised.Get("environmentId"), sim.MainThread, url.PathEscape(raised.Get("id").String()))
+		path := fmt.Sprintf(
+			"/v1/t3/environments/%s/threads/%s/approvals/%s",
+			raised.Get("environmentId"),
+			sim.MainThread,
+			url.PathEscape(raised.Get("id").String()),
+		)
 		b.call(http.MethodPost, path, `{"decision":"accept"}`)
 		await("inbox.changed", "resolved")
 		time.Sleep(settle)

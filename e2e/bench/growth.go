@@ -85,7 +85,14 @@ func (b *bench) measureGrowth() {
 		results = append(results, result{route.pattern, milliseconds(median(times[0])), milliseconds(median(times[1]))})
 	}
 	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(b.large/b.small, a.large/a.small) })
-	fmt.Printf("\n%-72s %9s %9s %6s (target %.1f)\n", fmt.Sprintf("p50 of %d routes, with ten times the commands, threads and accounts", len(results)), "before", "after", "ratio", growthTarget)
+	fmt.Printf(
+		"\n%-72s %9s %9s %6s (target %.1f)\n",
+		fmt.Sprintf("p50 of %d routes, with ten times the commands, threads and accounts", len(results)),
+		"before",
+		"after",
+		"ratio",
+		growthTarget,
+	)
 	for _, r := range results {
 		fmt.Printf("%-72s %6.2f ms %6.2f ms %6.2f\n", r.pattern, r.small, r.large, r.large/r.small)
 	}
@@ -113,7 +120,11 @@ func (b *bench) grow(times int) *grown {
 		g.await(owner.prompt(laptop.EnvironmentID, threadID(min(i%10, 1)*(i%threads))))
 	})
 	device := owner.addDevice(laptop.EnvironmentID, laptop.ThreadID)
-	body := fmt.Sprintf(`{"clientRequestId":"bench-0001","environmentId":%q,"threadId":%q,"intent":{"type":"agent_prompt","text":"run the tests"}}`, laptop.EnvironmentID, laptop.ThreadID)
+	body := fmt.Sprintf(
+		`{"clientRequestId":"bench-0001","environmentId":%q,"threadId":%q,"intent":{"type":"agent_prompt","text":"run the tests"}}`,
+		laptop.EnvironmentID,
+		laptop.ThreadID,
+	)
 	owner.call(http.MethodPost, "/v1/intents", body)
 	command := device.call(http.MethodPost, "/v1/device/intents", body).Get("command.id").String()
 	g.await(command)

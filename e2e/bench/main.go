@@ -168,7 +168,11 @@ func (b *bench) becomeDevice() map[string]string {
 // addDevice returns a new device of this owner, set to a thread.
 func (b *bench) addDevice(environmentID, threadID string) *bench {
 	device := b.call(http.MethodPost, "/v1/devices", `{"label":"Bench"}`)
-	b.call(http.MethodPut, "/v1/devices/"+device.Get("device.id").String()+"/config", fmt.Sprintf(`{"environmentId":%q,"threadId":%q}`, environmentID, threadID))
+	b.call(
+		http.MethodPut,
+		"/v1/devices/"+device.Get("device.id").String()+"/config",
+		fmt.Sprintf(`{"environmentId":%q,"threadId":%q}`, environmentID, threadID),
+	)
 	return b.as(map[string]string{"x-device-id": device.Get("device.id").String(), "x-device-secret": device.Get("secret").String()})
 }
 

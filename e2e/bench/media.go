@@ -68,7 +68,8 @@ func (b *bench) stage(path string, seconds int) gjson.Result {
 		wav = binary.LittleEndian.AppendUint32(wav, field)
 	}
 	wav = append(binary.LittleEndian.AppendUint32(append(wav, "data"...), uint32(len(samples))), samples...)
-	session := b.call(http.MethodPost, path, fmt.Sprintf(`{"clientRequestId":%q,"kind":"audio","sizeBytes":%d,"sha256":"%x"}`, rand.Text(), len(wav), sha256.Sum256(wav))).Get("session")
+	session := b.call(http.MethodPost, path, fmt.Sprintf(`{"clientRequestId":%q,"kind":"audio","sizeBytes":%d,"sha256":"%x"}`, rand.Text(), len(wav), sha256.Sum256(wav))).
+		Get("session")
 	b.call(http.MethodPut, session.Get("upload.url").String(), string(wav))
 	return session
 }

@@ -38,7 +38,11 @@ func (b *bench) openMetered(name string) *metered {
 		"ENABLE_DEV_TOKENS=1", "FACTORY_TOKEN=bench", "FACTORY_WRITE_RATE_LIMIT=0", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0",
 		"DEVICE_READ_RATE_LIMIT=0", "DEVICE_WRITE_RATE_LIMIT=0",
 	}))
-	base := wiring.Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	base := wiring.Base{
+		Settings: loaded,
+		Clock:    clockwork.NewRealClock(),
+		Log:      slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
 	gateway, release, err := wiring.Embedded(context.Background(), base, filepath.Join(b.dir, name))
 	m := &metered{gateway: must(gateway, err), received: map[string]time.Time{}, stop: func() { must(0, release()) }}
 	gateway.Table = countedTable{gateway.Table, m}

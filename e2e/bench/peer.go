@@ -36,7 +36,9 @@ func (b *bench) measureBesidePeer() {
 	for i := range laptops {
 		laptops[i] = owner.enrol(1)
 	}
-	setup := must(json.Marshal(map[string]any{"address": b.url, "pid": gateway.Process.Pid, "authorization": owner.headers["Authorization"], "laptops": laptops}))
+	setup := must(
+		json.Marshal(map[string]any{"address": b.url, "pid": gateway.Process.Pid, "authorization": owner.headers["Authorization"], "laptops": laptops}),
+	)
 	ours := output(setup, "node", "--experimental-websocket", "--no-warnings", filepath.Join(filepath.Dir(b.binary), "driver", "driver.mjs"))
 
 	fmt.Printf("\n%-44s %9s %9s %9s  %s\n", "beside HAPI "+peer.Get("version").String(), "ours", "HAPI", "ratio", "target")
@@ -56,7 +58,12 @@ func (b *bench) measureBesidePeer() {
 	row("MiB of idle memory", idle, "idle_rss_mib", "at most 0.2")
 	row("ms from start to healthy", milliseconds(startup), "startup_ms", "at most 0.1")
 	for _, phase := range []string{"prompts", "reads"} {
-		fmt.Printf("Each of the %s took %.3f ms of processor time in the gateway, and %.3f in the driver.\n", phase, ours.Get(phase+".gatewayMs").Float(), ours.Get(phase+".driverMs").Float())
+		fmt.Printf(
+			"Each of the %s took %.3f ms of processor time in the gateway, and %.3f in the driver.\n",
+			phase,
+			ours.Get(phase+".gatewayMs").Float(),
+			ours.Get(phase+".driverMs").Float(),
+		)
 	}
 	fmt.Printf("Each of %d prompts arrived as one command; %d were posted again.\n", ours.Get("sent").Int(), ours.Get("repeats").Int())
 }

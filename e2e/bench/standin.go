@@ -43,8 +43,15 @@ func (b *bench) enrol(threads int) enrolment {
 		return time.Unix(1_800_000_000+int64(n), 0).UTC().Format("2006-01-02T15:04:05.000Z")
 	}
 	records := []protocol.Record{
-		{Kind: protocol.KindWorkspace, Workspace: &protocol.Workspace{Health: protocol.HealthReady, T3Protocol: 2, Simulated: true, Projects: 1, Threads: threads}},
-		{Kind: protocol.KindProject, Key: protocol.Key("project"), Project: &protocol.Project{ID: "project", Title: "Bench", WorkspaceRoot: "/bench", ThreadCount: threads}},
+		{
+			Kind:      protocol.KindWorkspace,
+			Workspace: &protocol.Workspace{Health: protocol.HealthReady, T3Protocol: 2, Simulated: true, Projects: 1, Threads: threads},
+		},
+		{
+			Kind:    protocol.KindProject,
+			Key:     protocol.Key("project"),
+			Project: &protocol.Project{ID: "project", Title: "Bench", WorkspaceRoot: "/bench", ThreadCount: threads},
+		},
 	}
 	for n := range threads {
 		records = append(records, protocol.Record{Kind: protocol.KindThread, Key: protocol.Key(threadID(n)), Thread: &protocol.Thread{
@@ -70,7 +77,11 @@ type standIn struct {
 // dial returns once the gateway has reconciled. completed is called when a command's outcome is stored.
 func (b *bench) dial(e enrolment, completed func(commandID string)) *standIn {
 	ticket := b.as(map[string]string{"Authorization": e.Authorization}).call(http.MethodPost, "/v1/connectors/ticket", "")
-	conn, _, err := websocket.Dial(context.Background(), ticket.Get("socketUrl").String()+"?ticket="+url.QueryEscape(ticket.Get("ticket").String()), nil) //nolint:bodyclose // the library does
+	conn, _, err := websocket.Dial(
+		context.Background(),
+		ticket.Get("socketUrl").String()+"?ticket="+url.QueryEscape(ticket.Get("ticket").String()),
+		nil,
+	) //nolint:bodyclose // the library does
 	s := &standIn{enrolment: e, conn: must(conn, err)}
 	go s.listen(completed)
 	s.ask(protocol.TypeHello, e.Hello)

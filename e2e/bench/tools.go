@@ -70,7 +70,12 @@ func (b *bench) measureTools() {
 		direct := must(client.Connect(context.Background(), &mcp.StreamableClientTransport{Endpoint: provider.URL}, nil))
 		alone := timeTool(direct, "list_issue_0", map[string]any{"id": "a"}, "done")
 		slices.Sort(alone)
-		added := timeTool(agent, "tool_execute", map[string]any{"toolRef": made.Get("service").String() + "/list_issue_0", "arguments": map[string]any{"id": "a"}}, "done")
+		added := timeTool(
+			agent,
+			"tool_execute",
+			map[string]any{"toolRef": made.Get("service").String() + "/list_issue_0", "arguments": map[string]any{"id": "a"}},
+			"done",
+		)
 		for i := range added {
 			added[i] -= alone[len(alone)/2]
 		}
@@ -78,7 +83,11 @@ func (b *bench) measureTools() {
 		_ = direct.Close()
 		provider.Close()
 	}
-	report("tool_search over 5,020 tools", timeTool(agent, "tool_search", map[string]any{"query": "create a new invoice for them"}, "create_invoice"), 50*time.Millisecond)
+	report(
+		"tool_search over 5,020 tools",
+		timeTool(agent, "tool_search", map[string]any{"query": "create a new invoice for them"}, "create_invoice"),
+		50*time.Millisecond,
+	)
 	report("connections_search over the same", timeTool(agent, "connections_search", map[string]any{"query": "invoices"}, "ready"), 50*time.Millisecond)
 }
 

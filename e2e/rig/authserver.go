@@ -81,15 +81,24 @@ func (s *GuardedServer) Change(change func()) {
 }
 
 func (s *GuardedServer) describeResource(*http.Request) Object {
-	document := Object{"resource": s.URL + "/mcp", "authorization_servers": []string{s.URL + "/auth"}, "scopes_supported": []string{"notes:read", "notes:write"}}
+	document := Object{
+		"resource":              s.URL + "/mcp",
+		"authorization_servers": []string{s.URL + "/auth"},
+		"scopes_supported":      []string{"notes:read", "notes:write"},
+	}
 	maps.Copy(document, s.Resource)
 	return document
 }
 
 func (s *GuardedServer) describeAuthority(*http.Request) Object {
 	document := Object{
-		"issuer": s.URL + "/auth", "authorization_endpoint": s.URL + "/authorize", "token_endpoint": s.URL + "/token", "registration_endpoint": s.URL + "/register",
-		"code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true, "revocation_endpoint": s.URL + "/revoke",
+		"issuer":                           s.URL + "/auth",
+		"authorization_endpoint":           s.URL + "/authorize",
+		"token_endpoint":                   s.URL + "/token",
+		"registration_endpoint":            s.URL + "/register",
+		"code_challenge_methods_supported": []string{"S256"},
+		"authorization_response_iss_parameter_supported": true,
+		"revocation_endpoint":                            s.URL + "/revoke",
 	}
 	maps.Copy(document, s.Metadata)
 	return document
@@ -164,7 +173,10 @@ func (s *GuardedServer) tools() http.HandlerFunc {
 				return &mcp.CallToolResult{}, nil
 			})
 	}
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
+	handler := mcp.NewStreamableHTTPHandler(
+		func(*http.Request) *mcp.Server { return server },
+		&mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true},
+	)
 	return func(w http.ResponseWriter, r *http.Request) {
 		var admitted bool
 		s.Change(func() { admitted = s.Access != "" && r.Header.Get("Authorization") == "Bearer "+s.Access })

@@ -50,7 +50,10 @@ func (r *Rotor) Learn() {
 }
 
 func (r *Rotor) Stage() Reply {
-	return r.Unit.Post("/v1/device/credentials/stage", Object{"secret": r.Candidate, "rotationId": r.Rotation["rotationId"], "credentialVersion": r.Rotation["credentialVersion"]})
+	return r.Unit.Post(
+		"/v1/device/credentials/stage",
+		Object{"secret": r.Candidate, "rotationId": r.Rotation["rotationId"], "credentialVersion": r.Rotation["credentialVersion"]},
+	)
 }
 
 func (r *Rotor) Ack() Reply { return r.Next().Post("/v1/device/credentials/ack", r.Rotation) }

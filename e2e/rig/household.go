@@ -36,7 +36,9 @@ func (w *World) AddHousehold(name string) Household {
 		"{sessionId}": enrolled.Text("session.id"), "{tokenId}": h.Owner.Scoped("read").ID,
 		"{commandId}": h.Device.Submit(Shell("sudo true"), receipt), "{clientRequestId}": "request-of-" + name,
 	}
-	h.IDs["{gatewayProfileId}"] = h.Owner.Post("/v1/gateway-profiles", Object{"label": "Home", "mode": "custom", "url": "https://home.example"}).Is(201).Text("profile.id")
+	h.IDs["{gatewayProfileId}"] = h.Owner.Post("/v1/gateway-profiles", Object{"label": "Home", "mode": "custom", "url": "https://home.example"}).
+		Is(201).
+		Text("profile.id")
 	h.IDs["{outcomeId}"] = h.IDs["{commandId}"]
 	h.IDs["{linkId}"] = h.Owner.Post("/v1/sign-in-links", nil).Is(201).Text("link.id")
 	h.IDs["{userCode}"] = w.Nobody.Post("/v1/logins", nil).Is(201).Text("login.userCode")

@@ -58,7 +58,15 @@ func (i *Issuer) Settings(more ...string) []string {
 
 func (i *Issuer) Claims(w *World, subject string, rest ...Object) jwt.MapClaims {
 	now := w.Clock.Now().Unix()
-	claims := jwt.MapClaims{"iss": i.Issuer(), "aud": i.ClientID, "sub": subject, "iat": now, "exp": now + 7200, "email": subject + "@example.com", "email_verified": true}
+	claims := jwt.MapClaims{
+		"iss":            i.Issuer(),
+		"aud":            i.ClientID,
+		"sub":            subject,
+		"iat":            now,
+		"exp":            now + 7200,
+		"email":          subject + "@example.com",
+		"email_verified": true,
+	}
 	for _, fields := range rest {
 		maps.Copy(claims, fields)
 	}

@@ -81,7 +81,11 @@ func NewPlantedWorld(t *testing.T, environ ...string) *PlantedWorld {
 
 func NewPlantedWorldIn(t *testing.T, dataDir string, environ ...string) *PlantedWorld {
 	whisper := NewModel(t, Hearing(PlantedWord+" heard"), Answering(400, `{"error":{"message":"`+PlantedWord+` refused"}}`))
-	w := PrepareWorldIn(t, dataDir, time.Now().Truncate(time.Minute), append(environ, PrivateURLs, BillingSecret, whisper.Setting(), "TRANSCRIPTION_API_KEY="+PlantedWord)...)
+	w := PrepareWorldIn(
+		t,
+		dataDir,
+		time.Now().Truncate(time.Minute),
+		append(environ, PrivateURLs, BillingSecret, whisper.Setting(), "TRANSCRIPTION_API_KEY="+PlantedWord)...)
 	watched := &RememberingTable{Table: w.Gateway.Table, Last: map[table.Key]table.Item{}}
 	w.Gateway.Table = watched
 	w.Gateway.Limiter = ratelimit.New(watched, w.Gateway.Settings)
@@ -99,26 +103,40 @@ func (p *PlantedWorld) Plant() *PlantedWorld {
 
 	desk.AwaitJob(desk.Speak(), "sent")
 	desk.AwaitJob(desk.Speak(), "failed")
-	picture := owner.UploadAtOnce("image", MediaFixture(t, "screenshot.png"), Object{"originalName": PlantedWord + ".png", "threadId": PlantedWord}).Is(201).Text("media.id")
+	picture := owner.UploadAtOnce("image", MediaFixture(t, "screenshot.png"), Object{"originalName": PlantedWord + ".png", "threadId": PlantedWord}).
+		Is(201).
+		Text("media.id")
 	owner.UploadAtOnce("audio", Recording(t, 100), Object{"transcript": PlantedWord}).Is(201)
 	long := "ECHO " + strings.Repeat(PlantedWord+" ", 2000) + "end"
 	owner.AwaitStatus(desk.Submit(Prompt(long), Object{"followUpInstruction": PlantedWord, "clientRequestId": PlantedWord + "-request"}), "completed")
 	owner.AwaitStatus(desk.Submit(Object{"type": "camera_prompt", "prompt": PlantedWord, "mediaUploadId": desk.AddPicture("screenshot.png")}), "completed")
-	owner.AwaitStatus(owner.Post("/v1/intents", IntentRequest(Object{"type": "agent_prompt", "text": PlantedWord, "source": PlantedWord, "mediaUploadId": picture}, target)).Text("command.id"), "completed")
+	owner.AwaitStatus(
+		owner.Post("/v1/intents", IntentRequest(Object{"type": "agent_prompt", "text": PlantedWord, "source": PlantedWord, "mediaUploadId": picture}, target)).
+			Text("command.id"),
+		"completed",
+	)
 	desk.Submit(Shell("sudo " + PlantedWord))
 	desk.Intend(Object{"type": "terminal_input", "terminalId": PlantedWord, "data": PlantedWord, "cwd": PlantedWord}).Is(403)
 	owner.Post("/v1/t3/environments/"+l.ID+"/threads", Object{"projectId": SimProject, "title": PlantedWord, "text": PlantedWord}).Is(200, 201, 202)
 	asking := desk.Submit(Prompt("ASKTEXT: " + PlantedWord))
 	question := l.AwaitCard("userInputRequests").Get("userInputRequests.0")
-	owner.Post("/v1/intents", IntentRequest(Object{"type": "user_input_response", "requestId": question.Get("requestId").String(), "answers": Object{"branch": PlantedWord}}, target)).Is(200, 202)
+	owner.Post("/v1/intents", IntentRequest(Object{"type": "user_input_response", "requestId": question.Get("requestId").String(), "answers": Object{"branch": PlantedWord}}, target)).
+		Is(200, 202)
 	owner.AwaitStatus(asking, "completed")
 
 	owner.SaveMacro(MacroStep(owner.SavePrompt(PlantedWord)), MacroStep(owner.SaveShell(PlantedWord)))
 	owner.Post("/v1/macros", Object{"label": PlantedWord, "intent": Prompt(PlantedWord), "disabled": true, "disabledReason": PlantedWord}).Is(201)
-	owner.Post("/v1/macros", Object{"label": "x", "intent": Object{"type": "user_input_response", "requestId": PlantedWord, "action": PlantedWord, "answers": Object{PlantedWord: PlantedWord}}}).Is(201)
-	owner.Put("/v1/devices/"+desk.ID+"/config", Object{"defaultPrompt": PlantedWord, "shellCommand": PlantedWord, "gatewayUrl": "https://" + PlantedWord + ".example"}).Is(200)
+	owner.Post("/v1/macros", Object{"label": "x", "intent": Object{"type": "user_input_response", "requestId": PlantedWord, "action": PlantedWord, "answers": Object{PlantedWord: PlantedWord}}}).
+		Is(201)
+	owner.Put("/v1/devices/"+desk.ID+"/config", Object{"defaultPrompt": PlantedWord, "shellCommand": PlantedWord, "gatewayUrl": "https://" + PlantedWord + ".example"}).
+		Is(200)
 	desk.Post("/v1/device/heartbeat", Object{
-		"firmwareVersion": PlantedWord, "hardwareModel": PlantedWord, "ipAddress": PlantedWord, "features": []string{PlantedWord}, "limits": Object{PlantedWord: 1}, "gateway": Object{"detail": PlantedWord},
+		"firmwareVersion": PlantedWord,
+		"hardwareModel":   PlantedWord,
+		"ipAddress":       PlantedWord,
+		"features":        []string{PlantedWord},
+		"limits":          Object{PlantedWord: 1},
+		"gateway":         Object{"detail": PlantedWord},
 	}).Is(200)
 	owner.AddDevice(owner.Post("/v1/device-profiles", Object{"id": PlantedWord, "capabilities": []string{}}).Is(201).Text("profile.id"), "", "")
 	owner.SaveGateway(PlantedWord, "custom", "https://"+PlantedWord+".example").Is(201)

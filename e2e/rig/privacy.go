@@ -12,7 +12,12 @@ import (
 	"agentcontroller/shared/platform/table"
 )
 
-var CountedLimits = []string{"USER_WRITE_RATE_LIMIT=9999", "DEVICE_WRITE_RATE_LIMIT=9999", "CONNECTOR_WRITE_RATE_LIMIT=9999", "DEVICE_HEARTBEAT_RATE_LIMIT=9999"}
+var CountedLimits = []string{
+	"USER_WRITE_RATE_LIMIT=9999",
+	"DEVICE_WRITE_RATE_LIMIT=9999",
+	"CONNECTOR_WRITE_RATE_LIMIT=9999",
+	"DEVICE_HEARTBEAT_RATE_LIMIT=9999",
+}
 
 func (c Caller) DeleteAccount() Reply {
 	return c.Post("/v1/account/deletion", Object{"accountId": c.ID})

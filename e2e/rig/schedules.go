@@ -22,7 +22,14 @@ type Schedule struct {
 }
 
 func ScheduleBody(environmentID string, fields Object) Object {
-	body := Object{"label": "Nightly", "environmentId": environmentID, "projectId": simulatedProject, "cron": "0 * * * *", "timeZone": "UTC", "prompt": "Run the tests"}
+	body := Object{
+		"label":         "Nightly",
+		"environmentId": environmentID,
+		"projectId":     simulatedProject,
+		"cron":          "0 * * * *",
+		"timeZone":      "UTC",
+		"prompt":        "Run the tests",
+	}
 	maps.Copy(body, fields)
 	return body
 }

@@ -90,9 +90,16 @@ func (a *account) setUp() {
 	a.owner.must("POST /v1/webhooks", object{"url": "https://" + a.name + ".hook.test/"})
 
 	save := func(kind string, payload object) object {
-		return object{"actionId": a.owner.must("POST /v1/actions", object{"label": "Step", "type": kind, "payload": payload}).Get("action.id").Str, "continueOnFailure": d.chance(.5)}
+		return object{
+			"actionId":          a.owner.must("POST /v1/actions", object{"label": "Step", "type": kind, "payload": payload}).Get("action.id").Str,
+			"continueOnFailure": d.chance(.5),
+		}
 	}
-	steps := []object{save("prompt", object{"text": a.mark("step", 0)}), save("shell", object{"command": "git push " + a.mark("step", 1)}), save("prompt", object{"text": a.mark("step", 2)})}
+	steps := []object{
+		save("prompt", object{"text": a.mark("step", 0)}),
+		save("shell", object{"command": "git push " + a.mark("step", 1)}),
+		save("prompt", object{"text": a.mark("step", 2)}),
+	}
 	a.macroID = a.owner.must("POST /v1/actions", object{"label": "Ship", "type": "macro", "steps": steps}).Get("action.id").Str
 	a.owner.must("PUT /v1/devices/"+deviceID+"/controls", object{"controls": []object{{"actionId": a.macroID}}})
 
@@ -102,7 +109,10 @@ func (a *account) setUp() {
 	})
 	a.schedulePath, a.firstOccurrence = "/v1/schedules/"+made.Get("schedule.id").Str, made.Get("schedule.nextRunAt").Time()
 
-	made = a.owner.must("POST /v1/connections", object{"name": "Wiki", "url": fmt.Sprintf("https://%s.wiki.test/%06d", a.name, wikis.Add(1)), "auth": object{"type": "none"}})
+	made = a.owner.must(
+		"POST /v1/connections",
+		object{"name": "Wiki", "url": fmt.Sprintf("https://%s.wiki.test/%06d", a.name, wikis.Add(1)), "auth": object{"type": "none"}},
+	)
 	a.toolRef = made.Get("connection.service").Str + "/add_page"
 	a.owner.must("POST /v1/connections/"+made.Get("connection.id").Str+"/grants", object{"scope": "account"})
 	a.agent = client{a, "agent", map[string]string{"Authorization": "Connector " + state.ConnectorID + "." + state.Secret}}
@@ -132,10 +142,13 @@ func (a *account) hook(_ http.ResponseWriter, r *http.Request) {
 
 func (a *account) wiki() http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: "wiki"}, nil)
-	server.AddTool(&mcp.Tool{Name: "add_page", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		a.receives(string(call.Params.Arguments))
-		a.note(func() { a.toolRuns[string(marker.Find(call.Params.Arguments))]++ })
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Added."}}}, nil
-	})
+	server.AddTool(
+		&mcp.Tool{Name: "add_page", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			a.receives(string(call.Params.Arguments))
+			a.note(func() { a.toolRuns[string(marker.Find(call.Params.Arguments))]++ })
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Added."}}}, nil
+		},
+	)
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
 }

@@ -182,7 +182,14 @@ func (c *audit) checkTerminal() {
 	c.expect(err == nil && len(typed) <= len(where(c.commands, "intent.type", command.TypeTerminal)), trueEnd, "the terminal got %q: %v", typed, err)
 	for _, shown := range where(c.commands, "intent.type", command.TypeTerminal) {
 		status := command.Status(shown.Get("status").Str)
-		c.expect(status == command.Unknown || (status == command.Completed) == (len(typed) > 0), trueEnd, "%s is %s, and the terminal got %q", shown.Get("id"), status, typed)
+		c.expect(
+			status == command.Unknown || (status == command.Completed) == (len(typed) > 0),
+			trueEnd,
+			"%s is %s, and the terminal got %q",
+			shown.Get("id"),
+			status,
+			typed,
+		)
 	}
 }
 

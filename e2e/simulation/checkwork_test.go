@@ -17,7 +17,14 @@ func (c *audit) checkRecordings() {
 		dequeued := turn.Status == "cancelled" && turn.StartedAt == ""
 		c.saw("recording", milestone)
 		c.expect(milestone != "transcribing", oneTurn, "the recording's job %s is forgotten at %s", id, job.Get("stage"))
-		c.expect(milestone == "review" || ran == (milestone == "sent") || (dequeued && milestone == "failed"), oneTurn, "the recording's job %s is %s, and ran: %v", id, milestone, ran)
+		c.expect(
+			milestone == "review" || ran == (milestone == "sent") || (dequeued && milestone == "failed"),
+			oneTurn,
+			"the recording's job %s is %s, and ran: %v",
+			id,
+			milestone,
+			ran,
+		)
 	}
 	turns := c.turnsWith(c.name + "-recording-")
 	c.expect(turns <= 1, oneTurn, "the recording started %d turns", turns)
@@ -38,10 +45,24 @@ func (c *audit) checkMacros() {
 		stopped := false
 		for _, step := range steps {
 			shown := c.command(step.Get("commandId").Str)
-			c.expect(shown.Get("status").Str == step.Get("status").Str, oneTurn, "the macro's run %s has %s for a command that is %s", id, step.Get("status"), shown.Get("status"))
+			c.expect(
+				shown.Get("status").Str == step.Get("status").Str,
+				oneTurn,
+				"the macro's run %s has %s for a command that is %s",
+				id,
+				step.Get("status"),
+				shown.Get("status"),
+			)
 			stopped = stopped || (step.Get("status").Str != string(command.Completed) && !step.Get("continued").Bool())
 		}
-		c.expect(command.Status(status).Final() && (stopped || len(steps) == 3), oneTurn, "the macro's run %s is %s after step %s", id, status, last.Get("index"))
+		c.expect(
+			command.Status(status).Final() && (stopped || len(steps) == 3),
+			oneTurn,
+			"the macro's run %s is %s after step %s",
+			id,
+			status,
+			last.Get("index"),
+		)
 		c.expect(len(where(c.commands, "macroRunId", id)) == len(steps), oneTurn, "the macro's run %s has more commands than steps", id)
 	}
 }
@@ -67,7 +88,14 @@ func (c *audit) checkSchedule() {
 	for at := c.firstOccurrence; at.Before(c.nextOccurrence); at = at.Add(occursEvery) {
 		// A catch-up that is itself missed is made again.
 		name := at.Format(time.TimeOnly)
-		c.expect(recorded[schedule.ByClock+name] == 1 && taken[name] <= 1, oneTurn, "the occurrence at %s has %d records, and %d runs that were not missed", name, recorded[schedule.ByClock+name], taken[name])
+		c.expect(
+			recorded[schedule.ByClock+name] == 1 && taken[name] <= 1,
+			oneTurn,
+			"the occurrence at %s has %d records, and %d runs that were not missed",
+			name,
+			recorded[schedule.ByClock+name],
+			taken[name],
+		)
 	}
 	turns := c.turnsWith(c.mark("schedule", 0))
 	c.expect(turns <= commands, oneTurn, "the schedule's %d runs started %d turns", commands, turns)

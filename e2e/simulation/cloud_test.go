@@ -69,7 +69,15 @@ type queueFunction = func(context.Context, events.SQSEvent) (events.SQSEventResp
 
 // newApp lacks blobs, queues, sockets and a way out.
 func newApp(t testing.TB, store table.Table, clock clockwork.Clock, log *slog.Logger) *app.App {
-	loaded, err := settings.Load([]string{"ENABLE_DEV_TOKENS=1", "TRANSCRIPTION_URL=https://" + speechHost + "/v1", "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=1000", "RELAY_WINDOW=2"})
+	loaded, err := settings.Load(
+		[]string{
+			"ENABLE_DEV_TOKENS=1",
+			"TRANSCRIPTION_URL=https://" + speechHost + "/v1",
+			"USER_READ_RATE_LIMIT=0",
+			"USER_WRITE_RATE_LIMIT=1000",
+			"RELAY_WINDOW=2",
+		},
+	)
 	require.NoError(t, err)
 	return app.New(core.Core{
 		Table: store, Seal: seal.New(func(context.Context) (string, error) { return "the key of the simulation", nil }),
@@ -124,7 +132,12 @@ func eventOf(r *http.Request) events.APIGatewayV2HTTPRequest {
 	if r.Body != nil {
 		body, _ = io.ReadAll(r.Body) // it is in memory
 	}
-	event := events.APIGatewayV2HTTPRequest{RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{"host": "127.0.0.1"}}
+	event := events.APIGatewayV2HTTPRequest{
+		RawPath:        r.URL.Path,
+		RawQueryString: r.URL.RawQuery,
+		Body:           string(body),
+		Headers:        map[string]string{"host": "127.0.0.1"},
+	}
 	event.RequestContext.DomainName = "127.0.0.1"
 	event.RequestContext.HTTP = events.APIGatewayV2HTTPRequestContextHTTPDescription{Method: r.Method, Path: r.URL.Path, SourceIP: "127.0.0.1"}
 	for name := range r.Header {
@@ -188,7 +201,11 @@ func (h *history) tickEachMinute() {
 	h.sleep(h.dice("first tick").between(0, time.Second))
 	for h.sleep(time.Minute) && !h.without.tick {
 		h.dice("tick").carry(ticks, func() {
-			h.invoke("tick", usualTimeout, func(ctx context.Context, on *instance) { _ = tick.Handler(on.App)(ctx, events.EventBridgeEvent{}) }) // the next one retries
+			h.invoke(
+				"tick",
+				usualTimeout,
+				func(ctx context.Context, on *instance) { _ = tick.Handler(on.App)(ctx, events.EventBridgeEvent{}) },
+			) // the next one retries
 		})
 	}
 }

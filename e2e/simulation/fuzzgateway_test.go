@@ -72,7 +72,10 @@ func (g *stillGateway) addTenant(f *testing.F, name string) *tenant {
 	owner := must("POST /v1/users/dev", object{"userId": name})
 	signIn := func() { n.headers.Set("Authorization", "Bearer "+owner.Get("apiToken.secret").Str) }
 	signIn()
-	laptop := must("POST /v1/connectors/enroll", object{"code": must("POST /v1/t3/connect-sessions", object{"label": name + "'s laptop"}).Get("code").Str, "protocolVersion": protocol.Version})
+	laptop := must(
+		"POST /v1/connectors/enroll",
+		object{"code": must("POST /v1/t3/connect-sessions", object{"label": name + "'s laptop"}).Get("code").Str, "protocolVersion": protocol.Version},
+	)
 	n.userID, n.environmentID = owner.Get("user.id").Str, laptop.Get("connector.environmentId").Str
 	n.headers.Set("Authorization", "Connector "+laptop.Get("connector.id").Str+"."+laptop.Get("secret").Str)
 	require.NoError(f, g.Machines.OpenSocket(f.Context(), name, must("POST /v1/connectors/ticket", object{}).Get("ticket").Str))
@@ -119,22 +122,60 @@ func frameOf(sequence int64, frameType string, body any) []byte {
 // In an input, each line is a frame. OURS and THEIRS become the ids of two commands, and LONG becomes much text.
 func connectorStories() [][][]byte {
 	ended, blocked := *aThread.Thread, protocol.Key("t", "r")
-	ended.LatestTurn, ended.LatestReply = &protocol.Turn{TurnID: "a", State: "completed", Origin: protocol.OriginLaptop}, &protocol.Reply{MessageID: "m", Text: "LONG", FollowUps: []string{"x"}}
+	ended.LatestTurn, ended.LatestReply = &protocol.Turn{
+		TurnID: "a",
+		State:  "completed",
+		Origin: protocol.OriginLaptop,
+	}, &protocol.Reply{
+		MessageID: "m",
+		Text:      "LONG",
+		FollowUps: []string{"x"},
+	}
 	blocker := func(b protocol.Blocker) []byte {
 		b.RequestID, b.ThreadID, b.RequestedAt = "r", "t", "2026-01-01T00:00:00Z"
 		return frameOf(3, protocol.TypeEvent, protocol.Record{Kind: protocol.KindBlocker, Key: blocked, Blocker: &b})
 	}
-	approval := blocker(protocol.Blocker{Kind: protocol.BlockerApproval, RequestKind: "command", Summary: "Run it", Detail: "rm -rf LONG", Diff: "+", Decisions: []string{"accept"}})
-	question := blocker(protocol.Blocker{Kind: protocol.BlockerQuestion, Questions: []protocol.Question{{ID: "q", Question: "Which?", Options: []protocol.Option{{Label: "A", Description: "LONG"}}}}})
+	approval := blocker(
+		protocol.Blocker{
+			Kind:        protocol.BlockerApproval,
+			RequestKind: "command",
+			Summary:     "Run it",
+			Detail:      "rm -rf LONG",
+			Diff:        "+",
+			Decisions:   []string{"accept"},
+		},
+	)
+	question := blocker(
+		protocol.Blocker{
+			Kind:      protocol.BlockerQuestion,
+			Questions: []protocol.Question{{ID: "q", Question: "Which?", Options: []protocol.Option{{Label: "A", Description: "LONG"}}}},
+		},
+	)
 	return [][][]byte{
-		{approval}, {question},
+		{approval},
+		{question},
 		{approval, frameOf(4, protocol.TypeEvent, protocol.Record{Kind: protocol.KindBlocker, Key: blocked, Resolved: true})},
-		{question, frameOf(4, protocol.TypeSnapshot, protocol.Snapshot{Kind: protocol.KindBlocker, After: "-", Through: "z", Digests: map[string]string{"k": "d"}})},
+		{
+			question,
+			frameOf(4, protocol.TypeSnapshot, protocol.Snapshot{Kind: protocol.KindBlocker, After: "-", Through: "z", Digests: map[string]string{"k": "d"}}),
+		},
 		{frameOf(3, protocol.TypeEvent, protocol.Record{Kind: protocol.KindThread, Key: aThread.Key, Thread: &ended})},
 		{frameOf(3, protocol.TypeEvent, protocol.Record{Kind: protocol.KindThread, Key: aThread.Key})},
-		{frameOf(3, protocol.TypeEvent, protocol.Record{Kind: protocol.KindProject, Key: protocol.Key("p"), Project: &protocol.Project{ID: "p", Title: "LONG"}})},
+		{
+			frameOf(
+				3,
+				protocol.TypeEvent,
+				protocol.Record{Kind: protocol.KindProject, Key: protocol.Key("p"), Project: &protocol.Project{ID: "p", Title: "LONG"}},
+			),
+		},
 		{frameOf(3, protocol.TypeEvent, protocol.Record{Kind: protocol.KindCatalogue, Key: protocol.Key("c"), Catalogue: &protocol.Catalogue{}})},
-		{frameOf(3, protocol.TypeEvent, protocol.Record{Kind: protocol.KindWorkspace, Workspace: &protocol.Workspace{Health: protocol.HealthStopped, Detail: "LONG"}})},
+		{
+			frameOf(
+				3,
+				protocol.TypeEvent,
+				protocol.Record{Kind: protocol.KindWorkspace, Workspace: &protocol.Workspace{Health: protocol.HealthStopped, Detail: "LONG"}},
+			),
+		},
 		{
 			frameOf(3, protocol.TypeAccepted, protocol.Outcome{RequestID: "OURS", Status: protocol.StatusDispatched, Accepted: true, Waiting: true}),
 			frameOf(4, protocol.TypeCompleted, protocol.Outcome{RequestID: "OURS", Status: protocol.StatusCompleted, Accepted: true, Reply: ended.LatestReply}),
@@ -142,7 +183,10 @@ func connectorStories() [][][]byte {
 		{frameOf(3, protocol.TypeFailed, protocol.Outcome{RequestID: "OURS", Status: protocol.StatusFailed, Code: "c", Detail: "LONG"})},
 		{frameOf(3, protocol.TypeFailed, protocol.Outcome{RequestID: "THEIRS", Status: protocol.StatusCancelled})},
 		{frameOf(0, protocol.TypeHello, protocol.Hello{JournalID: "other"}), frameOf(3, protocol.TypeHeartbeat, protocol.Heartbeat{QueueDepth: 1})},
-		{frameOf(0, protocol.TypeLive, protocol.Live{ThreadID: "t", Text: "so"}), frameOf(3, protocol.TypeJob, protocol.JobReport{ID: "THEIRS", ThreadID: "t", State: protocol.JobFailed})},
+		{
+			frameOf(0, protocol.TypeLive, protocol.Live{ThreadID: "t", Text: "so"}),
+			frameOf(3, protocol.TypeJob, protocol.JobReport{ID: "THEIRS", ThreadID: "t", State: protocol.JobFailed}),
+		},
 	}
 }
 
@@ -155,7 +199,8 @@ func FuzzFramesFromAConnector(f *testing.F) {
 	g := newStillGateway(f)
 	f.Fuzz(func(t *testing.T, story []byte, length uint16) {
 		g.table.rewind(g.ready)
-		filled := strings.NewReplacer("OURS", g.alice.commandIDs[0], "THEIRS", g.bruno.commandIDs[0], "LONG", strings.Repeat("é< ", int(length%8000))).Replace(string(story))
+		filled := strings.NewReplacer("OURS", g.alice.commandIDs[0], "THEIRS", g.bruno.commandIDs[0], "LONG", strings.Repeat("é< ", int(length%8000))).
+			Replace(string(story))
 		for _, frame := range strings.SplitN(filled, "\n", 4) {
 			if _, err := protocol.Decode([]byte(frame)); err != nil || len(frame) > protocol.MaxUploadBytes {
 				continue

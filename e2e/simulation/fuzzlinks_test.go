@@ -37,7 +37,10 @@ func signers(f *testing.F, signedAt time.Time) []signer {
 			return link
 		},
 		func(link *url.URL, now time.Time) bool {
-			return serve(dirblob.New(dir, key, clockwork.NewFakeClockAt(now)), &http.Request{Method: http.MethodGet, URL: link}).StatusCode != http.StatusForbidden
+			return serve(
+				dirblob.New(dir, key, clockwork.NewFakeClockAt(now)),
+				&http.Request{Method: http.MethodGet, URL: link},
+			).StatusCode != http.StatusForbidden
 		},
 	}, {
 		func(text string) string {
@@ -52,13 +55,27 @@ func signers(f *testing.F, signedAt time.Time) []signer {
 		},
 	}, {
 		func(text string) string {
-			link, _ := part.Part{ID: "part_1", EnvironmentID: "env_1", ThreadID: "t" + text, ExpiresAt: wire.At(signedAt.Add(life))}.Sign(key, wire.At(signedAt))
+			link, _ := part.Part{
+				ID:            "part_1",
+				EnvironmentID: "env_1",
+				ThreadID:      "t" + text,
+				ExpiresAt:     wire.At(signedAt.Add(life)),
+			}.Sign(
+				key,
+				wire.At(signedAt),
+			)
 			return string(link)
 		},
 		func(link *url.URL, now time.Time) (admitted bool) {
 			mux := http.NewServeMux()
 			mux.HandleFunc("/v1/t3/environments/{e}/threads/{t}/parts/{p}/content", func(_ http.ResponseWriter, r *http.Request) {
-				read := part.Link{EnvironmentID: r.PathValue("e"), ThreadID: r.PathValue("t"), PartID: r.PathValue("p"), Expires: link.Query().Get("expires"), Token: link.Query().Get("token")}
+				read := part.Link{
+					EnvironmentID: r.PathValue("e"),
+					ThreadID:      r.PathValue("t"),
+					PartID:        r.PathValue("p"),
+					Expires:       link.Query().Get("expires"),
+					Token:         link.Query().Get("token"),
+				}
 				admitted = read.Genuine(key) && !read.Expired(wire.At(now))
 			})
 			mux.ServeHTTP(httptest.NewRecorder(), &http.Request{Method: http.MethodGet, URL: link})
@@ -73,7 +90,8 @@ func signers(f *testing.F, signedAt time.Time) []signer {
 		func(link *url.URL, now time.Time) bool {
 			folder, sha256 := path.Split(link.Path)
 			query := link.Query()
-			return folder == "/artifacts/" && firmware.Links{Key: string(key), Now: now}.Admits(sha256, query.Get("hardware"), query.Get("expires"), query.Get("token"))
+			return folder == "/artifacts/" &&
+				firmware.Links{Key: string(key), Now: now}.Admits(sha256, query.Get("hardware"), query.Get("expires"), query.Get("token"))
 		},
 	}}
 }

@@ -27,7 +27,8 @@ type guard struct {
 }
 
 func (g guard) waives(invocation string, key table.Key) bool {
-	return g.hides(key) || (g.condition != "" && strings.HasPrefix(key.Partition, g.condition)) || (g.conditionIn != "" && strings.Contains(invocation, g.conditionIn))
+	return g.hides(key) || (g.condition != "" && strings.HasPrefix(key.Partition, g.condition)) ||
+		(g.conditionIn != "" && strings.Contains(invocation, g.conditionIn))
 }
 
 func (g guard) hides(key table.Key) bool {

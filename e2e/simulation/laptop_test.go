@@ -51,7 +51,14 @@ type laptop struct {
 }
 
 func (a *account) addLaptop(version int) {
-	l := &laptop{account: a, clock: newClock(), busy: make(chan struct{}), promptedAt: map[string]time.Time{}, answers: map[string]map[string]bool{}, died: map[string]bool{}}
+	l := &laptop{
+		account:    a,
+		clock:      newClock(),
+		busy:       make(chan struct{}),
+		promptedAt: map[string]time.Time{},
+		answers:    map[string]map[string]bool{},
+		died:       map[string]bool{},
+	}
 	l.halts = map[string][]time.Time{}
 	a.laptop, a.internet[a.name+".gateway.test"] = l, roundTripper(l.reachGateway)
 	l.t3Setup = sim.Config{BaseDir: filepath.Join(a.dir, a.name+"-t3"), Protocol: version, Clock: l.clock, OnPrompt: l.notePrompt}

@@ -187,7 +187,11 @@ func TestTheMemoryTableAnswersAsTheEmbeddedOneDoes(t *testing.T) {
 		for i := range 300 {
 			var writes []table.Write
 			for range 2 {
-				item := table.Item{Key: key(), Data: fmt.Append(nil, i), Due: table.Due{Queue: "work", At: start.Add(time.Duration(2*i+len(writes)) * time.Second)}}
+				item := table.Item{
+					Key:  key(),
+					Data: fmt.Append(nil, i),
+					Due:  table.Due{Queue: "work", At: start.Add(time.Duration(2*i+len(writes)) * time.Second)},
+				}
 				stored, _ := store.Get(ctx, item.Key)
 				if random.IntN(8) == 0 {
 					stored.Version = ""

@@ -151,9 +151,15 @@ func (a *account) execute(mark, approvalID, requestID string) {
 func (a *account) wakeAgent(turn sim.Turn) {
 	a.note(func() {
 		for id, card := range a.cards {
-			if mark := marker.FindString(card.Get("detail").Str); card.Get("kind").Str == "tool" && turn.ThreadID == agentThread && strings.Contains(turn.Text, id) {
+			if mark := marker.FindString(
+				card.Get("detail").Str,
+			); card.Get("kind").Str == "tool" && turn.ThreadID == agentThread &&
+				strings.Contains(turn.Text, id) {
 				for try := range 2 {
-					a.after(a.dice(mark+" is tried").between(0, 10*time.Millisecond), func() { a.execute(mark, id, fmt.Sprint("attempt-", turn.Number, "-", try)) })
+					a.after(
+						a.dice(mark+" is tried").between(0, 10*time.Millisecond),
+						func() { a.execute(mark, id, fmt.Sprint("attempt-", turn.Number, "-", try)) },
+					)
 				}
 			}
 		}

@@ -23,7 +23,12 @@ func operationsRoutes() []api.Route {
 		reading(account.Read, "GET /v1/observability/beta-readiness", "Hold the account's use against the targets of a beta", api.Handle(getReadiness)),
 		reading(account.Read, "GET /v1/background/liveness", "See whether the minute timer runs", api.Handle(getLiveness)),
 		reading(account.Read, "GET /v1/support/diagnostics", "Get the redacted support bundle", api.Handle(getBundle)),
-		reading(account.Admin, "GET /v1/settings/remote-access", "See how the gateway can be reached (the operator's account only)", api.Handle(getRemoteAccess)),
+		reading(
+			account.Admin,
+			"GET /v1/settings/remote-access",
+			"See how the gateway can be reached (the operator's account only)",
+			api.Handle(getRemoteAccess),
+		),
 		{
 			Pattern: "POST /v1/settings/remote-access/serve", Summary: "Turn tailscale serve on or off (the operator's account only)",
 			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Handler: api.Handle(shareWithTailnet),

@@ -19,8 +19,13 @@ func privacyRoutes() []api.Route {
 			Query: map[string]string{"cursor": "The last page's nextCursor."}, Handler: api.Handle(exportAccount),
 		},
 		{
-			Pattern: "POST /v1/account/deletion", Summary: "Delete the account, for good",
-			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Statuses: []int{http.StatusAccepted}, Handler: api.Handle(deleteAccount),
+			Pattern:  "POST /v1/account/deletion",
+			Summary:  "Delete the account, for good",
+			Caller:   api.Owner,
+			Scopes:   api.Scope(account.Admin),
+			Rate:     ratelimit.UserWrite,
+			Statuses: []int{http.StatusAccepted},
+			Handler:  api.Handle(deleteAccount),
 		},
 	}
 }

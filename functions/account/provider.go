@@ -77,7 +77,11 @@ func clerkPage(_ context.Context, call *api.Call, _ api.NoBody) (api.File, error
 		return api.File{}, err
 	}
 	if key == "" {
-		return api.File{}, fault.New(fault.Conflict, "provider_not_configured", "Signing in with Clerk needs the settings CLERK_SECRET_KEY and CLERK_PUBLISHABLE_KEY.")
+		return api.File{}, fault.New(
+			fault.Conflict,
+			"provider_not_configured",
+			"Signing in with Clerk needs the settings CLERK_SECRET_KEY and CLERK_PUBLISHABLE_KEY.",
+		)
 	}
 	return api.File{
 		Data: []byte(strings.NewReplacer("{{key}}", html.EscapeString(key), "{{host}}", host, "{{nonce}}", nonce).Replace(clerkHTML)),

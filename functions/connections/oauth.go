@@ -29,7 +29,14 @@ func oauthRoutes() []api.Route {
 			Caller: api.Public, Statuses: []int{http.StatusTemporaryRedirect}, Query: callbackQuery, Handler: api.Handle(callback),
 		},
 		{Pattern: "GET " + documentPath, Summary: "Describe this gateway to authorization servers", Caller: api.Public, Handler: api.Handle(showDocument)},
-		owner(account.Admin, api.Route{Pattern: "POST /v1/connection-authorizations", Summary: "Finish a sign-in with OAuth, and try the connection", Handler: api.Handle(finishAuthorization)}),
+		owner(
+			account.Admin,
+			api.Route{
+				Pattern: "POST /v1/connection-authorizations",
+				Summary: "Finish a sign-in with OAuth, and try the connection",
+				Handler: api.Handle(finishAuthorization),
+			},
+		),
 	}
 }
 

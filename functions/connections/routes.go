@@ -40,18 +40,32 @@ func connectionRoutes() []api.Route {
 		owner(account.Read, api.Route{Pattern: "GET " + one, Summary: "Read a connection", Handler: api.Handle(readConnection)}),
 		owner(account.Admin, api.Route{Pattern: "PUT " + one, Summary: "Change the given fields of a connection", Handler: api.Handle(updateConnection)}),
 		owner(account.Admin, api.Route{Pattern: "DELETE " + one, Summary: "Remove a connection and its credential", Handler: api.Handle(removeConnection)}),
-		owner(account.Admin, api.Route{Pattern: "POST " + one + "/test", Summary: "Try a connection, and list its tools afresh", Handler: api.Handle(testConnection)}),
+		owner(
+			account.Admin,
+			api.Route{Pattern: "POST " + one + "/test", Summary: "Try a connection, and list its tools afresh", Handler: api.Handle(testConnection)},
+		),
 		owner(account.Read, api.Route{
 			Pattern: "GET " + one + "/catalog", Summary: "List a connection's tools, with their permissions", Paged: true,
 			Query: map[string]string{"query": "Only the tools that fit these words"}, Handler: api.Handle(listTools),
 		}),
-		owner(account.Admin, api.Route{Pattern: "PUT " + one + "/permissions", Summary: "Allow, deny or ask first for some tools", Handler: api.Handle(setPermissions)}),
+		owner(
+			account.Admin,
+			api.Route{Pattern: "PUT " + one + "/permissions", Summary: "Allow, deny or ask first for some tools", Handler: api.Handle(setPermissions)},
+		),
 		owner(account.Admin, api.Route{
 			Pattern: "POST " + one + "/test-runs", Summary: "Run one tool as its owner",
 			Details: testRunDetails, Handler: api.Handle(testTool),
 		}),
 		owner(account.Read, api.Route{Pattern: "GET " + one + "/grants", Summary: "List a connection's grants", Handler: api.Handle(listGrants)}),
-		owner(account.Admin, api.Route{Pattern: "POST " + one + "/grants", Summary: "Grant a connection to a project, an environment or the account", Statuses: created, Handler: api.Create(grant)}),
+		owner(
+			account.Admin,
+			api.Route{
+				Pattern:  "POST " + one + "/grants",
+				Summary:  "Grant a connection to a project, an environment or the account",
+				Statuses: created,
+				Handler:  api.Create(grant),
+			},
+		),
 		owner(account.Admin, api.Route{
 			Pattern: "DELETE " + one + "/grants/{grantId}", Summary: "Revoke a grant",
 			Details: revokeGrantDetails,
@@ -69,21 +83,51 @@ func cardRoutes() []api.Route {
 	const intent, approval = "/v1/connection-intents/{intentId}", "/v1/tool-approvals/{approvalId}"
 	filter := map[string]string{"status": "pending by default, another status, or all", "threadId": "Only this thread's"}
 	return []api.Route{
-		owner(account.Read, api.Route{Pattern: "GET /v1/connection-intents", Summary: "List agents' requests for services", Paged: true, Query: filter, Handler: api.Handle(listIntents)}),
+		owner(
+			account.Read,
+			api.Route{
+				Pattern: "GET /v1/connection-intents",
+				Summary: "List agents' requests for services",
+				Paged:   true,
+				Query:   filter,
+				Handler: api.Handle(listIntents),
+			},
+		),
 		owner(account.Read, api.Route{
 			Pattern: "GET " + intent, Summary: "Read such a request",
 			Details: requestDetails, Handler: api.Handle(readIntent),
 		}),
-		owner(account.Read, api.Route{Pattern: "GET " + intent + "/setup-options", Summary: "Learn how it can be completed", Handler: api.Handle(setupOptions)}),
-		owner(account.Approve, api.Route{Pattern: "POST " + intent + "/provider", Summary: "Agree to an aggregator for it", Handler: api.Handle(chooseProvider)}),
+		owner(
+			account.Read,
+			api.Route{Pattern: "GET " + intent + "/setup-options", Summary: "Learn how it can be completed", Handler: api.Handle(setupOptions)},
+		),
+		owner(
+			account.Approve,
+			api.Route{Pattern: "POST " + intent + "/provider", Summary: "Agree to an aggregator for it", Handler: api.Handle(chooseProvider)},
+		),
 		owner(account.Approve, api.Route{
 			Pattern: "POST " + intent + "/complete", Summary: "Grant a connection, and continue the thread",
 			Details: completeDetails, Handler: api.Handle(completeIntent),
 		}),
-		owner(account.Approve, api.Route{Pattern: "POST " + intent + "/decline", Summary: "Decline it, and tell the agent", Handler: api.Handle(declineIntent)}),
-		owner(account.Read, api.Route{Pattern: "GET /v1/tool-approvals", Summary: "List the calls that need approval", Paged: true, Query: filter, Handler: api.Handle(listApprovals)}),
+		owner(
+			account.Approve,
+			api.Route{Pattern: "POST " + intent + "/decline", Summary: "Decline it, and tell the agent", Handler: api.Handle(declineIntent)},
+		),
+		owner(
+			account.Read,
+			api.Route{
+				Pattern: "GET /v1/tool-approvals",
+				Summary: "List the calls that need approval",
+				Paged:   true,
+				Query:   filter,
+				Handler: api.Handle(listApprovals),
+			},
+		),
 		owner(account.Read, api.Route{Pattern: "GET " + approval, Summary: "Read such a call", Handler: api.Handle(readApproval)}),
-		owner(account.Approve, api.Route{Pattern: "POST " + approval + "/approve", Summary: "Allow that exact call once, and tell the agent", Handler: api.Handle(approve)}),
+		owner(
+			account.Approve,
+			api.Route{Pattern: "POST " + approval + "/approve", Summary: "Allow that exact call once, and tell the agent", Handler: api.Handle(approve)},
+		),
 		owner(account.Approve, api.Route{Pattern: "POST " + approval + "/reject", Summary: "Reject it, and tell the agent", Handler: api.Handle(reject)}),
 	}
 }

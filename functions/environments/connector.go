@@ -37,7 +37,11 @@ func enrol(ctx context.Context, call *api.Call, in enrolRequest) (machines.Enrol
 	}
 	switch {
 	case in.AccessToken != nil || in.PairingToken != nil:
-		return machines.Enrolment{}, fault.New(fault.Invalid, "t3_credential_refused", "T3's tokens stay on the machine. Leave out accessToken and pairingToken.")
+		return machines.Enrolment{}, fault.New(
+			fault.Invalid,
+			"t3_credential_refused",
+			"T3's tokens stay on the machine. Leave out accessToken and pairingToken.",
+		)
 	case in.ProtocolVersion != protocol.Version:
 		return machines.Enrolment{}, fault.New(fault.Invalid, protocol.ReasonIncompatible,
 			"This gateway speaks relay protocol %d. Enrol with agentctl connect; the code has not been spent.", protocol.Version)

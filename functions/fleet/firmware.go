@@ -23,8 +23,13 @@ func releaseRoutes() []api.Route {
 			Caller: api.Factory, Rate: ratelimit.FactoryWrite, Statuses: []int{http.StatusCreated}, Handler: api.Handle(publishHosted),
 		},
 		{
-			Pattern: "POST /v1/factory/firmware/releases/upload", Summary: "Publish an image of up to 4 MiB in one request",
-			Caller: api.Factory, Rate: ratelimit.FactoryWrite, Statuses: []int{http.StatusCreated}, MaxBody: firmware.MaxProxiedBytes, Handler: api.Handle(publishImage),
+			Pattern:  "POST /v1/factory/firmware/releases/upload",
+			Summary:  "Publish an image of up to 4 MiB in one request",
+			Caller:   api.Factory,
+			Rate:     ratelimit.FactoryWrite,
+			Statuses: []int{http.StatusCreated},
+			MaxBody:  firmware.MaxProxiedBytes,
+			Handler:  api.Handle(publishImage),
 			Query: map[string]string{
 				"version": "Required.", "channel": "stable, the default, or beta.", "hardwareModel": "The board.", "releaseNotes": "What has changed.",
 				"mandatory": "1 makes devices install it whatever their mode.", "rolloutOnly": "1 offers it only by pins and rollouts.",
@@ -82,9 +87,13 @@ func updateRoutes() []api.Route {
 		},
 		{
 			// It has no rate limit, since the devices behind one address may each fetch thousands of ranges.
-			Pattern: "GET " + firmware.ArtifactPath + "{sha256}", Summary: "Download an image, by its link or as a device",
-			Caller: api.Link, OrDevice: true, Statuses: []int{http.StatusOK, http.StatusPartialContent, http.StatusTemporaryRedirect}, Handler: api.Handle(downloadImage),
-			Query: map[string]string{"hardware": "From the manifest's url.", "expires": "From the manifest's url.", "token": "From the manifest's url."},
+			Pattern:  "GET " + firmware.ArtifactPath + "{sha256}",
+			Summary:  "Download an image, by its link or as a device",
+			Caller:   api.Link,
+			OrDevice: true,
+			Statuses: []int{http.StatusOK, http.StatusPartialContent, http.StatusTemporaryRedirect},
+			Handler:  api.Handle(downloadImage),
+			Query:    map[string]string{"hardware": "From the manifest's url.", "expires": "From the manifest's url.", "token": "From the manifest's url."},
 		},
 	}
 }
@@ -96,8 +105,13 @@ func rolloutRoutes() []api.Route {
 			Caller: api.Owner, Scopes: api.Scope(account.Read), Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(listRollouts),
 		},
 		{
-			Pattern: "POST /v1/release-rollouts", Summary: "Draft a rollout",
-			Caller: api.Owner, Scopes: api.Scope(account.Admin), Rate: ratelimit.UserWrite, Statuses: []int{http.StatusCreated}, Handler: api.Create(createRollout),
+			Pattern:  "POST /v1/release-rollouts",
+			Summary:  "Draft a rollout",
+			Caller:   api.Owner,
+			Scopes:   api.Scope(account.Admin),
+			Rate:     ratelimit.UserWrite,
+			Statuses: []int{http.StatusCreated},
+			Handler:  api.Create(createRollout),
 		},
 		{
 			Pattern: "GET /v1/release-rollouts/{rolloutId}", Summary: "Read a rollout, and a page of its assignments",

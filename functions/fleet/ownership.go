@@ -37,8 +37,13 @@ func ownershipRoutes() []api.Route {
 			Caller: api.Device, Admits: device.Staged, Rate: ratelimit.DeviceWrite, Handler: api.Handle(acknowledgeSecret),
 		},
 		{
-			Pattern: "POST /v1/device/setup-code", Summary: "Get a claim code for this unit to show",
-			Caller: api.Device, Admits: device.Unclaimed, Rate: ratelimit.DeviceWrite, Statuses: []int{http.StatusOK, http.StatusCreated}, Handler: api.Handle(setupCode),
+			Pattern:  "POST /v1/device/setup-code",
+			Summary:  "Get a claim code for this unit to show",
+			Caller:   api.Device,
+			Admits:   device.Unclaimed,
+			Rate:     ratelimit.DeviceWrite,
+			Statuses: []int{http.StatusOK, http.StatusCreated},
+			Handler:  api.Handle(setupCode),
 		},
 	}
 }

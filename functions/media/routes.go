@@ -22,7 +22,11 @@ var (
 // Routes declares the function's routes.
 func Routes() []api.Route {
 	return slices.Concat(
-		capturing("/v1", api.Route{Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead}, api.Route{Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite}),
+		capturing(
+			"/v1",
+			api.Route{Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead},
+			api.Route{Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite},
+		),
 		owners(),
 		partRoutes(),
 		capturing("/v1/device", api.Route{Caller: api.Device, Rate: ratelimit.DeviceRead}, api.Route{Caller: api.Device, Rate: ratelimit.DeviceWrite}),

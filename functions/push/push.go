@@ -24,7 +24,11 @@ func Handler(gateway *app.App) Function {
 	s := gateway.Settings
 	matters := s.PushSubject != "" || s.Lambda || strings.HasPrefix(string(s.PublicBaseURL), "https:")
 	if subject := gateway.Notify.Pusher.Subject; matters && vapid.AppleRefuses(subject) {
-		gateway.Log.Warn("Apple will refuse pushes to iPhones and Safari with this VAPID subject. Set WEB_PUSH_SUBJECT to your e-mail address.", "subject", subject)
+		gateway.Log.Warn(
+			"Apple will refuse pushes to iPhones and Safari with this VAPID subject. Set WEB_PUSH_SUBJECT to your e-mail address.",
+			"subject",
+			subject,
+		)
 	}
 	return func(ctx context.Context, event events.SQSEvent) (response events.SQSEventResponse, _ error) {
 		failures := make([]error, len(event.Records))

@@ -39,9 +39,15 @@ func Routes() []api.Route {
 			Caller: api.Owner, Scopes: send, Rate: ratelimit.UserWrite, Handler: api.Handle(deleteSchedule),
 		},
 		{
-			Pattern: "POST /v1/schedules/{scheduleId}/run", Summary: "Run a schedule now",
-			Details: runNowDetails,
-			Caller:  api.Owner, Scopes: send, Rate: ratelimit.UserWrite, ReceiptFirst: true, Statuses: []int{http.StatusAccepted, http.StatusOK}, Handler: api.Handle(runNow),
+			Pattern:      "POST /v1/schedules/{scheduleId}/run",
+			Summary:      "Run a schedule now",
+			Details:      runNowDetails,
+			Caller:       api.Owner,
+			Scopes:       send,
+			Rate:         ratelimit.UserWrite,
+			ReceiptFirst: true,
+			Statuses:     []int{http.StatusAccepted, http.StatusOK},
+			Handler:      api.Handle(runNow),
 		},
 		{
 			Pattern: "GET /v1/schedules/{scheduleId}/runs", Summary: "List a schedule's runs",

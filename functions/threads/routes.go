@@ -131,7 +131,13 @@ func deviceRoutes() []api.Route {
 			Pattern: "GET /v1/device/threads", Summary: "List the threads that this device can choose",
 			Details: threadPickerDetails, Rate: read, QueryCredentials: true, Handler: api.Handle(threadPicker),
 		},
-		{Pattern: "GET /v1/device/projects", Summary: "List the projects that this device can choose", Rate: read, QueryCredentials: true, Handler: api.Handle(projectPicker)},
+		{
+			Pattern:          "GET /v1/device/projects",
+			Summary:          "List the projects that this device can choose",
+			Rate:             read,
+			QueryCredentials: true,
+			Handler:          api.Handle(projectPicker),
+		},
 		{Pattern: "POST /v1/device/config/thread", Summary: "Choose a thread", Rate: write, Handler: api.Handle(pickThread)},
 		{Pattern: "POST /v1/device/config/project", Summary: "Choose a project", Rate: write, Handler: api.Handle(pickProject)},
 		{
@@ -144,9 +150,29 @@ func deviceRoutes() []api.Route {
 			Query:   map[string]string{"page": "From 0", "after": "Ignore replies older than this time", "whole": "1 adds response.text"},
 			Handler: api.Handle(output),
 		},
-		{Pattern: "GET /v1/device/state", Summary: "Read an environment at a glance", Rate: read, QueryCredentials: true, Query: environment, Handler: api.Handle(state)},
-		{Pattern: "GET /v1/device/display", Summary: "Read this device's home screen", Rate: read, QueryCredentials: true, Query: environment, Handler: api.Handle(deviceDisplay)},
-		{Pattern: "POST /v1/device/events/ticket", Summary: "Get a ticket that opens this device's event socket once", Rate: read, Statuses: created, Handler: api.Handle(ticket)},
+		{
+			Pattern:          "GET /v1/device/state",
+			Summary:          "Read an environment at a glance",
+			Rate:             read,
+			QueryCredentials: true,
+			Query:            environment,
+			Handler:          api.Handle(state),
+		},
+		{
+			Pattern:          "GET /v1/device/display",
+			Summary:          "Read this device's home screen",
+			Rate:             read,
+			QueryCredentials: true,
+			Query:            environment,
+			Handler:          api.Handle(deviceDisplay),
+		},
+		{
+			Pattern:  "POST /v1/device/events/ticket",
+			Summary:  "Get a ticket that opens this device's event socket once",
+			Rate:     read,
+			Statuses: created,
+			Handler:  api.Handle(ticket),
+		},
 		{Pattern: "GET /v1/device/events", Summary: "Follow this device's events by SSE", Rate: read, QueryCredentials: true, Handler: api.Handle(stream)},
 	}
 }

@@ -49,7 +49,13 @@ func pickProject(ctx context.Context, call *api.Call, in projectChoice) (choiceR
 	return pick(ctx, call, "projectId", in.ProjectID, call.App.Devices.PickProject)
 }
 
-func pick(ctx context.Context, call *api.Call, field string, given wire.String, choose func(context.Context, core.Caller, string) (device.View, error)) (choiceReply, error) {
+func pick(
+	ctx context.Context,
+	call *api.Call,
+	field string,
+	given wire.String,
+	choose func(context.Context, core.Caller, string) (device.View, error),
+) (choiceReply, error) {
 	id, err := given.Required(field, wire.MaxID)
 	if err != nil {
 		return choiceReply{}, err

@@ -50,7 +50,11 @@ func (d deployment) checkHealth(ctx context.Context, outputs map[string]string) 
 		err = d.probeOthers(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("the stack is deployed, but the gateway does not work: %w. Look for \"cannot start\" in the log group %s, and deploy again with the parameter corrected", err, outputs["LogGroupName"])
+		return fmt.Errorf(
+			"the stack is deployed, but the gateway does not work: %w. Look for \"cannot start\" in the log group %s, and deploy again with the parameter corrected",
+			err,
+			outputs["LogGroupName"],
+		)
 	}
 	return nil
 }

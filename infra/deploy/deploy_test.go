@@ -124,7 +124,9 @@ func TestARestoredTableIsMarkedBeforeTheStackUsesIt(t *testing.T) {
 	// takeUp gives the table one command that is queued and one that is running.
 	takeUp := func(data platformtest.Stack) (command.Delivery, command.Command) {
 		ctx, store, now := t.Context(), gatewayOn(t, data).Table, wire.At(time.Now())
-		queued := command.Command{Fields: command.Fields{ID: ident.New("cmd"), UserID: ident.New("user"), EnvironmentID: ident.New("env"), Status: command.Queued}}
+		queued := command.Command{
+			Fields: command.Fields{ID: ident.New("cmd"), UserID: ident.New("user"), EnvironmentID: ident.New("env"), Status: command.Queued},
+		}
 		running := queued
 		running.ID, running.Status = ident.New("cmd"), command.Dispatched
 		require.NoError(t, table.Update(ctx, store, func(tx *table.Tx) error {
@@ -174,7 +176,8 @@ func TestADeploymentCanBeRepeated(t *testing.T) {
 		var out strings.Builder
 		require.NoError(t, d.run(t.Context(), &out))
 		assert.Regexp(t, `(?s)record for d0123456789abc.cloudfront.net\n.*\. \.aws-sam/desk.env.*The gateway is at https://desk.example\n$`, out.String())
-		key, err := ssm.NewFromConfig(data.Config).GetParameter(t.Context(), &ssm.GetParameterInput{Name: new("/agent-controller/" + data.Table + "/seal-key"), WithDecryption: new(true)})
+		key, err := ssm.NewFromConfig(data.Config).
+			GetParameter(t.Context(), &ssm.GetParameterInput{Name: new("/agent-controller/" + data.Table + "/seal-key"), WithDecryption: new(true)})
 		require.NoError(t, err)
 		assert.EqualValues(t, "SecureString", key.Parameter.Type)
 		keys = append(keys, *key.Parameter.Value)

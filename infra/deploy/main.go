@@ -89,7 +89,11 @@ func (d deployment) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	// sam succeeds when its question is answered with no, and a new console would then meet the old API.
-	if err := sam(ctx, out, nil, slices.Concat([]string{"deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"}, d.where(), d.args, d.parameters.args())...); err != nil {
+	if err := sam(
+		ctx,
+		out,
+		nil,
+		slices.Concat([]string{"deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"}, d.where(), d.args, d.parameters.args())...); err != nil {
 		return err
 	}
 	outputs, err := d.outputs(ctx)

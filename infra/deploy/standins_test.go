@@ -94,7 +94,10 @@ func cloudFormation(t *testing.T, stack stacktest.Stack, gatewayURL string) http
 		switch {
 		case status == "":
 			w.WriteHeader(http.StatusBadRequest)
-			fmt.Fprint(w, "<ErrorResponse><Error><Type>Sender</Type><Code>ValidationError</Code><Message>Stack with id desk does not exist</Message></Error></ErrorResponse>")
+			fmt.Fprint(
+				w,
+				"<ErrorResponse><Error><Type>Sender</Type><Code>ValidationError</Code><Message>Stack with id desk does not exist</Message></Error></ErrorResponse>",
+			)
 			return
 		case action == "DeleteStack":
 			write(t, "deleted", status)
@@ -135,8 +138,11 @@ func resourcesOf(stack stacktest.Stack, secondPage bool) (list string) {
 		page, next = ids[len(ids)/2:], ""
 	}
 	for _, id := range page {
-		list += fmt.Sprintf("<member><LogicalResourceId>%[1]s</LogicalResourceId><PhysicalResourceId>desk-%[1]s</PhysicalResourceId><ResourceType>%[2]s</ResourceType></member>",
-			id, stack.Resources[id].Get("Type").Str)
+		list += fmt.Sprintf(
+			"<member><LogicalResourceId>%[1]s</LogicalResourceId><PhysicalResourceId>desk-%[1]s</PhysicalResourceId><ResourceType>%[2]s</ResourceType></member>",
+			id,
+			stack.Resources[id].Get("Type").Str,
+		)
 	}
 	return "<StackResourceSummaries>" + list + "</StackResourceSummaries>" + next
 }

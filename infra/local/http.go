@@ -89,7 +89,13 @@ func (s *Server) receiveAndInvoke(r *http.Request, to target, event events.APIGa
 }
 
 // keepStreaming holds an event stream open by calling its handler again and again. On Lambda the client does that.
-func (s *Server) keepStreaming(w http.ResponseWriter, r *http.Request, function httpapi.Function, event events.APIGatewayV2HTTPRequest, response events.APIGatewayV2HTTPResponse) {
+func (s *Server) keepStreaming(
+	w http.ResponseWriter,
+	r *http.Request,
+	function httpapi.Function,
+	event events.APIGatewayV2HTTPRequest,
+	response events.APIGatewayV2HTTPResponse,
+) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(s.serving, cancel)() // a stream has no end to wait for

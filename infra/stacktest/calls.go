@@ -32,7 +32,11 @@ func Record(report func(context.Context, Call)) func(*middleware.Stack) error {
 
 // renamed has the operations that IAM knows by another's name.
 var renamed = map[string]string{
-	"HeadObject": "GetObject", "DeleteObjects": "DeleteObject", "ListObjectsV2": "ListBucket", "SendMessageBatch": "SendMessage", "DeleteMessageBatch": "DeleteMessage",
+	"HeadObject":         "GetObject",
+	"DeleteObjects":      "DeleteObject",
+	"ListObjectsV2":      "ListBucket",
+	"SendMessageBatch":   "SendMessage",
+	"DeleteMessageBatch": "DeleteMessage",
 }
 
 // calls names no resource for a service that it does not know, so that no role allows it.

@@ -29,7 +29,14 @@ type route struct{ method, path, uri string }
 func routes(stack stacktest.Stack) (all []route) {
 	for path, methods := range stack.Resources["HttpApi"].Get("Properties.Body.paths").Map() {
 		for method, operation := range methods.Map() {
-			all = append(all, route{strings.ToUpper(strings.Replace(method, "x-amazon-apigateway-any-method", "any", 1)), path, operation.Get("x-amazon-apigateway-integration.uri").Str})
+			all = append(
+				all,
+				route{
+					strings.ToUpper(strings.Replace(method, "x-amazon-apigateway-any-method", "any", 1)),
+					path,
+					operation.Get("x-amazon-apigateway-integration.uri").Str,
+				},
+			)
 		}
 	}
 	return all

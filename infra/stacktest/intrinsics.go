@@ -21,8 +21,13 @@ var (
 	placeholder     = regexp.MustCompile(`\$\{(.*?)\}`)
 	secretReference = regexp.MustCompile(`\{\{resolve:secretsmanager:.*?\}\}`)
 	pseudo          = map[string]any{
-		"AWS::StackName": Name, "AWS::Region": Region, "AWS::AccountId": Account, "AWS::Partition": "aws", "AWS::URLSuffix": "amazonaws.com", "AWS::NoValue": nil,
-		"AWS::StackId": ARN("cloudformation", "stack/"+Name+"/4a3f5c10-0000-11f0-8000-0e0123456789"),
+		"AWS::StackName": Name,
+		"AWS::Region":    Region,
+		"AWS::AccountId": Account,
+		"AWS::Partition": "aws",
+		"AWS::URLSuffix": "amazonaws.com",
+		"AWS::NoValue":   nil,
+		"AWS::StackId":   ARN("cloudformation", "stack/"+Name+"/4a3f5c10-0000-11f0-8000-0e0123456789"),
 	}
 )
 

@@ -40,13 +40,19 @@ func (s Stack) Role(function string) (role Role) {
 	}
 	for _, document := range documents {
 		for _, s := range document.Get("Statement").Array() {
-			role = append(role, statement{s.Get("Effect").Str == "Allow", Wildcards(texts(s.Get("Action"))...), Wildcards(texts(s.Get("Resource"))...), s.Get("Condition")})
+			role = append(
+				role,
+				statement{s.Get("Effect").Str == "Allow", Wildcards(texts(s.Get("Action"))...), Wildcards(texts(s.Get("Resource"))...), s.Get("Condition")},
+			)
 		}
 	}
 	// Narrower than AWS's policy: a function is only ever given its own queue's messages.
 	for _, source := range s.Of("AWS::Lambda::EventSourceMapping") {
 		if source.Get("FunctionName").Str == Physical(id) && slices.Contains(attached, queuePolicy) {
-			role = append(role, statement{allows: true, actions: Wildcards("sqs:ReceiveMessage", "sqs:DeleteMessage"), resources: Wildcards(source.Get("EventSourceArn").Str)})
+			role = append(
+				role,
+				statement{allows: true, actions: Wildcards("sqs:ReceiveMessage", "sqs:DeleteMessage"), resources: Wildcards(source.Get("EventSourceArn").Str)},
+			)
 		}
 	}
 	return role

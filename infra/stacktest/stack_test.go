@@ -33,12 +33,29 @@ func deploy(t *testing.T, parameters map[string]string) stacktest.Stack {
 func service() map[string]string {
 	key := func(size int) string { return strings.Repeat("k", size) }
 	return map[string]string{
-		"DomainName": "agents.example.com", "CertificateArn": "arn:aws:acm:us-east-1:123456789012:certificate/1", "AlarmEmail": "ops@example.com",
-		"ClerkSecretKey": key(50), "AllowedEmails": "*", "OperatorEmail": "operator@example.com", "AuthProvider": "oidc",
-		"OidcIssuer": "https://accounts.example.com/realms/agents", "OidcClientId": key(72), "OidcClientSecret": key(64),
-		"BillingEnforced": "1", "BillingWebhookSecret": key(64), "BillingCheckoutUrl": "https://pay.example.com/" + key(60),
-		"TranscriptionApiKey": key(164), "VisionApiKey": key(164), "WebPushSubject": "mailto:ops@example.com",
-		"FactoryToken": key(64), "OtaSigningKey": key(64), "OtaEd25519Key": strings.Repeat("a", 64), "FirmwareDownloadSigningKey": key(64), "MediaSigningKey": key(64),
+		"DomainName":           "agents.example.com",
+		"CertificateArn":       "arn:aws:acm:us-east-1:123456789012:certificate/1",
+		"AlarmEmail":           "ops@example.com",
+		"ClerkSecretKey":       key(50),
+		"AllowedEmails":        "*",
+		"OperatorEmail":        "operator@example.com",
+		"AuthProvider":         "oidc",
+		"OidcIssuer":           "https://accounts.example.com/realms/agents",
+		"OidcClientId":         key(72),
+		"OidcClientSecret":     key(64),
+		"BillingEnforced":      "1",
+		"BillingWebhookSecret": key(64),
+		"BillingCheckoutUrl":   "https://pay.example.com/" + key(60),
+		"TranscriptionApiKey":  key(164),
+		"VisionApiKey":         key(164),
+		"WebPushSubject":       "mailto:ops@example.com",
+		"FactoryToken": key(
+			64,
+		),
+		"OtaSigningKey":              key(64),
+		"OtaEd25519Key":              strings.Repeat("a", 64),
+		"FirmwareDownloadSigningKey": key(64),
+		"MediaSigningKey":            key(64),
 	}
 }
 
@@ -58,8 +75,17 @@ func TestTheStackIsWithinAWSsLimits(t *testing.T) {
 		for id, permission := range stack.Of("AWS::Lambda::Permission") {
 			if target := permission.Get("FunctionName").Str; target == stacktest.Physical(stacktest.LogicalID(name)) {
 				policy = append(policy, map[string]any{
-					"Sid": stacktest.Physical(id), "Effect": "Allow", "Principal": map[string]any{"Service": permission.Get("Principal").Str}, "Action": permission.Get("Action").Str,
-					"Resource": stacktest.ARN("lambda", "function:"+target), "Condition": map[string]any{"ArnLike": map[string]any{"AWS:SourceArn": permission.Get("SourceArn").Str}},
+					"Sid": stacktest.Physical(
+						id,
+					),
+					"Effect":    "Allow",
+					"Principal": map[string]any{"Service": permission.Get("Principal").Str},
+					"Action":    permission.Get("Action").Str,
+					"Resource": stacktest.ARN(
+						"lambda",
+						"function:"+target,
+					),
+					"Condition": map[string]any{"ArnLike": map[string]any{"AWS:SourceArn": permission.Get("SourceArn").Str}},
 				})
 			}
 		}
@@ -90,7 +116,11 @@ func TestEveryFunctionIsDeployedAndCanStart(t *testing.T) {
 			require.NoError(t, err, name)
 			assert.NoError(t, loaded.CheckProduction(), name)
 			assert.Equal(t, stacktest.Physical("Logs"), function.Get("LoggingConfig.LogGroup").Str, name)
-			format := stacktest.Call{Action: "dynamodb:GetItem", Resource: stacktest.ARN("dynamodb", "table/"+loaded.TableName), Context: map[string]string{"dynamodb:LeadingKeys": "format"}}
+			format := stacktest.Call{
+				Action:   "dynamodb:GetItem",
+				Resource: stacktest.ARN("dynamodb", "table/"+loaded.TableName),
+				Context:  map[string]string{"dynamodb:LeadingKeys": "format"},
+			}
 			assert.True(t, stack.Role(name).Allows(format), "%s reads the format when it starts", name)
 			assert.False(t, stack.Role(name).Allows(stacktest.Call{Action: "dynamodb:Scan", Resource: format.Resource}), name)
 			// The end-to-end suite has the embedded sockets, so it records none of these. Any commit may tell a socket.
@@ -154,7 +184,11 @@ func TestEachQueueFeedsItsFunctionAndKeepsWhatFails(t *testing.T) {
 		assert.Contains(t, []int64{2, 3}, source.Get("ScalingConfig.MaximumConcurrency").Int(), "%s leaves a new account room for the relay", from)
 	}
 	assert.Equal(t, map[string]string{
-		"WorkQueue": "WorkFunction", "PushQueue": "PushFunction", "TranscribeQueue": "TranscribeFunction", "RetentionQueue": "RetentionFunction", "ToolQueue": "ToolsFunction",
+		"WorkQueue":       "WorkFunction",
+		"PushQueue":       "PushFunction",
+		"TranscribeQueue": "TranscribeFunction",
+		"RetentionQueue":  "RetentionFunction",
+		"ToolQueue":       "ToolsFunction",
 	}, consumers)
 }
 
@@ -163,7 +197,11 @@ func TestDataIsPrivateEncryptedAndOutlivesTheStack(t *testing.T) {
 	for _, id := range []string{"Table", "Bucket"} {
 		assert.Equal(t, `["RetainExceptOnCreate","Retain"]`, stack.Resources[id].Get("[DeletionPolicy,UpdateReplacePolicy]").Raw, id)
 	}
-	assert.Equal(t, `[true,true]`, stack.Resources["Table"].Get("Properties.[PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled,SSESpecification.SSEEnabled]").Raw)
+	assert.Equal(
+		t,
+		`[true,true]`,
+		stack.Resources["Table"].Get("Properties.[PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled,SSESpecification.SSEEnabled]").Raw,
+	)
 	for id, bucket := range stack.Of("AWS::S3::Bucket") {
 		assert.Equal(t, `[true,true,true,true]`, bucket.Get("PublicAccessBlockConfiguration.@values").Raw, id)
 		assert.Contains(t, bucket.Get("BucketEncryption").Raw, "AES256", id)
@@ -200,7 +238,11 @@ func TestWhatEarlierReleasesNamedIsStillThere(t *testing.T) {
 	require.NoError(t, err)
 	for name := range strings.FieldsSeq(string(text)) {
 		section, id, _ := strings.Cut(name, ".")
-		assert.True(t, map[string]map[string]gjson.Result{"Parameters": stack.Parameters, "Resources": stack.Resources, "Outputs": stack.Outputs}[section][id].Exists(), name)
+		assert.True(
+			t,
+			map[string]map[string]gjson.Result{"Parameters": stack.Parameters, "Resources": stack.Resources, "Outputs": stack.Outputs}[section][id].Exists(),
+			name,
+		)
 	}
 }
 

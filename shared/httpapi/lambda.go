@@ -66,7 +66,12 @@ func Serve(routes []Route) func(*app.App) Function {
 	}
 }
 
-func answer(ctx context.Context, gateway *app.App, router Router[Route], event events.APIGatewayV2HTTPRequest) (route string, _ events.APIGatewayV2HTTPResponse) {
+func answer(
+	ctx context.Context,
+	gateway *app.App,
+	router Router[Route],
+	event events.APIGatewayV2HTTPRequest,
+) (route string, _ events.APIGatewayV2HTTPResponse) {
 	call, err := newCall(ctx, gateway, event)
 	if err != nil {
 		return "", Refuse(errMalformed)

@@ -88,7 +88,8 @@ func (r Route) Status() int {
 // CheckBody refuses a body of this size, if it is over the route's limit.
 func (r Route) CheckBody(size int64) error {
 	if limit := r.BodyLimit(); size > limit {
-		return fault.New(fault.TooLarge, "payload_too_large", "The body is over the limit of %.2g MiB (%d bytes).", float64(limit)/(1<<20), limit).With("limit", limit)
+		return fault.New(fault.TooLarge, "payload_too_large", "The body is over the limit of %.2g MiB (%d bytes).", float64(limit)/(1<<20), limit).
+			With("limit", limit)
 	}
 	return nil
 }

@@ -23,10 +23,14 @@ const (
 
 var (
 	destroysData = either(
-		mentions(`(?i)\b(drop\s+(table|database|schema|index|view|column|user|role|keyspace|owned)|truncate\s+["\w]|delete\s+from)|\b(dropDatabase|deleteMany|drop_all|drop_database|delete_all|destroy_all|flushall|flushdb)\b|\.drop\(\)|\.all\(\)\.delete\(`),
+		mentions(
+			`(?i)\b(drop\s+(table|database|schema|index|view|column|user|role|keyspace|owned)|truncate\s+["\w]|delete\s+from)|\b(dropDatabase|deleteMany|drop_all|drop_database|delete_all|destroy_all|flushall|flushdb)\b|\.drop\(\)|\.all\(\)\.delete\(`,
+		),
 		updatesEveryRow,
 	)
-	deletesFiles = mentions(`\b(rmtree|removedirs|rm_rf|rm_r|remove_tree|rmSync|rmdirSync|unlinkSync|removeSync|emptyDirSync|rmdir|unlink)\b|\b(os|fs|promises|Deno|File|FileUtils|Dir)\.(remove|rm|delete|truncate)\b|\)\.rm\(|::Delete\(`)
+	deletesFiles = mentions(
+		`\b(rmtree|removedirs|rm_rf|rm_r|remove_tree|rmSync|rmdirSync|unlinkSync|removeSync|emptyDirSync|rmdir|unlink)\b|\b(os|fs|promises|Deno|File|FileUtils|Dir)\.(remove|rm|delete|truncate)\b|\)\.rm\(|::Delete\(`,
+	)
 
 	update         = lazy.Regexp(`(?i)\bupdate\s+\S+\s+set\b[^;]*`)
 	remotePlace    = lazy.Regexp(`^([\w.-]+@)?[\w.-]{2,}:|^(s3|gs)://`)
@@ -36,7 +40,10 @@ var (
 
 func updatesEveryRow(s *script) bool {
 	return slices.ContainsFunc(s.words, func(word string) bool {
-		return slices.ContainsFunc(update().FindAllString(word, -1), func(statement string) bool { return !strings.Contains(strings.ToLower(statement), "where") })
+		return slices.ContainsFunc(
+			update().FindAllString(word, -1),
+			func(statement string) bool { return !strings.Contains(strings.ToLower(statement), "where") },
+		)
 	})
 }
 

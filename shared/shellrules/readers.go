@@ -46,7 +46,11 @@ var knownReaders = []reader{
 	{"tar -tf|-tzf|-tvf|tf|tzf|tvf", "", none(`^-|:`)},
 	{"lsof", "-D", none(`^\+[Dm]`)},
 
-	{"git status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files|ls-tree|cat-file|merge-base|show-ref|for-each-ref|name-rev|diff-tree|check-ignore|count-objects|cherry", gitWriters, nil},
+	{
+		"git status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files|ls-tree|cat-file|merge-base|show-ref|for-each-ref|name-rev|diff-tree|check-ignore|count-objects|cherry",
+		gitWriters,
+		nil,
+	},
 	{"git grep", "-O " + gitWriters, nil},
 	{"git stash list|show", gitWriters, nil},
 	{"git reflog", gitWriters, none(`^(expire|delete|drop|write)$`)},
@@ -161,8 +165,10 @@ const sedAddress = `(\d+|\$|/([^/\\\[\n]|\\[^\n])*/)`
 
 var (
 	// A script of these commands alone has no w or e. A bracket could hide a slash, so none is allowed.
-	sedPrints = lazy.Regexp(`^(\s*(` + sedAddress + `(,(` + sedAddress + `|\+\d+))?)?\s*([pdq=]|s/([^/\\\[\n]|\\[^\n])*/([^/\\\n]|\\[^\n])*/[gpI\d]*)\s*(;|$))+$`)
-	sedFlags  = each(`^-[nEr]+$`)
+	sedPrints = lazy.Regexp(
+		`^(\s*(` + sedAddress + `(,(` + sedAddress + `|\+\d+))?)?\s*([pdq=]|s/([^/\\\[\n]|\\[^\n])*/([^/\\\n]|\\[^\n])*/[gpI\d]*)\s*(;|$))+$`,
+	)
+	sedFlags = each(`^-[nEr]+$`)
 	// Without these, an awk program can neither write nor run anything.
 	awkActs   = lazy.Regexp(`system|getline|ENVIRON|ARG[CV]|[|@\\]|print[^}]*>|print[\s\S]*["/][\s\S]*>`)
 	awkFlags  = each(`^-F.+$`)

@@ -25,7 +25,9 @@ const (
 	// readers only print or search their arguments.
 	readers = "echo printf grep egrep fgrep cat head tail ls wc which whatis"
 	// steered programs are risky or not by their first plain argument.
-	steered = form("kubectl|terraform|vercel|chmod|security|gcloud|aws|docker|helm|pulumi|" + nodeInstallers + "|" + languageInstallers + "|" + systemInstallers)
+	steered = form(
+		"kubectl|terraform|vercel|chmod|security|gcloud|aws|docker|helm|pulumi|" + nodeInstallers + "|" + languageInstallers + "|" + systemInstallers,
+	)
 )
 
 // script is what the rules know about a command.

@@ -46,7 +46,11 @@ func (*echoDriver) Program() string         { return "sh" }
 func (*echoDriver) Folders() []agent.Folder { return nil }
 
 func (d *echoDriver) Probe(context.Context) protocol.Provider {
-	provider := agent.Provider(d, "echo", protocol.Capabilities{RuntimeModes: []string{"approval-required", "full-access"}, InteractionModes: []string{"default"}})
+	provider := agent.Provider(
+		d,
+		"echo",
+		protocol.Capabilities{RuntimeModes: []string{"approval-required", "full-access"}, InteractionModes: []string{"default"}},
+	)
 	provider.Models = []protocol.Model{{Slug: "one"}}
 	return provider
 }

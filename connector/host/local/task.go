@@ -191,7 +191,10 @@ func (k *task) changeSettings(ctx context.Context, t *thread) (protocol.Outcome,
 		return host.Failed(codeHeld, "This session is open in a terminal. Change its model and mode there."), nil
 	}
 	if model := wanted.ModelSelection; model != nil && model.InstanceID != t.Agent {
-		return host.Failed("model_locked", fmt.Sprintf("A thread cannot move from the agent %q to %q. Start a new thread for it.", t.Agent, model.InstanceID)), nil
+		return host.Failed(
+			"model_locked",
+			fmt.Sprintf("A thread cannot move from the agent %q to %q. Start a new thread for it.", t.Agent, model.InstanceID),
+		), nil
 	}
 	if refusal := k.host.agents.Refusal(t.Agent, settings); refusal != nil {
 		return *refusal, nil

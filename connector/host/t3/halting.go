@@ -68,7 +68,10 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 	if !ended {
 		outcome.Status = protocol.StatusUnknown
 		outcome.Code = "turn_not_ended"
-		outcome.Detail = fmt.Sprintf("The turn has not ended %s after T3 Code was told to end it. If it stays so, restart T3 Code on the machine: until then its other threads may hang too.", endWithin)
+		outcome.Detail = fmt.Sprintf(
+			"The turn has not ended %s after T3 Code was told to end it. If it stays so, restart T3 Code on the machine: until then its other threads may hang too.",
+			endWithin,
+		)
 	}
 	return outcome, nil
 }

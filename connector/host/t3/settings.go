@@ -42,7 +42,11 @@ func (s *Session) ModelLock(ctx context.Context, seen dialect.View, to *protocol
 	case err != nil:
 		return "", err
 	case to.InstanceID != seen.Model.InstanceID && !sharesHistory:
-		return fmt.Sprintf("This T3 Code cannot move a started thread from the provider %q to %q. Start a new thread for it.", seen.Model.InstanceID, to.InstanceID), nil
+		return fmt.Sprintf(
+			"This T3 Code cannot move a started thread from the provider %q to %q. Start a new thread for it.",
+			seen.Model.InstanceID,
+			to.InstanceID,
+		), nil
 	case old.OneModel || next.OneModel:
 		return fmt.Sprintf("The provider %q cannot change the model of a started thread. Start a new thread for it.", to.InstanceID), nil
 	default:

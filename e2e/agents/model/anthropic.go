@@ -30,7 +30,12 @@ func (m *Model) serveAnthropic(w http.ResponseWriter, r *http.Request, body gjso
 		sendEvent(w, name, fields)
 	}
 	usage := object{"input_tokens": 100, "output_tokens": 20}
-	send("message_start", object{"message": object{"id": newID("msg"), "type": "message", "role": "assistant", "model": body.Get("model").Str, "content": []any{}, "usage": usage}})
+	send(
+		"message_start",
+		object{
+			"message": object{"id": newID("msg"), "type": "message", "role": "assistant", "model": body.Get("model").Str, "content": []any{}, "usage": usage},
+		},
+	)
 	stop := "end_turn"
 	if name, inputs := anthropicCalls(next, body); name != "" {
 		stop = "tool_use"

@@ -169,7 +169,11 @@ func scriptCall(script string, input any) object {
 func failResponses(w http.ResponseWriter, how string) {
 	switch how {
 	case "401":
-		writeJSON(w, http.StatusUnauthorized, object{"error": object{"type": "invalid_request_error", "code": "invalid_api_key", "message": "Incorrect API key provided"}})
+		writeJSON(
+			w,
+			http.StatusUnauthorized,
+			object{"error": object{"type": "invalid_request_error", "code": "invalid_api_key", "message": "Incorrect API key provided"}},
+		)
 	case "limit":
 		writeJSON(w, http.StatusTooManyRequests, object{"error": object{"type": "usage_limit_reached", "resets_at": time.Now().Add(time.Hour).Unix()}})
 	default:

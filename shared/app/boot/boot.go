@@ -50,8 +50,12 @@ func (b Base) Finish(ctx context.Context, c core.Core) (*app.App, error) {
 // roleConfig is the function's own role. The SDK's search for credentials would add four services to each binary.
 func roleConfig() aws.Config {
 	role := aws.Config{
-		Region:                     os.Getenv("AWS_REGION"),
-		Credentials:                credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")),
+		Region: os.Getenv("AWS_REGION"),
+		Credentials: credentials.NewStaticCredentialsProvider(
+			os.Getenv("AWS_ACCESS_KEY_ID"),
+			os.Getenv("AWS_SECRET_ACCESS_KEY"),
+			os.Getenv("AWS_SESSION_TOKEN"),
+		),
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenSupported,
 	}
@@ -85,7 +89,11 @@ func OnAWS(ctx context.Context, base Base, aws aws.Config) (*app.App, error) {
 // Lambda is a function's main: it wires the App once per cold start, and serves.
 func Lambda[Handler any](handler func(*app.App) Handler) {
 	loaded, err := settings.Load(os.Environ())
-	base := Base{Settings: loaded, Clock: clockwork.NewRealClock(), Log: logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName)}
+	base := Base{
+		Settings: loaded,
+		Clock:    clockwork.NewRealClock(),
+		Log:      logs.JSON(os.Stderr, loaded.MetricsNamespace).With("function", lambdacontext.FunctionName),
+	}
 	var gateway *app.App
 	if err == nil {
 		err = loaded.CheckProduction()

@@ -33,7 +33,11 @@ func (t *Transcriber) useCommand(s settings.Media) {
 		_, err = exec.LookPath(words[0])
 	}
 	if err != nil {
-		t.Unusable = fmt.Sprintf("TRANSCRIPTION_COMMAND cannot be run: %v. Set it to a program that prints the text of %s. A pipeline needs sh -c.", err, filePlaceholder)
+		t.Unusable = fmt.Sprintf(
+			"TRANSCRIPTION_COMMAND cannot be run: %v. Set it to a program that prints the text of %s. A pipeline needs sh -c.",
+			err,
+			filePlaceholder,
+		)
 	}
 	removeLeftovers()
 	t.hear = func(ctx context.Context, clip Clip, _ time.Time) (media.Heard, error) {

@@ -30,7 +30,9 @@ type Describer struct {
 // NewDescriber never fails, like NewTranscriber.
 func NewDescriber(s settings.Media) Describer {
 	if name := strings.ToLower(s.VisionProvider); name != "openai" && (name != "" || (s.VisionURL == "" && s.VisionAPIKey == "")) {
-		return Describer{Unusable: "No provider describes pictures. Set VISION_PROVIDER=openai on the gateway, with VISION_URL (any OpenAI-compatible server) or VISION_API_KEY (OpenAI)."}
+		return Describer{
+			Unusable: "No provider describes pictures. Set VISION_PROVIDER=openai on the gateway, with VISION_URL (any OpenAI-compatible server) or VISION_API_KEY (OpenAI).",
+		}
 	}
 	to := openAIEndpoint(s.VisionURL, "/chat/completions", s.VisionAPIKey, "VISION_")
 	return Describer{Name: "openai", Unusable: to.missingKey(), to: to, settings: s}
@@ -46,10 +48,12 @@ func (d Describer) Describe(ctx context.Context, contentType string, picture []b
 	if d.to.isOpenAI() {
 		limit = "max_completion_tokens" // its newer models refuse the name that other servers know
 	}
-	body, err := json.Marshal(fields{"model": d.settings.VisionModel, limit: d.settings.VisionMaxTokens, "messages": []fields{{"role": "user", "content": []fields{
-		{"type": "text", "text": cmp.Or(d.settings.VisionPrompt, defaultVisionPrompt)},
-		{"type": "image_url", "image_url": fields{"url": "data:" + contentType + ";base64," + base64.StdEncoding.EncodeToString(picture)}},
-	}}}})
+	body, err := json.Marshal(
+		fields{"model": d.settings.VisionModel, limit: d.settings.VisionMaxTokens, "messages": []fields{{"role": "user", "content": []fields{
+			{"type": "text", "text": cmp.Or(d.settings.VisionPrompt, defaultVisionPrompt)},
+			{"type": "image_url", "image_url": fields{"url": "data:" + contentType + ";base64," + base64.StdEncoding.EncodeToString(picture)}},
+		}}}},
+	)
 	if err != nil {
 		return "", err
 	}

@@ -122,7 +122,13 @@ func (t *Transcriber) useParakeet(s settings.Media) {
 		case !slices.ContainsFunc(s.ParakeetTypes, func(label string) bool { return media.CleanType(label) == clip.ContentType }):
 			return media.Heard{}, fail(media.Input, false, "Parakeet is not set to take %s (PARAKEET_ACCEPTED_CONTENT_TYPES).", clip.ContentType)
 		case clip.Seconds > float64(s.ParakeetMaxSeconds):
-			return media.Heard{}, fail(media.Input, false, "The recording lasts %.1f s, and Parakeet is set to take %d (PARAKEET_MAX_CLIP_SECONDS).", clip.Seconds, s.ParakeetMaxSeconds)
+			return media.Heard{}, fail(
+				media.Input,
+				false,
+				"The recording lasts %.1f s, and Parakeet is set to take %d (PARAKEET_MAX_CLIP_SECONDS).",
+				clip.Seconds,
+				s.ParakeetMaxSeconds,
+			)
 		case clip.ContentType == "audio/wav":
 			form["sample_rate"] = strconv.Itoa(clip.SampleRate)
 			form["channels"] = strconv.Itoa(clip.Channels)

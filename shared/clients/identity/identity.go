@@ -65,7 +65,12 @@ func refuse(cause string) error {
 
 // outage is not a 401, which would make a client forget a good credential.
 func outage(cause string) error {
-	return fault.New(fault.Unavailable, "provider_unavailable", "The identity provider cannot be asked: %s. Try again in a moment; sessions and API tokens still work.", cause)
+	return fault.New(
+		fault.Unavailable,
+		"provider_unavailable",
+		"The identity provider cannot be asked: %s. Try again in a moment; sessions and API tokens still work.",
+		cause,
+	)
 }
 
 // refusedCall is an outage that asking again will not end.

@@ -152,7 +152,12 @@ func (o *OIDC) Exchange(ctx context.Context, redirectURL, code, verifier string)
 	}
 	tokens, err := flow.Exchange(context.WithValue(ctx, oauth2.HTTPClient, client), code, oauth2.VerifierOption(verifier))
 	if refusal, answered := errors.AsType[*oauth2.RetrieveError](err); answered && refusal.Response.StatusCode < http.StatusInternalServerError {
-		return Person{}, fault.New(fault.Unauthenticated, "sign_in_refused", "The identity provider refused this sign-in (%.60s). Start it again.", cmp.Or(refusal.ErrorCode, refusal.Response.Status))
+		return Person{}, fault.New(
+			fault.Unauthenticated,
+			"sign_in_refused",
+			"The identity provider refused this sign-in (%.60s). Start it again.",
+			cmp.Or(refusal.ErrorCode, refusal.Response.Status),
+		)
 	} else if err != nil {
 		return Person{}, outage("it gave no tokens for the code")
 	}

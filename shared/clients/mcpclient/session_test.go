@@ -67,11 +67,17 @@ func TestToolsAreListedAndCalledWithAndWithoutSessions(t *testing.T) {
 	for _, stateless := range []bool{false, true} {
 		server := mcp.NewServer(&mcp.Implementation{Name: "notes"}, &mcp.ServerOptions{PageSize: 1})
 		echo := func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: r.Extra.Header.Get("Authorization")}}, StructuredContent: r.Params.Arguments}, nil
+			return &mcp.CallToolResult{
+				Content:           []mcp.Content{&mcp.TextContent{Text: r.Extra.Header.Get("Authorization")}},
+				StructuredContent: r.Params.Arguments,
+			}, nil
 		}
 		schema := json.RawMessage(`{"type":"object"}`)
 		server.AddTool(&mcp.Tool{Name: "read", Description: "for " + key, InputSchema: schema, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}, echo)
-		server.AddTool(&mcp.Tool{Name: "write", InputSchema: schema, Meta: mcp.Meta{"securitySchemes": json.RawMessage(`[{"type":"oauth2","scopes":["w","r"]}]`)}}, echo)
+		server.AddTool(
+			&mcp.Tool{Name: "write", InputSchema: schema, Meta: mcp.Meta{"securitySchemes": json.RawMessage(`[{"type":"oauth2","scopes":["w","r"]}]`)}},
+			echo,
+		)
 		mux := http.NewServeMux() // sends /mcp to /mcp/
 		mux.Handle("/mcp/", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: stateless}))
 		session := open(t, serve(t, mux)+"/mcp?features=read&token=hunter2")

@@ -47,7 +47,10 @@ func (a Authority) secretMethod() string {
 func (c Client) register(ctx context.Context, authority Authority, document ClientDocument) (Registration, error) {
 	redirectURI := document.RedirectURI()
 	if authority.RegistrationURL == "" {
-		return Registration{}, failed("This service registers no clients by itself. Make an OAuth app there with the redirect address %s, and give the connection its clientId and clientSecret.", redirectURI)
+		return Registration{}, failed(
+			"This service registers no clients by itself. Make an OAuth app there with the redirect address %s, and give the connection its clientId and clientSecret.",
+			redirectURI,
+		)
 	}
 	method := methodNone
 	application := "web"

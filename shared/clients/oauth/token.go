@@ -66,7 +66,13 @@ func (c Client) Refresh(ctx context.Context, authority Authority, as Registratio
 func (c Client) tokens(ctx context.Context, authority Authority, as Registration, form url.Values) (Tokens, error) {
 	form.Set("resource", authority.Resource)
 	// The style is always set, or the library would try both and spend the grant twice.
-	config := clientcredentials.Config{ClientID: as.ID, ClientSecret: as.Secret, TokenURL: authority.TokenURL, EndpointParams: form, AuthStyle: oauth2.AuthStyleInParams}
+	config := clientcredentials.Config{
+		ClientID:       as.ID,
+		ClientSecret:   as.Secret,
+		TokenURL:       authority.TokenURL,
+		EndpointParams: form,
+		AuthStyle:      oauth2.AuthStyleInParams,
+	}
 	if as.Method == methodBasic {
 		config.AuthStyle = oauth2.AuthStyleInHeader
 	}

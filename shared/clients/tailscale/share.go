@@ -60,7 +60,12 @@ func Plan(ctx context.Context, target string) (share Share, exists bool, err err
 	for _, port := range ports {
 		switch candidate := (Share{Name: status.name(), Port: port, Target: target}); {
 		case config.has(candidate) && config.AllowFunnel[candidate.hostPort()]:
-			return share, false, fmt.Errorf("a Funnel already opens %s to the whole internet, as %s. End it with: tailscale funnel --https=%s off", target, candidate.URL(), port)
+			return share, false, fmt.Errorf(
+				"a Funnel already opens %s to the whole internet, as %s. End it with: tailscale funnel --https=%s off",
+				target,
+				candidate.URL(),
+				port,
+			)
 		case config.has(candidate):
 			return candidate, true, nil
 		case share.Port == "" && !config.takes(candidate):
@@ -68,7 +73,10 @@ func Plan(ctx context.Context, target string) (share Share, exists bool, err err
 		}
 	}
 	if share.Port == "" {
-		err = fmt.Errorf("ports %s of this machine in the tailnet all serve something else. Free one; tailscale serve status lists them", strings.Join(ports, ", "))
+		err = fmt.Errorf(
+			"ports %s of this machine in the tailnet all serve something else. Free one; tailscale serve status lists them",
+			strings.Join(ports, ", "),
+		)
 	}
 	return share, false, err
 }

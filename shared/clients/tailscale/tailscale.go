@@ -19,7 +19,9 @@ const commandTimeout = 20 * time.Second
 
 // What stands in the way, each with the next step.
 var (
-	ErrNotInstalled = errors.New("there is no tailscale command on PATH, and no Tailscale app. Install it from https://tailscale.com/download, and Tailscale on your phone too")
+	ErrNotInstalled = errors.New(
+		"there is no tailscale command on PATH, and no Tailscale app. Install it from https://tailscale.com/download, and Tailscale on your phone too",
+	)
 	ErrNotConnected = errors.New("this machine is not connected to a tailnet. Log in with: tailscale up")
 	ErrNotApproved  = errors.New("this machine is waiting for your tailnet's admin. Approve it at https://login.tailscale.com/admin/machines")
 	ErrNoHTTPS      = errors.New("your tailnet has no HTTPS certificates. Turn on MagicDNS and HTTPS at https://login.tailscale.com/admin/dns")

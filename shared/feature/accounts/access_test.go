@@ -57,11 +57,22 @@ func TestEveryRouteRefusesAMissingOrWrongCredential(t *testing.T) {
 func TestEveryOwnerRouteNeedsItsScope(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		h := rig.NewWorld(t, rig.PrivateURLs).AddHousehold("first")
-		tokens := map[account.Scope]rig.Caller{account.Read: h.Owner.Scoped("read"), account.Send: h.Owner.Scoped(" SEND "), account.Approve: h.Owner.Scoped("approve")}
+		tokens := map[account.Scope]rig.Caller{
+			account.Read:    h.Owner.Scoped("read"),
+			account.Send:    h.Owner.Scoped(" SEND "),
+			account.Approve: h.Owner.Scoped("approve"),
+		}
 		h.EachRoute(t, func(route httpapi.Route, call func(rig.Caller) rig.Reply) {
 			for scope, token := range tokens {
 				if route.Caller == httpapi.Owner {
-					assert.Equal(t, !slices.Contains(route.Scopes, scope), call(token).Text("error.code") == "insufficient_scope", "%s with %s", route.Pattern, scope)
+					assert.Equal(
+						t,
+						!slices.Contains(route.Scopes, scope),
+						call(token).Text("error.code") == "insufficient_scope",
+						"%s with %s",
+						route.Pattern,
+						scope,
+					)
 				}
 			}
 		})
@@ -114,7 +125,11 @@ func TestARevokedTokenStopsWorking(t *testing.T) {
 		reader.Get("/v1/devices").Is(200)
 		w.Owner.Do(http.MethodDelete, "/v1/tokens/"+reader.ID, nil).Is(200)
 		reader.Get("/v1/devices").Fails(401, "invalid_token")
-		assert.NotContains(t, w.Owner.Get("/v1/tokens").Is(200).Body+w.Owner.Get("/v1/audit").Body, strings.TrimPrefix(reader.Headers["Authorization"], "Bearer "))
+		assert.NotContains(
+			t,
+			w.Owner.Get("/v1/tokens").Is(200).Body+w.Owner.Get("/v1/audit").Body,
+			strings.TrimPrefix(reader.Headers["Authorization"], "Bearer "),
+		)
 	})
 }
 

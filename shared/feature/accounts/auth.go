@@ -36,7 +36,11 @@ func (f *Feature) callerOf(ctx context.Context, token account.Token) core.Caller
 	if f.Now().Since(token.LastUsedAt) >= tokenUseEvery {
 		core.Touch(ctx, f.Core, token.Key(), (*account.Token).Use)
 	}
-	return core.Caller{Actor: audit.Actor{UserID: token.UserID, Type: audit.User, ID: wire.String(token.ID)}, Scopes: token.Scopes, Session: token.Kind == account.Session}
+	return core.Caller{
+		Actor:   audit.Actor{UserID: token.UserID, Type: audit.User, ID: wire.String(token.ID)},
+		Scopes:  token.Scopes,
+		Session: token.Kind == account.Session,
+	}
 }
 
 func tokenOfSecret(ctx context.Context, from table.Reader, secret string) (account.Token, bool, error) {

@@ -54,7 +54,12 @@ func TestARepeatedCreateGetsItsFirstReply(t *testing.T) {
 			"/v1/t3/connect-sessions":       {},
 			"/v1/companion-handoffs":        place,
 			"/v1/device/companion-handoffs": place,
-			"/v1/release-rollouts":          {"name": "Next", "targetKind": "connector", "targetVersion": "9.0.0", "cohort": object{"type": "percentage", "percentage": 10}},
+			"/v1/release-rollouts": {
+				"name":          "Next",
+				"targetKind":    "connector",
+				"targetVersion": "9.0.0",
+				"cohort":        object{"type": "percentage", "percentage": 10},
+			},
 
 			"/v1/connectors/{connectorId}/rotation-sessions": {},
 			"/v1/connections/{connectionId}/grants":          {"scope": "account"},

@@ -16,7 +16,11 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-var errUnverified = fault.New(fault.Forbidden, "email_unverified", "The identity provider showed no verified e-mail address of yours. Verify one there, then sign in again.")
+var errUnverified = fault.New(
+	fault.Forbidden,
+	"email_unverified",
+	"The identity provider showed no verified e-mail address of yours. Verify one there, then sign in again.",
+)
 
 // findIdentity returns the identity and its account. One whose account is gone has neither id.
 func findIdentity(ctx context.Context, from table.Reader, issuer, subject string) (account.Identity, account.User, error) {
@@ -155,7 +159,12 @@ func (f *Feature) accountFor(ctx context.Context, tx *table.Tx, person identity.
 		if err != nil {
 			return user, err
 		}
-		return user, fault.New(fault.Forbidden, "sign_up_closed", "Sign-up is not open to %s. Ask whoever runs this gateway to add it to ALLOWED_EMAILS.", person.Email)
+		return user, fault.New(
+			fault.Forbidden,
+			"sign_up_closed",
+			"Sign-up is not open to %s. Ask whoever runs this gateway to add it to ALLOWED_EMAILS.",
+			person.Email,
+		)
 	}
 	return newAccount(ctx, tx, person.Email, now)
 }

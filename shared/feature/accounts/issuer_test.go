@@ -30,7 +30,9 @@ import (
 func codeFlow(i *rig.Issuer, w *rig.World, person mockoidc.MockUser) object {
 	browser := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	verifier := oauth2.GenerateVerifier()
-	next := w.Nobody.Post("/v1/auth/authorizations", object{"codeChallenge": oauth2.S256ChallengeFromVerifier(verifier), "state": "a b"}).Is(200).Text("authorizationUrl")
+	next := w.Nobody.Post("/v1/auth/authorizations", object{"codeChallenge": oauth2.S256ChallengeFromVerifier(verifier), "state": "a b"}).
+		Is(200).
+		Text("authorizationUrl")
 	i.QueueUser(&person)
 	for range 2 {
 		response := rig.Must(browser.Get(next))
@@ -107,13 +109,19 @@ func TestOnlyTheIssuersOwnTokensForUsGetIn(t *testing.T) {
 
 		now, good := w.Clock.Now().Unix(), i.Claims(w, "ann")
 		forged := map[string]rig.Caller{
-			"expired": i.Holder(w, "ann", object{"exp": now - 1}), "no expiry": i.Holder(w, "ann", object{"exp": nil}),
-			"not yet": i.Holder(w, "ann", object{"nbf": now + 3600}), "audience": i.Holder(w, "ann", object{"aud": "other"}),
-			"no audience": i.Holder(w, "ann", object{"aud": nil}), "party": i.Holder(w, "ann", object{"azp": "other"}),
-			"issuer": i.Holder(w, "ann", object{"iss": "https://other.example"}), "no subject": i.Holder(w, ""),
-			"alg none":   w.Nobody.Bearer(rig.Must(jwt.NewWithClaims(jwt.SigningMethodNone, good).SignedString(jwt.UnsafeAllowNoneSignatureType))),
-			"public key": w.Nobody.Bearer(rig.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, good).SignedString(rig.Must(x509.MarshalPKIXPublicKey(i.Keypair.PublicKey))))),
-			"nonsense":   w.Nobody.Bearer("a.b.c"),
+			"expired":     i.Holder(w, "ann", object{"exp": now - 1}),
+			"no expiry":   i.Holder(w, "ann", object{"exp": nil}),
+			"not yet":     i.Holder(w, "ann", object{"nbf": now + 3600}),
+			"audience":    i.Holder(w, "ann", object{"aud": "other"}),
+			"no audience": i.Holder(w, "ann", object{"aud": nil}),
+			"party":       i.Holder(w, "ann", object{"azp": "other"}),
+			"issuer":      i.Holder(w, "ann", object{"iss": "https://other.example"}),
+			"no subject":  i.Holder(w, ""),
+			"alg none":    w.Nobody.Bearer(rig.Must(jwt.NewWithClaims(jwt.SigningMethodNone, good).SignedString(jwt.UnsafeAllowNoneSignatureType))),
+			"public key": w.Nobody.Bearer(
+				rig.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, good).SignedString(rig.Must(x509.MarshalPKIXPublicKey(i.Keypair.PublicKey)))),
+			),
+			"nonsense": w.Nobody.Bearer("a.b.c"),
 		}
 		for name, forger := range forged {
 			assert.Equal(t, "invalid_token", forger.Get("/v1/devices").Text("error.code"), name)
@@ -124,7 +132,9 @@ func TestOnlyTheIssuersOwnTokensForUsGetIn(t *testing.T) {
 		// A JWT acts under a session: its holds can be released, and signing out ends those issued so far.
 		ann := i.Holder(w, "ann")
 		laptop := w.Nobody.Post("/v1/connectors/enroll", object{"code": ann.ConnectCode(""), "protocolVersion": 2}).Is(201).Text("environment.id")
-		held := ann.Post("/v1/intents", rig.IntentRequest(rig.Shell("sudo true"), rig.Patiently, object{"environmentId": laptop, "threadId": "thread"})).Is(200).Text("command.id")
+		held := ann.Post("/v1/intents", rig.IntentRequest(rig.Shell("sudo true"), rig.Patiently, object{"environmentId": laptop, "threadId": "thread"})).
+			Is(200).
+			Text("command.id")
 		ann.With("Prefer", "respond-async").Post("/v1/commands/"+held+"/approve", nil).Is(200, 202)
 		ann.Remove("/v1/session").Is(200)
 		w.Clock.Advance(time.Second)
@@ -193,7 +203,9 @@ func TestClerkTakesOverAnIssuersAccounts(t *testing.T) {
 		}))
 		key := "pk_test_" + base64.StdEncoding.EncodeToString([]byte("clerk.desk.invalid$"))
 		moved := w.Rewired(func(c *core.Core) {
-			c.Settings.SignIn = rig.Must(settings.Load([]string{"CLERK_SECRET_KEY=sk_test_secret", "CLERK_PUBLISHABLE_KEY=" + key, "CLERK_API_URL=" + backend.URL})).SignIn
+			c.Settings.SignIn = rig.Must(
+				settings.Load([]string{"CLERK_SECRET_KEY=sk_test_secret", "CLERK_PUBLISHABLE_KEY=" + key, "CLERK_API_URL=" + backend.URL}),
+			).SignIn
 		})
 		w.Server = local.New(moved)
 		w.Serve()

@@ -19,7 +19,11 @@ import (
 const maxProofLength = 8 << 10
 
 var (
-	errNoProvider = fault.New(fault.Conflict, "provider_not_configured", "This gateway has no identity provider of that kind. GET /v1/auth/config says how to sign in.")
+	errNoProvider = fault.New(
+		fault.Conflict,
+		"provider_not_configured",
+		"This gateway has no identity provider of that kind. GET /v1/auth/config says how to sign in.",
+	)
 	// pkceText is RFC 7636's form of a verifier, and of its challenge.
 	pkceText = lazy.Regexp(`^[\w.~-]{43,128}$`)
 )

@@ -77,7 +77,11 @@ func (f *Feature) DecideLogin(ctx context.Context, by audit.Actor, userCode stri
 			tx.Put(tokenRecords(token, login.SecretHash)...)
 			target = token.ID
 		}
-		tx.Put(login, owned.StrayOf(by.UserID, "login", login), audit.New(by, "login."+string(verdict), target, map[string]any{"scopes": login.Scopes, "requestedFrom": login.RequestedFrom}, now))
+		tx.Put(
+			login,
+			owned.StrayOf(by.UserID, "login", login),
+			audit.New(by, "login."+string(verdict), target, map[string]any{"scopes": login.Scopes, "requestedFrom": login.RequestedFrom}, now),
+		)
 		return nil
 	})
 	return view, err

@@ -39,7 +39,12 @@ func (f *Feature) CreateToken(ctx context.Context, by audit.Actor, label string,
 // tokenRecords is a new token, the way to it from its secret, and its place in its owner's list.
 func tokenRecords(token account.Token, secretHash string) []table.Record {
 	secret := account.TokenSecret{Hash: secretHash, TokenID: token.ID}
-	return []table.Record{token, secret, owned.StrayOf(token.UserID, "", secret), account.Tokens.Entry(token.UserID, ident.Ordered(token.CreatedAt.Time), token.ID)}
+	return []table.Record{
+		token,
+		secret,
+		owned.StrayOf(token.UserID, "", secret),
+		account.Tokens.Entry(token.UserID, ident.Ordered(token.CreatedAt.Time), token.ID),
+	}
 }
 
 // Tokens lists an account's tokens.

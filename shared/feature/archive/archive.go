@@ -51,7 +51,14 @@ func (f *Feature) Dependencies(ctx context.Context, userID, id string) (Dependen
 	bound, err := f.devices.BoundTo(ctx, env.ID)
 	user, userErr := accounts.ReadUser(ctx, f.Table, userID)
 	aimedActions, aimedMacros, savedErr := f.controls.SavedFor(ctx, id)
-	out := Dependencies{Devices: bound, Actions: aimedActions, Macros: aimedMacros, Schedules: []core.Dependant{}, Jobs: running, Onboarding: string(user.Onboarding.EnvironmentID) == id}
+	out := Dependencies{
+		Devices:    bound,
+		Actions:    aimedActions,
+		Macros:     aimedMacros,
+		Schedules:  []core.Dependant{},
+		Jobs:       running,
+		Onboarding: string(user.Onboarding.EnvironmentID) == id,
+	}
 	scheduleErr := f.schedules.EachOn(ctx, userID, id, func(s schedule.Schedule) error {
 		out.Schedules = append(out.Schedules, core.Dependant{ID: s.ID, Label: s.Label})
 		return nil
@@ -92,7 +99,15 @@ func (f *Feature) Archive(ctx context.Context, by audit.Actor, id string, confir
 	return out, err
 }
 
-func (f *Feature) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env environment.Environment, confirmation *wire.String, out *Removal, now wire.Time) (environment.Environment, error) {
+func (f *Feature) archive(
+	ctx context.Context,
+	tx *table.Tx,
+	by audit.Actor,
+	env environment.Environment,
+	confirmation *wire.String,
+	out *Removal,
+	now wire.Time,
+) (environment.Environment, error) {
 	bound, err := f.devices.BoundTo(ctx, env.ID)
 	aimedActions, aimedMacros, savedErr := f.controls.SavedFor(ctx, env.ID)
 	if err := errors.Join(err, savedErr); err != nil {
@@ -101,7 +116,8 @@ func (f *Feature) archive(ctx context.Context, tx *table.Tx, by audit.Actor, env
 	if confirmation != nil && len(bound)+len(aimedActions)+len(aimedMacros) > 0 && !strings.EqualFold(string(*confirmation), env.Label) {
 		const code = "environment_label_confirmation_required"
 		return env, fault.New(fault.Conflict, code, "Devices, actions or macros are set to this environment. To remove it, send its label as confirmationLabel.").
-			With("reason", code).With("expectedLabel", env.Label)
+			With("reason", code).
+			With("expectedLabel", env.Label)
 	}
 	out.Removed.Devices = idsOf(bound)
 	out.Removed.Actions = idsOf(aimedActions)

@@ -21,6 +21,13 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, machines *machines.Feature, devices *devices.Feature, parts *parts.Feature, schedules *schedules.Feature, controls *controls.Feature) *Feature {
+func New(
+	c *core.Core,
+	machines *machines.Feature,
+	devices *devices.Feature,
+	parts *parts.Feature,
+	schedules *schedules.Feature,
+	controls *controls.Feature,
+) *Feature {
 	return &Feature{Base: core.Base{Core: c}, machines: machines, devices: devices, parts: parts, schedules: schedules, controls: controls}
 }

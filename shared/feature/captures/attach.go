@@ -42,7 +42,12 @@ func (f *Feature) attach(ctx context.Context, s *commands.Draft) error {
 		case m.Kind == media.Image:
 			name, _ := clip.JSON(m.Name(), maxAttachmentName)
 			s.Attachments = append(s.Attachments, protocol.Attachment{
-				Type: media.Image, MediaID: m.ID, Name: cmp.Or(strings.TrimSpace(name), m.FileName()), ContentType: m.ContentType, SizeBytes: m.SizeBytes, SHA256: m.SHA256,
+				Type:        media.Image,
+				MediaID:     m.ID,
+				Name:        cmp.Or(strings.TrimSpace(name), m.FileName()),
+				ContentType: m.ContentType,
+				SizeBytes:   m.SizeBytes,
+				SHA256:      m.SHA256,
 			})
 			pictureBytes += m.SizeBytes
 			continue
@@ -55,7 +60,8 @@ func (f *Feature) attach(ctx context.Context, s *commands.Draft) error {
 		s.Recordings = append(s.Recordings, m.ID)
 	}
 	if pictureBytes > maxPictureBytes {
-		return fault.New(fault.TooLarge, "attachments_too_large", "These pictures have %d bytes together; the limit for one prompt is %d.", pictureBytes, maxPictureBytes).With("limit", maxPictureBytes)
+		return fault.New(fault.TooLarge, "attachments_too_large", "These pictures have %d bytes together; the limit for one prompt is %d.", pictureBytes, maxPictureBytes).
+			With("limit", maxPictureBytes)
 	}
 	return s.Intent.Hear(transcripts)
 }
@@ -125,7 +131,8 @@ func corrects(c command.Command, m media.Media) bool {
 func (f *Feature) checkUnsent(ctx context.Context, commandID string) error {
 	first, found, err := command.Records.Find(ctx, f.Table, commandID)
 	if found && !media.NeverRan(first) {
-		return fault.New(fault.Conflict, codeAlreadySent, "This recording has been sent already. To say it again, send its text without naming it.").With("commandId", first.ID)
+		return fault.New(fault.Conflict, codeAlreadySent, "This recording has been sent already. To say it again, send its text without naming it.").
+			With("commandId", first.ID)
 	}
 	return err
 }

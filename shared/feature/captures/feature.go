@@ -25,7 +25,14 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, feeds *feeds.Feature, accounts *accounts.Feature, machines *machines.Feature, threads *threads.Feature, commands *commands.Feature) *Feature {
+func New(
+	c *core.Core,
+	feeds *feeds.Feature,
+	accounts *accounts.Feature,
+	machines *machines.Feature,
+	threads *threads.Feature,
+	commands *commands.Feature,
+) *Feature {
 	f := &Feature{
 		Base: core.Base{Core: c}, feeds: feeds, accounts: accounts, machines: machines, threads: threads, commands: commands,
 		Transcriber: engine.NewTranscriber(c.Settings.Media),

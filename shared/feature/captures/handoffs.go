@@ -54,7 +54,12 @@ func (f *Feature) CreateHandoff(ctx context.Context, caller core.Caller, request
 			return err
 		}
 		pointer := media.HandoffCode{Hash: ident.Hash(code), HandoffID: h.ID, CreatedAt: now}
-		tx.Put(pointer, owned.StrayOf(h.UserID, "", pointer), owned.StrayOf(h.UserID, "handoff", h), audit.New(caller.Actor, "companion_handoff.created", h.ID, nil, now))
+		tx.Put(
+			pointer,
+			owned.StrayOf(h.UserID, "", pointer),
+			owned.StrayOf(h.UserID, "handoff", h),
+			audit.New(caller.Actor, "companion_handoff.created", h.ID, nil, now),
+		)
 		return putHandoff(ctx, tx, h, now)
 	})
 	return issued.Made, issued.Secret, err

@@ -23,7 +23,13 @@ func TestPicturesReachT3AsAttachments(t *testing.T) {
 	rig.RunOnBothProtocols(t, func(t *testing.T, version int) {
 		l := rig.NewWorld(t).AddLaptop(version)
 		photo, screenshot := l.Desk.AddPicture("rotated.jpg"), l.Desk.AddPicture("screenshot.png")
-		look, same := object{"type": "camera_prompt", "prompt": "ECHO look", "mediaUploadIds": []string{photo, screenshot, photo}}, object{"clientRequestId": "one-look"}
+		look, same := object{
+			"type":           "camera_prompt",
+			"prompt":         "ECHO look",
+			"mediaUploadIds": []string{photo, screenshot, photo},
+		}, object{
+			"clientRequestId": "one-look",
+		}
 		done := l.Owner.AwaitStatus(l.Desk.Submit(look, same), "completed")
 		assert.Equal(t, []string{photo, screenshot}, done.Texts("command.normalized.message.attachments.#.mediaId"))
 		assert.NotContains(t, done.Body, "ignature")
@@ -47,7 +53,15 @@ func TestAPromptNeverGoesWithoutItsPicture(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		l := rig.NewWorld(t).EnrolLaptop(2)
 		deleted, kept := l.Desk.AddPicture("photo.jpg"), l.Desk.AddPicture("picture.webp")
-		lost, late := l.Desk.Submit(rig.Prompt("one"), object{"mediaUploadId": deleted}, rig.Patiently), l.Desk.Submit(rig.Prompt("two"), object{"mediaUploadId": kept}, rig.Patiently)
+		lost, late := l.Desk.Submit(
+			rig.Prompt("one"),
+			object{"mediaUploadId": deleted},
+			rig.Patiently,
+		), l.Desk.Submit(
+			rig.Prompt("two"),
+			object{"mediaUploadId": kept},
+			rig.Patiently,
+		)
 		l.Desk.Intend(rig.Prompt("nine"), object{"mediaUploadIds": strings.Split("123456789", "")}).Fails(400, "invalid_request")
 		l.Owner.Do(http.MethodDelete, "/v1/media/"+deleted, nil).Is(200)
 		l.Clock.Advance(time.Hour) // longer than any link lives

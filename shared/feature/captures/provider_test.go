@@ -74,10 +74,17 @@ func TestEachFailureOfAProviderIsNamed(t *testing.T) {
 func TestAJobWaitsAsLongAsTheProviderAsks(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		rig.EmbeddedOnly(t)
-		whisper := rig.NewModel(t, openAIError(429, "Rate limit reached.", "rate_limit_exceeded", "Retry-After", "40"), rig.Answering(500, ""), rig.Hearing("at last"))
+		whisper := rig.NewModel(
+			t,
+			openAIError(429, "Rate limit reached.", "rate_limit_exceeded", "Retry-After", "40"),
+			rig.Answering(500, ""),
+			rig.Hearing("at last"),
+		)
 		w := rig.NewWorld(t, whisper.Setting(), "TRANSCRIPTION_API_KEY=sk-secret", "TRANSCRIPTION_LANGUAGE=DE")
 		mp4 := rig.MediaFixture(t, "fragmented.mp4")
-		stored := w.Owner.AddDevice("agent-controller", "", "").Upload("audio", mp4, object{"contentType": "audio/webm", "originalName": "recording.webm"}).Is(200)
+		stored := w.Owner.AddDevice("agent-controller", "", "").
+			Upload("audio", mp4, object{"contentType": "audio/webm", "originalName": "recording.webm"}).
+			Is(200)
 		id := stored.Text("job.jobId")
 		for attempt, wait := range []time.Duration{40 * time.Second, 8 * time.Second} {
 			rig.Until(t, "it waits", func() bool {
@@ -92,7 +99,12 @@ func TestAJobWaitsAsLongAsTheProviderAsks(t *testing.T) {
 		}
 		assert.Equal(t, `["At last.",null]`, w.Owner.AwaitJob(id, "ready").Text("job.[normalizedTranscript,lastError]"))
 		assert.Equal(t, rig.ModelCall{Path: "/v1/audio/transcriptions", Authorization: "Bearer sk-secret", Fields: map[string]string{
-			"model": "whisper-1", "language": "de", "response_format": "json", "file": mp4, "filename": stored.Text("media.id") + ".m4a", "filetype": "audio/mp4",
+			"model":           "whisper-1",
+			"language":        "de",
+			"response_format": "json",
+			"file":            mp4,
+			"filename":        stored.Text("media.id") + ".m4a",
+			"filetype":        "audio/mp4",
 		}}, whisper.Asked()[2])
 	})
 }
@@ -116,7 +128,11 @@ func TestParakeetIsToldAboutTheClipAndGivenOnlyWhatItTakes(t *testing.T) {
 		w := rig.NewWorld(t, "PARAKEET_URL="+parakeet.URL+"/v1/transcribe", "PARAKEET_MAX_CLIP_SECONDS=1")
 		desk := w.Owner.AddDevice("agent-controller", "", "")
 		job := w.Owner.AwaitJob(desk.Speak(), "ready")
-		assert.Equal(t, `["parakeet","nvidia/parakeet-tdt-0.6b-v2",0.1,2,30]`, job.Text("job.[provider,model,timings.audioSeconds,timings.decodeMs,timings.inferenceMs]"))
+		assert.Equal(
+			t,
+			`["parakeet","nvidia/parakeet-tdt-0.6b-v2",0.1,2,30]`,
+			job.Text("job.[provider,model,timings.audioSeconds,timings.decodeMs,timings.inferenceMs]"),
+		)
 		assert.Subset(t, parakeet.Asked()[0].Fields, map[string]string{"language": "en", "max_clip_seconds": "1", "sample_rate": "16000", "channels": "1"})
 		for data, setting := range map[string]string{rig.MediaFixture(t, "tagged.mp3"): "PARAKEET_ACCEPTED_CONTENT_TYPES", rig.Recording(t, 48_000): "PARAKEET_MAX_CLIP_SECONDS"} {
 			assert.Contains(t, desk.AwaitJob(desk.Upload("audio", data).Is(200).Text("job.jobId"), "failed").Text("job.error"), setting)

@@ -164,7 +164,12 @@ func ofSweep(due media.Sweep) []core.Holding {
 	if due.Kind != media.SweepUpload {
 		return nil
 	}
-	return []core.Holding{core.Leading(core.Only("upload", media.Key(due.TargetID)), func(u media.Upload) []core.Holding { return []core.Holding{core.Beside("", u.Request().Key())} })}
+	return []core.Holding{
+		core.Leading(
+			core.Only("upload", media.Key(due.TargetID)),
+			func(u media.Upload) []core.Holding { return []core.Holding{core.Beside("", u.Request().Key())} },
+		),
+	}
 }
 
 // retention is for how many days an account's next upload is kept. Nil is for ever.

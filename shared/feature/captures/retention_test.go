@@ -85,7 +85,12 @@ func TestTheSweepFinishesWhatWasCutOffAndLeavesNoOrphan(t *testing.T) {
 		w.Serve()
 		desk, wav := w.Owner.AddDevice("agent-controller", "", ""), rig.Recording(t, 100)
 		keepMediaFor(w.Owner, 1).Is(200)
-		deleted, expiring, abandoned := desk.UploadAtOnce("audio", rig.Recording(t, 100)).Is(201), desk.UploadAtOnce("audio", rig.Recording(t, 100)).Is(201), desk.OpenUpload("audio", wav).Is(201)
+		deleted, expiring, abandoned := desk.UploadAtOnce("audio", rig.Recording(t, 100)).
+			Is(201),
+			desk.UploadAtOnce("audio", rig.Recording(t, 100)).
+				Is(201),
+			desk.OpenUpload("audio", wav).
+				Is(201)
 		desk.PutBytes(abandoned, wav).Is(200)
 
 		blobs.stuck.Store(true)

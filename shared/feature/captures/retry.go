@@ -60,10 +60,14 @@ func (f *Feature) Retry(ctx context.Context, by audit.Actor, ids []wire.String) 
 		if out.HasMore {
 			break
 		}
-		transcription, _, changed, err := f.changeTranscription(ctx, was.ID, func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
-			transcription.Use(f.Transcriber.Engine)
-			return transcription.Requeue(m, wire.String(by.UserID), now), nil
-		})
+		transcription, _, changed, err := f.changeTranscription(
+			ctx,
+			was.ID,
+			func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
+				transcription.Use(f.Transcriber.Engine)
+				return transcription.Requeue(m, wire.String(by.UserID), now), nil
+			},
+		)
 		if err != nil {
 			return out, err
 		} else if !changed {
@@ -71,7 +75,10 @@ func (f *Feature) Retry(ctx context.Context, by audit.Actor, ids []wire.String) 
 			continue
 		}
 		f.QueueWork(ctx, transcription)
-		out.Requeued = append(out.Requeued, RequeuedJob{JobID: transcription.ID, MediaID: transcription.MediaID, RequeueCount: transcription.RequeueCount, PreviousError: was.LastError})
+		out.Requeued = append(
+			out.Requeued,
+			RequeuedJob{JobID: transcription.ID, MediaID: transcription.MediaID, RequeueCount: transcription.RequeueCount, PreviousError: was.LastError},
+		)
 	}
 	out.Counts.Requeued = len(out.Requeued)
 	out.Counts.Skipped = len(out.Skipped)

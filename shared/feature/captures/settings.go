@@ -59,7 +59,11 @@ func (f *Feature) MediaSettings(ctx context.Context, userID string) (MediaSettin
 		}
 		return MediaProvider{Provider: wire.String(name), Available: unusable == "", Reason: wire.String(unusable)}
 	}
-	out := MediaSettings{Privacy: account.Privacy{MediaRetentionDays: days}, Transcription: provider(f.Transcriber.Name, f.Transcriber.Unusable), Vision: provider(f.Describer.Name, f.Describer.Unusable)}
+	out := MediaSettings{
+		Privacy:       account.Privacy{MediaRetentionDays: days},
+		Transcription: provider(f.Transcriber.Name, f.Transcriber.Unusable),
+		Vision:        provider(f.Describer.Name, f.Describer.Unusable),
+	}
 	storage := &out.Storage
 	limits := f.Settings.Media
 	storage.Files = usage.Files

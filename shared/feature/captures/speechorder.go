@@ -39,10 +39,14 @@ func (f *Feature) waitsItsTurn(ctx context.Context, transcription media.Transcri
 }
 
 func (f *Feature) putOff(ctx context.Context, id string) error {
-	transcription, _, changed, err := f.changeTranscription(ctx, id, func(_ *table.Tx, transcription *media.Transcription, _ *media.Media, now wire.Time) (bool, error) {
-		transcription.Wait(now)
-		return transcription.Stage == media.Dispatching, nil
-	})
+	transcription, _, changed, err := f.changeTranscription(
+		ctx,
+		id,
+		func(_ *table.Tx, transcription *media.Transcription, _ *media.Media, now wire.Time) (bool, error) {
+			transcription.Wait(now)
+			return transcription.Stage == media.Dispatching, nil
+		},
+	)
 	if changed {
 		f.QueueWork(ctx, transcription)
 	}

@@ -24,13 +24,17 @@ func (f *Feature) runTranscription(ctx context.Context, transcription media.Tran
 	case media.Queued, media.Transcribing:
 		transcription, err = f.transcribe(ctx, transcription.ID)
 	case media.Ready:
-		transcription, _, _, err = f.changeTranscription(ctx, transcription.ID, func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
-			ready := transcription.Stage == media.Ready
-			if ready {
-				transcription.Publish(m, now)
-			}
-			return ready, nil
-		})
+		transcription, _, _, err = f.changeTranscription(
+			ctx,
+			transcription.ID,
+			func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
+				ready := transcription.Stage == media.Ready
+				if ready {
+					transcription.Publish(m, now)
+				}
+				return ready, nil
+			},
+		)
 	}
 	if err != nil || transcription.Stage != media.Dispatching {
 		return err
@@ -39,14 +43,18 @@ func (f *Feature) runTranscription(ctx context.Context, transcription media.Tran
 }
 
 func (f *Feature) transcribe(ctx context.Context, id string) (media.Transcription, error) {
-	attempt, m, leased, err := f.changeTranscription(ctx, id, func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
-		due := (transcription.Stage == media.Queued || transcription.Stage == media.Transcribing) && !transcription.Due().At.After(now.Time)
-		if due {
-			transcription.Use(f.Transcriber.Engine)
-			transcription.Lease(m, f.Transcriber.Lease, now)
-		}
-		return due, nil
-	})
+	attempt, m, leased, err := f.changeTranscription(
+		ctx,
+		id,
+		func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
+			due := (transcription.Stage == media.Queued || transcription.Stage == media.Transcribing) && !transcription.Due().At.After(now.Time)
+			if due {
+				transcription.Use(f.Transcriber.Engine)
+				transcription.Lease(m, f.Transcriber.Lease, now)
+			}
+			return due, nil
+		},
+	)
 	if !leased || attempt.Stage != media.Transcribing {
 		return media.Transcription{}, err
 	}
@@ -63,19 +71,23 @@ func (f *Feature) transcribe(ctx context.Context, id string) (media.Transcriptio
 		f.Warn(ctx, "transcribe a recording", err)
 		failure = &media.Failure{Reason: "Something went wrong on the gateway. Its log has the cause.", Cause: media.Unknown, Retry: true}
 	}
-	transcription, _, changed, err := f.changeTranscription(ctx, id, func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
-		switch {
-		case transcription.LeaseOwner != attempt.LeaseOwner:
-			return false, nil
-		case stopping:
-			transcription.Yield(now)
-		case failure != nil:
-			transcription.Fail(m, *failure, now)
-		default:
-			transcription.Hear(m, heard, now)
-		}
-		return true, nil
-	})
+	transcription, _, changed, err := f.changeTranscription(
+		ctx,
+		id,
+		func(_ *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
+			switch {
+			case transcription.LeaseOwner != attempt.LeaseOwner:
+				return false, nil
+			case stopping:
+				transcription.Yield(now)
+			case failure != nil:
+				transcription.Fail(m, *failure, now)
+			default:
+				transcription.Hear(m, heard, now)
+			}
+			return true, nil
+		},
+	)
 	if !changed {
 		return media.Transcription{}, err
 	}
@@ -106,24 +118,28 @@ func (f *Feature) autoSend(ctx context.Context, transcription media.Transcriptio
 		}
 	}
 	// The commit that makes a command also ends the transcription, so this is for when none was made.
-	_, _, _, err = f.changeTranscription(ctx, transcription.ID, func(_ *table.Tx, transcription *media.Transcription, _ *media.Media, now wire.Time) (bool, error) {
-		switch {
-		case transcription.Stage != media.Dispatching:
-			return false, nil
-		case allowed && late:
-			transcription.Postpone(now)
+	_, _, _, err = f.changeTranscription(
+		ctx,
+		transcription.ID,
+		func(_ *table.Tx, transcription *media.Transcription, _ *media.Media, now wire.Time) (bool, error) {
+			switch {
+			case transcription.Stage != media.Dispatching:
+				return false, nil
+			case allowed && late:
+				transcription.Postpone(now)
+				return true, nil
+			case refusal != nil && refusal.Code == codeAlreadySent:
+				first, _ := refusal.Details["commandId"].(string)
+				transcription.CommandID = wire.String(first)
+			case refusal != nil:
+				transcription.DispatchStatus = media.Failed
+				transcription.DispatchError = wire.String(refusal.Message)
+			}
+			transcription.AutoSend = allowed
+			transcription.Finish(now)
 			return true, nil
-		case refusal != nil && refusal.Code == codeAlreadySent:
-			first, _ := refusal.Details["commandId"].(string)
-			transcription.CommandID = wire.String(first)
-		case refusal != nil:
-			transcription.DispatchStatus = media.Failed
-			transcription.DispatchError = wire.String(refusal.Message)
-		}
-		transcription.AutoSend = allowed
-		transcription.Finish(now)
-		return true, nil
-	})
+		},
+	)
 	return err
 }
 
@@ -132,8 +148,14 @@ func (f *Feature) submitTranscript(ctx context.Context, sender core.Caller, tran
 		return fault.New(fault.Conflict, "no_thread_selected", "The device had no thread selected when it recorded this."), nil
 	}
 	request := commands.IntentRequest{
-		ClientRequestID: &transcription.ID, EnvironmentID: transcription.EnvironmentID, ThreadID: transcription.ThreadID,
-		Intent: command.IntentInput{Type: command.TypeAudio, Transcript: transcription.Text(), Uploads: command.Uploads{MediaUploadID: wire.String(transcription.MediaID)}},
+		ClientRequestID: &transcription.ID,
+		EnvironmentID:   transcription.EnvironmentID,
+		ThreadID:        transcription.ThreadID,
+		Intent: command.IntentInput{
+			Type:       command.TypeAudio,
+			Transcript: transcription.Text(),
+			Uploads:    command.Uploads{MediaUploadID: wire.String(transcription.MediaID)},
+		},
 	}
 	s, err := commands.ReadDraft(sender, request)
 	if err == nil {

@@ -127,7 +127,11 @@ func (f *Feature) Transcribe(ctx context.Context, by audit.Actor, mediaID string
 }
 
 // changeTranscription commits a transcription with its recording. It does nothing when either is gone, or change returns false.
-func (f *Feature) changeTranscription(ctx context.Context, id string, change func(*table.Tx, *media.Transcription, *media.Media, wire.Time) (bool, error)) (transcription media.Transcription, m media.Media, changed bool, err error) {
+func (f *Feature) changeTranscription(
+	ctx context.Context,
+	id string,
+	change func(*table.Tx, *media.Transcription, *media.Media, wire.Time) (bool, error),
+) (transcription media.Transcription, m media.Media, changed bool, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		transcription, changed, err = media.Transcriptions.Find(ctx, tx, id)
 		if !changed {
@@ -160,13 +164,18 @@ func (f *Feature) Review(ctx context.Context, by audit.Actor, id string, transcr
 	if err != nil {
 		return media.JobView{}, err
 	}
-	transcription, _, changed, err := f.changeTranscription(ctx, id, func(tx *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
-		if string(m.JobID) != id {
-			return false, fault.New(fault.Conflict, "job_not_reviewable", "This recording has been transcribed again. Edit its latest job.").With("jobId", m.JobID)
-		}
-		tx.Put(audit.New(by, "media_job.reviewed", id, nil, now))
-		return true, transcription.Review(text, now)
-	})
+	transcription, _, changed, err := f.changeTranscription(
+		ctx,
+		id,
+		func(tx *table.Tx, transcription *media.Transcription, m *media.Media, now wire.Time) (bool, error) {
+			if string(m.JobID) != id {
+				return false, fault.New(fault.Conflict, "job_not_reviewable", "This recording has been transcribed again. Edit its latest job.").
+					With("jobId", m.JobID)
+			}
+			tx.Put(audit.New(by, "media_job.reviewed", id, nil, now))
+			return true, transcription.Review(text, now)
+		},
+	)
 	if err != nil {
 		return media.JobView{}, err
 	}

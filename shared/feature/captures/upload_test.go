@@ -61,7 +61,8 @@ func TestFilesAsPeopleMakeThemAreTakenForWhatTheyAre(t *testing.T) {
 			{"picture.webp", "IMAGE", "application/octet-stream", "image/webp"},
 		} {
 			data, name := rig.MediaFixture(t, file.name), "会议 \"заметка\" 🎙\r\n<b>"+file.name
-			stored := w.Owner.Upload(file.kind, data, object{"contentType": file.label, "originalName": name, "sha256": strings.ToUpper(media.Hash([]byte(data)))}).Is(200)
+			stored := w.Owner.Upload(file.kind, data, object{"contentType": file.label, "originalName": name, "sha256": strings.ToUpper(media.Hash([]byte(data)))}).
+				Is(200)
 			assert.Equal(t, file.want, stored.Text("media.contentType"), file.name)
 			assert.Equal(t, strings.Replace(name, "\r\n", " ", 1), stored.Text("media.originalName"))
 			got := w.Nobody.Get(stored.Text("media.url")).Is(200)
@@ -72,7 +73,11 @@ func TestFilesAsPeopleMakeThemAreTakenForWhatTheyAre(t *testing.T) {
 		for _, text := range []string{
 			"data:image/jpeg;base64," + encoded, regexp.MustCompile(".{76}").ReplaceAllString(encoded, "$0\r\n"), base64.RawURLEncoding.EncodeToString([]byte(rig.MediaFixture(t, "photo.jpg"))),
 		} {
-			assert.Equal(t, media.Hash([]byte(rig.MediaFixture(t, "photo.jpg"))), w.Owner.Post("/v1/media", object{"kind": "image", "dataBase64": text}).Is(201).Text("media.sha256"))
+			assert.Equal(
+				t,
+				media.Hash([]byte(rig.MediaFixture(t, "photo.jpg"))),
+				w.Owner.Post("/v1/media", object{"kind": "image", "dataBase64": text}).Is(201).Text("media.sha256"),
+			)
 		}
 		// Thirty seconds from older firmware is more than any other route's body may be.
 		w.Owner.AddDevice("agent-controller", "", "").UploadAtOnce("audio", rig.Recording(t, 960_000)).Is(201)

@@ -39,7 +39,12 @@ func TestOneRecordingStartsOneTurnHoweverOftenItComes(t *testing.T) {
 		assert.Len(t, whisper.Asked(), 1)
 		assert.Equal(t, l.Desk.ID, l.Owner.Command(commandID).Text("command.deviceId"))
 
-		assert.Equal(t, commandID, l.Desk.AwaitJob(l.Desk.UploadAtOnce("audio", wav).Is(201).Text("job.jobId"), "sent").Text("job.commandId"), "the same bytes again")
+		assert.Equal(
+			t,
+			commandID,
+			l.Desk.AwaitJob(l.Desk.UploadAtOnce("audio", wav).Is(201).Text("job.jobId"), "sent").Text("job.commandId"),
+			"the same bytes again",
+		)
 		review(l.Owner, id, "Open main_test.go").Is(200)
 		rig.Until(t, "the edit is on the recording", func() bool {
 			return l.Owner.Get("/v1/media/"+mediaID+"/record").Text("media.transcript") == "Open main_test.go"
@@ -76,7 +81,11 @@ func (d *dyingTable) Commit(ctx context.Context, writes []table.Write) error {
 func TestAWorkerKilledAtEachStageEndsWithOneTurn(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		w := rig.PrepareWorld(t, rig.NewModel(t, rig.Hearing("ECHO it")).Setting(), "TRANSCRIPTION_LEASE_MS=1", "TRANSCRIPTION_TIMEOUT_MS=20000")
-		w.Gateway.Queues.Transcription, w.Gateway.Queues.Work = rig.DeafQueue{Queue: w.Gateway.Queues.Transcription}, rig.DeafQueue{Queue: w.Gateway.Queues.Work}
+		w.Gateway.Queues.Transcription, w.Gateway.Queues.Work = rig.DeafQueue{
+			Queue: w.Gateway.Queues.Transcription,
+		}, rig.DeafQueue{
+			Queue: w.Gateway.Queues.Work,
+		}
 		w.Serve()
 		l := w.AddLaptop(2)
 		l.Desk.WithMicrophone()
@@ -151,9 +160,16 @@ func TestAutoSendObeysTheGrantAndPolicyOfTheMomentItSends(t *testing.T) {
 		rig.EmbeddedOnly(t)
 		release := make(chan struct{})
 		l := rig.NewWorld(t, rig.NewModel(t, rig.Stalling(release, rig.Hearing("ECHO go"))).Setting()).AddLaptop(2)
-		assert.Equal(t, `[true,"default"]`, l.Owner.Get("/v1/devices/"+l.Desk.WithMicrophone().ID+"/voice-auto-send").Is(200).Text("voiceAutoSend.[enabled,source]"))
+		assert.Equal(
+			t,
+			`[true,"default"]`,
+			l.Owner.Get("/v1/devices/"+l.Desk.WithMicrophone().ID+"/voice-auto-send").Is(200).Text("voiceAutoSend.[enabled,source]"),
+		)
 		turnedOff, moved := l.Owner.AddDevice("agent-controller", l.ID, sim.MainThread).WithMicrophone(), l.Desk
-		revoked, readOnly := l.Owner.AddDevice("agent-controller", l.ID, sim.MainThread).WithMicrophone(), l.Owner.AddDevice("read-only", l.ID, sim.MainThread).WithMicrophone()
+		revoked, readOnly := l.Owner.AddDevice("agent-controller", l.ID, sim.MainThread).
+			WithMicrophone(),
+			l.Owner.AddDevice("read-only", l.ID, sim.MainThread).
+				WithMicrophone()
 		unaimed := l.Owner.AddDevice("agent-controller", "", "").WithMicrophone()
 		jobs := []string{turnedOff.Speak(), moved.Speak(), revoked.Speak(), readOnly.Speak(), unaimed.Speak()}
 		turnedOff.Intend(spoken(l.Owner.Job(jobs[0]).Text("job.mediaId"))).Fails(409, "transcript_pending")
@@ -214,7 +230,11 @@ func TestReviewHoldsATranscriptForItsOwner(t *testing.T) {
 		assert.Empty(t, l.Prompts())
 		rig.Together(3, func(int) rig.Reply { return review(l.Owner, id, "ECHO run the tests").Is(200, 409) })
 		job := l.Owner.AwaitJob(id, "sent")
-		assert.Equal(t, `["ECHO delete the tests","ECHO delete the tests.","ECHO run the tests",1]`, job.Text("job.[rawTranscript,normalizedTranscript,userEditedTranscript,attempts]"))
+		assert.Equal(
+			t,
+			`["ECHO delete the tests","ECHO delete the tests.","ECHO run the tests",1]`,
+			job.Text("job.[rawTranscript,normalizedTranscript,userEditedTranscript,attempts]"),
+		)
 		l.Owner.AwaitStatus(job.Text("job.commandId"), "completed")
 
 		// From a browser: record, transcribe, and send the corrected text, which is the review.
@@ -222,7 +242,8 @@ func TestReviewHoldsATranscriptForItsOwner(t *testing.T) {
 		id = l.Owner.Post("/v1/media/"+mediaID+"/transcribe", nil).Is(202).Text("job.id")
 		l.Owner.AwaitJob(id, "review")
 		assert.Equal(t, id, l.Owner.Post("/v1/media/"+mediaID+"/transcribe", nil).Is(202).Text("job.id"))
-		l.Owner.Post("/v1/intents", rig.IntentRequest(rig.Prompt("ECHO keep the tests"), object{"environmentId": l.ID, "threadId": sim.MainThread, "mediaUploadId": mediaID})).Is(200, 202)
+		l.Owner.Post("/v1/intents", rig.IntentRequest(rig.Prompt("ECHO keep the tests"), object{"environmentId": l.ID, "threadId": sim.MainThread, "mediaUploadId": mediaID})).
+			Is(200, 202)
 		l.Owner.AwaitJob(id, "sent")
 		assert.Equal(t, []string{id}, l.Owner.Get("/v1/media/jobs?stage=dispatched&mediaId="+mediaID).Texts("jobs.#.id"))
 		assert.Equal(t, "ECHO keep the tests", l.Owner.Get("/v1/media/"+mediaID+"/record").Text("media.transcript"))
@@ -291,14 +312,18 @@ func TestOnlyASendThatIsAllowedEndsAReview(t *testing.T) {
 		handoff := watcher.Post("/v1/device/companion-handoffs", object{"action": "record_audio"}).Is(201)
 		_, code, _ := strings.Cut(handoff.Text("launchUrl"), "handoff=")
 		l.Owner.Post("/v1/companion-handoffs/claim", object{"code": code}).Is(200)
-		first := l.Owner.AwaitJob(l.Owner.Upload("audio", rig.Recording(t, 3200), object{"companionHandoffId": handoff.Text("handoff.id")}).Is(200).Text("job.jobId"), "review")
+		first := l.Owner.AwaitJob(
+			l.Owner.Upload("audio", rig.Recording(t, 3200), object{"companionHandoffId": handoff.Text("handoff.id")}).Is(200).Text("job.jobId"),
+			"review",
+		)
 		second := l.Owner.AwaitJob(l.Desk.Speak(), "review")
 		ids := []string{first.Text("job.mediaId"), second.Text("job.mediaId")}
 
 		watcher.Intend(object{"type": "audio_prompt", "mediaUploadId": ids[0], "transcript": "Other words"}).Is(403)
 		assert.Equal(t, "review_required", l.Owner.Job(first.Text("job.id")).Text("job.stage"))
 
-		l.Owner.Post("/v1/intents", rig.IntentRequest(rig.Prompt("Both"), object{"environmentId": l.ID, "threadId": sim.MainThread, "mediaUploadIds": ids})).Is(200, 202)
+		l.Owner.Post("/v1/intents", rig.IntentRequest(rig.Prompt("Both"), object{"environmentId": l.ID, "threadId": sim.MainThread, "mediaUploadIds": ids})).
+			Is(200, 202)
 		assert.Equal(t, []string{"One.", "Two."}, l.Owner.Get("/v1/media").Texts("media.#.transcript"))
 	})
 }

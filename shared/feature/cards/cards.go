@@ -98,7 +98,8 @@ type CardFilter struct {
 func List[V any](ctx context.Context, f *Feature, userID, kind string, filter CardFilter, page core.PageRequest, view func(tool.Card) V) (core.Page[V], error) {
 	show := func(card tool.Card) *V {
 		card = card.At(f.Now())
-		if (filter.Status != "all" && card.Status != filter.Status) || cmp.Or(filter.ThreadID, card.ThreadID) != card.ThreadID || card.KeptUntil().Reached(f.Now()) {
+		if (filter.Status != "all" && card.Status != filter.Status) || cmp.Or(filter.ThreadID, card.ThreadID) != card.ThreadID ||
+			card.KeptUntil().Reached(f.Now()) {
 			return nil
 		}
 		return new(view(card))
@@ -246,4 +247,8 @@ func (f *Feature) expireOutdatedCards(ctx context.Context, cleanup work.Cleanup)
 const ApprovalRequired = "approval_required"
 
 // ErrApprovalRejected tells an agent not to ask again.
-var ErrApprovalRejected = fault.New(fault.Forbidden, "approval_rejected", "The owner rejected this call. Do not try it again, or another way to the same effect.")
+var ErrApprovalRejected = fault.New(
+	fault.Forbidden,
+	"approval_rejected",
+	"The owner rejected this call. Do not try it again, or another way to the same effect.",
+)

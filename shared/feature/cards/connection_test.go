@@ -32,7 +32,11 @@ func TestAnAgentAsksForAServiceAndCarriesOn(t *testing.T) {
 		assert.Equal(t, []string{id, id, "needs_user_action"}, []string{asked[1].Text("interactionId"), asked[2].Text("interactionId"), asked[0].Text("state")})
 		card := "/v1/connection-intents/" + id
 		screen.Await("device.refresh", "approvals")
-		assert.Equal(t, `[1,"The agent needs Notion","`+l.URL+`/#/?card=`+id+`"]`, l.Desk.Get("/v1/device/approvals").Get("[waiting,handovers.0.title,handovers.0.qrPayload]").Raw)
+		assert.Equal(
+			t,
+			`[1,"The agent needs Notion","`+l.URL+`/#/?card=`+id+`"]`,
+			l.Desk.Get("/v1/device/approvals").Get("[waiting,handovers.0.title,handovers.0.qrPayload]").Raw,
+		)
 		assert.Equal(t, `[["connection","requested"]]`, l.Owner.Get("/v1/inbox").Get("items.#.[kind,intent.phase]").Raw)
 		assert.Equal(t, 1, strings.Count(l.Owner.Get("/v1/notifications").Body, "connection.required"))
 
@@ -55,8 +59,15 @@ func TestAnAgentAsksForAServiceAndCarriesOn(t *testing.T) {
 
 		assert.Equal(t, "ready", asker.Ask("notion").Is(200).Text("state"))
 		assert.Equal(t, []string{"notion/list_pages"}, asker.FindTools("Lists"))
-		k.Define(mcp.Tool{Name: "whoami", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}, func(context.Context) string { return "you are key-of-the-wiki" })
-		assert.Equal(t, `list_pages {"count":9007199254740993}`, asker.Execute("notion/list_pages", object{"count": 9007199254740993}).Text("result.content.0.text"))
+		k.Define(
+			mcp.Tool{Name: "whoami", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+			func(context.Context) string { return "you are key-of-the-wiki" },
+		)
+		assert.Equal(
+			t,
+			`list_pages {"count":9007199254740993}`,
+			asker.Execute("notion/list_pages", object{"count": 9007199254740993}).Text("result.content.0.text"),
+		)
 		notion.Grant(project(l))
 		told := asker.Execute("notion/whoami", nil)
 		assert.Equal(t, "success", told.Text("status"))
@@ -87,13 +98,21 @@ func TestASearchForgivesTyposAndContactsNobody(t *testing.T) {
 		}
 		ungranted := asker.FindService("wiki")
 		assert.Equal(t, "needs_user_action", ungranted.Text("results.0.state"))
-		assert.NotContains(t, ungranted.Body+asker.Post("/v1/agent/tools/describe", object{"toolRef": own.Ref("add_page")}).Fails(403, "not_granted").Body, "_page")
+		assert.NotContains(
+			t,
+			ungranted.Body+asker.Post("/v1/agent/tools/describe", object{"toolRef": own.Ref("add_page")}).Fails(403, "not_granted").Body,
+			"_page",
+		)
 		assert.Empty(t, asker.FindTools(""))
 
 		own.GrantAll()
 		assert.Equal(t, `["`+own.Service+`","ready"]`, asker.FindService("handbook").Get("results.0.[service,state]").Raw)
 		l.Owner.Put(own.Path, object{"enabled": false}).Is(200)
-		assert.Equal(t, []string{"unavailable", "unavailable", "connection_disabled"}, []string{asker.StateOf(own.Service), asker.Ask(own.Service).Text("state"), asker.Tries(own.Ref("list_pages"), nil)})
+		assert.Equal(
+			t,
+			[]string{"unavailable", "unavailable", "connection_disabled"},
+			[]string{asker.StateOf(own.Service), asker.Ask(own.Service).Text("state"), asker.Tries(own.Ref("list_pages"), nil)},
+		)
 		assert.Equal(t, contacts, k.Contacts())
 		asker.Ask("nothing").Fails(404, "service_not_found")
 		asker.Post("/v1/agent/connections/search", object{"query": strings.Repeat("x", 501)}).Fails(400, "invalid_request")
@@ -105,7 +124,16 @@ func TestTheNarrowestGrantWinsAndFailsClosed(t *testing.T) {
 		rig.EmbeddedOnly(t)
 		l, asLinear := rig.NewWorld(t, rig.PrivateURLs).AddLaptop(2), object{"service": "linear"}
 		asker := l.MainAgent()
-		wide, middle, narrow := l.Owner.ConnectTo(rig.NewWiki(t).URL, asLinear), l.Owner.ConnectTo(rig.NewWiki(t).URL, asLinear), l.Owner.ConnectTo(rig.NewWiki(t).URL, asLinear)
+		wide, middle, narrow := l.Owner.ConnectTo(
+			rig.NewWiki(t).URL,
+			asLinear,
+		), l.Owner.ConnectTo(
+			rig.NewWiki(t).URL,
+			asLinear,
+		), l.Owner.ConnectTo(
+			rig.NewWiki(t).URL,
+			asLinear,
+		)
 		runsWith := func(rest ...object) string {
 			out := asker.Execute("linear/list_pages", nil, rest...)
 			return out.Text("accountId") + out.Text("code")
@@ -220,7 +248,13 @@ func TestARefusalIsToldOnceAndRememberedForTheThread(t *testing.T) {
 		l.Owner.Remove("/v1/tokens/" + phone.ID).Is(200)
 		l.Clock.Advance(time.Hour)
 		l.StartConnector()
-		assert.Equal(t, []string{`I have declined to connect Linear. My reason: "not \"that\"\none". Do not ask again. Carry on without it, or tell me what you cannot do.`}, l.AwaitPrompts())
+		assert.Equal(
+			t,
+			[]string{
+				`I have declined to connect Linear. My reason: "not \"that\"\none". Do not ask again. Carry on without it, or tell me what you cannot do.`,
+			},
+			l.AwaitPrompts(),
+		)
 		assert.Equal(t, 1, l.CommandCount())
 
 		asker.Ask("linear").Fails(401, "invalid_agent_token")

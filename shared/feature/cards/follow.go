@@ -45,7 +45,12 @@ func (f *Feature) notifyOfCard(ctx context.Context, tx *table.Tx, change table.C
 	if card.Status != tool.Pending {
 		return f.notify.Settle(ctx, tx, cause, now)
 	}
-	event := notification.Event{Kind: notification.ConnectionRequired, EnvironmentID: wire.String(card.EnvironmentID), ThreadID: wire.String(card.ThreadID), InboxKey: card.ID}
+	event := notification.Event{
+		Kind:          notification.ConnectionRequired,
+		EnvironmentID: wire.String(card.EnvironmentID),
+		ThreadID:      wire.String(card.ThreadID),
+		InboxKey:      card.ID,
+	}
 	switch {
 	case card.Approval.Job != nil:
 		event.Kind = notification.JobApprovalRequired

@@ -28,7 +28,11 @@ var errWoken = fault.New(fault.Conflict, "already_woken", "The agent has been to
 
 // wake sends a settled card's prompt. The commit that stores the command also clears the card's Wake, so there is one.
 func (f *Feature) wake(ctx context.Context, card tool.Card) error {
-	caller := core.Caller{Actor: audit.Actor{UserID: card.UserID, Type: audit.System, ID: wire.String(card.ID)}, Scopes: account.Scopes{account.Send}, Network: card.Wake.Network}
+	caller := core.Caller{
+		Actor:   audit.Actor{UserID: card.UserID, Type: audit.System, ID: wire.String(card.ID)},
+		Scopes:  account.Scopes{account.Send},
+		Network: card.Wake.Network,
+	}
 	request := commands.IntentRequest{
 		ClientRequestID: &card.ID, EnvironmentID: wire.String(card.EnvironmentID), ThreadID: wire.String(card.ThreadID), RuntimeMode: protocol.ModeKeep,
 		DeliverWithinSeconds: new(int(command.MaxDeliverWithin.Seconds())),

@@ -47,7 +47,11 @@ func TestAQuestionOnAnUnwatchedThreadIsShownAndAnswered(t *testing.T) {
 		assert.Equal(t, "Which database?", card.Get("prompt").String())
 		assert.JSONEq(t, `["SQLite","Postgres"]`, card.Get("options").Raw)
 		answer := func(label string) rig.Reply {
-			intent := object{"type": "user_input_response", "requestId": card.Get("requestId").String(), "answers": object{card.Get("questionId").String(): label}}
+			intent := object{
+				"type":      "user_input_response",
+				"requestId": card.Get("requestId").String(),
+				"answers":   object{card.Get("questionId").String(): label},
+			}
 			return l.Desk.Intend(intent, object{"threadId": card.Get("threadId").String()})
 		}
 

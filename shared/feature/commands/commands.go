@@ -137,7 +137,13 @@ func (f *Feature) Events(ctx context.Context, userID, id string, page core.PageR
 	if err != nil {
 		return command.View{}, core.Page[command.Event]{}, err
 	}
-	events, err := core.List(ctx, history{command: c}, table.Query{Prefix: "event#"}, page, func(row command.EventRow) (*command.Event, error) { return &row.Event, nil })
+	events, err := core.List(
+		ctx,
+		history{command: c},
+		table.Query{Prefix: "event#"},
+		page,
+		func(row command.EventRow) (*command.Event, error) { return &row.Event, nil },
+	)
 	if err != nil {
 		return command.View{}, events, err
 	}

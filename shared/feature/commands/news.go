@@ -40,7 +40,12 @@ func commandEvents(change table.Change[command.Command], now wire.Time) (events 
 	if c.Intent.Unblocks() && !c.QueuedAt.IsZero() {
 		verdict := ViewVerdict(c)
 		name := map[string]string{command.TypeApproval: "t3.approval.decided", command.TypeAnswer: "t3.user-input.answered"}[c.Intent.Type]
-		data := map[string]any{"requestId": verdict.RequestID, "decision": wire.String(verdict.Decision), "answersHash": wire.String(verdict.AnswersHash), "status": verdict.Status}
+		data := map[string]any{
+			"requestId":   verdict.RequestID,
+			"decision":    wire.String(verdict.Decision),
+			"answersHash": wire.String(verdict.AnswersHash),
+			"status":      verdict.Status,
+		}
 		events = append(events, about(name, data).To(feed.Audience{}))
 	}
 	if c.Status.Final() && !c.QueuedAt.IsZero() && c.Intent.Method() == protocol.MethodPrompt {
@@ -63,7 +68,12 @@ func (f *Feature) promptEnded(ctx context.Context, tx *table.Tx, c command.Comma
 		return nil
 	}
 	if c.Result != nil && c.Result.RepliedAt != "" {
-		reply := notification.ReportedReply{EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID), Digest: protocol.Key(c.Result.RepliedAt, c.Result.Response), At: now}
+		reply := notification.ReportedReply{
+			EnvironmentID: c.EnvironmentID,
+			ThreadID:      string(c.ThreadID),
+			Digest:        protocol.Key(c.Result.RepliedAt, c.Result.Response),
+			At:            now,
+		}
 		// In this order, a prompt that ends meanwhile is either seen or has left its reply.
 		shared, err := f.othersUnderWay(ctx, c)
 		if err != nil {

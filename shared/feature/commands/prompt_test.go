@@ -39,7 +39,16 @@ func TestEachPromptEndsWithItsOwnTurn(t *testing.T) {
 	rig.RunOnBothProtocols(t, func(t *testing.T, version int) {
 		l := rig.NewWorld(t).AddLaptop(version)
 		l.T3.Type(sim.MainThread, "STREAM typed at the laptop")
-		first, failing, last := l.Desk.Submit(rig.Prompt("STREAM ECHO one two"), rig.Patiently), l.Desk.Submit(rig.Prompt("FAIL"), rig.Patiently), l.Desk.Submit(rig.Prompt("ECHO three"), rig.Patiently)
+		first, failing, last := l.Desk.Submit(
+			rig.Prompt("STREAM ECHO one two"),
+			rig.Patiently,
+		), l.Desk.Submit(
+			rig.Prompt("FAIL"),
+			rig.Patiently,
+		), l.Desk.Submit(
+			rig.Prompt("ECHO three"),
+			rig.Patiently,
+		)
 
 		assert.Equal(t, "ECHO three", l.PassTimeUntilStatus(last, "completed").Text("command.result.response"))
 		assert.Equal(t, "STREAM ECHO one two", l.Owner.AwaitStatus(first, "completed").Text("command.result.response"))

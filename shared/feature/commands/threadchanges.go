@@ -78,7 +78,10 @@ type NewThread struct {
 
 func (r ThreadRequest) on(environmentID, threadID string) IntentRequest {
 	return IntentRequest{
-		ClientRequestID: r.ClientRequestID, DeliverWithinSeconds: r.DeliverWithinSeconds, EnvironmentID: wire.String(environmentID), ThreadID: wire.String(threadID),
+		ClientRequestID:      r.ClientRequestID,
+		DeliverWithinSeconds: r.DeliverWithinSeconds,
+		EnvironmentID:        wire.String(environmentID),
+		ThreadID:             wire.String(threadID),
 	}
 }
 
@@ -211,7 +214,13 @@ func (f *Feature) PlanNewThread(ctx context.Context, s *Draft, model *protocol.M
 }
 
 // ChangeThread renames, archives or deletes a thread.
-func (f *Feature) ChangeThread(ctx context.Context, caller core.Caller, environmentID, threadID, intentType string, change TitledRequest, how Delivery) (Submitted, error) {
+func (f *Feature) ChangeThread(
+	ctx context.Context,
+	caller core.Caller,
+	environmentID, threadID, intentType string,
+	change TitledRequest,
+	how Delivery,
+) (Submitted, error) {
 	request := change.on(environmentID, threadID)
 	s, err := NewDraft(caller, request, command.SubmitOperation)
 	s.Intent.Type = intentType
@@ -296,7 +305,13 @@ func (r ThreadSettingsRequest) read() (wanted protocol.Settings, err error) {
 }
 
 // ChangeSettings sets a thread's modes and model, for the prompts that follow it.
-func (f *Feature) ChangeSettings(ctx context.Context, caller core.Caller, environmentID, threadID string, change ThreadSettingsRequest, how Delivery) (Submitted, error) {
+func (f *Feature) ChangeSettings(
+	ctx context.Context,
+	caller core.Caller,
+	environmentID, threadID string,
+	change ThreadSettingsRequest,
+	how Delivery,
+) (Submitted, error) {
 	request := change.on(environmentID, threadID)
 	s, err := NewDraft(caller, request, command.SubmitOperation)
 	if err == nil {

@@ -57,7 +57,12 @@ func (f *Feature) CreateAction(ctx context.Context, by audit.Actor, in control.A
 }
 
 // changeAction reads the library before anything else, so that what change reads stays true until the commit.
-func (f *Feature) changeAction(ctx context.Context, userID, id string, inLibrary func(*control.Library), change func(*table.Tx, *control.SavedAction, wire.Time) error) (control.Action, error) {
+func (f *Feature) changeAction(
+	ctx context.Context,
+	userID, id string,
+	inLibrary func(*control.Library),
+	change func(*table.Tx, *control.SavedAction, wire.Time) error,
+) (control.Action, error) {
 	var saved control.SavedAction
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		if err := changeLibrary(ctx, tx, userID, inLibrary); err != nil {

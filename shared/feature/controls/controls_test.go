@@ -28,7 +28,8 @@ func TestALayoutFromItsFirstSaveToATransfer(t *testing.T) {
 		owner.LayOut(desk, rig.MacroStep(photo)).Fails(409, "hardware_missing")
 		owner.LayOut(desk, rig.MacroStep(push), rig.MacroStep(push)).Fails(400, "invalid_request")
 		owner.Scoped("send", "approve").LayOut(desk, rig.MacroStep(push)).Fails(403, "insufficient_scope")
-		saved := owner.LayOut(desk, object{"control": " Status"}, rig.MacroStep(review), rig.MacroStep(push), object{"kind": "stop"}, object{"kind": "reset"}).Is(200)
+		saved := owner.LayOut(desk, object{"control": " Status"}, rig.MacroStep(review), rig.MacroStep(push), object{"kind": "stop"}, object{"kind": "reset"}).
+			Is(200)
 		console.Await("controls.changed", `"layout"`)
 		screen.Await("device.refresh", `"resources":["controls","display"]`)
 		shown := desk.Get("/v1/device/controls").Is(200)
@@ -90,7 +91,9 @@ func TestADevicesRowsFollowEveryChangeToTheirActions(t *testing.T) {
 		w := rig.NewWorld(t)
 		l, other := w.AddLaptop(2), w.AddLaptop(2)
 		owner, short, long := l.Owner, l.Owner.SaveShell("ls"), object{"text": strings.Repeat("x", 8000)}
-		afar := owner.Post("/v1/actions", rig.IntentRequest(rig.Prompt("hello"), object{"label": "Afar", "targetMode": "fixed", "environmentId": other.ID, "threadId": sim.MainThread})).Is(201).Text("action.id")
+		afar := owner.Post("/v1/actions", rig.IntentRequest(rig.Prompt("hello"), object{"label": "Afar", "targetMode": "fixed", "environmentId": other.ID, "threadId": sim.MainThread})).
+			Is(201).
+			Text("action.id")
 		macro := owner.SaveMacro(rig.MacroStep(short))
 		owner.LayOut(l.Desk, rig.MacroStep(short), rig.MacroStep(afar), rig.MacroStep(macro), rig.MacroStep(owner.SaveAction("Long", "prompt", long))).Is(200)
 		shows := func(want ...string) {

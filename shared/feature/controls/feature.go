@@ -25,6 +25,24 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, feeds *feeds.Feature, accounts *accounts.Feature, machines *machines.Feature, threads *threads.Feature, commands *commands.Feature, devices *devices.Feature, captures *captures.Feature) *Feature {
-	return &Feature{Base: core.Base{Core: c}, feeds: feeds, accounts: accounts, machines: machines, threads: threads, commands: commands, devices: devices, captures: captures}
+func New(
+	c *core.Core,
+	feeds *feeds.Feature,
+	accounts *accounts.Feature,
+	machines *machines.Feature,
+	threads *threads.Feature,
+	commands *commands.Feature,
+	devices *devices.Feature,
+	captures *captures.Feature,
+) *Feature {
+	return &Feature{
+		Base:     core.Base{Core: c},
+		feeds:    feeds,
+		accounts: accounts,
+		machines: machines,
+		threads:  threads,
+		commands: commands,
+		devices:  devices,
+		captures: captures,
+	}
 }

@@ -111,7 +111,12 @@ func (f *Feature) putLayout(ctx context.Context, tx *table.Tx, by audit.Actor, l
 	before := layout.Refers()
 	layout.Replace(items, now)
 	tx.Put(*layout, audit.New(by, "device.controls_updated", layout.DeviceID, map[string]any{"revision": layout.Revision}, now))
-	f.feeds.Emit(tx, by.UserID, controlsEvent("layout", "updated", layout.DeviceID), feed.Refresh(feed.Audience{DeviceID: layout.DeviceID}, "controls", "display"))
+	f.feeds.Emit(
+		tx,
+		by.UserID,
+		controlsEvent("layout", "updated", layout.DeviceID),
+		feed.Refresh(feed.Audience{DeviceID: layout.DeviceID}, "controls", "display"),
+	)
 	return moveUses(ctx, tx, layout.DeviceID, before, layout.Refers())
 }
 
@@ -151,7 +156,16 @@ func (f *Feature) AcknowledgeLayout(ctx context.Context, caller core.Caller, ack
 		was := layout
 		mismatch = layout.Acknowledge(ack, now)
 		if was.LastAckStatus != layout.LastAckStatus || was.LastAckError != layout.LastAckError || was.AppliedRevision != layout.AppliedRevision {
-			tx.Put(layout, audit.New(caller.Actor, "device.controls_acknowledged", layout.DeviceID, map[string]any{"revision": ack.Revision, "accepted": mismatch == nil}, now))
+			tx.Put(
+				layout,
+				audit.New(
+					caller.Actor,
+					"device.controls_acknowledged",
+					layout.DeviceID,
+					map[string]any{"revision": ack.Revision, "accepted": mismatch == nil},
+					now,
+				),
+			)
 			f.feeds.Emit(tx, caller.UserID, controlsEvent("layout", "acknowledged", layout.DeviceID))
 		}
 		return nil

@@ -11,7 +11,12 @@ import (
 // Reactions implements core.Module.
 func (f *Feature) Reactions() core.Reactions {
 	return core.Reactions{
-		Derive: []core.Reaction{core.Following(device.Records, followDevice), core.On(followAction), f.followRuns, core.Following(command.Records, dropEndedRun)},
+		Derive: []core.Reaction{
+			core.Following(device.Records, followDevice),
+			core.On(followAction),
+			f.followRuns,
+			core.Following(command.Records, dropEndedRun),
+		},
 	}
 }
 

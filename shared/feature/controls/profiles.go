@@ -61,7 +61,11 @@ func (f *Feature) CreateProfile(ctx context.Context, by audit.Actor, id string, 
 	return view, err
 }
 
-func (f *Feature) changeProfile(ctx context.Context, userID, id string, change func(*table.Tx, *device.CustomProfile, wire.Time) error) (view device.ProfileView, err error) {
+func (f *Feature) changeProfile(
+	ctx context.Context,
+	userID, id string,
+	change func(*table.Tx, *device.CustomProfile, wire.Time) error,
+) (view device.ProfileView, err error) {
 	if isBuiltIn(id) {
 		return view, fault.New(fault.Forbidden, "profile_built_in", "A built-in profile cannot be changed or deleted. Make a custom one.")
 	}

@@ -45,8 +45,19 @@ type RanAction struct {
 
 // submitSaved is Submit for an intent that comes from a saved record. The receipt stands for the
 // request alone, so a repeat is answered though that record has changed or gone since.
-func (f *Feature) submitSaved(ctx context.Context, caller core.Caller, request RunRequest, hash string, how commands.Delivery, fill func(*commands.Draft) error) (commands.Submitted, error) {
-	asked := commands.IntentRequest{ClientRequestID: request.ClientRequestID, DeliverWithinSeconds: request.DeliverWithinSeconds, RuntimeMode: request.RuntimeMode}
+func (f *Feature) submitSaved(
+	ctx context.Context,
+	caller core.Caller,
+	request RunRequest,
+	hash string,
+	how commands.Delivery,
+	fill func(*commands.Draft) error,
+) (commands.Submitted, error) {
+	asked := commands.IntentRequest{
+		ClientRequestID:      request.ClientRequestID,
+		DeliverWithinSeconds: request.DeliverWithinSeconds,
+		RuntimeMode:          request.RuntimeMode,
+	}
 	s, err := commands.NewDraft(caller, asked, command.SubmitOperation)
 	if err == nil {
 		s.Receipt.Hash = hash
@@ -113,7 +124,11 @@ func (f *Feature) planForDevice(ctx context.Context, caller core.Caller, s *comm
 	}
 	rows, err := m.screen(layout.Layout)
 	f.Warn(ctx, "list follow-ups", err) // the action runs without them
-	return f.planAction(ctx, s, actionPlan{id: id, read: m.action, current: currentTarget(d), upload: upload, offer: control.Offer(rows, id), claimedAt: d.ClaimedAt})
+	return f.planAction(
+		ctx,
+		s,
+		actionPlan{id: id, read: m.action, current: currentTarget(d), upload: upload, offer: control.Offer(rows, id), claimedAt: d.ClaimedAt},
+	)
 }
 
 func (f *Feature) planAction(ctx context.Context, s *commands.Draft, plan actionPlan) error {

@@ -47,5 +47,10 @@ func (f *Feature) admitDevice(ctx context.Context, from table.Reader, id, secret
 	if err := found.Admit(secret, admits, f.Now()); err != nil {
 		return core.Caller{}, err
 	}
-	return core.Caller{Actor: audit.Actor{UserID: found.UserID, Type: audit.Device, ID: wire.String(id)}, Device: &found, DeviceSecret: secret, Admits: admits}, nil
+	return core.Caller{
+		Actor:        audit.Actor{UserID: found.UserID, Type: audit.Device, ID: wire.String(id)},
+		Device:       &found,
+		DeviceSecret: secret,
+		Admits:       admits,
+	}, nil
 }

@@ -34,7 +34,11 @@ func (f *Feature) Create(ctx context.Context, by audit.Actor, label, profile, mo
 		if _, landed, err := device.Records.Find(ctx, tx, created.ID); landed || err != nil {
 			return err
 		}
-		tx.Put(created, device.Records.Entry(by.UserID, created.Order, created.ID), audit.New(by, "device.created", created.ID, map[string]any{"profile": profile}, now))
+		tx.Put(
+			created,
+			device.Records.Entry(by.UserID, created.Order, created.ID),
+			audit.New(by, "device.created", created.ID, map[string]any{"profile": profile}, now),
+		)
 		if !endsWithToken {
 			return nil
 		}

@@ -21,6 +21,13 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, feeds *feeds.Feature, notify *notify.Feature, accounts *accounts.Feature, machines *machines.Feature, threads *threads.Feature) *Feature {
+func New(
+	c *core.Core,
+	feeds *feeds.Feature,
+	notify *notify.Feature,
+	accounts *accounts.Feature,
+	machines *machines.Feature,
+	threads *threads.Feature,
+) *Feature {
 	return &Feature{Base: core.Base{Core: c}, feeds: feeds, notify: notify, accounts: accounts, machines: machines, threads: threads}
 }

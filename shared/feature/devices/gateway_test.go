@@ -13,7 +13,10 @@ import (
 )
 
 func reportMove(c rig.Caller, status, profileID string, revision int) rig.Reply {
-	return c.Post("/v1/device/gateway/switch", object{"status": status, "profileId": profileID, "revision": revision, "detail": strings.Repeat("timed out ", 50)})
+	return c.Post(
+		"/v1/device/gateway/switch",
+		object{"status": status, "profileId": profileID, "revision": revision, "detail": strings.Repeat("timed out ", 50)},
+	)
 }
 
 func TestADeviceMovesBetweenAddressesAndBack(t *testing.T) {
@@ -44,7 +47,8 @@ func TestADeviceMovesBetweenAddressesAndBack(t *testing.T) {
 		}
 		rollBack := func() rig.Reply { return w.Owner.Post("/v1/devices/"+desk.ID+"/gateway/rollback", nil) }
 		leaves(`[1,"pending","home"]`, func() rig.Reply { return reportMove(desk, "requested", home, 0) })
-		desk.Post("/v1/device/gateway/switch", object{"status": "applied", "profileId": home, "revision": 1, "activeUrl": "http://192.168.1.10"}).Fails(409, "gateway_url_mismatch")
+		desk.Post("/v1/device/gateway/switch", object{"status": "applied", "profileId": home, "revision": 1, "activeUrl": "http://192.168.1.10"}).
+			Fails(409, "gateway_url_mismatch")
 		leaves(`[1,"stable","home",null]`, func() rig.Reply { return reportMove(desk, "applied", home, 1) })
 		leaves(`[2,"pending","home","away"]`, func() rig.Reply { return w.Owner.MoveDevice(desk, away) })
 		assert.EqualValues(t, 2, reportMove(desk, "applied", away, 1).Fails(409, "gateway_switch_conflict").Get("error.details.gateway.revision").Int())
@@ -54,7 +58,11 @@ func TestADeviceMovesBetweenAddressesAndBack(t *testing.T) {
 			assert.Equal(t, []string{desk.ID}, refusal.Texts("error.details.deviceIds"))
 		}
 		w.Owner.Put("/v1/gateway-profiles/"+away, object{"label": "Travel"}).Is(200)
-		assert.Equal(t, `["Travel","https://desk.tail1234.ts.net"]`, desk.Get("/v1/device/config").Is(200).Get("config.gatewaySelection.pendingProfile.[label,url]").Raw)
+		assert.Equal(
+			t,
+			`["Travel","https://desk.tail1234.ts.net"]`,
+			desk.Get("/v1/device/config").Is(200).Get("config.gatewaySelection.pendingProfile.[label,url]").Raw,
+		)
 		leaves(`[2,"failed","home",null]`, func() rig.Reply { return reportMove(desk, "failed", away, 2) })
 		leaves(`[3,"pending","home","away"]`, func() rig.Reply { return w.Owner.MoveDevice(desk, away) })
 		leaves(`[4,"stable","home",null]`, rollBack)

@@ -108,7 +108,8 @@ func (f *Feature) checkUnused(ctx context.Context, profileID string) error {
 	for _, item := range page.Items {
 		ids = append(ids, item.Key.Sort)
 	}
-	return fault.New(fault.Conflict, "gateway_profile_in_use", "Devices use this address, or are moving to it. Move them to another profile first.").With("deviceIds", ids)
+	return fault.New(fault.Conflict, "gateway_profile_in_use", "Devices use this address, or are moving to it. Move them to another profile first.").
+		With("deviceIds", ids)
 }
 
 // trackGatewayUses keeps the uses true, whatever has changed a device.
@@ -186,9 +187,15 @@ func (f *Feature) RollBackGateway(ctx context.Context, by audit.Actor, id string
 
 // ReportGateway stores a device's word on a switch.
 func (f *Feature) ReportGateway(ctx context.Context, caller core.Caller, report device.SwitchReport) (device.Gateway, error) {
-	return f.changeSelection(ctx, caller.Actor, caller.Device.ID, "device.gateway_switch_reported", func(d *device.Device, saved device.GatewayProfiles, now wire.Time) error {
-		return d.ReportSwitch(report, saved, now)
-	})
+	return f.changeSelection(
+		ctx,
+		caller.Actor,
+		caller.Device.ID,
+		"device.gateway_switch_reported",
+		func(d *device.Device, saved device.GatewayProfiles, now wire.Time) error {
+			return d.ReportSwitch(report, saved, now)
+		},
+	)
 }
 
 func ofGateways(saved device.GatewayProfiles) (uses []core.Holding) {

@@ -67,5 +67,8 @@ func (f *Feature) Holdings(of core.Holder) core.Holdings {
 
 // Traces are a device's rows that name no account. They go with a unit that changes hands.
 func Traces(deviceID string) []core.Holding {
-	return append(core.RateCounters(deviceID, ratelimit.DeviceWrite, ratelimit.DeviceHeartbeat), core.Only("", media.LastTranscription{DeviceID: deviceID}.Key()))
+	return append(
+		core.RateCounters(deviceID, ratelimit.DeviceWrite, ratelimit.DeviceHeartbeat),
+		core.Only("", media.LastTranscription{DeviceID: deviceID}.Key()),
+	)
 }

@@ -152,7 +152,8 @@ func TestARotationEndsAllThatTheOldSecretOpened(t *testing.T) {
 		board.Learn()
 		rival.Learn()
 		(&rig.Rotor{Unit: old, Candidate: old.Headers["x-device-secret"], Rotation: board.Rotation}).Stage().Fails(400, "invalid_request")
-		(&rig.Rotor{Unit: old, Candidate: board.Candidate, Rotation: object{"rotationId": "dcr_other", "credentialVersion": 2}}).Stage().Fails(409, "rotation_mismatch")
+		(&rig.Rotor{Unit: old, Candidate: board.Candidate, Rotation: object{"rotationId": "dcr_other", "credentialVersion": 2}}).Stage().
+			Fails(409, "rotation_mismatch")
 		board.Stage().Is(200)
 		board.Stage().Is(200)
 		rival.Stage().Fails(409, "candidate_conflict")
@@ -232,7 +233,8 @@ func TestATransferLeavesEachOwnerNothingOfTheOther(t *testing.T) {
 		last.Owner.Get(path).Fails(404, "not_found")
 		for hidden, h := range map[string]rig.Household{"private-next": last, "private-last": {Owner: next.Owner, Device: unit, Connector: next.Connector, IDs: next.IDs}} {
 			h.EachRoute(t, func(route httpapi.Route, call func(rig.Caller) rig.Reply) {
-				if who, applies := map[httpapi.Caller]rig.Caller{httpapi.Owner: h.Owner, httpapi.Device: h.Device}[route.Caller]; applies && strings.HasPrefix(route.Pattern, "GET") {
+				if who, applies := map[httpapi.Caller]rig.Caller{httpapi.Owner: h.Owner, httpapi.Device: h.Device}[route.Caller]; applies &&
+					strings.HasPrefix(route.Pattern, "GET") {
 					assert.NotContains(t, call(who).Body, hidden, route.Pattern)
 				}
 			})

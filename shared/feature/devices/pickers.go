@@ -65,7 +65,11 @@ type ProjectPick struct {
 // EnvironmentOf reads the environment that a device is set to.
 func (f *Feature) EnvironmentOf(ctx context.Context, d *device.Device) (environment.Environment, Picker, error) {
 	if d.Config.EnvironmentID == "" {
-		return environment.Environment{}, Picker{}, fault.New(fault.Conflict, "no_environment_selected", "This device has no environment selected. Choose one first.")
+		return environment.Environment{}, Picker{}, fault.New(
+			fault.Conflict,
+			"no_environment_selected",
+			"This device has no environment selected. Choose one first.",
+		)
 	}
 	env, err := f.machines.Owned(ctx, d.UserID, string(d.Config.EnvironmentID))
 	return env, Picker{EnvironmentID: env.ID, ProjectID: d.Config.ProjectID, Freshness: env.Freshness(f.Now())}, err
@@ -163,9 +167,15 @@ func (f *Feature) DeviceProjects(ctx context.Context, d *device.Device) (Project
 	if err != nil {
 		return ProjectPicker{}, err
 	}
-	projects, err := core.List(ctx, f.Table, env.Scope().Range(protocol.KindProject), core.PageRequest{Limit: core.MaxPageLimit}, func(row thread.Row) (*protocol.Project, error) {
-		return row.Record.Project, nil
-	})
+	projects, err := core.List(
+		ctx,
+		f.Table,
+		env.Scope().Range(protocol.KindProject),
+		core.PageRequest{Limit: core.MaxPageLimit},
+		func(row thread.Row) (*protocol.Project, error) {
+			return row.Record.Project, nil
+		},
+	)
 	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
 	var picks []ProjectPick
 	for _, p := range projects.Items {

@@ -134,7 +134,10 @@ func TestOnLambdaAnSSEReplyEnds(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		w := rig.NewWorld(t)
 		invoke := func(lastID string) events.APIGatewayV2HTTPResponse {
-			event := events.APIGatewayV2HTTPRequest{RawPath: "/v1/events", Headers: map[string]string{"authorization": w.Owner.Headers["Authorization"], "last-event-id": lastID}}
+			event := events.APIGatewayV2HTTPRequest{
+				RawPath: "/v1/events",
+				Headers: map[string]string{"authorization": w.Owner.Headers["Authorization"], "last-event-id": lastID},
+			}
 			event.RequestContext.HTTP.Method = http.MethodGet
 			response, err := httpapi.Serve(threads.Routes())(w.Gateway)(t.Context(), event)
 			require.NoError(t, err)

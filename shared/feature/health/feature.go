@@ -23,6 +23,14 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, accounts *accounts.Feature, machines *machines.Feature, commands *commands.Feature, devices *devices.Feature, captures *captures.Feature, tools *tools.Feature) *Feature {
+func New(
+	c *core.Core,
+	accounts *accounts.Feature,
+	machines *machines.Feature,
+	commands *commands.Feature,
+	devices *devices.Feature,
+	captures *captures.Feature,
+	tools *tools.Feature,
+) *Feature {
 	return &Feature{Base: core.Base{Core: c}, accounts: accounts, machines: machines, commands: commands, devices: devices, captures: captures, tools: tools}
 }

@@ -42,11 +42,32 @@ func TestTheSummaryAlertsAndReadinessFollowAnAccount(t *testing.T) {
 
 		summary := owner.Summary().Get("summary")
 		assert.JSONEq(t, `{"completed":1,"failed":1,"approval_required":1}`, summary.Get("commands.byStatus").Raw)
-		assert.Equal(t, `[3,0.5,3,2,1,[1,1,0]]`, summary.Get("commands.[total,failureRatio,acknowledgement.count,dispatch.count,spokenDispatch.count,days.29.[completed,failed,other]]").Raw)
-		assert.Equal(t, `[2,1,1,1,0,1,12,{"1.2.0":1,"unknown":1}]`, summary.Get("devices.[total,online,offline,revoked,missing,lowBatteryDevices,lowestBatteryPercent,firmwareVersions]").Raw)
+		assert.Equal(
+			t,
+			`[3,0.5,3,2,1,[1,1,0]]`,
+			summary.Get("commands.[total,failureRatio,acknowledgement.count,dispatch.count,spokenDispatch.count,days.29.[completed,failed,other]]").Raw,
+		)
+		assert.Equal(
+			t,
+			`[2,1,1,1,0,1,12,{"1.2.0":1,"unknown":1}]`,
+			summary.Get("devices.[total,online,offline,revoked,missing,lowBatteryDevices,lowestBatteryPercent,firmwareVersions]").Raw,
+		)
 		assert.Equal(t, `[2,1,{"audio":1,"image":1}]`, summary.Get("media.[total,expiringSoon,byKind]").Raw)
 		assert.Equal(t, `[1,1,0]`, summary.Get("environments.[total,reachable,unreachable]").Raw)
-		assert.Equal(t, []string{"critical", "command.failure_rate", "warning", "environment.t3_compatibility_review", "warning", "device.low_battery", "info", "command.awaiting_approval"}, alerts(owner))
+		assert.Equal(
+			t,
+			[]string{
+				"critical",
+				"command.failure_rate",
+				"warning",
+				"environment.t3_compatibility_review",
+				"warning",
+				"device.low_battery",
+				"info",
+				"command.awaiting_approval",
+			},
+			alerts(owner),
+		)
 		readiness := owner.Get("/v1/observability/beta-readiness").Is(200)
 		assert.Equal(t, `[false,["paired_device_days","command_failure_ratio"],["device_reconnect"]]`, readiness.Get("[ready,blockers,unmeasured]").Raw)
 
@@ -181,8 +202,17 @@ func TestTheSupportBundleGivesAwayNoSecretAndNoWords(t *testing.T) {
 			assert.Regexp(t, `^[a-z]+_[0-9a-f-]{36}$`, bundle.Text(list+".0.id"), list)
 		}
 		sent := bundle.Get(fmt.Sprintf(`recentCommands.#(intent.text.length==%d)`, len(long)))
-		assert.Equal(t, []string{"completed", ident.Hash(long), desk.ID}, []string{sent.Get("status").String(), sent.Get("intent.text.sha256").String(), sent.Get("deviceId").String()})
-		assert.JSONEq(t, `{"redacted":true,"length":6}`, bundle.Get(`recentCommands.#(intent.type=="terminal_input").intent.data`).Raw, "a typed password could be guessed from its digest")
+		assert.Equal(
+			t,
+			[]string{"completed", ident.Hash(long), desk.ID},
+			[]string{sent.Get("status").String(), sent.Get("intent.text.sha256").String(), sent.Get("deviceId").String()},
+		)
+		assert.JSONEq(
+			t,
+			`{"redacted":true,"length":6}`,
+			bundle.Get(`recentCommands.#(intent.type=="terminal_input").intent.data`).Raw,
+			"a typed password could be guessed from its digest",
+		)
 		assert.Equal(t, gjson.String, bundle.Get(`mediaJobs.#(stage=="failed").failureCause`).Type)
 	})
 }

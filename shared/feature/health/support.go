@@ -119,7 +119,19 @@ func (f *Feature) bundleRecords(ctx context.Context, userID string, out *Support
 		})
 	}
 	gather(&out.Devices, bundled(ctx, f.Table, device.Records, userID, newest, func(d device.Device) (any, error) { return d.View(now), nil }, "label"))
-	gather(&out.Environments, bundled(ctx, f.Table, environment.Records.Kind, userID, newest, func(e environment.Environment) (any, error) { return e.View(now), nil }, "label", "baseUrl"))
+	gather(
+		&out.Environments,
+		bundled(
+			ctx,
+			f.Table,
+			environment.Records.Kind,
+			userID,
+			newest,
+			func(e environment.Environment) (any, error) { return e.View(now), nil },
+			"label",
+			"baseUrl",
+		),
+	)
 	gather(&out.Media, bundled(ctx, f.Table, media.Files, userID, newest, func(m media.Media) (any, error) { return m.Fields, nil }))
 	gather(&out.MediaJobs, bundled(ctx, f.Table, media.Transcriptions, userID, newest, func(j media.Transcription) (any, error) {
 		followed, _, err := f.captures.FindTranscription(ctx, j.ID)
@@ -134,7 +146,17 @@ func (f *Feature) bundleRecords(ctx context.Context, userID string, out *Support
 		}{m.Entry, intent}, nil
 	}))
 	gather(&out.Actions, bundled(ctx, f.Table, control.Actions, userID, newest, func(s control.SavedAction) (any, error) { return s.Action, nil }))
-	gather(&out.RecentCommands, bundled(ctx, f.Table, command.Records, userID, core.PageRequest{Limit: bundledCommands}, func(c command.Command) (any, error) { return f.commands.View(ctx, c) }))
+	gather(
+		&out.RecentCommands,
+		bundled(
+			ctx,
+			f.Table,
+			command.Records,
+			userID,
+			core.PageRequest{Limit: bundledCommands},
+			func(c command.Command) (any, error) { return f.commands.View(ctx, c) },
+		),
+	)
 	gather(&out.Connectors, func() (core.Page[redacted], error) {
 		page, err := f.machines.Connectors(ctx, userID, newest)
 		return redactAll(page.Items), err
@@ -144,7 +166,13 @@ func (f *Feature) bundleRecords(ctx context.Context, userID string, out *Support
 		return redactAll(all), err
 	})
 	gather(&out.RecentAudit, func() (core.Page[redacted], error) {
-		return core.List(ctx, f.Table, table.Query{Partition: audit.Partition(userID)}, newest, func(row audit.Row) (*redacted, error) { return new(redact.Record(row.Entry)), nil })
+		return core.List(
+			ctx,
+			f.Table,
+			table.Query{Partition: audit.Partition(userID)},
+			newest,
+			func(row audit.Row) (*redacted, error) { return new(redact.Record(row.Entry)), nil },
+		)
 	})
 	return reads.Wait()
 }

@@ -95,7 +95,8 @@ func (f *Feature) ThreadBlockers(ctx context.Context, userID, environmentID, thr
 	budget := core.MaxPageBytes
 	add := func(row thread.Row) error {
 		b := cmp.Or(row.Record.Blocker, row.Last)
-		if b == nil || b.ThreadID != threadID || b.Kind != kind || budget < 0 || slices.ContainsFunc(views, func(v BlockerView) bool { return v.Key == row.Record.Key }) {
+		if b == nil || b.ThreadID != threadID || b.Kind != kind || budget < 0 ||
+			slices.ContainsFunc(views, func(v BlockerView) bool { return v.Key == row.Record.Key }) {
 			return nil
 		}
 		view, err := f.viewBlocker(ctx, row, budget > core.MaxPageBytes/2)

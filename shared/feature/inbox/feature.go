@@ -21,6 +21,13 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, accounts *accounts.Feature, machines *machines.Feature, threads *threads.Feature, commands *commands.Feature, cards *cards.Feature) *Feature {
+func New(
+	c *core.Core,
+	accounts *accounts.Feature,
+	machines *machines.Feature,
+	threads *threads.Feature,
+	commands *commands.Feature,
+	cards *cards.Feature,
+) *Feature {
 	return &Feature{Base: core.Base{Core: c}, accounts: accounts, machines: machines, threads: threads, commands: commands, cards: cards}
 }

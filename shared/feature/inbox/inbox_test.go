@@ -253,6 +253,7 @@ func TestNoRouteLetsADeviceAnswerWhatItCannotShow(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		l := rig.NewWorld(t).AddLaptop(2)
 		item, _ := l.Raise("ASK: a | b | c | d | e")
-		l.Desk.Intend(object{"type": "user_input_response", "requestId": item.Get("id").String(), "answers": object{"db": "e"}}).Fails(422, "needs_larger_screen")
+		l.Desk.Intend(object{"type": "user_input_response", "requestId": item.Get("id").String(), "answers": object{"db": "e"}}).
+			Fails(422, "needs_larger_screen")
 	})
 }

@@ -60,7 +60,13 @@ func (f *Feature) Catalogue(ctx context.Context, userID, id string) (*catalogue.
 }
 
 // RegisterCatalogue stores an owner's own list of providers.
-func (f *Feature) RegisterCatalogue(ctx context.Context, by audit.Actor, id string, entries []json.RawMessage, source wire.String) (view environment.View, parsed catalogue.Catalogue, err error) {
+func (f *Feature) RegisterCatalogue(
+	ctx context.Context,
+	by audit.Actor,
+	id string,
+	entries []json.RawMessage,
+	source wire.String,
+) (view environment.View, parsed catalogue.Catalogue, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 		env, err := environment.Records.Owned(ctx, tx, by.UserID, id)
 		if err != nil {

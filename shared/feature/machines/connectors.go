@@ -38,11 +38,22 @@ func (f *Feature) Invite(ctx context.Context, by audit.Actor, label, accessMode,
 	return f.createSession(ctx, by, session, nil)
 }
 
-func (f *Feature) createSession(ctx context.Context, by audit.Actor, session environment.ConnectSession, metadata map[string]any) (environment.ConnectSession, string, error) {
+func (f *Feature) createSession(
+	ctx context.Context,
+	by audit.Actor,
+	session environment.ConnectSession,
+	metadata map[string]any,
+) (environment.ConnectSession, string, error) {
 	pointer, code := session.NewCode()
 	issued := core.WithSecret[environment.ConnectSession]{Made: session, Secret: code}
-	err := core.CreateOnce(ctx, f.Core, by, &issued, core.PutNew(ctx, session, pointer, owned.StrayOf(by.UserID, "connectSession", session), owned.StrayOf(by.UserID, "", pointer),
-		audit.New(by, "connect_session.created", session.ID, metadata, session.CreatedAt)))
+	err := core.CreateOnce(
+		ctx,
+		f.Core,
+		by,
+		&issued,
+		core.PutNew(ctx, session, pointer, owned.StrayOf(by.UserID, "connectSession", session), owned.StrayOf(by.UserID, "", pointer),
+			audit.New(by, "connect_session.created", session.ID, metadata, session.CreatedAt)),
+	)
 	return issued.Made, issued.Secret, err
 }
 

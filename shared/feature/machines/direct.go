@@ -68,7 +68,8 @@ func (r DirectRequest) offer() (offer DirectOffer, err error) {
 }
 
 func errNoDirect(kind fault.Kind, code string) *fault.Error {
-	return fault.New(kind, code, "Only a self-hosted gateway reaches T3 Code directly. Get a connect code, and run agentctl connect on the machine.").With("reason", code)
+	return fault.New(kind, code, "Only a self-hosted gateway reaches T3 Code directly. Get a connect code, and run agentctl connect on the machine.").
+		With("reason", code)
 }
 
 // mayPair admits the operator alone, since the gateway will call whatever address it is given.
@@ -78,7 +79,11 @@ func (f *Feature) mayPair(ctx context.Context, userID string) error {
 	}
 	operator, err := f.accounts.OperatorID(ctx)
 	if err == nil && operator != userID {
-		return fault.New(fault.Forbidden, "operator_only", "Only the account of whoever runs this gateway can pair it directly. Run agentctl connect on the machine instead.")
+		return fault.New(
+			fault.Forbidden,
+			"operator_only",
+			"Only the account of whoever runs this gateway can pair it directly. Run agentctl connect on the machine instead.",
+		)
 	}
 	return err
 }
@@ -149,7 +154,8 @@ func pairingTarget(ctx context.Context, from table.Reader, p pairing) (env envir
 	case err != nil || p.environmentID == "":
 		return env, taken, err
 	case taken && env.ID != p.environmentID:
-		return env, false, fault.New(fault.Conflict, "base_url_in_use", "Another environment has this address. Archive that one first.").With("environmentId", env.ID)
+		return env, false, fault.New(fault.Conflict, "base_url_in_use", "Another environment has this address. Archive that one first.").
+			With("environmentId", env.ID)
 	}
 	env, err = environment.Records.Owned(ctx, from, p.by.UserID, p.environmentID)
 	return env, err == nil, err

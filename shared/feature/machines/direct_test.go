@@ -20,7 +20,9 @@ func TestLambdaRefusesDirectEnvironments(t *testing.T) {
 		pairing["code"] = operator.ConnectCode("")
 		assert.Equal(t, "direct_t3_disabled", w.Nobody.Post(rig.RedeemPath, pairing).Is(404).Text("error.details.reason"))
 
-		path := rig.EnvironmentPath(w.Nobody.Post("/v1/connectors/enroll", object{"code": pairing["code"], "protocolVersion": 2}).Is(201).Text("environment.id"))
+		path := rig.EnvironmentPath(
+			w.Nobody.Post("/v1/connectors/enroll", object{"code": pairing["code"], "protocolVersion": 2}).Is(201).Text("environment.id"),
+		)
 		refused := operator.Do(http.MethodPut, path, pairing).Fails(409, "connector_metadata_only")
 		assert.Equal(t, []string{"baseUrl", "pairingToken"}, refused.Texts("error.details.rejectedFields"))
 		assert.Equal(t, "New name", operator.Do(http.MethodPut, path, object{"label": "New name"}).Is(200).Text("environment.label"))

@@ -12,18 +12,33 @@ import (
 )
 
 func prompt(p *rig.Peer, threadID string) rig.Reply {
-	return p.Owner.With("Prefer", "respond-async").Post("/v1/intents", rig.IntentRequest(rig.Prompt("hello"), object{"environmentId": p.ID, "threadId": threadID}))
+	return p.Owner.With("Prefer", "respond-async").
+		Post("/v1/intents", rig.IntentRequest(rig.Prompt("hello"), object{"environmentId": p.ID, "threadId": threadID}))
 }
 
 func TestAMachineWithoutT3IsHealthyAndCapable(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		p := rig.NewWorld(t).AddPeer(rig.WorkspaceOf(rig.LocalReady))
 		p.ShowThread(protocol.Thread{ID: rig.OwnThread})
-		agent := protocol.Provider{InstanceID: "claude-code", Host: protocol.HostLocal, Enabled: true, Installed: true, Models: []protocol.Model{{Slug: "sonnet"}}, Capabilities: &rig.OwnAgent}
-		p.Tell(protocol.TypeEvent, protocol.Record{Kind: protocol.KindCatalogue, Key: protocol.Key(), Catalogue: &protocol.Catalogue{Providers: []protocol.Provider{agent}}})
+		agent := protocol.Provider{
+			InstanceID:   "claude-code",
+			Host:         protocol.HostLocal,
+			Enabled:      true,
+			Installed:    true,
+			Models:       []protocol.Model{{Slug: "sonnet"}},
+			Capabilities: &rig.OwnAgent,
+		}
+		p.Tell(
+			protocol.TypeEvent,
+			protocol.Record{Kind: protocol.KindCatalogue, Key: protocol.Key(), Catalogue: &protocol.Catalogue{Providers: []protocol.Provider{agent}}},
+		)
 
 		shown := p.Owner.Environment(p.ID)
-		assert.JSONEq(t, `["workshop","reachable","compatible",[{"host":"local","health":"ready"}]]`, shown.Get("[label,status,health.compatibility.status,hosts]").Raw)
+		assert.JSONEq(
+			t,
+			`["workshop","reachable","compatible",[{"host":"local","health":"ready"}]]`,
+			shown.Get("[label,status,health.compatibility.status,hosts]").Raw,
+		)
 		manifest := p.Owner.Get(p.Path() + "/capabilities").Is(200).Get("manifest")
 		assert.JSONEq(t, `["supported","unsupported",["approval-required","auto-accept-edits"],null]`,
 			manifest.Get("[features.dispatch.state,features.terminal.state,runtimeModes,recovery]").Raw)

@@ -43,7 +43,10 @@ func (f *Feature) Holdings(of core.Holder) core.Holdings {
 		}
 	case core.OfEnvironment:
 		// A direct environment's connector is in no list.
-		itself := core.Leading(core.Beside("environment", environment.Key(of.ID)), func(env struct{ ConnectorID string }) []core.Holding { return OfConnector(env.ConnectorID) })
+		itself := core.Leading(
+			core.Beside("environment", environment.Key(of.ID)),
+			func(env struct{ ConnectorID string }) []core.Holding { return OfConnector(env.ConnectorID) },
+		)
 		return core.Holdings{
 			Work:    []core.Holding{core.Beside("", notification.Presence{EnvironmentID: of.ID}.Key())},
 			Records: []core.Holding{core.Within("", ratelimit.Counters(longReads, of.ID))},

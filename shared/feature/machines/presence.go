@@ -64,7 +64,13 @@ func (f *Feature) checkPresence(ctx context.Context, key table.Key) error {
 
 func (f *Feature) raiseAbout(ctx context.Context, tx *table.Tx, presence notification.Presence, news []notification.Kind, now wire.Time) error {
 	for _, kind := range news {
-		if _, err := f.notify.Raise(ctx, tx, presence.UserID, notification.Event{Kind: kind, EnvironmentID: wire.String(presence.EnvironmentID)}, now); err != nil {
+		if _, err := f.notify.Raise(
+			ctx,
+			tx,
+			presence.UserID,
+			notification.Event{Kind: kind, EnvironmentID: wire.String(presence.EnvironmentID)},
+			now,
+		); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,12 @@ func (f *Feature) Rotate(ctx context.Context, caller core.Caller, code, resumeKe
 
 // stillAuthenticated reads a caller's connector again. Whatever ends a secret
 // writes the environment, so a commit that rests on that cannot outlive the secret.
-func stillAuthenticated(ctx context.Context, tx *table.Tx, caller environment.Connector, now wire.Time) (environment.Environment, environment.Connector, error) {
+func stillAuthenticated(
+	ctx context.Context,
+	tx *table.Tx,
+	caller environment.Connector,
+	now wire.Time,
+) (environment.Environment, environment.Connector, error) {
 	env, _, err := environment.Records.Find(ctx, tx, caller.EnvironmentID)
 	if err != nil {
 		return env, caller, err
@@ -86,7 +91,13 @@ func stillAuthenticated(ctx context.Context, tx *table.Tx, caller environment.Co
 }
 
 // honourTicket refuses a ticket whose secret has since died, and completes the rotation of one whose secret is pending.
-func (f *Feature) honourTicket(ctx context.Context, tx *table.Tx, env environment.Environment, ticket environment.Ticket, now wire.Time) (environment.Ticket, error) {
+func (f *Feature) honourTicket(
+	ctx context.Context,
+	tx *table.Tx,
+	env environment.Environment,
+	ticket environment.Ticket,
+	now wire.Time,
+) (environment.Ticket, error) {
 	connector, _, err := environment.Connectors.Find(ctx, tx, ticket.ConnectorID)
 	if err != nil {
 		return environment.Ticket{}, err

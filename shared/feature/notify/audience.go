@@ -45,7 +45,12 @@ func (f *Feature) SetPreferences(ctx context.Context, by audit.Actor, patch noti
 }
 
 // revokeTarget ends the target with this id or endpoint hash. A repeat changes nothing.
-func (f *Feature) revokeTarget(ctx context.Context, by audit.Actor, channel notification.Channel, name string) (revoked notification.Target, duplicate bool, err error) {
+func (f *Feature) revokeTarget(
+	ctx context.Context,
+	by audit.Actor,
+	channel notification.Channel,
+	name string,
+) (revoked notification.Target, duplicate bool, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 		audience, err := readAudience(ctx, tx, by.UserID)
 		if err != nil {

@@ -83,7 +83,13 @@ func (f *Feature) leaseDelivery(ctx context.Context, key table.Key) (delivery no
 }
 
 // targetToTry returns nil for a target that hangs and is being tried already, so that it holds one worker at most.
-func targetToTry(ctx context.Context, tx *table.Tx, delivery notification.Delivery, audience notification.Audience, now wire.Time) (*notification.Target, error) {
+func targetToTry(
+	ctx context.Context,
+	tx *table.Tx,
+	delivery notification.Delivery,
+	audience notification.Audience,
+	now wire.Time,
+) (*notification.Target, error) {
 	if target := audience.Find(delivery.Channel, delivery.TargetID); !target.Hangs {
 		return target, nil
 	}
@@ -179,6 +185,11 @@ func attemptOf(answer outbound.Answer, err error) notification.Attempt {
 	case answer.Status/100 == 2:
 		return notification.Attempt{}
 	default:
-		return notification.Attempt{Failure: notification.Reason(fmt.Sprintf("http_%d", answer.Status)), Gone: gone, Retry: !gone, RetryAfter: answer.RetryAfter}
+		return notification.Attempt{
+			Failure:    notification.Reason(fmt.Sprintf("http_%d", answer.Status)),
+			Gone:       gone,
+			Retry:      !gone,
+			RetryAfter: answer.RetryAfter,
+		}
 	}
 }

@@ -105,7 +105,11 @@ func (f *Feature) SubscribePush(ctx context.Context, by audit.Actor, browser pus
 		known := audience.Find(notification.Push, hash)
 		created = known == nil || !known.Live()
 		if created {
-			target := notification.Target{Standing: notification.Standing{ID: ident.New("push"), CreatedAt: now}, Channel: notification.Push, EndpointHash: hash}
+			target := notification.Target{
+				Standing:     notification.Standing{ID: ident.New("push"), CreatedAt: now},
+				Channel:      notification.Push,
+				EndpointHash: hash,
+			}
 			err = audience.Add(target)
 			tx.Put(audit.New(by, "push.subscribed", target.ID, nil, now))
 		}

@@ -182,7 +182,12 @@ func TestPreferencesDecideWhatIsPushed(t *testing.T) {
 		assert.JSONEq(t, `{"level":"balanced","muted":false,"quietHours":null}`, w.Owner.Get("/v1/settings/notifications").Get("notifications").Raw)
 		tokyo := w.Clock.Now().In(time.FixedZone("", 9*60*60))
 		hours := func(from, to time.Duration, silenceBlockers bool) object {
-			return object{"start": tokyo.Add(from).Format("15:04"), "end": tokyo.Add(to).Format("15:04"), "timeZone": " asia/tokyo ", "silenceBlockers": silenceBlockers}
+			return object{
+				"start":           tokyo.Add(from).Format("15:04"),
+				"end":             tokyo.Add(to).Format("15:04"),
+				"timeZone":        " asia/tokyo ",
+				"silenceBlockers": silenceBlockers,
+			}
 		}
 		var want []string
 		for _, step := range []struct {

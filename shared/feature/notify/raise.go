@@ -24,7 +24,14 @@ func (f *Feature) Raise(ctx context.Context, tx *table.Tx, userID string, event 
 	return f.raiseTo(ctx, tx, userID, event, audience.Targets, now)
 }
 
-func (f *Feature) raiseTo(ctx context.Context, tx *table.Tx, userID string, event notification.Event, targets []notification.Target, now wire.Time) (notification.Notification, error) {
+func (f *Feature) raiseTo(
+	ctx context.Context,
+	tx *table.Tx,
+	userID string,
+	event notification.Event,
+	targets []notification.Target,
+	now wire.Time,
+) (notification.Notification, error) {
 	latest, err := readLatest(ctx, tx, userID)
 	if err != nil {
 		return notification.Notification{}, err

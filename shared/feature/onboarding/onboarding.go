@@ -48,7 +48,8 @@ func (f *Feature) Save(ctx context.Context, userID string, patch account.Onboard
 		case out.Readiness.Device == nil && cmp.Or(after.Device.DeviceID, before.Device.DeviceID) != before.Device.DeviceID:
 			return fault.Missing(device.Records.Noun)
 		case after.Completed() && !before.Completed() && !out.Readiness.Ready:
-			return fault.New(fault.Conflict, "onboarding_incomplete", "Setting up is not finished. Do the steps whose checks are false.").With("readiness", out.Readiness)
+			return fault.New(fault.Conflict, "onboarding_incomplete", "Setting up is not finished. Do the steps whose checks are false.").
+				With("readiness", out.Readiness)
 		}
 		tx.Put(user)
 		return nil

@@ -39,7 +39,10 @@ func TestOnboardingMergesAndForgivesUnknownValues(t *testing.T) {
 		assert.Contains(t, unmet(onboard(w.Owner, object{"networkMode": "custom"})), "hostPlan")
 
 		w.Clock.Advance(time.Minute)
-		onboard(w.Owner, `{"status":"done","currentStep":"moon","networkMode":"pigeon","provider":{"model":null},"device":{"credentialConfirmed":false}}`).Is(200)
+		onboard(
+			w.Owner,
+			`{"status":"done","currentStep":"moon","networkMode":"pigeon","provider":{"model":null},"device":{"credentialConfirmed":false}}`,
+		).Is(200)
 		assert.JSONEq(t, `["in_progress","host",null,"codex",null,"/src","register",false]`, w.Owner.Get("/v1/session").
 			Get("user.onboarding.[status,currentStep,networkMode,provider.harness,provider.model,workspace.path,device.mode,device.credentialConfirmed]").Raw)
 
@@ -67,8 +70,16 @@ func TestOnboardingCompletesOnEvidenceAndOutlivesItsLaptop(t *testing.T) {
 		}
 		noFirstRun, threadID := []string{"firstRunCompleted", "firstRunDispatched"}, launch("hello", "completed")
 		assert.Equal(t, noFirstRun, unmet(onboard(l.Owner, object{
-			"networkMode": "local", "environmentId": l.ID, "firstThreadId": launch("FAIL", "failed"), "device": object{"mode": "browser_only"},
-			"provider": object{"harness": "simulated", "instanceId": "simulated", "model": "scripted"}, "workspace": object{"path": "/src", "projectId": rig.SimProject},
+			"networkMode":   "local",
+			"environmentId": l.ID,
+			"firstThreadId": launch("FAIL", "failed"),
+			"device":        object{"mode": "browser_only"},
+			"provider": object{
+				"harness":    "simulated",
+				"instanceId": "simulated",
+				"model":      "scripted",
+			},
+			"workspace": object{"path": "/src", "projectId": rig.SimProject},
 		})))
 		assert.Equal(t, noFirstRun, unmet(onboard(l.Owner, object{"firstThreadId": threadID, "provider": object{"model": "scripted-mini"}})))
 		assert.Empty(t, unmet(onboard(l.Owner, object{"provider": object{"model": "scripted"}})))

@@ -95,7 +95,13 @@ func noteLaunches(ctx context.Context, tx *table.Tx, change table.Change[command
 	if c.Status != command.Completed || c.Intent.Type != command.TypePrompt || c.NewThread.ProjectID == "" {
 		return nil
 	}
-	launch := completedLaunch{wire.String(c.EnvironmentID), c.ThreadID, wire.String(c.NewThread.ProjectID), wire.String(model.InstanceID), wire.String(model.Model)}
+	launch := completedLaunch{
+		wire.String(c.EnvironmentID),
+		c.ThreadID,
+		wire.String(c.NewThread.ProjectID),
+		wire.String(model.InstanceID),
+		wire.String(model.Model),
+	}
 	_, noted, err := table.Find[completedLaunch](ctx, tx, launch.Key())
 	if !noted {
 		tx.Put(launch)

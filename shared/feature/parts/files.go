@@ -16,7 +16,11 @@ import (
 // partReceiptLife is that of any clientRequestId.
 const partReceiptLife = 24 * time.Hour
 
-var errPartDamaged = fault.New(fault.Conflict, "integrity_mismatch", "The stored content is missing, or does not have the size and hash that were announced. It must be sent again.")
+var errPartDamaged = fault.New(
+	fault.Conflict,
+	"integrity_mismatch",
+	"The stored content is missing, or does not have the size and hash that were announced. It must be sent again.",
+)
 
 // FileRequest begins send_file.
 type FileRequest struct {
@@ -82,7 +86,13 @@ func (f *Feature) OpenFile(ctx context.Context, caller core.Caller, request File
 }
 
 func sentFile(p part.Part) SentFile {
-	return SentFile{Status: "success", PartID: p.ID, Name: p.Name, SizeBytes: p.SizeBytes, Instruction: "The owner has it on this thread. There is no link for you to pass on."}
+	return SentFile{
+		Status:      "success",
+		PartID:      p.ID,
+		Name:        p.Name,
+		SizeBytes:   p.SizeBytes,
+		Instruction: "The owner has it on this thread. There is no link for you to pass on.",
+	}
 }
 
 // FinalizeFile checks the bytes, and puts the file on its thread. It can be repeated.

@@ -69,7 +69,13 @@ func (f *Feature) StartJob(ctx context.Context, caller core.Caller, request part
 		return err
 	})
 	if refusal, refused := fault.As(err); refused && refusal.Code == codePolicyBlocked {
-		blocked := audit.New(caller.Actor, "job.blocked", on.EnvironmentID, map[string]any{"threadId": on.ThreadID, "policy": refusal.Details["policy"]}, f.Now())
+		blocked := audit.New(
+			caller.Actor,
+			"job.blocked",
+			on.EnvironmentID,
+			map[string]any{"threadId": on.ThreadID, "policy": refusal.Details["policy"]},
+			f.Now(),
+		)
 		f.Warn(ctx, "audit a refusal", f.Insert(ctx, blocked))
 	}
 	if err != nil {

@@ -53,7 +53,12 @@ func (f *Feature) NotifyOwner(ctx context.Context, caller core.Caller, message A
 		if err := allowance.Take(now); err != nil {
 			return err
 		}
-		event := notification.Event{Kind: notification.AgentMessage, EnvironmentID: wire.String(on.EnvironmentID), ThreadID: wire.String(on.ThreadID), Text: text}
+		event := notification.Event{
+			Kind:          notification.AgentMessage,
+			EnvironmentID: wire.String(on.EnvironmentID),
+			ThreadID:      wire.String(on.ThreadID),
+			Text:          text,
+		}
 		raised, err := f.notify.Raise(ctx, tx, on.UserID, event, now)
 		receipt.MadeID = raised.ID
 		receipt.ExpiresAt = wire.At(raised.Expiry())

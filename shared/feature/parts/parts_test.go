@@ -45,7 +45,11 @@ func TestAFilesLinkIsForOnePartAndTenMinutes(t *testing.T) {
 		links := l.Parts().Texts("parts.#.contentUrl")
 		for i, disposition := range []string{"attachment; filename*=utf-8''.._r_%C3%A9__.png", "attachment; filename=drawing.svg"} {
 			header := l.Nobody.Get(links[i]).Is(200).Header
-			assert.Equal(t, []string{"application/octet-stream", disposition, "nosniff"}, []string{header.Get("Content-Type"), header.Get("Content-Disposition"), header.Get("X-Content-Type-Options")})
+			assert.Equal(
+				t,
+				[]string{"application/octet-stream", disposition, "nosniff"},
+				[]string{header.Get("Content-Type"), header.Get("Content-Disposition"), header.Get("X-Content-Type-Options")},
+			)
 			assert.Contains(t, header.Get("Content-Security-Policy"), "sandbox;")
 		}
 		assert.Equal(t, "<svg", l.Nobody.With("Range", "bytes=0-3").Get(links[1]).Is(206).Body)

@@ -98,8 +98,17 @@ func (f *Feature) ApplyBillingEvent(ctx context.Context, event billing.Event, si
 		default:
 			out.Subscription = next.Subscription
 			tx.Guard(user.Key()) // against its being deleted meanwhile
-			tx.Put(next, receipt, audit.New(audit.Gateway(user.ID), "subscription.updated", user.ID, map[string]any{"tier": next.Tier, "status": next.Status}, now))
-			f.feeds.Emit(tx, user.ID, feed.New("subscription.changed", map[string]any{"tier": next.Entitlements().Tier}), feed.Refresh(feed.Audience{}, "controls"))
+			tx.Put(
+				next,
+				receipt,
+				audit.New(audit.Gateway(user.ID), "subscription.updated", user.ID, map[string]any{"tier": next.Tier, "status": next.Status}, now),
+			)
+			f.feeds.Emit(
+				tx,
+				user.ID,
+				feed.New("subscription.changed", map[string]any{"tier": next.Entitlements().Tier}),
+				feed.Refresh(feed.Audience{}, "controls"),
+			)
 		}
 		return nil
 	})

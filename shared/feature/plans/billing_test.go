@@ -49,7 +49,11 @@ func TestAPlansLimitsHoldUnderConcurrentCreates(t *testing.T) {
 		enrolled := race(enrol)
 		assert.Len(t, enrolled, 1)
 		laptop := enrolled[0].Text("environment.id")
-		assert.Equal(t, `["environments",1,1,"free"]`, owner.Post("/v1/t3/connect-sessions", nil).Is(402).Get("error.details.[resource,limit,current,tier]").Raw)
+		assert.Equal(
+			t,
+			`["environments",1,1,"free"]`,
+			owner.Post("/v1/t3/connect-sessions", nil).Is(402).Get("error.details.[resource,limit,current,tier]").Raw,
+		)
 		codes[0] = owner.ConnectCode(laptop)
 		enrol(0).Is(201)
 		owner.Post("/v1/t3/environments/"+laptop+"/archive", nil).Is(200)
@@ -95,7 +99,11 @@ func TestEachPlanHasTheFeaturesThatItLists(t *testing.T) {
 		subscribeTo(w, "pro")
 		l, owner := w.AddLaptop(2), w.Owner
 		owner.Put("/v1/settings/privacy", object{"mediaRetentionDays": 90}).Is(200)
-		typist := owner.AddDevice(owner.Post("/v1/device-profiles", object{"id": "typist", "capabilities": []string{"terminal_input"}}).Is(201).Text("profile.id"), l.ID, sim.MainThread)
+		typist := owner.AddDevice(
+			owner.Post("/v1/device-profiles", object{"id": "typist", "capabilities": []string{"terminal_input"}}).Is(201).Text("profile.id"),
+			l.ID,
+			sim.MainThread,
+		)
 		plans := w.Nobody.Get("/v1/billing/plans").Is(200).Get("plans")
 		assert.Equal(t, `[["free",0,[0,1,3,7],[false,false,false]],["starter",12,[1,2,10,30],[true,true,false]],["pro",29,[5,10,50,90],[true,true,true]],`+
 			`["team",99,[25,50,200,180],[true,true,true]],["enterprise",null,[null,null,null,365],[true,true,true]]]`,
@@ -140,7 +148,11 @@ func TestTheWebhookIgnoresReplaysAndOlderEvents(t *testing.T) {
 			outcomes = append(outcomes, standing(got))
 		}
 		assert.ElementsMatch(t, []string{"pro ", "pro replayed", "pro replayed"}, outcomes)
-		assert.Equal(t, []string{"trialing", "2027-01-15T08:00:00.000Z"}, w.Owner.Get("/v1/billing/subscription").Texts("subscription.[status,currentPeriodEnd]"))
+		assert.Equal(
+			t,
+			[]string{"trialing", "2027-01-15T08:00:00.000Z"},
+			w.Owner.Get("/v1/billing/subscription").Texts("subscription.[status,currentPeriodEnd]"),
+		)
 		assert.Equal(t, "free ", standing(w.Bill(object{"userId": w.Owner.ID, "status": "canceled"})))
 		assert.Equal(t, "free replayed", standing(upgrade.Post(rig.BillingWebhookPath, body)), "even within one millisecond")
 
@@ -179,7 +191,9 @@ func TestAnOperatorsUseOfAnAddressTakesNobodysPlan(t *testing.T) {
 		w := rig.NewWorld(t, i.Settings("ALLOWED_EMAILS=*", rig.BillingSecret)...)
 		operate := func(action, user string) error {
 			_, err := w.Gateway.Accounts.OperateTokens(t.Context(), accounts.TokenOperation{
-				Action: action, OperatorRequest: accounts.OperatorRequest{User: wire.String(user)}, TokenRequest: accounts.TokenRequest{Scopes: []string{"read"}},
+				Action:          action,
+				OperatorRequest: accounts.OperatorRequest{User: wire.String(user)},
+				TokenRequest:    accounts.TokenRequest{Scopes: []string{"read"}},
 			})
 			return err
 		}

@@ -85,7 +85,14 @@ func (f *Feature) countMacros(ctx context.Context, userID string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	types, err := core.ListOwned(ctx, f.Table, control.Actions, userID, core.PageRequest{Limit: control.MaxActions}, func(s control.SavedAction) (string, error) { return s.Type, nil })
+	types, err := core.ListOwned(
+		ctx,
+		f.Table,
+		control.Actions,
+		userID,
+		core.PageRequest{Limit: control.MaxActions},
+		func(s control.SavedAction) (string, error) { return s.Type, nil },
+	)
 	if err != nil {
 		return 0, err
 	}

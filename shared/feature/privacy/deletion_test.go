@@ -164,7 +164,8 @@ func TestAnExportHasEveryWordAndNoSecret(t *testing.T) {
 		// Whatever holds the owner's words is there, but for work in progress and copies.
 		for key, row := range before {
 			kind, _, _ := strings.Cut(key.Partition, "#")
-			if strings.Contains(row, rig.PlantedWord) && !slices.Contains([]string{"receipt", "uses", "events", "pendingcards", "uploads"}, kind) && !strings.HasPrefix(key.Sort, "card#") {
+			if strings.Contains(row, rig.PlantedWord) && !slices.Contains([]string{"receipt", "uses", "events", "pendingcards", "uploads"}, kind) &&
+				!strings.HasPrefix(key.Sort, "card#") {
 				assert.Contains(t, records, key.Partition+"/"+key.Sort, row)
 			}
 		}
@@ -181,7 +182,11 @@ func TestAnExportHasEveryWordAndNoSecret(t *testing.T) {
 			assert.Contains(t, records, id+"/self")
 		}
 		assert.Equal(t, "notes", files["parts/"+h.IDs["{partId}"]])
-		assert.True(t, slices.ContainsFunc(slices.Collect(maps.Values(files)), func(content string) bool { return strings.Contains(content, p.Long) }), "a long prompt is whole")
+		assert.True(
+			t,
+			slices.ContainsFunc(slices.Collect(maps.Values(files)), func(content string) bool { return strings.Contains(content, p.Long) }),
+			"a long prompt is whole",
+		)
 		assert.NotContains(t, all, neighbour.Owner.ID)
 		assert.NotRegexp(t, `"sealed\w*":`, all)
 		for _, secret := range []string{strings.TrimPrefix(p.Owner.Headers["Authorization"], "Bearer "), p.Desk.Headers["x-device-secret"], p.Hook.Text("secret"), strings.Split(h.Connector.Headers["Authorization"], ".")[1]} {

@@ -56,7 +56,11 @@ func (f *Feature) DeleteAccount(ctx context.Context, userID string, named wire.S
 		if err != nil {
 			return Deletion{}, err
 		}
-		return Deletion{}, fault.New(fault.Conflict, "wrong_account", "accountId is not this credential's account, so nothing was deleted. GET /v1/session has its id.")
+		return Deletion{}, fault.New(
+			fault.Conflict,
+			"wrong_account",
+			"accountId is not this credential's account, so nothing was deleted. GET /v1/session has its id.",
+		)
 	}
 	var deletion erasure
 	err := f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {

@@ -258,7 +258,10 @@ func TestAPromptWaitsForT3AndSaysWhyItFailed(t *testing.T) {
 		l := rig.NewWorld(t).AddLaptop(2)
 		l.StopT3()
 		rig.Until(t, "the gateway knows", func() bool { return !l.Live() })
-		expiring, waiting := l.Hurried().Submit(rig.Prompt("expires"), object{"deliverWithinSeconds": 5}), l.Hurried().Submit(rig.Prompt("waits"), rig.Patiently)
+		expiring, waiting := l.Hurried().
+			Submit(rig.Prompt("expires"), object{"deliverWithinSeconds": 5}),
+			l.Hurried().
+				Submit(rig.Prompt("waits"), rig.Patiently)
 		assert.Contains(t, l.PassTimeUntilStatus(expiring, "failed").Text("command.result.reason"), "deadline")
 
 		l.StartT3()

@@ -163,7 +163,12 @@ func (f *Feature) greet(ctx context.Context, from environment.Connection, hello 
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.commands.FlushWithdrawals(ctx, from.EnvironmentID), f.commands.FlushOutbox(ctx, from.EnvironmentID), f.threads.ResumeWatches(ctx, from), f.parts.TendJobs(ctx, from.EnvironmentID))
+	return errors.Join(
+		f.commands.FlushWithdrawals(ctx, from.EnvironmentID),
+		f.commands.FlushOutbox(ctx, from.EnvironmentID),
+		f.threads.ResumeWatches(ctx, from),
+		f.parts.TendJobs(ctx, from.EnvironmentID),
+	)
 }
 
 func (f *Feature) renewLease(ctx context.Context, from environment.Connection, beat protocol.Heartbeat) error {

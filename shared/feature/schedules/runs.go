@@ -119,7 +119,11 @@ func (f *Feature) hasOpenJob(ctx context.Context, s schedule.Schedule) (bool, er
 
 // sendDueRun sends a run as the gateway, or records why it cannot. s has moved past it, and is not stored yet.
 func (f *Feature) sendDueRun(ctx context.Context, s schedule.Schedule, run schedule.Run) error {
-	caller := core.Caller{Actor: audit.Actor{UserID: s.UserID, Type: audit.System, ID: wire.String(s.ID)}, Scopes: account.Scopes{account.Send, account.Approve}, Network: s.Network}
+	caller := core.Caller{
+		Actor:   audit.Actor{UserID: s.UserID, Type: audit.System, ID: wire.String(s.ID)},
+		Scopes:  account.Scopes{account.Send, account.Approve},
+		Network: s.Network,
+	}
 	_, err := f.sendRun(ctx, caller, s, run, &run.ID, commands.Delivery{})
 	refusal, refused := fault.As(err)
 	if !refused {
@@ -133,7 +137,14 @@ func (f *Feature) sendDueRun(ctx context.Context, s schedule.Schedule, run sched
 	})
 }
 
-func (f *Feature) sendRun(ctx context.Context, caller core.Caller, s schedule.Schedule, run schedule.Run, clientRequestID *string, how commands.Delivery) (commands.Submitted, error) {
+func (f *Feature) sendRun(
+	ctx context.Context,
+	caller core.Caller,
+	s schedule.Schedule,
+	run schedule.Run,
+	clientRequestID *string,
+	how commands.Delivery,
+) (commands.Submitted, error) {
 	request := commands.IntentRequest{ClientRequestID: clientRequestID}
 	sub, err := commands.NewDraft(caller, request, scheduleOperation)
 	if err != nil {

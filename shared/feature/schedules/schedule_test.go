@@ -59,13 +59,21 @@ func TestAScheduleFiresOnceInItsOwnThread(t *testing.T) {
 		assert.Greater(t, len(l.Owner.Get(s.Path+"/runs/"+runs.Text("runs.2.id")).Is(200).Text("run.result.response")), 19_000)
 		page := l.Owner.Get(s.Path + "/runs?limit=2").Is(200)
 		assert.Equal(t, []string{"completed"}, l.Owner.Get(s.Path+"/runs?cursor="+page.Text("nextCursor")).Is(200).Texts("runs.#.status"))
-		assert.JSONEq(t, `{"total":1,"enabled":0,"running":0,"failing":0,"missed":0,"nextRunAt":null}`, l.Owner.Get("/v1/schedules").Is(200).Get("overview").Raw)
+		assert.JSONEq(
+			t,
+			`{"total":1,"enabled":0,"running":0,"failing":0,"missed":0,"nextRunAt":null}`,
+			l.Owner.Get("/v1/schedules").Is(200).Get("overview").Raw,
+		)
 
 		id := l.Owner.Remove(s.Path).Is(200).Text("schedule.id")
 		l.Owner.Get(s.Path+"/runs").Fails(404, "not_found")
 		l.Owner.Post("/v1/intents", rig.IntentRequest(rig.Prompt("an ordinary thread now"), here, rig.Patiently)).Is(202)
 		rig.Until(t, "its rows have gone", func() bool {
-			return len(rig.Must(l.Gateway.Table.Query(t.Context(), schedule.Runs(id))).Items)+len(rig.Must(l.Gateway.Table.Query(t.Context(), schedule.All(l.Owner.ID))).Items) == 0
+			return len(
+				rig.Must(l.Gateway.Table.Query(t.Context(), schedule.Runs(id))).Items,
+			)+len(
+				rig.Must(l.Gateway.Table.Query(t.Context(), schedule.All(l.Owner.ID))).Items,
+			) == 0
 		})
 	})
 }

@@ -236,10 +236,15 @@ func (f *Feature) Create(ctx context.Context, caller core.Caller, in ScheduleInp
 			s = all[first]
 			return nil
 		case len(all) >= schedule.MaxPerAccount:
-			return fault.New(fault.Conflict, "limit_reached", "An account can have %d schedules. Delete one first.", schedule.MaxPerAccount).With("limit", schedule.MaxPerAccount)
+			return fault.New(fault.Conflict, "limit_reached", "An account can have %d schedules. Delete one first.", schedule.MaxPerAccount).
+				With("limit", schedule.MaxPerAccount)
 		}
 		f.putSchedule(tx, &s, "created")
-		tx.Put(shelf, control.Use{Of: s.EnvironmentID, By: s.ID}, audit.New(caller.Actor, "schedule.created", s.ID, map[string]any{"runtimeMode": s.RuntimeMode}, now))
+		tx.Put(
+			shelf,
+			control.Use{Of: s.EnvironmentID, By: s.ID},
+			audit.New(caller.Actor, "schedule.created", s.ID, map[string]any{"runtimeMode": s.RuntimeMode}, now),
+		)
 		return draftErr
 	})
 	if _, refused := fault.As(err); refused {
@@ -383,5 +388,6 @@ func (f *Feature) checkNotScheduled(ctx context.Context, c *commands.Draft) erro
 		return err
 	}
 	label, _ := clip.Line(s.Label, 60)
-	return fault.New(fault.Conflict, "schedule_thread", "This thread belongs to the schedule %q. Run or edit the schedule, or use another thread.", label).With("scheduleId", id)
+	return fault.New(fault.Conflict, "schedule_thread", "This thread belongs to the schedule %q. Run or edit the schedule, or use another thread.", label).
+		With("scheduleId", id)
 }

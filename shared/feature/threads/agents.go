@@ -15,7 +15,11 @@ import (
 )
 
 var (
-	errBadAgentToken = fault.New(fault.Unauthenticated, "invalid_agent_token", "This token has lapsed, its thread has ended, or its connector has been revoked.")
+	errBadAgentToken = fault.New(
+		fault.Unauthenticated,
+		"invalid_agent_token",
+		"This token has lapsed, its thread has ended, or its connector has been revoked.",
+	)
 	// ErrThreadEnded refuses work for a thread that has gone.
 	ErrThreadEnded = fault.New(fault.Gone, "thread_ended", "Its thread has been archived or deleted.")
 )

@@ -27,7 +27,8 @@ func (f *Feature) read(ctx context.Context, userID, environmentID string, reques
 	case err != nil || reply.Status == protocol.StatusCompleted:
 		return reply, err
 	case !answered && !env.Online(f.Now()):
-		return reply, fault.New(fault.Upstream, "connector_offline", "Only the machine has this, and it is not connected. Wake it.").With("code", "connector_offline")
+		return reply, fault.New(fault.Upstream, "connector_offline", "Only the machine has this, and it is not connected. Wake it.").
+			With("code", "connector_offline")
 	case !answered:
 		return reply, fault.New(fault.Upstream, "connector_timeout", "The machine did not answer in time. Try again.")
 	}

@@ -33,7 +33,12 @@ func ForThread(shown *protocol.Thread) Narrowing {
 }
 
 // ChooseModel picks the model for a new thread.
-func (f *Feature) ChooseModel(ctx context.Context, env environment.Environment, requested *protocol.ModelSelection, project protocol.Project) (protocol.ModelSelection, *catalogue.Recovery, error) {
+func (f *Feature) ChooseModel(
+	ctx context.Context,
+	env environment.Environment,
+	requested *protocol.ModelSelection,
+	project protocol.Project,
+) (protocol.ModelSelection, *catalogue.Recovery, error) {
 	requested = catalogue.Tidy(requested)
 	wish := cmp.Or(requested, catalogue.Selection(project.DefaultModelSelection))
 	known, source, err := f.catalogueFor(ctx, env, wish, InProject(project))
@@ -44,7 +49,12 @@ func (f *Feature) ChooseModel(ctx context.Context, env environment.Environment, 
 }
 
 // CheckModel returns a wish as its provider spells it, and never another in its place.
-func (f *Feature) CheckModel(ctx context.Context, env environment.Environment, wish protocol.ModelSelection, narrow Narrowing) (*protocol.ModelSelection, error) {
+func (f *Feature) CheckModel(
+	ctx context.Context,
+	env environment.Environment,
+	wish protocol.ModelSelection,
+	narrow Narrowing,
+) (*protocol.ModelSelection, error) {
 	known, source, err := f.catalogueFor(ctx, env, &wish, narrow)
 	spelled, invalid := narrow(known.Harnesses()).Validate(wish)
 	if err == nil && invalid != nil {
@@ -54,7 +64,12 @@ func (f *Feature) CheckModel(ctx context.Context, env environment.Environment, w
 }
 
 // catalogueFor is the one to judge a wish by. The mirror may be minutes old, so the machine is asked again before a wish is refused or replaced.
-func (f *Feature) catalogueFor(ctx context.Context, env environment.Environment, wish *protocol.ModelSelection, narrow Narrowing) (*catalogue.Catalogue, string, error) {
+func (f *Feature) catalogueFor(
+	ctx context.Context,
+	env environment.Environment,
+	wish *protocol.ModelSelection,
+	narrow Narrowing,
+) (*catalogue.Catalogue, string, error) {
 	known, err := machines.StoredCatalogue(ctx, f.Table, env)
 	if err == nil && (known == nil || known.Source != catalogue.FromConnector || !narrow(known.Harnesses()).Grants(wish)) {
 		return f.machines.NewestCatalogue(ctx, env)

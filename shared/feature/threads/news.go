@@ -69,8 +69,12 @@ func (f *Feature) notifyOfRow(ctx context.Context, tx *table.Tx, change table.Ch
 		return f.notify.Settle(ctx, tx, cause, now)
 	}
 	event := notification.Event{
-		Kind: notification.ApprovalRequired, EnvironmentID: wire.String(row.EnvironmentID), ThreadID: wire.String(row.Record.Blocker.ThreadID), InboxKey: row.Record.Key,
-		Plan: row.Record.Blocker.RequestKind == protocol.RequestPlan, Attended: row.Record.Blocker.Attended,
+		Kind:          notification.ApprovalRequired,
+		EnvironmentID: wire.String(row.EnvironmentID),
+		ThreadID:      wire.String(row.Record.Blocker.ThreadID),
+		InboxKey:      row.Record.Key,
+		Plan:          row.Record.Blocker.RequestKind == protocol.RequestPlan,
+		Attended:      row.Record.Blocker.Attended,
 	}
 	if row.Record.Blocker.Kind == protocol.BlockerQuestion {
 		event.Kind = notification.InputRequired

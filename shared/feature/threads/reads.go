@@ -88,7 +88,11 @@ func (f *Feature) Get(ctx context.Context, userID, environmentID, threadID strin
 		return PlacedThread{}, err
 	}
 	if shown == nil {
-		return PlacedThread{}, fault.New(fault.NotFound, protocol.CodeNoThread, "This machine lists no such thread. It may be archived, deleted or not made yet.")
+		return PlacedThread{}, fault.New(
+			fault.NotFound,
+			protocol.CodeNoThread,
+			"This machine lists no such thread. It may be archived, deleted or not made yet.",
+		)
 	}
 	row, _, err := table.Find[thread.Row](ctx, f.Table, env.Scope().LiveKey(protocol.KindProject, protocol.Key(shown.ProjectID)))
 	return PlacedThread{Thread: *shown, Project: row.Record.Project, Freshness: env.On(protocol.HostName(shown.Host)).Freshness(f.Now())}, err

@@ -68,9 +68,15 @@ func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.Pag
 	if page.Cursor != "" {
 		return out, nil
 	}
-	projects, err := core.List(ctx, f.Table, env.Scope().Range(protocol.KindProject), core.PageRequest{Limit: core.MaxPageLimit}, func(row thread.Row) (*protocol.Project, error) {
-		return row.Record.Project, nil
-	})
+	projects, err := core.List(
+		ctx,
+		f.Table,
+		env.Scope().Range(protocol.KindProject),
+		core.PageRequest{Limit: core.MaxPageLimit},
+		func(row thread.Row) (*protocol.Project, error) {
+			return row.Record.Project, nil
+		},
+	)
 	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
 	out.Snapshot.Projects = projects.Items
 	return out, err

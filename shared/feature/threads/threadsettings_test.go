@@ -45,7 +45,9 @@ func TestLaterPromptsRunWithNewSettings(t *testing.T) {
 
 		configure(l, l.Owner.Scoped("send"), sim.MainThread, object{"interactionMode": "default"}).Is(202)
 		l.PassTimeUntil("the thread shows them", func() bool {
-			return l.Owner.Get(l.ThreadPath(sim.MainThread)).Get("thread.[runtimeMode,interactionMode,modelSelection.model]").Raw == `["full-access","default","scripted-mini"]`
+			return l.Owner.Get(l.ThreadPath(sim.MainThread)).
+				Get("thread.[runtimeMode,interactionMode,modelSelection.model]").
+				Raw == `["full-access","default","scripted-mini"]`
 		})
 	})
 }
@@ -115,7 +117,8 @@ func TestSettingsAreChecked(t *testing.T) {
 func TestHeldSettingsSayWhatTheyChange(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		hour := time.Now().Add(12 * time.Hour).Hour()
-		l := rig.NewWorld(t, fmt.Sprintf(`POLICY_ALLOWED_HOURS={"start":%d,"end":%d,"capabilities":["agent_prompt"],"outside":"approval"}`, hour, hour+1)).AddLaptop(2)
+		l := rig.NewWorld(t, fmt.Sprintf(`POLICY_ALLOWED_HOURS={"start":%d,"end":%d,"capabilities":["agent_prompt"],"outside":"approval"}`, hour, hour+1)).
+			AddLaptop(2)
 		l.Owner.AwaitStatus(configure(l, l.Owner, sim.MainThread, object{"interactionMode": "plan"}).Is(202).Text("command.id"), "completed")
 		held := configure(l, l.Owner, sim.MainThread, object{"runtimeMode": "full-access", "modelSelection": miniModel}).Is(202).Text("command.id")
 		assert.Equal(t, "full-access, scripted-mini", l.Owner.AwaitInbox(1)[0].Get("detail").String())

@@ -22,7 +22,9 @@ func TestATourShowsItsPlanCommandsFilesAndReply(t *testing.T) {
 		l.Owner.Post(path+"/watch", nil).Is(200)
 		id := l.Desk.Submit(rig.Prompt("TOUR"))
 		rig.Until(t, "the plan is shown", func() bool {
-			return l.Owner.Get(path+"/messages").Text("messages.1.text") == "- [ ] Find where uploads fail (in progress)\n- [ ] Retry with backoff\n- [ ] Run the tests"
+			return l.Owner.Get(path+"/messages").
+				Text("messages.1.text") ==
+				"- [ ] Find where uploads fail (in progress)\n- [ ] Retry with backoff\n- [ ] Run the tests"
 		})
 		l.PassTimeUntil("the reply streams", func() bool { return phone.Has("t3.thread.event", `"streaming":true`) })
 		reply := l.PassTimeUntilStatus(id, "completed").Text("command.result.response")

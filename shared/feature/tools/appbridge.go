@@ -21,7 +21,11 @@ import (
 
 const maxAppLink = 2048
 
-var errUnconfirmed = fault.New(fault.Conflict, "mcp_app_confirmation_required", "The owner must confirm what an app asks for. Send it again with confirmed:true.")
+var errUnconfirmed = fault.New(
+	fault.Conflict,
+	"mcp_app_confirmation_required",
+	"The owner must confirm what an app asks for. Send it again with confirmed:true.",
+)
 
 // BridgeRequest is one of an app's, which the console passes on.
 type BridgeRequest struct {

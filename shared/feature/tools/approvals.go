@@ -12,12 +12,24 @@ import (
 )
 
 func awaitingApproval(id string) Execution {
-	return Execution{Status: cards.ApprovalRequired, ApprovalID: id, Instruction: "Nothing has run. The owner has a card for this exact call, for ten minutes. " +
-		"End your turn: a message will come when they answer. Then call again with the same arguments and this approvalId."}
+	return Execution{
+		Status:     cards.ApprovalRequired,
+		ApprovalID: id,
+		Instruction: "Nothing has run. The owner has a card for this exact call, for ten minutes. " +
+			"End your turn: a message will come when they answer. Then call again with the same arguments and this approvalId.",
+	}
 }
 
 // askApproval raises one card for a call, however often it is asked.
-func (f *Feature) askApproval(ctx context.Context, tx *table.Tx, caller core.Caller, call tool.Call, account tool.Account, entry tool.Entry, now wire.Time) (Execution, error) {
+func (f *Feature) askApproval(
+	ctx context.Context,
+	tx *table.Tx,
+	caller core.Caller,
+	call tool.Call,
+	account tool.Account,
+	entry tool.Entry,
+	now wire.Time,
+) (Execution, error) {
 	asks, err := f.cards.ReadAsks(ctx, tx, call.Place)
 	switch ask := asks.Topics[call.Binding()]; {
 	case err != nil:
@@ -25,7 +37,11 @@ func (f *Feature) askApproval(ctx context.Context, tx *table.Tx, caller core.Cal
 	case ask.Status == tool.Rejected:
 		return Execution{}, cards.ErrApprovalRejected
 	case ask.Status == tool.Approved:
-		return Execution{Status: cards.ApprovalRequired, ApprovalID: ask.CardID, Instruction: "The owner has approved this call. Make it again with this approvalId."}, nil
+		return Execution{
+			Status:      cards.ApprovalRequired,
+			ApprovalID:  ask.CardID,
+			Instruction: "The owner has approved this call. Make it again with this approvalId.",
+		}, nil
 	case ask.Status == tool.Pending:
 		return awaitingApproval(ask.CardID), nil
 	}
@@ -49,7 +65,10 @@ func (f *Feature) useApproval(ctx context.Context, tx *table.Tx, call *tool.Call
 	}
 	switch {
 	case card.Topic != call.Binding():
-		return refuse("approval_mismatch", "That approval is not for this thread, account, version of the tool and arguments. To ask for this call, leave approvalId out.")
+		return refuse(
+			"approval_mismatch",
+			"That approval is not for this thread, account, version of the tool and arguments. To ask for this call, leave approvalId out.",
+		)
 	case card.Status == tool.Pending:
 		return awaitingApproval(id), nil
 	case card.Status == tool.Rejected:
@@ -80,7 +99,11 @@ func (f *Feature) ApproveTool(ctx context.Context, caller core.Caller, id string
 			account, entry, err := f.admitAgain(ctx, tx, call)
 			call.Aim(account.Connection, entry)
 			if _, refused := fault.As(err); refused || (err == nil && call.Binding() != card.Topic) {
-				return fault.New(fault.Conflict, "approval_outdated", "The tool, its account or its grant has changed since the agent asked, so this call cannot run. Reject it.")
+				return fault.New(
+					fault.Conflict,
+					"approval_outdated",
+					"The tool, its account or its grant has changed since the agent asked, so this call cannot run. Reject it.",
+				)
 			}
 			return err
 		},

@@ -53,7 +53,13 @@ func (f *Feature) storeApp(ctx context.Context, c tool.Connection, call tool.Cal
 	p.Expect(int64(len(data)), hex.EncodeToString(sum[:]))
 	p.MediaType = protocol.AppMediaType
 	p.App = &part.App{Identity: call.Identity, AppView: part.AppView{
-		InvocationID: call.ID, Service: call.Service, ConnectionID: c.ID, ConnectionName: c.Name, Tool: call.Tool, ToolVersion: call.Version, ResourceURI: call.AppURI,
+		InvocationID:   call.ID,
+		Service:        call.Service,
+		ConnectionID:   c.ID,
+		ConnectionName: c.Name,
+		Tool:           call.Tool,
+		ToolVersion:    call.Version,
+		ResourceURI:    call.AppURI,
 	}}
 	if err := f.Update(ctx, func(tx *table.Tx, _ wire.Time) error { return f.parts.Reserve(ctx, tx, p) }); err != nil {
 		return err

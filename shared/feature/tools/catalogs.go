@@ -91,7 +91,11 @@ func (f *Feature) checkConnection(ctx context.Context, c tool.Connection) (tool.
 }
 
 // changeIfSame leaves alone a connection that has become another account since it was asked.
-func (f *Feature) changeIfSame(ctx context.Context, asked tool.Connection, change func(*table.Tx, *tool.Connection, wire.Time) error) (c tool.Connection, err error) {
+func (f *Feature) changeIfSame(
+	ctx context.Context,
+	asked tool.Connection,
+	change func(*table.Tx, *tool.Connection, wire.Time) error,
+) (c tool.Connection, err error) {
 	err = f.Update(ctx, func(tx *table.Tx, now wire.Time) (err error) {
 		c, err = readConnection(ctx, tx, asked.UserID, asked.ID)
 		if err != nil || c.Identity != asked.Identity {

@@ -96,7 +96,14 @@ type standing struct {
 	ask    tool.Ask
 }
 
-func (f *Feature) standingWith(ctx context.Context, tx *table.Tx, held inventory, asks tool.Asks, place tool.Place, service tool.Service) (s standing, err error) {
+func (f *Feature) standingWith(
+	ctx context.Context,
+	tx *table.Tx,
+	held inventory,
+	asks tool.Asks,
+	place tool.Place,
+	service tool.Service,
+) (s standing, err error) {
 	s = standing{Service: service, ask: asks.Topics[service.Service]}
 	// An app has no access until the owner has chosen its aggregator, whatever else that has been granted for.
 	through := service.Service

@@ -111,7 +111,15 @@ func findCall(ctx context.Context, from table.Reader, call tool.Call) (bool, err
 }
 
 // admitCall queues the call, and then returns no status.
-func (f *Feature) admitCall(ctx context.Context, tx *table.Tx, caller core.Caller, call *tool.Call, request ExecuteRequest, inBatch bool, now wire.Time) (Execution, error) {
+func (f *Feature) admitCall(
+	ctx context.Context,
+	tx *table.Tx,
+	caller core.Caller,
+	call *tool.Call,
+	request ExecuteRequest,
+	inBatch bool,
+	now wire.Time,
+) (Execution, error) {
 	access, err := f.accessTo(ctx, tx, call.Place, call.Service)
 	if err != nil {
 		return Execution{}, err

@@ -25,7 +25,15 @@ type Feature struct {
 }
 
 // New builds it on the features below it.
-func New(c *core.Core, feeds *feeds.Feature, machines *machines.Feature, threads *threads.Feature, commands *commands.Feature, cards *cards.Feature, parts *parts.Feature) *Feature {
+func New(
+	c *core.Core,
+	feeds *feeds.Feature,
+	machines *machines.Feature,
+	threads *threads.Feature,
+	commands *commands.Feature,
+	cards *cards.Feature,
+	parts *parts.Feature,
+) *Feature {
 	return &Feature{
 		Base: core.Base{Core: c}, feeds: feeds, machines: machines, threads: threads, commands: commands, cards: cards, parts: parts,
 		catalogs: newCatalogCache(),

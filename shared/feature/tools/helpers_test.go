@@ -12,7 +12,10 @@ import (
 
 // fail adds a read that answers with a protocol error.
 func fail(k *rig.Wiki, name, message string) {
-	k.Server.AddTool(&mcp.Tool{Name: name, Annotations: rig.ReadOnly, InputSchema: json.RawMessage(rig.PageSchema)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return nil, errors.New(message)
-	})
+	k.Server.AddTool(
+		&mcp.Tool{Name: name, Annotations: rig.ReadOnly, InputSchema: json.RawMessage(rig.PageSchema)},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return nil, errors.New(message)
+		},
+	)
 }

@@ -56,7 +56,11 @@ func (p machineServer) call(ctx context.Context, call tool.Call) (protocol.ToolR
 
 func (machineServer) close() {}
 
-var errMachineGarbled = &protocol.ToolError{Code: protocol.ToolFailed, Message: "The machine's answer was lost on its way, or cannot be read.", MayHaveRun: true}
+var errMachineGarbled = &protocol.ToolError{
+	Code:       protocol.ToolFailed,
+	Message:    "The machine's answer was lost on its way, or cannot be read.",
+	MayHaveRun: true,
+}
 
 // exchange puts a request, and fetches its reply part by part.
 func (p machineServer) exchange(ctx context.Context, method string, asked protocol.ToolRequest) (reply protocol.ToolReply, err error) {
@@ -113,7 +117,11 @@ func (p machineServer) askForPart(ctx context.Context, first environment.Environ
 		wait := redialWait
 		switch linked := env.Online(p.Now()) && env.Link.ConnectionID != ""; {
 		case env.ConnectorID != first.ConnectorID || env.Link.Hello.JournalID != first.Link.Hello.JournalID:
-			return protocol.ToolPart{}, &protocol.ToolError{Code: protocol.ToolUnreachable, Message: "The machine's connector was replaced or revoked.", MayHaveRun: posted}
+			return protocol.ToolPart{}, &protocol.ToolError{
+				Code:       protocol.ToolUnreachable,
+				Message:    "The machine's connector was replaced or revoked.",
+				MayHaveRun: posted,
+			}
 		case linked && !p.machines.PostToLink(ctx, env, protocol.NewFrame(protocol.TypeRequest, request)):
 			posted = true
 			wait = machines.AskEvery

@@ -115,7 +115,10 @@ func (f *Feature) prepareSignIn(ctx context.Context, c tool.Connection, scopes [
 	in.Client = in.Authority.Supplied(secret.ClientID, secret.ClientSecret, us.RedirectURI())
 	_, before, err := f.readTokens(ctx, f.Table, c)
 	if issuer := before.Authority.Issuer; issuer != "" && issuer != in.Authority.Issuer {
-		return in, &protocol.ToolError{Code: protocol.ToolFailed, Message: "The server now names another authorization server, which is not sent your client. If that is right, give the connection its clientId again."}
+		return in, &protocol.ToolError{
+			Code:    protocol.ToolFailed,
+			Message: "The server now names another authorization server, which is not sent your client. If that is right, give the connection its clientId again.",
+		}
 	}
 	return in, err
 }

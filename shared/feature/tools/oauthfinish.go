@@ -146,7 +146,10 @@ func (f *Feature) spendCode(ctx context.Context, by audit.Actor, z tool.Authoriz
 func (f *Feature) exchange(ctx context.Context, z tool.Authorization, in signIn, answer AuthorizationAnswer) (none oauth.Tokens, _ error) {
 	switch err := in.Authority.CheckIssuer(string(answer.Issuer)); {
 	case z.ExpiresAt.Reached(f.Now()):
-		return none, &protocol.ToolError{Code: "expired", Message: fmt.Sprintf("The sign-in took over %.0f minutes. Sign in again.", tool.AuthorizationLife.Minutes())}
+		return none, &protocol.ToolError{
+			Code:    "expired",
+			Message: fmt.Sprintf("The sign-in took over %.0f minutes. Sign in again.", tool.AuthorizationLife.Minutes()),
+		}
 	case answer.Error == "access_denied":
 		return none, &protocol.ToolError{Code: "access_denied", Message: "The sign-in was cancelled, or the service did not allow it."}
 	case err != nil:

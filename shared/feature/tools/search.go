@@ -66,7 +66,11 @@ func (f *Feature) SearchTools(ctx context.Context, place tool.Place, request Too
 	})
 	// Of two that fit as well, the shorter name says less that was not asked for.
 	slices.SortStableFunc(matches, func(x, y toolMatch) int { return cmp.Or(y.score-x.score, len(x.entry.Name)-len(y.entry.Name)) })
-	out := FoundTools{Tools: []FoundTool{}, Total: len(matches), Instruction: "Read a tool's schema with tool_describe, then run it with tool_execute. A write waits for the owner's approval."}
+	out := FoundTools{
+		Tools:       []FoundTool{},
+		Total:       len(matches),
+		Instruction: "Read a tool's schema with tool_describe, then run it with tool_execute. A write waits for the owner's approval.",
+	}
 	for _, m := range matches[:min(len(matches), maxFoundTools)] {
 		summary, _ := clip.Line(m.entry.Description, summaryLength)
 		out.Tools = append(out.Tools, FoundTool{tool.Ref(m.account.Service, m.entry.Name), m.entry.ShortLabel(), m.entry.Scope(), m.account.Name, summary})
@@ -92,7 +96,10 @@ func matchTools(access tool.Access, request ToolQuery) (matches []toolMatch) {
 		named := min(query.Names(account.Name, listed.Name), 2)
 		for j := range account.Catalog {
 			entry := &account.Catalog[j]
-			if score := named + query.Fits(entry); (score > 0 || query.Empty()) && !seen[entry.Name] && account.May(*entry) && entry.VisibleTo(protocol.ForModel) {
+			if score := named + query.Fits(
+				entry,
+			); (score > 0 || query.Empty()) && !seen[entry.Name] && account.May(*entry) &&
+				entry.VisibleTo(protocol.ForModel) {
 				matches = append(matches, toolMatch{account, entry, score})
 				seen[entry.Name] = true
 			}
@@ -124,7 +131,11 @@ func (f *Feature) DescribeTool(ctx context.Context, place tool.Place, ref wire.S
 			var entry tool.Entry
 			entry, err = account.Admit(name)
 			if err == nil {
-				out = DescribedTool{ToolView: viewTool(account, entry), Accounts: access.AccountViews(), Instruction: "Call tool_execute with arguments that fit inputSchema."}
+				out = DescribedTool{
+					ToolView:    viewTool(account, entry),
+					Accounts:    access.AccountViews(),
+					Instruction: "Call tool_execute with arguments that fit inputSchema.",
+				}
 				break
 			}
 		}

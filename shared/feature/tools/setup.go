@@ -180,7 +180,11 @@ func (f *Feature) grantForRequest(ctx context.Context, tx *table.Tx, caller core
 	}
 	given, err := give(tx, caller.Actor, &grants, chosen, audience, names, now)
 	if active, _ := grants.For(card.Place()); err == nil && !slices.ContainsFunc(active, func(g tool.Grant) bool { return g.ID == given.ID }) {
-		return fault.New(fault.Conflict, "narrower_grant", "A narrower grant decides for this thread, so it would still have no access. Grant it for the project.")
+		return fault.New(
+			fault.Conflict,
+			"narrower_grant",
+			"A narrower grant decides for this thread, so it would still have no access. Grant it for the project.",
+		)
 	}
 	card.ConnectionID = completion.ConnectionID
 	return err

@@ -125,7 +125,11 @@ func TestAnApprovalIsCheckedAgainAtExecution(t *testing.T) {
 		l.Owner.Post("/v1/tool-approvals/"+id+"/approve", nil).Fails(409, "approval_outdated")
 		own.GrantAll()
 		l.Owner.Post("/v1/tool-approvals/"+id+"/reject", nil).Is(200)
-		assert.Equal(t, []string{"approval_rejected", "approval_rejected"}, []string{asker.Tries(write, nil), asker.Tries(write, nil, object{"approvalId": id})})
+		assert.Equal(
+			t,
+			[]string{"approval_rejected", "approval_rejected"},
+			[]string{asker.Tries(write, nil), asker.Tries(write, nil, object{"approvalId": id})},
+		)
 
 		told := l.CommandCount()
 		id = asker.Execute(write, object{"title": "unanswered"}).Text("approvalId")
@@ -133,7 +137,8 @@ func TestAnApprovalIsCheckedAgainAtExecution(t *testing.T) {
 		assert.True(t, l.NothingWaits())
 		l.Owner.Post("/v1/tool-approvals/"+id+"/approve", nil).Fails(410, "card_expired")
 		l.PassTimeUntil("its notification is dismissed", func() bool {
-			return l.Owner.Get("/v1/notifications").Text(`notifications.#(inboxKey=="`+id+`"&&dismissedAt==~null)`) == "" && strings.Contains(l.Owner.Get("/v1/audit").Body, "tool_approval.expired")
+			return l.Owner.Get("/v1/notifications").Text(`notifications.#(inboxKey=="`+id+`"&&dismissedAt==~null)`) == "" &&
+				strings.Contains(l.Owner.Get("/v1/audit").Body, "tool_approval.expired")
 		})
 		assert.Equal(t, told, l.CommandCount())
 		assert.Empty(t, k.Called())
@@ -253,7 +258,14 @@ func TestArgumentsAreHeldToTheSchema(t *testing.T) {
 			for name, schema := range schemas {
 				k.Define(mcp.Tool{Name: name, Annotations: rig.ReadOnly, InputSchema: json.RawMessage(schema)}, nil)
 			}
-			k.Define(mcp.Tool{Name: "scoped", Annotations: rig.ReadOnly, Meta: mcp.Meta{"securitySchemes": []object{{"type": "oauth2", "scopes": []string{"pages:read"}}}}}, nil)
+			k.Define(
+				mcp.Tool{
+					Name:        "scoped",
+					Annotations: rig.ReadOnly,
+					Meta:        mcp.Meta{"securitySchemes": []object{{"type": "oauth2", "scopes": []string{"pages:read"}}}},
+				},
+				nil,
+			)
 		})
 		asker := l.MainAgent()
 		assert.Contains(t, asker.Execute(own.Ref("add_page"), object{"count": "two"}).Text("message"), "/count")
@@ -281,7 +293,11 @@ func TestABatchTakesOnlyReads(t *testing.T) {
 			{"toolRef": own.Ref("list_pages"), "arguments": object{"count": 1}}, {"toolRef": own.Ref("add_page")}, {"toolRef": own.Ref("list_pages")},
 		}}
 		for range 2 {
-			assert.Equal(t, `[["success"],["refused","batch_read_only"],["success"]]`, asker.Post("/v1/agent/tools/batch", batch).Is(200).Get("results.#.[status,code]").Raw)
+			assert.Equal(
+				t,
+				`[["success"],["refused","batch_read_only"],["success"]]`,
+				asker.Post("/v1/agent/tools/batch", batch).Is(200).Get("results.#.[status,code]").Raw,
+			)
 		}
 		assert.ElementsMatch(t, []string{`list_pages {"count":1}`, `list_pages {}`}, k.Called())
 		asker.Post("/v1/agent/tools/batch", object{"calls": []object{}}).Fails(400, "invalid_request")
@@ -327,7 +343,11 @@ func TestAnOwnerTriesAToolAndAKeyThatHasDied(t *testing.T) {
 		own := l.Owner.ConnectTo(k.URL, request)
 		assert.Equal(t, own.ID, l.Owner.ConnectTo(k.URL, request).ID)
 		page := l.Owner.Get(own.Path + "/catalog?limit=6").Is(200)
-		assert.Equal(t, `[["list_pages","read","allowed"]]`, l.Owner.Get(own.Path+"/catalog?cursor="+page.Text("nextCursor")).Get("tools.#.[name,scope,permission]").Raw)
+		assert.Equal(
+			t,
+			`[["list_pages","read","allowed"]]`,
+			l.Owner.Get(own.Path+"/catalog?cursor="+page.Text("nextCursor")).Get("tools.#.[name,scope,permission]").Raw,
+		)
 		assert.Equal(t, "list_pages {}", l.Owner.Post(own.Path+"/test-runs", object{"tool": "list_pages"}).Is(200).Text("result.content.0.text"))
 		l.Owner.Post(own.Path+"/test-runs", object{"tool": "add_page"}).Fails(409, "confirmation_required")
 		l.Owner.Post(own.Path+"/test-runs", object{"tool": "add_page", "confirmed": true, "arguments": object{"x": 1}}).Fails(400, "invalid_arguments")

@@ -19,7 +19,14 @@ func TestAReadFromALargeCatalogSendsItsHeaders(t *testing.T) {
 			for i := range 100 {
 				k.Define(mcp.Tool{Name: fmt.Sprint("extra_", i)}, nil)
 			}
-			k.Define(mcp.Tool{Name: "regional", Annotations: rig.ReadOnly, InputSchema: json.RawMessage(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)}, nil)
+			k.Define(
+				mcp.Tool{
+					Name:        "regional",
+					Annotations: rig.ReadOnly,
+					InputSchema: json.RawMessage(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`),
+				},
+				nil,
+			)
 		})
 		assert.Equal(t, "success", l.MainAgent().Tries(own.Ref("regional"), object{"region": "north"}))
 	})

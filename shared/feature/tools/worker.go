@@ -21,7 +21,11 @@ const (
 	smallCatalog = 100
 )
 
-var errCallOutdated = fault.New(fault.Conflict, protocol.ToolChanged, "The tool's definition, its account or its permission has changed. Read it again with tool_describe.")
+var errCallOutdated = fault.New(
+	fault.Conflict,
+	protocol.ToolChanged,
+	"The tool's definition, its account or its permission has changed. Read it again with tool_describe.",
+)
 
 // admitAgain decides afresh whether a call's thread may run its tool with its account.
 func (f *Feature) admitAgain(ctx context.Context, tx *table.Tx, call tool.Call) (account tool.Account, entry tool.Entry, err error) {

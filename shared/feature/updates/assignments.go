@@ -46,7 +46,12 @@ func (f *Feature) readTarget(ctx context.Context, from table.Reader, r rollout.R
 	}
 	env, _, err := table.Find[environment.Environment](ctx, from, environment.Key(c.EnvironmentID))
 	view := c.View(env, f.Now())
-	return rollout.Target{Label: view.Label, Version: string(view.ConnectorVersion), Protocol: view.ProtocolVersion, Capabilities: view.Capabilities}, device.Device{}, err
+	return rollout.Target{
+		Label:        view.Label,
+		Version:      string(view.ConnectorVersion),
+		Protocol:     view.ProtocolVersion,
+		Capabilities: view.Capabilities,
+	}, device.Device{}, err
 }
 
 func deviceTarget(r rollout.Rollout, d device.Device) rollout.Target {

@@ -41,7 +41,13 @@ func TestAnImageGoesFromTheFactoryThroughARolloutToADevice(t *testing.T) {
 		desk.Get("/v1/device/firmware?nonce=a%0Ab").Fails(400, "invalid_request")
 		nonce := strings.Repeat("5a", 16)
 		offer := desk.Get("/v1/device/firmware?version=1.0.0%0Aconfirm&nonce=" + nonce).Is(200)
-		statement = fmt.Sprintf("agent-controller-firmware-offer-v1\n%s\n%s\n1.0.0 confirm\nautomatic\n%s\n1.1.0\n16777216\n%x", desk.ID, nonce, rig.UpdatedBoard, sha256.Sum256([]byte(image)))
+		statement = fmt.Sprintf(
+			"agent-controller-firmware-offer-v1\n%s\n%s\n1.0.0 confirm\nautomatic\n%s\n1.1.0\n16777216\n%x",
+			desk.ID,
+			nonce,
+			rig.UpdatedBoard,
+			sha256.Sum256([]byte(image)),
+		)
 		assert.Equal(t, hex.EncodeToString(ed25519.Sign(ed25519.NewKeyFromSeed(key), []byte(statement))), offer.Text("offerSignature"))
 
 		link := manifest.Get("url").String()

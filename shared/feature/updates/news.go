@@ -54,7 +54,12 @@ func (f *Feature) announceRelease(ctx context.Context, announcement firmware.Ann
 	}
 	r := announcement.Release
 	event := feed.New("firmware.changed", map[string]any{
-		"action": announcement.Action, "version": r.Version, "channel": r.Channel, "hardwareModel": r.HardwareModel, "mandatory": r.Mandatory, "changedAt": announcement.At,
+		"action":        announcement.Action,
+		"version":       r.Version,
+		"channel":       r.Channel,
+		"hardwareModel": r.HardwareModel,
+		"mandatory":     r.Mandatory,
+		"changedAt":     announcement.At,
 	}).To(feed.Audience{})
 	for _, account := range accounts {
 		f.Warn(ctx, "announce a release", f.feeds.Publish(ctx, account.UserID, true, event))

@@ -68,8 +68,11 @@ func TestTwoSilentDevicesOfTenPauseARollout(t *testing.T) {
 		assert.Empty(t, silent[1].ToldToInstall())
 		rig.Together(len(others), func(i int) rig.Reply { return others[i].ReportUpdate("verified", "1.1.0", "1.1.0") })
 		assert.JSONEq(t, `{"total":10,"counts":{"succeeded":9,"failed":1}}`, spring.Read().Get("rollout.progress").Raw)
-		assert.JSONEq(t, `{"start":false,"pause":true,"resume":false,"expand":false,"retry":true,"cancel":true,"rollback":false,"complete":false,"forceComplete":true}`,
-			spring.Read().Get("rollout.actions").Raw)
+		assert.JSONEq(
+			t,
+			`{"start":false,"pause":true,"resume":false,"expand":false,"retry":true,"cancel":true,"rollback":false,"complete":false,"forceComplete":true}`,
+			spring.Read().Get("rollout.actions").Raw,
+		)
 		spring.Act("complete").Fails(409, "rollout_incomplete")
 		spring.Act("rollback").Fails(409, "rollback_version_required")
 		spring.Act("complete", object{"force": true}).Is(200)
@@ -92,7 +95,22 @@ func TestRolloutsRespectOwnersPinsAndEachOther(t *testing.T) {
 		w.ReleaseImage("1.0.0", "one", "&channel=beta")
 		first, second := w.ReleaseImage("1.1.0", "two", "&channel=beta"), w.ReleaseImage("1.2.0", "three", "&channel=beta")
 		add := func(label string) rig.Caller { return w.Owner.AddBoard(label, "1.0.0") }
-		plain, pinned, taken, revoked, sold, done, ahead := add("plain"), add("pinned"), add("taken"), add("revoked"), add("sold"), add("done"), w.Owner.AddBoard("ahead", "2.0.0")
+		plain, pinned, taken, revoked, sold, done, ahead := add(
+			"plain",
+		), add(
+			"pinned",
+		), add(
+			"taken",
+		), add(
+			"revoked",
+		), add(
+			"sold",
+		), add(
+			"done",
+		), w.Owner.AddBoard(
+			"ahead",
+			"2.0.0",
+		)
 		w.Owner.SetUpdates(pinned, object{"desiredVersion": "1.0.5"}).Is(200)
 		older := w.Owner.DraftRollout(first, "1.1.0", object{"channel": "Beta", "cohort": only(plain, pinned, taken, revoked, sold, done, ahead)})
 		older.Act("pause").Fails(409, "invalid_transition")

@@ -39,7 +39,11 @@ func (f *Feature) CreateRollout(ctx context.Context, by audit.Actor, request rol
 		if _, landed, err := rollout.Records.Find(ctx, tx, r.ID); landed || err != nil {
 			return err
 		}
-		tx.Put(r, rollout.Records.Entry(by.UserID, ident.Ordered(now.Time), r.ID), audit.New(by, "release_rollout.created", r.ID, map[string]any{"targetVersion": r.TargetVersion}, now))
+		tx.Put(
+			r,
+			rollout.Records.Entry(by.UserID, ident.Ordered(now.Time), r.ID),
+			audit.New(by, "release_rollout.created", r.ID, map[string]any{"targetVersion": r.TargetVersion}, now),
+		)
 		f.feeds.Emit(tx, by.UserID, rolloutChanged(r, "create", now))
 		return moveGate(ctx, tx, r, "")
 	})
@@ -65,7 +69,14 @@ func (f *Feature) bindRelease(ctx context.Context, r rollout.Rollout) (rollout.R
 		return rollout.Rollout{}, err
 	}
 	if !found {
-		return r, fault.New(fault.NotFound, "release_not_found", "There is no version %s for %s on the %s channel to roll back to.", r.RollbackVersion, r.HardwareModel, r.Channel)
+		return r, fault.New(
+			fault.NotFound,
+			"release_not_found",
+			"There is no version %s for %s on the %s channel to roll back to.",
+			r.RollbackVersion,
+			r.HardwareModel,
+			r.Channel,
+		)
 	}
 	r.RollbackVersion = wire.String(earlier.Version)
 	return r, nil
@@ -127,7 +138,10 @@ func (f *Feature) ActOnRollout(ctx context.Context, by audit.Actor, id string, r
 		if err != nil {
 			return err
 		}
-		tx.Put(r.Announced(now), audit.New(by, "release_rollout."+string(request.Action), id, map[string]any{"evidenceRef": request.EvidenceRef, "state": r.State}, now))
+		tx.Put(
+			r.Announced(now),
+			audit.New(by, "release_rollout."+string(request.Action), id, map[string]any{"evidenceRef": request.EvidenceRef, "state": r.State}, now),
+		)
 		f.feeds.Emit(tx, by.UserID, rolloutChanged(r, string(request.Action), now))
 		if r.State == rollout.Completed && r.TargetKind == rollout.Firmware {
 			// Devices outside the cohort may now have the release as their latest.

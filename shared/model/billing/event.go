@@ -45,7 +45,11 @@ func (s Signature) Check(secret, body string, now wire.Time) error {
 	case now.Since(s.sentAt()).Abs() > tolerance:
 		return fault.New(fault.Unauthenticated, "invalid_signature", "x-billing-timestamp must be within 5 minutes of now, in milliseconds since 1970.")
 	case !hmac.Equal([]byte(s.digest()), []byte(hex.EncodeToString(mac.Sum(nil)))):
-		return fault.New(fault.Unauthenticated, "invalid_signature", "x-billing-signature must be the HMAC-SHA256, in hex, of the timestamp, a dot and the body.")
+		return fault.New(
+			fault.Unauthenticated,
+			"invalid_signature",
+			"x-billing-signature must be the HMAC-SHA256, in hex, of the timestamp, a dot and the body.",
+		)
 	}
 	return nil
 }
@@ -79,7 +83,15 @@ func (e Event) Change(userID string, signed Signature, now wire.Time) (Account, 
 	}
 	occurredAt, err := readTime("occurredAt", e.OccurredAt)
 	next := Account{UserID: userID, EventAt: cmp.Or(occurredAt, signed.sentAt()), Subscription: Subscription{
-		Tier: cmp.Or(tier, Free), Status: cmp.Or(status, Active), Provider: terms.Provider, ExternalID: terms.ExternalID, CurrentPeriodEnd: periodEnd, UpdatedAt: now,
+		Tier: cmp.Or(
+			tier,
+			Free,
+		),
+		Status:           cmp.Or(status, Active),
+		Provider:         terms.Provider,
+		ExternalID:       terms.ExternalID,
+		CurrentPeriodEnd: periodEnd,
+		UpdatedAt:        now,
 	}}
 	switch _, known := findPlan(next.Tier); {
 	case tier == "" && status == "":

@@ -64,7 +64,13 @@ func Plans() []Plan {
 	all := Features{ShellInput: true, MediaPrompts: true, SupportBundle: true}
 	return []Plan{
 		plan(Free, "One machine, from a browser or a phone.", new(0), Limits{new(0), new(1), new(3), 7}, Features{}),
-		plan("starter", "A controller on your desk, with voice and pictures.", new(12), Limits{new(1), new(2), new(10), 30}, Features{ShellInput: true, MediaPrompts: true}),
+		plan(
+			"starter",
+			"A controller on your desk, with voice and pictures.",
+			new(12),
+			Limits{new(1), new(2), new(10), 30},
+			Features{ShellInput: true, MediaPrompts: true},
+		),
 		plan("pro", "Several machines and controllers.", new(29), Limits{new(5), new(10), new(50), 90}, all),
 		plan("team", "A fleet of them on one account.", new(99), Limits{new(25), new(50), new(200), 180}, all),
 		plan("enterprise", "As many as you need.", nil, Limits{MaxRetentionDays: 365}, all),
@@ -93,7 +99,14 @@ func (e Entitlements) CheckRoom(resource Resource, current int) error {
 	if *limit == 1 {
 		noun = strings.TrimSuffix(noun, "s")
 	}
-	refusal := e.refusal("plan_limit_reached", "allows %d %s, and this account has %d. %s, or change the plan.", *limit, noun, current, waysToMakeRoom[resource])
+	refusal := e.refusal(
+		"plan_limit_reached",
+		"allows %d %s, and this account has %d. %s, or change the plan.",
+		*limit,
+		noun,
+		current,
+		waysToMakeRoom[resource],
+	)
 	if *limit == 0 {
 		refusal = e.refusal("plan_limit_reached", "includes no %s. Change the plan to add one.", noun)
 	}

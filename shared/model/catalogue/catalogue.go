@@ -67,7 +67,8 @@ func Parse(entries []json.RawMessage, source string, now wire.Time) (Catalogue, 
 	case len(out.Instances) == 0:
 		return out, fault.Field("instances", "must list at least one provider with an instanceId")
 	case protocol.Size(out) > maxBytes:
-		return out, fault.New(fault.TooLarge, "catalogue_too_large", "A catalogue may have at most %d bytes. Leave out the models' capabilities.", maxBytes).With("limit", maxBytes)
+		return out, fault.New(fault.TooLarge, "catalogue_too_large", "A catalogue may have at most %d bytes. Leave out the models' capabilities.", maxBytes).
+			With("limit", maxBytes)
 	}
 	return out, wire.Limit("source", source, wire.MaxLabel)
 }

@@ -63,7 +63,12 @@ func (c Command) View() View {
 	if method == protocol.MethodPrompt {
 		payload := c.Payload()
 		ranIn := cmp.Or(c.Result, &Result{})
-		view.Normalized.Message = &Message{MessageID: protocol.MessageID(c.ID), Role: "user", Text: c.Intent.PromptText(), Attachments: append([]protocol.Attachment{}, c.Attachments...)}
+		view.Normalized.Message = &Message{
+			MessageID:   protocol.MessageID(c.ID),
+			Role:        "user",
+			Text:        c.Intent.PromptText(),
+			Attachments: append([]protocol.Attachment{}, c.Attachments...),
+		}
 		view.Normalized.RuntimeMode = cmp.Or(ranIn.RuntimeMode, payload.RuntimeMode)
 		view.Normalized.InteractionMode = cmp.Or(ranIn.InteractionMode, "default")
 	}

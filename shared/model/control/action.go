@@ -118,7 +118,11 @@ func (a *Action) setPayload(in ActionInput) (err error) {
 	case TypeShell:
 		a.Payload.Command, err = savedText("payload.command", given.Command, string(older.Command), was.Command)
 	case TypeMedia:
-		kind := cmp.Or(word(given.MediaKind), map[string]string{command.TypeAudio: media.Audio, command.TypeCamera: media.Image}[word(older.Type)], was.MediaKind)
+		kind := cmp.Or(
+			word(given.MediaKind),
+			map[string]string{command.TypeAudio: media.Audio, command.TypeCamera: media.Image}[word(older.Type)],
+			was.MediaKind,
+		)
 		a.Payload.MediaKind = kind
 		if kind != media.Audio && kind != media.Image {
 			return fault.Field("payload.mediaKind", "must be audio or image")
@@ -225,7 +229,8 @@ func (a Action) Intent(mediaUploadID wire.String) command.IntentInput {
 // CheckStep refuses what cannot be a step. No macro holds another, so there are no cycles.
 func (a Action) CheckStep() error {
 	if a.Type == TypeMacro || a.Type == TypeMedia {
-		return fault.New(fault.Conflict, "unsupported_step", "%q is a %s action. Only prompt and shell actions can be steps.", a.Label, a.Type).With("actionId", a.ID)
+		return fault.New(fault.Conflict, "unsupported_step", "%q is a %s action. Only prompt and shell actions can be steps.", a.Label, a.Type).
+			With("actionId", a.ID)
 	}
 	return nil
 }

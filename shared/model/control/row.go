@@ -102,7 +102,10 @@ func Candidates(rows []Row) (candidates []thread.Suggestion) {
 		_, system := SystemIntent(row.ActionID)
 		listed := slices.ContainsFunc(candidates, func(s thread.Suggestion) bool { return s.ActionID == row.ActionID })
 		if row.Enabled && row.ActionID != "" && !system && !listed && len(candidates) < maxCandidates {
-			candidates = append(candidates, thread.Suggestion{ActionID: row.ActionID, Label: row.Label, Kind: row.Kind, RequiresConfirmation: row.RequiresConfirmation})
+			candidates = append(
+				candidates,
+				thread.Suggestion{ActionID: row.ActionID, Label: row.Label, Kind: row.Kind, RequiresConfirmation: row.RequiresConfirmation},
+			)
 		}
 	}
 	return candidates

@@ -148,7 +148,12 @@ func (d *Device) Stage(step RotationStep, secret string, now wire.Time) error {
 	case ident.Matches(secret, d.SecretHash):
 		return fault.Field("secret", "must differ from the present one")
 	case taken && !ident.Matches(secret, d.Candidate.Hash):
-		return d.refusal(fault.Conflict, "candidate_conflict", "Another secret is staged for this rotation. Acknowledge that one, or wait until it lapses.", now)
+		return d.refusal(
+			fault.Conflict,
+			"candidate_conflict",
+			"Another secret is staged for this rotation. Acknowledge that one, or wait until it lapses.",
+			now,
+		)
 	}
 	d.Candidate = Candidate{Hash: ident.Hash(secret), RotationID: step.RotationID, ExpiresAt: d.CredentialRotation.ExpiresAt}
 	return nil

@@ -21,7 +21,11 @@ const (
 )
 
 // ErrBadClaimCode does not say which it is, so that a guess learns nothing.
-var ErrBadClaimCode = fault.New(fault.NotFound, "claim_code_invalid", "This code is wrong, has lapsed, or has been used. Take the one that the device shows now.")
+var ErrBadClaimCode = fault.New(
+	fault.NotFound,
+	"claim_code_invalid",
+	"This code is wrong, has lapsed, or has been used. Take the one that the device shows now.",
+)
 
 // ClaimCode leads from a code to its unit.
 type ClaimCode struct {

@@ -96,7 +96,10 @@ func (e Environment) Compatibility(now wire.Time) Compatibility {
 		if !tried {
 			c.Status = "review_required"
 			c.Recommendation = "Try a prompt and an approval before you leave an agent alone."
-			c.Findings = append(c.Findings, Finding{"untested_version", "This T3 Code answers as expected, but this release has not been tried against its version."})
+			c.Findings = append(
+				c.Findings,
+				Finding{"untested_version", "This T3 Code answers as expected, but this release has not been tried against its version."},
+			)
 		}
 	}
 	return c

@@ -66,15 +66,27 @@ func (e Environment) Failure(now wire.Time) *Failure {
 func (e Environment) failure(now wire.Time) *Failure {
 	switch {
 	case e.Unheard:
-		return &Failure{Reason: "storage_full", Retryable: true, Message: "The gateway's disk is full, so it cannot store this machine's news. Free some space on the gateway."}
+		return &Failure{
+			Reason:    "storage_full",
+			Retryable: true,
+			Message:   "The gateway's disk is full, so it cannot store this machine's news. Free some space on the gateway.",
+		}
 	case e.Direct != nil && e.ConnectorID == "":
 		return &Failure{Reason: "authentication_failed", Message: "The gateway no longer has a token for this T3 Code. Pair it again."}
 	case e.Direct != nil && !e.Online(now):
-		return &Failure{Reason: "unknown", Retryable: true, Message: "The gateway has not connected to this T3 Code yet. If that lasts, look at the gateway's log."}
+		return &Failure{
+			Reason:    "unknown",
+			Retryable: true,
+			Message:   "The gateway has not connected to this T3 Code yet. If that lasts, look at the gateway's log.",
+		}
 	case e.ConnectorID == "":
 		return &Failure{Reason: "authentication_failed", Message: "This environment's connector was revoked. Connect the machine again with a new code."}
 	case !e.Online(now):
-		return &Failure{Reason: "network_unreachable", Retryable: true, Message: "The machine is not connected. Wake it, and check that agentctl connect is running."}
+		return &Failure{
+			Reason:    "network_unreachable",
+			Retryable: true,
+			Message:   "The machine is not connected. Wake it, and check that agentctl connect is running.",
+		}
 	case e.Unanswered:
 		return &Failure{Reason: "timeout", Retryable: true, Message: "The machine did not answer in time. It may be asleep."}
 	case e.Workspace == nil || e.Workspace.Health == protocol.HealthReady:

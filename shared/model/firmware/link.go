@@ -25,7 +25,13 @@ func (l Links) token(sha256, model, expires string) string {
 
 // Artifact is a path that the gateway serves.
 func (l Links) Artifact(r Release) string {
-	return fmt.Sprintf("%s?hardware=%s&expires=%s&token=%s", r.URL, url.QueryEscape(r.HardwareModel), l.expires(), l.token(r.SHA256, r.HardwareModel, l.expires()))
+	return fmt.Sprintf(
+		"%s?hardware=%s&expires=%s&token=%s",
+		r.URL,
+		url.QueryEscape(r.HardwareModel),
+		l.expires(),
+		l.token(r.SHA256, r.HardwareModel, l.expires()),
+	)
 }
 
 // Admits checks the parts of a path that Artifact made.

@@ -147,8 +147,14 @@ func ReadChannel(text string) (string, error) {
 // since a device that has the first image would never be offered the second.
 func (r Release) Republish(again Release) (Release, error) {
 	if again.SHA256 != r.SHA256 || again.SizeBytes != r.SizeBytes || again.Stored != r.Stored {
-		return r, fault.New(fault.Conflict, "version_taken",
-			"Version %s for %s is already on the %s channel, with another image. Choose a new version, or delete that release.", r.Version, r.HardwareModel, r.Channel).
+		return r, fault.New(
+			fault.Conflict,
+			"version_taken",
+			"Version %s for %s is already on the %s channel, with another image. Choose a new version, or delete that release.",
+			r.Version,
+			r.HardwareModel,
+			r.Channel,
+		).
 			With("releaseId", r.ID)
 	}
 	r.URL = again.URL

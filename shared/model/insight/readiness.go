@@ -53,13 +53,48 @@ func (s Summary) Readiness() BetaReadiness {
 	}
 	fleet := s.Devices
 	commands := s.Commands
-	check("paired_device_days", "Days of paired controllers", "At least 50, summed over all controllers.", measured(fleet.Total > 0, fleet.PairedDays), atLeast, 50)
+	check(
+		"paired_device_days",
+		"Days of paired controllers",
+		"At least 50, summed over all controllers.",
+		measured(fleet.Total > 0, fleet.PairedDays),
+		atLeast,
+		50,
+	)
 	check("command_acknowledgement", "Time to acknowledge", "A median of at most 2 s.", median(commands.Acknowledgement), atMost, 2000)
-	check("audio_to_prompt_dispatch", "Time to dispatch speech", "A median of at most 10 s, from its text being sent.", median(commands.SpokenDispatch), atMost, 10_000)
-	check("zero_unauthenticated_execution", "Commands without a sender", "The audit log names who sent each one.", measured(commands.Total > 0, commands.Anonymous), atMost, 0)
-	check("device_reconnect", "Controllers back online", "After a gap in heartbeats, at least one is online again.", measured(fleet.Reconnects > 0, fleet.Total-fleet.Revoked-fleet.Missing), atLeast, 1)
+	check(
+		"audio_to_prompt_dispatch",
+		"Time to dispatch speech",
+		"A median of at most 10 s, from its text being sent.",
+		median(commands.SpokenDispatch),
+		atMost,
+		10_000,
+	)
+	check(
+		"zero_unauthenticated_execution",
+		"Commands without a sender",
+		"The audit log names who sent each one.",
+		measured(commands.Total > 0, commands.Anonymous),
+		atMost,
+		0,
+	)
+	check(
+		"device_reconnect",
+		"Controllers back online",
+		"After a gap in heartbeats, at least one is online again.",
+		measured(fleet.Reconnects > 0, fleet.Total-fleet.Revoked-fleet.Missing),
+		atLeast,
+		1,
+	)
 	check("command_failure_ratio", "Share of commands that fail", "At most 10% of those that completed or failed.", commands.FailureRatio, atMost, 0.1)
-	check("clear_revocation", "Controllers that can be revoked", "At least one has a credential of its own.", measured(fleet.Total > 0, fleet.Total), atLeast, 1)
+	check(
+		"clear_revocation",
+		"Controllers that can be revoked",
+		"At least one has a credential of its own.",
+		measured(fleet.Total > 0, fleet.Total),
+		atLeast,
+		1,
+	)
 	out.Ready = s.Complete && len(out.Blockers)+len(out.Unmeasured) == 0
 	return out
 }

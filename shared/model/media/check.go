@@ -81,11 +81,19 @@ func (l Label) Read(size int64, hash string, limits settings.Media) (Capture, er
 	case accepted[c.Kind] == "":
 		return c, fault.Field("kind", "must be audio or image")
 	case c.ContentType != unknown && (extensions[c.ContentType] == "" || !strings.HasPrefix(c.ContentType, c.Kind)):
-		return c, fault.New(fault.UnsupportedType, "unsupported_media_type", "%.60q is not supported as %s. Convert it to %s.", c.ContentType, c.Kind, accepted[c.Kind])
+		return c, fault.New(
+			fault.UnsupportedType,
+			"unsupported_media_type",
+			"%.60q is not supported as %s. Convert it to %s.",
+			c.ContentType,
+			c.Kind,
+			accepted[c.Kind],
+		)
 	case size <= 0:
 		return c, fault.New(fault.Invalid, "media_empty", "The file is empty, or its size or data is missing.")
 	case size > int64(limits.MaxMediaBytes):
-		return c, fault.New(fault.TooLarge, "media_too_large", "The file has %d bytes; the limit is %d.", size, limits.MaxMediaBytes).With("limit", limits.MaxMediaBytes)
+		return c, fault.New(fault.TooLarge, "media_too_large", "The file has %d bytes; the limit is %d.", size, limits.MaxMediaBytes).
+			With("limit", limits.MaxMediaBytes)
 	case err != nil || len(sum) != sha256.Size:
 		return c, fault.Field("sha256", "must be the file's SHA-256, as 64 hexadecimal digits")
 	}
@@ -102,7 +110,13 @@ func Hash(data []byte) string {
 func (c Capture) Verify(data []byte) error {
 	switch {
 	case int64(len(data)) != c.SizeBytes:
-		return fault.New(fault.Unprocessable, "size_mismatch", "%d bytes arrived, but the upload was opened for %d. Send the whole file again.", len(data), c.SizeBytes)
+		return fault.New(
+			fault.Unprocessable,
+			"size_mismatch",
+			"%d bytes arrived, but the upload was opened for %d. Send the whole file again.",
+			len(data),
+			c.SizeBytes,
+		)
 	case Hash(data) != c.SHA256:
 		return fault.New(fault.Unprocessable, "hash_mismatch", "The bytes do not have the SHA-256 that the upload was opened for. Send the file again.")
 	}

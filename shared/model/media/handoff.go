@@ -64,7 +64,14 @@ type HandoffRequest struct {
 // NewHandoff waits for a phone.
 func NewHandoff(userID string, deviceID wire.String, request HandoffRequest, now wire.Time) (h Handoff, err error) {
 	h = Handoff{UserID: userID, HandoffView: HandoffView{
-		ID: ident.New("handoff"), DeviceID: deviceID, Action: strings.ToLower(string(request.Action)), Status: Waiting, CreatedAt: now, ExpiresAt: now.Plus(claimWithin),
+		ID: ident.New(
+			"handoff",
+		),
+		DeviceID:  deviceID,
+		Action:    strings.ToLower(string(request.Action)),
+		Status:    Waiting,
+		CreatedAt: now,
+		ExpiresAt: now.Plus(claimWithin),
 	}}
 	if _, known := handoffActions[h.Action]; !known {
 		return h, fault.Field("action", "must be record_audio or capture_image")
@@ -169,7 +176,12 @@ func (o *OpenHandoffs) Note(h Handoff, now wire.Time) error {
 		open[h.ID] = h.ExpiresAt
 	}
 	if len(open) > maxHandoffs {
-		return fault.New(fault.RateLimited, "too_many_handoffs", "This account has %d open handoffs, which is the limit. Cancel one, or wait for one to expire.", maxHandoffs)
+		return fault.New(
+			fault.RateLimited,
+			"too_many_handoffs",
+			"This account has %d open handoffs, which is the limit. Cancel one, or wait for one to expire.",
+			maxHandoffs,
+		)
 	}
 	return nil
 }

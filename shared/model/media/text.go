@@ -87,7 +87,12 @@ type Change struct {
 func Compare(raw, normalized string) Change {
 	before := content(silence.Replace(raw))
 	after := content(normalized)
-	change := Change{Changed: raw != normalized, ContentPreserved: slices.Equal(before, after), RawLength: wire.Length(raw), NormalizedLength: wire.Length(normalized)}
+	change := Change{
+		Changed:          raw != normalized,
+		ContentPreserved: slices.Equal(before, after),
+		RawLength:        wire.Length(raw),
+		NormalizedLength: wire.Length(normalized),
+	}
 	if !change.ContentPreserved {
 		at := 0
 		for at < min(len(before), len(after)) && before[at] == after[at] {

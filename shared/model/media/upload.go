@@ -145,9 +145,15 @@ func (u *Usage) Reserve(size int64, quota uint64) error {
 	switch {
 	case uint64(u.Bytes+size) > quota:
 		return fault.New(fault.TooLarge, "media_quota_exceeded", "This account holds %d bytes of media, and %d more would pass its limit of %d. Delete some first.", u.Bytes, size, quota).
-			With("limit", quota).With("usedBytes", u.Bytes)
+			With("limit", quota).
+			With("usedBytes", u.Bytes)
 	case u.Uploads >= MaxOpenUploads:
-		return fault.New(fault.RateLimited, "too_many_uploads", "This account has %d unfinished uploads, which is the limit. Finalize or abort some.", MaxOpenUploads)
+		return fault.New(
+			fault.RateLimited,
+			"too_many_uploads",
+			"This account has %d unfinished uploads, which is the limit. Finalize or abort some.",
+			MaxOpenUploads,
+		)
 	}
 	u.Bytes += size
 	u.Uploads++

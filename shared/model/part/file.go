@@ -51,7 +51,8 @@ func (f File) Tidy() (File, error) {
 	f.SHA256 = wire.String(strings.ToLower(string(f.SHA256)))
 	switch {
 	case f.SizeBytes > protocol.MaxFileBytes:
-		return f, fault.New(fault.TooLarge, "file_too_large", "The file is over the limit of %d MiB.", protocol.MaxFileBytes>>20).With("limit", protocol.MaxFileBytes)
+		return f, fault.New(fault.TooLarge, "file_too_large", "The file is over the limit of %d MiB.", protocol.MaxFileBytes>>20).
+			With("limit", protocol.MaxFileBytes)
 	case f.SizeBytes < 0:
 		return f, fault.Field("sizeBytes", "must not be negative")
 	case !sha256Text.MatchString(string(f.SHA256)):

@@ -46,7 +46,8 @@ func (t Tally) Key() table.Key {
 func (t *Tally) Reserve(size int64, quota uint64) error {
 	t.Bytes += size
 	if uint64(t.Bytes) > quota {
-		return fault.New(fault.TooLarge, "file_quota_exceeded", "This machine's files and apps would pass their limit of %d bytes. The owner must delete some first.", quota).With("limit", quota)
+		return fault.New(fault.TooLarge, "file_quota_exceeded", "This machine's files and apps would pass their limit of %d bytes. The owner must delete some first.", quota).
+			With("limit", quota)
 	}
 	return nil
 }
@@ -61,7 +62,13 @@ func (t *Tally) Open(p Part) error {
 	}
 	t.Jobs = append(t.Jobs, OpenJob{p.ThreadID, p.ID})
 	if own >= maxThreadJobs || len(t.Jobs) > maxMachineJobs {
-		return fault.New(fault.Conflict, "too_many_jobs", "A thread has at most %d jobs that have not ended, and a machine %d. Wait for one, or cancel it.", maxThreadJobs, maxMachineJobs)
+		return fault.New(
+			fault.Conflict,
+			"too_many_jobs",
+			"A thread has at most %d jobs that have not ended, and a machine %d. Wait for one, or cancel it.",
+			maxThreadJobs,
+			maxMachineJobs,
+		)
 	}
 	return nil
 }
@@ -119,7 +126,8 @@ func (a *Allowance) Take(now wire.Time) error {
 	if len(a.SentAt) > maxMessages {
 		next := a.SentAt[0].Plus(messageWindow)
 		return fault.New(fault.RateLimited, "rate_limited", "A thread may send %d messages in an hour. The next can go at %s. Put this one in your reply instead.", maxMessages, next).
-			With("limit", maxMessages).With("resetAt", next.String())
+			With("limit", maxMessages).
+			With("resetAt", next.String())
 	}
 	return nil
 }

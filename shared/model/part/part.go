@@ -61,7 +61,16 @@ type Thread struct{ UserID, EnvironmentID, ThreadID string }
 
 // New starts a part.
 func (t Thread) New(partType, name string, now wire.Time) Part {
-	return Part{ID: ident.Rising(prefix), Type: partType, Name: name, UserID: t.UserID, EnvironmentID: t.EnvironmentID, ThreadID: t.ThreadID, Stage: Shown, CreatedAt: now}
+	return Part{
+		ID:            ident.Rising(prefix),
+		Type:          partType,
+		Name:          name,
+		UserID:        t.UserID,
+		EnvironmentID: t.EnvironmentID,
+		ThreadID:      t.ThreadID,
+		Stage:         Shown,
+		CreatedAt:     now,
+	}
 }
 
 // Thread is where it is.

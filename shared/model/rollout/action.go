@@ -76,7 +76,14 @@ func (r Rollout) check(in ActionRequest) error {
 	case in.Action == "rollback" && r.RollbackVersion == "":
 		return fault.New(fault.Conflict, "rollback_version_required", "This rollout has no rollbackVersion. Cancel it, and pin its devices instead.")
 	case in.Action == "complete" && !in.Force && (r.Reconciling || arrived == 0 || arrived+r.Progress.Counts[Skipped] < r.Progress.Total):
-		return fault.New(fault.Conflict, "rollout_incomplete", "%d of %d targets run %s. Wait for the rest, or complete it with force.", arrived, r.Progress.Total, r.Goal())
+		return fault.New(
+			fault.Conflict,
+			"rollout_incomplete",
+			"%d of %d targets run %s. Wait for the rest, or complete it with force.",
+			arrived,
+			r.Progress.Total,
+			r.Goal(),
+		)
 	}
 	return nil
 }

@@ -105,7 +105,17 @@ func New(userID string, in Request, now wire.Time) (Rollout, error) {
 	if plan.TargetKind == Connector {
 		plan.ReleaseID = ""
 	}
-	r := Rollout{Fields: Fields{ID: ident.New("rol"), UserID: userID, Plan: plan, State: Draft, Progress: Progress{Counts: map[Status]int{}}, CreatedAt: now, UpdatedAt: now}}
+	r := Rollout{
+		Fields: Fields{
+			ID:        ident.New("rol"),
+			UserID:    userID,
+			Plan:      plan,
+			State:     Draft,
+			Progress:  Progress{Counts: map[Status]int{}},
+			CreatedAt: now,
+			UpdatedAt: now,
+		},
+	}
 	if err := plan.checkVersions(); err != nil {
 		return r, err
 	}

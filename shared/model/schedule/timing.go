@@ -31,8 +31,10 @@ var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month 
 
 var (
 	spacedComma = regexp.MustCompile(` ?, ?`)
-	longName    = regexp.MustCompile(`\b(sunday|monday|tuesday|wednesday|thursday|friday|saturday|january|february|march|april|june|july|august|september|october|november|december)\b`)
-	starRange   = regexp.MustCompile(`[*?]-`)
+	longName    = regexp.MustCompile(
+		`\b(sunday|monday|tuesday|wednesday|thursday|friday|saturday|january|february|march|april|june|july|august|september|october|november|december)\b`,
+	)
+	starRange = regexp.MustCompile(`[*?]-`)
 	// The library knows more: a zone of its own, and intervals.
 	plainCron = regexp.MustCompile(`^(@(hourly|daily|midnight|weekly|monthly|yearly|annually)|[0-9a-z*?/,-]+( [0-9a-z*?/,-]+){4})$`)
 )
@@ -77,7 +79,10 @@ func tidyCron(typed string, now wire.Time) (wire.String, error) {
 	text := strings.Join(strings.Fields(strings.ToLower(strings.TrimPrefix(typed, "\ufeff"))), " ")
 	text = longName.ReplaceAllStringFunc(spacedComma.ReplaceAllString(text, ","), func(name string) string { return name[:3] })
 	if !plainCron.MatchString(text) {
-		return "", fault.Field("cron", "must have five fields (minute, hour, day of month, month, day of week), or be @hourly, @daily, @weekly, @monthly or @yearly")
+		return "", fault.Field(
+			"cron",
+			"must have five fields (minute, hour, day of month, month, day of week), or be @hourly, @daily, @weekly, @monthly or @yearly",
+		)
 	}
 	if starRange.MatchString(text) {
 		return "", fault.Field("cron", "has a range that begins with *. For every fifth, write */5")

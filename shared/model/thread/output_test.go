@@ -25,7 +25,9 @@ func allLines(text string) (lines []string, truncated bool) {
 }
 
 func TestMarkdownIsMadePlain(t *testing.T) {
-	lines, _ := allLines("## Done\r\n\r\n> - See [the log](http://x) and ![a plot](p.png), <b>if</b> a < b and c > d.\n```sh\n`make`   **now**\n```\n<!--AC_FOLLOWUPS:[\"a\"]-->")
+	lines, _ := allLines(
+		"## Done\r\n\r\n> - See [the log](http://x) and ![a plot](p.png), <b>if</b> a < b and c > d.\n```sh\n`make`   **now**\n```\n<!--AC_FOLLOWUPS:[\"a\"]-->",
+	)
 	assert.Equal(t, []string{"Done", "See the log and a plot, if a <", "b and c > d.", "make **now**"}, lines)
 }
 

@@ -53,7 +53,11 @@ type AppPin struct {
 // AdmitApp is Admit for a call from an app on the thread.
 func (a Account) AdmitApp(pin AppPin, name string) (Entry, error) {
 	if own, _ := a.Catalog.Find(pin.Tool); own.Version != pin.Version || a.Identity != pin.Identity {
-		return Entry{}, fault.New(fault.Conflict, "mcp_app_identity_mismatch", "This app's tool or account has changed since it was published. Have the agent run the tool again.")
+		return Entry{}, fault.New(
+			fault.Conflict,
+			"mcp_app_identity_mismatch",
+			"This app's tool or account has changed since it was published. Have the agent run the tool again.",
+		)
 	}
 	return a.admit(name, protocol.ForApp)
 }
@@ -74,7 +78,12 @@ func (a Account) admit(name, caller string) (Entry, error) {
 		return entry, fault.New(fault.Forbidden, protocol.ToolSignIn, "The owner must sign in to this service again. Ask with connection_request.")
 	}
 	if missing := MissingScopes(entry, a.Connection); len(missing) > 0 {
-		return entry, fault.New(fault.Forbidden, protocol.ToolScope, "This account lacks the scopes %.500s. Tell the owner, who must sign in again with them.", strings.Join(missing, ", "))
+		return entry, fault.New(
+			fault.Forbidden,
+			protocol.ToolScope,
+			"This account lacks the scopes %.500s. Tell the owner, who must sign in again with them.",
+			strings.Join(missing, ", "),
+		)
 	}
 	return entry, nil
 }
@@ -103,11 +112,19 @@ func (a Access) Choose(accountID string) (Account, error) {
 	case a.Revoked:
 		return Account{}, fault.New(fault.Forbidden, "grant_revoked", "The owner has revoked this thread's grant for that service.")
 	case len(a.Accounts) == 0:
-		return Account{}, fault.New(fault.Forbidden, "not_granted", "This thread has no grant for that service. Find it with connections_search, and ask with connection_request.")
+		return Account{}, fault.New(
+			fault.Forbidden,
+			"not_granted",
+			"This thread has no grant for that service. Find it with connections_search, and ask with connection_request.",
+		)
 	case accountID == "":
 		return Account{}, ErrSeveralAccounts
 	default:
-		return Account{}, fault.New(fault.Forbidden, "account_not_granted", "This thread has no grant for that account. Do not use another in its place without asking the owner.")
+		return Account{}, fault.New(
+			fault.Forbidden,
+			"account_not_granted",
+			"This thread has no grant for that account. Do not use another in its place without asking the owner.",
+		)
 	}
 }
 

@@ -61,7 +61,13 @@ func (a Asks) CheckRoom() error {
 		}
 	}
 	if pending >= maxPendingCards || len(a.Topics) >= maxAsks {
-		return fault.New(fault.RateLimited, "too_many_cards", "A thread has at most %d cards waiting, and %d on record. End your turn, and wait for the owner.", maxPendingCards, maxAsks)
+		return fault.New(
+			fault.RateLimited,
+			"too_many_cards",
+			"A thread has at most %d cards waiting, and %d on record. End your turn, and wait for the owner.",
+			maxPendingCards,
+			maxAsks,
+		)
 	}
 	return nil
 }

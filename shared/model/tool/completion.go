@@ -41,7 +41,12 @@ func (c Card) Through() string {
 // CheckFits refuses a connection that is not what the agent asked for, or the owner chose.
 func (c Card) CheckFits(connection Connection) error {
 	if c.Through() == "" {
-		return fault.New(fault.Conflict, "provider_choice_required", "An aggregator would see every request to %s. Choose one first, or decline.", c.ServiceName)
+		return fault.New(
+			fault.Conflict,
+			"provider_choice_required",
+			"An aggregator would see every request to %s. Choose one first, or decline.",
+			c.ServiceName,
+		)
 	}
 	if connection.Service != c.Through() || !connection.Serves(c.EnvironmentID) {
 		return fault.New(fault.Unprocessable, "connection_mismatch", "This connection is not one of %s that this thread can reach.", c.ServiceName)
@@ -62,7 +67,12 @@ func (a Account) Accept(asked []AskedTool, versions map[string]string) (names []
 	for _, pin := range asked {
 		switch entry, _ := a.Catalog.Find(pin.Name); {
 		case entry.Version != cmp.Or(versions[pin.Name], pin.Version):
-			return nil, fault.New(fault.Conflict, protocol.ToolChanged, "%s has changed or gone since the agent asked for it. Look at it again, or decline.", pin.Title)
+			return nil, fault.New(
+				fault.Conflict,
+				protocol.ToolChanged,
+				"%s has changed or gone since the agent asked for it. Look at it again, or decline.",
+				pin.Title,
+			)
 		case a.Permissions.Of(entry) == Denied:
 			return nil, fault.New(fault.Conflict, ErrDenied.Code, "You have denied %s. Change its permission first, or decline.", pin.Title)
 		}

@@ -46,11 +46,13 @@ func (e *effort) watch(compiler *jsonschema.Compiler) (meter func()) {
 	var schemas []*jsonschema.Schema
 	compiler.UseRegexpEngine(func(source string) (jsonschema.Regexp, error) { return &pattern{effort: e, source: source}, nil })
 	compiler.AssertVocabs()
-	compiler.RegisterVocabulary(&jsonschema.Vocabulary{URL: "tool:effort", Compile: func(at *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
-		e.spend(0)
-		schemas = append(schemas, at.Enqueue(nil))
-		return nil, nil
-	}})
+	compiler.RegisterVocabulary(
+		&jsonschema.Vocabulary{URL: "tool:effort", Compile: func(at *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
+			e.spend(0)
+			schemas = append(schemas, at.Enqueue(nil))
+			return nil, nil
+		}},
+	)
 	return func() {
 		for _, schema := range schemas {
 			e.meter(schema)

@@ -130,7 +130,13 @@ func (g *Grants) Give(c Connection, audience Audience, names []string, now wire.
 		grant.Named[name] = c.Revision
 	}
 	if len(g.List) > maxGrants || protocol.Size(g) > maxRecordBytes {
-		return *grant, fault.New(fault.Conflict, "too_many_grants", "A service has at most %d grants, in %d KiB. Forget some revoked ones.", maxGrants, maxRecordBytes>>10)
+		return *grant, fault.New(
+			fault.Conflict,
+			"too_many_grants",
+			"A service has at most %d grants, in %d KiB. Forget some revoked ones.",
+			maxGrants,
+			maxRecordBytes>>10,
+		)
 	}
 	return *grant, nil
 }

@@ -38,8 +38,13 @@ func (c Card) news() string {
 	case c.Intent.Purpose == ForModel:
 		return "Your last turn failed because your sign-in had expired, and I have renewed it. Try my last request again, from where it stopped."
 	case c.Intent.App != "":
-		return fmt.Sprintf("I have connected the aggregator %s, but it may not be signed in to %s yet. Find its tools with tool_search and source %q, and check that first.%s",
-			c.Intent.Provider, c.Intent.App, c.Intent.Provider, goOn)
+		return fmt.Sprintf(
+			"I have connected the aggregator %s, but it may not be signed in to %s yet. Find its tools with tool_search and source %q, and check that first.%s",
+			c.Intent.Provider,
+			c.Intent.App,
+			c.Intent.Provider,
+			goOn,
+		)
 	default:
 		return fmt.Sprintf("I have connected %s. Find its tools with tool_search and source %q.%s", c.ServiceName, cmp.Or(c.Intent.Provider, c.Service), goOn)
 	}

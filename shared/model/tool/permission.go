@@ -66,7 +66,12 @@ func (p Permissions) Choose(e Entry, permission string) error {
 // Check refuses more choices than can be kept.
 func (p Permissions) Check() error {
 	if protocol.Size(p) > maxRecordBytes {
-		return fault.New(fault.Conflict, "too_many_permissions", "A service's permissions are limited to %d KiB. Grant only the tools that are needed instead.", maxRecordBytes>>10)
+		return fault.New(
+			fault.Conflict,
+			"too_many_permissions",
+			"A service's permissions are limited to %d KiB. Grant only the tools that are needed instead.",
+			maxRecordBytes>>10,
+		)
 	}
 	return nil
 }

@@ -90,7 +90,11 @@ func TestASignedPutTakesOnlyItsOwnBytesKeyAndTime(t *testing.T) {
 	require.NoError(t, err)
 	body, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	assert.Equal(t, []string{content, "image/png", "attachment; filename=a.png"}, []string{string(body), response.Header.Get("Content-Type"), response.Header.Get("Content-Disposition")})
+	assert.Equal(
+		t,
+		[]string{content, "image/png", "attachment; filename=a.png"},
+		[]string{string(body), response.Header.Get("Content-Type"), response.Header.Get("Content-Disposition")},
+	)
 
 	brief, err := store.SignPut(t.Context(), "mine", int64(len(content)), sum[:], time.Second)
 	require.NoError(t, err)

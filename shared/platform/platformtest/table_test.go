@@ -231,10 +231,16 @@ func TestTableListsWorkThatIsDue(t *testing.T) {
 		}
 		return sorts
 	}
-	require.NoError(t, store.Commit(t.Context(), []table.Write{work("a", 0, ""), work("b", -time.Hour, ""), work("c", time.Millisecond, ""), put("d", "1", "")}))
+	require.NoError(
+		t,
+		store.Commit(t.Context(), []table.Write{work("a", 0, ""), work("b", -time.Hour, ""), work("c", time.Millisecond, ""), put("d", "1", "")}),
+	)
 	assert.Equal(t, []string{"b for work", "a for work"}, overdue())
 
-	require.NoError(t, store.Commit(t.Context(), []table.Write{work("a", time.Hour, mustGet(t, store, "a").Version), put("b", "done", mustGet(t, store, "b").Version)}))
+	require.NoError(
+		t,
+		store.Commit(t.Context(), []table.Write{work("a", time.Hour, mustGet(t, store, "a").Version), put("b", "done", mustGet(t, store, "b").Version)}),
+	)
 	assert.Empty(t, overdue())
 }
 

@@ -40,7 +40,10 @@ func ForTable(config aws.Config, table string) seal.Source {
 func Require(ctx context.Context, config aws.Config, table string) error {
 	_, err := read(ctx, ssm.NewFromConfig(config), nameFor(table))
 	if _, missing := errors.AsType[*types.ParameterNotFound](err); missing {
-		return fmt.Errorf("SSM has no %s. Copy the sealing key of the table's data there first. If it is lost, give up the stored secrets by putting a long random text there", nameFor(table))
+		return fmt.Errorf(
+			"SSM has no %s. Copy the sealing key of the table's data there first. If it is lost, give up the stored secrets by putting a long random text there",
+			nameFor(table),
+		)
 	}
 	return err
 }

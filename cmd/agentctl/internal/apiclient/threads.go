@@ -34,7 +34,13 @@ func (c *Client) Threads(ctx context.Context) ([]Thread, error) {
 		var cursor wire.String
 		for more := env.Health.Snapshot != nil; more; more = cursor != "" {
 			var page threads.Snapshot
-			if err := c.Call(ctx, http.MethodGet, "/v1/t3/environments/"+env.ID+"/snapshot?limit=1000&cursor="+url.QueryEscape(string(cursor)), nil, &page); err != nil {
+			if err := c.Call(
+				ctx,
+				http.MethodGet,
+				"/v1/t3/environments/"+env.ID+"/snapshot?limit=1000&cursor="+url.QueryEscape(string(cursor)),
+				nil,
+				&page,
+			); err != nil {
 				return nil, err
 			}
 			for _, t := range page.Snapshot.Threads {

@@ -63,7 +63,11 @@ func (d *Host) Pair(ctx context.Context, offer machines.DirectOffer) (machines.D
 	case err != nil:
 		return offer, pairingFailed(err)
 	case offer.T3ID != "" && offer.T3ID != descriptor.EnvironmentID:
-		return offer, fault.New(fault.Conflict, "different_t3", "Another T3 Code answers at that address, so it is not shown the stored token. Send a pairingToken from it.")
+		return offer, fault.New(
+			fault.Conflict,
+			"different_t3",
+			"Another T3 Code answers at that address, so it is not shown the stored token. Send a pairingToken from it.",
+		)
 	case offer.AccessToken == "":
 		offer.AccessToken, err = server.Exchange(ctx, access.PastedCredential(offer.PairingToken))
 	}

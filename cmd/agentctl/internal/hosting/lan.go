@@ -14,7 +14,9 @@ import (
 var errNoLAN = errors.New("this machine has no private address on a local network. Join one, name the address with --addr, or use --tailscale or --public-url")
 
 // virtualInterface matches what containers, virtual machines and VPNs add, which no phone can reach.
-var virtualInterface = regexp.MustCompile(`(?i)^(docker|br-|bridge\d{3}|veth|virbr|vmnet|vmware|vboxnet|virtualbox|lx[cd]br|incusbr|podman|cni|flannel|u?tun|tap|wg|zt|tailscale)`)
+var virtualInterface = regexp.MustCompile(
+	`(?i)^(docker|br-|bridge\d{3}|veth|virbr|vmnet|vmware|vboxnet|virtualbox|lx[cd]br|incusbr|podman|cni|flannel|u?tun|tap|wg|zt|tailscale)`,
+)
 
 // interfaceAddr is one address of a network interface.
 type interfaceAddr struct {

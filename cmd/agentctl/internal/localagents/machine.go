@@ -88,7 +88,8 @@ func WorkedIn(agents []agent.Driver) (offered []string) {
 	home, _ := filepath.EvalSymlinks(ThisMachine().Home) // with none, only the root is left out
 	for _, folder := range folders {
 		path, err := filepath.EvalSymlinks(folder.Path)
-		if err != nil || !filepath.IsAbs(path) || filepath.Dir(path) == path || strings.HasPrefix(home+string(filepath.Separator), path+string(filepath.Separator)) {
+		if err != nil || !filepath.IsAbs(path) || filepath.Dir(path) == path ||
+			strings.HasPrefix(home+string(filepath.Separator), path+string(filepath.Separator)) {
 			continue
 		}
 		if !slices.Contains(offered, path) && len(offered) < maxOffered {

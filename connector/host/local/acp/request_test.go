@@ -29,7 +29,11 @@ func TestACommandFailsByItsExitCode(t *testing.T) {
 	k.request(1, running("make"))
 	assert.Equal(t, "yes", outcomeOf(k.answer(protocol.DecisionAccept)))
 	k.update("tool_call_update", `"toolCallId":"c1","status":"completed","rawOutput":{"output":"oops","metadata":{"exit":2}}`)
-	assert.Equal(t, agent.Step{ID: ":call:c1", Kind: protocol.EntryCommand, Text: "make", Status: protocol.StepFailed, ExitCode: new(2), Output: "oops"}, k.Steps[0])
+	assert.Equal(
+		t,
+		agent.Step{ID: ":call:c1", Kind: protocol.EntryCommand, Text: "make", Status: protocol.StepFailed, ExitCode: new(2), Output: "oops"},
+		k.Steps[0],
+	)
 	assert.Equal(t, []string{"take", "ask command make", "answered"}, k.Story)
 }
 

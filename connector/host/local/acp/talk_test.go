@@ -103,7 +103,12 @@ func (k *talk) say(text string) {
 
 func (k *talk) request(id int, call string) {
 	k.Helper()
-	k.hear(`{"id":%d,"method":"session/request_permission","params":{"sessionId":"s","options":%s,"toolCall":{"toolCallId":"c%[1]d",%[3]s}}}`, id, options, call)
+	k.hear(
+		`{"id":%d,"method":"session/request_permission","params":{"sessionId":"s","options":%s,"toolCall":{"toolCallId":"c%[1]d",%[3]s}}}`,
+		id,
+		options,
+		call,
+	)
 }
 
 func (k *talk) answer(decision string) gjson.Result {

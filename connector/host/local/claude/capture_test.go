@@ -45,7 +45,11 @@ func TestARecordedQuestionAndPlan(t *testing.T) {
 }
 
 func TestRecordedPromptsInMidTurn(t *testing.T) {
-	assert.Equal(t, []string{"take", "end completed", "take", "join", "end completed", "take", "join", "end completed"}, replay(t, "mid-turn").Told("take", "join", "end"))
+	assert.Equal(
+		t,
+		[]string{"take", "end completed", "take", "join", "end completed", "take", "join", "end completed"},
+		replay(t, "mid-turn").Told("take", "join", "end"),
+	)
 }
 
 func TestRecordedInterrupts(t *testing.T) {

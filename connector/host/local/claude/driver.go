@@ -161,7 +161,10 @@ func (d driver) describe(ctx context.Context) (self, settings gjson.Result, _ er
 	}
 	defer pipe.Close()
 	ask := func(subtype string) (gjson.Result, error) {
-		reply, err := pipe.Ask(control(subtype, fields{"subtype": subtype}), func(frame gjson.Result) bool { return frame.Get("response.request_id").Str == subtype })
+		reply, err := pipe.Ask(
+			control(subtype, fields{"subtype": subtype}),
+			func(frame gjson.Result) bool { return frame.Get("response.request_id").Str == subtype },
+		)
 		return reply.Get("response.response"), err
 	}
 	if self, err = ask("initialize"); err != nil {

@@ -135,7 +135,8 @@ func (d driver) Has(ctx context.Context, launch agent.Launch, messageID string) 
 	rows := bufio.NewScanner(file)
 	rows.Buffer(nil, keeper.MaxLineBytes)
 	for rows.Scan() && ctx.Err() == nil {
-		if row := rows.Bytes(); bytes.Contains(row, []byte(id)) && (gjson.GetBytes(row, "uuid").Str == id || gjson.GetBytes(row, "attachment.source_uuid").Str == id) {
+		if row := rows.Bytes(); bytes.Contains(row, []byte(id)) &&
+			(gjson.GetBytes(row, "uuid").Str == id || gjson.GetBytes(row, "attachment.source_uuid").Str == id) {
 			return host.Landed
 		}
 	}

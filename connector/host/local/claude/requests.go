@@ -75,7 +75,10 @@ func blockerOf(request gjson.Result) protocol.Blocker {
 // sessionRules takes only the suggested rules, and only for this session. The other suggestions change the mode, or add a folder.
 func sessionRules(request gjson.Result) (updates []fields) {
 	for _, suggestion := range request.Get(`permission_suggestions.#(type=="addRules")#`).Array() {
-		updates = append(updates, fields{"type": "addRules", "rules": json.RawMessage(suggestion.Get("rules").Raw), "behavior": "allow", "destination": "session"})
+		updates = append(
+			updates,
+			fields{"type": "addRules", "rules": json.RawMessage(suggestion.Get("rules").Raw), "behavior": "allow", "destination": "session"},
+		)
 	}
 	return updates
 }

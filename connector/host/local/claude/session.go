@@ -197,7 +197,13 @@ func (s *session) identify(frame gjson.Result) {
 		return
 	}
 	if s.sessionID == "" && s.launch.SessionID != "" && id == uuidOf(s.launch.RunID) {
-		s.thread.Step(agent.Step{ID: "anew_" + s.launch.RunID, Kind: protocol.EntryError, Text: "Claude Code no longer has this conversation, so it starts without what came before."})
+		s.thread.Step(
+			agent.Step{
+				ID:   "anew_" + s.launch.RunID,
+				Kind: protocol.EntryError,
+				Text: "Claude Code no longer has this conversation, so it starts without what came before.",
+			},
+		)
 	}
 	s.sessionID = strings.Clone(id)
 	s.thread.Identify(s.sessionID)

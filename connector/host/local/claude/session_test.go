@@ -47,8 +47,11 @@ func TestABackgroundCommandHasItsExitCode(t *testing.T) {
 	thread := inTurn(backgroundCall, backgroundResult, backgroundEnd)
 	assert.Equal(t, new(3), thread.Steps[0].ExitCode)
 
-	thread = inTurn(backgroundCall, backgroundResult,
-		`{"type":"system","subtype":"task_notification","tool_use_id":"build","status":"completed","summary":"Background command \"echo exit code 9\" completed (exit code 0)"}`)
+	thread = inTurn(
+		backgroundCall,
+		backgroundResult,
+		`{"type":"system","subtype":"task_notification","tool_use_id":"build","status":"completed","summary":"Background command \"echo exit code 9\" completed (exit code 0)"}`,
+	)
 	assert.Equal(t, new(0), thread.Steps[0].ExitCode)
 }
 
@@ -62,8 +65,12 @@ func TestTheCommandOfAStoppedSubagentIsInterrupted(t *testing.T) {
 	thread := inTurn(subagentCall, subagentCommand, subagentStopped)
 	assert.Equal(t, "interrupted", thread.Steps[1].Status, "one in the foreground reports no result")
 
-	thread = inTurn(subagentCall, subagentCommand, subagentStopped,
-		`{"type":"user","parent_tool_use_id":"helper","message":{"content":[{"type":"tool_result","tool_use_id":"wait","is_error":true}]},"tool_result_meta":[{"stop_kind":"user-rejected"}]}`)
+	thread = inTurn(
+		subagentCall,
+		subagentCommand,
+		subagentStopped,
+		`{"type":"user","parent_tool_use_id":"helper","message":{"content":[{"type":"tool_result","tool_use_id":"wait","is_error":true}]},"tool_result_meta":[{"stop_kind":"user-rejected"}]}`,
+	)
 	assert.Equal(t, "interrupted", thread.Steps[1].Status)
 }
 

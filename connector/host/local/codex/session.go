@@ -223,8 +223,13 @@ func (s *session) open(reply rpc.Message) {
 	s.effort = result.Get("reasoningEffort").Value()
 	s.thread.Identify(s.conversation)
 	if mode, _ := modeNamed(s.launch.Settings.RuntimeMode); !mode.holdsIn(result) {
-		s.failure = fmt.Sprintf("Codex does not allow %s on this machine. It chose the approval policy %s, the reviewer %s and the sandbox %s. Choose another mode.",
-			mode.name, result.Get("approvalPolicy"), result.Get("approvalsReviewer"), result.Get("sandbox.type"))
+		s.failure = fmt.Sprintf(
+			"Codex does not allow %s on this machine. It chose the approval policy %s, the reviewer %s and the sandbox %s. Choose another mode.",
+			mode.name,
+			result.Get("approvalPolicy"),
+			result.Get("approvalsReviewer"),
+			result.Get("sandbox.type"),
+		)
 	}
 }
 

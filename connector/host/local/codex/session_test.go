@@ -127,8 +127,10 @@ func TestARequestThatNoCardCanShowIsRefused(t *testing.T) {
 
 func TestAnApprovalShowsAllThatItAllows(t *testing.T) {
 	k := inTurn(t)
-	k.request("item/commandExecution/requestApproval",
-		`"command":"/bin/bash -lc 'rm -r .'","cwd":"/home","reason":"Tidy up","additionalPermissions":{"network":{"enabled":true},"fileSystem":null,"camera":true}`)
+	k.request(
+		"item/commandExecution/requestApproval",
+		`"command":"/bin/bash -lc 'rm -r .'","cwd":"/home","reason":"Tidy up","additionalPermissions":{"network":{"enabled":true},"fileSystem":null,"camera":true}`,
+	)
 	assert.Equal(t, "It also gets these permissions:\nuse the network\ncamera: true\nIt runs in /home.\nTidy up", k.thread.Blockers[0].Summary)
 }
 
@@ -159,7 +161,11 @@ func TestACommandWhoseApprovalDiedWasNotDeclined(t *testing.T) {
 
 func TestAnInterruptEndsACommandThatIsReportedLateAndNoEarlierOne(t *testing.T) {
 	k := inTurn(t)
-	k.Heard(gjson.Parse(`{"method":"item/started","params":{"threadId":"ours","turnId":"before","item":{"type":"commandExecution","id":"server","command":"serve"}}}`))
+	k.Heard(
+		gjson.Parse(
+			`{"method":"item/started","params":{"threadId":"ours","turnId":"before","item":{"type":"commandExecution","id":"server","command":"serve"}}}`,
+		),
+	)
 	k.notify("turn/completed", `"turn":{"id":"one","status":"interrupted"}`)
 	k.reply(k.send(k.Owed()), `"result":{"data":[{"itemId":"server","processId":"1"}]}`)
 	require.Nil(t, k.Owed())

@@ -86,7 +86,11 @@ func (p *Peer) Refuse(call Call) {
 func (p *Peer) Owed() agent.Frame {
 	for _, id := range p.unserved {
 		if _, open := p.theirs[id]; open {
-			return Fields{"jsonrpc": "2.0", "id": json.RawMessage(id), "error": Fields{"code": methodNotFound, "message": "This client does not serve that method."}}
+			return Fields{
+				"jsonrpc": "2.0",
+				"id":      json.RawMessage(id),
+				"error":   Fields{"code": methodNotFound, "message": "This client does not serve that method."},
+			}
 		}
 	}
 	return nil

@@ -105,7 +105,11 @@ func Reach(ctx context.Context, settings Settings, pairing *Pairing, options Opt
 	// Only T3's own state file, or a person's new credential, vouches for a T3 that we do not know.
 	stranger := pairing.T3EnvironmentID != "" && pairing.T3EnvironmentID != found.Descriptor.EnvironmentID
 	if stranger && found.Server.StartedAt.IsZero() && options.PairingToken == "" && !options.Trust {
-		return found, fmt.Errorf("%w at %s, which is not the one that it knew. If that is right, run agentctl connect --t3-url %[2]s", ErrNeedsPairing, found.Server.URL)
+		return found, fmt.Errorf(
+			"%w at %s, which is not the one that it knew. If that is right, run agentctl connect --t3-url %[2]s",
+			ErrNeedsPairing,
+			found.Server.URL,
+		)
 	}
 	supplied, err := suppliedToken(settings, options)
 	if err != nil {

@@ -283,7 +283,13 @@ func TestOurCommandsEqualRecordedOnes(t *testing.T) {
 				answers, _ := theirs.Get("answers").Value().(map[string]any)
 				var thread protocol.NewThread
 				require.NoError(t, json.Unmarshal([]byte(theirs.Raw), &thread))
-				running := View{Busy: true, ActiveRunID: text("runId"), RuntimeMode: thread.RuntimeMode, InteractionMode: thread.InteractionMode, Model: thread.ModelSelection}
+				running := View{
+					Busy:            true,
+					ActiveRunID:     text("runId"),
+					RuntimeMode:     thread.RuntimeMode,
+					InteractionMode: thread.InteractionMode,
+					Model:           thread.ModelSelection,
+				}
 				for _, ours := range []Fields{
 					c.dialect.Prompt(running, Message{ID: text("messageId"), Text: text("text")}, ""), c.dialect.SetMode(text("runtimeMode")),
 					c.dialect.Create(thread), c.dialect.Rename(text("title")),

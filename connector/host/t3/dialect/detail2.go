@@ -42,7 +42,13 @@ type threadSettings struct {
 }
 
 func (t threadSettings) view(sequence int64) View {
-	return View{Sequence: sequence, RuntimeMode: t.RuntimeMode, InteractionMode: t.InteractionMode, Model: t.Model, Gone: t.ArchivedAt != "" || t.DeletedAt != ""}
+	return View{
+		Sequence:        sequence,
+		RuntimeMode:     t.RuntimeMode,
+		InteractionMode: t.InteractionMode,
+		Model:           t.Model,
+		Gone:            t.ArchivedAt != "" || t.DeletedAt != "",
+	}
 }
 
 type run2 struct {

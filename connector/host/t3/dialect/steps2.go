@@ -141,7 +141,8 @@ func (d *detail2) verb(runID string) string {
 	var newest string
 	var files []string
 	for _, item := range d.Items {
-		if item.RunID == runID && slices.Contains([]string{"command_execution", "file_change", "file_search", "web_search", "dynamic_tool", "todo_list"}, item.Type) {
+		if item.RunID == runID &&
+			slices.Contains([]string{"command_execution", "file_change", "file_search", "web_search", "dynamic_tool", "todo_list"}, item.Type) {
 			newest = cmp.Or(item.ToolName, item.Type)
 			if item.FileName != "" {
 				files = append(files, item.FileName)

@@ -121,7 +121,12 @@ func (s *Server) run(c command) (rejection string) {
 	switch changed := *thread; c.Type {
 	case "thread.turn.start", "message.dispatch":
 		s.prompt(thread, c.CommandID, cmp.Or(c.MessageID, c.Message.MessageID), cmp.Or(c.Text, c.Message.Text), c.ModelSelection, pictures...)
-	case "thread.runtime-mode.set", "thread.meta.update", "thread.metadata.update", "thread.interaction-mode.set", "thread.model-selection.set", "provider.switch":
+	case "thread.runtime-mode.set",
+		"thread.meta.update",
+		"thread.metadata.update",
+		"thread.interaction-mode.set",
+		"thread.model-selection.set",
+		"provider.switch":
 		s.configure(thread, c)
 	case "thread.archive", "thread.delete":
 		changed.ArchivedAt = s.stamp()
@@ -147,7 +152,15 @@ func (s *Server) prompt(thread *Thread, commandID, messageID, text string, model
 			s.finish(turn, interrupted, "")
 		}
 	}
-	turn := Turn{ThreadID: thread.ID, Number: len(thread.Turns) + 1, MessageID: messageID, Text: text, Attachments: pictures, Status: queued, RequestedAt: s.stamp()}
+	turn := Turn{
+		ThreadID:    thread.ID,
+		Number:      len(thread.Turns) + 1,
+		MessageID:   messageID,
+		Text:        text,
+		Attachments: pictures,
+		Status:      queued,
+		RequestedAt: s.stamp(),
+	}
 	turn.Model = s.modelFor(thread, model)
 	s.commit(change{Turn: &turn, CommandID: commandID})
 	if s.OnPrompt != nil {

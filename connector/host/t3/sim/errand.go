@@ -147,6 +147,9 @@ func (e Errand) write(use useTool) (string, Errand) {
 }
 
 func report(toolRef string, outcome gjson.Result) string {
-	said, _ := clip.Line(cmp.Or(outcome.Get("result.content.0.text").Str, outcome.Get("result").Raw, outcome.Get("message").Str, outcome.Get("instruction").Str), 2000)
+	said, _ := clip.Line(
+		cmp.Or(outcome.Get("result.content.0.text").Str, outcome.Get("result").Raw, outcome.Get("message").Str, outcome.Get("instruction").Str),
+		2000,
+	)
 	return fmt.Sprintf("I called `%s`: %s. %s", toolRef, outcome.Get("status"), said)
 }

@@ -36,7 +36,9 @@ func (e Errand) handBack(use useTool) string {
 	outcome := use(e.Tool, map[string]fields{
 		"send_file": {"path": e.Input}, "notify": {"text": e.Input, "deliveryKey": e.Input}, "job_start": {"command": e.Input}, "job_status": {"jobId": e.Input},
 	}[e.Tool])
-	return strings.TrimSpace(fmt.Sprintf("I called `%s`: %s. %s", e.Tool, cmp.Or(outcome.Get("job.state").Str, outcome.Get("status").Str), outcome.Get("message")))
+	return strings.TrimSpace(
+		fmt.Sprintf("I called `%s`: %s. %s", e.Tool, cmp.Or(outcome.Get("job.state").Str, outcome.Get("status").Str), outcome.Get("message")),
+	)
 }
 
 // Workspace is the project's folder. It is real, so that files can be sent from it and jobs can run in it.

@@ -115,7 +115,10 @@ func notes1(from int, t Turn, idKey string) (messages []fields) {
 
 func activities1(before, t Turn, at string) (activities []fields) {
 	add := func(kind, summary, at string, payload fields) {
-		activities = append(activities, fields{"id": kind + ":" + runID(t), "kind": kind, "summary": summary, "payload": payload, "turnId": runID(t), "createdAt": at})
+		activities = append(
+			activities,
+			fields{"id": kind + ":" + runID(t), "kind": kind, "summary": summary, "payload": payload, "turnId": runID(t), "createdAt": at},
+		)
 	}
 	activities = work1(before, t)
 	subject := "approval"
@@ -132,7 +135,12 @@ func activities1(before, t Turn, at string) (activities []fields) {
 		add(subject+".requested", "The agent waits", t.Request.CreatedAt, asked)
 	}
 	if t.Request.Lost != before.Request.Lost {
-		add("provider."+subject+".respond.failed", "The answer failed", at, fields{"requestId": t.Request.ID, "detail": "Unknown pending " + subject + " request"})
+		add(
+			"provider."+subject+".respond.failed",
+			"The answer failed",
+			at,
+			fields{"requestId": t.Request.ID, "detail": "Unknown pending " + subject + " request"},
+		)
 	} else if t.Request.Answer != before.Request.Answer {
 		answeredAt := cmp.Or(t.Request.AnsweredAt, at)
 		resolved := fields{"requestId": t.Request.ID}

@@ -114,7 +114,12 @@ func TestItIsAMapThroughCheckpointsAndCrashes(t *testing.T) {
 				model[sort] = fmt.Sprint(step)
 				require.NoError(r, store.Commit(ctx, []table.Write{put(sort, model[sort], item.Version)}))
 			}
-			query := table.Query{Partition: "p", Prefix: rapid.SampledFrom([]string{"", "a#", "b"}).Draw(r, "prefix"), Descending: rapid.Bool().Draw(r, "descending"), Limit: step%3 + 1}
+			query := table.Query{
+				Partition:  "p",
+				Prefix:     rapid.SampledFrom([]string{"", "a#", "b"}).Draw(r, "prefix"),
+				Descending: rapid.Bool().Draw(r, "descending"),
+				Limit:      step%3 + 1,
+			}
 			var want, got []string
 			for _, sort := range slices.Sorted(maps.Keys(model)) {
 				if strings.HasPrefix(sort, query.Prefix) {
