@@ -21,11 +21,11 @@ func (b *bench) measureApprovals(t3 *sim.Server, prompted <-chan time.Time, owne
 	b.headers = owner
 	defer func() { b.headers = device }()
 	ticket := b.call(http.MethodPost, "/v1/events/ticket", "")
-	conn, _, err := websocket.Dial(
+	conn, _, err := websocket.Dial( //nolint:bodyclose // the library closes it
 		ctx,
 		ticket.Get("socketUrl").String()+"?ticket="+ticket.Get("ticket").String(),
 		nil,
-	) //nolint:bodyclose // the library closes it
+	)
 	defer must(conn, err).CloseNow()
 	must(0, conn.Write(ctx, websocket.MessageText, []byte("{}")))
 	await := func(name, status string) gjson.Result {

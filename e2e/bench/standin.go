@@ -77,11 +77,11 @@ type standIn struct {
 // dial returns once the gateway has reconciled. completed is called when a command's outcome is stored.
 func (b *bench) dial(e enrolment, completed func(commandID string)) *standIn {
 	ticket := b.as(map[string]string{"Authorization": e.Authorization}).call(http.MethodPost, "/v1/connectors/ticket", "")
-	conn, _, err := websocket.Dial(
+	conn, _, err := websocket.Dial( //nolint:bodyclose // the library closes it
 		context.Background(),
 		ticket.Get("socketUrl").String()+"?ticket="+url.QueryEscape(ticket.Get("ticket").String()),
 		nil,
-	) //nolint:bodyclose // the library does
+	)
 	s := &standIn{enrolment: e, conn: must(conn, err)}
 	go s.listen(completed)
 	s.ask(protocol.TypeHello, e.Hello)
