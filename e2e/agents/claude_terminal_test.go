@@ -83,6 +83,10 @@ func (l *laptop) notified(kind string) int {
 	return len(l.get("/v1/notifications?includeDismissed=true").Get(fmt.Sprintf(`notifications.#(kind==%q)#`, kind)).Array())
 }
 
+func (l *laptop) holdsBackPush(card gjson.Result) bool {
+	return l.get("/v1/notifications").Get(fmt.Sprintf(`notifications.#(inboxKey==%q).attended`, card.Get("key").Str)).Bool()
+}
+
 // asks has the agent want to run a command, and waits for both its dialog and its card.
 func (term terminal) asks(command string) gjson.Result {
 	term.t.Helper()
@@ -100,6 +104,7 @@ func TestClaudeCodesDialogsAreAnsweredFromEitherSide(t *testing.T) {
 	card := term.asks("touch phone.txt")
 	th := l.titled("@@run touch phone.txt")
 	assert.Equal(t, "running", th.read().Get("latestTurn.state").Str)
+	assert.True(t, l.holdsBackPush(card))
 	th.decide(card, "accept")
 	th.replies("Done")
 	assert.FileExists(t, l.inProject("phone.txt"))
@@ -241,6 +246,14 @@ func TestClaudeCodesSubagentIsNeverHiddenFromSomeoneAtTheTerminal(t *testing.T) 
 	th.decide(l.card(), "accept")
 	th.shows("work.completed", "2")
 	assert.FileExists(t, l.inProject("away.txt"))
+	th.shows("latestTurn.state", "completed")
+
+	term.enter("@@silent late")
+	th.shows("latestTurn.state", "running")
+	term.leave()
+	l.model.Release("late")
+	th.replies("late")
+	assert.False(t, th.read().Get("latestTurn.attended").Bool(), "its push is not held back")
 }
 
 func TestClaudeCodesSessionsAreWatchedWithNothingInstalled(t *testing.T) {

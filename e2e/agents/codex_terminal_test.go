@@ -56,7 +56,9 @@ func (term terminal) codexAsks(cue string) gjson.Result {
 	term.t.Helper()
 	term.enter(cue)
 	term.displays(codexDialog)
-	return term.card()
+	card := term.card()
+	assert.True(term.t, term.holdsBackPush(card))
+	return card
 }
 
 func (term terminal) codexStopsAsking() {
@@ -238,12 +240,9 @@ func TestACodexSessionMovesBetweenATerminalAndUs(t *testing.T) {
 	fork.control("stop").reaches("completed")
 	th.control("stop").reaches("completed")
 	ours := l.begin()
-	ours.control("stop").reaches("completed")
-	rollouts, err := filepath.Glob(filepath.Join(l.codexHome(), "sessions", "*", "*", "*", "*.jsonl"))
-	require.NoError(t, err)
-	require.Len(t, rollouts, 3)
-	name := strings.TrimSuffix(rollouts[2], ".jsonl")
-	term = l.openCodex(l.project, "resume", name[len(name)-36:], "@@say desk")
+	term = l.openTerminal(l.project, filepath.Join(built, "agentctl"), "resume", ours.threadID)
+	term.displays("• hello")
+	term.enter("@@say desk")
 	ours.replies("desk")
 	assert.Equal(t, "back", ours.send("@@say back", keepMode).reply())
 	term.displays("@@say back")

@@ -167,16 +167,7 @@ func (f *Feature) DeviceProjects(ctx context.Context, d *device.Device) (Project
 	if err != nil {
 		return ProjectPicker{}, err
 	}
-	projects, err := core.List(
-		ctx,
-		f.Table,
-		env.Scope().Range(protocol.KindProject),
-		core.PageRequest{Limit: core.MaxPageLimit},
-		func(row thread.Row) (*protocol.Project, error) {
-			return row.Record.Project, nil
-		},
-	)
-	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	projects, err := f.threads.Projects(ctx, env)
 	var picks []ProjectPick
 	for _, p := range projects.Items {
 		picks = append(picks, ProjectPick{ID: p.ID, Title: screenTitle(p.Title), ThreadCount: p.ThreadCount, Selected: p.ID == string(d.Config.ProjectID)})

@@ -68,16 +68,7 @@ func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.Pag
 	if page.Cursor != "" {
 		return out, nil
 	}
-	projects, err := core.List(
-		ctx,
-		f.Table,
-		env.Scope().Range(protocol.KindProject),
-		core.PageRequest{Limit: core.MaxPageLimit},
-		func(row thread.Row) (*protocol.Project, error) {
-			return row.Record.Project, nil
-		},
-	)
-	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	projects, err := f.Projects(ctx, env)
 	out.Snapshot.Projects = projects.Items
 	return out, err
 }
@@ -98,4 +89,12 @@ func sessionFailures(threads []protocol.Thread) []SessionFailure {
 		}
 	}
 	return failures
+}
+
+// Projects lists a machine's first page of projects, oldest first.
+func (f *Feature) Projects(ctx context.Context, env environment.Environment) (core.Page[protocol.Project], error) {
+	project := func(row thread.Row) (*protocol.Project, error) { return row.Record.Project, nil }
+	projects, err := core.List(ctx, f.Table, env.Scope().Range(protocol.KindProject), core.PageRequest{Limit: core.MaxPageLimit}, project)
+	slices.SortFunc(projects.Items, func(x, y protocol.Project) int { return cmp.Compare(x.CreatedAt, y.CreatedAt) })
+	return projects, err
 }
