@@ -200,8 +200,8 @@ func TestClaudeCodesOpenRequestsOutlastTheConnectorAndEndWithTheTerminal(t *test
 	}
 	five := left(5)
 	th := thread{l, five[0].Get("threadId").Str}
-	term.showsDialog()
 	th.decide(five[3], "accept")
+	term.showsDialog()
 	term.press("Enter")
 	left(3)
 
@@ -266,7 +266,7 @@ func TestClaudeCodesSessionsAreWatchedWithNothingInstalled(t *testing.T) {
 	past.enter("@@say earlier")
 	past.displays("● earlier")
 	past.enter("/exit")
-	past.displays("Pane is dead")
+	past.ends()
 	// As T3 Code runs it, through the SDK.
 	byProgram := exec.Command(filepath.Join(l.bin, "claude"), "-p", "@@say by a program")
 	byProgram.Dir, byProgram.Env = l.project, append(l.environ, "CLAUDE_CODE_ENTRYPOINT=sdk-ts")

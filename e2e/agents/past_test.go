@@ -119,13 +119,13 @@ func TestUpOffersTheHookOnce(t *testing.T) {
 	first.displays("The hook is installed")
 	assert.True(t, status().Get("current").Bool(), status().Raw)
 	first.press("C-c")
-	first.displays("Pane is dead")
+	first.ends()
 
 	l.start("hooks", "uninstall").Exits(0)
 	second := l.openTerminal(l.home, up...)
 	second.displays("sign-in?code=")
 	second.press("C-c")
-	second.displays("Pane is dead")
+	second.ends()
 	assert.NotContains(t, second.screen(), "hook")
 	assert.False(t, status().Get("installed").Bool())
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"agentcontroller/connector/host/local/tty"
 )
 
 // terminal is a window of the laptop's own tmux, with one program in it.
@@ -98,6 +100,13 @@ func (term terminal) pid() int {
 	id, err := strconv.Atoi(strings.TrimSpace(term.tmux("display", "-p", "-t", term.name, "#{pane_pid}")))
 	require.NoError(term.t, err)
 	return id
+}
+
+// ends goes by the process, since tmux does not always notice that it has.
+func (term terminal) ends() {
+	term.t.Helper()
+	id := term.pid()
+	until(term.t, "the terminal's program has ended", func() bool { return !tty.Lives(id, "") })
 }
 
 // leave makes it look as if nobody had typed for an hour.

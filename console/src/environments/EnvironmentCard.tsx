@@ -57,6 +57,7 @@ export function EnvironmentCard({ environment }: { environment: EnvironmentView 
   const [state, tone] = healthOf(environment)
   const stateOf = (name: string): string | undefined => {
     const host = environment.hosts.find(({ host }) => host === name)
+    if (name === 'local' && host?.health === 'ready' && host.detail) return 'None can run'
     return host && inWords(host.health)
   }
   const direct = transportMode === 'direct'
