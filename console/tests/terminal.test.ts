@@ -123,4 +123,5 @@ test('a machine with no agent is not called ready @phone', async ({ page, gatewa
   gateway.run(...args, '--no-keychain', '--project', project)
   await inspect(page, 'connect-no-agent', page.getByText('No agent can run there yet'))
   await expect(page.getByText('It is ready for threads')).toHaveCount(0)
+  await expect(page.getByText('None can run')).toBeAttached()
 })
