@@ -94,10 +94,9 @@ func (h *Host) awaitTerminal(ctx context.Context, w watcher, sessionID string) *
 		return nil
 	}
 	h.mu.Lock()
-	settings := h.settings
 	known := h.bySession[sessionKey{w.ID(), sessionID}]
 	h.mu.Unlock()
-	if _, shared := settings.Locate(holds[at].Folder); known != nil || !shared {
+	if _, shared := h.locate(holds[at].Folder); known != nil || !shared {
 		return known
 	}
 	for deadline := h.Clock.Now().Add(returnWithin); ctx.Err() == nil && h.Clock.Now().Before(deadline); h.Clock.Sleep(peekEvery) {
@@ -197,11 +196,14 @@ func (t *thread) decided(step agent.Step, verdict agent.Verdict) {
 		return
 	}
 	t.decidedSteps = remember(t.decidedSteps, step.ID)
+	asked := slices.DeleteFunc(slices.Clone(t.Cards), func(c card) bool { return !c.Theirs || c.RequestedAt > stamp(t.now) })
+	if len(asked) == 0 {
+		return
+	}
 	subject := subjectOf(step.Kind, step.Text)
 	if e := t.find(step.ID); e != nil && subject == "" {
 		subject = subjectOf(e.Kind, e.WholeText())
 	}
-	asked := slices.DeleteFunc(slices.Clone(t.Cards), func(c card) bool { return !c.Theirs || c.RequestedAt > stamp(t.now) })
 	at := slices.IndexFunc(asked, func(c card) bool { return subject != "" && c.Subject == subject })
 	// An agent may reword a step as it asks. What a person has decided was asked, though.
 	if at < 0 && len(asked) == 1 && (verdict.AtKeyboard || verdict.ByHook) {

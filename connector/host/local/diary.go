@@ -12,12 +12,11 @@ import (
 	"time"
 	"unicode"
 
-	"agentcontroller/connector/host/local/store"
-
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/store"
 	"agentcontroller/shared/protocol"
 )
 
@@ -185,8 +184,11 @@ func (t *thread) typedPrompt(id, text string) *prompt {
 		if p.MessageID == id {
 			return p
 		}
+		if !p.ByKeys || t.now.Before(p.TypedAt.Truncate(time.Millisecond)) {
+			continue
+		}
 		body, err := t.host.store.Prompt(t.ID, p.MessageID)
-		if err == nil && p.ByKeys && !t.now.Before(p.TypedAt.Truncate(time.Millisecond)) && strings.Contains(squeezed(text), squeezed(body.Text)) {
+		if err == nil && strings.Contains(squeezed(text), squeezed(body.Text)) {
 			return p
 		}
 	}

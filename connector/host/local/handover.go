@@ -96,10 +96,7 @@ func (t *thread) tryHandOver() (_ Reopening, obstacle string, _ error) {
 }
 
 func (h *Host) threadNamed(name, folder string) (*thread, error) {
-	h.mu.Lock()
-	settings := h.settings
-	h.mu.Unlock()
-	place, inProject := settings.Locate(folder)
+	place, inProject := h.locate(folder)
 	var found []*thread
 	var latest time.Time
 	for _, t := range h.allThreads() {

@@ -23,14 +23,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"agentcontroller/connector/host/local/roster"
-	"agentcontroller/connector/host/local/store"
-
 	"github.com/jonboulle/clockwork"
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/keeper"
+	"agentcontroller/connector/host/local/roster"
+	"agentcontroller/connector/host/local/store"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/protocol"
 )
@@ -270,14 +269,16 @@ func (h *Host) shares(folder string) bool {
 	return h.settings.Shares(folder)
 }
 
-// isOutside reports whether a folder is known, and belongs to no shared one.
-func (h *Host) isOutside(folder string) bool {
-	if folder == "" {
-		return false
-	}
+// locate reads the disk, so it holds the host's lock only to see what is shared.
+func (h *Host) locate(folder string) (place sharing.Place, shared bool) {
 	h.mu.Lock()
 	settings := h.settings
 	h.mu.Unlock()
-	_, shared := settings.Locate(folder)
-	return !shared
+	return settings.Locate(folder)
+}
+
+// isOutside reports whether a folder is known, and belongs to no shared one.
+func (h *Host) isOutside(folder string) bool {
+	_, shared := h.locate(folder)
+	return folder != "" && !shared
 }

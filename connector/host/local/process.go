@@ -11,14 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"agentcontroller/connector/host/local/store"
-
 	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/keeper"
+	"agentcontroller/connector/host/local/store"
 	"agentcontroller/shared/protocol"
 )
 

@@ -4,10 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"agentcontroller/connector/host/local/store"
-
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/store"
 	"agentcontroller/shared/protocol"
 )
 

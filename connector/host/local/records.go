@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"agentcontroller/connector/host/local/roster"
-
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/roster"
 	"agentcontroller/shared/protocol"
 )
 

@@ -7,11 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"agentcontroller/connector/host/local/store"
-
 	"agentcontroller/connector/disk"
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/store"
 	"agentcontroller/shared/protocol"
 )
 

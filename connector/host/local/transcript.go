@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentcontroller/connector/host/local/store"
-
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/connector/host/local/store"
 	"agentcontroller/shared/protocol"
 )
 

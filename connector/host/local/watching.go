@@ -140,13 +140,12 @@ func (h *Host) threadOfHold(w watcher, hold agent.Hold) *thread {
 	h.mu.Lock()
 	t := h.bySession[key]
 	passedOver := h.passedOver[key]
-	settings := h.settings
 	h.mu.Unlock()
 	// A process that is known, and is no terminal, may be ours, on a session that it has yet to name.
 	if t != nil || (!hold.InTerminal && (passedOver || hold.PID != 0)) {
 		return t
 	}
-	if _, shared := settings.Locate(hold.Folder); hold.Folder != "" && !shared {
+	if h.isOutside(hold.Folder) {
 		return nil
 	}
 	path := w.File(hold.SessionID)
@@ -156,7 +155,7 @@ func (h *Host) threadOfHold(w watcher, hold agent.Hold) *thread {
 		return nil
 	}
 	// A session can be resumed from anywhere. One that began outside the shared folders stays there, with its history.
-	if _, shared := settings.Locate(origin.Folder); shared {
+	if _, shared := h.locate(origin.Folder); shared {
 		origin.Folder = cmp.Or(hold.Folder, origin.Folder)
 	}
 	if t = h.adopt(key, path, origin); t == nil {
@@ -202,13 +201,10 @@ func (h *Host) scan() {
 
 // adopt returns nil for a session that a program began, or that is outside the shared folders.
 func (h *Host) adopt(key sessionKey, path string, origin agent.Origin) *thread {
-	h.mu.Lock()
-	settings := h.settings
-	h.mu.Unlock()
 	if !origin.InTerminal || origin.Prompt == "" {
 		return nil
 	}
-	place, shared := settings.Locate(origin.Folder)
+	place, shared := h.locate(origin.Folder)
 	info, err := os.Stat(path)
 	if !shared || err != nil {
 		return nil
