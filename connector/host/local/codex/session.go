@@ -78,8 +78,11 @@ func (s *session) Sent(frame gjson.Result) {
 		s.answered(message)
 		return
 	}
+	if s.opens(message.Method) {
+		s.stage = waiting
+	}
 	switch message.Method {
-	case "initialize", "thread/start", "thread/resume", "thread/fork":
+	case "initialize":
 		s.stage = waiting
 	case "initialized":
 		s.stage = initialised
@@ -102,15 +105,21 @@ func (s *session) Heard(frame gjson.Result) {
 	}
 }
 
+// opens reports whether a call gives the session its conversation. A fork of one that is open is another conversation.
+func (s *session) opens(method string) bool {
+	return method == "thread/start" || method == "thread/resume" || (method == "thread/fork" && s.conversation == "")
+}
+
 func (s *session) replied(reply rpc.Message) {
+	if s.opens(reply.Method) {
+		s.open(reply)
+	}
 	switch reply.Method {
 	case "initialize":
 		s.stage = greeted
 		if reply.Error.Exists() {
 			s.failure = "Codex does not start: " + reply.Error.Get("message").Str
 		}
-	case "thread/start", "thread/resume", "thread/fork":
-		s.open(reply)
 	case "turn/start", "turn/steer":
 		s.promptReplied(reply)
 	case "thread/backgroundTerminals/list":
