@@ -29,7 +29,7 @@ func (x *dispatcher) serveAgents() {
 		return x.link.Replica.Records(protocol.KindProject, protocol.KindThread), x.hosts.Ready()
 	}}
 	desk.Private = []string{string(x.Folder), filepath.Dir(string(cmp.Or(x.ToolsFile, x.Folder.ToolsFile())))}
-	listener, err := agents.Listen(x.life, string(x.Folder), agents.SocketName)
+	listener, err := x.listen(agents.SocketName)
 	if err != nil {
 		x.Log.Warn("Agents cannot reach their tools.", "error", err)
 		return

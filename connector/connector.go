@@ -43,6 +43,8 @@ type Options struct {
 	// AgentEnvironment is what this machine's own agents are given. Program is the agentctl that serves their tools.
 	AgentEnvironment []string
 	Program          string
+	// StandIns is set only by the simulation.
+	StandIns StandIns
 	// ToolsFile replaces the folder's own file of tools.
 	ToolsFile tools.File
 	// Simulated is what is reported until T3 has said so itself.
@@ -133,7 +135,7 @@ func Run(ctx context.Context, options Options) error {
 		x.serveTerminals(own)
 	}
 	x.offerTools()
-	x.processes = &jobs.Keeper{Root: options.Folder.jobsPath(), Journal: memory, Link: relay, Log: options.Log}
+	x.processes = &jobs.Keeper{Root: options.Folder.jobsPath(), Journal: memory, Link: relay, Log: options.Log, StandIn: options.StandIns.Jobs}
 	x.processes.Resume()
 	x.running.Go(func() { x.processes.Run(life) })
 	x.running.Go(x.watchDisk)

@@ -19,6 +19,7 @@ func (o Options) openLocal(folders *repo.Service) (*local.Host, error) {
 	config := local.Config{
 		Dir: Folder(folders.Dir).threadsPath(), Sharing: o.Folder.Sharing(), Environment: o.AgentEnvironment,
 		Drivers: drivers.All, BeforeTurn: folders.BeforeTurn, Clock: o.Clock, Log: o.Log,
+		Keepers: o.StandIns.Keepers, StandIn: o.StandIns.Agents,
 	}
 	if o.Program != "" {
 		config.Tools = func(threadID string) []string {

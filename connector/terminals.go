@@ -3,7 +3,6 @@ package connector
 import (
 	"errors"
 
-	"agentcontroller/connector/agents"
 	"agentcontroller/connector/host/local"
 	"agentcontroller/connector/terminals"
 )
@@ -19,7 +18,7 @@ func (f Folder) TerminalSocket() (string, error) {
 
 // serveTerminals opens that socket. Without it, their sessions are still watched.
 func (x *dispatcher) serveTerminals(threads *local.Host) {
-	listener, err := agents.Listen(x.life, string(x.Folder), terminals.SocketName)
+	listener, err := x.listen(terminals.SocketName)
 	if err != nil {
 		x.Log.Warn("Requests in terminals cannot be answered from elsewhere.", "error", err)
 		return

@@ -11,7 +11,6 @@ import (
 
 	"agentcontroller/connector/journal"
 	"agentcontroller/connector/link"
-	"agentcontroller/connector/tools"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/lazy"
 )
@@ -33,6 +32,8 @@ type Keeper struct {
 	Journal *journal.Journal
 	Link    *link.Link
 	Log     *slog.Logger
+	// StandIn is set only by the simulation.
+	StandIn StandIn
 
 	mu sync.Mutex
 	// watched holds the jobs whose end has not been reported.
@@ -136,14 +137,14 @@ func (k *Keeper) start(f folder, request protocol.Request, w *watch) error {
 	if !k.Link.Now().Before(request.DeadlineAt) {
 		return f.write(stateFile, protocol.JobReport{State: protocol.JobFailed, Detail: "It never started, since it reached the machine too late."})
 	}
-	supervisor, err := f.spawn(tools.Environment("SHELL", "SSH_AUTH_SOCK"))
+	wait, err := k.spawn(f)
 	if err != nil {
 		return f.write(stateFile, protocol.JobReport{State: protocol.JobFailed, Detail: "It could not start: " + err.Error() + "."})
 	}
 	supervised := make(chan struct{})
 	w.supervised = supervised
 	go func() { // it may outlast us
-		_ = supervisor.Wait()
+		_ = wait()
 		close(supervised)
 	}()
 	return nil

@@ -87,7 +87,7 @@ func (t *thread) Refuse(messageID, cause string) {
 // BeginTurn implements agent.Thread. No command waits for such a turn, so its end is news as one typed at the machine is.
 func (t *thread) BeginTurn() {
 	if !t.turnRuns() {
-		t.beginTurn(fmt.Sprint("turn_", t.Run.Launch.RunID, "_", t.process.Offset), protocol.OriginLaptop)
+		t.beginTurn(fmt.Sprint("turn_", t.Run.Launch.RunID, "_", t.process.ReadUpTo()), protocol.OriginLaptop)
 	}
 }
 

@@ -27,7 +27,6 @@ import (
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
-	"agentcontroller/connector/host/local/keeper"
 	"agentcontroller/connector/host/local/roster"
 	"agentcontroller/connector/host/local/store"
 	"agentcontroller/connector/sharing"
@@ -48,8 +47,11 @@ type Config struct {
 	Tools func(threadID string) []string
 	// BeforeTurn, if set, must return before an agent gets a prompt that begins a turn. It may be called again after a restart.
 	BeforeTurn func(context.Context, host.Turn)
-	Clock      clockwork.Clock
-	Log        *slog.Logger
+	// Keepers and StandIn are set only by the simulation.
+	Keepers Keepers
+	StandIn agent.StandIn
+	Clock   clockwork.Clock
+	Log     *slog.Logger
 }
 
 // Host implements host.Host. A thread's lock is taken before the host's.
@@ -87,9 +89,15 @@ type shownThread struct {
 // Open reads the threads, and takes up the agents that still run.
 func Open(config Config) (*Host, error) {
 	home, _ := os.UserHomeDir() // with none, an agent says what it lacks
+	if config.Keepers == nil {
+		config.Keepers = realKeepers{}
+	}
 	h := &Host{
-		Config: config, machine: agent.Machine{Environment: config.Environment, Home: home, Scratch: filepath.Join(config.Dir, "scratch")},
-		threads: map[string]*thread{}, shown: map[string]shownThread{}, grown: make(chan struct{}),
+		Config:   config,
+		machine:  agent.Machine{Environment: config.Environment, Home: home, Scratch: filepath.Join(config.Dir, "scratch"), StandIn: config.StandIn},
+		threads:  map[string]*thread{},
+		shown:    map[string]shownThread{},
+		grown:    make(chan struct{}),
 		watching: newWatching(),
 	}
 	h.life, h.end = context.WithCancel(context.Background())
@@ -220,20 +228,21 @@ func (h *Host) openStore() error {
 			inUse = append(inUse, stored.Run.Launch.RunID)
 		}
 	}
-	return endRuns(h.Dir, inUse)
+	return endRuns(h.Keepers, h.Dir, inUse)
 }
 
 func runsFolder(dir string) string { return filepath.Join(dir, "runs") }
 
 // endRuns ends every agent but those named, and deletes what it has left.
-func endRuns(dir string, except []string) (err error) {
+func endRuns(keepers Keepers, dir string, except []string) (err error) {
 	entries, _ := os.ReadDir(runsFolder(dir)) // there is none before the first run
 	for _, entry := range entries {
 		if !slices.Contains(except, entry.Name()) {
-			run := keeper.Attach(filepath.Join(runsFolder(dir), entry.Name()))
+			run := keepers.Attach(filepath.Join(runsFolder(dir), entry.Name()))
 			run.Kill()
+			_, gone := run.Signals()
 			select {
-			case <-run.Gone:
+			case <-gone:
 			case <-time.After(endWithin): // its keeper goes on trying
 			}
 			err = errors.Join(err, run.Remove())
@@ -247,7 +256,7 @@ func Forget(dir string) error {
 	if _, err := os.Stat(store.Path(dir)); err != nil {
 		return nil //nolint:nilerr // then the folder is not ours
 	}
-	if err := endRuns(dir, nil); err != nil {
+	if err := endRuns(realKeepers{}, dir, nil); err != nil {
 		return err
 	}
 	return os.RemoveAll(dir)

@@ -75,7 +75,7 @@ type run struct {
 
 // process is our hold on a run.
 type process struct {
-	*keeper.Run
+	Kept
 	driver  agent.Driver
 	session agent.Session
 	// hearer is the session's way to the thread. It is deaf to what the thread has folded before.
@@ -130,7 +130,7 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 		return err
 	}
 	environment := slices.Concat(t.host.Environment, []string{"PWD=" + folder}, command.Variables)
-	held, err := keeper.Start(t.runFolder(), folder, command.Words, environment)
+	held, err := t.host.Keepers.Start(t.runFolder(), folder, command.Words, environment)
 	if err != nil {
 		_ = os.RemoveAll(t.runFolder()) // or else the next start does
 		return err
@@ -143,7 +143,7 @@ func (t *thread) runFolder() string { return filepath.Join(runsFolder(t.host.Dir
 
 // resume takes up the run that an earlier connector started.
 func (t *thread) resume() {
-	t.attach(keeper.Attach(t.runFolder()), t.host.agents.Driver(t.Agent))
+	t.attach(t.host.Keepers.Attach(t.runFolder()), t.host.agents.Driver(t.Agent))
 	if t.process.driver == nil {
 		t.endProcess(failing, fmt.Sprintf("The agent %q has been removed from this machine.", t.Agent))
 	} else if t.Run.Ending != "" {
@@ -151,10 +151,11 @@ func (t *thread) resume() {
 	}
 }
 
-func (t *thread) attach(held *keeper.Run, driver agent.Driver) {
-	p := &process{Run: held, driver: driver}
+func (t *thread) attach(held Kept, driver agent.Driver) {
+	p := &process{Kept: held, driver: driver}
+	_, gone := held.Signals()
 	select {
-	case <-held.Gone:
+	case <-gone:
 		p.lost = true
 	default:
 		p.seenAlive = true
@@ -172,13 +173,13 @@ func (t *thread) attach(held *keeper.Run, driver agent.Driver) {
 // follow takes the lock whenever the agent has said more, until its keeper has gone.
 func (t *thread) follow(p *process) {
 	defer t.host.processes.Add(-1)
-	for {
+	for grown, gone := p.Signals(); ; {
 		select {
-		case <-p.Grown:
+		case <-grown:
 			t.lock()
 			t.catchUp()
 			t.unlock()
-		case <-p.Gone:
+		case <-gone:
 			t.bury(p)
 			return
 		}
@@ -210,7 +211,7 @@ func (t *thread) catchUp() {
 		}
 	})
 	t.now = now
-	t.Run.Offset = max(p.Offset, folded)
+	t.Run.Offset = max(p.ReadUpTo(), folded)
 	if len(t.unsaved.Ends) > 0 || len(t.unsaved.Entries) > maxUnsavedEntries {
 		t.saveOrWarn()
 	}
@@ -296,7 +297,7 @@ func (t *thread) setTimer() {
 		limit = readyWithin
 		why = failing
 		cause = fmt.Sprintf("%s was not ready within %s.", p.driver.Name(), readyWithin)
-	case t.idle() && p.Offset > maxSpoolBytes:
+	case t.idle() && p.ReadUpTo() > maxSpoolBytes:
 		t.endProcess(retiring, "")
 	case t.idle():
 		timing = fmt.Sprint("idle since ", t.UpdatedAt)
@@ -344,7 +345,7 @@ func (t *thread) bury(p *process) {
 	launch.SessionID = t.Run.SessionID
 	t.unlock()
 
-	if p.Exit == nil {
+	if p.Ended() == nil {
 		p.Sweep()
 	}
 	landings := map[string]host.Landing{}
@@ -414,7 +415,7 @@ func (t *thread) settle(p *process, landings map[string]host.Landing) {
 		t.EndTurn(protocol.TurnInterrupted, "")
 	case t.turnRuns():
 		t.EndTurn(protocol.TurnError, cause+" The next prompt resumes the conversation.")
-	case wanted || t.Run.Ending == retiring || len(t.Prompts) == 0 || (!p.seenAlive && p.Exit == nil):
+	case wanted || t.Run.Ending == retiring || len(t.Prompts) == 0 || (!p.seenAlive && p.Ended() == nil):
 	case len(t.Prompts) < waiting: // one has ended with this process, and the next gets its own
 	case t.Prompts[0].MessageID == t.Run.For || (t.Run.Ending == failing && !t.Run.Worked):
 		// A new process would end the same way.
@@ -441,8 +442,8 @@ func (p *process) causeOfEnd(r *run) string {
 		return r.Cause
 	case p.driver == nil:
 		return "The agent has ended."
-	case p.Exit != nil:
-		return strings.TrimSpace(fmt.Sprintf("%s ended unexpectedly (%s). %s", p.driver.Name(), p.Exit.How, host.End(p.Exit.Stderr, host.MaxNameBytes)))
+	case p.Ended() != nil:
+		return strings.TrimSpace(fmt.Sprintf("%s ended unexpectedly (%s). %s", p.driver.Name(), p.Ended().How, host.End(p.Ended().Stderr, host.MaxNameBytes)))
 	default:
 		return p.driver.Name() + " has ended: the process that held it was killed, the disk is full, or the machine restarted."
 	}

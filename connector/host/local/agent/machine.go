@@ -7,12 +7,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/keeper"
@@ -27,7 +29,12 @@ type Machine struct {
 	Home string
 	// Scratch is an empty folder of ours, for an agent that is only being asked about itself.
 	Scratch string
+	// StandIn, if set, runs instead of each program that Output or Dial would start.
+	StandIn StandIn
 }
+
+// StandIn is a program of the simulation. It returns at the end of its input, or sooner.
+type StandIn func(words []string, input io.Reader, output io.Writer) error
 
 // Getenv reads a variable of the agents' environment.
 func (m Machine) Getenv(name string) string {
@@ -93,11 +100,11 @@ func TooOld(provider protocol.Provider, oldest string) protocol.Provider {
 
 // Pipe is a short talk with an agent, which does not outlive the connector.
 type Pipe struct {
-	command *exec.Cmd
-	input   io.WriteCloser
-	lines   *bufio.Scanner
-	stderr  keeper.Tail
-	stop    context.CancelFunc
+	wait   func() error
+	input  io.WriteCloser
+	lines  *bufio.Scanner
+	stderr keeper.Tail
+	stop   context.CancelFunc
 }
 
 func (m Machine) prepare(ctx context.Context, folder string, command Command) *exec.Cmd {
@@ -112,6 +119,10 @@ func (m Machine) prepare(ctx context.Context, folder string, command Command) *e
 // Output runs a command in a folder until it ends, and returns what it printed.
 func (m Machine) Output(ctx context.Context, folder string, command Command) (string, error) {
 	var stdout bytes.Buffer
+	if m.StandIn != nil {
+		err := m.StandIn(command.Words, strings.NewReader(""), &stdout)
+		return strings.TrimSpace(stdout.String()), err
+	}
 	var stderr keeper.Tail
 	process := m.prepare(ctx, folder, command)
 	process.Stdout = &stdout
@@ -125,15 +136,19 @@ func (m Machine) Output(ctx context.Context, folder string, command Command) (st
 // Dial starts an agent in a folder. It ends with ctx or Close, one of which must come.
 func (m Machine) Dial(ctx context.Context, folder string, command Command) (_ *Pipe, err error) {
 	ctx, stop := context.WithCancel(ctx)
-	p := &Pipe{command: m.prepare(ctx, folder, command), stop: stop}
-	p.command.Stderr = &p.stderr
+	if m.StandIn != nil {
+		return m.StandIn.dial(ctx, stop, command), nil
+	}
+	process := m.prepare(ctx, folder, command)
+	p := &Pipe{wait: process.Wait, stop: stop}
+	process.Stderr = &p.stderr
 	var output io.Reader
-	p.input, err = p.command.StdinPipe()
+	p.input, err = process.StdinPipe()
 	if err == nil {
-		output, err = p.command.StdoutPipe()
+		output, err = process.StdoutPipe()
 	}
 	if err == nil {
-		err = p.command.Start()
+		err = process.Start()
 	}
 	if err != nil {
 		stop()
@@ -142,6 +157,17 @@ func (m Machine) Dial(ctx context.Context, folder string, command Command) (_ *P
 	p.lines = bufio.NewScanner(output)
 	p.lines.Buffer(nil, keeper.MaxLineBytes)
 	return p, nil
+}
+
+func (s StandIn) dial(ctx context.Context, stop context.CancelFunc, command Command) *Pipe {
+	ours, theirs := net.Pipe()
+	context.AfterFunc(ctx, func() { _ = ours.Close() }) // it is in memory
+	var running errgroup.Group
+	running.Go(func() error {
+		defer theirs.Close()
+		return s(command.Words, theirs, theirs)
+	})
+	return &Pipe{wait: running.Wait, input: ours, lines: bufio.NewScanner(ours), stop: stop}
 }
 
 // Ask sends a frame, and returns the first that the agent writes for which isReply is true. With no isReply it only sends.
@@ -162,5 +188,5 @@ func (p *Pipe) Ask(frame Frame, isReply func(gjson.Result) bool) (gjson.Result, 
 // Close ends the agent, and what it has started.
 func (p *Pipe) Close() {
 	p.stop()
-	_ = p.command.Wait() // it was killed
+	_ = p.wait() // it was killed
 }
