@@ -119,10 +119,12 @@ fuzz:
 	done
 
 # PARTS='peer growth' measures only those. HAPI is measured too, if HAPI_BENCH is a folder with its benchmark.
+# The parts agents, kills and idle need root, and a benchmark with the real Claude Code in AGENTS_BENCH. SUBJECTS='bare ours' chooses whom they measure.
 HAPI_BENCH ?= ../shared/bench/hapi
+AGENTS_BENCH ?= ../shared/bench/agents
 bench: build
 	cd console && npx tsc -p bench
-	HAPI_BENCH='$(HAPI_BENCH)' $(GO) run ./e2e/bench bin/agentctl $(PARTS)
+	HAPI_BENCH='$(HAPI_BENCH)' AGENTS_BENCH='$(AGENTS_BENCH)' $(GO_RUN) ./e2e/bench bin/agentctl $(PARTS)
 ifndef PARTS
 	console/tests/ensure-browser
 	cd console && npm run --silent bench

@@ -51,6 +51,7 @@ var parts = []part{
 	{"media", (*bench).measureMedia}, {"tools", (*bench).measureTools}, {"updates", (*bench).measureUpdates}, {"schedules", (*bench).measureSchedules},
 	{"board", (*bench).measureBoard}, {"cli", (*bench).measureCLI},
 	{"peer", (*bench).measureBesidePeer}, {"growth", (*bench).measureGrowth}, {"crowd", (*bench).measureCrowd},
+	{"agents", (*bench).measureAgents}, {"kills", (*bench).measureKills}, {"idle", (*bench).measureIdle},
 }
 
 func main() {
