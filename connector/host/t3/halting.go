@@ -56,7 +56,7 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 			return slices.ContainsFunc(prompts, func(p host.Progress) bool { return protocol.MessageID(p.ID) == messageID })
 		})
 	}))
-	outcome.AlreadyStopped = !view.Busy && !before.Begun
+	outcome.AlreadyStopped = !view.Busy && len(view.Awaited()) == 0 && !before.Begun
 	if err != nil || outcome.Status != protocol.StatusCompleted || !view.Busy || target != view.BusyWith {
 		return outcome, err
 	}
@@ -81,7 +81,7 @@ func (s *Session) Interrupt(ctx context.Context, step Step, seen dialect.View) e
 	return s.halt(ctx, step, seen, false)
 }
 
-// Stop also withdraws the prompts that wait behind the running turn, of those that ours admits.
+// Stop also withdraws the prompts that wait behind the running turn, of those that ours admits, and drops the questions that were left for later.
 func (s *Session) Stop(ctx context.Context, step Step, seen dialect.View, ours func(messageID string) bool) error {
 	for _, messageID := range slices.Sorted(maps.Keys(seen.QueuedRuns)) {
 		if ours(messageID) {
@@ -94,6 +94,13 @@ func (s *Session) Stop(ctx context.Context, step Step, seen dialect.View, ours f
 		// One of them may have started instead.
 		var err error
 		if seen, err = s.Look(ctx, step.ThreadID); err != nil {
+			return err
+		}
+	}
+	for _, requestID := range seen.Passing {
+		dismissal := step.then("dismiss_" + protocol.Key(requestID))
+		_, err := s.dispatch(ctx, dismissal, dialect.Protocol1{Clock: s.clock}.Dismiss(requestID))
+		if unlessRefused(err) != nil {
 			return err
 		}
 	}
@@ -113,6 +120,9 @@ func (s *Session) Dequeue(ctx context.Context, step Step, seen dialect.View, mes
 func (s *Session) halt(ctx context.Context, step Step, seen dialect.View, stop bool) error {
 	command := s.dialect.Halt(seen, stop)
 	runID, _ := command["runId"].(string) // with none, it hits whichever turn runs by then
+	if !seen.TakesQueue && seen.RunningTurnID != "" {
+		s.noteCut(step.ThreadID, seen.RunningTurnID)
+	}
 	if err := s.settle(ctx, step, seen, runID); err != nil || command == nil {
 		return err
 	}
@@ -149,7 +159,7 @@ func (s *Session) settle(ctx context.Context, step Step, seen dialect.View, runI
 	settled := map[string]bool{}
 	isSettled := func(blocker protocol.Blocker) bool { return settled[blocker.RequestID] }
 	for range settleRounds {
-		open := slices.DeleteFunc(slices.Clone(seen.Blockers), isSettled)
+		open := slices.DeleteFunc(seen.Awaited(), isSettled)
 		if len(open) == 0 || (runID != "" && seen.ActiveRunID != runID) {
 			return nil
 		}
@@ -189,7 +199,7 @@ func (s *Session) awaitEnd(ctx context.Context, step Step, seen dialect.View) (b
 	for {
 		// The mirror only says when to look: it may lag, and shows nothing of a thread that it lacks.
 		if changed, _ := s.watch(waiting, step.ThreadID, func(_ dialect.Detail, view dialect.View) bool {
-			return view.Sequence >= seen.Sequence && (view.BusyWith != seen.BusyWith || slices.ContainsFunc(view.Blockers, isNew))
+			return view.Sequence >= seen.Sequence && (view.BusyWith != seen.BusyWith || slices.ContainsFunc(view.Awaited(), isNew))
 		}); !changed {
 			_ = await(waiting, s, s.clock.After(pollEvery)) // Look reports a failure
 		}
@@ -206,7 +216,7 @@ func (s *Session) awaitEnd(ctx context.Context, step Step, seen dialect.View) (b
 			return false, nil
 		}
 		seen = now
-		for _, blocker := range now.Blockers {
+		for _, blocker := range now.Awaited() {
 			if !isNew(blocker) {
 				continue
 			}

@@ -22,7 +22,7 @@ const (
 )
 
 // thread is the mirror of one thread. Its stream is followed only while it has
-// news: while its agent is active, a turn is unread, or someone waits on it.
+// news: while its agent is active, a turn or a request is unread, or someone waits on it.
 type thread struct {
 	row         dialect.Row
 	rowSequence int64
@@ -30,7 +30,9 @@ type thread struct {
 	view dialect.View
 	// readTurnID is the latest turn whose end has been read.
 	readTurnID string
-	stream     *stream
+	// cutTurnID is the turn that we last ended on protocol 1, which lists it as completed.
+	cutTurnID string
+	stream    *stream
 	// resting is true for a moment after a stream has failed.
 	resting bool
 	// unreadable is true from when a stream has failed before its snapshot, until one brings it.
@@ -69,14 +71,43 @@ func (t *thread) records() []protocol.Record {
 	shown.Verb = t.view.Verb
 	shown.Doing = t.view.Doing
 	shown.Usage = t.view.Usage
-	shown.Work = t.view.Work
+	shown.Work = t.work()
 	if shown.LatestTurn != nil && !t.row.Active && (t.view.LatestTurnID == t.row.TurnID() || !t.lags()) {
 		shown.LatestTurn = &protocol.Turn{TurnID: t.row.TurnID(), State: shown.LatestTurn.State, Origin: t.view.LatestOrigin, Limit: shown.LatestTurn.Limit}
 	}
-	if t.stream != nil && t.stream.detail != nil {
+	if turn := shown.LatestTurn; turn != nil && turn.State == protocol.TurnCompleted && t.wasCutShort(turn.TurnID) {
+		cut := *turn
+		cut.State = protocol.TurnInterrupted
+		shown.LatestTurn = &cut
+	}
+	if len(t.view.Blockers) > 0 || (t.stream != nil && t.stream.detail != nil) {
 		host.CountBlockers(&shown, t.view.Blockers)
 	}
 	return host.ThreadRecords(shown, t.view.Blockers)
+}
+
+// work counts as stopped the tasks that went with an earlier process of the agent. The stream never ends those.
+func (t *thread) work() protocol.Work {
+	work := t.view.Work
+	if !t.row.NoBackground || t.row.Active || work.Active == 0 {
+		return work
+	}
+	return protocol.Work{
+		Total: work.Total, Completed: work.Completed, Failed: work.Failed, Stopped: work.Total - work.Completed - work.Failed,
+		Truncated: work.Truncated, Omitted: work.Omitted,
+	}
+}
+
+func (t *thread) wasCutShort(turnID string) bool {
+	return turnID == t.cutTurnID || (t.view.CutShort && turnID == t.view.LatestTurnID)
+}
+
+func (s *Session) noteCut(threadID, turnID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.threads[threadID]; t != nil {
+		t.cutTurnID = turnID
+	}
 }
 
 func (s *Session) setThread(r dialect.Row, sequence int64, readReply bool) {
@@ -180,11 +211,12 @@ func (s *Session) adjustStream(t *thread) {
 	if s.threads[t.row.ID] != t || t.resting || t.extent.widest == dialect.Nothing {
 		return
 	}
-	quiet := !t.row.Active && !t.view.Busy && len(t.view.Blockers) == 0 && t.view.Work.Active == 0
+	quiet := !t.row.Active && !t.view.Busy && len(t.view.Blockers) == 0 && t.work().Active == 0
 	if caughtUp := t.view.LatestTurnID == t.row.TurnID() || t.view.Sequence >= t.rowSequence; quiet && caughtUp && t.stream != nil && t.stream.detail != nil {
 		t.readTurnID = t.row.TurnID()
 	}
-	switch wanted := !quiet || t.waiters > 0 || t.readTurnID != t.row.TurnID(); {
+	unreadRequest := t.row.MayAsk && t.view.Sequence < t.rowSequence
+	switch wanted := !quiet || unreadRequest || t.waiters > 0 || t.readTurnID != t.row.TurnID(); {
 	case wanted && t.stream == nil:
 		s.follow(t)
 	case !wanted:

@@ -103,7 +103,7 @@ func TestCompatibilityAdmitsWhatWasNeverTried(t *testing.T) {
 		never := l.Owner.AddEnvironment("Never seen")
 		l.Owner.Post(rig.EnvironmentPath(l.Owner.AddEnvironment("Gone"))+"/archive", nil).Is(200)
 		for _, report := range []rig.Reply{l.Owner.Get(path).Is(200), l.Owner.Post(path, nil).Is(200)} {
-			assert.Equal(t, "0.0.33", report.Text("release.maximumTestedVersion"))
+			assert.Equal(t, "0.0.42", report.Text("release.maximumTestedVersion"))
 			assert.Equal(t, "null", report.Get("release.latestVersion").Raw)
 			assert.Equal(t, []string{"review_required", "unchecked"}, report.Texts("results.#.status"))
 			assert.Equal(t, []string{"untested_version"}, report.Texts("results.0.findings.#.code"))

@@ -5,8 +5,11 @@ import (
 	"agentcontroller/shared/wire"
 )
 
-// triedVersion is the one T3 release that this release has been tried against.
-const triedVersion = "0.0.33"
+// The two T3 releases that this release has been tried against.
+const (
+	oldestTried = "0.0.33"
+	newestTried = "0.0.42"
+)
 
 // Versions places a T3 among those that are known.
 type Versions struct {
@@ -16,7 +19,7 @@ type Versions struct {
 	LatestVersion        wire.String `json:"latestVersion" doc:"Null: the gateway asks no outside host."`
 }
 
-var versions = Versions{MinimumVersion: triedVersion, MaximumTestedVersion: triedVersion}
+var versions = Versions{MinimumVersion: oldestTried, MaximumTestedVersion: newestTried}
 
 // Release says what this release of the gateway has been tried against.
 type Release struct {
@@ -28,7 +31,8 @@ type Release struct {
 // ThisRelease is the same for every account.
 func ThisRelease() Release {
 	return Release{Versions: versions, Protocols: []int{1, 2}, TriedAgainst: []string{
-		"T3 Code " + triedVersion + " (protocol 1), with a scripted agent",
+		"T3 Code " + oldestTried + " (protocol 1), with a scripted agent",
+		"T3 Code " + newestTried + " (protocol 1), with Codex and Claude Code on a scripted model",
 		"One development build of protocol 2, older than T3 Code 0.1, with a scripted agent",
 	}}
 }
@@ -89,7 +93,7 @@ func (e Environment) Compatibility(now wire.Time) Compatibility {
 		c.Compatible = true
 		c.CheckedAt = e.ObservedAt
 		c.InstalledVersion = wire.String(e.Workspace.T3Version)
-		tried := e.Workspace.T3Version == triedVersion && e.Workspace.T3Protocol == 1
+		tried := (e.Workspace.T3Version == oldestTried || e.Workspace.T3Version == newestTried) && e.Workspace.T3Protocol == 1
 		c.Checks = []Trial{{"protocol", true}, {"authentication", true}, {"snapshot", true}, {"tested_version", tried}}
 		c.Status = "compatible"
 		c.Recommendation = "Nothing needs doing."

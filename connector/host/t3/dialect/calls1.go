@@ -9,8 +9,8 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
-// call1 is one use of a tool on protocol 1. T3 tells of its start, its approval and its end in
-// activities that share no id, and passes on neither its exit code nor its output.
+// call1 is one use of a tool on protocol 1. T3 passes on neither its exit code nor its output.
+// Its approval does not name it, and on 0.0.33 its start and its end share no id either.
 type call1 struct {
 	id, turnID, createdAt string
 	itemType, callID      string
@@ -33,14 +33,16 @@ type calls1 struct {
 	all []*call1
 	// open holds, by turn, those that have not ended.
 	open map[string][]*call1
+	// named holds those that have an id.
+	named map[string]*call1
 }
 
 func foldCalls(activities []activity1) []*call1 {
-	calls := calls1{open: map[string][]*call1{}}
+	calls := calls1{open: map[string][]*call1{}, named: map[string]*call1{}}
 	for _, a := range activities {
 		switch a.Kind {
 		case "tool.started":
-			calls.begin(a, a.Payload.ItemType).ranFrom = a.CreatedAt
+			calls.start(a)
 		case "tool.updated", "tool.completed":
 			calls.advance(a)
 		case "approval.requested":
@@ -62,6 +64,50 @@ func (c *calls1) begin(a activity1, itemType string) *call1 {
 	return call
 }
 
+// start takes the place of a request that came just before it.
+func (c *calls1) start(a activity1) {
+	p := a.Payload
+	call := c.find(a.TurnID, func(call *call1) bool {
+		return p.CallID != "" && call.callID == "" && call.itemType == p.ItemType && (p.Detail == "" || call.detail == p.Detail)
+	})
+	if call == nil {
+		call = c.begin(a, p.ItemType)
+	}
+	call.ranFrom = cmp.Or(call.ranFrom, a.CreatedAt)
+	c.describe(call, a)
+}
+
+func (c *calls1) describe(call *call1, a activity1) {
+	p := a.Payload
+	if id := a.callID(); id != "" {
+		call.callID = id
+		c.named[id] = call
+	}
+	call.detail = cmp.Or(p.Detail, call.detail)
+	call.text = cmp.Or(p.Data.Item.Command, p.Data.Command, p.Detail, call.text) // T3 cuts a detail short
+	call.failed = call.failed || p.Status == "failed" || p.Data.Item.Status == "failed"
+	call.declined = call.declined || p.Status == "declined"
+	if len(p.Data.Files) > 0 {
+		call.files = nil
+	}
+	for _, file := range p.Data.Files {
+		call.files = append(call.files, file.Path)
+	}
+	call.nameFile(p.Detail)
+}
+
+// nameFile takes the file from the input of one of Claude Code's tools, for which T3 lists none.
+func (c *call1) nameFile(detail string) {
+	if c.itemType != fileChangeItem || len(c.files) > 0 {
+		return
+	}
+	if path := filePathIn(detail); path != "" {
+		c.files = []string{path}
+	}
+}
+
+func (a activity1) callID() string { return cmp.Or(a.Payload.CallID, a.Payload.Data.CallID) }
+
 // find returns the oldest open call that passes the first test which any passes, or nil.
 func (c *calls1) find(turnID string, tests ...func(*call1) bool) *call1 {
 	for _, test := range tests {
@@ -81,26 +127,17 @@ func (c *call1) awaits(detail string) bool {
 func (c *calls1) advance(a activity1) {
 	p := a.Payload
 	unnamed := func(call *call1) bool {
-		return call.itemType == p.ItemType && (call.callID == "" || p.Data.CallID == "")
+		return call.itemType == p.ItemType && (call.callID == "" || a.callID() == "")
 	}
-	call := c.find(a.TurnID,
-		func(call *call1) bool { return p.Data.CallID != "" && call.callID == p.Data.CallID },
+	// An update can follow the end.
+	call := cmp.Or(c.named[a.callID()], c.find(a.TurnID,
 		func(call *call1) bool { return unnamed(call) && call.detail == p.Detail },
 		func(call *call1) bool { return unnamed(call) && call.awaits(p.Detail) },
-		func(call *call1) bool { return unnamed(call) && (!call.declined || p.Detail == "") })
+		func(call *call1) bool { return unnamed(call) && (!call.declined || p.Detail == "") }))
 	if call == nil {
 		call = c.begin(a, p.ItemType)
 	}
-	call.callID = cmp.Or(p.Data.CallID, call.callID)
-	call.detail = cmp.Or(p.Detail, call.detail)
-	call.text = cmp.Or(p.Data.Item.Command, p.Detail, call.text) // T3 cuts a detail short
-	call.failed = call.failed || p.Status == "failed" || p.Data.Item.Status == "failed"
-	if len(p.Data.Files) > 0 {
-		call.files = nil
-	}
-	for _, file := range p.Data.Files {
-		call.files = append(call.files, file.Path)
-	}
+	c.describe(call, a)
 	if a.Kind == "tool.completed" {
 		call.ended = true
 		call.endedAt = a.CreatedAt
@@ -127,6 +164,7 @@ func (c *calls1) ask(a activity1) {
 		call.text = cmp.Or(p.Detail, call.text)
 	}
 	call.requestID = p.RequestID
+	call.nameFile(p.Detail)
 }
 
 func (c *calls1) answer(a activity1) {

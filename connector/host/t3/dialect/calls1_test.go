@@ -36,6 +36,19 @@ func TestCallsAreMatchedWithTheirApprovalsAndEnds(t *testing.T) {
 			{"kind":"approval.resolved","payload":{"requestId":"1","decision":"decline"}},
 			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"ls"}}`,
 			[]string{"rm -r x: declined", "ls: completed"}},
+		"0.0.42's change, which starts just after its request": {`
+			{"kind":"approval.requested","payload":{"requestId":"r","requestKind":"file-change"}},
+			{"kind":"tool.started","payload":{"itemType":"file_change","toolCallId":"1","data":{"files":[{"path":"b.txt"}]}}},
+			{"kind":"approval.resolved","payload":{"requestId":"r","decision":"accept"}},
+			{"kind":"tool.completed","payload":{"itemType":"file_change","toolCallId":"1","data":{"files":[{"path":"b.txt"}]}}}`,
+			[]string{"b.txt: completed"}},
+		"0.0.42's from Claude Code, with an update after the end": {`
+			{"kind":"tool.started","payload":{"itemType":"command_execution","toolCallId":"1","detail":"Bash: {}"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","toolCallId":"1","detail":"Bash: l...","data":{"command":"ls -l"}}},
+			{"kind":"tool.updated","payload":{"itemType":"command_execution","toolCallId":"1","detail":"Bash: l...","data":{"command":"ls -l"}}},
+			{"kind":"tool.completed","payload":{"itemType":"file_change","toolCallId":"2",
+				"detail":"Write: {\"content\":\",\\\"file_path\\\":\\\"no\",\"file_path\":\"d.txt\"}"}}`,
+			[]string{"ls -l: completed", "d.txt: completed"}},
 		"one that fails, and one that is cut off": {`
 			{"kind":"tool.updated","payload":{"itemType":"web_search","detail":"a","data":{"toolCallId":"1"}}},
 			{"kind":"tool.updated","payload":{"itemType":"web_search","detail":"b","status":"failed","data":{"toolCallId":"2"}}},

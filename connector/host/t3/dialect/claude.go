@@ -17,6 +17,8 @@ const toolInputUnits = 400
 var (
 	toolSummary = regexp.MustCompile(`(?s)^([\w-]+): (.*)$`)
 	leadingPath = regexp.MustCompile(`^\{"file_path":("(?:[^"\\]|\\.)*")`)
+	// anyPath cannot match inside a string, where quotes are escaped.
+	anyPath = regexp.MustCompile(`[{,]"file_path":("(?:[^"\\]|\\.)*")`)
 )
 
 // readToolSummary undoes T3's "Tool: input", so that the command or file is judged, and a cut one is known as cut.
@@ -46,6 +48,14 @@ func pathIn(input string) (path string) {
 		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
 	} else if !strings.HasPrefix(input, "{") && !isCut(input) {
 		path = input
+	}
+	return path
+}
+
+// filePathIn finds the file in a step's input, whose keys T3 may have sorted.
+func filePathIn(summary string) (path string) {
+	if quoted := anyPath.FindStringSubmatch(summary); quoted != nil {
+		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
 	}
 	return path
 }

@@ -51,6 +51,8 @@ type activity1 struct {
 		Detail        string              `json:"detail"`
 		Message       string              `json:"message"`
 		Questions     []protocol.Question `json:"questions"`
+		ResponseMode  string              `json:"responseMode"`
+		CallID        string              `json:"toolCallId"`
 		ItemType      string              `json:"itemType"`
 		TaskID        string              `json:"taskId"`
 		Status        string              `json:"status"`
@@ -62,9 +64,10 @@ type activity1 struct {
 				Command string `json:"command"`
 				Status  string `json:"status"`
 			} `json:"item"`
-			CallID string `json:"toolCallId"`
-			Kind   string `json:"kind"`
-			Files  []struct {
+			CallID  string `json:"toolCallId"`
+			Command string `json:"command"`
+			Kind    string `json:"kind"`
+			Files   []struct {
 				Path string `json:"path"`
 			} `json:"files"`
 		} `json:"data"`
@@ -223,18 +226,22 @@ func (d *detail1) View() View {
 	}
 	working := d.working()
 	if working {
-		view.Blockers = d.blockers()
 		view.Verb = d.verb()
 		view.Doing = d.doing()
 		view.RunningTurnID = d.session.ActiveTurnID
 	}
 	view.Usage = d.usage()
 	view.Newest = lastOf("assistant", d.messages)
-	view.Work = host.Summarise(d.tasks())
+	tasks := d.tasks()
+	view.Work = summarise(tasks)
+	d.showRequests(&view, tasks)
 	view.Resolved = map[string]bool{}
 	for _, a := range d.activities {
 		if strings.HasSuffix(a.Kind, ".resolved") {
 			view.Resolved[a.Payload.RequestID] = true
+		}
+		if a.Kind == "checkpoint.captured" && a.TurnID == view.LatestTurnID {
+			view.CutShort = a.Payload.Status == "missing"
 		}
 		if strings.HasPrefix(a.Kind, "tool.") || a.Kind == "turn.plan.updated" || a.Kind == "approval.requested" {
 			view.StepsAt = d.stepsAt
@@ -246,37 +253,6 @@ func (d *detail1) View() View {
 		view.BusyWith = cmp.Or(d.lastPrompt().ID, view.LatestTurnID)
 	}
 	return view
-}
-
-// blockers folds the requests of the running turn. An earlier turn's were left open when it died.
-func (d *detail1) blockers() (open []protocol.Blocker) {
-	for _, a := range d.activities {
-		p := a.Payload
-		at := slices.IndexFunc(open, func(b protocol.Blocker) bool { return b.RequestID == p.RequestID })
-		blocker := protocol.Blocker{RequestID: p.RequestID, ThreadID: d.threadID, TurnID: a.TurnID, RequestedAt: a.CreatedAt}
-		switch detail := strings.ToLower(p.Detail); {
-		case p.RequestID == "" || a.CreatedAt < d.bootedAt:
-		case at < 0 && a.TurnID != "" && a.TurnID != d.session.ActiveTurnID && d.hasEnded(a.TurnID):
-		case at < 0 && a.Kind == "approval.requested":
-			blocker.Kind = protocol.BlockerApproval
-			blocker.RequestKind = p.RequestKind
-			blocker.Summary = a.Summary
-			blocker.Detail = p.Detail
-			// Protocol 1 drops Codex's reason, so nothing tells its request to leave the sandbox from another.
-			blocker.OutsideSandbox = p.RequestKind == protocol.RequestCommand && d.session.Provider == codexDriver
-			open = append(open, tidy(blocker))
-		case at < 0 && a.Kind == "user-input.requested":
-			blocker.Kind = protocol.BlockerQuestion
-			blocker.Questions = p.Questions
-			open = append(open, tidy(blocker))
-		case at < 0:
-		case strings.HasSuffix(a.Kind, ".resolved"), strings.Contains(detail, "stale pending"), strings.Contains(detail, "unknown pending"):
-			open = slices.Delete(open, at, at+1)
-		case strings.HasSuffix(a.Kind, ".respond.failed"):
-			open[at].FailedAnswers++
-		}
-	}
-	return open
 }
 
 // hasEnded tells an earlier turn from that of a subagent, whose requests do block.

@@ -41,17 +41,19 @@ func (s session1) works() bool { return s.Status == "starting" || s.Status == "r
 func (p Protocol1) Row(raw json.RawMessage) (Row, error) {
 	var t struct {
 		protocol.Thread
-		Session    *session1 `json:"session"`
-		Status     string    `json:"status"`
-		ArchivedAt string    `json:"archivedAt"`
-		Approvals  bool      `json:"hasPendingApprovals"`
-		UserInput  bool      `json:"hasPendingUserInput"`
+		Session    *session1       `json:"session"`
+		Status     string          `json:"status"`
+		ArchivedAt string          `json:"archivedAt"`
+		Approvals  bool            `json:"hasPendingApprovals"`
+		UserInput  bool            `json:"hasPendingUserInput"`
+		Background json.RawMessage `json:"backgroundLiveness"`
 	}
 	err := Decode(raw, &t)
 	if t.Status != "" {
 		return Row{}, ErrSpeaksProtocol2
 	}
-	r := Row{Thread: t.Thread, Hidden: t.ArchivedAt != "", ArchivedAt: t.ArchivedAt}
+	r := Row{Thread: t.Thread, Hidden: t.ArchivedAt != "", ArchivedAt: t.ArchivedAt, MayAsk: t.Approvals || t.UserInput}
+	r.NoBackground = string(t.Background) == "null"
 	if t.Session == nil {
 		return r, err
 	}
@@ -136,6 +138,11 @@ func (p Protocol1) Respond(requestID, decision string, answers map[string]any) F
 		return p.command("thread.user-input.respond", Fields{"requestId": requestID, "answers": answers})
 	}
 	return p.command("thread.approval.respond", Fields{"requestId": requestID, "decision": decision})
+}
+
+// Dismiss drops one of a view's passing questions, which only this protocol has.
+func (p Protocol1) Dismiss(requestID string) Fields {
+	return p.command("thread.user-input.dismiss", Fields{"requestId": requestID})
 }
 
 // Halt implements Dialect.

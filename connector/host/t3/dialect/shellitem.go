@@ -39,6 +39,10 @@ type Row struct {
 	Unlisted bool
 	// Active is true while its agent works or waits.
 	Active bool
+	// MayAsk is true when T3 counts a request as open. Only the thread's stream tells whether it is dead.
+	MayAsk bool
+	// NoBackground is true when T3 says that no subagent or background command is alive.
+	NoBackground bool
 }
 
 // TurnID is its latest turn, or empty.

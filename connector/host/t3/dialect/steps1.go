@@ -65,26 +65,56 @@ func (d *detail1) runs(turnID string) bool {
 	return d.working() && (turnID == d.session.ActiveTurnID || !d.hasEnded(turnID))
 }
 
-func (d *detail1) tasks() (tasks []host.Subtask) {
+// task1 is a subagent, or a command in the background.
+type task1 struct {
+	host.Subtask
+	activeSince, heardAt string
+}
+
+func (d *detail1) tasks() (tasks []task1) {
 	for _, a := range d.activities {
 		p := a.Payload
-		at := slices.IndexFunc(tasks, func(t host.Subtask) bool { return t.ID == p.TaskID })
-		if !strings.HasPrefix(a.Kind, "task.") || p.TaskID == "" || (at >= 0 && p.UsageSnapshot) {
+		if !strings.HasPrefix(a.Kind, "task.") || p.TaskID == "" {
 			continue
 		}
+		at := slices.IndexFunc(tasks, func(t task1) bool { return t.ID == p.TaskID })
 		if at < 0 {
 			at = len(tasks)
-			tasks = append(tasks, host.Subtask{ID: p.TaskID, Status: "running"})
+			tasks = append(tasks, task1{Subtask: host.Subtask{ID: p.TaskID, Status: "running"}, activeSince: a.CreatedAt})
+		} else if p.UsageSnapshot {
+			continue
 		}
-		state := host.SubtaskStates[p.Status]
-		if a.Kind == "task.completed" && state != "failed" && state != "stopped" {
-			tasks[at].Status = "completed"
-		} else if state != "" {
-			tasks[at].Status = p.Status
+		tasks[at].fold(a)
+	}
+	// T3 does not end the tasks of an agent that has gone.
+	for i, t := range tasks {
+		if t.Active() && (t.heardAt < d.bootedAt || d.session.Status == "stopped") {
+			tasks[i].Status = "stopped"
 		}
-		tasks[at].Background = tasks[at].Background || p.AgentKind == "background"
 	}
 	return tasks
+}
+
+func (t *task1) fold(a activity1) {
+	if !t.Active() {
+		t.activeSince = a.CreatedAt
+	}
+	t.heardAt = a.CreatedAt
+	state := host.SubtaskStates[a.Payload.Status]
+	if a.Kind == "task.completed" && state != "failed" && state != "stopped" {
+		t.Status = "completed"
+	} else if state != "" {
+		t.Status = a.Payload.Status
+	}
+	t.Background = t.Background || a.Payload.AgentKind == "background"
+}
+
+func summarise(tasks []task1) protocol.Work {
+	subtasks := make([]host.Subtask, len(tasks))
+	for i, t := range tasks {
+		subtasks[i] = t.Subtask
+	}
+	return host.Summarise(subtasks)
 }
 
 func (d *detail1) verb() string {
@@ -101,12 +131,17 @@ func (d *detail1) verb() string {
 	return verbOf(files, names...)
 }
 
-func (d *detail1) doing() string {
-	first := slices.IndexFunc(d.activities, func(a activity1) bool { return a.TurnID == d.session.ActiveTurnID })
+// callsOf has a turn's calls, and those that subagents have made since it began.
+func (d *detail1) callsOf(turnID string) []*call1 {
+	first := slices.IndexFunc(d.activities, func(a activity1) bool { return a.TurnID == turnID })
 	if first < 0 {
-		return ""
+		return nil
 	}
-	for _, call := range slices.Backward(foldCalls(d.activities[first:])) {
+	return foldCalls(d.activities[first:])
+}
+
+func (d *detail1) doing() string {
+	for _, call := range slices.Backward(d.callsOf(d.session.ActiveTurnID)) {
 		switch {
 		case call.ended || call.declined:
 		case call.itemType == fileChangeItem: // its text may be the change itself

@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"slices"
+
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
@@ -18,6 +20,8 @@ type View struct {
 	// ModeFixed is true when changing the mode now would kill the running turn.
 	ModeFixed bool
 	Blockers  []protocol.Blocker
+	// Passing holds the requests among those that no agent waits on.
+	Passing []string
 
 	Model protocol.ModelSelection
 	// BoundToProvider is true for a started thread that T3 cannot hand over to another agent.
@@ -36,8 +40,10 @@ type View struct {
 	Gone         bool
 	LatestTurnID string
 	LatestOrigin string
-	LatestReply  *protocol.Reply
-	ActiveRunID  string
+	// CutShort is true when the latest turn is known to have been interrupted, though T3 lists it as completed.
+	CutShort    bool
+	LatestReply *protocol.Reply
+	ActiveRunID string
 	// RunningTurnID is empty unless T3 has named the turn that runs.
 	RunningTurnID string
 	// BusyWith tells one turn from the next, from its prompt on. It is empty unless Busy.
@@ -59,6 +65,11 @@ type Fate struct {
 
 // Found is the fate of a prompt whose message T3 has.
 func Found(fate host.Fate) Fate { return Fate{Fate: fate, Seen: true} }
+
+// Awaited lists the requests that an agent waits on.
+func (v View) Awaited() []protocol.Blocker {
+	return slices.DeleteFunc(slices.Clone(v.Blockers), func(b protocol.Blocker) bool { return slices.Contains(v.Passing, b.RequestID) })
+}
 
 // CanSteer reports whether a prompt could join the running turn.
 func (v View) CanSteer() bool { return v.ActiveRunID != "" }

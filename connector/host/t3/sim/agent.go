@@ -19,6 +19,7 @@ const Script = `The agent is scripted. A word in capitals in a prompt chooses wh
   APPROVE  asks to run npm test, or what follows "APPROVE:" (unless the thread has full access)
   EDIT     asks to change a file
   ASK      asks a question, whose options may follow as "ASK: one | two". Other forms: ASKMANY, ASKTEXT, ASKALL
+  LATER    beside ASK, and DELEGATE beside APPROVE, end the turn and leave the request open, on protocol 1
   VANISH   dies just as it is answered
   STREAM   replies word by word
   CHATTY   sends 200 messages first, or as CHATTY5000 that many
@@ -161,6 +162,7 @@ func (a *agent) play() {
 	case says("FAIL"):
 		a.end(failed, "The scripted agent failed, as the prompt asked.")
 		return
+	case (says("ASK") || says("APPROVE")) && a.leaveOpen(turn.Text):
 	case says("ASK"), (says("APPROVE") || says("EDIT")) && turn.Mode != "full-access":
 		if !a.ask(requestFor(turn.Text)) {
 			return

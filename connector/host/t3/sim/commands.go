@@ -39,6 +39,7 @@ var requiredKeys = map[int]map[string][]string{
 		"thread.runtime-mode.set":     {"runtimeMode", "createdAt"},
 		"thread.approval.respond":     {"requestId", "decision", "createdAt"},
 		"thread.user-input.respond":   {"requestId", "answers", "createdAt"},
+		"thread.user-input.dismiss":   {"requestId", "createdAt"},
 		"thread.turn.interrupt":       {"createdAt"},
 		"thread.session.stop":         {"createdAt"},
 		"thread.create":               {"projectId", "title", "modelSelection", "runtimeMode", "interactionMode", "createdAt"},
@@ -142,7 +143,7 @@ func (s *Server) run(c command) (rejection string) {
 	case "thread.unarchive":
 		changed.ArchivedAt = ""
 		s.commit(change{Thread: &changed, CommandID: c.CommandID})
-	case "thread.approval.respond", "thread.user-input.respond", "runtime-request.respond":
+	case "thread.approval.respond", "thread.user-input.respond", "thread.user-input.dismiss", "runtime-request.respond":
 		return s.respond(thread, c)
 	case "queued-run.cancel":
 		at := slices.IndexFunc(thread.Turns, func(t Turn) bool { return runID(t) == c.RunID && t.Status == queued })
@@ -191,6 +192,9 @@ func (s *Server) steer(thread *Thread, c command) (rejection string) {
 }
 
 func (s *Server) respond(thread *Thread, c command) (rejection string) {
+	if rejection, found := s.closeLeft(thread, c); found {
+		return rejection
+	}
 	turn := thread.active()
 	switch open := turn.Request.ID == c.RequestID && turn.Request.Status == "pending"; {
 	case open && turn.StartedAt > s.bootedAt:

@@ -114,6 +114,8 @@ type Request struct {
 	Detail string
 	// Form is the word that chose a question's form, unless it is a single choice.
 	Form string `json:",omitempty"`
+	// Left is the word that made it outlive its turn.
+	Left string `json:",omitempty"`
 	// Lost is true when the agent died as it was answered.
 	Lost bool
 	// Status is pending, resolved or cancelled.

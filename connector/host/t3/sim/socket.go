@@ -199,10 +199,10 @@ func (s *Server) call(p *peer, message request) fields {
 	return nil
 }
 
-// lastTurns also keeps any before them that has not ended.
+// lastTurns also keeps any before them that has not ended, or has left a request open.
 func lastTurns(turns []Turn, count int) []Turn {
 	from := max(len(turns)-count, 0)
-	if live := slices.IndexFunc(turns, func(t Turn) bool { return t.CompletedAt == "" }); live >= 0 {
+	if live := slices.IndexFunc(turns, func(t Turn) bool { return t.CompletedAt == "" || t.leftOpen() }); live >= 0 {
 		from = min(from, live)
 	}
 	return turns[from:]

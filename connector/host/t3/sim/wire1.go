@@ -3,10 +3,11 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// wire1 is protocol 1, as T3 0.0.33 speaks it.
+// wire1 is protocol 1, as T3 0.0.42 speaks it. A restart leaves turns running, as on 0.0.33, which is the harder case.
 type wire1 struct{ folder string }
 
 func (w wire1) shell(threads []*Thread, sequence int64) fields {
@@ -16,11 +17,18 @@ func (w wire1) shell(threads []*Thread, sequence int64) fields {
 func (wire1) row(t *Thread) fields {
 	row := threadSettings(t)
 	latest := t.latest()
-	open := latest.Request.Status == "pending"
+	// T3 counts the requests of dead turns too.
+	asks := func(isQuestion bool) bool {
+		return slices.ContainsFunc(t.Turns, func(t Turn) bool { return t.Request.Status == "pending" && (t.Request.Kind == question) == isQuestion })
+	}
 	row["session"] = nil
 	row["latestTurn"] = nil
-	row["hasPendingApprovals"] = open && latest.Request.Kind != question
-	row["hasPendingUserInput"] = open && latest.Request.Kind == question
+	row["hasPendingApprovals"] = asks(false)
+	row["hasPendingUserInput"] = asks(true)
+	row["backgroundLiveness"] = nil
+	if slices.ContainsFunc(t.Turns, func(t Turn) bool { return t.leftOpen() && t.Request.Left == delegated }) {
+		row["backgroundLiveness"] = "working"
+	}
 	if latest.Number != 0 {
 		row["session"] = session1(latest)
 	}
@@ -121,6 +129,9 @@ func activities1(before, t Turn, at string) (activities []fields) {
 		)
 	}
 	activities = work1(before, t)
+	if t.Request.Left != "" {
+		return append(activities, leftActivities1(before, t)...)
+	}
 	subject := "approval"
 	asked := fields{"requestId": t.Request.ID, "requestKind": t.Request.Kind, "detail": t.Request.Detail}
 	if t.Request.Kind == question {
@@ -130,7 +141,7 @@ func activities1(before, t Turn, at string) (activities []fields) {
 	step := Step{Kind: map[string]string{"command": ranCommand, fileChange: changedFile}[t.Request.Kind], Text: t.Request.Detail}
 	if t.Request.ID != before.Request.ID {
 		if step.Kind != "" {
-			add("tool.started", "The agent works", t.Request.CreatedAt, started1(step))
+			add("tool.started", "The agent works", t.Request.CreatedAt, call1(t.Request.ID, "inProgress", step))
 		}
 		add(subject+".requested", "The agent waits", t.Request.CreatedAt, asked)
 	}
@@ -146,9 +157,12 @@ func activities1(before, t Turn, at string) (activities []fields) {
 		resolved := fields{"requestId": t.Request.ID}
 		add(subject+".resolved", "Answered", answeredAt, resolved)
 		if step.Kind != "" {
-			// A step that was declined ends just as one that ran.
 			resolved["decision"] = t.Request.Answer
-			add("tool.completed", "The agent works", answeredAt, completed1(step))
+			status := completed
+			if t.Request.refused() {
+				status = "declined"
+			}
+			add("tool.completed", "The agent works", answeredAt, call1(t.Request.ID, status, step))
 		}
 	}
 	if t.Context != before.Context {
@@ -173,29 +187,24 @@ func work1(before, t Turn) (activities []fields) {
 	for number, step := range t.Steps {
 		isNew := number >= len(before.Steps)
 		if step.Kind != proposedPlan && isNew {
-			add(stepID(t, number), "tool.started", step.At, started1(step))
+			add(stepID(t, number), "tool.started", step.At, call1(stepID(t, number), "inProgress", step))
 		}
 		if step.Kind != proposedPlan && !step.Running && (isNew || before.Steps[number].Running) {
-			add("end:"+stepID(t, number), "tool.completed", cmp.Or(step.EndedAt, step.At), completed1(step))
+			add("end:"+stepID(t, number), "tool.completed", cmp.Or(step.EndedAt, step.At), call1(stepID(t, number), completed, step))
 		}
 	}
 	return activities
 }
 
-func started1(step Step) fields {
-	if step.Kind == changedFile {
-		return fields{"itemType": step.Kind}
-	}
-	return fields{"itemType": step.Kind, "detail": step.Text}
-}
-
-// completed1 has no status, exit code or output: protocol 1 withholds them.
-func completed1(step Step) fields {
-	payload := started1(step)
-	payload["data"] = fields{"item": fields{"command": step.Text}}
+// call1 has no exit code or output: protocol 1 withholds them.
+func call1(id, status string, step Step) fields {
+	payload := fields{"itemType": step.Kind, "toolCallId": id, "status": status}
 	if step.Kind == changedFile {
 		payload["data"] = fields{"files": []fields{{"path": step.Text}}}
+		return payload
 	}
+	payload["detail"] = step.Text
+	payload["data"] = fields{"item": fields{"command": step.Text}}
 	return payload
 }
 

@@ -1,0 +1,103 @@
+package dialect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"agentcontroller/shared/protocol"
+)
+
+// The approvals and questions of a thread of protocol 1. T3 leaves open those whose agent has died.
+
+// maxNamedFiles is where T3 cuts the list of a change's files, with no mark.
+const maxNamedFiles = 12
+
+// request1 is one that T3 has not closed.
+type request1 struct {
+	activity1
+	failedAnswers int
+}
+
+// passing is true of a question that the agent does not wait on. T3 makes a prompt of its answer, so it outlasts the agent.
+func (r request1) passing() bool { return r.Payload.ResponseMode == "message" }
+
+func unclosed(activities []activity1) (open []request1) {
+	for _, a := range activities {
+		if a.Payload.RequestID == "" {
+			continue
+		}
+		at := slices.IndexFunc(open, func(r request1) bool { return r.Payload.RequestID == a.Payload.RequestID })
+		switch detail := strings.ToLower(a.Payload.Detail); {
+		case at < 0 && (a.Kind == "approval.requested" || a.Kind == "user-input.requested"):
+			open = append(open, request1{activity1: a})
+		case at < 0:
+		case strings.HasSuffix(a.Kind, ".resolved"), strings.Contains(detail, "stale pending"), strings.Contains(detail, "unknown pending"):
+			open = slices.Delete(open, at, at+1)
+		case strings.HasSuffix(a.Kind, ".respond.failed"):
+			open[at].failedAnswers++
+		}
+	}
+	return open
+}
+
+// showRequests adds to a view those that can still be answered.
+func (d *detail1) showRequests(view *View, tasks []task1) {
+	for _, r := range unclosed(d.activities) {
+		switch {
+		case r.passing():
+			view.Passing = append(view.Passing, r.Payload.RequestID)
+		case !d.isAwaited(r, tasks):
+			continue
+		}
+		view.Blockers = append(view.Blockers, d.blocker(r))
+	}
+}
+
+// isAwaited reports whether the running turn waits on a request, or a subagent that has outlived its turn.
+func (d *detail1) isAwaited(r request1, tasks []task1) bool {
+	switch {
+	case r.CreatedAt < d.bootedAt:
+		return false
+	case d.runs(r.TurnID) || (d.working() && r.TurnID == ""):
+		return true
+	default:
+		return slices.ContainsFunc(tasks, func(t task1) bool { return t.Active() && !t.Background && t.activeSince <= r.CreatedAt })
+	}
+}
+
+func (d *detail1) blocker(r request1) protocol.Blocker {
+	p := r.Payload
+	b := protocol.Blocker{RequestID: p.RequestID, ThreadID: d.threadID, TurnID: r.TurnID, RequestedAt: r.CreatedAt, FailedAnswers: r.failedAnswers}
+	if r.Kind == "user-input.requested" {
+		b.Kind = protocol.BlockerQuestion
+		b.Questions = p.Questions
+		return tidy(b)
+	}
+	b.Kind = protocol.BlockerApproval
+	b.RequestKind = p.RequestKind
+	b.Summary = r.Summary
+	b.Detail = p.Detail
+	// Protocol 1 drops Codex's reason, so nothing tells its request to leave the sandbox from another.
+	b.OutsideSandbox = p.RequestKind == protocol.RequestCommand && d.session.Provider == codexDriver
+	if p.RequestKind != protocol.RequestFileChange || d.session.Provider != codexDriver {
+		return tidy(b)
+	}
+	// Codex's request has at most its reason. Nothing links it to its call, so the card names the files of all that it could be for.
+	if files, cut := d.filesBeingChanged(r.TurnID); len(files) > 0 {
+		b.Summary = cmp.Or(p.Detail, b.Summary)
+		b.Detail = strings.Join(files, "\n")
+		b.Truncated = cut
+	}
+	return tidy(b)
+}
+
+func (d *detail1) filesBeingChanged(turnID string) (files []string, cut bool) {
+	for _, call := range d.callsOf(turnID) {
+		if call.itemType == fileChangeItem && !call.ended && !call.declined {
+			files = append(files, call.files...)
+			cut = cut || len(call.files) >= maxNamedFiles
+		}
+	}
+	return files, cut
+}

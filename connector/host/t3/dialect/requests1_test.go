@@ -1,0 +1,70 @@
+package dialect
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"agentcontroller/shared/protocol"
+)
+
+// viewOf is a thread of Codex, on a T3 that started at time 2.
+func viewOf(t *testing.T, session, activities string) View {
+	folded := Protocol1{BootedAt: "2"}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"latestTurn":{"turnId":"now","requestedAt":"7"},
+		"session":{"providerName":"codex","updatedAt":"7",`+session+`},"activities":[`+activities+`]}}}`)))
+	return folded.View()
+}
+
+const (
+	idle    = `"status":"ready"`
+	working = `"status":"running","activeTurnId":"now"`
+)
+
+func TestWhichRequestsOutliveTheirTurn(t *testing.T) {
+	task := func(at, fields string) string {
+		return `{"kind":"task.updated","turnId":"old","createdAt":"` + at + `","payload":{"taskId":"s",` + fields + `}}`
+	}
+	approval := func(at string) string {
+		return `{"kind":"approval.requested","turnId":"its own","createdAt":"` + at + `","payload":{"requestId":"r"}}`
+	}
+	const waits, ends = `"status":"waiting"`, `"status":"idle"`
+	const question = `{"kind":"user-input.requested","turnId":"old","createdAt":"1","payload":{"requestId":"r","responseMode":"message"}}`
+	for name, c := range map[string]struct {
+		session, activities string
+		open                int
+	}{
+		"a subagent's":                    {idle, task("3", waits) + "," + approval("4"), 1},
+		"a subagent's, in a later turn":   {working, task("3", waits) + "," + approval("4"), 1},
+		"a subagent's that has ended":     {idle, task("3", waits) + "," + approval("4") + "," + task("5", ends), 0},
+		"one older than the subagent":     {idle, approval("3") + "," + task("4", waits), 0},
+		"one from its last errand":        {idle, task("3", waits) + "," + approval("4") + "," + task("5", ends) + "," + task("6", waits), 0},
+		"one beside a background command": {idle, task("3", `"agentKind":"background"`) + "," + approval("4"), 0},
+		"a stopped agent's":               {`"status":"stopped"`, task("3", waits) + "," + approval("4"), 0},
+		"one from before T3 restarted":    {idle, task("0", waits) + "," + approval("1"), 0},
+		"a passing question, even so":     {`"status":"stopped"`, question, 1},
+	} {
+		assert.Len(t, viewOf(t, c.session, c.activities).Blockers, c.open, name)
+	}
+	assert.Zero(t, viewOf(t, idle, task("1", waits)).Work.Active, "it died with the last T3")
+}
+
+func TestCodexsRequestToChangeFilesNamesThem(t *testing.T) {
+	change := func(kind, id, path string) string {
+		return `,{"kind":"tool.` + kind + `","turnId":"now","payload":{"itemType":"file_change","toolCallId":"` + id + `","data":{"files":[{"path":"` + path + `"}]}}}`
+	}
+	card := viewOf(t, working, `{"kind":"context-window.updated"}`+change("started", "0", "done")+change("completed", "0", "done")+`,
+		{"kind":"approval.requested","turnId":"now","createdAt":"8","payload":{"requestId":"r","requestKind":"file-change","detail":"To tidy up"}}`+
+		change("started", "1", "notes.txt")+change("started", "2", ".env")).Blockers[0]
+	assert.Equal(t, protocol.RequestFileChange, card.RequestKind)
+	assert.Equal(t, "notes.txt\n.env", card.Detail)
+	assert.Equal(t, "To tidy up", card.Summary)
+}
+
+func TestOnlyItsCheckpointSaysThatATurnWasInterrupted(t *testing.T) {
+	for status, want := range map[string]bool{"missing": true, "ready": false} {
+		assert.Equal(t, want, viewOf(t, idle, `{"kind":"checkpoint.captured","turnId":"now","payload":{"status":"`+status+`"}}`).CutShort)
+	}
+}
