@@ -7,8 +7,10 @@ const agentNames = new Map([
   ['claude-code', 'Claude Code'],
   ['claudeAgent', 'Claude Code'],
   ['codex', 'Codex'],
-  ['gemini', 'Gemini'],
+  ['codex-cli', 'Codex'],
+  ['gemini-cli', 'Gemini CLI'],
   ['opencode', 'OpenCode'],
+  ['opencode-cli', 'OpenCode'],
 ])
 
 interface WhereaboutsProps {

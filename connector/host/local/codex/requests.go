@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/rpc"
 	"agentcontroller/shared/protocol"
@@ -121,7 +122,7 @@ func (s *session) commandApproval(params gjson.Result) *request {
 		Kind:           protocol.BlockerApproval,
 		RequestKind:    protocol.RequestCommand,
 		Summary:        params.Get("reason").Str,
-		Detail:         unwrap(params.Get("command").Str),
+		Detail:         host.Unwrap(params.Get("command").Str),
 		Folder:         params.Get("cwd").Str,
 		Decisions:      allDecisions,
 	}}

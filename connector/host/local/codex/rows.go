@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/syntax"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/connector/host/local/rpc"
 	"agentcontroller/shared/protocol"
@@ -124,7 +125,7 @@ func asLive(stored gjson.Result) gjson.Result {
 
 // commandLine gives a shell's script as it is, as unwrap does.
 func commandLine(words []string) string {
-	if len(words) == 3 && systemShell.MatchString(words[0]+" "+words[1]+" ") {
+	if len(words) == 3 && host.SystemShell.MatchString(words[0]+" "+words[1]+" ") {
 		return words[2]
 	}
 	for i, word := range words {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol"
 )
@@ -46,7 +47,7 @@ func commandStep(id string, item gjson.Result) agent.Step {
 	step := agent.Step{
 		ID:        id,
 		Kind:      protocol.EntryCommand,
-		Text:      unwrap(item.Get("command").Str),
+		Text:      host.Unwrap(item.Get("command").Str),
 		Output:    item.Get("aggregatedOutput").Str,
 		Searching: len(actions) > 0 && !slices.Contains(actions, "unknown"),
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 )
 
@@ -21,6 +22,8 @@ type call1 struct {
 	// ranFrom is its start, or its approval.
 	ranFrom, endedAt        string
 	ended, declined, failed bool
+	// onlyAsked is true while nothing but a request has told of it, which is all that T3 tells of a subagent's.
+	onlyAsked bool
 }
 
 // unfilled ends the detail of a call whose input Claude Code has yet to write.
@@ -83,6 +86,7 @@ func (c *calls1) describe(call *call1, a activity1) {
 		call.callID = id
 		c.named[id] = call
 	}
+	call.onlyAsked = false
 	call.detail = cmp.Or(p.Detail, call.detail)
 	call.text = cmp.Or(p.Data.Item.Command, p.Data.Command, p.Detail, call.text) // T3 cuts a detail short
 	call.failed = call.failed || p.Status == "failed" || p.Data.Item.Status == "failed"
@@ -157,6 +161,7 @@ func (c *calls1) ask(a activity1) {
 		return
 	case call == nil:
 		call = c.begin(a, itemType)
+		call.onlyAsked = true
 	case call.awaits(p.Detail):
 		call.detail = p.Detail
 		call.text = p.Detail
@@ -187,6 +192,8 @@ func (c *call1) result(turnRuns bool) protocol.StepResult {
 		return protocol.StepResult{Status: protocol.StepCompleted, DurationMS: between(c.ranFrom, c.endedAt)}
 	case turnRuns:
 		return protocol.StepResult{Status: protocol.StepRunning}
+	case c.onlyAsked:
+		return protocol.StepResult{}
 	default:
 		return protocol.StepResult{Status: protocol.StepInterrupted}
 	}
@@ -195,7 +202,7 @@ func (c *call1) result(turnRuns bool) protocol.StepResult {
 // entries has one for each file that the call changes, or else one.
 func (c *call1) entries(turnRuns bool) []protocol.Entry {
 	entry := protocol.Entry{
-		ID: c.id, Role: "tool", Kind: cmp.Or(stepKinds[c.itemType], protocol.EntryStep), Text: c.text,
+		ID: c.id, Role: "tool", Kind: cmp.Or(stepKinds[c.itemType], protocol.EntryStep), Text: host.Unwrap(c.text),
 		TurnID: c.turnID, CreatedAt: c.createdAt, StepResult: c.result(turnRuns),
 	}
 	if c.itemType != fileChangeItem || len(c.files) == 0 {

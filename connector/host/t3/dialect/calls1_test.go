@@ -49,6 +49,11 @@ func TestCallsAreMatchedWithTheirApprovalsAndEnds(t *testing.T) {
 			{"kind":"tool.completed","payload":{"itemType":"file_change","toolCallId":"2",
 				"detail":"Write: {\"content\":\",\\\"file_path\\\":\\\"no\",\"file_path\":\"d.txt\"}"}}`,
 			[]string{"ls -l: completed", "d.txt: completed"}},
+		"a subagent's, whose end is never told, and Codex's own in its shell": {`
+			{"kind":"approval.requested","turnId":"its own","payload":{"requestId":"r","requestKind":"command","detail":"make"}},
+			{"kind":"approval.resolved","turnId":"its own","payload":{"requestId":"r","decision":"accept"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","detail":"/bin/bash -lc 'go test'"}}`,
+			[]string{"go test: completed"}},
 		"one that fails, and one that is cut off": {`
 			{"kind":"tool.updated","payload":{"itemType":"web_search","detail":"a","data":{"toolCallId":"1"}}},
 			{"kind":"tool.updated","payload":{"itemType":"web_search","detail":"b","status":"failed","data":{"toolCallId":"2"}}},

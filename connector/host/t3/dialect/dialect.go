@@ -63,7 +63,13 @@ func upsert[T any](items []T, item T, id func(T) string) []T {
 	return append(items, item)
 }
 
-func tidy(b protocol.Blocker) protocol.Blocker { return host.Tidy(readToolSummary(b)) }
+func tidy(b protocol.Blocker) protocol.Blocker {
+	b = readToolSummary(b)
+	if b.RequestKind == protocol.RequestCommand {
+		b.Detail = host.Unwrap(b.Detail)
+	}
+	return host.Tidy(b)
+}
 
 // Checkpoint is the state of the files after a turn.
 type Checkpoint struct {

@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -76,7 +75,9 @@ func (d *detail1) blocker(r request1) protocol.Blocker {
 	}
 	b.Kind = protocol.BlockerApproval
 	b.RequestKind = p.RequestKind
-	b.Summary = r.Summary
+	if _, known := itemTypeOfRequest[p.RequestKind]; !known {
+		b.Summary = r.Summary // it only repeats the kind
+	}
 	b.Detail = p.Detail
 	// Protocol 1 drops Codex's reason, so nothing tells its request to leave the sandbox from another.
 	b.OutsideSandbox = p.RequestKind == protocol.RequestCommand && d.session.Provider == codexDriver
@@ -85,7 +86,7 @@ func (d *detail1) blocker(r request1) protocol.Blocker {
 	}
 	// Codex's request has at most its reason. Nothing links it to its call, so the card names the files of all that it could be for.
 	if files, cut := d.filesBeingChanged(r.TurnID); len(files) > 0 {
-		b.Summary = cmp.Or(p.Detail, b.Summary)
+		b.Summary = p.Detail
 		b.Detail = strings.Join(files, "\n")
 		b.Truncated = cut
 	}

@@ -147,7 +147,7 @@ func (d *detail1) doing() string {
 		case call.itemType == fileChangeItem: // its text may be the change itself
 			return host.Doing(protocol.EntryFileChange, strings.Join(call.files, "\n"))
 		case call.itemType == commandItem:
-			return host.Doing(protocol.EntryCommand, strings.TrimPrefix(strings.TrimSuffix(call.text, unfilled), "Bash: "))
+			return host.Doing(protocol.EntryCommand, strings.TrimPrefix(strings.TrimSuffix(host.Unwrap(call.text), unfilled), "Bash: "))
 		default:
 			tool, _, _ := strings.Cut(call.text, ": {")
 			return host.Doing(protocol.EntryStep, tool)

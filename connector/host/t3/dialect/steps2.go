@@ -61,7 +61,7 @@ func (d *detail2) Entries() []protocol.Entry {
 		if entryKinds2[item.Type] == "" {
 			continue
 		}
-		text := cmp.Or(item.Input, item.Markdown, host.Checklist(item.Steps), item.Failure.Message, strings.TrimSpace(item.FileName+"\n"+item.Diff))
+		text := cmp.Or(host.Unwrap(item.Input), item.Markdown, host.Checklist(item.Steps), item.Failure.Message, strings.TrimSpace(item.FileName+"\n"+item.Diff))
 		entry := protocol.Entry{ID: item.ID, Role: "tool", Kind: entryKinds2[item.Type], Text: text, TurnID: item.RunID, CreatedAt: item.StartedAt}
 		if stepKinds[item.Type] != "" {
 			entry.StepResult = d.result(item, approvals[item.Native.ID])
@@ -155,7 +155,7 @@ func (d *detail2) verb(runID string) string {
 func (d *detail2) doing(runID string) string {
 	for _, item := range slices.Backward(d.Items) {
 		if item.RunID == runID && item.Status == "running" && (stepKinds[item.Type] != "" || item.ToolName != "") {
-			return host.Doing(cmp.Or(stepKinds[item.Type], protocol.EntryStep), cmp.Or(item.ToolName, item.FileName, item.Input))
+			return host.Doing(cmp.Or(stepKinds[item.Type], protocol.EntryStep), cmp.Or(item.ToolName, item.FileName, host.Unwrap(item.Input)))
 		}
 	}
 	return ""

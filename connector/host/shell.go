@@ -1,4 +1,4 @@
-package codex
+package host
 
 import (
 	"regexp"
@@ -8,12 +8,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// systemShell matches the start of a command that only hands a script to a shell of the system's.
-var systemShell = regexp.MustCompile(`^(/bin|/usr/bin|/usr/local/bin|/opt/homebrew/bin)/(sh|bash|zsh) -l?c `)
+// SystemShell matches the start of a command that only hands a script to a shell of the system's.
+var SystemShell = regexp.MustCompile(`^(/bin|/usr/bin|/usr/local/bin|/opt/homebrew/bin)/(sh|bash|zsh) -l?c `)
 
-// unwrap returns the script in a command such as /bin/bash -lc 'ls'. Any other command stays whole.
-func unwrap(command string) string {
-	start := systemShell.FindString(command)
+// Unwrap returns the script in a command such as /bin/bash -lc 'ls'. Any other command stays whole.
+func Unwrap(command string) string {
+	start := SystemShell.FindString(command)
 	// The parser would drop these characters.
 	if start == "" || strings.ContainsAny(command, "\r\x00") {
 		return command

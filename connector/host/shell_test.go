@@ -1,4 +1,4 @@
-package codex
+package host
 
 import (
 	"testing"
@@ -16,7 +16,7 @@ func TestUnwrapGivesTheScriptOfASystemShell(t *testing.T) {
 		"/bin/bash -lc \"echo '' \\\\\n  b\"":           "echo '' \\\n  b",
 		`/bin/sh -c "echo \"a\\b\" "'$HOME '"'"'!^'"'"`: `echo "a\b" $HOME '!^'`,
 	} {
-		assert.Equal(t, script, unwrap(command))
+		assert.Equal(t, script, Unwrap(command))
 	}
 }
 
@@ -35,6 +35,6 @@ func TestUnwrapHidesNothing(t *testing.T) {
 		`powershell.exe -Command 'dir'`,
 		"write_stdin --session-id 7 'rm x\n'",
 	} {
-		assert.Equal(t, command, unwrap(command))
+		assert.Equal(t, command, Unwrap(command))
 	}
 }
