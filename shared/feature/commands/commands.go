@@ -179,9 +179,11 @@ func (f *Feature) end(ctx context.Context, tx *table.Tx, c *command.Command, to 
 	case command.Held:
 		tx.Delete(ctx, c.Hold().Key())
 	case command.Queued:
-		if err := f.leaveLane(ctx, tx, *c); err != nil {
+		lane, err := leaveLane(ctx, tx, *c)
+		if err != nil {
 			return err
 		}
+		f.advanceAfter(tx, lane)
 	default:
 		tx.Delete(ctx, c.Running().Key())
 	}
@@ -224,15 +226,8 @@ func (f *Feature) RecordOutcome(ctx context.Context, from environment.Connection
 		}
 		by := audit.Actor{UserID: c.UserID, Type: audit.Connector, ID: wire.String(from.ConnectorID)}
 		if c.Status == command.Queued && outcome.Accepted {
-			if err := f.leaveLane(ctx, tx, c); err != nil {
+			if err := f.dispatch(ctx, tx, &c, outcome, env, by, now); err != nil {
 				return err
-			}
-			c.Started = outcome.Started
-			tx.Put(c.Move(command.Dispatched, command.Accepted(outcome), by, now)...)
-			if running := c.Running(); !outcome.Final() {
-				running.JournalID = env.Link.Hello.JournalID
-				running.CheckAt = env.GivenUpAt()
-				f.putRunning(tx, c, running, now)
 			}
 		} else if c.Status == command.Dispatched && c.Advance(outcome, now) {
 			tx.Put(c)
@@ -246,6 +241,27 @@ func (f *Feature) RecordOutcome(ctx context.Context, from environment.Connection
 		}
 		return f.end(ctx, tx, &c, command.StatusOf(outcome), result, by, now)
 	})
+}
+
+// dispatch stores that a host has taken a queued command.
+func (f *Feature) dispatch(
+	ctx context.Context, tx *table.Tx, c *command.Command, outcome protocol.Outcome, env environment.Environment, by audit.Actor, now wire.Time,
+) error {
+	lane, err := leaveLane(ctx, tx, *c)
+	if err != nil {
+		return err
+	}
+	c.Started = outcome.Started
+	tx.Put(c.Move(command.Dispatched, command.Accepted(outcome), by, now)...)
+	if outcome.Final() {
+		f.advanceAfter(tx, lane)
+		return nil
+	}
+	running := c.Running()
+	running.JournalID = env.Link.Hello.JournalID
+	running.CheckAt = env.GivenUpAt()
+	f.putRunning(tx, *c, running, now)
+	return f.advanceWithin(ctx, tx, lane, env, now)
 }
 
 // storeLongResponse moves a long reply to the blob store, and returns the result with a preview.

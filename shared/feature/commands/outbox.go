@@ -198,7 +198,7 @@ func (f *Feature) request(ctx context.Context, c command.Command) (request proto
 
 func firstInLane(ctx context.Context, from table.Reader, lane command.Lane) (command.Delivery, bool, error) {
 	query := lane.Deliveries()
-	query.Limit = 1
+	query.Limit = 2 // the first may be leaving, in the commit that asks
 	for delivery, err := range table.Range[command.Delivery](ctx, from, query) {
 		return delivery, err == nil, err
 	}
@@ -214,21 +214,51 @@ func readDelivery(ctx context.Context, tx *table.Tx, c command.Command) (command
 	return delivery, err
 }
 
-// leaveLane takes a command out of the outbox, and moves its lane up after the commit.
-func (f *Feature) leaveLane(ctx context.Context, tx *table.Tx, c command.Command) error {
+// leaveLane takes a command out of the outbox, and returns what is left of its lane.
+func leaveLane(ctx context.Context, tx *table.Tx, c command.Command) (command.Lane, error) {
 	delivery, err := readDelivery(ctx, tx, c)
 	if err != nil {
-		return err
+		return command.Lane{}, err
 	}
 	lane, err := readLane(ctx, tx, c)
 	tx.Delete(ctx, delivery.Key())
 	lane.Length--
-	if lane.Length <= 0 {
+	if lane.Length > 0 {
+		tx.Put(lane)
+	} else {
 		tx.Delete(ctx, lane.Key())
+	}
+	return lane, err
+}
+
+// advanceAfter moves a lane up once the commit has landed.
+func (f *Feature) advanceAfter(tx *table.Tx, lane command.Lane) {
+	if lane.Length > 0 {
+		tx.After(func(ctx context.Context) { f.Warn(ctx, "move a lane up", f.advance(ctx, lane)) })
+	}
+}
+
+// advanceWithin saves advanceAfter's commit, if all that the lane's next command needs is to be posted.
+// The commit must hold the lane, and end no command.
+func (f *Feature) advanceWithin(ctx context.Context, tx *table.Tx, lane command.Lane, env environment.Environment, now wire.Time) error {
+	if lane.Length <= 0 {
+		return nil
+	}
+	first, found, err := firstInLane(ctx, tx, lane)
+	if !found || first.Posted() {
 		return err
 	}
-	tx.Put(lane)
-	tx.After(func(ctx context.Context) { f.Warn(ctx, "move a lane up", f.advance(ctx, lane)) })
+	c, err := table.Read[command.Command](ctx, tx, command.Key(first.CommandID))
+	if err != nil {
+		return err
+	}
+	situation, err := f.situationOf(ctx, c, first, lane, env, now)
+	situation.First = true
+	if c.Status == command.Queued && first.Next(situation).Post {
+		f.markAndPost(tx, c, first, env, now)
+	} else {
+		f.advanceAfter(tx, lane)
+	}
 	return err
 }
 
@@ -272,13 +302,21 @@ func (f *Feature) tend(ctx context.Context, key table.Key, resend bool) error {
 		if err != nil {
 			return err
 		}
-		situation := command.Situation{
-			Now: now, Online: env.Online(now), Resend: resend, Withdrawing: c.Withdrawing(),
-			Remembered: env.Remembers(delivery.PostedTo, now), GivenUp: env.GivenUpAt().Reached(now), Archived: env.Archived(),
-		}
-		if err := f.surveyLane(ctx, tx, c, &situation); err != nil {
+		lane, err := readLane(ctx, tx, c)
+		if err != nil {
 			return err
 		}
+		tx.Guard(lane.Key()) // against a stop that joins meanwhile
+		first, _, err := firstInLane(ctx, f.Table, lane)
+		if err != nil {
+			return err
+		}
+		situation, err := f.situationOf(ctx, c, delivery, lane, env, now)
+		if err != nil {
+			return err
+		}
+		situation.First = first.CommandID == c.ID
+		situation.Resend = resend
 		switch step := delivery.Next(situation); {
 		case step.Post:
 			delivery.Withdrawn = step.Withdrawn
@@ -292,22 +330,15 @@ func (f *Feature) tend(ctx context.Context, key table.Key, resend bool) error {
 	})
 }
 
-// surveyLane adds what decides whether a command may still start, and whether it is its turn.
-func (f *Feature) surveyLane(ctx context.Context, tx *table.Tx, c command.Command, situation *command.Situation) error {
-	lane, err := readLane(ctx, tx, c)
-	if err != nil {
-		return err
-	}
-	tx.Guard(lane.Key()) // against a stop that joins meanwhile
-	first, _, err := firstInLane(ctx, f.Table, lane)
-	if err != nil {
-		return err
-	}
+// situationOf gathers what decides whether a queued command may still start.
+func (f *Feature) situationOf(
+	ctx context.Context, c command.Command, delivery command.Delivery, lane command.Lane, env environment.Environment, now wire.Time,
+) (command.Situation, error) {
 	_, valid, err := f.StillValid(ctx, f.Table, c.Submitter)
-	situation.First = first.CommandID == c.ID
-	situation.StoppedAt = lane.StoppedAt
-	situation.SubmitterRevoked = !valid
-	return err
+	return command.Situation{
+		Now: now, Online: env.Online(now), Withdrawing: c.Withdrawing(), StoppedAt: lane.StoppedAt, SubmitterRevoked: !valid,
+		Remembered: env.Remembers(delivery.PostedTo, now), GivenUp: env.GivenUpAt().Reached(now), Archived: env.Archived(),
+	}, err
 }
 
 func (f *Feature) onHostOfCommand(ctx context.Context, env environment.Environment, c command.Command) (environment.Environment, error) {

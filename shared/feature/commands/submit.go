@@ -129,7 +129,7 @@ func (f *Feature) admitAndCommit(ctx context.Context, s Draft, how Delivery) (Dr
 func NewDraft(caller core.Caller, request IntentRequest, operation string) (s Draft, err error) {
 	s.caller = caller
 	s.request = request
-	s.ID = ident.New(command.Records.Prefix)
+	s.ID = ident.Rising(command.Records.Prefix) // so that the commands of one commit share pages of the index
 	s.UserID = caller.UserID
 	s.Submitter = caller.Actor
 	s.Network = caller.Network

@@ -33,9 +33,16 @@ func (f *Feature) Project(ctx context.Context, from environment.Connection, reco
 		if err != nil {
 			return err
 		}
+		current, _, err := FindRow(ctx, tx, env.Scope(), record.Kind, record.Key)
+		if err != nil {
+			return err
+		}
 		// Without the guard, a slow write of an old generation could land after the new one has reconciled.
-		tx.Guard(env.Key())
-		return f.replaceRow(ctx, tx, thread.Row{Scope: env.Scope(), Record: record, Digest: record.Digest(), Version: version}, now)
+		// A running thread changes often, and a guard makes each write a transaction. So each generation writes it anew instead.
+		if !current.Runs() {
+			tx.Guard(env.Key())
+		}
+		return f.replaceRow(ctx, tx, current, thread.Row{Scope: env.Scope(), Record: record, Digest: record.Digest(), Version: version}, now)
 	})
 }
 
@@ -58,13 +65,12 @@ func FindRow(ctx context.Context, from table.Reader, scope thread.Scope, kind, k
 	return table.Find[thread.Row](ctx, from, scope.TombstoneKey(kind, key))
 }
 
-func (f *Feature) replaceRow(ctx context.Context, tx *table.Tx, next thread.Row, now wire.Time) error {
+func (f *Feature) replaceRow(ctx context.Context, tx *table.Tx, current, next thread.Row, now wire.Time) error {
 	kind := next.Record.Kind
 	key := next.Record.Key
-	current, _, err := FindRow(ctx, tx, next.Scope, kind, key)
 	next, newer := current.Succeed(next, now)
-	if err != nil || !newer {
-		return err
+	if !newer {
+		return nil
 	}
 	if current.Record.Blocker != nil && next.Record.Gone() {
 		tx.Put(next.Closure(now))
@@ -123,7 +129,7 @@ func (f *Feature) Reconcile(ctx context.Context, from environment.Connection, sn
 			if err := f.Project(ctx, from, protocol.Record{Kind: snapshot.Kind, Key: key}, version); err != nil {
 				return nil, err
 			}
-		} else if listed && digest == row.Digest {
+		} else if listed && digest == row.Digest && (!row.Runs() || row.Version.Generation == from.Generation) {
 			delete(snapshot.Digests, key)
 		}
 	}
@@ -144,8 +150,12 @@ func (f *Feature) closeOrphan(ctx context.Context, row thread.Row) error {
 			return err // the present link reconciles it
 		}
 		tx.Guard(env.Key())
+		current, _, err := FindRow(ctx, tx, row.Scope, row.Record.Kind, row.Record.Key)
+		if err != nil {
+			return err
+		}
 		next := thread.Version{Generation: row.Version.Generation, Sequence: row.Version.Sequence + 1}
 		tombstone := protocol.Record{Kind: row.Record.Kind, Key: row.Record.Key}
-		return f.replaceRow(ctx, tx, thread.Row{Scope: row.Scope, Record: tombstone, Version: next}, now)
+		return f.replaceRow(ctx, tx, current, thread.Row{Scope: row.Scope, Record: tombstone, Version: next}, now)
 	})
 }

@@ -108,6 +108,12 @@ func (r Row) Expiry() time.Time { return r.ExpiresAt.Time }
 // Open reports a blocker that still needs a person.
 func (r Row) Open() bool { return r.Record.Blocker != nil && r.Verdict == nil }
 
+// Runs reports a thread whose turn is running.
+func (r Row) Runs() bool {
+	t := r.Record.Thread
+	return t != nil && t.LatestTurn != nil && t.LatestTurn.State == protocol.TurnRunning
+}
+
 // Succeed returns next as the successor of r, or false when r is as new.
 func (r Row) Succeed(next Row, now wire.Time) (Row, bool) {
 	if !next.Version.After(r.Version) {
