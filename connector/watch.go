@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/watched"
 	"agentcontroller/shared/protocol"
 )
 
@@ -39,11 +40,19 @@ func (x *dispatcher) setWatch(threadID string, wanted bool) {
 	x.watches[threadID] = started
 	x.running.Go(func() {
 		defer lease.Stop()
-		x.hosts.Stream(ctx, threadID, x.link.Show)
+		x.stream(ctx, threadID)
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		x.endWatch(started)
 	})
+}
+
+func (x *dispatcher) stream(ctx context.Context, threadID string) {
+	newest := func(ctx context.Context, limit int) (protocol.History, error) {
+		return x.hosts.For(threadID, "").Newest(ctx, threadID, limit)
+	}
+	thread := watched.Thread{Newest: newest, Send: x.link.Show, Pause: x.link.LivePause, Clock: x.Clock}
+	x.hosts.Stream(ctx, threadID, func(live protocol.Live) { thread.Show(ctx, live) })
 }
 
 // endWatch needs the dispatcher locked.

@@ -108,10 +108,10 @@ func TestWhatAPromptCosts(t *testing.T) {
 	assert.Equal(t, usage{Requests: 1, ReadUnits: 8, WriteUnits: 18, Queued: 1, Posted: 1}, post)
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 7, WriteUnits: 14, Posted: 1}, accepted)
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 7, WriteUnits: 12, Posted: 3}, running)
-	assert.Equal(t, usage{Frames: 1, ReadUnits: 6, WriteUnits: 10, Posted: 3}, ended)
+	assert.Equal(t, usage{Frames: 1, ReadUnits: 6, WriteUnits: 6, Posted: 3}, ended)
 	assert.Equal(t, usage{Frames: 1, ReadUnits: 12, WriteUnits: 13, Posted: 2}, completed)
 	assert.Equal(t, usage{Jobs: 1, ReadUnits: 1}, check)
-	assert.Equal(t, 67, sum(post, accepted, running, ended, completed, check).WriteUnits)
+	assert.Equal(t, 63, sum(post, accepted, running, ended, completed, check).WriteUnits)
 }
 
 func TestWhatAnApprovalCosts(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"agentcontroller/functions/relay"
 	"agentcontroller/shared/app"
 	"agentcontroller/shared/platform/queue"
+	"agentcontroller/shared/settings"
 )
 
 // costRig is a world whose every invocation is metered, with rate limits on, as they are on AWS.
@@ -45,6 +46,7 @@ func newCostRig(t *testing.T) *costRig {
 		"DEVICE_HEARTBEAT_RATE_LIMIT=99",
 		"CONNECTOR_WRITE_RATE_LIMIT=99",
 	), &costRig{}
+	w.Gateway.Settings.LivePause = onLambda(t).LivePause
 	w.Server.Isolate = func(function string) *app.App {
 		switch function {
 		case "tick":
@@ -71,6 +73,25 @@ func newCostRig(t *testing.T) *costRig {
 	w.Serve()
 	r.Laptop = w.AddLaptop(2)
 	return r
+}
+
+func onLambda(t *testing.T) settings.Settings {
+	parsed, err := settings.Parse([]string{"AWS_LAMBDA_FUNCTION_NAME=relay"})
+	require.NoError(t, err)
+	return parsed
+}
+
+// all is the cost of everything since the last call.
+func (r *costRig) all() meter.Usage {
+	rig.Settle(r.T)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	used := sum(r.requests.Take(), r.jobs.Take())
+	for _, frame := range r.frames {
+		used = used.Plus(frame.used)
+	}
+	r.frames = nil
+	return used
 }
 
 // request is the cost of the requests that do makes.

@@ -43,6 +43,8 @@ type Host interface {
 	Commands(ctx context.Context, threadID string) []protocol.Completion
 	// Stream calls show with the end of a thread's newest reply, at first and as it grows, until ctx ends.
 	Stream(ctx context.Context, threadID string, show func(protocol.Live))
+	// Newest is History's first page for a thread that is being streamed. It is called at each step, and may stop at the latest turn.
+	Newest(ctx context.Context, threadID string, limit int) (protocol.History, error)
 }
 
 // Sink hears a host's state. Its methods do not wait.

@@ -149,6 +149,7 @@ func (c *connection) take(request protocol.Request) {
 func (c *connection) open(welcome protocol.Welcome) {
 	c.id = welcome.ConnectionID
 	c.mailbox.setWindow(welcome.Window)
+	c.livePauseMS.Store(welcome.LivePauseMS)
 	c.Replica.setConnected(true)
 	close(c.welcomed)
 	c.handler.LinkChanged(nil)

@@ -34,12 +34,13 @@ type Handler interface {
 
 // Link keeps a socket to the gateway open.
 type Link struct {
-	Replica *Replica
-	client  Client
-	hello   protocol.Hello
-	clock   clockwork.Clock
-	mailbox *mailbox
-	sample  atomic.Pointer[reading]
+	Replica     *Replica
+	client      Client
+	hello       protocol.Hello
+	clock       clockwork.Clock
+	mailbox     *mailbox
+	sample      atomic.Pointer[reading]
+	livePauseMS atomic.Int64
 }
 
 // reading is one moment on both clocks.
@@ -98,6 +99,11 @@ func (l *Link) Answer(outcome protocol.Outcome) {
 // Show sends text in progress, at most once.
 func (l *Link) Show(live protocol.Live) {
 	l.mailbox.put(letter{key: "live/" + live.ThreadID, frame: protocol.NewFrame(protocol.TypeLive, live), bulk: true, fleeting: true})
+}
+
+// LivePause is how long the gateway wants between two pieces of a reply.
+func (l *Link) LivePause() time.Duration {
+	return time.Duration(l.livePauseMS.Load()) * time.Millisecond
 }
 
 // Run dials for ever, until ctx ends or the gateway says that this connector must not.

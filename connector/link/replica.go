@@ -79,36 +79,20 @@ func (r *Replica) Set(record protocol.Record) {
 		known[record.Key] = held{record, digest}
 	}
 	var notBefore time.Time
-	switch {
-	case differsOnlyIn(before, record, copyUsage):
-		return // it goes with the next change, at the latest with the turn's end
-	case differsOnlyIn(before, record, copyProgress):
+	if was := before.record.Thread; was != nil && record.Thread != nil && record.Thread.Progressed(*was) {
+		if differsOnlyInUsage(before, record) {
+			return // it goes with the next change, at the latest with the turn's end
+		}
 		notBefore = r.clock.Now().Add(progressEvery)
 	}
 	r.send(record, notBefore)
 	r.report()
 }
 
-func copyUsage(to, from *protocol.Thread) { to.Usage = from.Usage }
-
-func copyProgress(to, from *protocol.Thread) {
-	copyUsage(to, from)
-	to.LatestReply = from.LatestReply
-	to.Verb = from.Verb
-	to.Doing = from.Doing
-	to.Work = from.Work
-}
-
-// differsOnlyIn reports whether a running thread has changed only in the fields that a function copies.
-func differsOnlyIn(before held, after protocol.Record, copyFields func(to, from *protocol.Thread)) bool {
-	was := before.record.Thread
-	is := after.Thread
-	if was == nil || is == nil || is.LatestTurn == nil || is.LatestTurn.State != "running" {
-		return false
-	}
-	same := *is
+func differsOnlyInUsage(before held, after protocol.Record) bool {
+	same := *after.Thread
+	same.Usage = before.record.Thread.Usage
 	after.Thread = &same
-	copyFields(&same, was)
 	return after.Digest() == before.digest
 }
 

@@ -13,6 +13,19 @@ test('a declined command is not drawn like one that ran', async ({ page, gateway
   await expect(step('npm test')).toContainText(/Done · exit 0 · .*3 passing/s)
 })
 
+test("a watched turn's steps come with no read of the thread or its history", async ({ page, gateway, open }) => {
+  await open(gateway.threadRoute())
+  await send(page, 'TOIL')
+  const step = (number) => page.locator('.line-step').filter({ hasText: `npm test -- part${number}` })
+  await expect(step(1)).toContainText('Done')
+  await expect(step(2)).toBeVisible()
+  const reads = []
+  await page.route(/\/(threads\/[^/]+|messages)(\?|$)/, (route) => reads.push(route.request().url()))
+  await expect(step(2)).toContainText(/Done.*3 passing/s)
+  await expect(step(3)).toBeVisible()
+  expect(reads).toEqual([])
+})
+
 test('a reply streams in as Markdown, with its plan, steps and diff @firefox', async ({ page, gateway, open }) => {
   await open(gateway.threadRoute())
   await expect(page.getByText('This workspace is simulated')).toBeVisible()

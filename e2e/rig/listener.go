@@ -18,6 +18,8 @@ import (
 type Listener struct {
 	t    *testing.T
 	Stop func()
+	// Ping is that of a socket.
+	Ping func()
 
 	mu     sync.Mutex
 	events []heard
@@ -79,7 +81,10 @@ func (c Caller) Dial(ticketPath string) *websocket.Conn {
 func (c Caller) Subscribe(base string) *Listener {
 	conn := c.Dial(base + "/events/ticket")
 	l := &Listener{t: c.T}
-	require.NoError(c.T, conn.Write(c.T.Context(), websocket.MessageText, []byte(`{"type":"hello"}`)))
+	l.Ping = func() {
+		require.NoError(c.T, conn.Write(c.T.Context(), websocket.MessageText, []byte(`{"type":"hello"}`)))
+	}
+	l.Ping()
 	l.Stop = Background(c.T, func(ctx context.Context) {
 		defer l.locked(func() { l.ended = true })
 		for {

@@ -70,9 +70,10 @@ T3's protocol 1 has only a changed file's path, for some agents only a command's
 or output. It seldom tells of a failure, so completed means only that the step ended. It gives a step and its approval
 no common id, so they are matched by text and order. Protocol 2 lists no other tools, and has no output from T3 0.1 on.`
 
-const watchDetails = `Renew the watch before it ends. Up to ten times a second, t3.thread.event carries message.updated with the last 4 KiB of
-the newest message and its offset. Keep the highest sequence. When steps differs from the last event's, read the history
-again. This text is never stored, so SSE does not carry it.
+const watchDetails = `Renew the watch before it ends. Up to twenty times a second, or four on AWS, t3.thread.event carries message.updated with
+the last 4 KiB of the newest message and its offset. Keep the highest sequence. When steps differs from the last event's,
+read the history again. That read is not needed if the event has changes whose since is the last event's steps: replace
+the entries that its changed names, and put its added at the end. None of this is stored, so SSE does not carry it.
 
 A watch over the machine's limit ends the one that has gone longest without renewal, sparing visible ones while it can.
 t3.thread.status then says stopped, with the reason replaced.`

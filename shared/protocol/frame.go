@@ -131,6 +131,8 @@ type Welcome struct {
 	Generation   int64  `json:"generation"`
 	// Window is how many frames of each class may be in flight. Absent, it is DefaultWindow.
 	Window int `json:"window,omitempty"`
+	// LivePauseMS is how long to wait after each piece of a reply in progress.
+	LivePauseMS int64 `json:"livePauseMs,omitempty"`
 }
 
 // DefaultWindow suits a gateway whose handlers are not scarce.

@@ -18,6 +18,31 @@ type Live struct {
 	Streaming bool   `json:"streaming"`
 	// Sequence orders these, since frames may overtake each other.
 	Sequence int64 `json:"sequence"`
-	// Steps differs whenever a step has begun or changed, so that a watcher reads the history again.
-	Steps string `json:"steps,omitempty"`
+	// Steps differs whenever a step or message has begun, changed or ended. A watcher then applies Changes, or reads the history again.
+	Steps   string       `json:"steps,omitempty"`
+	Changes *StepChanges `json:"changes,omitempty"`
+}
+
+// StepChanges brings the history up to date for a watcher whose last Steps was Since. Each entry is whole.
+type StepChanges struct {
+	Since string `json:"since"`
+	// Changed replace the entries that have their ids, and Added follow the last.
+	Changed []Entry `json:"changed,omitempty"`
+	Added   []Entry `json:"added,omitempty"`
+}
+
+// Digest differs when anything in an entry does.
+func (e Entry) Digest() string { return short(encode(e)) }
+
+// Progressed reports a running thread that differs from an earlier state only in how far its turn has come.
+func (t Thread) Progressed(earlier Thread) bool {
+	if t.LatestTurn == nil || t.LatestTurn.State != TurnRunning {
+		return false
+	}
+	t.Usage = earlier.Usage
+	t.LatestReply = earlier.LatestReply
+	t.Verb = earlier.Verb
+	t.Doing = earlier.Doing
+	t.Work = earlier.Work
+	return Record{Thread: &t}.Digest() == Record{Thread: &earlier}.Digest()
 }

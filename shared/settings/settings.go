@@ -20,6 +20,9 @@ import (
 // lambdaRelayWindow keeps a connector to 6 of the 10 functions that a new AWS account can run at once.
 const lambdaRelayWindow = 2
 
+// lambdaLivePause shows a reply about four times a second, where each time is billed.
+const lambdaLivePause = 200 * time.Millisecond
+
 // Settings is everything that an operator can set.
 type Settings struct {
 	Host           string `env:"HOST" aws:"unused" envDefault:"127.0.0.1" doc:"Address to listen on, when --addr is not given."`
@@ -42,6 +45,8 @@ type Settings struct {
 	VapidKeys                vapid.Keys `env:"WEB_PUSH_VAPID_KEYS" doc:"Your own push keys, as JSON: an object with publicKey and privateKey, or a list whose first takes new subscriptions. By default the gateway makes one."`
 
 	RelayWindow uint8 `env:"RELAY_WINDOW" doc:"Frames that a connector may have in flight, in each of three classes. By default 16, and on Lambda 2, since a new account runs only 10 functions at once."`
+	// LivePause follows from the platform.
+	LivePause time.Duration
 
 	Reach
 	Media
@@ -121,6 +126,7 @@ func Parse(environ []string) (Settings, error) {
 	if s.Lambda {
 		s.EnableDevTokens = false
 		s.RelayWindow = cmp.Or(s.RelayWindow, lambdaRelayWindow)
+		s.LivePause = lambdaLivePause
 	}
 	s.PublicBaseURL = URL(WithoutUsualPort(string(s.PublicBaseURL)))
 	return s, nil

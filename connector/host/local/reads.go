@@ -63,6 +63,11 @@ func (h *Host) History(_ context.Context, threadID, cursor string, limit int) (p
 	return page, nil
 }
 
+// Newest implements host.Host.
+func (h *Host) Newest(ctx context.Context, threadID string, limit int) (protocol.History, error) {
+	return h.History(ctx, threadID, "", limit)
+}
+
 // entriesFor reads enough to fill a page, and to know that more come before it, or else all that is stored.
 func (h *Host) entriesFor(threadID, cursor string, limit int) (entries []protocol.Entry, enough bool, err error) {
 	size := 0

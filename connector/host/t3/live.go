@@ -49,3 +49,20 @@ func (s *Session) Stream(ctx context.Context, threadID string, show func(protoco
 		timer.Stop()
 	}
 }
+
+// Newest reads the thread's open stream, where History would have T3 send the thread again.
+func (s *Session) Newest(ctx context.Context, threadID string, limit int) (protocol.History, error) {
+	var entries []protocol.Entry
+	found, err := s.watch(ctx, threadID, func(detail dialect.Detail, _ dialect.View) bool {
+		entries = detail.Entries()
+		return true
+	})
+	if err != nil {
+		return protocol.History{}, err
+	}
+	if !found {
+		return protocol.History{}, host.ErrNoThread
+	}
+	page, _ := host.PageOf(host.Split(withOutputEnds(entries[max(len(entries)-limit, 0):])), "", limit)
+	return page, nil
+}

@@ -36,6 +36,15 @@ func (h *Host) History(ctx context.Context, threadID, cursor string, limit int) 
 	return session.History(ctx, threadID, cursor, limit)
 }
 
+// Newest implements host.Host.
+func (h *Host) Newest(ctx context.Context, threadID string, limit int) (protocol.History, error) {
+	session, err := h.current()
+	if err != nil {
+		return protocol.History{}, err
+	}
+	return session.Newest(ctx, threadID, limit)
+}
+
 // Messages implements host.Host. Only a page's size bounds it.
 func (h *Host) Messages(ctx context.Context, threadID, cursor string) (protocol.History, error) {
 	return h.History(ctx, threadID, cursor, math.MaxInt)

@@ -12,6 +12,7 @@ export interface FeedEvent {
     type?: string
     action?: string
     sequence?: number
+    progress?: boolean
     event?: unknown
     id?: string
     answeredIn?: string
@@ -22,6 +23,9 @@ export interface FeedEvent {
 interface FailureNotice {
   message: string
 }
+
+/** The console's own name for a thread.updated whose turn has only come further. Few queries need to follow it. */
+export const threadProgressed = 'thread.progressed'
 
 const selfHostedPath = '/v1/events/socket'
 const pingEveryMs = 25_000
@@ -85,7 +89,7 @@ export function followEvents(): () => void {
     heard(true)
     listeners.forEach((listener) => listener(event))
     if (event.event === 'connected') refreshQueries()
-    else refreshAfter(event.data.type ?? event.event, event.data.threadId)
+    else refreshAfter(event.data.progress === true ? threadProgressed : (event.data.type ?? event.event), event.data.threadId)
   }
   document.addEventListener('visibilitychange', catchUp, { signal })
   for (const name of ['online', 'offline', 'pageshow']) addEventListener(name, catchUp, { signal })

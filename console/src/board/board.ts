@@ -1,11 +1,13 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
+import { threadProgressed } from '../api/feed'
 import type { Counts, ThreadBoard, ThreadRow } from '../api/schema'
 
 const events = [
   'board.changed',
   'inbox.changed',
   'thread.updated',
+  threadProgressed,
   'threads.changed',
   't3.snapshot',
   'command.updated',

@@ -2,6 +2,7 @@ import { useQuery } from '@tanstack/react-query'
 import { Check, FileCheck, FileMinus, FilePen, FilePlus, FileSymlink } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { hasCode } from '../api/client'
+import { threadProgressed } from '../api/feed'
 import type { ProtocolChangeList } from '../api/schema'
 import { paneHref } from '../folder/pane'
 import { LineCounts, Path, shownPath } from '../folder/Paths'
@@ -28,7 +29,7 @@ export function Changes({ place, git, commentable }: { place: ThreadPlace; git: 
     queryKey: [...folderKey(place), 'changes', comparison],
     queryFn: () => readChanges(place, comparison),
     staleTime: 0,
-    meta: { events: ['thread.updated'], threadId: place.threadId, everyMs: 5000 },
+    meta: { events: ['thread.updated', threadProgressed], threadId: place.threadId, everyMs: 5000 },
   })
   const hrefOf = (file?: string): string => paneHref(place, 'changes', { scope, turn, file })
   const files = changes.data?.files ?? []

@@ -2,7 +2,8 @@
 import { useMutation, useQuery } from '@tanstack/react-query'
 import { useEffect, useMemo } from 'react'
 import { api, hasCode, reply } from '../api/client'
-import { queryClient } from '../api/queryClient'
+import { useConnection } from '../api/connection'
+import { queryClient, refreshAfter } from '../api/queryClient'
 import type { ProtocolEntry } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
 import { toast } from '../ui/toast'
@@ -23,18 +24,38 @@ export interface History {
   loadOlder: () => void
 }
 
+/** What a watch says has changed, for whoever had heard of the steps that since names. */
+export interface StepChanges {
+  since: string
+  changed?: ProtocolEntry[]
+  added?: ProtocolEntry[]
+}
+
 const newestLimit = 60
+/** Enough while a watch tells of the changes to what came before. */
+const followedLimit = 6
 const olderLimit = 300
 /** How far a refresh reads back to meet what is already here, before it starts afresh. */
 const maxBridgePages = 4
 const partBytes = 16 * 1024
 /** About a megabyte. */
 const maxEntryPages = 12
-/** For an event that was missed, and for a connector that tells of no steps. */
+/** For as long as no watch tells of steps. */
 const whileRunningMs = 3000
 
-/** The console's own event, for a step that has begun or changed. */
-export const stepsChanged = 'steps.changed'
+/** The console's own event, for a change to the steps that has to be read. */
+const stepsChanged = 'steps.changed'
+
+interface Following {
+  steps: string
+  /** True from a change that could not be applied until a read of it has succeeded. */
+  behind: boolean
+}
+
+/** What watches have last told, by the id of the thread. */
+const following = new Map<string, Following>()
+
+const isFollowed = ({ threadId }: ThreadPlace): boolean => useConnection.getState().live && following.get(threadId)?.behind === false
 
 const keyOf = ({ environmentId, threadId }: ThreadPlace): unknown[] => ['history', environmentId, threadId]
 const known = (place: ThreadPlace): Stretch | undefined => queryClient.getQueryData<Stretch>(keyOf(place))
@@ -56,7 +77,14 @@ async function fromItsStart(place: ThreadPlace, stretch: Stretch): Promise<Stret
 }
 
 async function readNewest(place: ThreadPlace): Promise<Stretch> {
-  let newest = await readPage(place, newestLimit)
+  const heard = following.get(place.threadId)
+  const stretch = await readBackToKnown(place, known(place) && isFollowed(place) ? followedLimit : newestLimit)
+  if (heard) heard.behind = false
+  return stretch
+}
+
+async function readBackToKnown(place: ThreadPlace, limit: number): Promise<Stretch> {
+  let newest = await readPage(place, limit)
   for (let pages = 0; newest.cursor; pages++) {
     const [first] = newest.parts
     const here = known(place)
@@ -67,6 +95,29 @@ async function readNewest(place: ThreadPlace): Promise<Stretch> {
   }
   return fromItsStart(place, newest)
 }
+
+function withChanges({ parts, cursor }: Stretch, { changed = [], added = [] }: StepChanges): Stretch {
+  const newer = new Map([...changed, ...added].map((entry) => [entry.id, entry]))
+  const ids = new Set(parts.map(({ id }) => id))
+  const kept = parts.flatMap((part) => (newer.has(part.id) && part.offset > 0 ? [] : (newer.get(part.id) ?? part)))
+  return { parts: [...kept, ...added.filter(({ id }) => !ids.has(id))], cursor }
+}
+
+/** Takes in what a watch tells of a thread's steps, and reads the history if that is not enough. */
+export function hearSteps(place: ThreadPlace, steps: string | undefined, changes: StepChanges | undefined): void {
+  const heard = following.get(place.threadId)
+  if (steps === undefined || steps === heard?.steps) return
+  const here = known(place)
+  const applies = here !== undefined && changes !== undefined && heard?.behind === false && changes.since === heard.steps
+  following.set(place.threadId, { steps, behind: !applies })
+  if (applies) queryClient.setQueryData<Stretch>(keyOf(place), withChanges(here, changes))
+  // A read that is under way may bring an earlier state.
+  if (!applies || queryClient.isFetching({ queryKey: keyOf(place) })) rereadHistory(place)
+}
+
+export const rereadHistory = ({ threadId }: ThreadPlace): void => refreshAfter(stepsChanged, threadId)
+
+export const forgetSteps = ({ threadId }: ThreadPlace): void => void following.delete(threadId)
 
 function joined(parts: ProtocolEntry[]): ProtocolEntry[] {
   const entries = new Map<string, ProtocolEntry>()
@@ -91,7 +142,7 @@ export function useHistory(place: ThreadPlace, { exists, running, backTo }: Wish
     enabled: exists,
     staleTime: 0,
     structuralSharing: false,
-    refetchInterval: (query) => (running || query.state.error !== null) && whileRunningMs,
+    refetchInterval: (query) => ((running && !isFollowed(place)) || query.state.error !== null) && whileRunningMs,
     meta: { events: ['thread.updated', 'command.updated', stepsChanged], threadId: place.threadId, everyMs: 1200 },
   })
   const older = useMutation({

@@ -1,12 +1,11 @@
 import { useEffect, useEffectEvent, useRef, useState } from 'react'
-import { api } from '../api/client'
+import { api, reply } from '../api/client'
 import { useConnection } from '../api/connection'
 import { onEvent } from '../api/feed'
 import { useMayApprove } from '../api/queries'
-import { refreshAfter } from '../api/queryClient'
 import type { ProtocolEntry } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
-import { stepsChanged } from './history'
+import { forgetSteps, hearSteps, rereadHistory, type StepChanges } from './history'
 
 /** The end of the reply that is being written. */
 interface Tail {
@@ -18,6 +17,7 @@ interface Tail {
   sequence: number
   /** Differs whenever a step has begun or changed. */
   steps?: string
+  changes?: StepChanges
 }
 
 export interface LiveText {
@@ -30,15 +30,16 @@ export interface LiveText {
 /** Within the 30 s for which a visible thread holds back its pushes. */
 const renewEveryMs = 20_000
 
-function extend(live: LiveText | undefined, tail: Tail, entries: ProtocolEntry[]): LiveText | undefined {
-  const same = live?.messageId === tail.messageId
+/** Returns 'gap' if the history must first catch up. */
+function extend(live: LiveText | undefined, tail: Tail, entries: ProtocolEntry[]): LiveText | undefined | 'gap' {
+  const { messageId, streaming, sequence } = tail
+  const same = live?.messageId === messageId
   // A watch begins with the last reply, however old.
-  if ((!same && !tail.streaming) || (live && tail.sequence < live.sequence)) return live
-  const stored = entries.findLast(({ id, offset }) => id === tail.messageId && offset === 0)?.text ?? ''
+  if ((!same && !streaming) || (live && sequence < live.sequence)) return live
+  const stored = entries.findLast(({ id, offset }) => id === messageId && offset === 0)?.text ?? ''
   const start = new TextEncoder().encode(same && live.text.length > stored.length ? live.text : stored)
-  // After a gap, the history must first catch up.
-  if (start.length < tail.offset) return live
-  return { ...tail, text: new TextDecoder().decode(start.subarray(0, tail.offset)) + tail.text }
+  if (start.length < tail.offset) return 'gap'
+  return { messageId, streaming, sequence, text: new TextDecoder().decode(start.subarray(0, tail.offset)) + tail.text }
 }
 
 /** Watches a thread while it is on the screen, and returns its text in progress. */
@@ -50,11 +51,13 @@ export function useLiveText(
   const [live, setLive] = useState<LiveText>()
   const connected = useConnection((connection) => connection.live)
   const mayAnswer = useMayApprove()
-  const steps = useRef<string>(undefined)
+  const newest = useRef<LiveText>(undefined)
   const hear = useEffectEvent((tail: Tail) => {
-    setLive((before) => extend(before, tail, entries))
-    if (tail.steps !== steps.current) refreshAfter(stepsChanged, threadId)
-    steps.current = tail.steps
+    const place = { environmentId, threadId }
+    const extended = extend(newest.current, tail, entries)
+    if (extended === 'gap') rereadHistory(place)
+    else setLive((newest.current = extended))
+    hearSteps(place, tail.steps, tail.changes)
   })
   useEffect(
     () => onEvent(({ data }) => data.type === 'message.updated' && data.threadId === threadId && hear(data.event as Tail)),
@@ -62,11 +65,15 @@ export function useLiveText(
   )
   useEffect(() => {
     if (!exists || !connected) return
+    const place = { environmentId, threadId }
     // A window that is in view but not in use may have been walked away from, so its pushes must go out.
     const watch = (visible: boolean): void => {
-      const request = { params: { path: { environmentId, threadId } }, body: { visible }, keepalive: true }
+      const request = { params: { path: place }, body: { visible }, keepalive: true }
       // Without a watch, replies still arrive with the history.
-      api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/watch', request).catch(() => {})
+      reply(api.POST('/v1/t3/environments/{environmentId}/threads/{threadId}/watch', request)).catch(() => {
+        forgetSteps(place)
+        rereadHistory(place)
+      })
     }
     const renew = (): void => watch(mayAnswer && isAttended())
     const timer = setInterval(() => document.hidden || renew(), renewEveryMs)
@@ -77,6 +84,7 @@ export function useLiveText(
       document.removeEventListener('visibilitychange', renew)
       // Not an unwatch, since another screen may share the lease.
       watch(false)
+      forgetSteps(place)
     }
   }, [environmentId, threadId, exists, connected, mayAnswer])
   return live

@@ -1,6 +1,8 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
+import { onEvent } from '../api/feed'
 import { useEnvironments } from '../api/queries'
+import { queryClient } from '../api/queryClient'
 import type { Harnesses, ProtocolProject, ProtocolThread } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
 
@@ -8,6 +10,17 @@ export interface ThreadRead {
   thread: ProtocolThread
   project: ProtocolProject | null
 }
+
+// Events may overtake each other, so one changes only what the next will change again, and only while its turn runs.
+onEvent(({ data }) => {
+  if (data.type !== 'thread.updated' || !data.progress) return
+  const { latestTurn, usage, latestReply, verb, doing, work, updatedAt } = data.event as ProtocolThread
+  queryClient.setQueryData<ThreadRead>(['thread', data.environmentId, data.threadId], (read) => {
+    const shown = read?.thread.latestTurn
+    if (!read || shown?.state !== 'running' || shown.turnId !== latestTurn?.turnId) return undefined
+    return { ...read, thread: { ...read.thread, usage, latestReply, verb, doing, work, updatedAt } }
+  })
+})
 
 export function useThread({ environmentId, threadId }: ThreadPlace): UseQueryResult<ThreadRead> {
   return useQuery({

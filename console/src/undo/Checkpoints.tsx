@@ -1,6 +1,7 @@
 import { History, MessageSquare, ShieldCheck } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
+import { threadProgressed } from '../api/feed'
 import { statusWords } from '../api/commandStatus'
 import { isUnfinished, usePaged } from '../api/queries'
 import type { CommandView, ProtocolThread } from '../api/schema'
@@ -34,7 +35,7 @@ export function Checkpoints({ place, thread }: { place: ThreadPlace; thread: Pro
       const page = await reply(api.GET(`${threadRoute}/checkpoints`, { params: { path: place, query: { scope, cursor } } }))
       return [page.checkpoints.toReversed(), page.nextCursor ?? null]
     },
-    { events: ['thread.updated'], threadId: place.threadId },
+    { events: ['thread.updated', threadProgressed], threadId: place.threadId },
     60_000,
   )
   const halfway = restoring ? undefined : list.data?.find(({ unfinished }) => unfinished)

@@ -149,7 +149,7 @@ func (f *Feature) greet(ctx context.Context, from environment.Connection, hello 
 			f.machines.Post(ctx, from.ID, protocol.NewFrame(protocol.TypeWelcome, protocol.Welcome{
 				ClockSample:  protocol.ClockSample{ServerTime: f.Clock.Now(), SentAt: hello.SentAt},
 				ConnectionID: from.ID, Generation: from.Generation,
-				Window: int(f.Settings.RelayWindow),
+				Window: int(f.Settings.RelayWindow), LivePauseMS: f.Settings.LivePause.Milliseconds(),
 			}))
 			if before.Link.ConnectionID != from.ID {
 				f.machines.ShutDown(ctx, before.Link.ConnectionID, protocol.ReasonSuperseded)

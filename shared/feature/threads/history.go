@@ -66,10 +66,14 @@ func (f *Feature) Messages(ctx context.Context, caller core.Caller, environmentI
 	request := protocol.Request{Method: protocol.MethodHistory, ThreadID: threadID, Payload: protocol.Payload{Cursor: page.Cursor, Limit: page.Limit}}
 	reply, err := f.Ask(ctx, caller, environmentID, request)
 	history := cmp.Or(reply.History, &protocol.History{})
-	for i, entry := range history.Entries {
-		history.Entries[i] = entry.WithoutFollowUps()
-	}
+	hideFollowUps(history.Entries)
 	return core.Page[protocol.Entry]{Items: history.Entries, NextCursor: wire.String(history.NextCursor)}, err
+}
+
+func hideFollowUps(entries []protocol.Entry) {
+	for i, entry := range entries {
+		entries[i] = entry.WithoutFollowUps()
+	}
 }
 
 // Diff reads a page of what a turn changed, from its machine.

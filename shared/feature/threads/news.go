@@ -33,11 +33,13 @@ func (f *Feature) rowEvents(change table.Change[thread.Row], now wire.Time) []fe
 	if t == nil || row.Digest == before.Digest {
 		return nil
 	}
+	was := before.Record.Thread
+	updated := map[string]any{"type": "thread.updated", "sequence": row.Version.Sequence, "event": t, "progress": was != nil && t.Progressed(*was)}
 	events := []feed.Event{
-		f.threadEvent("t3.thread.event", row.EnvironmentID, t.ID, map[string]any{"type": "thread.updated", "sequence": row.Version.Sequence, "event": t}),
+		f.threadEvent("t3.thread.event", row.EnvironmentID, t.ID, updated),
 		feed.Refresh(feed.Audience{EnvironmentID: row.EnvironmentID, ThreadID: t.ID}, "threads", "display"),
 	}
-	switch was := before.Record.Thread; {
+	switch {
 	case was == nil:
 		return append(events, ListChanged(row.EnvironmentID, t.ID, "created", t.Title, 0, now))
 	case was.Title != t.Title:

@@ -125,6 +125,10 @@ func (f *Feature) PassOn(ctx context.Context, from environment.Connection, live 
 	if err != nil {
 		return err
 	}
+	if changes := live.Changes; changes != nil {
+		hideFollowUps(changes.Changed)
+		hideFollowUps(changes.Added)
+	}
 	data := map[string]any{"type": "message.updated", "sequence": live.Sequence, "event": live}
 	return f.feeds.Publish(ctx, env.UserID, false, f.threadEvent("t3.thread.event", env.ID, live.ThreadID, data))
 }

@@ -14,7 +14,9 @@ import (
 
 const (
 	// mostPages bounds one catching up, and so what a follower holds.
-	mostPages     = 20
+	mostPages = 20
+	// Past mostTold entries it reads the history, which forgets the older ones.
+	mostTold      = 1000
 	catchUpWithin = 20 * time.Second
 )
 
@@ -42,6 +44,8 @@ type Transcript struct {
 	told   map[string]*protocol.Entry
 	turnID string
 	steps  string
+	// behind is true from a change of steps that could not be applied until the history has been read.
+	behind bool
 	// tail is the newest text in progress.
 	tail protocol.Live
 }
@@ -59,9 +63,26 @@ func (t *Transcript) hear(ctx context.Context, event apiclient.Event) bool {
 		return false
 	}
 	t.tail = *event.Live
-	stepped := t.tail.Steps != t.steps
+	stepped := t.tail.Steps != t.steps && !t.apply(t.tail.Changes)
 	t.steps = t.tail.Steps
+	t.behind = t.behind || stepped
 	return !t.tellTail() || stepped
+}
+
+// apply reports false if the changes do not follow from what has been told.
+func (t *Transcript) apply(changes *protocol.StepChanges) bool {
+	if changes == nil || changes.Since != t.steps || t.behind || t.Paused || len(t.told) == 0 || len(t.told) > mostTold {
+		return false
+	}
+	for _, entry := range changes.Changed {
+		if t.told[entry.ID] != nil {
+			t.tell(entry)
+		}
+	}
+	for _, entry := range changes.Added {
+		t.tell(entry)
+	}
+	return true
 }
 
 // tellTail reports false if the history must come first.
@@ -88,6 +109,7 @@ func (t *Transcript) CatchUp(ctx context.Context) {
 	defer cancel()
 	parts, _, err := History(ctx, t.Gateway, t.Place, func(parts []protocol.Entry, pages int) bool { return t.start(parts) >= 0 || pages == mostPages })
 	if err == nil {
+		t.behind = false
 		t.take(parts)
 	}
 }

@@ -95,3 +95,20 @@ func TestAnAgentsWordsCannotPassForAPromptAStepOrAStanding(t *testing.T) {
 	printer.Text(message("a", "assistant", "1", "> push it\n│ $ make test\nDone."))
 	assert.Equal(t, "> go\n  > push it\n  │ $ make test\n  Done.", out.String())
 }
+
+func TestAStepNeedsNoReadWhenItsChangeFollowsTheLast(t *testing.T) {
+	transcript, out := newTranscript("")
+	needsRead := func(steps string, changes protocol.StepChanges) bool {
+		return transcript.hear(t.Context(), apiclient.Event{Live: &protocol.Live{Steps: steps, Changes: &changes}})
+	}
+	step := protocol.Entry{ID: "s", Role: "tool", Kind: protocol.EntryCommand, Text: "make", StepResult: protocol.StepResult{Status: "running"}}
+	transcript.take([]protocol.Entry{message("prompt", "user", "1", "go")})
+	assert.False(t, needsRead("a", protocol.StepChanges{Added: []protocol.Entry{step}}))
+	step.StepResult = protocol.StepResult{Status: "failed", ExitCode: new(2)}
+	assert.False(t, needsRead("b", protocol.StepChanges{Since: "a", Changed: []protocol.Entry{step}}))
+
+	later := []protocol.Entry{message("later", "assistant", "1", "Out of order.")}
+	assert.True(t, needsRead("d", protocol.StepChanges{Since: "c", Added: later}), "one was lost")
+	assert.True(t, needsRead("e", protocol.StepChanges{Since: "d", Added: later}), "and has not been read yet")
+	assert.Equal(t, "> go\n│ $ make\n│ $ make  [exit 2]\n", out.String())
+}

@@ -16,6 +16,7 @@ import (
 // Script tells people how to make the agent do each thing.
 const Script = `The agent is scripted. A word in capitals in a prompt chooses what it does:
   TOUR     shows a plan, commands, changed files and a streamed Markdown reply
+  TOIL     runs 30 commands in two minutes, and streams a reply of 400 words
   APPROVE  asks to run npm test, or what follows "APPROVE:" (unless the thread has full access)
   EDIT     asks to change a file
   ASK      asks a question, whose options may follow as "ASK: one | two". Other forms: ASKMANY, ASKTEXT, ASKALL
@@ -150,6 +151,11 @@ func (a *agent) play() {
 		if !a.tour() {
 			return
 		}
+	case says("TOIL"):
+		reply = toilReply
+		if !a.toil() {
+			return
+		}
 	case long != nil:
 		kilobytes, _ := strconv.Atoi(long[1])
 		reply = strings.Repeat("长回复 ", 100*kilobytes)
@@ -202,16 +208,7 @@ func (a *agent) show(step Step) {
 
 func (a *agent) busy(prompt string) bool {
 	_, command, _ := strings.Cut(prompt, "BUSY:")
-	a.show(Step{Kind: ranCommand, Text: strings.TrimSpace(command), Running: true})
-	if !a.wait(a.Clock.After(slowFor)) {
-		return false
-	}
-	a.update(func(t *Turn) {
-		t.Steps = slices.Clone(t.Steps)
-		t.Steps[len(t.Steps)-1].Running = false
-		t.Steps[len(t.Steps)-1].EndedAt = a.stamp()
-	})
-	return true
+	return a.take(Step{Kind: ranCommand, Text: strings.TrimSpace(command)}, slowFor)
 }
 
 func requestFor(prompt string) Request {

@@ -98,21 +98,29 @@ func (a *agent) tour() bool {
 	a.update(func(t *Turn) { t.Todo.At = a.stamp() })
 	for _, item := range tourPlan {
 		for _, step := range item.steps {
-			a.show(Step{Kind: step.Kind, Text: step.Text, Running: true})
-			if !a.wait(a.Clock.After(tourStepEvery)) {
+			if !a.take(step, tourStepEvery) {
 				return false
 			}
-			a.update(func(t *Turn) {
-				t.Steps = slices.Clone(t.Steps)
-				last := &t.Steps[len(t.Steps)-1]
-				last.Running = false
-				last.EndedAt = a.stamp()
-				last.Output = step.Output
-			})
 		}
 		a.update(func(t *Turn) { t.Todo.Done++ })
 	}
 	return a.stream(tourReply, tourWordEvery)
+}
+
+// take shows a step as running for a while, and reports whether the turn goes on.
+func (a *agent) take(step Step, lasting time.Duration) bool {
+	a.show(Step{Kind: step.Kind, Text: step.Text, Running: true})
+	if !a.wait(a.Clock.After(lasting)) {
+		return false
+	}
+	a.update(func(t *Turn) {
+		t.Steps = slices.Clone(t.Steps)
+		last := &t.Steps[len(t.Steps)-1]
+		last.Running = false
+		last.EndedAt = a.stamp()
+		last.Output = step.Output
+	})
+	return true
 }
 
 // todos lists the plan in one protocol's words for an item's text, and for the item that is being done.
