@@ -29,35 +29,47 @@ var (
 // Peer is a connector whose every frame the test writes.
 type Peer struct {
 	*World
-	ID       string
-	conn     *websocket.Conn
-	Heard    *Listener
-	sequence int64
+	ID        string
+	connector Caller
+	lacks     []string
+	conn      *websocket.Conn
+	Heard     *Listener
+	sequence  int64
 }
 
 func (w *World) AddPeer(workspace protocol.Workspace, lacks ...string) *Peer {
 	code := w.Owner.Post("/v1/t3/connect-sessions", Object{}).Is(201).Text("code")
 	enrolled := w.Nobody.Post("/v1/connectors/enroll", Object{"code": code, "label": "workshop", "protocolVersion": 2}).Is(201)
 	connector := w.Nobody.With("Authorization", "Connector "+enrolled.Text("connector.id")+"."+enrolled.Text("secret"))
-	p := &Peer{World: w, ID: enrolled.Text("environment.id"), conn: connector.Dial("/v1/connectors/ticket"), Heard: &Listener{t: w.T}}
-	Background(w.T, func(ctx context.Context) {
-		for {
-			_, frame, err := p.conn.Read(ctx)
-			if err != nil {
-				return
-			}
-			p.Heard.add(gjson.GetBytes(frame, "type").String(), string(frame))
-		}
-	})
-	methods := slices.DeleteFunc(protocol.Methods(), func(method string) bool { return slices.Contains(lacks, method) })
-	p.send(protocol.TypeHello, protocol.Hello{JournalID: "test", Capabilities: append(methods, protocol.Attachments)})
-	p.Heard.Await(protocol.TypeWelcome, "")
+	p := &Peer{World: w, ID: enrolled.Text("environment.id"), connector: connector, lacks: lacks}
+	p.Dial()
 	p.Describe(workspace)
 	w.Owner.Post("/v1/notifications/read-all", nil).Is(200)
 	return p
 }
 
-func (p *Peer) send(frameType string, body any) {
+// Dial opens a socket of the next generation.
+func (p *Peer) Dial() {
+	conn := p.connector.Dial("/v1/connectors/ticket")
+	heard := &Listener{t: p.T}
+	p.conn = conn
+	p.Heard = heard
+	Background(p.T, func(ctx context.Context) {
+		for {
+			_, frame, err := conn.Read(ctx)
+			if err != nil {
+				return
+			}
+			heard.add(gjson.GetBytes(frame, "type").String(), string(frame))
+		}
+	})
+	methods := slices.DeleteFunc(protocol.Methods(), func(method string) bool { return slices.Contains(p.lacks, method) })
+	p.Send(protocol.TypeHello, protocol.Hello{JournalID: "test", Capabilities: append(methods, protocol.Attachments)})
+	heard.Await(protocol.TypeWelcome, "")
+}
+
+// Send does not wait for an ack.
+func (p *Peer) Send(frameType string, body any) {
 	frame := protocol.NewFrame(frameType, body)
 	p.sequence++
 	frame.Sequence = p.sequence
@@ -67,7 +79,7 @@ func (p *Peer) send(frameType string, body any) {
 // Tell returns once the gateway has stored it.
 func (p *Peer) Tell(frameType string, body any) {
 	before := len(p.Heard.Named(protocol.TypeAck))
-	p.send(frameType, body)
+	p.Send(frameType, body)
 	Until(p.T, "it is acknowledged", func() bool { return len(p.Heard.Named(protocol.TypeAck)) > before })
 }
 
