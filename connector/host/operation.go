@@ -141,6 +141,8 @@ type Picture struct {
 type Fate struct {
 	// Queued is true while it waits for its turn, and Dequeued when it ended there.
 	Queued, Dequeued bool
+	// Untaken is true of one that has ended with no sign that its agent had it.
+	Untaken bool
 	// Steered is true once it has joined a running turn, on a host that cannot know that at first.
 	Steered bool
 	// TurnID is the host's name for its turn, if that is not its message's id.

@@ -22,6 +22,7 @@ import (
 // Browser holds a subscription's keys.
 type Browser struct {
 	*Receiver
+	t    *testing.T
 	id   string
 	key  *ecdh.PrivateKey
 	auth []byte
@@ -32,7 +33,7 @@ var base64url = base64.RawURLEncoding
 func NewBrowser(t *testing.T) *Browser {
 	key, err := ecdh.P256().GenerateKey(rand.Reader)
 	require.NoError(t, err)
-	return &Browser{key: key, auth: []byte(rand.Text()[:16])}
+	return &Browser{t: t, key: key, auth: []byte(rand.Text()[:16])}
 }
 
 func (b *Browser) Subscription(endpoint string) Object {

@@ -59,6 +59,18 @@ func TestAPromptWhoseAgentEndedWithoutAWordGoesByTheAgentsHistory(t *testing.T) 
 	}
 }
 
+func TestAPromptThatHasEndedUntakenIsNotReportedAsWithItsAgent(t *testing.T) {
+	r := newRig(t)
+	r.driver.landing = host.CannotTell
+	for text, waiting := range map[string]bool{"hello": false, "vanish": true} {
+		op := r.send(text)
+		r.end(op)
+		_, outcome, err := r.Take(op).Landed(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, waiting, outcome.Waiting, text)
+	}
+}
+
 func TestAnAgentThatCannotStartFailsItsPromptWithTheCause(t *testing.T) {
 	r := newRig(t)
 	r.driver.landing = host.NotLanded

@@ -74,7 +74,7 @@ func (k *task) promptLanded() (host.Landing, protocol.Outcome, error) {
 		return host.Landed, progress.LeftOn(host.Failed(fate.Code, fate.Detail), k.threadMode()), err
 	}
 	outcome := host.Dispatched(progress.Notes)
-	outcome.Waiting = fate.Queued || fate.Dequeued
+	outcome.Waiting = fate.Queued || fate.Dequeued || fate.Untaken
 	outcome.Steered = fate.Steered
 	return host.Landed, outcome, err
 }
@@ -107,7 +107,7 @@ func (k *task) fate() (_ host.Fate, found bool, _ error) {
 		return host.Fate{}, false, nil
 	}
 	end, found, err := k.host.store.Ending(k.MessageID())
-	fate := host.Fate{Status: end.Status, Code: end.Code, Detail: end.Detail, Dequeued: end.Dequeued, Steered: end.Steered}
+	fate := host.Fate{Status: end.Status, Code: end.Code, Detail: end.Detail, Dequeued: end.Dequeued, Untaken: end.Untaken, Steered: end.Steered}
 	if err != nil || end.ReplyID == "" {
 		return fate, found, err
 	}

@@ -113,6 +113,8 @@ func (t *thread) endPrompt(p *prompt, fate host.Fate) {
 	end := store.Ending{Status: fate.Status, Code: fate.Code, Detail: fate.Detail, Dequeued: p.Stage == queued, Steered: p.Steered, At: t.now}
 	if p.Stage == taken {
 		end.ReplyID = t.Turn.ReplyID
+	} else {
+		end.Untaken = true
 	}
 	t.unsaved.Ends[p.MessageID] = end
 	t.remove(p)

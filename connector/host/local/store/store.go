@@ -50,6 +50,7 @@ type Ending struct {
 	Code     string    `json:"code,omitempty"`
 	Detail   string    `json:"detail,omitempty"`
 	Dequeued bool      `json:"dequeued,omitempty"`
+	Untaken  bool      `json:"untaken,omitempty"`
 	Steered  bool      `json:"steered,omitempty"`
 	ReplyID  string    `json:"replyId,omitempty"`
 	At       time.Time `json:"at"`
