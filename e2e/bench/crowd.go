@@ -69,7 +69,8 @@ func (b *bench) measureCrowd() {
 	fmt.Printf("%-44s %7.1f s %9s %7d s\n", "all reconnect, and a prompt to each completes", time.Since(began).Seconds(), "", 30)
 	fmt.Printf("%-44s %5d\n", "connections closed unanswered, and made again", cutOff.Load())
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Process.Pid)); err == nil {
-		fmt.Printf("%-44s %5d MiB\n", "memory at its peak", must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))/1024)
+		peakKiB := must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
+		fmt.Printf("%-44s %5d MiB %9s %5d MiB\n", "memory at its peak", peakKiB/1024, "", 300)
 	}
 	for _, m := range members {
 		_ = m.laptop.conn.CloseNow() // the measuring is over

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"runtime"
 )
 
 // maxAccepted bounds the connections that wait for a rush to pass. Each costs a few hundred bytes here.
@@ -27,6 +28,8 @@ func pace(ctx context.Context, listener net.Listener, awaitRoom func()) net.List
 
 // Accept implements net.Listener.
 func (l *pacedListener) Accept() (net.Conn, error) {
+	// Those already handed over must first reach their slots, or thousands would pass before the first took one.
+	runtime.Gosched()
 	l.awaitRoom()
 	select {
 	case conn, open := <-l.accepted:

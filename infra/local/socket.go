@@ -1,8 +1,10 @@
 package local
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -24,6 +26,8 @@ const (
 	ageLimit  = 2 * time.Hour
 	// maxInvocations bounds the messages of one socket that are handled at once.
 	maxInvocations = 32
+	// socketBufferBytes holds most frames. A larger one takes a second system call.
+	socketBufferBytes = 1 << 10
 )
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -51,7 +55,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		defer s.relaySlots.free()
 		s.invokeRelay(s.life, socketEvent(id, relay.Disconnect, "$disconnect"))
 	}
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+	conn, err := websocket.Accept(smallBuffers{w}, r, &websocket.AcceptOptions{
 		InsecureSkipVerify: true, // checkOrigin has done it
 		OnPingReceived:     func(context.Context, []byte) bool { idle.Reset(idleLimit); return true },
 	})
@@ -67,6 +71,18 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		defer context.AfterFunc(expired, func() { _ = conn.Close(websocket.StatusGoingAway, "Going away") })()
 		s.readMessages(s.life, id, conn, func() { idle.Reset(idleLimit) })
 	})
+}
+
+// smallBuffers gives a socket buffers of its own. With the HTTP server's, they were most of its memory.
+type smallBuffers struct{ http.ResponseWriter }
+
+// Hijack implements http.Hijacker.
+func (w smallBuffers) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil || buffers.Reader.Buffered() > 0 {
+		return conn, buffers, err
+	}
+	return conn, bufio.NewReadWriter(bufio.NewReaderSize(conn, socketBufferBytes), bufio.NewWriterSize(conn, socketBufferBytes)), nil
 }
 
 func (s *Server) connect(r *http.Request, id string) events.APIGatewayV2HTTPResponse {
