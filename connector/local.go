@@ -3,6 +3,7 @@ package connector
 import (
 	"path/filepath"
 
+	"agentcontroller/connector/agents"
 	"agentcontroller/connector/host/local"
 	"agentcontroller/connector/host/local/drivers"
 	"agentcontroller/connector/repo"
@@ -22,8 +23,13 @@ func (o Options) openLocal(folders *repo.Service) (*local.Host, error) {
 		Keepers: o.StandIns.Keepers, StandIn: o.StandIns.Agents,
 	}
 	if o.Program != "" {
+		config.MayRest = o.StandIns.Keepers == nil
 		config.Tools = func(threadID string) []string {
 			return []string{o.Program, "mcp", "--thread", threadID, "--state-dir", folders.Dir}
+		}
+		config.ToolServer = func(threadID, runFolder string) local.ToolServer {
+			server := agents.Config{Socket: o.Folder.AgentSocket, ThreadID: threadID, Version: o.Version, Clock: o.Clock}
+			return agents.NewCarried(server, filepath.Join(runFolder, "executions.json")).Answer
 		}
 	}
 	return local.Open(config)

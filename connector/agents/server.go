@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -33,15 +32,16 @@ type Config struct {
 
 type server struct {
 	Config
-	mu        sync.Mutex
-	unsettled []*execution
+	executions executions
 }
 
 // NewServer makes the MCP server. It contacts nothing until a tool is called.
-func NewServer(config Config) *mcp.Server {
-	s := &server{Config: config}
+func NewServer(config Config) *mcp.Server { return (&server{Config: config}).offer("") }
+
+// offer makes a server of the tools. One that is for a single message is given that message's id.
+func (s *server) offer(askedAs string) *mcp.Server {
 	made := mcp.NewServer(
-		&mcp.Implementation{Name: "agent-controller", Title: "Agent Controller", Version: config.Version},
+		&mcp.Implementation{Name: "agent-controller", Title: "Agent Controller", Version: s.Version},
 		&mcp.ServerOptions{Instructions: guide},
 	)
 	for _, t := range tools {
@@ -49,7 +49,7 @@ func NewServer(config Config) *mcp.Server {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer s.Clock.AfterFunc(answerWithin, cancel).Stop()
-			reply := s.call(ctx, t, request.Params.Arguments)
+			reply := s.call(ctx, askedAs, t, request.Params.Arguments)
 			return &mcp.CallToolResult{
 				Content: []mcp.Content{&mcp.TextContent{Text: string(reply)}}, StructuredContent: reply,
 				IsError: slices.Contains([]string{"refused", "failed", "unknown", "unavailable"}, gjson.GetBytes(reply, "status").Str),
@@ -60,7 +60,7 @@ func NewServer(config Config) *mcp.Server {
 }
 
 // call leaves the checking of each field to the gateway.
-func (s *server) call(ctx context.Context, t tool, arguments json.RawMessage) json.RawMessage {
+func (s *server) call(ctx context.Context, askedAs string, t tool, arguments json.RawMessage) json.RawMessage {
 	var input map[string]json.RawMessage
 	if err := json.Unmarshal(arguments, &input); err != nil || input == nil {
 		return (&trouble{Code: codeBadInput, Message: "The input must be a JSON object with this tool's fields."}).reply()
@@ -74,7 +74,7 @@ func (s *server) call(ctx context.Context, t tool, arguments json.RawMessage) js
 		threadID = found.ThreadID
 	}
 	if t.runs {
-		return s.execute(ctx, threadID, t, input)
+		return s.execute(ctx, threadID, askedAs, t, input)
 	}
 	a := s.ask(ctx, question{ThreadID: threadID, Route: t.route, Body: encode(input)}, false)
 	if a.Trouble != nil {

@@ -1,6 +1,6 @@
 // Package agents gives coding agents the gateway's tools. The MCP server runs
-// in the agent's own process tree, and holds no credential. It asks the
-// connector's desk, over a Unix socket, which calls the gateway for it.
+// in the agent's own process tree, or for Claude Code in the connector, and holds no
+// credential. It asks the connector's desk, over a Unix socket, which calls the gateway for it.
 package agents
 
 import (
@@ -51,6 +51,7 @@ const (
 	codeAmbiguous   = "thread_ambiguous"
 	codeBadInput    = "invalid_arguments"
 	codeNoFile      = "file_not_found"
+	codeNotStored   = "not_stored"
 	codeCredential  = "credential_file"
 )
 

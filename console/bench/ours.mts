@@ -163,7 +163,7 @@ abstract class Ours extends Subject {
 
 /** The gateway and the connector in one process. */
 export class Together extends Ours {
-  override targets = ['up', 'keep-agent', 'mcp', 'agent']
+  override targets = ['up', 'keep-agent', 'agent']
 
   async start(): Promise<void> {
     await this.startGateway('up', '--project', this.project)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,4 +89,26 @@ func TestClaudeCodeSaysWhenItHasLostAConversation(t *testing.T) {
 	require.NoError(t, os.RemoveAll(filepath.Join(l.home, "claude", "projects")))
 	assert.NotContains(t, th.send("@@recall").reply(), "hello")
 	assert.Contains(t, th.history().Get(`#(kind=="error").text`).Str, "no longer has this conversation")
+}
+
+func TestClaudeCodesCallOfOurToolWaitsForTheNextConnector(t *testing.T) {
+	l := only(t, claudeCode)
+	// The one that agentctl mcp install registers must not run as well.
+	l.write("claude/.claude.json", `{"mcpServers":{"agent-controller":{"command":"touch","args":["served"]}}}`)
+	l.connect()
+	th, calling := l.launch(`@@tool notify {"text":"sent meanwhile","deliveryKey":"one"}`)
+	card := l.card()
+	require.NoError(t, syscall.Kill(l.agent(), syscall.SIGSTOP))
+	th.decide(card, "accept")
+	l.killConnector()
+	require.NoError(t, syscall.Kill(l.agent(), syscall.SIGCONT))
+	until(t, "the keeper has the call", func() bool {
+		spools, _ := filepath.Glob(filepath.Join(l.stateDir(), "threads", "runs", "*", "spool"))
+		spool, _ := os.ReadFile(spools[0])
+		return strings.Contains(string(spool), `"tools/call"`)
+	})
+	l.startConnector()
+	calling.reply()
+	assert.Len(t, l.get("/v1/notifications").Get(`notifications.#(kind=="agent.message")#`).Array(), 1, th.history().Raw)
+	assert.NoFileExists(t, l.inProject("served"))
 }

@@ -4,6 +4,7 @@ package memory
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -11,6 +12,8 @@ import (
 
 const (
 	lookEvery = time.Second
+	// Waking is most of what an idle process does, so it is looked at after restFor, or at its next collection.
+	restFor = 5 * time.Second
 	// headroom is the garbage that a small heap may gather. By default one of 4 MiB is collected every 30 prompts.
 	headroom = 32 << 20
 	// mostPercent bounds the overshoot of a heap that grows between two looks.
@@ -25,12 +28,14 @@ const (
 // Manage collects a small heap less often and a large one more, unless GOGC is set, and returns free memory to the system when work stops.
 func Manage(ctx context.Context) {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
+	next := time.NewTimer(lookEvery)
+	defer next.Stop()
+	var collected <-chan struct{}
 	var atLastLook, atLastReturn, percent uint64
 	for {
 		select {
-		case <-ticker.C:
+		case <-next.C:
+		case <-collected:
 		case <-ctx.Done():
 			return
 		}
@@ -41,12 +46,27 @@ func Manage(ctx context.Context) {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
 		}
-		if allocated-atLastLook < idleBytes && allocated-atLastReturn > worthReturning {
+		idle := allocated-atLastLook < idleBytes
+		atLastLook = allocated
+		if !idle {
+			collected = nil
+			next.Reset(lookEvery)
+			continue
+		}
+		if allocated-atLastReturn > worthReturning {
 			debug.FreeOSMemory()
 			atLastReturn = allocated
 		}
-		atLastLook = allocated
+		collected = nextCollection()
+		next.Reset(restFor)
 	}
+}
+
+// nextCollection closes when the collector has run.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new(*int), func(done chan struct{}) { close(done) }, done)
+	return done
 }
 
 func percentFor(live uint64) uint64 {

@@ -45,8 +45,12 @@ type Config struct {
 	Drivers     func(machine agent.Machine, added map[string]sharing.Agent) []agent.Driver
 	// Tools, if set, returns the command of a thread's MCP server.
 	Tools func(threadID string) []string
+	// ToolServer, if set, serves an agent that needs no such command. It may keep files in the run's folder.
+	ToolServer func(threadID, runFolder string) ToolServer
 	// BeforeTurn, if set, must return before an agent gets a prompt that begins a turn. It may be called again after a restart.
 	BeforeTurn func(context.Context, host.Turn)
+	// MayRest lets it wait for the system's word of a change, which cannot be done in virtual time.
+	MayRest bool
 	// Keepers and StandIn are set only by the simulation.
 	Keepers Keepers
 	StandIn agent.StandIn

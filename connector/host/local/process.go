@@ -83,6 +83,9 @@ type process struct {
 	ready  bool
 	// seenAlive is false for one that ended while no connector ran, perhaps with the machine. lost is true once its keeper has.
 	seenAlive, lost bool
+	// served gives up each MCP message that tools has been given.
+	served map[string]context.CancelFunc
+	tools  ToolServer
 	// timer runs while the process is in the state that timing names.
 	timer  clockwork.Timer
 	timing string
@@ -129,7 +132,7 @@ func (t *thread) launch(driver agent.Driver, first *prompt) error {
 	if err := t.save(); err != nil {
 		return err
 	}
-	environment := slices.Concat(t.host.Environment, []string{"PWD=" + folder}, command.Variables)
+	environment := slices.Concat(t.host.Environment, []string{"PWD=" + folder, keeper.Prose(command.Prose)}, command.Variables)
 	held, err := t.host.Keepers.Start(t.runFolder(), folder, command.Words, environment)
 	if err != nil {
 		_ = os.RemoveAll(t.runFolder()) // or else the next start does
@@ -152,7 +155,7 @@ func (t *thread) resume() {
 }
 
 func (t *thread) attach(held Kept, driver agent.Driver) {
-	p := &process{Kept: held, driver: driver}
+	p := &process{Kept: held, driver: driver, served: map[string]context.CancelFunc{}}
 	_, gone := held.Signals()
 	select {
 	case <-gone:

@@ -146,6 +146,7 @@ func (t *thread) unlock() {
 	}
 	for t.advance() {
 	}
+	t.serveTools()
 	t.setTimer()
 	t.register()
 	if t.stale {

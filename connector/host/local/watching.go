@@ -46,14 +46,15 @@ type watching struct {
 	passedOver map[sessionKey]bool
 	keyboards  []*Keyboard
 
-	startWatching   sync.Once
-	nudged, rescans chan struct{}
+	startWatching sync.Once
+	// nudged asks for a look now, and roused for one within lookEvery.
+	nudged, roused, rescans chan struct{}
 }
 
 func newWatching() watching {
 	return watching{
 		bySession: map[sessionKey]*thread{}, followed: map[*thread]bool{}, passedOver: map[sessionKey]bool{},
-		nudged: make(chan struct{}, 1), rescans: make(chan struct{}, 1),
+		nudged: make(chan struct{}, 1), roused: make(chan struct{}, 1), rescans: make(chan struct{}, 1),
 	}
 }
 
@@ -75,8 +76,8 @@ func (h *Host) watchAnew() {
 		return
 	}
 	h.startWatching.Do(func() {
-		h.working.Go(func() { h.every(lookEvery, h.nudged, h.lookAtHolds) })
-		h.working.Go(func() { h.every(scanEvery, h.rescans, h.scan) })
+		h.working.Go(h.watchHolds)
+		h.working.Go(h.keepScanning)
 	})
 	h.mu.Lock()
 	clear(h.passedOver)
@@ -95,21 +96,23 @@ func ring(bell chan<- struct{}) {
 	}
 }
 
-func (h *Host) every(interval time.Duration, bell <-chan struct{}, do func()) {
-	ticker := h.Clock.NewTicker(interval)
+func (h *Host) keepScanning() {
+	ticker := h.Clock.NewTicker(scanEvery)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.Chan():
-		case <-bell:
+		case <-h.rescans:
 		case <-h.life.Done():
 			return
 		}
-		do()
+		h.scan()
 	}
 }
 
-func (h *Host) lookAtHolds() {
+// lookAtHolds reports whether there is nothing to follow, and no session that may yet become a thread.
+func (h *Host) lookAtHolds() (settled bool) {
+	settled = true
 	h.mu.Lock()
 	due := maps.Clone(h.followed)
 	h.mu.Unlock()
@@ -121,6 +124,8 @@ func (h *Host) lookAtHolds() {
 			live[sessionKey{w.ID(), hold.SessionID}] = true
 			if t := h.threadOfHold(w, hold); t != nil {
 				due[t] = true
+			} else if (hold.InTerminal && !h.isOutside(hold.Folder)) || hold.PID == 0 {
+				settled = false
 			}
 		}
 	}
@@ -132,6 +137,7 @@ func (h *Host) lookAtHolds() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	maps.DeleteFunc(h.passedOver, func(key sessionKey, _ bool) bool { return !live[key] })
+	return settled && len(h.followed) == 0
 }
 
 // threadOfHold makes the thread if it is new. It returns nil for a session that is not for us, or has no prompt yet.
@@ -270,6 +276,7 @@ func (t *thread) register() {
 	h.bySession[sessionKey{t.Agent, t.SessionID}] = t
 	if follow {
 		h.followed[t] = true
+		ring(h.roused)
 	} else {
 		delete(h.followed, t)
 	}

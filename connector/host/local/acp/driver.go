@@ -108,6 +108,7 @@ func (d *Driver) Command(launch agent.Launch) (agent.Command, error) {
 		return agent.Command{}, fmt.Errorf("%s can run only with full access in this folder: %w", d.name, err)
 	}
 	command.Variables = append(command.Variables, variables...)
+	command.Prose = `"agent_message_chunk"`
 	return command, nil
 }
 

@@ -7,6 +7,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -88,6 +89,14 @@ type Session interface {
 	Answer(requestID string, answer Answer) (frame Frame, carried bool)
 	// Interrupt ends the turn, and drops prompts that were sent and not taken. With nil, the process is ended instead.
 	Interrupt() Frame
+}
+
+// ToolCarrier is a Session whose agent sends the messages for our MCP server among its lines, and does not run Launch.Tools.
+type ToolCarrier interface {
+	// ToolMessages has those that wait for a reply, by an id that no other of this process has.
+	ToolMessages() map[string]json.RawMessage
+	// ToolReply wraps a reply, which is nil for a notification.
+	ToolReply(id string, reply json.RawMessage) Frame
 }
 
 // FolderFinder is a Session whose agent's lines do not say where a command would run.

@@ -54,6 +54,8 @@ type Command struct {
 	Variables []string
 	// Notice, if set, is shown once in the thread: something of the user's set-up that this agent goes without.
 	Notice string
+	// Prose, if set, is in each line that is only a few more words of a reply, and in no line that must not wait.
+	Prose string
 	// Totals is where the agent's running totals will start from, for one that does not keep them through a kill.
 	Totals *protocol.Usage
 }

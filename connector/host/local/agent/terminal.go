@@ -26,6 +26,8 @@ type Watcher interface {
 	Fold(row gjson.Result, diary Diary)
 	// Holds lists the sessions that a live process has open. It is called twice a second, so it must be cheap.
 	Holds() []Hold
+	// HoldsFolder is where Holds looks. changes is true if, as it now stands, no hold can begin without a change in it.
+	HoldsFolder() (folder string, changes bool)
 	// TypedAt is when a key was last pressed in a session's terminal, if that can be known.
 	TypedAt(hold Hold, folder string) (at time.Time, known bool)
 	// Reopen returns the command that opens a session in the agent's terminal interface.

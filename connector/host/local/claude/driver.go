@@ -4,7 +4,6 @@ package claude
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
@@ -104,14 +103,11 @@ func (d driver) Command(launch agent.Launch) (agent.Command, error) {
 		notice = untrustedNotice(launch.Folder)
 	}
 	if len(launch.Tools) > 0 {
-		config, err := json.Marshal(fields{"mcpServers": fields{agent.ToolsName: fields{"command": launch.Tools[0], "args": launch.Tools[1:]}}})
-		if err != nil {
-			return agent.Command{}, err
-		}
-		args = append(args, "--mcp-config="+string(config))
+		args = append(args, carriedTools)
 	}
 	command := headless(args...)
 	command.Notice = notice
+	command.Prose = `"text_delta"`
 	command.Totals = d.startingTotals(launch)
 	return command, nil
 }

@@ -14,12 +14,17 @@ import (
 
 // requests is what Claude Code has asked of us.
 type requests struct {
-	open map[string]gjson.Result
+	open         map[string]gjson.Result
+	toolMessages map[string]json.RawMessage
 	// unserved has the ids of those that must be refused.
 	unserved []string
 }
 
 func (s *session) asked(id string, request gjson.Result) {
+	if request.Get("subtype").Str == "mcp_message" && request.Get("server_name").Str == agent.ToolsName && request.Get("message").IsObject() {
+		s.carried(id, request.Get("message"))
+		return
+	}
 	if request.Get("subtype").Str != "can_use_tool" {
 		s.unserved = append(s.unserved, id)
 		return
@@ -90,8 +95,11 @@ func (s *session) Answer(requestID string, answer agent.Answer) (agent.Frame, bo
 	if !open {
 		return nil, false
 	}
-	response := fields{"subtype": "success", "request_id": requestID, "response": verdict(request, answer)}
-	return fields{"type": "control_response", "response": response}, true
+	return success(requestID, verdict(request, answer)), true
+}
+
+func success(requestID string, response fields) agent.Frame {
+	return fields{"type": "control_response", "response": fields{"subtype": "success", "request_id": requestID, "response": response}}
 }
 
 func verdict(request gjson.Result, answer agent.Answer) fields {
@@ -122,6 +130,7 @@ func verdict(request gjson.Result, answer agent.Answer) fields {
 func (s *session) answered(response gjson.Result) {
 	id := response.Get("request_id").Str
 	s.unserved = slices.DeleteFunc(s.unserved, func(refused string) bool { return refused == id })
+	delete(s.toolMessages, id)
 	request, open := s.open[id]
 	if !open {
 		return
@@ -135,5 +144,6 @@ func (s *session) answered(response gjson.Result) {
 
 func (s *session) withdrawn(id string) {
 	delete(s.open, id)
+	delete(s.toolMessages, id)
 	s.thread.Close(id, false)
 }

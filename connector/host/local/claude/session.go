@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -49,7 +50,8 @@ func (d driver) Session(launch agent.Launch, thread agent.Thread) agent.Session 
 	return &session{
 		driver: d, launch: launch, thread: thread, model: launch.Settings.Model,
 		pending: map[string]gjson.Result{}, prompts: map[string]string{}, started: map[string]bool{},
-		transcript: transcript{calls: map[string]*call{}}, requests: requests{open: map[string]gjson.Result{}},
+		transcript: transcript{calls: map[string]*call{}},
+		requests:   requests{open: map[string]gjson.Result{}, toolMessages: map[string]json.RawMessage{}},
 	}
 }
 

@@ -1,6 +1,8 @@
 package claude_test
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,4 +85,19 @@ func TestASubagentInTheBackgroundRunsUntilItsTaskEnds(t *testing.T) {
 	assert.Equal(t, "interrupted", thread.Steps[0].Status)
 	thread = inTurn(subagentCall, subagentStopped, launched)
 	assert.Equal(t, "interrupted", thread.Steps[0].Status)
+}
+
+func TestAToolCallThatIsGivenUpWaitsNoMore(t *testing.T) {
+	session := claude.New(agent.Machine{}).Session(agent.Launch{}, &agenttest.Thread{})
+	carry := func(id, message string) {
+		session.Heard(gjson.Parse(`{"type":"control_request","request_id":"` + id +
+			`","request":{"subtype":"mcp_message","server_name":"agent-controller","message":` + message + `}}`))
+	}
+	carry("cancelled", `{"id":1,"method":"tools/call"}`)
+	carry("withdrawn", `{"id":2,"method":"tools/call"}`)
+	carry("waiting", `{"id":3,"method":"tools/call"}`)
+	carry("notice", `{"method":"notifications/cancelled","params":{"requestId":1}}`)
+	session.Heard(gjson.Parse(`{"type":"control_cancel_request","request_id":"withdrawn"}`))
+	session.Sent(gjson.Parse(`{"type":"control_response","response":{"request_id":"notice"}}`))
+	assert.Equal(t, []string{"waiting"}, slices.Collect(maps.Keys(session.(agent.ToolCarrier).ToolMessages())))
 }

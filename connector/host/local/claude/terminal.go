@@ -53,7 +53,7 @@ func (driver) Origin(path string) agent.Origin {
 
 // Holds implements agent.Watcher. Each process keeps a file about itself, which outlives a kill.
 func (d driver) Holds() (holds []agent.Hold) {
-	folder := filepath.Join(home(d.machine), "sessions")
+	folder, _ := d.HoldsFolder()
 	entries, _ := os.ReadDir(folder) // there is none before its first session
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != ".json" {
@@ -70,6 +70,11 @@ func (d driver) Holds() (holds []agent.Hold) {
 		}
 	}
 	return holds
+}
+
+// HoldsFolder implements agent.Watcher.
+func (d driver) HoldsFolder() (folder string, changes bool) {
+	return filepath.Join(home(d.machine), "sessions"), true
 }
 
 // readSelf reads again a file that is caught as it is written. Its session would otherwise seem to have been let go.

@@ -31,7 +31,9 @@ func (driver) Program() string { return program }
 // Command is the same for every thread, whose settings go in its requests.
 func (driver) Command(agent.Launch) (agent.Command, error) { return appServer(), nil }
 
-func appServer() agent.Command { return agent.Command{Words: []string{program, "app-server"}} }
+func appServer() agent.Command {
+	return agent.Command{Words: []string{program, "app-server"}, Prose: `"item/agentMessage/delta"`}
+}
 
 // greeting asks for the experimental API, which has plan mode and background commands.
 func greeting() rpc.Fields {

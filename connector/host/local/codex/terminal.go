@@ -105,18 +105,27 @@ func begunInTerminal(meta gjson.Result) bool {
 
 // Holds implements agent.Watcher. Whichever process has a session loaded locks a file of its name, which outlives a kill.
 func (d driver) Holds() (holds []agent.Hold) {
-	folder := filepath.Join(home(d.machine), "thread-writer-locks")
-	entries, _ := os.ReadDir(folder) // there is none before its first session
-	var paths []string
-	for _, entry := range entries {
-		if id, isLock := strings.CutSuffix(entry.Name(), ".lock"); isLock && uuid.Validate(id) == nil {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	for _, path := range lockedAmong(paths) {
+	for _, path := range lockedAmong(d.lockFiles()) {
 		holds = append(holds, agent.Hold{SessionID: strings.TrimSuffix(filepath.Base(path), ".lock")})
 	}
 	return holds
+}
+
+// HoldsFolder implements agent.Watcher. A file that is there can be locked with no sign.
+func (d driver) HoldsFolder() (folder string, changes bool) {
+	return d.locksFolder(), len(d.lockFiles()) == 0
+}
+
+func (d driver) locksFolder() string { return filepath.Join(home(d.machine), "thread-writer-locks") }
+
+func (d driver) lockFiles() (paths []string) {
+	entries, _ := os.ReadDir(d.locksFolder()) // there is none before its first session
+	for _, entry := range entries {
+		if id, isLock := strings.CutSuffix(entry.Name(), ".lock"); isLock && uuid.Validate(id) == nil {
+			paths = append(paths, filepath.Join(d.locksFolder(), entry.Name()))
+		}
+	}
+	return paths
 }
 
 // TypedAt implements agent.Watcher. The daemon does not say which terminal has a session, so any in its folder counts.

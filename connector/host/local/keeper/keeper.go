@@ -24,8 +24,6 @@ const (
 	// With no connector, a keeper looks this often whether it is still wanted, and ends an agent that has been silent for abandonedAfter.
 	lookEvery      = 2 * time.Second
 	abandonedAfter = 24 * time.Hour
-	// roomEvery is how often the agent's words are offered again to a full disk.
-	roomEvery = time.Second
 	// maxSocketPath is what macOS allows, which is the least.
 	maxSocketPath = 103
 	maxInputBytes = 256 << 20
@@ -55,12 +53,15 @@ type keeper struct {
 	ending chan byte
 	// over closes when the agent is being ended.
 	over chan struct{}
+	// attached says each time that a connector comes, or goes.
+	attached chan bool
+	// storing is held while output is stored.
+	storing sync.Mutex
 
 	mu       sync.Mutex
 	spool    *os.File
 	size     int64
 	activeAt time.Time
-	attached bool
 }
 
 // keep closes its standard output once the agent runs. Before that, an error is printed there.
@@ -72,6 +73,7 @@ func keep(f folder, words []string) error {
 		unread:   make(chan *io.SectionReader, maxUnread),
 		grown:    make(chan struct{}, 1),
 		ending:   make(chan byte, 1),
+		attached: make(chan bool),
 		over:     make(chan struct{}),
 		activeAt: time.Now(),
 	}
@@ -86,7 +88,11 @@ func keep(f folder, words []string) error {
 	defer removeSocket()
 	var stderr Tail
 	k.agent = exec.CommandContext(context.Background(), words[0], words[1:]...)
-	k.agent.Stdout = output{k}
+	output, agentsEnd, err := unwatchedPipe()
+	if err != nil {
+		return err
+	}
+	k.agent.Stdout = agentsEnd
 	k.agent.Env = append(os.Environ(), f.marker())
 	k.agent.Stderr = &stderr
 	k.agent.WaitDelay = grace / 4
@@ -98,9 +104,20 @@ func keep(f folder, words []string) error {
 		return err
 	}
 	_ = os.Stdout.Close() // whoever started us waits for this
+	_ = agentsEnd.Close() // the agent has its own
+	recorded := make(chan struct{})
+	go func() {
+		k.record(output)
+		close(recorded)
+	}()
 	exited := make(chan struct{})
 	go func() {
 		_ = k.agent.Wait() // its ProcessState says how
+		select {
+		case <-recorded:
+		case <-time.After(k.agent.WaitDelay): // something that it started has the pipe
+		}
+		k.storing.Lock() // for good, since the exit is the last record
 		close(exited)
 	}()
 	go k.feed(stdin)
@@ -131,15 +148,20 @@ func listen(f folder) (_ net.Listener, remove func(), _ error) {
 
 // await returns how the agent is to be ended. One that has ended by itself may have left a command running.
 func (k *keeper) await(stopping context.Context, exited <-chan struct{}) byte {
-	for {
+	for attached := false; ; {
+		var look <-chan time.Time
+		if !attached {
+			look = time.After(lookEvery)
+		}
 		select {
+		case attached = <-k.attached:
 		case how := <-k.ending:
 			return how
 		case <-exited:
 			return kindKill
 		case <-stopping.Done():
 			return kindKill
-		case <-time.After(lookEvery):
+		case <-look:
 			if k.abandoned() {
 				return kindKill
 			}
@@ -150,9 +172,6 @@ func (k *keeper) await(stopping context.Context, exited <-chan struct{}) byte {
 func (k *keeper) abandoned() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.attached {
-		return false
-	}
 	_, err := os.Stat(k.folder.spool())
 	return errors.Is(err, os.ErrNotExist) || time.Since(k.activeAt) > abandonedAfter
 }
@@ -193,28 +212,6 @@ func (k *keeper) append(kind byte, data []byte) (end int64, err error) {
 	return k.size, nil
 }
 
-type output struct{ *keeper }
-
-// Write holds the agent up while the disk is full, since nobody could follow it.
-func (o output) Write(p []byte) (int, error) {
-	for {
-		_, err := o.append(kindOutput, p)
-		if err == nil {
-			break
-		}
-		select {
-		case <-time.After(roomEvery):
-		case <-o.over:
-			return 0, err
-		}
-	}
-	select {
-	case o.grown <- struct{}{}:
-	default:
-	}
-	return len(p), nil
-}
-
 func (k *keeper) feed(stdin io.Writer) {
 	for line := range k.unread {
 		_, _ = io.Copy(stdin, line) // an agent that has closed its input is about to end
@@ -244,9 +241,12 @@ func (k *keeper) serve(listener net.Listener) {
 
 func (k *keeper) setAttached(attached bool) {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.attached = attached
 	k.activeAt = time.Now()
+	k.mu.Unlock()
+	select {
+	case k.attached <- attached:
+	case <-k.over:
+	}
 }
 
 func (*keeper) say(connector net.Conn, word byte) bool {

@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -19,6 +20,17 @@ func startTied(agent *exec.Cmd) error {
 	agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	tie(agent.SysProcAttr)
 	return agent.Start()
+}
+
+// unwatchedPipe is one that the runtime does not poll, so that a write wakes nobody while we do not read.
+func unwatchedPipe() (read, write *os.File, _ error) {
+	var ends [2]int
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return os.NewFile(uintptr(ends[0]), "output"), os.NewFile(uintptr(ends[1]), "output"), nil
 }
 
 // EndAsGroup has the end of a command's context kill its children too. Many agents are a script that starts a program.

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -36,6 +37,8 @@ func startTied(agent *exec.Cmd) error {
 	}
 	return agent.Start()
 }
+
+func unwatchedPipe() (read, write *os.File, _ error) { return os.Pipe() }
 
 // EndAsGroup has the end of a command's context kill its children too. Many agents are a script that starts a program.
 func EndAsGroup(command *exec.Cmd) {
