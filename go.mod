@@ -23,6 +23,7 @@ require (
 	github.com/aws/smithy-go v1.31.2
 	github.com/awslabs/aws-lambda-go-api-proxy v0.16.2
 	github.com/aymanbagabas/go-udiff v0.4.2
+	github.com/boombuler/barcode v1.2.0
 	github.com/caarlos0/env/v11 v11.4.2
 	github.com/caddyserver/certmagic v0.25.6
 	github.com/charmbracelet/ultraviolet v0.0.0-20261008173134-6b8d4baf91b4
@@ -51,7 +52,6 @@ require (
 	github.com/netresearch/go-cron v0.15.1
 	github.com/oauth2-proxy/mockoidc v0.0.0-20240214162133-caebfff84d25
 	github.com/pelletier/go-toml/v2 v2.4.3
-	github.com/piglig/go-qr v1.1.0
 	github.com/quasilyte/go-ruleguard/dsl v0.3.22
 	github.com/rivo/uniseg v0.4.7
 	github.com/sahilm/fuzzy v0.1.3

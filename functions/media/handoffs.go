@@ -3,10 +3,9 @@ package media
 import (
 	"context"
 
-	qr "github.com/piglig/go-qr"
-
 	api "agentcontroller/shared/httpapi"
 	"agentcontroller/shared/model/media"
+	"agentcontroller/shared/model/qrcode"
 	"agentcontroller/shared/wire"
 )
 
@@ -25,14 +24,13 @@ func createHandoff(ctx context.Context, call *api.Call, in media.HandoffRequest)
 	if err != nil || call.Caller.Device != nil {
 		return out, err
 	}
-	symbol, err := qr.EncodeText(link, qr.Medium)
+	symbol, err := qrcode.Encode(link, qrcode.Medium)
 	if err != nil {
 		return out, err
 	}
-	const scale, quietModules = 4, 4
-	svg, err := symbol.ToSVGBytes(qr.NewQrCodeImgConfig(scale, scale*quietModules, qr.WithOptimalSVG()))
-	out.QRSVG = string(svg)
-	return out, err
+	const moduleSize = 4
+	out.QRSVG = symbol.SVG(moduleSize)
+	return out, nil
 }
 
 type handoffReply struct {

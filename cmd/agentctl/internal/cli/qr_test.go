@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	qr "github.com/piglig/go-qr"
+	"github.com/makiuchi-d/gozxing"
+	"github.com/makiuchi-d/gozxing/qrcode"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -40,9 +41,11 @@ func TestTheQRCodeScansOnLightAndDarkTerminals(t *testing.T) {
 	for _, terminal := range []struct{ colour, dark bool }{{true, true}, {true, false}, {false, false}} {
 		drawing, err := DrawQR(link, terminal.colour)
 		require.NoError(t, err)
-		scanned, err := qr.Decode(screen(drawing, terminal.dark))
+		bitmap, err := gozxing.NewBinaryBitmapFromImage(screen(drawing, terminal.dark))
+		require.NoError(t, err)
+		scanned, err := qrcode.NewQRCodeReader().Decode(bitmap, nil)
 		require.NoError(t, err, terminal)
-		assert.Equal(t, link, scanned)
+		assert.Equal(t, link, scanned.GetText())
 		assert.Less(t, strings.Count(drawing, "\n"), 24, "it fits a small window with its link")
 	}
 }
