@@ -6,9 +6,9 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -66,18 +66,31 @@ func (f *diffFlags) run(ctx context.Context, paths []string) error {
 	return err
 }
 
-func (f *diffFlags) read(ctx context.Context, route, path, cursor string, page any) error {
+func (f *diffFlags) read(ctx context.Context, route, file, cursor string, page any) error {
 	query := maps.Clone(f.scope)
-	query.Set("path", path)
+	query.Set("path", file)
 	query.Set("cursor", cursor)
 	return f.Get(ctx, f.route+route+"?"+query.Encode(), page)
 }
 
 func isAmong(file protocol.ChangedFile, paths []string) bool {
-	return len(paths) == 0 || slices.ContainsFunc(paths, func(typed string) bool {
-		path := filepath.ToSlash(filepath.Clean(typed))
-		return path == "." || strings.HasPrefix(file.Path+"/", path+"/") || strings.HasPrefix(file.OldPath+"/", path+"/")
-	})
+	return len(paths) == 0 || slices.ContainsFunc(paths, func(typed string) bool { return file.IsBelow(cleanPath(typed)) })
+}
+
+func cleanPath(typed string) string { return filepath.ToSlash(filepath.Clean(typed)) }
+
+// sharedFolder is the innermost folder, or the one file, that holds all of the paths. The machine compares nothing outside it.
+func sharedFolder(paths []string) string {
+	if len(paths) == 0 || slices.ContainsFunc(paths, func(typed string) bool { return !filepath.IsLocal(typed) }) {
+		return ""
+	}
+	shared := cleanPath(paths[0])
+	for _, typed := range paths {
+		for !(protocol.ChangedFile{Path: cleanPath(typed)}).IsBelow(shared) {
+			shared = path.Dir(shared)
+		}
+	}
+	return shared
 }
 
 func (f *diffFlags) printList(ctx context.Context, paths []string) (int, error) {
@@ -110,7 +123,7 @@ func (f *diffFlags) printDiffs(ctx context.Context, paths []string) (count int, 
 	out := patch.NewWriter(os.Stdout)
 	for cursor := ""; ; {
 		var page protocol.FileDiffList
-		if err := f.read(ctx, "/diffs", "", cursor, &page); err != nil {
+		if err := f.read(ctx, "/diffs", sharedFolder(paths), cursor, &page); err != nil {
 			return count, err
 		}
 		for _, diff := range page.Diffs {

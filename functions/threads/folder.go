@@ -41,7 +41,7 @@ func folderRoutes() []api.Route {
 		},
 		{
 			Pattern: "GET " + threadPath + "/changes/diffs", Summary: "Read the diffs of all changed files, many at a time",
-			Query:   map[string]string{"scope": scopeHelp, "turnId": turnHelp, "cursor": cursorHelp},
+			Query:   map[string]string{"path": "Only this file, or those in this folder", "scope": scopeHelp, "turnId": turnHelp, "cursor": cursorHelp},
 			Handler: ask(protocol.MethodFileDiffs, func(o protocol.Outcome) *protocol.FileDiffList { return o.FileDiffs }),
 		},
 		{

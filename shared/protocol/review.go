@@ -1,5 +1,7 @@
 package protocol
 
+import "strings"
+
 // The reads of a thread's folder. They work for every host, in folders that the machine shares.
 const (
 	MethodChanges     = "changes"
@@ -199,4 +201,9 @@ type Overlap struct {
 	ThreadID string   `json:"threadId"`
 	Paths    []string `json:"paths" doc:"The first 5."`
 	Count    int      `json:"count"`
+}
+
+// IsBelow reports whether the file is, or was, at a clean path or in a folder of that name.
+func (f ChangedFile) IsBelow(path string) bool {
+	return path == "." || strings.HasPrefix(f.Path+"/", path+"/") || strings.HasPrefix(f.OldPath+"/", path+"/")
 }

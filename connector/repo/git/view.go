@@ -30,6 +30,9 @@ type View struct {
 	*Repo
 	scratch   string
 	variables []string
+	origin    origin
+	// furnished is the copy of the index, before git has changed it.
+	furnished fs.FileInfo
 }
 
 // View must be closed.
@@ -39,20 +42,21 @@ func (r *Repo) View() (*View, error) {
 		return nil, err
 	}
 	v := &View{Repo: r, scratch: scratch}
-	if err := v.furnish(); err != nil {
-		v.Close()
-		return nil, err
-	}
-	v.variables = slices.Concat(r.Environment, readVariables, noSettings,
-		[]string{"GIT_DIR=" + r.Dir, "GIT_COMMON_DIR=" + scratch, "GIT_WORK_TREE=" + r.Top, "GIT_INDEX_FILE=" + filepath.Join(scratch, "index")})
+	var settings []string
 	count := 0
 	for _, key := range plainSettings {
 		if value := r.Setting(key); value != "" {
-			v.variables = append(v.variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
+			settings = append(settings, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
 			count++
 		}
 	}
-	v.variables = append(v.variables, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
+	if err := errors.Join(v.furnish(), v.furnishIndex(strings.Join(settings, "\n"))); err != nil {
+		v.Close()
+		return nil, err
+	}
+	v.variables = slices.Concat(r.Environment, readVariables, noSettings, settings, []string{
+		"GIT_CONFIG_COUNT=" + strconv.Itoa(count), "GIT_DIR=" + r.Dir, "GIT_COMMON_DIR=" + scratch, "GIT_WORK_TREE=" + r.Top, "GIT_INDEX_FILE=" + v.indexPath(),
+	})
 	return v, nil
 }
 
@@ -71,7 +75,6 @@ func (v *View) furnish() error {
 		os.WriteFile(filepath.Join(v.scratch, "config"), []byte(settings), 0o600),
 		os.WriteFile(filepath.Join(v.scratch, "objects/info/alternates"), []byte(objects+"\n"), 0o600),
 		copyIfThere(filepath.Join(v.CommonDir, "info/exclude"), filepath.Join(v.scratch, "info/exclude")),
-		copyIfThere(filepath.Join(v.Dir, "index"), filepath.Join(v.scratch, "index")),
 	)
 }
 

@@ -41,10 +41,16 @@ type change struct {
 type comparison struct {
 	*git.View
 	commit, base string
+	blobs        *git.Blobs
+}
+
+func (c *comparison) Close() {
+	c.blobs.Close()
+	c.View.Close()
 }
 
 func compare(ctx context.Context, repo *git.Repo, scope string) (*comparison, error) {
-	c := &comparison{commit: repo.HeadOrEmpty()}
+	c := &comparison{commit: repo.HeadOrEmpty(), blobs: repo.Blobs()}
 	if scope != protocol.ScopeUncommitted {
 		base, err := repo.Base(ctx)
 		if err != nil {
@@ -115,6 +121,7 @@ func (c *comparison) list(ctx context.Context, below string) (changes []*change,
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
+	c.KeepIndex()
 	if len(changes)+len(untracked) > maxChanges {
 		return nil, host.Faultf(protocol.CodeTooLarge, "More than %d files have changed, which is the limit. Is a folder missing from .gitignore?", maxChanges)
 	}

@@ -198,3 +198,62 @@ func TestALongDiffAndALongListComeInPages(t *testing.T) {
 	assert.Equal(t, list.Files, append(first.Files, rest.Files...))
 	assert.Equal(t, 3001, rest.Totals.Files)
 }
+
+func allDiffs(f repotest.Folder, path string) (diffs []protocol.FileDiff, pages int) {
+	for cursor := ""; pages == 0 || cursor != ""; pages++ {
+		page, err := review.BranchOf{Repo: f.Open()}.Diffs(f.T.Context(), protocol.Query{Path: path, Context: 3}, cursor)
+		require.NoError(f.T, err)
+		diffs, cursor = append(diffs, page.Diffs...), page.NextCursor
+	}
+	return diffs, pages
+}
+
+func TestDiffsThatAreReadTogetherAreEachTheirFilesOwn(t *testing.T) {
+	f := repotest.Committed(t, `mkdir many; for i in $(seq 100 199); do echo "old $i" > many/$i; done; seq 9 > moved; echo gone > gone; printf a > open`)
+	f.Shell(`for i in $(seq 100 199); do seq $i 999 > many/$i; done; git mv moved many/here; rm gone; printf b > open; printf '\0' > binary; echo k > .env
+		printf 'diff --git a/a/0 b/b/0\n@@ -1 +1 @@\n' > patch`)
+	diffs, pages := allDiffs(f, "")
+	require.Len(t, diffs, 106)
+	assert.Greater(t, pages, 1)
+	texts := map[string]string{}
+	for _, d := range diffs {
+		texts[d.File.Path] = d.Text
+		if number, isMany := strings.CutPrefix(d.File.Path, "many/1"); isMany {
+			assert.Contains(t, d.Text, "\n-old 1"+number+"\n+1"+number+"\n")
+			assert.True(t, strings.HasSuffix(d.Text, "\n+999\n"))
+		}
+	}
+	assert.Equal(t, "@@ -0,0 +1,2 @@\n+diff --git a/a/0 b/b/0\n+@@ -1 +1 @@\n", texts["patch"])
+	assert.Equal(t, "@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+b\n\\ No newline at end of file\n", texts["open"])
+	assert.Equal(t, "@@ -1 +0,0 @@\n-gone\n", texts["gone"])
+	assert.Empty(t, texts["binary"]+texts[".env"]+texts["many/here"])
+
+	for path, want := range map[string]int{"many": 101, "many/100": 1, "many/1": 0, "moved": 1} {
+		diffs, _ := allDiffs(f, path)
+		assert.Len(t, diffs, want, path)
+	}
+}
+
+func TestFilesThatWereOnlyTouchedAreReadOnce(t *testing.T) {
+	f := repotest.Committed(t, "echo a > a; echo b > b; echo c > c")
+	f.Shell("touch -t 202001010000 a b")
+	untrusted := func() []string {
+		view, err := f.Open().View()
+		require.NoError(t, err)
+		defer view.Close()
+		out, err := view.Run(t.Context(), nil, "diff-files", "--name-only", "-z") // it goes by times alone
+		require.NoError(t, err)
+		return git.Fields(out)
+	}
+	assert.Equal(t, []string{"a", "b"}, untrusted())
+	assert.Empty(t, branch(f).Files)
+	assert.Empty(t, untrusted())
+	assert.Equal(t, "a\nb", f.Shell("git diff-files --name-only"), "the repository's own index is as it was")
+
+	f.Shell("echo A > a; mv c moved")
+	for range 2 {
+		assert.Equal(t, []string{"modified a +1 -1", "renamed c moved +0 -0"}, lines(branch(f).Files))
+	}
+	f.Shell("rm moved; echo ignored > .git/info/exclude; echo x > ignored; git add -f ignored")
+	assert.Equal(t, []string{"modified a +1 -1", "deleted c +0 -1", "added ignored +1 -0"}, lines(branch(f).Files))
+}

@@ -3,11 +3,7 @@ package review
 import (
 	"bytes"
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 
 	"agentcontroller/connector/repo/git"
 	"agentcontroller/shared/protocol"
@@ -16,8 +12,12 @@ import (
 // BranchOf has the diffs of the changes that Branch lists.
 type BranchOf struct{ Repo *git.Repo }
 
-// Diffs returns those of the files from a cursor on.
+// Diffs returns those of the files below a path, from a cursor on.
 func (b BranchOf) Diffs(ctx context.Context, query protocol.Query, cursor string) (protocol.FileDiffList, error) {
+	name, err := Inside(b.Repo.Folder, query.Path)
+	if err != nil {
+		return protocol.FileDiffList{}, err
+	}
 	c, err := compare(ctx, b.Repo, query.Scope)
 	if err != nil {
 		return protocol.FileDiffList{}, err
@@ -27,7 +27,11 @@ func (b BranchOf) Diffs(ctx context.Context, query protocol.Query, cursor string
 	if err != nil {
 		return protocol.FileDiffList{}, err
 	}
-	return diffsPage(changes, cursor, func(changed *change) (protocol.FileDiff, error) { return c.diff(ctx, changed, query, "") })
+	pairs := make([]pair, len(changes))
+	for i, changed := range changes {
+		pairs[i] = c.pair(ctx, changed)
+	}
+	return differ{c.Environment, query}.page(ctx, below(pairs, name), cursor)
 }
 
 // Diff returns a page of one file's.
@@ -45,18 +49,20 @@ func (b BranchOf) Diff(ctx context.Context, query protocol.Query, cursor string)
 	if err != nil {
 		return protocol.FileDiff{}, err
 	}
-	return c.diff(ctx, changed, query, cursor)
+	return differ{c.Environment, query}.one(ctx, c.pair(ctx, changed), cursor)
 }
 
-func (c *comparison) diff(ctx context.Context, changed *change, query protocol.Query, cursor string) (protocol.FileDiff, error) {
-	if changed.Secret && !query.Admin {
-		return protocol.FileDiff{File: changed.ChangedFile}, errSecret
-	}
-	patch, err := c.patch(ctx, changed, query.Context)
-	if err != nil {
-		return protocol.FileDiff{File: changed.ChangedFile}, err
-	}
-	return diffPage(changed.ChangedFile, patch, cursor)
+func (c *comparison) pair(ctx context.Context, changed *change) pair {
+	return pair{file: &changed.ChangedFile, sides: func() (before, after []byte, err error) {
+		if changed.Kind != "" && changed.Kind != protocol.KindLink {
+			return nil, nil, nil
+		}
+		if before, err = c.blob(ctx, changed.oldMode, changed.oldID); err != nil {
+			return nil, nil, err
+		}
+		after, err = c.newSide(ctx, changed, before)
+		return before, after, err
+	}}
 }
 
 // find looks at the whole folder only for a file that may have been moved.
@@ -75,23 +81,6 @@ func (c *comparison) find(ctx context.Context, name string) (*change, error) {
 		}
 	}
 	return nil, errNoChange
-}
-
-func contextFlag(lines int) string { return "--unified=" + strconv.Itoa(lines) }
-
-func (c *comparison) patch(ctx context.Context, changed *change, lines int) ([]byte, error) {
-	if changed.Kind != "" && changed.Kind != protocol.KindLink {
-		return nil, nil
-	}
-	before, err := c.blob(ctx, changed.oldMode, changed.oldID)
-	if err != nil {
-		return nil, err
-	}
-	after, err := c.newSide(ctx, changed, before)
-	if err != nil {
-		return nil, err
-	}
-	return patchOf(ctx, c.Environment, before, after, lines)
 }
 
 // newSide is what a commit would store.
@@ -118,17 +107,5 @@ func (c *comparison) blob(ctx context.Context, mode, id string) ([]byte, error) 
 	if mode == absentMode {
 		return nil, nil
 	}
-	return c.Read(ctx, "cat-file", "blob", id)
-}
-
-func patchOf(ctx context.Context, environment []string, before, after []byte, lines int) ([]byte, error) {
-	scratch, err := os.MkdirTemp("", "agentctl-diff")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	if err := errors.Join(os.WriteFile(filepath.Join(scratch, "a"), before, 0o600), os.WriteFile(filepath.Join(scratch, "b"), after, 0o600)); err != nil {
-		return nil, err
-	}
-	return git.Compare(ctx, scratch, environment, contextFlag(lines), "a", "b")
+	return c.blobs.Read(ctx, id)
 }

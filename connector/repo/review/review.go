@@ -5,7 +5,6 @@ package review
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"strconv"
 	"strings"
 
@@ -18,8 +17,6 @@ const (
 	maxFileBytes = 16 << 20
 	// sniffBytes is how far Git looks for a NUL, which makes a file binary.
 	sniffBytes = 8000
-	// maxDiffs bounds the time that a page of diffs takes, since Git is started for each.
-	maxDiffs = 100
 )
 
 var (
@@ -46,28 +43,6 @@ func placeOf(cursor string, count int) (int, error) {
 	return from, nil
 }
 
-// diffsPage has at least one file. One that may not be read, or is too large, is listed without its diff.
-func diffsPage[T any](files []T, cursor string, diffOf func(T) (protocol.FileDiff, error)) (protocol.FileDiffList, error) {
-	page := protocol.FileDiffList{Diffs: []protocol.FileDiff{}}
-	from, err := placeOf(cursor, len(files))
-	if err != nil {
-		return page, err
-	}
-	size := 0
-	for i, file := range files[from:] {
-		diff, err := diffOf(file)
-		if err != nil && !errors.Is(err, errSecret) && !errors.Is(err, errTooLarge) {
-			return page, err
-		}
-		if size += protocol.Size(diff); i == maxDiffs || (i > 0 && size > protocol.MaxReviewBytes) {
-			page.NextCursor = strconv.Itoa(from + i)
-			break
-		}
-		page.Diffs = append(page.Diffs, diff)
-	}
-	return page, nil
-}
-
 // pageOf returns as many items from a cursor on as fit a page.
 func pageOf[T any](items []T, cursor string) (page []T, next string, _ error) {
 	from, err := placeOf(cursor, len(items))
@@ -92,12 +67,8 @@ func Page(whole protocol.ChangeList, cursor string) (page protocol.ChangeList, e
 	return page, err
 }
 
-// diffPage returns the page at a cursor of a patch's hunks.
-func diffPage(file protocol.ChangedFile, patch []byte, cursor string) (protocol.FileDiff, error) {
-	hunks := ""
-	if start := bytes.Index(patch, []byte("\n@@ ")); start >= 0 {
-		hunks = strings.ToValidUTF8(string(patch[start+1:]), "\uFFFD")
-	}
-	text, err := host.TextPageOf(hunks, cursor, protocol.MaxReviewBytes)
+// diffPage returns the page at a cursor of a file's hunks.
+func diffPage(file protocol.ChangedFile, hunks, cursor string) (protocol.FileDiff, error) {
+	text, err := host.TextPageOf(strings.ToValidUTF8(hunks, "\uFFFD"), cursor, protocol.MaxReviewBytes)
 	return protocol.FileDiff{File: file, Text: text.Text, Offset: text.Offset, TotalBytes: text.TotalBytes, NextCursor: text.NextCursor}, err
 }

@@ -3,11 +3,8 @@ package review
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,34 +60,28 @@ func (t Turn) Diff(ctx context.Context, query protocol.Query, cursor string) (pr
 	case at < 0:
 		return protocol.FileDiff{}, errNoChange
 	}
-	return t.diff(ctx, edits[at], query, cursor)
+	return differ{t.Environment, query}.one(ctx, t.pair(ctx, edits[at]), cursor)
 }
 
-// Diffs returns the changes of the files from a cursor on.
+// Diffs returns the changes of the files below a path, from a cursor on.
 func (t Turn) Diffs(ctx context.Context, query protocol.Query, cursor string) (protocol.FileDiffList, error) {
+	name, err := Inside(t.Path, query.Path)
+	if err != nil {
+		return protocol.FileDiffList{}, err
+	}
 	edits, err := t.edits(ctx)
 	if err != nil {
 		return protocol.FileDiffList{}, err
 	}
-	return diffsPage(edits, cursor, func(e *edit) (protocol.FileDiff, error) { return t.diff(ctx, e, query, "") })
+	pairs := make([]pair, len(edits))
+	for i, e := range edits {
+		pairs[i] = t.pair(ctx, e)
+	}
+	return differ{t.Environment, query}.page(ctx, below(pairs, name), cursor)
 }
 
-func (t Turn) diff(ctx context.Context, e *edit, query protocol.Query, cursor string) (protocol.FileDiff, error) {
-	if e.Secret && !query.Admin {
-		return protocol.FileDiff{File: e.ChangedFile}, errSecret
-	}
-	if err := t.count(ctx, []*edit{e}); err != nil || e.Kind == protocol.KindBinary {
-		return protocol.FileDiff{File: e.ChangedFile}, err
-	}
-	before, after, err := t.sides(ctx, e)
-	if err != nil {
-		return protocol.FileDiff{}, err
-	}
-	patch, err := patchOf(ctx, t.Environment, before, after, query.Context)
-	if err != nil {
-		return protocol.FileDiff{}, err
-	}
-	return diffPage(e.ChangedFile, patch, cursor)
+func (t Turn) pair(ctx context.Context, e *edit) pair {
+	return pair{file: &e.ChangedFile, uncounted: true, sides: func() ([]byte, []byte, error) { return t.texts(ctx, e) }}
 }
 
 func (t Turn) edits(ctx context.Context) (edits []*edit, _ error) {
@@ -162,62 +153,57 @@ func (e *edit) describe(folder string) {
 	e.Fingerprint = fingerprint(e.ChangedFile, fmt.Sprintf("%o %x %o %x", e.before.Mode, e.before.Content, e.after.Mode, e.after.Content))
 }
 
-func (t Turn) sides(ctx context.Context, e *edit) (before, after []byte, err error) {
+// texts returns nothing of a file that was only moved, or that is binary, which it notes.
+func (t Turn) texts(ctx context.Context, e *edit) (before, after []byte, err error) {
+	if e.isTooLarge() {
+		e.Kind = protocol.KindBinary
+	}
+	if e.isTooLarge() || e.before.Content == e.after.Content {
+		return nil, nil, nil
+	}
 	if before, err = t.Store.Bytes(ctx, e.before.Content); err != nil {
 		return nil, nil, err
 	}
-	after, err = t.Store.Bytes(ctx, e.after.Content)
+	if after, err = t.Store.Bytes(ctx, e.after.Content); isBinary(before) || isBinary(after) {
+		e.Kind = protocol.KindBinary
+		return nil, nil, err
+	}
 	return before, after, err
 }
 
+func (e *edit) isTooLarge() bool { return max(e.before.Size, e.after.Size) > maxFileBytes }
+
 // count gives each edit its numbers of lines. Git compares all that have two sides at once, under their places in the list.
 func (t Turn) count(ctx context.Context, edits []*edit) error {
-	scratch, err := os.MkdirTemp("", "agentctl-diff")
+	scratch, err := newSides()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
-	if err := errors.Join(os.Mkdir(filepath.Join(scratch, "a"), 0o700), os.Mkdir(filepath.Join(scratch, "b"), 0o700)); err != nil {
-		return err
-	}
+	defer scratch.remove()
 	var read int64
-	compared := map[string]*edit{}
 	for i, e := range edits {
-		if max(e.before.Size, e.after.Size) > maxFileBytes {
-			e.Kind = protocol.KindBinary
+		if read > maxComparedBytes && !e.isTooLarge() {
 			continue
 		}
-		if e.before.Content == e.after.Content || read > maxComparedBytes {
-			continue
+		if !e.isTooLarge() && e.before.Content != e.after.Content {
+			read += e.before.Size + e.after.Size
 		}
-		read += e.before.Size + e.after.Size
-		switch before, after, err := t.sides(ctx, e); {
-		case err != nil:
-			return err
-		case isBinary(before) || isBinary(after):
-			e.Kind = protocol.KindBinary
-		case len(before) == 0 || len(after) == 0:
+		before, after, err := t.texts(ctx, e)
+		if len(before) == 0 || len(after) == 0 {
 			e.Additions = countLines(after)
 			e.Deletions = countLines(before)
-		default:
-			name := strconv.Itoa(i)
-			compared[name] = e
-			if err := errors.Join(
-				os.WriteFile(filepath.Join(scratch, "a", name), before, 0o600),
-				os.WriteFile(filepath.Join(scratch, "b", name), after, 0o600),
-			); err != nil {
-				return err
-			}
+		} else if err == nil {
+			err = scratch.add(i, before, after)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if len(compared) == 0 {
-		return nil
-	}
-	out, err := git.Compare(ctx, scratch, t.Environment, "--numstat", "-z", "a", "b")
+	out, err := scratch.compare(ctx, t.Environment, "--numstat", "-z")
 	for record := range slices.Chunk(git.Fields(out), 3) {
 		counts, _ := readCounts(record[0])
-		if e := compared[path.Base(strings.Join(record[1:], "/"))]; e != nil {
-			counts.noteOn(&e.ChangedFile)
+		if at, err := strconv.Atoi(path.Base(strings.Join(record[1:], "/"))); err == nil {
+			counts.noteOn(&edits[at].ChangedFile)
 		}
 	}
 	return err
