@@ -59,10 +59,7 @@ func (s store) read(ctx context.Context, thread hosts.Placed) error {
 			size = 0
 		}
 	}
-	if err := s.add(ctx, r, batch); err != nil {
-		return err
-	}
-	return s.finish(ctx, r, versionOf(thread.Thread), whole)
+	return s.finish(ctx, r, batch, versionOf(thread.Thread), whole)
 }
 
 // messagesOf yields a thread's prompts and replies as people see them, newest first, each with its parts joined.

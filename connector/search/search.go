@@ -49,6 +49,8 @@ type Index struct {
 	// due has the threads to read, and unread the ids of those that are being read, or could not be.
 	due    map[string]hosts.Placed
 	unread map[string]bool
+	// order has the ids of those that are due, the newest last. It is empty when it has to be made anew.
+	order []string
 	// sweepDue is true if a thread may have gone.
 	sweepDue bool
 	// idle is nil while no work runs, and closes when that has run out.
@@ -132,7 +134,7 @@ func (x *Index) catchUp(ctx context.Context) (idle <-chan struct{}, _ error) {
 	defer x.mu.Unlock()
 	for _, thread := range threads {
 		if version := versionOf(thread.Thread); version == "" || version != known[thread.ID].version {
-			x.due[thread.ID] = thread
+			x.makeDue(thread)
 			idle = x.startWork()
 		}
 	}
@@ -153,6 +155,12 @@ func (x *Index) Sweep() {
 	defer x.mu.Unlock()
 	x.sweepDue = true
 	x.startWork()
+}
+
+// makeDue needs the lock.
+func (x *Index) makeDue(thread hosts.Placed) {
+	x.due[thread.ID] = thread
+	x.order = nil
 }
 
 // startWork needs the lock.
@@ -183,7 +191,11 @@ func (x *Index) nextJob() func() error {
 		x.sweepDue = false
 		return x.sweep
 	}
-	newest := slices.MaxFunc(slices.Collect(maps.Values(x.due)), func(a, b hosts.Placed) int { return cmp.Compare(a.UpdatedAt, b.UpdatedAt) })
+	if len(x.order) == 0 {
+		x.order = slices.SortedFunc(maps.Keys(x.due), func(a, b string) int { return cmp.Compare(x.due[a].UpdatedAt, x.due[b].UpdatedAt) })
+	}
+	newest := x.due[x.order[len(x.order)-1]]
+	x.order = x.order[:len(x.order)-1]
 	delete(x.due, newest.ID)
 	x.unread[newest.ID] = true
 	return func() error { return x.read(newest) }
@@ -243,7 +255,7 @@ func (x *Index) use(work func(store) error) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, thread := range threads {
-		x.due[thread.ID] = thread
+		x.makeDue(thread)
 	}
 	x.startWork()
 	return errors.Join(err, Forget(x.Dir))

@@ -83,39 +83,44 @@ func (s store) threads(ctx context.Context) (map[string]progress, error) {
 
 // reading is one walk back through a thread.
 type reading struct {
-	threadID string
-	number   int64
+	threadID, hostName string
+	number             int64
 	// settled is a message that will not change, and nor will any before it.
 	settled string
 }
 
 func (s store) begin(ctx context.Context, threadID, hostName string) (reading, error) {
-	r := reading{threadID: threadID}
-	err := s.Write(ctx, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, `INSERT INTO threads (id, host, reading) VALUES (?, ?, 1)
-			ON CONFLICT DO UPDATE SET reading = reading + 1, version = '' RETURNING reading, settled`, threadID, hostName).Scan(&r.number, &r.settled)
-	})
-	return r, err
+	r := reading{threadID: threadID, hostName: hostName, number: 1}
+	return r, s.Each(ctx, func(rows *sql.Rows) error { return rows.Scan(&r.number, &r.settled) },
+		"SELECT reading + 1, settled FROM threads WHERE id = ?", threadID)
 }
 
-// add stores whole messages, which come newest first. FTS5 is many times faster when its ids rise.
+// add stores a part of a reading. Until that is finished, the thread counts as unread.
 func (s store) add(ctx context.Context, r reading, messages []protocol.Entry) error {
-	return s.Write(ctx, func(tx *sql.Tx) error {
-		var rows []row
-		for _, message := range slices.Backward(messages) {
-			added, err := putMessage(ctx, tx, r, message)
-			if err != nil {
-				return err
-			}
-			rows = append(rows, added...)
+	return s.Write(ctx, func(tx *sql.Tx) error { return putMessages(ctx, tx, r, messages) })
+}
+
+// putMessages stores whole messages, which come newest first. FTS5 is many times faster when its ids rise.
+func putMessages(ctx context.Context, tx *sql.Tx, r reading, messages []protocol.Entry) error {
+	_, err := tx.ExecContext(ctx, "INSERT INTO threads (id, host, reading) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET reading = ?3, version = ''",
+		r.threadID, r.hostName, r.number)
+	if err != nil {
+		return err
+	}
+	var rows []row
+	for _, message := range slices.Backward(messages) {
+		added, err := putMessage(ctx, tx, r, message)
+		if err != nil {
+			return err
 		}
-		for _, added := range rows {
-			if _, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO words (rowid, tokens) VALUES (?, ?)", added.id, indexed(added.text)); err != nil {
-				return err
-			}
+		rows = append(rows, added...)
+	}
+	for _, added := range rows {
+		if _, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO words (rowid, tokens) VALUES (?, ?)", added.id, indexed(added.text)); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // row is a message whose words have yet to be indexed.
@@ -144,10 +149,13 @@ func putMessage(ctx context.Context, tx *sql.Tx, r reading, message protocol.Ent
 	return []row{{stored.id, message.Text}}, err
 }
 
-// finish ends a reading. After one of the whole thread, a message that it did not meet is no longer there.
-func (s store) finish(ctx context.Context, r reading, version string, whole bool) error {
+// finish stores the last part of a reading. After one of the whole thread, a message that it did not meet is no longer there.
+func (s store) finish(ctx context.Context, r reading, last []protocol.Entry, version string, whole bool) error {
 	return s.Write(ctx, func(tx *sql.Tx) error {
-		if whole {
+		if err := putMessages(ctx, tx, r, last); err != nil {
+			return err
+		}
+		if whole && r.number > 1 {
 			if err := deleteMessages(ctx, tx, r.threadID, r.number); err != nil {
 				return err
 			}
