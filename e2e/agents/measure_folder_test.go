@@ -3,14 +3,15 @@
 package agents
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -36,72 +37,149 @@ func (l *laptop) fillWithSource(files int) (paths []string, bytes int) {
 	return paths, bytes
 }
 
-// TestMeasureFolders prints figures for make bench-agents, and judges none.
-func TestMeasureFolders(t *testing.T) {
-	if os.Getenv("MEASURE") == "" {
-		t.Skip("make bench-agents runs this")
-	}
-	for _, files := range []int{5_000, 50_000} {
-		t.Run(fmt.Sprint(files), func(t *testing.T) {
+// fillWithModule copies one of the modules that this program is built from.
+func (l *laptop) fillWithModule(module string) (paths []string, bytes int) {
+	folder, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	require.NoError(l.t, err)
+	source := os.DirFS(strings.TrimSpace(string(folder)))
+	require.NoError(l.t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			return err
+		}
+		data, err := fs.ReadFile(source, name)
+		paths = append(paths, l.inProject(name))
+		l.write(l.inProject(name), string(data))
+		bytes += len(data)
+		return err
+	}))
+	return paths, bytes
+}
+
+// TestMeasureGrowthOfAFolder times review, undo and shipping.
+func TestMeasureGrowthOfAFolder(t *testing.T) {
+	table := newFigures(t)
+	for _, size := range []struct {
+		module  string
+		changed int
+	}{{"golang.org/x/sys", 20}, {"modernc.org/libc", 200}, {"", 200}} {
+		t.Run(path.Base(cmp.Or(size.module, "generated")), func(t *testing.T) {
 			l := inOneRepository(t)
-			paths, bytes := l.fillWithSource(files)
-			l.shell("git -c core.compression=1 add -A && git -c gc.auto=0 commit -qm Source && git checkout -qb work && sync")
-			began := time.Now()
-			th := l.begin()
-			fmt.Printf("A repository of %d files, %d MiB\n  the first turn, with its checkpoint: %s %s\n",
-				files, bytes>>20, time.Since(began).Round(time.Millisecond), th.read().Get("checkout.undoProblem").Str)
-
-			round := 0
-			edit := func() {
-				round++
-				for i := range 20 {
-					l.write(paths[i*files/20], fmt.Sprintln("edit", round))
-				}
-				l.write(l.inProject(fmt.Sprint("new", round)), "new\n")
+			w := workload{stopwatch: stopwatch{table, l}, changed: size.changed}
+			var bytes int
+			if size.module == "" {
+				w.paths, bytes = l.fillWithSource(50_000)
+			} else {
+				w.paths, bytes = l.fillWithModule(size.module)
 			}
-			edit()
-			th.send(l.says("again")).reply()
-			l.shell("git status")
-			fmt.Printf("  git status and git diff --numstat: %s\n", spread(func() { l.shell("git status --porcelain; git diff --numstat main") }, func() {}))
-			fmt.Printf("  the list of changes: %s\n", spread(func() { th.ask("/changes") }, func() {}))
-			fmt.Printf("  one file's diff: %s\n", spread(func() { th.ask("/changes/diff", "path", paths[0]) }, func() {}))
-			fmt.Printf("  completing a file's name: %s\n", spread(func() { th.ask("/completions", "word", "@servergo") }, func() {}))
-
-			var prompt command
-			var card gjson.Result
-			block := func() {
-				prompt = th.send(l.runs("touch made"))
-				card = l.card()
-				edit()
-			}
-			block()
-			for _, decision := range []string{"decline", "accept"} {
-				fmt.Printf("  %s, until the agent has it (only accept takes a checkpoint): %s\n", decision, spread(func() {
-					answer := th.accepted(th.post(th.route("/approvals/"+card.Get("key").Str), with(object{"decision": decision})))
-					for answer.read().Get("status").Str != "completed" {
-						time.Sleep(time.Millisecond)
-					}
-				}, func() {
-					prompt.reply()
-					block()
-				}))
-			}
-			th.decide(card, "decline")
-			prompt.reply()
-			fmt.Printf("  a turn's receipt: %s\n", spread(func() { th.ask("/turns/latest/receipt") }, func() {}))
-
-			id := th.ask("/checkpoints").Get("checkpoints.0.id").Str
-			l.shell("rm -rf ./*")
-			began = time.Now()
-			th.restore(id).reaches("completed")
-			fmt.Printf(
-				"  restoring every file: %s\n  checkpoints on disk: %s MiB; the connector's peak: %s\n",
-				time.Since(began).Round(time.Millisecond),
-				l.shell(
-					"du -sm "+l.stateDir()+"/checkpoints | cut -f1",
-				),
-				l.shell(fmt.Sprintf("grep VmHWM /proc/%d/status | cut -f2", l.connector.Cmd.Process.Pid)),
-			)
+			l.shell("git -c core.compression=1 add -A && git -c gc.auto=0 commit -qm Source && git config gc.auto 0 && git checkout -qb work && sync")
+			w.note("repository", "%s", cmp.Or(size.module, "copies of Go's source"))
+			w.note("files, and those changed", "%d (%d MiB), %d", len(w.paths), bytes>>20, size.changed)
+			w.once("the first turn, with its checkpoint", func() { w.thread = l.begin() })
+			require.Empty(t, w.thread.read().Get("checkout.undoProblem").Str)
+			w.review()
+			w.answer()
+			w.ship()
+			w.undo()
+			w.note("checkpoints on disk", "%s MiB", l.shell("du -sm "+l.stateDir()+"/checkpoints | cut -f1"))
+			w.notePeaks()
 		})
 	}
+}
+
+// workload is a thread at work in a repository.
+type workload struct {
+	stopwatch
+	thread          thread
+	paths           []string
+	changed, rounds int
+}
+
+// edit adds a line to files all over the repository, and makes a new one.
+func (w *workload) edit() {
+	w.rounds++
+	for i := range w.changed {
+		name := w.paths[i*len(w.paths)/w.changed]
+		text, err := os.ReadFile(name)
+		require.NoError(w.l.t, err)
+		w.l.write(name, fmt.Sprintln(string(text), "// edit", w.rounds))
+	}
+	w.l.write(w.l.inProject(fmt.Sprint("new", w.rounds)), "new\n")
+}
+
+// block has the agent wait for an approval, with files changed since its turn began.
+func (w *workload) block() (command, gjson.Result) {
+	prompt := w.thread.send(w.l.runs("touch made"))
+	card := w.l.card()
+	w.edit()
+	return prompt, card
+}
+
+func (w *workload) review() {
+	l, th := w.l, w.thread
+	prompt, card := w.block()
+	th.decide(card, "decline")
+	prompt.reply()
+	l.shell("git status")
+	w.often("git status and git diff --numstat, for comparison", func() { l.shell("git status --porcelain; git diff --numstat main") })
+	w.often("the list of changes", func() { th.ask("/changes") })
+	w.often("one file's diff", func() { th.ask("/changes/diff", "path", w.paths[0]) })
+	w.often("a new file's diff", func() { th.ask("/changes/diff", "path", "new1") })
+	w.often("git diff, for comparison", func() { l.shell("git diff main") })
+	w.often("agentctl diff", func() { l.result("diff") })
+	w.often("agentctl diff --stat", func() { l.result("diff", "--stat") })
+	w.often("a turn's receipt", func() { th.ask("/turns/latest/receipt") })
+	w.often("one file's diff in a turn", func() { th.ask("/changes/diff", "turnId", "latest", "path", w.paths[0]) })
+	w.often("agentctl diff --turn", func() { l.result("diff", "--turn") })
+	w.often("a folder's files", func() { th.ask("/files") })
+	w.often("a file", func() { th.ask("/files", "path", w.paths[0]) })
+	w.often("completing a file's name", func() { th.ask("/completions", "word", "@linuxgo") })
+}
+
+func (w *workload) answer() {
+	th := w.thread
+	for _, decision := range []string{"decline", "accept"} {
+		var prompt command
+		var card gjson.Result
+		w.prepared(decision+", until the agent has it (only accept takes a checkpoint)", func() {
+			if prompt.id != "" {
+				prompt.reply()
+			}
+			prompt, card = w.block()
+		}, func() {
+			th.accepted(th.post(th.route("/approvals/"+card.Get("key").Str), with(object{"decision": decision}))).soon()
+		})
+		prompt.reply()
+	}
+}
+
+func (w *workload) ship() {
+	l, th := w.l, w.thread
+	l.shell(`git clone -q --bare --shared . "$HOME/remote.git" && git remote add origin "$HOME/remote.git"`)
+	w.often("what can be shipped", func() { th.status() })
+	commit := func() {
+		th.ship("commit", object{"message": "More", "state": th.ask("/changes").Get("state").Str}).soon()
+	}
+	w.once("git commit, for comparison", func() { l.shell("git add -A && git commit -qm More") })
+	w.prepared("a commit of what was reviewed", w.edit, commit)
+	w.once("a push", func() { th.ship("push").soon() })
+	var apart thread
+	w.once("a thread in a new worktree, until its first reply", func() { apart = l.begin(inWorktree(object{})) })
+	l.write(filepath.Join(apart.worktree(), "apart"), "new\n")
+	w.often("the list of changes there", func() { apart.ask("/changes") })
+	apart.ship("commit", object{"message": "Apart"}).soon()
+	w.once("a merge", func() { apart.ship("merge").soon() })
+	w.once("removing the worktree", func() { apart.archive(object{}).soon() })
+}
+
+func (w *workload) undo() {
+	l, th := w.l, w.thread
+	w.prepared("agentctl undo of a turn", func() {
+		prompt, card := w.block()
+		th.decide(card, "decline")
+		prompt.reply()
+	}, func() { l.result("undo", "--thread", th.threadID, "--token", l.token, "--yes") })
+	id := th.ask("/checkpoints").Get("checkpoints.0.id").Str
+	l.shell("rm -rf ./*")
+	w.once("restoring every file", func() { th.restore(id).soon() })
+	w.often("the list of changes after that", func() { th.ask("/changes") })
 }

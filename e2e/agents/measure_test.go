@@ -118,11 +118,11 @@ func TestMeasureTerminals(t *testing.T) {
 	term.enter("@@say hello")
 	l.titled("@@say hello").replies("hello")
 	const rest = 20 * time.Second
-	before := l.connectorCPU()
+	before := ranFor(l.connector)
 	time.Sleep(rest)
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.connector.Cmd.Process.Pid))
 	require.NoError(t, err)
-	fmt.Printf("  at rest with one terminal open: %.2f%% of a core, %s\n", 100*float64(l.connectorCPU()-before)/float64(rest),
+	fmt.Printf("  at rest with one terminal open: %.2f%% of a core, %s\n", 100*float64(ranFor(l.connector)-before)/float64(rest),
 		strings.Join(strings.Fields(string(bytes.Join(regexp.MustCompile(`(?m)^(VmHWM|VmRSS|RssAnon):.*`).FindAll(status, -1), []byte(" ")))), " "))
 
 	var hook *processtest.Process
@@ -158,9 +158,9 @@ func (l *laptop) liveSession() string {
 	return ""
 }
 
-// connectorCPU adds up the time that the connector's threads have run.
-func (l *laptop) connectorCPU() (total time.Duration) {
-	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", l.connector.Cmd.Process.Pid))
+// ranFor adds up the time that a process's threads have run.
+func ranFor(process *processtest.Process) (total time.Duration) {
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", process.Cmd.Process.Pid))
 	for _, path := range paths {
 		var ran time.Duration
 		stat, _ := os.ReadFile(path)

@@ -85,15 +85,13 @@ func TestMeasureSearchOfALongSession(t *testing.T) {
 	l.writePastSessions(1, 500<<20)
 	l.connect()
 	l.titled("session 0")
-	connector := l.findProcess(func(p running) bool { return slices.Contains(p.words, "connect") })
-	peakMiB := func() int {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", connector))
-		require.NoError(t, err)
-		kilobytes, _ := strconv.Atoi(string(peakLine.FindSubmatch(status)[1]))
-		return kilobytes >> 10
-	}
-	before := peakMiB()
+	before := l.peakMiB(l.connector)
 	began := time.Now()
 	require.Len(t, l.search("25 reply").Array(), 1)
-	fmt.Printf("A session of 500 MiB: indexed in %.1f s, the connector's peak memory from %d to %d MiB\n", time.Since(began).Seconds(), before, peakMiB())
+	fmt.Printf(
+		"A session of 500 MiB: indexed in %.1f s, the connector's peak memory from %d to %d MiB\n",
+		time.Since(began).Seconds(),
+		before,
+		l.peakMiB(l.connector),
+	)
 }
