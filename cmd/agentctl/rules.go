@@ -41,7 +41,7 @@ func rulesCommand() *cobra.Command {
 }
 
 func listRules(ctx context.Context, in *target, asJSON bool) error {
-	w, err := in.workspace(ctx)
+	w, err := in.enoughOfWorkspace(ctx, func(workspace.Workspace) bool { return true }) // it needs only the projects
 	var list rules.RuleList
 	if err == nil {
 		err = in.Get(ctx, rulesPath, &list)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"time"
@@ -67,20 +68,33 @@ func (t *target) workspace(ctx context.Context) (workspace.Workspace, error) {
 	return workspace.Read(ctx, &t.Client)
 }
 
+// enoughOfWorkspace has the thread that --thread names, or without that flag whatever settled needs.
+func (t *target) enoughOfWorkspace(ctx context.Context, settled func(workspace.Workspace) bool) (workspace.Workspace, error) {
+	if err := t.Resolve(); err != nil {
+		return workspace.Workspace{}, err
+	}
+	if t.threadName != "" {
+		settled = func(w workspace.Workspace) bool { return w.SettlesName(t.threadName) }
+	}
+	return workspace.ReadEnough(ctx, &t.Client, settled)
+}
+
 func (t *target) thread(ctx context.Context) (workspace.Thread, error) {
-	w, err := t.workspace(ctx)
+	place := here()
+	w, err := t.enoughOfWorkspace(ctx, func(w workspace.Workspace) bool { return w.SettlesThread(place) })
 	switch {
 	case err != nil:
 		return workspace.Thread{}, err
 	case t.threadName != "":
 		return w.ThreadNamed(t.threadName)
 	default:
-		return w.LatestThread(here())
+		return w.LatestThread(place)
 	}
 }
 
 func (t *target) project(ctx context.Context) (workspace.Project, error) {
-	w, err := t.workspace(ctx)
+	place := placeOfFolder(cmp.Or(t.projectName, "."))
+	w, err := t.enoughOfWorkspace(ctx, func(w workspace.Workspace) bool { return w.SettlesProject(place) })
 	switch {
 	case err != nil:
 		return workspace.Project{}, err
@@ -88,13 +102,13 @@ func (t *target) project(ctx context.Context) (workspace.Project, error) {
 		thread, err := w.ThreadNamed(t.threadName)
 		return w.ProjectOf(thread), err
 	case t.projectName == "":
-		return w.ProjectAround(here())
+		return w.ProjectAround(place)
 	}
 	project, err := w.ProjectNamed(t.projectName)
 	// A mere name is never a subfolder, which would stand for the project around it.
 	isPath := filepath.Base(t.projectName) != t.projectName || t.projectName == "." || t.projectName == ".."
 	if err != nil && isPath && exists(t.projectName) {
-		return w.ProjectAround(placeOfFolder(t.projectName))
+		return w.ProjectAround(place)
 	}
 	return project, err
 }

@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -181,4 +182,24 @@ func TestTopAnswersPromptsAndOpensAfterALogin(t *testing.T) {
 	top.press("q", "q")
 	top.ends()
 	assert.NotEmpty(t, l.get("/v1/tokens").Get(`tokens.#(label%"agentctl top*").revokedAt`).Str)
+}
+
+func TestAThreadIsFoundAmongManyWhetherItIsRecentOrNot(t *testing.T) {
+	l := only(t, subjects[1])
+	l.connect()
+	var threads []thread
+	for i := range 70 {
+		threads = append(threads, l.begin(object{"title": fmt.Sprint("Task ", i, ".")}))
+	}
+	chosen := func(args ...string) string {
+		return gjson.Get(l.result(append([]string{"show", "--json"}, args...)...), "thread.id").Str
+	}
+	assert.Equal(t, threads[69].threadID, chosen())
+	assert.Equal(t, threads[0].threadID, chosen("--thread", threads[0].threadID))
+	assert.Equal(t, threads[1].threadID, chosen("--thread", "task 1."))
+	threads[2].send(l.says("again")).reply()
+	until(t, "it is the most recent", func() bool {
+		return l.get(l.path("/snapshot?recent=1&limit=1")).Get("snapshot.threads.0.id").Str == threads[2].threadID
+	})
+	assert.Equal(t, threads[2].threadID, chosen())
 }

@@ -69,7 +69,7 @@ func check(ctx context.Context, call *api.Call, _ api.NoBody) (machines.Check, e
 }
 
 func snapshot(ctx context.Context, call *api.Call, _ api.NoBody) (threads.Snapshot, error) {
-	return call.App.Threads.Snapshot(ctx, call.Caller.UserID, call.Param("environmentId"), call.Page)
+	return call.App.Threads.Snapshot(ctx, call.Caller.UserID, call.Param("environmentId"), call.Page, call.Query("recent") == "1")
 }
 
 type connectorList struct {

@@ -34,6 +34,7 @@ func Routes() []api.Route {
 		{
 			Pattern: "GET /v1/t3/environments/{environmentId}/snapshot", Summary: "Read an environment's projects and threads",
 			Caller: api.Owner, Scopes: read, Rate: ratelimit.UserRead, Paged: true, Handler: api.Handle(snapshot),
+			Query: map[string]string{"recent": "1 puts on the first page the threads whose latest turns began last."},
 		},
 		{
 			Pattern: "PUT /v1/t3/environments/{environmentId}", Summary: "Rename an environment, or give a direct one a new address or token",

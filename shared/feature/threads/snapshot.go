@@ -11,6 +11,7 @@ import (
 	"agentcontroller/shared/model/catalogue"
 	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/model/thread"
+	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )
@@ -27,6 +28,7 @@ type Snapshot struct {
 	ModelSelection  *protocol.ModelSelection `json:"modelSelection"`
 	SessionFailures []SessionFailure         `json:"sessionFailures"`
 	thread.Freshness
+	Recent     bool        `json:"recent,omitempty" doc:"True if the pages go from the most recent threads to the oldest."`
 	NextCursor wire.String `json:"nextCursor" doc:"Leads to more threads. Projects are on the first page."`
 }
 
@@ -38,7 +40,7 @@ type SessionFailure struct {
 }
 
 // Snapshot reads the projection, with no trip to the machine.
-func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.PageRequest) (Snapshot, error) {
+func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.PageRequest, recentFirst bool) (Snapshot, error) {
 	env, err := f.machines.Owned(ctx, userID, id)
 	if err != nil {
 		return Snapshot{}, err
@@ -49,14 +51,18 @@ func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.Pag
 		return Snapshot{}, fault.New(fault.Upstream, "snapshot_unavailable", "This machine has not shown its threads yet. %s", failure.Message).
 			With("environment", env.View(now)).With("cause", failure.Message).With("reason", failure.Reason).With("failure", failure)
 	}
-	out := Snapshot{Environment: env.View(now), Screen: env.Screen()}
+	out := Snapshot{Environment: env.View(now), Screen: env.Screen(), Recent: recentFirst}
 	known, err := machines.StoredCatalogue(ctx, f.Table, env)
 	if err != nil {
 		return out, err
 	}
 	out.Harnesses = known.Harnesses().Awake(env.Workspace)
 	out.ModelSelection = out.Harnesses.Resolve()
-	threads, err := f.threadPage(ctx, env, page)
+	readPage := f.threadPage
+	if recentFirst {
+		readPage = f.recentPage
+	}
+	threads, err := readPage(ctx, env, page)
 	if err != nil {
 		return out, err
 	}
@@ -71,6 +77,13 @@ func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.Pag
 	projects, err := f.Projects(ctx, env)
 	out.Snapshot.Projects = projects.Items
 	return out, err
+}
+
+func (f *Feature) recentPage(ctx context.Context, env environment.Environment, page core.PageRequest) (core.Page[protocol.Thread], error) {
+	return core.List(ctx, f.Table, thread.Recent(env.ID), page, func(listing thread.Listing) (*protocol.Thread, error) {
+		row, _, err := table.Find[thread.Row](ctx, f.Table, env.Scope().LiveKey(protocol.KindThread, listing.ThreadKey))
+		return row.Record.Thread, err
+	})
 }
 
 func (f *Feature) threadPage(ctx context.Context, env environment.Environment, page core.PageRequest) (core.Page[protocol.Thread], error) {

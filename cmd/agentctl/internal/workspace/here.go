@@ -53,6 +53,29 @@ func (w Workspace) worktreeThreads(here Here) []Thread {
 	return where(w.Threads, func(t Thread) bool { return t.WorktreePath != nil && local(t.Machine) && here.within(*t.WorktreePath) })
 }
 
+// inWorktree reports a folder that could be some thread's own: one of our worktrees, or any other that Git has linked.
+func (h Here) inWorktree() bool {
+	return slices.ContainsFunc(h.WorktreeRoots, h.within) || slices.ContainsFunc(h.Folders, func(folder string) bool {
+		for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+			if info, err := os.Lstat(filepath.Join(folder, ".git")); err == nil && !info.IsDir() {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// SettlesProject reports whether no older thread could change what ProjectAround returns.
+func (w Workspace) SettlesProject(here Here) bool {
+	return len(w.worktreeThreads(here)) > 0 || !here.inWorktree()
+}
+
+// SettlesThread is the same for LatestThread. A thread whose host is away would yield to an older one.
+func (w Workspace) SettlesThread(here Here) bool {
+	latest, err := w.LatestThread(here)
+	return err == nil && !latest.Stale && w.SettlesProject(here)
+}
+
 // projectsAround returns the innermost project that has the folder. There are several if machines have the same path.
 func (w Workspace) projectsAround(here Here) []Project {
 	local := w.mayBeHere(here)

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentcontroller/cmd/agentctl/internal/cli"
@@ -30,6 +31,11 @@ func (w Workspace) ThreadNamed(typed string) (Thread, error) {
 		return Thread{}, fmt.Errorf("there is no thread %q. Run agentctl threads to see them", typed)
 	}
 	return only(found, typed, "threads", func(t Thread) string { return fmt.Sprintf("%s  %q on %s", t.ID, t.Title, t.EnvironmentLabel) })
+}
+
+// SettlesName reports whether no older thread could change what ThreadNamed returns, which only a whole id ensures.
+func (w Workspace) SettlesName(typed string) bool {
+	return slices.ContainsFunc(w.Threads, func(t Thread) bool { return t.ID == strings.TrimSpace(typed) })
 }
 
 // ProjectNamed takes an id, a title or a folder. As MACHINE:NAME, it looks only on that machine.

@@ -4,6 +4,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -14,6 +15,9 @@ import (
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )
+
+// recentThreads is how many of a machine's threads are read first: those whose latest turns began last.
+const recentThreads = 50
 
 // Machine is where a thread or a project is.
 type Machine struct {
@@ -48,22 +52,42 @@ type Workspace struct {
 	// Threads has those of machines that are connected first, and then the most recently active.
 	Threads  []Thread
 	Projects []Project
+	// partial is true when older threads were left unread.
+	partial bool
 }
 
 // Read takes the gateway's copy, so it needs no machine to be awake.
 func Read(ctx context.Context, gateway *apiclient.Client) (Workspace, error) {
-	w := Workspace{Threads: []Thread{}}
+	return ReadEnough(ctx, gateway, nil)
+}
+
+// ReadEnough takes every project and each machine's recent threads, and the older threads only if those are not enough.
+func ReadEnough(ctx context.Context, gateway *apiclient.Client, enough func(Workspace) bool) (Workspace, error) {
 	var listed struct{ Environments []environment.View }
 	if err := gateway.Get(ctx, "/v1/t3/environments?limit=1000", &listed); err != nil {
-		return w, err
+		return Workspace{}, err
 	}
+	var shown []environment.View
 	for _, env := range listed.Environments {
 		if env.Health.Snapshot != nil {
-			if err := w.add(ctx, gateway, env); err != nil {
-				return w, err
-			}
+			shown = append(shown, env)
 		} else if env.ConnectorID != "" && !gateway.Quiet {
 			cli.Note("%s has not shown its threads yet. %s", env.Label, env.Health.LastError)
+		}
+	}
+	if enough != nil {
+		if w, err := read(ctx, gateway, shown, true); err != nil || !w.partial || enough(w) {
+			return w, err
+		}
+	}
+	return read(ctx, gateway, shown, false)
+}
+
+func read(ctx context.Context, gateway *apiclient.Client, machines []environment.View, onlyRecent bool) (Workspace, error) {
+	w := Workspace{Threads: []Thread{}}
+	for _, env := range machines {
+		if err := w.add(ctx, gateway, env, onlyRecent); err != nil {
+			return w, err
 		}
 	}
 	slices.SortFunc(w.Threads, func(x, y Thread) int {
@@ -79,11 +103,15 @@ func Read(ctx context.Context, gateway *apiclient.Client) (Workspace, error) {
 	return w, nil
 }
 
-func (w *Workspace) add(ctx context.Context, gateway *apiclient.Client, env environment.View) error {
+func (w *Workspace) add(ctx context.Context, gateway *apiclient.Client, env environment.View, onlyRecent bool) error {
+	query := "limit=1000"
+	if onlyRecent {
+		query = fmt.Sprint("recent=1&limit=", recentThreads)
+	}
 	var cursor wire.String
 	for more := true; more; more = cursor != "" {
 		var page threads.Snapshot
-		if err := gateway.Get(ctx, apiclient.MachinePath(env.ID)+"/snapshot?limit=1000&cursor="+url.QueryEscape(string(cursor)), &page); err != nil {
+		if err := gateway.Get(ctx, apiclient.MachinePath(env.ID)+"/snapshot?"+query+"&cursor="+url.QueryEscape(string(cursor)), &page); err != nil {
 			return err
 		}
 		machine := Machine{EnvironmentID: env.ID, EnvironmentLabel: env.Label, Simulated: env.Simulated, Stale: env.Freshness != "live"}
@@ -95,7 +123,10 @@ func (w *Workspace) add(ctx context.Context, gateway *apiclient.Client, env envi
 		for _, p := range page.Snapshot.Projects {
 			w.Projects = append(w.Projects, Project{p, machine})
 		}
-		cursor = page.NextCursor
+		if cursor = page.NextCursor; page.Recent {
+			w.partial = w.partial || cursor != ""
+			break
+		}
 	}
 	return nil
 }

@@ -63,3 +63,26 @@ func TestAWorktreeWhoseThreadHasGoneMeansNoOther(t *testing.T) {
 	_, err := twoMachines().LatestThread(Here{Folders: []string{"/state/worktrees/app/fix"}, WorktreeRoots: []string{"/state/worktrees"}})
 	assert.ErrorContains(t, err, "archived or gone")
 }
+
+func TestRecentThreadsAreEnoughOnlyWhereNoOlderOneCouldBeMeant(t *testing.T) {
+	w := twoMachines()
+	root := t.TempDir()
+	w.Projects[1].WorkspaceRoot = root
+	linked := filepath.Join(root, "trees", "fix")
+	require.NoError(t, os.MkdirAll(linked, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(linked, ".git"), nil, 0o600))
+	in := func(folder string) Here { return Here{Folders: []string{folder}, EnvironmentIDs: []string{"laptop"}} }
+
+	assert.True(t, w.SettlesThread(in(root)))
+	assert.False(t, w.SettlesThread(in(filepath.Join(linked, "src"))), "an older thread may work in that worktree")
+	w.Threads[2].WorktreePath = &linked
+	assert.True(t, w.SettlesThread(in(filepath.Join(linked, "src"))))
+	w.Threads[1].Stale = true
+	assert.False(t, w.SettlesThread(in(root)), "an older thread may be on a host that is awake")
+	w.Threads = nil
+	assert.False(t, w.SettlesThread(in(root)))
+	assert.True(t, w.SettlesProject(in(root)))
+
+	assert.True(t, twoMachines().SettlesName(" thread_laptop-web\n"))
+	assert.False(t, twoMachines().SettlesName("Fix web"), "an older thread may have that title too")
+}
