@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -23,6 +22,7 @@ import (
 	"agentcontroller/connector/search"
 	"agentcontroller/connector/terminals"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // FormatVersion is the newest layout of a state folder that this release understands.
@@ -180,13 +180,13 @@ func (f Folder) locked(ctx context.Context, work func() error) error {
 	return work()
 }
 
-var halfWritten = regexp.MustCompile(`^connector\.json\d+$`)
+var halfWritten = lazy.Regexp(`^connector\.json\d+$`)
 
 // sweep deletes what a crash in the middle of a write left behind, since it holds secrets.
 func (f Folder) sweep() {
 	entries, _ := os.ReadDir(string(f)) // the next write reports a folder that cannot be used
 	for _, entry := range entries {
-		if halfWritten.MatchString(entry.Name()) {
+		if halfWritten().MatchString(entry.Name()) {
 			_ = os.Remove(filepath.Join(string(f), entry.Name()))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,6 +21,7 @@ import (
 	"agentcontroller/shared/model/board"
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/model/factory"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -192,14 +192,14 @@ func describeUnit(unit provisioning.FactoryUnit, seedFile string, host bool) pro
 	return p
 }
 
-var plainPath = regexp.MustCompile(`^[\w./-]+$`)
+var plainPath = lazy.Regexp(`^[\w./-]+$`)
 
 // shellPath makes a path one argument of a command that will be pasted into a shell.
 func shellPath(path string) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	if plainPath.MatchString(path) {
+	if plainPath().MatchString(path) {
 		return path
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"

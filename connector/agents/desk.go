@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"regexp"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 
 	"agentcontroller/connector/link"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 )
 
 // plainRoute cannot lead out of /v1/agent.
-var plainRoute = regexp.MustCompile(`^[\w-]+(/[\w-]+)*$`)
+var plainRoute = lazy.Regexp(`^[\w-]+(/[\w-]+)*$`)
 
 // Desk is the connector's side of the socket.
 type Desk struct {
@@ -74,7 +74,7 @@ func (d *Desk) answer(ctx context.Context, q question) (a answer) {
 		a.ThreadID, a.Trouble = threadIn(q.Folder, records)
 	case q.Route == fileRoute:
 		return d.sendFile(ctx, q)
-	case plainRoute.MatchString(q.Route):
+	case plainRoute().MatchString(q.Route):
 		a.Body, a.Trouble = d.forward(ctx, q)
 	default:
 		a.Trouble = &trouble{Code: codeBadInput, Message: "That is not one of the agent's routes."}

@@ -7,15 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"syscall"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/shellrules"
 )
 
 // privateKey wants a key's body too, since source code often has only the first line. In JSON its line ends are escaped.
-var privateKey = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+([\w+/]{40}|Proc-Type:|Version:|Comment:)`)
+var privateKey = lazy.Regexp(`-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn])+([\w+/]{40}|Proc-Type:|Version:|Comment:)`)
 
 func refuse(code, format string, values ...any) *trouble {
 	return &trouble{Code: code, Message: fmt.Sprintf(format, values...)}
@@ -41,7 +41,7 @@ func readWithin(folder, path string, ours []string) ([]byte, *trouble) {
 		return nil, refuse(codeCredential, "%q is a file that holds credentials.", path)
 	}
 	data, problem := readFile(root, inside)
-	if privateKey.Match(data) {
+	if privateKey().Match(data) {
 		return nil, refuse(codeCredential, "%q holds a private key.", path)
 	}
 	return data, problem

@@ -45,7 +45,7 @@ func Reply(id, whole, createdAt string, limit int) *protocol.Reply {
 // followUps reads the last usable marker. It comes at a reply's end, which a record does not carry.
 func followUps(reply string) (ids []string) {
 	const searchedBytes = 2048
-	for _, match := range protocol.FollowUpMarker.FindAllStringSubmatch(reply[max(len(reply)-searchedBytes, 0):], -1) {
+	for _, match := range protocol.FollowUpMarker().FindAllStringSubmatch(reply[max(len(reply)-searchedBytes, 0):], -1) {
 		if listed := []string{}; json.Unmarshal([]byte(match[1]), &listed) == nil {
 			ids = listed
 		}

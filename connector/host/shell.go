@@ -1,19 +1,20 @@
 package host
 
 import (
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // SystemShell matches the start of a command that only hands a script to a shell of the system's.
-var SystemShell = regexp.MustCompile(`^(/bin|/usr/bin|/usr/local/bin|/opt/homebrew/bin)/(sh|bash|zsh) -l?c `)
+var SystemShell = lazy.Regexp(`^(/bin|/usr/bin|/usr/local/bin|/opt/homebrew/bin)/(sh|bash|zsh) -l?c `)
 
 // Unwrap returns the script in a command such as /bin/bash -lc 'ls'. Any other command stays whole.
 func Unwrap(command string) string {
-	start := SystemShell.FindString(command)
+	start := SystemShell().FindString(command)
 	// The parser would drop these characters.
 	if start == "" || strings.ContainsAny(command, "\r\x00") {
 		return command

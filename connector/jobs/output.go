@@ -4,13 +4,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"time"
 
 	"agentcontroller/connector/tools"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -74,18 +74,18 @@ func (l *log) close() {
 }
 
 var (
-	terminalCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))`)
+	terminalCodes = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))`)
 	// overwritten is what a progress bar has drawn over.
-	overwritten = regexp.MustCompile(`(?m)^.*\r(.)`)
-	lineEnds    = regexp.MustCompile(`\r+(\n|$)`)
+	overwritten = lazy.Regexp(`(?m)^.*\r(.)`)
+	lineEnds    = lazy.Regexp(`\r+(\n|$)`)
 )
 
 // tail is the end of the output, as a terminal would show it, with what looks like a credential masked.
 func (f folder) tail() string {
 	text := lastBytes(f.path(logFile), tailWindow)
 	text = lastBytes(f.path(olderLog), tailWindow-len(text)) + text
-	text = lineEnds.ReplaceAllString(terminalCodes.ReplaceAllString(text, ""), "$1")
-	text = tools.MaskKnown(strings.ToValidUTF8(overwritten.ReplaceAllString(text, "$1"), "\uFFFD"))
+	text = lineEnds().ReplaceAllString(terminalCodes().ReplaceAllString(text, ""), "$1")
+	text = tools.MaskKnown(strings.ToValidUTF8(overwritten().ReplaceAllString(text, "$1"), "\uFFFD"))
 	excess := clip.JSONSize(text) - protocol.MaxJobTailBytes
 	for i, r := range text {
 		if excess <= 0 {

@@ -3,7 +3,6 @@ package service
 import (
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,10 +14,10 @@ import (
 const masked = "[masked]"
 
 var (
-	logName = regexp.MustCompile(`^(connector|gateway)(-[0-9T.-]+)?\.log$`)
+	logName = lazy.Regexp(`^(connector|gateway)(-[0-9T.-]+)?\.log$`)
 	// labelledSecret finds a secret by what stands before it, and so also one that has since been replaced.
 	labelledSecret = lazy.Regexp(`(?i)((?:ticket|token|secret|credential|password|signature)\\?"?(?:=|:\s*\\?")|\bBearer\s+|\bctr_[0-9a-f-]{36}\.)[^\s&"\\]+`)
-	urlPassword    = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`)
+	urlPassword    = lazy.Regexp(`(://[^\s/:@]*:)[^\s/@]+@`)
 )
 
 // Log is where the running service writes. It keeps two files of at most 1 MiB.
@@ -32,7 +31,7 @@ func (s *Service) logPath() string { return s.path(string(s.Role) + ".log") }
 func (s *Service) logFiles() (paths []string) {
 	entries, _ := os.ReadDir(s.path("")) // no folder, no log
 	for _, entry := range entries {
-		if logName.MatchString(entry.Name()) {
+		if logName().MatchString(entry.Name()) {
 			paths = append(paths, s.path(entry.Name()))
 		}
 	}
@@ -60,7 +59,7 @@ func (s *Service) Tail(count int, secrets ...string) ([]string, error) {
 			}
 		}
 		line = labelledSecret().ReplaceAllString(strings.TrimRight(line, "\r\n"), "${1}"+masked)
-		lines[i] = urlPassword.ReplaceAllString(line, "${1}"+masked+"@")
+		lines[i] = urlPassword().ReplaceAllString(line, "${1}"+masked+"@")
 	}
 	return lines, nil
 }

@@ -7,9 +7,10 @@ import (
 	"html"
 	"os"
 	"os/user"
-	"regexp"
 	"strings"
 	"unicode/utf16"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const taskFormat = `<?xml version="1.0" encoding="UTF-16"?>
@@ -31,8 +32,8 @@ const taskFormat = `<?xml version="1.0" encoding="UTF-16"?>
 `
 
 var (
-	backslashesBeforeQuote = regexp.MustCompile(`(\\*)"`)
-	backslashesAtEnd       = regexp.MustCompile(`(\\+)$`)
+	backslashesBeforeQuote = lazy.Regexp(`(\\*)"`)
+	backslashesAtEnd       = lazy.Regexp(`(\\+)$`)
 )
 
 // task keeps a Windows scheduled task, which unlike a Windows service needs no administrator.
@@ -50,7 +51,7 @@ func (t task) define(description string, command []string) ([]byte, error) {
 		if found := substitution(word); found != "" {
 			return nil, fmt.Errorf("the Task Scheduler would replace %s in %s. Choose another folder with --state-dir", found, word)
 		}
-		words[i] = `"` + backslashesAtEnd.ReplaceAllString(backslashesBeforeQuote.ReplaceAllString(word, `$1$1\"`), `$1$1`) + `"`
+		words[i] = `"` + backslashesAtEnd().ReplaceAllString(backslashesBeforeQuote().ReplaceAllString(word, `$1$1\"`), `$1$1`) + `"`
 	}
 	text := fmt.Sprintf(
 		taskFormat,

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 
 var (
 	actionName  = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,63}$`)
-	placeholder = regexp.MustCompile(`\{([A-Za-z_]\w*)\}`)
+	placeholder = lazy.Regexp(`\{([A-Za-z_]\w*)\}`)
 )
 
 // Action is one fixed use of a program.
@@ -37,7 +36,7 @@ type Action struct {
 type slot struct{ before, field, after string }
 
 func slotIn(arg string) (slot, bool) {
-	at := placeholder.FindStringSubmatchIndex(arg)
+	at := placeholder().FindStringSubmatchIndex(arg)
 	if at == nil {
 		return slot{}, false
 	}
@@ -89,7 +88,7 @@ func (a Action) check() error {
 		case !found:
 		case schema.Properties[s.field] == nil:
 			return fmt.Errorf("inputSchema has no %s", s.field)
-		case placeholder.MatchString(s.after):
+		case placeholder().MatchString(s.after):
 			return fmt.Errorf("an argument may hold one field, and that with {%s} has more", s.field)
 		case s.flagged():
 		case strings.HasPrefix(s.before, "-"):

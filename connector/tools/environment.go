@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,14 +23,14 @@ var (
 	// ordinary is what any program needs. The rest of our environment may hold the gateway's own secrets.
 	ordinary = lazy.Regexp(`(?i)^(PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR)|` +
 		`PATHEXT|COMSPEC|SYSTEM(ROOT|DRIVE)|USER(PROFILE|NAME)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA|PROGRAM(FILES|DATA)|TE?MP)$`)
-	secretName = regexp.MustCompile(`(?i)token|key|secret|pass|credential|auth|cookie`)
-	urlSecret  = regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`)
+	secretName = lazy.Regexp(`(?i)token|key|secret|pass|credential|auth|cookie`)
+	urlSecret  = lazy.Regexp(`://[^\s/:@]*:([^\s/@]+)@`)
 	// knownSecret finds, by its shape or its label, a credential that a program has read from somewhere else.
-	knownSecret = regexp.MustCompile(
+	knownSecret = lazy.Regexp(
 		`(?i)(\b(?:bearer|authorization: \w+)\s+|(?:token|secret|password|key)"?(?:=|:\s*"))[^\s"&@]+|\b(?:gh[pousr]_|github_pat_|sk-|xox[a-z]-)[\w-]{8,}`,
 	)
 	// urlPassword passes over a port, even with an @ later in the path.
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\d*(?:[^\s"@\d/?#][^\s"@]*)?@`)
+	urlPassword = lazy.Regexp(`(://[^\s/:@]*:)\d*(?:[^\s"@\d/?#][^\s"@]*)?@`)
 )
 
 func (s Source) environment() (variables []string) {
@@ -53,22 +52,22 @@ func Environment(names ...string) []string { return Source{PassEnv: names}.envir
 func (s Source) secrets(all bool) (values []string) {
 	for _, variable := range s.environment() {
 		name, value, _ := strings.Cut(variable, "=")
-		if password := urlSecret.FindStringSubmatch(value); password != nil {
+		if password := urlSecret().FindStringSubmatch(value); password != nil {
 			values = append(values, password[1])
 		}
-		if !ordinary().MatchString(name) && (all || secretName.MatchString(name)) {
+		if !ordinary().MatchString(name) && (all || secretName().MatchString(name)) {
 			values = append(values, value)
 		}
 	}
 	for i, arg := range s.Args {
-		if password := urlSecret.FindStringSubmatch(arg); password != nil {
+		if password := urlSecret().FindStringSubmatch(arg); password != nil {
 			values = append(values, password[1])
 		}
 		flag, value, joined := strings.Cut(arg, "=")
 		if !joined && i+1 < len(s.Args) {
 			value = s.Args[i+1]
 		}
-		if strings.HasPrefix(flag, "-") && secretName.MatchString(flag) {
+		if strings.HasPrefix(flag, "-") && secretName().MatchString(flag) {
 			values = append(values, value)
 		} else if all {
 			values = append(values, arg)
@@ -95,7 +94,7 @@ func (s Source) maskError(text string) string {
 
 // MaskKnown hides what has the shape or the label of a credential.
 func MaskKnown(text string) string {
-	return knownSecret.ReplaceAllString(urlPassword.ReplaceAllString(text, "${1}"+masked+"@"), "${1}"+masked)
+	return knownSecret().ReplaceAllString(urlPassword().ReplaceAllString(text, "${1}"+masked+"@"), "${1}"+masked)
 }
 
 func (s Source) errorLine(text string) string {

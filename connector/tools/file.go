@@ -13,7 +13,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -31,7 +30,7 @@ const (
 
 var (
 	sourceName   = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,39}$`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
 // Source is one server of tools. With actions it is a program, and otherwise a stdio MCP server.
@@ -176,7 +175,7 @@ func (s Source) check() error {
 		return errors.New("its folder must be a full path")
 	}
 	for _, name := range slices.AppendSeq(slices.Clone(s.PassEnv), maps.Keys(s.Env)) {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return errors.New("the name of a variable may have only letters, digits and underscores")
 		}
 	}

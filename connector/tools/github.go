@@ -8,12 +8,12 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // GitHub is the builtin for GitHub's own command.
@@ -37,7 +37,7 @@ var gitHubActions = sync.OnceValue(func() (actions []Action) {
 	for _, a := range file.Actions {
 		a.Args = append(a.Args, "--repo={repo}")
 		properties := map[string]json.RawMessage{}
-		for _, named := range placeholder.FindAllStringSubmatch(strings.Join(a.Args, " ")+" {"+a.Stdin+"}", -1) {
+		for _, named := range placeholder().FindAllStringSubmatch(strings.Join(a.Args, " ")+" {"+a.Stdin+"}", -1) {
 			properties[named[1]] = file.Fields[named[1]]
 		}
 		a.InputSchema, _ = json.Marshal(map[string]any{
@@ -69,9 +69,9 @@ func (s Source) complete() Source {
 
 var (
 	// gh lists the active account first. Older versions say "as", and newer ones "account".
-	gitHubEntry  = regexp.MustCompile(`(?m)^\s*\S+ (?:Logged in to \S+ (?:as|account) (\S+)|Failed to log in|Timeout trying)`)
-	gitHubScopes = regexp.MustCompile(`Token scopes: (.*)`)
-	scopeName    = regexp.MustCompile(`[\w:]+`)
+	gitHubEntry  = lazy.Regexp(`(?m)^\s*\S+ (?:Logged in to \S+ (?:as|account) (\S+)|Failed to log in|Timeout trying)`)
+	gitHubScopes = lazy.Regexp(`Token scopes: (.*)`)
+	scopeName    = lazy.Regexp(`[\w:]+`)
 )
 
 func (p program) gitHubAccount(ctx context.Context) (account string, scopes []string, err error) {
@@ -83,13 +83,13 @@ func (p program) gitHubAccount(ctx context.Context) (account string, scopes []st
 		return "", nil, err
 	}
 	status := out.stdout + out.stderr
-	entry := gitHubEntry.FindStringSubmatch(status)
+	entry := gitHubEntry().FindStringSubmatch(status)
 	if entry == nil || entry[1] == "" {
 		return "", nil, refusal(protocol.ToolSignIn, "gh is not signed in, or cannot reach GitHub. Run gh auth login on the machine.")
 	}
 	// A fine-grained token has no scopes to tell.
-	if listed := gitHubScopes.FindStringSubmatch(gitHubEntry.Split(status, 3)[1]); listed != nil && strings.TrimSpace(listed[1]) != "none" {
-		scopes = scopeName.FindAllString(listed[1], -1)
+	if listed := gitHubScopes().FindStringSubmatch(gitHubEntry().Split(status, 3)[1]); listed != nil && strings.TrimSpace(listed[1]) != "none" {
+		scopes = scopeName().FindAllString(listed[1], -1)
 	}
 	return entry[1], scopes, nil
 }

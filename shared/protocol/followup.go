@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // The request is one HTML comment, so it describes the marker instead of showing one.
@@ -15,9 +17,9 @@ const (
 )
 
 var (
-	followUpRequest = regexp.MustCompile(regexp.QuoteMeta(followUpOpening) + `(\[[^\n<>]*\])` + regexp.QuoteMeta(followUpClosing) + `\s*$`)
+	followUpRequest = lazy.Regexp(regexp.QuoteMeta(followUpOpening) + `(\[[^\n<>]*\])` + regexp.QuoteMeta(followUpClosing) + `\s*$`)
 	// FollowUpMarker finds an agent's suggestions, as a JSON list.
-	FollowUpMarker = regexp.MustCompile(`(?i)<!--\s*AC_FOLLOWUPS:\s*(\[[^\]]*\])\s*-->`)
+	FollowUpMarker = lazy.Regexp(`(?i)<!--\s*AC_FOLLOWUPS:\s*(\[[^\]]*\])\s*-->`)
 )
 
 // FollowUp is a device's action that an agent may suggest.
@@ -41,7 +43,7 @@ func CutFollowUpRequest(text string) (rest string, choices []FollowUp, found boo
 	if start < 0 {
 		return text, nil, false
 	}
-	match := followUpRequest.FindStringSubmatch(text[start:])
+	match := followUpRequest().FindStringSubmatch(text[start:])
 	if match == nil || json.Unmarshal([]byte(match[1]), &choices) != nil {
 		return text, nil, false
 	}
@@ -50,7 +52,7 @@ func CutFollowUpRequest(text string) (rest string, choices []FollowUp, found boo
 
 // WithoutFollowUpMarker takes the marker off a reply that ends with one.
 func WithoutFollowUpMarker(reply string) string {
-	if markers := FollowUpMarker.FindAllStringIndex(reply, -1); markers != nil {
+	if markers := FollowUpMarker().FindAllStringIndex(reply, -1); markers != nil {
 		if last := markers[len(markers)-1]; strings.TrimSpace(reply[last[1]:]) == "" {
 			return strings.TrimRight(reply[:last[0]], " \r\n")
 		}

@@ -1,12 +1,13 @@
 package shellrules
 
 import (
-	"regexp"
 	"strings"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // In a command these endings mean many things. As a file's, they mean a secret.
-var secretEnding = regexp.MustCompile(`\.(env|envrc|key|ppk|p8|jks|keystore|pgpass)$`)
+var secretEnding = lazy.Regexp(`\.(env|envrc|key|ppk|p8|jks|keystore|pgpass)$`)
 
 // CredentialFile reports whether the credential rules name a file, by a path with forward slashes in any letter case.
 func CredentialFile(path string) bool {
@@ -17,5 +18,5 @@ func CredentialFile(path string) bool {
 			return true
 		}
 	}
-	return secretEnding.MatchString(path)
+	return secretEnding().MatchString(path)
 }

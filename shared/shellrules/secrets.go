@@ -1,12 +1,12 @@
 package shellrules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // What needs the admin scope: the contents of credential files and of .git, wherever they would show.
@@ -15,10 +15,10 @@ import (
 const Withheld = "[Withheld: the contents of a credential file need the admin scope.]"
 
 // privateFolders are Git's data, and ours in a home folder that someone has shared.
-var privateFolders = regexp.MustCompile(`(?i)(^|/)(\.git|(\.config|\.local/share|application support|appdata/(local|roaming))/agent-controller)(/|$)`)
+var privateFolders = lazy.Regexp(`(?i)(^|/)(\.git|(\.config|\.local/share|application support|appdata/(local|roaming))/agent-controller)(/|$)`)
 
 // InPrivateFolder reports whether a path, with forward slashes, is such a folder or lies in one.
-func InPrivateFolder(path string) bool { return privateFolders.MatchString(path) }
+func InPrivateFolder(path string) bool { return privateFolders().MatchString(path) }
 
 // SecretPaths returns the secret files among the paths that a text names, however an agent has listed them.
 func SecretPaths(text string) []string {

@@ -1,20 +1,21 @@
 package shellrules
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // computed stands for a part of a word whose value is known only at run time.
 const computed = "\uFFFC"
 
 var (
-	escaped   = regexp.MustCompile(`(?s)\\(.)`)
-	braceList = regexp.MustCompile(`\{[^{}]*(,|\.\.)[^{}]*\}`)
+	escaped   = lazy.Regexp(`(?s)\\(.)`)
+	braceList = lazy.Regexp(`\{[^{}]*(,|\.\.)[^{}]*\}`)
 )
 
 // resolve removes a word's quoting. A brace list becomes the glob that covers it.
@@ -23,7 +24,7 @@ func resolve(word *syntax.Word) string {
 	for _, part := range word.Parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			text.WriteString(braceList.ReplaceAllString(escaped.ReplaceAllString(part.Value, "$1"), "*"))
+			text.WriteString(braceList().ReplaceAllString(escaped().ReplaceAllString(part.Value, "$1"), "*"))
 		case *syntax.SglQuoted:
 			text.WriteString(unquote(part))
 		case *syntax.DblQuoted:

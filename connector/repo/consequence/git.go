@@ -5,13 +5,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"agentcontroller/connector/repo/git"
 	"agentcontroller/connector/repo/review"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 var errUnclear = errors.New("it cannot be worked out")
@@ -79,7 +79,7 @@ func (h *Harm) readerOf(subcommand string, c call) func(*git.View, call) error {
 }
 
 // cleanOptions are those of git clean that we know. None of them can make our dry run a real one.
-var cleanOptions = regexp.MustCompile(`^(-[fdxXq]+|--force|--quiet|--exclude=.*)$`)
+var cleanOptions = lazy.Regexp(`^(-[fdxXq]+|--force|--quiet|--exclude=.*)$`)
 
 // clean asks git what it would remove, with options of our own choosing.
 func (h *Harm) clean(view *git.View, c call) error {
@@ -92,7 +92,7 @@ func (h *Harm) clean(view *git.View, c call) error {
 	flags, operands := c.parse()
 	args := []string{"--no-literal-pathspecs", "clean", "--dry-run"}
 	for _, flag := range flags {
-		if !cleanOptions.MatchString(flag) {
+		if !cleanOptions().MatchString(flag) {
 			return errUnclear
 		}
 		if strings.HasPrefix(flag, "--exclude=") {

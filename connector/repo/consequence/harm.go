@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -17,6 +16,7 @@ import (
 	"agentcontroller/connector/repo/git"
 	"agentcontroller/connector/repo/review"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/shellrules"
 )
 
@@ -75,10 +75,10 @@ func Of(ctx context.Context, asked protocol.Blocker, folder string, environment 
 }
 
 // harmless matches the calls that do more than read, but cannot add to what another destroys.
-var harmless = regexp.MustCompile(`^((mkdir|touch|sleep|exit|true|false)( |$)|set( [-+][euvxo]+| pipefail)*$)`)
+var harmless = lazy.Regexp(`^((mkdir|touch|sleep|exit|true|false)( |$)|set( [-+][euvxo]+| pipefail)*$)`)
 
 func (c call) isHarmless() bool {
-	return harmless.MatchString(c.quoted()) || shellrules.OnlyReads(c.quoted())
+	return harmless().MatchString(c.quoted()) || shellrules.OnlyReads(c.quoted())
 }
 
 func (c call) quoted() string {

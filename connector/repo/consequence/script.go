@@ -7,12 +7,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -108,7 +109,7 @@ func (s *script) expand(word *syntax.Word) ([]string, error) {
 			computed = true
 		case *syntax.Lit:
 			// ** goes to any depth in zsh, and one level in bash.
-			computed = computed || strings.Contains(node.Value, "**") || hugeRange.MatchString(node.Value) || strings.Count(node.Value, "{") > maxBraces
+			computed = computed || strings.Contains(node.Value, "**") || hugeRange().MatchString(node.Value) || strings.Count(node.Value, "{") > maxBraces
 		}
 		return !computed
 	})
@@ -128,7 +129,7 @@ func (s *script) expand(word *syntax.Word) ([]string, error) {
 }
 
 // Brace lists multiply, so these bound what one word may become.
-var hugeRange = regexp.MustCompile(`\d{4}\.\.|\.\.-?\d{4}|\.\..*\}.*\{.*\.\.`)
+var hugeRange = lazy.Regexp(`\d{4}\.\.|\.\.-?\d{4}|\.\..*\}.*\{.*\.\.`)
 
 const maxBraces = 3
 

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"agentcontroller/connector/host"
 	"agentcontroller/connector/repo/program"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -38,7 +38,7 @@ var (
 )
 
 // remoteURL matches https://host/owner/name, ssh://git@host:22/owner/name and git@host:owner/name.
-var remoteURL = regexp.MustCompile(`^(?:(?:https?|ssh|git)://(?:[^/]*@)?(\w[\w.-]+)(?::\d+)?/|(?:[^/:]*@)?(\w[\w.-]+):)([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
+var remoteURL = lazy.Regexp(`^(?:(?:https?|ssh|git)://(?:[^/]*@)?(\w[\w.-]+)(?::\d+)?/|(?:[^/:]*@)?(\w[\w.-]+):)([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
 
 // Repository is one on GitHub or GitHub Enterprise.
 type Repository struct {
@@ -50,7 +50,7 @@ type Repository struct {
 
 // At is false for a remote whose address cannot be a GitHub repository's.
 func At(url string, desk program.Desk, environment []string) (Repository, bool) {
-	parts := remoteURL.FindStringSubmatch(url)
+	parts := remoteURL().FindStringSubmatch(url)
 	if parts == nil {
 		return Repository{}, false
 	}

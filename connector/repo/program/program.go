@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"agentcontroller/connector/host"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -203,14 +203,14 @@ func (d Desk) Settle(ctx context.Context, limit time.Duration) error {
 }
 
 var (
-	urlCredentials = regexp.MustCompile(`(?i)([a-z][a-z0-9+.-]*://)[^/\s]*@`)
-	urlQuery       = regexp.MustCompile(`(?i)(https?://[^\s?]*\?)[^\s'"]*(token|key|secret|sig|passw)[^\s'"]*`)
-	colours        = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+	urlCredentials = lazy.Regexp(`(?i)([a-z][a-z0-9+.-]*://)[^/\s]*@`)
+	urlQuery       = lazy.Regexp(`(?i)(https?://[^\s?]*\?)[^\s'"]*(token|key|secret|sig|passw)[^\s'"]*`)
+	colours        = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 )
 
 // Scrub takes the credentials out of any URL in a text.
 func Scrub(text string) string {
-	return urlQuery.ReplaceAllString(urlCredentials.ReplaceAllString(text, "${1}***@"), "${1}***")
+	return urlQuery().ReplaceAllString(urlCredentials().ReplaceAllString(text, "${1}***@"), "${1}***")
 }
 
 // Output is the end of what the last program printed.
@@ -221,7 +221,7 @@ func (d Desk) Output() string {
 
 // Shown is the end of some output, without credentials or colours, and small enough for an outcome.
 func Shown(text string) string {
-	text = strings.TrimSpace(Scrub(colours.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")))
+	text = strings.TrimSpace(Scrub(colours().ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")))
 	text = host.End(text, protocol.MaxGitOutputBytes)
 	for clip.JSONSize(text) > protocol.MaxGitOutputBytes {
 		text = host.End(text, len(text)*9/10)

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	"agentcontroller/connector/repo/review"
 	"agentcontroller/connector/repo/ship"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -91,7 +91,7 @@ func beyondReview(ctx context.Context, repo *git.Repo) (ignored, files []string,
 	for _, entry := range entries {
 		facts, name, _ := strings.Cut(entry, "\t")
 		place := filepath.Join(repo.Folder, name)
-		if (strings.Contains(facts, " 160000 ") && git.IsTop(place)) || (overlooked.MatchString(facts) && exists(place)) {
+		if (strings.Contains(facts, " 160000 ") && git.IsTop(place)) || (overlooked().MatchString(facts) && exists(place)) {
 			files = append(files, name)
 		}
 	}
@@ -99,7 +99,7 @@ func beyondReview(ctx context.Context, repo *git.Repo) (ignored, files []string,
 }
 
 // overlooked matches the tags of ls-files -v for a file that Git does not compare.
-var overlooked = regexp.MustCompile(`^[Sa-z] `)
+var overlooked = lazy.Regexp(`^[Sa-z] `)
 
 func exists(place string) bool {
 	_, err := os.Lstat(place)

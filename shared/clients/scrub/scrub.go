@@ -5,9 +5,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	keyLength = 20
 )
 
-var secretName = regexp.MustCompile(`(?i)key|token|secret|auth|sig|pass`)
+var secretName = lazy.Regexp(`(?i)key|token|secret|auth|sig|pass`)
 
 // Secrets are the texts to hide, longest first.
 type Secrets []string
@@ -33,7 +34,7 @@ func Of(address string, credentials ...string) (secrets Secrets) {
 		secrets = append(secrets, parsed.RawQuery)
 		for name, values := range parsed.Query() {
 			for _, value := range values {
-				if secretName.MatchString(name) || len(value) >= keyLength {
+				if secretName().MatchString(name) || len(value) >= keyLength {
 					secrets = append(secrets, value, url.QueryEscape(value))
 				}
 			}

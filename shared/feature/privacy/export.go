@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/model/audit"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -27,7 +27,7 @@ const (
 
 var (
 	// secretField names what checks or holds a credential.
-	secretField = regexp.MustCompile(`^(sealed\w*|salt|candidate|(secret|claimCode|endpoint)Hash)$`)
+	secretField = lazy.Regexp(`^(sealed\w*|salt|candidate|(secret|claimCode|endpoint)Hash)$`)
 	// othersWords are objects whose field names are not ours.
 	othersWords = []string{"arguments", "result", "answers", "resolvedAnswers", "heldAnswers"}
 )
@@ -121,7 +121,7 @@ func dropSecrets(value any) {
 		}
 	case map[string]any:
 		for name, field := range value {
-			if secretField.MatchString(name) {
+			if secretField().MatchString(name) {
 				delete(value, name)
 			} else if !slices.Contains(othersWords, name) {
 				dropSecrets(field)

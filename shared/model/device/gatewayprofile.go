@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -23,7 +23,7 @@ const (
 	maxOriginBytes       = 160
 )
 
-var originPattern = regexp.MustCompile(`^https?://([a-z0-9_][a-z0-9._-]*|\[[0-9a-f:.]+\])(:[1-9][0-9]{0,4})?$`)
+var originPattern = lazy.Regexp(`^https?://([a-z0-9_][a-z0-9._-]*|\[[0-9a-f:.]+\])(:[1-9][0-9]{0,4})?$`)
 
 // GatewayProfile is one address at which an owner's devices can reach the gateway.
 type GatewayProfile struct {
@@ -96,7 +96,7 @@ func Origin(field, typed string) (string, error) {
 	if len(origin) > maxOriginBytes {
 		return "", fault.Field(field, "has %d bytes; a device holds at most %d", len(origin), maxOriginBytes).With("limit", maxOriginBytes)
 	}
-	if !originPattern.MatchString(origin) {
+	if !originPattern().MatchString(origin) {
 		return "", fault.Field(field, "must be an http:// or https:// address with no path, query or user, such as https://gateway.example")
 	}
 	scheme, _, _ := strings.Cut(origin, ":")

@@ -3,7 +3,6 @@ package firmware
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +12,7 @@ import (
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/model/board"
 	"agentcontroller/shared/platform/table"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -33,7 +33,7 @@ const (
 	maxURL   = 1024
 )
 
-var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var sha256Pattern = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 // Summary is what any owner may know of a release.
 type Summary struct {
@@ -113,7 +113,7 @@ func (d Draft) read(defaultModel string, maxBytes int64) (Release, error) {
 		err = fault.Field("sizeBytes", "must be above 0: an image cannot be empty")
 	case r.SizeBytes > maxBytes:
 		err = fault.New(fault.TooLarge, "firmware_too_large", "The image has %d bytes; the limit is %d.", r.SizeBytes, maxBytes).With("limit", maxBytes)
-	case !sha256Pattern.MatchString(r.SHA256):
+	case !sha256Pattern().MatchString(r.SHA256):
 		err = fault.Field("sha256", "must be 64 hexadecimal digits")
 	}
 	return r, err

@@ -2,13 +2,14 @@ package firmware
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
-var leadingNumbers = regexp.MustCompile(`^\d{1,18}(\.\d{1,18}){0,2}`)
+var leadingNumbers = lazy.Regexp(`^\d{1,18}(\.\d{1,18}){0,2}`)
 
 // Rank is a text that sorts bytewise as its version does by semver, so that the table keeps releases in that order.
 // A version that is not semver follows the one with the same leading numbers, or else 0.0.0.
@@ -16,7 +17,7 @@ func Rank(version string) string {
 	version = strings.TrimLeft(version, "vV")
 	parsed, err := semver.NewVersion(version)
 	if err != nil {
-		numbers := leadingNumbers.FindString(version)
+		numbers := leadingNumbers().FindString(version)
 		if parsed, err = semver.NewVersion(numbers); err != nil {
 			parsed = semver.New(0, 0, 0, "", "")
 		}

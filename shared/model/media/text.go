@@ -1,14 +1,13 @@
 package media
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -22,18 +21,13 @@ const (
 var (
 	// silence is how whisper.cpp writes that it heard nothing.
 	silence       = strings.NewReplacer("[BLANK_AUDIO]", " ")
-	unspacedText  = lazily(unspaced)
-	unspacedBreak = lazily(`(` + unspaced + `)\s*\n\s*(` + unspaced + `)`)
-	lowerWord     = lazily(`^\p{Ll}[\p{Ll}\p{M}'’]*[,;:.!?]?$`)
-	lastWord      = lazily(`^(` + word + `|\d+)$`)
+	unspacedText  = lazy.Regexp(unspaced)
+	unspacedBreak = lazy.Regexp(`(` + unspaced + `)\s*\n\s*(` + unspaced + `)`)
+	lowerWord     = lazy.Regexp(`^\p{Ll}[\p{Ll}\p{M}'’]*[,;:.!?]?$`)
+	lastWord      = lazy.Regexp(`^(` + word + `|\d+)$`)
 	// commandWord is a flag, or a mark that stands alone, as a folder or an operator does.
-	commandWord = lazily(`^(--?\pL|[[:punct:]]+$)`)
+	commandWord = lazy.Regexp(`^(--?\pL|[[:punct:]]+$)`)
 )
-
-// lazily spares every function's cold start these large character classes.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -6,12 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -26,7 +26,7 @@ var (
 		"": "Console", FromUpload: "Upload", "browser_recording": "Browser microphone", "browser_camera": "Browser camera",
 		"companion_recording": "Phone microphone", "companion_camera": "Phone camera",
 	}
-	generatedName = regexp.MustCompile(`(?i)^(blob|image|audio|photo|capture|recording|upload|img|pxl|dsc)?[\d\s_:.TZ-]*(\.\w{1,4})?$`)
+	generatedName = lazy.Regexp(`(?i)^(blob|image|audio|photo|capture|recording|upload|img|pxl|dsc)?[\d\s_:.TZ-]*(\.\w{1,4})?$`)
 )
 
 // OwnerSource is the capture source that an owner may claim.
@@ -68,7 +68,7 @@ func (m Media) View(deviceLabel, threadTitle string, now wire.Time) View {
 	}
 	if m.ThreadID != "" {
 		what, _ = clip.Line(cmp.Or(threadTitle, "Thread "+short(m.ThreadID)), 28)
-	} else if m.DeviceID == "" && !generatedName.MatchString(string(m.OriginalName)) {
+	} else if m.DeviceID == "" && !generatedName().MatchString(string(m.OriginalName)) {
 		what, _ = clip.Line(string(m.OriginalName), 32)
 	}
 	layout := "2 Jan 15:04"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"mime"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/ident"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -30,7 +30,7 @@ var (
 	ErrExpired     = fault.New(fault.Gone, "reply_part_expired", "This file has passed its retention, and is gone.")
 )
 
-var sha256Text = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var sha256Text = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 // File announces one.
 type File struct {
@@ -55,7 +55,7 @@ func (f File) Tidy() (File, error) {
 			With("limit", protocol.MaxFileBytes)
 	case f.SizeBytes < 0:
 		return f, fault.Field("sizeBytes", "must not be negative")
-	case !sha256Text.MatchString(string(f.SHA256)):
+	case !sha256Text().MatchString(string(f.SHA256)):
 		return f, fault.Field("sha256", "must be 64 hexadecimal digits")
 	}
 	return f, err

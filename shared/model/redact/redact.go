@@ -5,7 +5,6 @@ package redact
 import (
 	"encoding/json"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +14,8 @@ import (
 )
 
 var (
-	ownID   = regexp.MustCompile(`^([a-z]+_)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	instant = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]{8,18}Z$`)
+	ownID   = lazy.Regexp(`^([a-z]+_)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	instant = lazy.Regexp(`^\d{4}-\d\d-\d\dT[\d:.]{8,18}Z$`)
 	word    = lazy.Regexp(`^[a-z][a-z0-9]{0,19}([A-Z_./-][a-z0-9]{1,19}){0,6}$`)
 	version = lazy.Regexp(`^v?\d{1,5}(\.\d{1,5}){1,3}(-[a-z]{1,8}[.\d]{0,12})?$`)
 	// fieldName tells our own fields from the keys of a map that someone else filled.
@@ -74,8 +73,8 @@ func cleanText(name, text string) any {
 	case slices.Contains(opaque, name):
 		return map[string]any{"redacted": true, "length": wire.Length(text)}
 	case text == "",
-		(name == "id" || named("Id", "Ids")) && ownID.MatchString(text),
-		named("At", "By", "After") && instant.MatchString(text),
+		(name == "id" || named("Id", "Ids")) && ownID().MatchString(text),
+		named("At", "By", "After") && instant().MatchString(text),
 		(name == "version" || named("Version")) && Version(text) == text,
 		name == "ipAddress" && address.IsValid() && address.Zone() == "",
 		slices.Contains(vocabulary, name) && word().MatchString(text):

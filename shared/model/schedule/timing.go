@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 
 	"agentcontroller/shared/fault"
 	"agentcontroller/shared/model/zone"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -30,13 +30,13 @@ type TimingInput struct {
 var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom).WithMaxSearchYears(9)
 
 var (
-	spacedComma = regexp.MustCompile(` ?, ?`)
-	longName    = regexp.MustCompile(
+	spacedComma = lazy.Regexp(` ?, ?`)
+	longName    = lazy.Regexp(
 		`\b(sunday|monday|tuesday|wednesday|thursday|friday|saturday|january|february|march|april|june|july|august|september|october|november|december)\b`,
 	)
-	starRange = regexp.MustCompile(`[*?]-`)
+	starRange = lazy.Regexp(`[*?]-`)
 	// The library knows more: a zone of its own, and intervals.
-	plainCron = regexp.MustCompile(`^(@(hourly|daily|midnight|weekly|monthly|yearly|annually)|[0-9a-z*?/,-]+( [0-9a-z*?/,-]+){4})$`)
+	plainCron = lazy.Regexp(`^(@(hourly|daily|midnight|weekly|monthly|yearly|annually)|[0-9a-z*?/,-]+( [0-9a-z*?/,-]+){4})$`)
 )
 
 // Over returns the timing after an edit. What the edit leaves out stays.
@@ -77,14 +77,14 @@ func tidyCron(typed string, now wire.Time) (wire.String, error) {
 		return "", err
 	}
 	text := strings.Join(strings.Fields(strings.ToLower(strings.TrimPrefix(typed, "\ufeff"))), " ")
-	text = longName.ReplaceAllStringFunc(spacedComma.ReplaceAllString(text, ","), func(name string) string { return name[:3] })
-	if !plainCron.MatchString(text) {
+	text = longName().ReplaceAllStringFunc(spacedComma().ReplaceAllString(text, ","), func(name string) string { return name[:3] })
+	if !plainCron().MatchString(text) {
 		return "", fault.Field(
 			"cron",
 			"must have five fields (minute, hour, day of month, month, day of week), or be @hourly, @daily, @weekly, @monthly or @yearly",
 		)
 	}
-	if starRange.MatchString(text) {
+	if starRange().MatchString(text) {
 		return "", fault.Field("cron", "has a range that begins with *. For every fifth, write */5")
 	}
 	text = withoutWholeSteps(text)

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
@@ -15,7 +15,7 @@ import (
 const MaxArgumentBytes = 64 << 10
 
 // Numbers are compared exactly, and 1e999999 would be written out in full.
-var vastExponent = regexp.MustCompile(`[eE][+-]?0*[1-9]\d{3}`)
+var vastExponent = lazy.Regexp(`[eE][+-]?0*[1-9]\d{3}`)
 
 // Canonical gives arguments one spelling, with sorted keys and exact numbers. That is what is shown, approved and sent.
 func Canonical(arguments json.RawMessage) (json.RawMessage, error) {
@@ -45,7 +45,7 @@ func hasVastNumber(value any) bool {
 	case []any:
 		return slices.ContainsFunc(value, hasVastNumber)
 	case json.Number:
-		return vastExponent.MatchString(string(value))
+		return vastExponent().MatchString(string(value))
 	default:
 		return false
 	}

@@ -2,7 +2,6 @@ package tool
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"agentcontroller/shared/fault"
@@ -129,9 +128,9 @@ const maxCredential = 8000
 var (
 	headerName = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 	// These belong to HTTP or to MCP.
-	reservedHeader = regexp.MustCompile(`(?i)^(host|connection|accept|cookie|transfer-encoding|content-.*|mcp-.*)$`)
-	bearerScheme   = regexp.MustCompile(`(?i)^bearer +`)
-	printable      = regexp.MustCompile(`^[ -~]*$`)
+	reservedHeader = lazy.Regexp(`(?i)^(host|connection|accept|cookie|transfer-encoding|content-.*|mcp-.*)$`)
+	bearerScheme   = lazy.Regexp(`(?i)^bearer +`)
+	printable      = lazy.Regexp(`^[ -~]*$`)
 )
 
 // Apply replaces a connection's way of signing in. usual is what the input may leave out.
@@ -152,7 +151,7 @@ func (in AuthInput) Apply(usual Auth, secret *Secret) (Auth, error) {
 		return auth, fault.Field("auth.type", "must be none, api_key or oauth")
 	}
 	for field, value := range map[string]wire.String{"auth.apiKey": in.APIKey, "auth.clientId": in.ClientID, "auth.clientSecret": in.ClientSecret} {
-		if len(value) > maxCredential || !printable.MatchString(string(value)) {
+		if len(value) > maxCredential || !printable().MatchString(string(value)) {
 			return auth, fault.Field(field, "must be one line of at most %d ASCII characters", maxCredential)
 		}
 	}
@@ -164,11 +163,11 @@ func (in AuthInput) Apply(usual Auth, secret *Secret) (Auth, error) {
 	case AuthAPIKey:
 		auth.Header = cmp.Or(string(in.Header), usual.Header)
 		secret.APIKey = string(in.APIKey)
-		if auth.Header != "" && (!headerName().MatchString(auth.Header) || reservedHeader.MatchString(auth.Header)) {
+		if auth.Header != "" && (!headerName().MatchString(auth.Header) || reservedHeader().MatchString(auth.Header)) {
 			return auth, fault.Field("auth.header", "must be the name of a header that carries a key, such as X-API-Key")
 		}
 		if auth.Header == "" {
-			secret.APIKey = bearerScheme.ReplaceAllString(secret.APIKey, "")
+			secret.APIKey = bearerScheme().ReplaceAllString(secret.APIKey, "")
 		}
 		if secret.APIKey == "" {
 			return auth, fault.Field("auth.apiKey", "is required")

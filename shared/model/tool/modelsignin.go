@@ -29,7 +29,7 @@ var modelProviders = []ModelProvider{{
 
 var (
 	// refusedByAny does not say whose sign-in it is about.
-	refusedByAny = regexp.MustCompile(`(?i)\b401 unauthorized|api error: 401\b|\bauthentication_(error|failed)\b|\btoken_expired\b`)
+	refusedByAny = lazy.Regexp(`(?i)\b401 unauthorized|api error: 401\b|\bauthentication_(error|failed)\b|\btoken_expired\b`)
 	// Some versions of T3 pass on Claude Code's complaint as the whole reply of a completed turn.
 	complaintAsReply = lazy.Regexp(
 		`^(Failed to authenticate[.:] (API Error: 401|OAuth )[^\n]{0,400}|(Not logged in|Invalid API key|API Error: 401|OAuth token)[^\n]{0,400}· Please run /login)$`,
@@ -68,7 +68,7 @@ func FailedSignIn(t *protocol.Thread) (SignInFailure, bool) {
 			return failure, true
 		}
 	}
-	if !refusedByAny.MatchString(said) {
+	if !refusedByAny().MatchString(said) {
 		return SignInFailure{}, false
 	}
 	for _, failure.Provider = range modelProviders {

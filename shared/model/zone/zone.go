@@ -2,29 +2,29 @@
 package zone
 
 import (
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // Lambda's image and Windows have no zone files
 
 	"agentcontroller/shared/fault"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/wire"
 )
 
 var (
-	wordStart = regexp.MustCompile(`(^|[/_-])[a-z]`)
+	wordStart = lazy.Regexp(`(^|[/_-])[a-z]`)
 	// irregular has the names that do not just start each word with a capital. Go offers no list of all.
 	irregular = strings.NewReplacer("Us/", "US/", "/Utc", "/UTC", "/Uct", "/UCT", "/Gmt", "/GMT", "_Of_", "_of_", "_Es_", "_es_", "-Au-", "-au-",
 		"Mcmurdo", "McMurdo", "Dumontdurville", "DumontDUrville")
 	// unsettled would mean the server's own zone, or silently UTC.
-	unsettled = regexp.MustCompile(`(?i)^(|local|localtime|posixrules)$`)
+	unsettled = lazy.Regexp(`(?i)^(|local|localtime|posixrules)$`)
 )
 
 // Named finds a zone by its name as people type it. The result's String is the proper spelling.
 func Named(field string, given wire.String) (*time.Location, error) {
 	typed := strings.ReplaceAll(string(given), " ", "_")
-	for _, name := range []string{typed, irregular.Replace(wordStart.ReplaceAllStringFunc(strings.ToLower(typed), strings.ToUpper)), strings.ToUpper(typed)} {
-		if found, err := time.LoadLocation(name); err == nil && !unsettled.MatchString(name) {
+	for _, name := range []string{typed, irregular.Replace(wordStart().ReplaceAllStringFunc(strings.ToLower(typed), strings.ToUpper)), strings.ToUpper(typed)} {
+		if found, err := time.LoadLocation(name); err == nil && !unsettled().MatchString(name) {
 			return found, nil
 		}
 	}

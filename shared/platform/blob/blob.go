@@ -7,8 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"time"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // Errors of every Store.
@@ -55,11 +56,11 @@ type Put struct {
 	Headers map[string]string
 }
 
-var keyPattern = regexp.MustCompile(`^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$`)
+var keyPattern = lazy.Regexp(`^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$`)
 
 // ValidateKey admits only keys that mean the same as a path, a URL and an S3 key.
 func ValidateKey(key string) error {
-	if len(key) > 1024 || !keyPattern.MatchString(key) {
+	if len(key) > 1024 || !keyPattern().MatchString(key) {
 		return fmt.Errorf("%w: %.80q", ErrBadKey, key)
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// Regexp compiles a pattern at its first use. It is for large ones, such as those that count
-// repeats: compiled at the start, they would cost memory in the two processes beside every agent.
+// Regexp compiles a pattern at its first use. Compiled at the start, it would cost time
+// in every command and cold start, and memory in the keeper beside every agent.
 func Regexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -5,19 +5,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // maxLineBytes is what is kept of a line.
 const maxLineBytes = 1024
 
 var (
-	logLine       = regexp.MustCompile(`^\d{4}-\S+ ([A-Z]{3}) (.*)`)
-	metricsLine   = regexp.MustCompile(`^Starting metrics server on (127\.0\.0\.1:\d+)/metrics`)
-	errorField    = regexp.MustCompile(`\berror="((?:[^"\\]|\\.)*)"`)
-	unansweredURL = regexp.MustCompile(`Unable to reach the origin service.* originService=(\S+)`)
+	logLine       = lazy.Regexp(`^\d{4}-\S+ ([A-Z]{3}) (.*)`)
+	metricsLine   = lazy.Regexp(`^Starting metrics server on (127\.0\.0\.1:\d+)/metrics`)
+	errorField    = lazy.Regexp(`\berror="((?:[^"\\]|\\.)*)"`)
+	unansweredURL = lazy.Regexp(`Unable to reach the origin service.* originService=(\S+)`)
 )
 
 // refusals are the last words of a cloudflared that was asked for the impossible, and the way out of each.
@@ -64,7 +65,7 @@ func (o *output) read(line string) {
 	if o.token != "" {
 		line = strings.ReplaceAll(line, o.token, "[token]")
 	}
-	logged := logLine.FindStringSubmatch(line)
+	logged := logLine().FindStringSubmatch(line)
 	if logged == nil {
 		// Once it serves, such lines come from its libraries, and only the last is about its end.
 		if line != "" && (o.lastWords == "" || o.metrics != "") {
@@ -74,20 +75,20 @@ func (o *output) read(line string) {
 	}
 	level := logged[1]
 	message := logged[2]
-	if found := metricsLine.FindStringSubmatch(message); found != nil && o.metrics == "" {
+	if found := metricsLine().FindStringSubmatch(message); found != nil && o.metrics == "" {
 		o.metrics = found[1]
 	}
 	if level != "ERR" && level != "WRN" {
 		return
 	}
-	if found := unansweredURL.FindStringSubmatch(message); found != nil {
+	if found := unansweredURL().FindStringSubmatch(message); found != nil {
 		select {
 		case o.unanswered <- found[1]:
 		default: // one is already waiting to be told
 		}
 	}
 	aboutRequest := strings.Contains(message, " dest=") || strings.Contains(message, " originService=")
-	if found := errorField.FindStringSubmatch(message); found != nil && strings.Contains(message, " connIndex=") && !aboutRequest {
+	if found := errorField().FindStringSubmatch(message); found != nil && strings.Contains(message, " connIndex=") && !aboutRequest {
 		o.trouble = strings.ReplaceAll(found[1], `\"`, `"`)
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // ownMetrics calls cloudflared's metrics server, never through a proxy.
 var ownMetrics = &http.Client{Transport: &http.Transport{}, Timeout: 10 * time.Second}
 
-var plainHost = regexp.MustCompile(`^[a-z0-9]+([.-]+[a-z0-9]+)+(:\d+)?$`)
+var plainHost = lazy.Regexp(`^[a-z0-9]+([.-]+[a-z0-9]+)+(:\d+)?$`)
 
 // process is one run of cloudflared.
 type process struct {
@@ -106,7 +107,7 @@ func (t Tunnel) quickAddress(ctx context.Context, p *process) (string, error) {
 		return "", fmt.Errorf("cloudflared did not tell its address: %w", err)
 	}
 	host := strings.ToLower(strings.TrimPrefix(answer.Hostname, "https://"))
-	if !plainHost.MatchString(host) {
+	if !plainHost().MatchString(host) {
 		return "", fmt.Errorf("cloudflared gave %q as its address", answer.Hostname)
 	}
 	if strings.HasSuffix(host, "."+quickZone) {

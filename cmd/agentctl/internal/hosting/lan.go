@@ -5,16 +5,16 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/settings"
 )
 
 var errNoLAN = errors.New("this machine has no private address on a local network. Join one, name the address with --addr, or use --tunnel or --tailscale")
 
 // virtualInterface matches what containers, virtual machines and VPNs add, which no phone can reach.
-var virtualInterface = regexp.MustCompile(
+var virtualInterface = lazy.Regexp(
 	`(?i)^(docker|br-|bridge\d{3}|veth|virbr|vmnet|vmware|vboxnet|virtualbox|lx[cd]br|incusbr|podman|cni|flannel|u?tun|tap|wg|zt|tailscale)`,
 )
 
@@ -66,7 +66,7 @@ func interfaceAddrs() (all []interfaceAddr) {
 func chooseLAN(all []interfaceAddr) (netip.Addr, error) {
 	usable := slices.DeleteFunc(all, func(a interfaceAddr) bool {
 		return a.flags&(net.FlagRunning|net.FlagPointToPoint|net.FlagLoopback) != net.FlagRunning ||
-			!a.addr.Is4() || !a.addr.IsPrivate() || virtualInterface.MatchString(a.name)
+			!a.addr.Is4() || !a.addr.IsPrivate() || virtualInterface().MatchString(a.name)
 	})
 	if len(usable) == 0 {
 		return netip.Addr{}, errNoLAN

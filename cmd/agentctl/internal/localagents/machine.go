@@ -7,7 +7,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,16 +16,17 @@ import (
 	"agentcontroller/connector/host/local/roster"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/settings"
 )
 
-var secretSetting = regexp.MustCompile(`KEY|SECRET|TOKEN$`)
+var secretSetting = lazy.Regexp(`KEY|SECRET|TOKEN$`)
 
 // Environment is ours, less our own secrets and the mark of an agent that may have started us.
 func Environment() []string {
 	withheld := []string{"AGENT_CONTROLLER_TOKEN", "AGENT_CONTROLLER_T3_TOKEN", "CLAUDECODE"}
 	for _, setting := range settings.All() {
-		if secretSetting.MatchString(setting.Name) {
+		if secretSetting().MatchString(setting.Name) {
 			withheld = append(withheld, setting.Name)
 		}
 	}

@@ -1,8 +1,9 @@
 package wrapper
 
 import (
-	"regexp"
 	"strings"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // Claude Code sets a large paste apart, and tells the model that it may not be the user's own words. Small ones count as typed.
@@ -14,16 +15,16 @@ const (
 
 var (
 	// picturePattern matches the end of a path that Claude Code would replace with a picture from the disk.
-	picturePattern = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp)`)
-	foldedPattern  = regexp.MustCompile(`\[(Pasted|\.\.\.Truncated)text#\d`)
+	picturePattern = lazy.Regexp(`(?i)\.(png|jpe?g|gif|webp)`)
+	foldedPattern  = lazy.Regexp(`\[(Pasted|\.\.\.Truncated)text#\d`)
 	// Only these are sure to be shown as they were typed.
-	notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)
+	notAlphanumeric = lazy.Regexp(`[^a-zA-Z0-9]+`)
 )
 
 // pieces cuts a prompt into pastes that each stay plain text.
 func pieces(text string) (cut []string) {
 	inPicture := map[int]bool{}
-	for _, match := range picturePattern.FindAllStringIndex(text, -1) {
+	for _, match := range picturePattern().FindAllStringIndex(text, -1) {
 		inPicture[match[0]+1] = true
 	}
 	var from, breaks int
@@ -43,6 +44,6 @@ func pieces(text string) (cut []string) {
 
 // showsEnd reports whether a draft is the end of a text, which is all that a full box shows, or has folded it.
 func showsEnd(draft, text string) bool {
-	ends := strings.HasSuffix(notAlphanumeric.ReplaceAllString(text, ""), notAlphanumeric.ReplaceAllString(draft, ""))
-	return draft != "" && (ends || foldedPattern.MatchString(draft))
+	ends := strings.HasSuffix(notAlphanumeric().ReplaceAllString(text, ""), notAlphanumeric().ReplaceAllString(draft, ""))
+	return draft != "" && (ends || foldedPattern().MatchString(draft))
 }

@@ -1,13 +1,13 @@
 package wrapper
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"agentcontroller/connector/terminals"
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -37,10 +37,10 @@ var footerModes = map[string]terminals.Screen{
 }
 
 var (
-	modePattern    = regexp.MustCompile(`[⏵⏸] ([a-z' ]+?) on\b`)
-	spinnerPattern = regexp.MustCompile(`(?m)^[·✢✳✶✻✽*] .*…`)
+	modePattern    = lazy.Regexp(`[⏵⏸] ([a-z' ]+?) on\b`)
+	spinnerPattern = lazy.Regexp(`(?m)^[·✢✳✶✻✽*] .*…`)
 	// requestPattern finds an approval, a plan or a question, and none of the user's own menus.
-	requestPattern = regexp.MustCompile(`(?s)(Do you want to|Would you like to).*❯ \d+\.|❯ \d+\..*Chat about this`)
+	requestPattern = lazy.Regexp(`(?s)(Do you want to|Would you like to).*❯ \d+\.|❯ \d+\..*Chat about this`)
 )
 
 // sight is what a picture of Claude Code means.
@@ -56,16 +56,16 @@ type sight struct {
 func read(p picture) sight {
 	top, bottom, found := findBox(p)
 	if !found {
-		return sight{Screen: terminals.Screen{Obstacle: obstacleNoBox}, asking: requestPattern.MatchString(strings.Join(p.rows, "\n"))}
+		return sight{Screen: terminals.Screen{Obstacle: obstacleNoBox}, asking: requestPattern().MatchString(strings.Join(p.rows, "\n"))}
 	}
 	above := strings.Join(p.rows[max(top-nearRows, 0):max(top, 0)], "\n")
 	footer := strings.Join(p.rows[bottom+1:], "\n")
 	seen := sight{
 		hasBox:    true,
-		working:   strings.Contains(footer, "esc to interrupt") || spinnerPattern.MatchString(above),
+		working:   strings.Contains(footer, "esc to interrupt") || spinnerPattern().MatchString(above),
 		surveying: strings.Contains(above, "0: Dismiss"),
 	}
-	if modes := modePattern.FindAllStringSubmatch(footer, -1); modes != nil {
+	if modes := modePattern().FindAllStringSubmatch(footer, -1); modes != nil {
 		seen.Screen = footerModes[modes[len(modes)-1][1]] // the user's own status line comes first
 	}
 	shown := boxText(p.rows[top+1 : bottom])
@@ -95,7 +95,7 @@ func findBox(p picture) (top, bottom int, found bool) {
 	// A tall draft scrolls the mark out of sight, and perhaps the top rule. The mode below it then tells it from a dialog.
 	outdented := func(row string) bool { return row != "" && !strings.HasPrefix(row, "  ") }
 	scrolled := bottom-top > minScrolledRows && !slices.ContainsFunc(p.rows[top+1:bottom], outdented) &&
-		slices.ContainsFunc(p.rows[bottom+1:], modePattern.MatchString)
+		slices.ContainsFunc(p.rows[bottom+1:], modePattern().MatchString)
 	marked := top >= 0 && strings.HasPrefix(p.rows[top+1], promptMark)
 	if !marked && !scrolled {
 		return 0, 0, false

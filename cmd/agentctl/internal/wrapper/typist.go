@@ -2,13 +2,13 @@ package wrapper
 
 import (
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"agentcontroller/connector/terminals"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 )
 
 // reportPattern matches what a terminal sends with no key pressed: focus, the mouse's moves and wheel, and answers to queries.
-var reportPattern = regexp.MustCompile(`^(\x1b\[([IO]|\?[\d;]*([cunR]|\$y)|<(35|6[4-7]);\d+;\d+M)|\x1b[\]P][^\a\x1b]*(\a|\x1b\\))+$`)
+var reportPattern = lazy.Regexp(`^(\x1b\[([IO]|\?[\d;]*([cunR]|\$y)|<(35|6[4-7]);\d+;\d+M)|\x1b[\]P][^\a\x1b]*(\a|\x1b\\))+$`)
 
 // typist shares the program's keyboard between the user and the connector.
 type typist struct {
@@ -64,7 +64,7 @@ func (t *typist) sawUser() {
 
 // passOn gives the program the user's keys, after any of ours that are under way.
 func (t *typist) passOn(keys []byte) {
-	if !reportPattern.Match(keys) {
+	if !reportPattern().Match(keys) {
 		t.sawUser()
 	}
 	t.turn.Lock()

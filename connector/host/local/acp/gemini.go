@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -35,7 +35,7 @@ func geminiCommand(words []string) agent.Command {
 }
 
 // geminiResultEnd follows a command's output. It has no exit code where that was 0.
-var geminiResultEnd = regexp.MustCompile(`(?:\nExit Code: (-?\d+))?(?:\nSignal: (\w+))?(?:\nBackground PIDs: .*)?\nProcess Group PGID: \d+\z`)
+var geminiResultEnd = lazy.Regexp(`(?:\nExit Code: (-?\d+))?(?:\nSignal: (\w+))?(?:\nBackground PIDs: .*)?\nProcess Group PGID: \d+\z`)
 
 // readGeminiResult takes apart its report of a command. Any other text stays whole.
 func readGeminiResult(report string) (output string, exitCode *int) {
@@ -43,7 +43,7 @@ func readGeminiResult(report string) (output string, exitCode *int) {
 	// A shell gives this, and more by the signal's number, for a command that was killed.
 	const killed = 128
 	output, isResult := strings.CutPrefix(report, "Output: ")
-	end := geminiResultEnd.FindStringSubmatch(output[max(len(output)-searchedBytes, 0):])
+	end := geminiResultEnd().FindStringSubmatch(output[max(len(output)-searchedBytes, 0):])
 	if !isResult || end == nil {
 		return report, nil
 	}

@@ -9,29 +9,29 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
 	"agentcontroller/connector/host/local/agent"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // openCodeSettings is the variable whose settings OpenCode lays over the user's and the folder's.
 const openCodeSettings = "OPENCODE_CONFIG_CONTENT"
 
 // openCodeHeading begins each agent in what `opencode agent list` prints. Its rules follow, as JSON.
-var openCodeHeading = regexp.MustCompile(`(?m)^(\S.*) \((primary|subagent|all)\)\r?$`)
+var openCodeHeading = lazy.Regexp(`(?m)^(\S.*) \((primary|subagent|all)\)\r?$`)
 
-var openCodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
+var openCodeVariable = lazy.Regexp(`\{env:(\w+)\}`)
 
 // Variables names those that the user's settings for OpenCode take values from.
 func Variables(machine agent.Machine) (names []string) {
 	folder := filepath.Join(cmp.Or(machine.Getenv("XDG_CONFIG_HOME"), filepath.Join(machine.Home, ".config")), "opencode")
 	for _, path := range []string{filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc"), machine.Getenv("OPENCODE_CONFIG")} {
 		settings, _ := os.ReadFile(path) // a missing file names none
-		for _, match := range openCodeVariable.FindAllSubmatch(settings, -1) {
+		for _, match := range openCodeVariable().FindAllSubmatch(settings, -1) {
 			names = append(names, string(match[1]))
 		}
 	}
@@ -78,7 +78,7 @@ func (d *Driver) listOpenCodeAgents(ctx context.Context, folder string, variable
 		return nil, err
 	}
 	unreadable := errors.New("its list of agents does not show its rules, so it cannot be made to ask. Update OpenCode")
-	for _, at := range openCodeHeading.FindAllStringSubmatchIndex(listing, -1) {
+	for _, at := range openCodeHeading().FindAllStringSubmatchIndex(listing, -1) {
 		listed := openCodeAgent{name: listing[at[2]:at[3]], mode: listing[at[4]:at[5]]}
 		if err := json.NewDecoder(strings.NewReader(listing[at[1]:])).Decode(&listed.rules); err != nil {
 			return nil, unreadable

@@ -125,7 +125,7 @@ func asLive(stored gjson.Result) gjson.Result {
 
 // commandLine gives a shell's script as it is, as unwrap does.
 func commandLine(words []string) string {
-	if len(words) == 3 && host.SystemShell.MatchString(words[0]+" "+words[1]+" ") {
+	if len(words) == 3 && host.SystemShell().MatchString(words[0]+" "+words[1]+" ") {
 		return words[2]
 	}
 	for i, word := range words {

@@ -3,27 +3,27 @@ package dialect
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
 
 	"agentcontroller/shared/protocol"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // toolInputUnits is where T3 cuts the input of a Claude tool, with no mark on a command.
 const toolInputUnits = 400
 
 var (
-	toolSummary = regexp.MustCompile(`(?s)^([\w-]+): (.*)$`)
-	leadingPath = regexp.MustCompile(`^\{"file_path":("(?:[^"\\]|\\.)*")`)
+	toolSummary = lazy.Regexp(`(?s)^([\w-]+): (.*)$`)
+	leadingPath = lazy.Regexp(`^\{"file_path":("(?:[^"\\]|\\.)*")`)
 	// anyPath cannot match inside a string, where quotes are escaped.
-	anyPath = regexp.MustCompile(`[{,]"file_path":("(?:[^"\\]|\\.)*")`)
+	anyPath = lazy.Regexp(`[{,]"file_path":("(?:[^"\\]|\\.)*")`)
 )
 
 // readToolSummary undoes T3's "Tool: input", so that the command or file is judged, and a cut one is known as cut.
 func readToolSummary(b protocol.Blocker) protocol.Blocker {
-	match := toolSummary.FindStringSubmatch(b.Detail)
+	match := toolSummary().FindStringSubmatch(b.Detail)
 	if match == nil {
 		return b
 	}
@@ -44,7 +44,7 @@ func readToolSummary(b protocol.Blocker) protocol.Blocker {
 
 // pathIn reads the file from a tool's input, which is a bare path or JSON that may have been cut.
 func pathIn(input string) (path string) {
-	if quoted := leadingPath.FindStringSubmatch(input); quoted != nil {
+	if quoted := leadingPath().FindStringSubmatch(input); quoted != nil {
 		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
 	} else if !strings.HasPrefix(input, "{") && !isCut(input) {
 		path = input
@@ -54,7 +54,7 @@ func pathIn(input string) (path string) {
 
 // filePathIn finds the file in a step's input, whose keys T3 may have sorted.
 func filePathIn(summary string) (path string) {
-	if quoted := anyPath.FindStringSubmatch(summary); quoted != nil {
+	if quoted := anyPath().FindStringSubmatch(summary); quoted != nil {
 		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
 	}
 	return path

@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // Script tells people how to make the agent do each thing.
@@ -39,9 +39,9 @@ const Script = `The agent is scripted. A word in capitals in a prompt chooses wh
   LONG50   replies with 50 KB, or as many as the number says`
 
 var (
-	longReply = regexp.MustCompile(`LONG(\d{1,4})`)
-	manyNotes = regexp.MustCompile(`CHATTY(\d+)`)
-	askForm   = regexp.MustCompile(`ASK(MANY|TEXT|ALL)`)
+	longReply = lazy.Regexp(`LONG(\d{1,4})`)
+	manyNotes = lazy.Regexp(`CHATTY(\d+)`)
+	askForm   = lazy.Regexp(`ASK(MANY|TEXT|ALL)`)
 )
 
 const (
@@ -126,7 +126,7 @@ func (a *agent) play() {
 	if turn.Interaction == "plan" {
 		a.show(Step{Kind: proposedPlan, Text: tourProposal})
 	}
-	long := longReply.FindStringSubmatch(turn.Text)
+	long := longReply().FindStringSubmatch(turn.Text)
 	errand := a.errandFor(turn.Text)
 	switch {
 	case errand != Errand{}:
@@ -191,7 +191,7 @@ func (a *agent) play() {
 }
 
 func (a *agent) chat(prompt string) {
-	if many := manyNotes.FindStringSubmatch(prompt); many != nil {
+	if many := manyNotes().FindStringSubmatch(prompt); many != nil {
 		count, _ := strconv.Atoi(many[1]) // too many digits give the largest number
 		a.update(func(t *Turn) { t.Notes = min(count, maxNotes) })
 		return
@@ -218,7 +218,7 @@ func requestFor(prompt string) Request {
 	}
 	switch {
 	case strings.Contains(prompt, "ASK"):
-		form := askForm.FindString(prompt)
+		form := askForm().FindString(prompt)
 		return Request{Kind: question, Form: form, Detail: after(cmp.Or(form, "ASK"), "")}
 	case strings.Contains(prompt, "EDIT"):
 		return Request{Kind: fileChange, Detail: after("EDIT", editedFile)}

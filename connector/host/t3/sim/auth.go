@@ -6,9 +6,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 var (
 	scopes            = []string{"orchestration:read", "orchestration:operate", "terminal:operate"}
-	credentialPattern = regexp.MustCompile(`^[A-Z2-7]{12}$`)
+	credentialPattern = lazy.Regexp(`^[A-Z2-7]{12}$`)
 )
 
 func pairingPath(baseDir, credential string) string {
@@ -32,7 +33,7 @@ func NewPairing(baseDir string) (string, error) {
 }
 
 func (s *Server) spendPairing(credential string) bool {
-	if !credentialPattern.MatchString(credential) {
+	if !credentialPattern().MatchString(credential) {
 		return false
 	}
 	made, err := os.Stat(pairingPath(s.BaseDir, credential))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,13 +12,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/shared/protocol/clip"
+	"agentcontroller/shared/protocol/lazy"
 	"agentcontroller/shared/protocol/mcptools"
 )
 
 var (
-	needWord  = regexp.MustCompile(`NEED: *(\S.*)`)
-	writeWord = regexp.MustCompile(`(?s)WRITE: *(\S+)\s*(\{.*\})?`)
-	cardNews  = regexp.MustCompile(`I have (connected|declined to connect) `)
+	needWord  = lazy.Regexp(`NEED: *(\S.*)`)
+	writeWord = lazy.Regexp(`(?s)WRITE: *(\S+)\s*(\{.*\})?`)
+	cardNews  = lazy.Regexp(`I have (connected|declined to connect) `)
 )
 
 // Errand is work with tools: a service to read from, a tool to run, or one call of a Tool of our own.
@@ -36,17 +36,17 @@ func (a *agent) errandFor(prompt string) Errand {
 	if e := handBackFor(prompt); e.Tool != "" {
 		return e
 	}
-	if need := needWord.FindStringSubmatch(prompt); need != nil {
+	if need := needWord().FindStringSubmatch(prompt); need != nil {
 		return Errand{Need: strings.TrimSpace(need[1])}
 	}
-	if write := writeWord.FindStringSubmatch(prompt); write != nil {
+	if write := writeWord().FindStringSubmatch(prompt); write != nil {
 		return Errand{ToolRef: write[1], Arguments: cmp.Or(write[2], "{}")}
 	}
 	var latest Errand
 	for _, earlier := range slices.Backward(a.threads[a.threadID].Turns[:a.number-1]) {
 		if e := earlier.Errand; e.ApprovalID != "" && strings.Contains(prompt, e.ApprovalID) {
 			return e
-		} else if e.Service != "" && cardNews.MatchString(prompt) {
+		} else if e.Service != "" && cardNews().MatchString(prompt) {
 			latest = cmp.Or(latest, e)
 		}
 	}

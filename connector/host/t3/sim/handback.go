@@ -12,21 +12,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 var (
-	handBackWord = regexp.MustCompile(`(SEND|NOTIFY|JOB): *(\S.*)`)
-	jobNews      = regexp.MustCompile(`^Your job (\S+) `)
+	handBackWord = lazy.Regexp(`(SEND|NOTIFY|JOB): *(\S.*)`)
+	jobNews      = lazy.Regexp(`^Your job (\S+) `)
 )
 
 // handBackFor reads an errand of one call from a prompt.
 func handBackFor(prompt string) Errand {
-	if news := jobNews.FindStringSubmatch(prompt); news != nil {
+	if news := jobNews().FindStringSubmatch(prompt); news != nil {
 		return Errand{Tool: "job_status", Input: news[1]}
 	}
-	if word := handBackWord.FindStringSubmatch(prompt); word != nil {
+	if word := handBackWord().FindStringSubmatch(prompt); word != nil {
 		return Errand{Tool: map[string]string{"SEND": "send_file", "NOTIFY": "notify", "JOB": "job_start"}[word[1]], Input: strings.TrimSpace(word[2])}
 	}
 	return Errand{}

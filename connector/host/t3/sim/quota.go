@@ -2,10 +2,11 @@ package sim
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
+
+	"agentcontroller/shared/protocol/lazy"
 )
 
 // What T3 reports of quota: a conversation's size on both protocols, and on protocol 2 allowances and usage limits. It has no cost.
@@ -17,11 +18,11 @@ const (
 	sessionWindow  = 5 * time.Hour
 )
 
-var limitSeconds = regexp.MustCompile(`LIMIT(\d{1,6})`)
+var limitSeconds = lazy.Regexp(`LIMIT(\d{1,6})`)
 
 func (a *agent) hitLimit(prompt string) {
 	wait := time.Hour
-	if given := limitSeconds.FindStringSubmatch(prompt); given != nil {
+	if given := limitSeconds().FindStringSubmatch(prompt); given != nil {
 		seconds, _ := strconv.Atoi(given[1]) // they are a few digits
 		wait = time.Duration(seconds) * time.Second
 	}
