@@ -10,11 +10,11 @@ import (
 const (
 	proseVariable = "AGENT_CONTROLLER_PROSE"
 	// Each word of a reply would wake a keeper and the connector, which costs more than all that they do with it. So once
-	// flowingAfter reads in a row have ended in prose, the next words gather in the pipe for as long as watchers wait anyway.
+	// flowingAfter reads in a row have ended in prose, the next words gather in the pipe. Whatever follows them waits as long.
 	flowingAfter = 8
-	gatherFor    = 50 * time.Millisecond
+	gatherFor    = 100 * time.Millisecond
 	// A read of plentyBytes is followed by another at once, so that a full pipe holds no agent up.
-	plentyBytes = 8 << 10
+	plentyBytes = 12 << 10
 	readBytes   = 32 << 10
 	// roomEvery is how often the agent's words are offered again to a full disk.
 	roomEvery = time.Second
