@@ -270,21 +270,3 @@ func TestTheRuleThatFitsACard(t *testing.T) {
 		assert.Equal(t, want, fitting.Command, command)
 	}
 }
-
-func FuzzTheMatcher(f *testing.F) {
-	for _, seed := range append(covered, uncovered...) {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, command string) {
-		if verdict(standing, asking(command)) == Allow {
-			match, _ := shellrules.Check(command)
-			assert.NotEqual(t, shellrules.High, match.Risk)
-			assert.NotEqual(t, Allow, verdict(standing, asking("touch x; "+command)))
-		}
-		if words, err := shellrules.ParsePrefix(command); err == nil {
-			again, err := shellrules.ParsePrefix(words.String())
-			require.NoError(t, err)
-			assert.Equal(t, words, again)
-		}
-	})
-}

@@ -61,7 +61,13 @@ func (d *detail2) Entries() []protocol.Entry {
 		if entryKinds2[item.Type] == "" {
 			continue
 		}
-		text := cmp.Or(host.Unwrap(item.Input), item.Markdown, host.Checklist(item.Steps), item.Failure.Message, strings.TrimSpace(item.FileName+"\n"+item.Diff))
+		text := cmp.Or(
+			host.Unwrap(item.Input),
+			item.Markdown,
+			host.Checklist(item.Steps),
+			item.Failure.Message,
+			strings.TrimSpace(item.FileName+"\n"+item.Diff),
+		)
 		entry := protocol.Entry{ID: item.ID, Role: "tool", Kind: entryKinds2[item.Type], Text: text, TurnID: item.RunID, CreatedAt: item.StartedAt}
 		if stepKinds[item.Type] != "" {
 			entry.StepResult = d.result(item, approvals[item.Native.ID])

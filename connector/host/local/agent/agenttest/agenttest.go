@@ -43,8 +43,26 @@ func Replay(t *testing.T, driver agent.Driver, launch agent.Launch, name string)
 	return thread
 }
 
+// Received returns, for each recording that matches a pattern such as "claude/*", the lines that came from the agent. There may be none.
+func Received(t testing.TB, pattern string) (recordings []string) {
+	paths, err := filepath.Glob(filepath.Join(folder(t), pattern+".jsonl"))
+	require.NoError(t, err)
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		var frames strings.Builder
+		for line := range strings.Lines(string(data)) {
+			if frame := gjson.Get(line, "frame"); gjson.Get(line, "dir").Str != "send" && frame.IsObject() {
+				frames.WriteString(frame.Raw + "\n")
+			}
+		}
+		recordings = append(recordings, frames.String())
+	}
+	return recordings
+}
+
 // folder is AGENT_CAPTURES, or else shared/agent-captures beside the checkout.
-func folder(t *testing.T) string {
+func folder(t testing.TB) string {
 	root, err := os.Getwd()
 	require.NoError(t, err)
 	for filepath.Dir(root) != root {
