@@ -72,6 +72,13 @@ func TestWhatAnIdleOwnerCosts(t *testing.T) {
 	assert.InDelta(t, 0.5224, month+requests*meter.EdgeRequest, 0.0001, "with CloudFront")
 }
 
+func TestWhatAnIdleTickCosts(t *testing.T) {
+	r := newCostRig(t)
+	var tick meter.Meter
+	assert.NoError(t, tick.Wrap(r.Gateway).Health.Tick(t.Context()))
+	assert.Equal(t, usage{ReadUnits: 9, WriteUnits: 1}, tick.Take())
+}
+
 func TestWhatALayoutCosts(t *testing.T) {
 	r := newCostRig(t)
 	r.heartbeat()

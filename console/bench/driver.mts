@@ -2,11 +2,11 @@
 // Setup on standard input, and reads its figures. docs/reference/performance.md has the method.
 import assert from 'node:assert'
 import { randomUUID } from 'node:crypto'
-import { readFileSync } from 'node:fs'
 import { json } from 'node:stream/consumers'
 import { setTimeout as pause } from 'node:timers/promises'
 import { Client } from './client.mjs'
 import { Laptop, type Enrolment, type Prompt } from './laptop.mjs'
+import { processorMsOf } from './processor.mjs'
 
 interface Setup {
   address: string
@@ -78,11 +78,9 @@ async function readNothing(): Promise<number> {
   return performance.now() - began
 }
 
-/** The gateway's is known only on Linux, in hundredths of a second. */
 function processorMs(): { driver: number; gateway: number } {
   const { user, system } = process.cpuUsage()
-  const fields = process.platform === 'linux' ? readFileSync(`/proc/${setup.pid}/stat`, 'utf8').split(') ').at(-1)!.split(' ') : []
-  return { driver: (user + system) / 1000, gateway: (Number(fields[11]) + Number(fields[12])) * 10 }
+  return { driver: (user + system) / 1000, gateway: processorMsOf(setup.pid) }
 }
 
 /** Each caller starts an operation when its last has ended. */
