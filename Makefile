@@ -93,7 +93,7 @@ bin/aws-lambda-rie:
 TEST_ON_AWS = PATH="$$PATH:$(CURDIR)/bin" CGO_ENABLED=0 TEST_PLATFORM=aws $(GO) test -trimpath -vet=off -count=1 -timeout 18m
 test-aws: bin/aws-lambda-rie
 	$(TEST_ON_AWS) ./shared/platform/... ./infra/stacktest ./infra/deploy
-	$(TEST_ON_AWS) -run '$(RUN)' ./e2e ./shared/feature/...
+	$(TEST_ON_AWS) -run '$(RUN)' ./e2e ./e2e/agents ./shared/feature/...
 
 # Every function's binary under Lambda's runtime emulator, where test-aws runs four.
 test-lambda: bin/aws-lambda-rie

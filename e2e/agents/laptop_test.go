@@ -23,6 +23,7 @@ import (
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/agents/model"
 	"agentcontroller/e2e/processtest"
+	"agentcontroller/shared/platform/platformtest"
 )
 
 // patience bounds a wait that should end soon. It measures nothing.
@@ -46,7 +47,9 @@ type laptop struct {
 	gateway, connector *processtest.Process
 	// gatewayProgram, if set, is another copy of agentctl.
 	gatewayProgram string
-	url, token     string
+	// aws is the variables with which the gateway finds its stack, on the AWS side.
+	aws        []string
+	url, token string
 	// headers, if set, are a device's credential in place of the token.
 	headers map[string]string
 	// id is the environment's, and projectID the project's.
@@ -83,6 +86,9 @@ func newLaptop(t *testing.T, s subject) *laptop {
 	}
 	l.setenv("HOME="+l.home, "PATH="+l.bin, "SHELL="+filepath.Join(l.bin, "bash"), "TMPDIR="+filepath.Join(root, "tmp"), "LANG=C.UTF-8",
 		"T3CODE_HOME="+l.t3Home(), "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0", "CONNECTOR_WRITE_RATE_LIMIT=0")
+	if platformtest.OnAWS() {
+		l.aws = append(platformtest.SDKEnviron(os.Getenv("AWS_ENDPOINT_URL")), platformtest.NewStack(t).Environ()...)
+	}
 	l.fillPath()
 	l.makeRepository(l.project)
 	if s.setUp != nil {
@@ -142,7 +148,12 @@ func (l *laptop) serve() {
 	if known, _ := url.Parse(l.url); known.Host != "" {
 		address = known.Host
 	}
-	l.gateway = l.startCommand(exec.Command(cmp.Or(l.gatewayProgram, filepath.Join(built, "agentctl")), "serve", "--addr", address, "--data", l.dataDir()))
+	command := exec.Command(cmp.Or(l.gatewayProgram, filepath.Join(built, "agentctl")), "serve", "--addr", address, "--data", l.dataDir())
+	if l.aws != nil {
+		command.Args = append(command.Args, "--platform", "aws")
+		command.Env = slices.Concat(l.environ, l.aws)
+	}
+	l.gateway = l.startCommand(command)
 	l.url = l.gateway.Prints(`The gateway is at (\S+)\n`)
 	if l.token == "" {
 		l.token = strings.TrimSpace(l.start("token", "create", "--data", l.dataDir()).Exits(0).Stdout.String())

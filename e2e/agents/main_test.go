@@ -5,6 +5,7 @@
 // It runs in a network namespace that has only loopback, and each agent gets an empty environment,
 // a scratch home, a dummy key and a scripted model. Real agents run only if AGENTS names them and
 // AGENTS_BIN is the folder of their programs, as make test-agents arranges.
+// With TEST_PLATFORM=aws the gateway keeps its data in moto, which runs in that namespace too.
 package agents
 
 import (
@@ -17,6 +18,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"agentcontroller/shared/platform/platformtest"
 )
 
 // builtVariable names the folder of our own programs, for this test's second process, which is in the namespace.
@@ -42,7 +45,7 @@ func run(m *testing.M) (code int, err error) {
 		if err := raiseLoopback(); err != nil {
 			return 0, err
 		}
-		return m.Run(), nil
+		return platformtest.Main(m), nil
 	}
 	if built, err = os.MkdirTemp("", "agentctl"); err != nil {
 		return 0, err
@@ -61,7 +64,7 @@ func run(m *testing.M) (code int, err error) {
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
 	if again.Start() != nil {
-		return m.Run(), nil // the subjects that need the namespace skip
+		return platformtest.Main(m), nil // the subjects that need the namespace skip
 	}
 	if exit, failed := errors.AsType[*exec.ExitError](again.Wait()); failed {
 		return max(exit.ExitCode(), 1), nil
