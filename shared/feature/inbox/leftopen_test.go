@@ -37,6 +37,7 @@ func TestT3sSubagentIsACardAfterItsTurnHasEnded(t *testing.T) {
 		assert.Equal(t, "make", card.Get("detail").Str)
 		l.Owner.AwaitStatus(l.Hurried().Submit(rig.Prompt("meanwhile")), "completed")
 		assert.Equal(t, "1", l.Owner.Get(l.ThreadPath(sim.MainThread)).Text("thread.pendingApprovals"))
+		assert.Equal(t, "false", l.Owner.Get(l.ThreadPath(sim.MainThread)).Text("thread.capabilities.steer"))
 
 		answered := l.Desk.Post("/v1/device/provider-approvals/"+id, object{"decision": "accept"}).Is(202)
 		l.Owner.AwaitStatus(answered.Text("command.id"), "completed")

@@ -233,7 +233,7 @@ func (d *detail1) View() View {
 	view.Usage = d.usage()
 	view.Newest = lastOf("assistant", d.messages)
 	tasks := d.tasks()
-	view.Work = summarise(tasks)
+	view.Work = d.summarise(tasks)
 	d.showRequests(&view, tasks)
 	view.Resolved = map[string]bool{}
 	for _, a := range d.activities {

@@ -24,6 +24,13 @@ type Protocol1 struct {
 	BootedAt string
 }
 
+// capabilities1 is stated only because a thread with none is taken to be steerable.
+var capabilities1 = &protocol.Capabilities{
+	RuntimeModes:     []string{protocol.ModeApprovalRequired, protocol.ModeAcceptEdits, protocol.ModeAuto, protocol.ModeFullAccess},
+	InteractionModes: []string{protocol.InteractionDefault, protocol.InteractionPlan},
+	Pictures:         true, Terminals: true, Diffs: true,
+}
+
 // Stamp writes a time as T3 does, so that such times compare as text.
 func Stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
@@ -53,6 +60,7 @@ func (p Protocol1) Row(raw json.RawMessage) (Row, error) {
 		return Row{}, ErrSpeaksProtocol2
 	}
 	r := Row{Thread: t.Thread, Hidden: t.ArchivedAt != "", ArchivedAt: t.ArchivedAt, MayAsk: t.Approvals || t.UserInput}
+	r.Capabilities = capabilities1
 	r.NoBackground = string(t.Background) == "null"
 	if t.Session == nil {
 		return r, err

@@ -60,9 +60,18 @@ func (d *detail1) isAwaited(r request1, tasks []task1) bool {
 		return false
 	case d.runs(r.TurnID) || (d.working() && r.TurnID == ""):
 		return true
+	case d.session.Provider == codexDriver && d.isOwnTurn(r.TurnID): // its subagents ask under turns of their own
+		return false
 	default:
 		return slices.ContainsFunc(tasks, func(t task1) bool { return t.Active() && !t.Background && t.activeSince <= r.CreatedAt })
 	}
+}
+
+// isOwnTurn reports a turn of the thread's main agent. T3 shows the steps of no other.
+func (d *detail1) isOwnTurn(turnID string) bool {
+	return slices.ContainsFunc(d.turns, func(t turn1) bool { return t.ID == turnID }) ||
+		slices.ContainsFunc(d.captured, func(c checkpoint1) bool { return c.TurnID == turnID }) ||
+		slices.ContainsFunc(d.activities, func(a activity1) bool { return a.TurnID == turnID && a.Kind == "tool.started" })
 }
 
 func (d *detail1) blocker(r request1) protocol.Blocker {

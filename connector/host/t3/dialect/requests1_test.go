@@ -36,15 +36,16 @@ func TestWhichRequestsOutliveTheirTurn(t *testing.T) {
 		session, activities string
 		open                int
 	}{
-		"a subagent's":                    {idle, task("3", waits) + "," + approval("4"), 1},
-		"a subagent's, in a later turn":   {working, task("3", waits) + "," + approval("4"), 1},
-		"a subagent's that has ended":     {idle, task("3", waits) + "," + approval("4") + "," + task("5", ends), 0},
-		"one older than the subagent":     {idle, approval("3") + "," + task("4", waits), 0},
-		"one from its last errand":        {idle, task("3", waits) + "," + approval("4") + "," + task("5", ends) + "," + task("6", waits), 0},
-		"one beside a background command": {idle, task("3", `"agentKind":"background"`) + "," + approval("4"), 0},
-		"a stopped agent's":               {`"status":"stopped"`, task("3", waits) + "," + approval("4"), 0},
-		"one from before T3 restarted":    {idle, task("0", waits) + "," + approval("1"), 0},
-		"a passing question, even so":     {`"status":"stopped"`, question, 1},
+		"a subagent's":                     {idle, task("3", waits) + "," + approval("4"), 1},
+		"a subagent's, in a later turn":    {working, task("3", waits) + "," + approval("4"), 1},
+		"a subagent's that has ended":      {idle, task("3", waits) + "," + approval("4") + "," + task("5", ends), 0},
+		"an interrupted turn's, beside it": {idle, task("3", waits) + `,{"kind":"tool.started","turnId":"its own"},` + approval("4"), 0},
+		"one older than the subagent":      {idle, approval("3") + "," + task("4", waits), 0},
+		"one from its last errand":         {idle, task("3", waits) + "," + approval("4") + "," + task("5", ends) + "," + task("6", waits), 0},
+		"one beside a background command":  {idle, task("3", `"agentKind":"background"`) + "," + approval("4"), 0},
+		"a stopped agent's":                {`"status":"stopped"`, task("3", waits) + "," + approval("4"), 0},
+		"one from before T3 restarted":     {idle, task("0", waits) + "," + approval("1"), 0},
+		"a passing question, even so":      {`"status":"stopped"`, question, 1},
 	} {
 		assert.Len(t, viewOf(t, c.session, c.activities).Blockers, c.open, name)
 	}
@@ -67,4 +68,14 @@ func TestOnlyItsCheckpointSaysThatATurnWasInterrupted(t *testing.T) {
 	for status, want := range map[string]bool{"missing": true, "ready": false} {
 		assert.Equal(t, want, viewOf(t, idle, `{"kind":"checkpoint.captured","turnId":"now","payload":{"status":"`+status+`"}}`).CutShort)
 	}
+}
+
+func TestOnlyTheLatestPromptsTasksAreCounted(t *testing.T) {
+	folded := Protocol1{}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"messages":[{"role":"user","createdAt":"2"}],"activities":[
+		{"kind":"task.updated","createdAt":"1","payload":{"taskId":"earlier","status":"idle"}},
+		{"kind":"task.updated","createdAt":"1","payload":{"taskId":"goes on","status":"running"}},
+		{"kind":"task.updated","createdAt":"3","payload":{"taskId":"done","status":"idle"}}]}}}`)))
+	work := folded.View().Work
+	assert.Equal(t, [2]int{2, 1}, [2]int{work.Total, work.Active})
 }

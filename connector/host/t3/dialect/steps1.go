@@ -109,10 +109,14 @@ func (t *task1) fold(a activity1) {
 	t.Background = t.Background || a.Payload.AgentKind == "background"
 }
 
-func summarise(tasks []task1) protocol.Work {
-	subtasks := make([]host.Subtask, len(tasks))
-	for i, t := range tasks {
-		subtasks[i] = t.Subtask
+// summarise leaves out the tasks that were over before the latest prompt.
+func (d *detail1) summarise(tasks []task1) protocol.Work {
+	var subtasks []host.Subtask
+	promptedAt := d.lastPrompt().CreatedAt
+	for _, t := range tasks {
+		if t.Active() || t.heardAt >= promptedAt {
+			subtasks = append(subtasks, t.Subtask)
+		}
 	}
 	return host.Summarise(subtasks)
 }
