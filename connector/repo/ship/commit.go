@@ -180,13 +180,39 @@ func (j Job) refreshIndex(ctx context.Context, p commitPlan, commit string) erro
 	if err != nil {
 		return err
 	}
+	entries, err := j.indexEntries(ctx, commit, setOf(slices.Concat(committed, p.Paths)))
+	if err != nil {
+		return err
+	}
 	for end := time.Now().Add(lockWait); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(lockPoll) {
 		if _, err := os.Lstat(filepath.Join(j.Repo.Dir, "index.lock")); err != nil {
 			break
 		}
 	}
-	paths := slices.Compact(slices.Sorted(slices.Values(append(committed, p.Paths...))))
-	return j.writer().OnPaths(ctx, paths, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", commit)
+	// git reset would do the same, but it matches each path against the whole index.
+	if err := j.writer().OnPaths(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	_, _ = j.writer().WithoutHooks().Run(ctx, "update-index", "-q", "--refresh") // or the next git status notes the files' times
+	return nil
+}
+
+// indexEntries says what a commit has at those of some paths where the user's index differs, as update-index reads it.
+func (j Job) indexEntries(ctx context.Context, commit string, paths map[string]bool) (entries []string, _ error) {
+	view, err := j.Repo.View()
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	out, err := view.Run(ctx, nil, "diff-index", "--cached", "--raw", "-z", "--no-abbrev", "--ita-invisible-in-index", "--ignore-submodules=none", commit, "--")
+	for record := range slices.Chunk(git.Fields(out), 2) {
+		// The commit's side is first. Where it lacks the file, its mode is 0, which removes the entry.
+		sides := strings.Fields(strings.TrimPrefix(record[0], ":"))
+		if len(record) == 2 && len(sides) > 2 && paths[record[1]] {
+			entries = append(entries, sides[0]+" "+sides[2]+"\t"+record[1])
+		}
+	}
+	return entries, err
 }
 
 // HookCanStage reports whether a hook runs that could add what is in the folder by then to a commit.

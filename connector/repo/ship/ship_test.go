@@ -114,6 +114,13 @@ func TestChosenPathsTakeBothSidesOfARenameAndLeaveTheRestStaged(t *testing.T) {
 	faultOf(t, protocol.CodeNothingToDo, p.commit(protocol.GitOrder{Paths: []string{"out/.gitconfig"}}))
 }
 
+func TestTheIndexFollowsACommitThatSwapsFilesAndFolders(t *testing.T) {
+	p := newProject(t, "mkdir folder; echo a > folder/a; echo b > file\n"+first+
+		"rm -r folder file; echo c > folder; mkdir file; echo d > file/d; touch empty; git add -N empty; chmod +x notes")
+	require.NoError(t, p.commit(protocol.GitOrder{}))
+	assert.Empty(t, p.sh("git diff-files --name-only; git diff-index --cached --name-only HEAD; git status --porcelain"))
+}
+
 func TestASubfolderCommitsOnlyItsOwn(t *testing.T) {
 	p := newProject(t, first+"mkdir sub; echo a > sub/a; echo staged >> other; git add other; echo b > b")
 	job := p.job()
