@@ -118,10 +118,10 @@ func (f *newFlags) selection(ctx context.Context, project workspace.Project) (*p
 	return &spelled, nil
 }
 
-// agentNamed takes an id, or the start of an id or a label. One that can run comes first.
+// agentNamed takes an id, or the start of an id or a label. Where T3 Code has the same agent, a start means the machine's own.
 func agentNamed(agents catalogue.Harnesses, typed string) string {
 	name := strings.ToLower(strings.TrimSpace(typed))
-	var like []string
+	var like, own []string
 	for _, agent := range agents {
 		switch id := strings.ToLower(agent.InstanceID); {
 		case !agent.Available:
@@ -129,7 +129,13 @@ func agentNamed(agents catalogue.Harnesses, typed string) string {
 			return agent.InstanceID
 		case strings.HasPrefix(id, name) || strings.HasPrefix(strings.ToLower(agent.Label), name):
 			like = append(like, agent.InstanceID)
+			if agent.Host == protocol.HostLocal {
+				own = append(own, agent.InstanceID)
+			}
 		}
+	}
+	if len(own) > 0 {
+		like = own
 	}
 	if len(like) == 1 {
 		return like[0]

@@ -26,9 +26,9 @@ func threadsCommand() *cobra.Command {
 			cli.Say("There are no threads yet. Start one with agentctl new.")
 			return nil
 		}
-		rows := [][]string{{"ID", "STATE", "MODE", "MACHINE", "TITLE"}}
+		rows := [][]string{{"ID", "STATE", "MODE", "AGENT", "PROJECT", "MACHINE", "TITLE"}}
 		for _, t := range threads {
-			rows = append(rows, []string{t.ID, threadState(t), t.RuntimeMode, t.EnvironmentLabel, t.Title})
+			rows = append(rows, []string{t.ID, threadState(t), t.RuntimeMode, t.Agent(), w.ProjectOf(t).Title, t.EnvironmentLabel, t.Title})
 		}
 		return cli.PrintTable(rows)
 	})

@@ -95,7 +95,7 @@ func (s *Service) BeforeTurn(ctx context.Context, turn host.Turn) {
 		return
 	}
 	s.noteTrust(ctx, turn.ThreadID, p)
-	text, _, _ := protocol.CutFollowUpRequest(withoutNotice(turn.Text))
+	text, _, _ := protocol.CutFollowUpRequest(host.WithoutNotice(turn.Text))
 	c := checkpoint.Checkpoint{Cause: turn.MessageID, Folder: p.Folder, ThreadID: turn.ThreadID, Reason: protocol.BeforeTurn, Label: text, TurnID: turn.ID}
 	s.guard(ctx, c)
 }

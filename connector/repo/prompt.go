@@ -125,9 +125,6 @@ func (t *promptTask) Follow(ctx context.Context, news func(host.Fate) bool) (hos
 	return fate, err
 }
 
-// noticeMark begins what an agent is told of a restore. It stays in the transcript, where people see it too.
-const noticeMark = "[Agent Controller: "
-
 // noticeFor returns nothing unless the folder was restored in the thread's lifetime, and its agent has not heard.
 func (s *Service) noticeFor(ctx context.Context, p place, prompt string) (restoreID, notice string, _ error) {
 	// A slash command must come first, and its agent would not read more.
@@ -147,13 +144,6 @@ func (s *Service) noticeFor(ctx context.Context, p place, prompt string) (restor
 	if done := before.Restored; done != nil {
 		counts = fmt.Sprintf("Files brought back: %d, reverted: %d, deleted: %d.", done.BroughtBack, done.Reverted, done.Deleted)
 	}
-	return before.ID, noticeMark + "the user restored this folder to an earlier checkpoint. " + counts +
+	return before.ID, host.NoticeMark + "the user restored this folder to an earlier checkpoint. " + counts +
 		" Commits were not changed. Read files again before you rely on what you know of them.]\n\n", nil
-}
-
-func withoutNotice(prompt string) string {
-	if _, rest, found := strings.Cut(prompt, "]\n\n"); found && strings.HasPrefix(prompt, noticeMark) {
-		return rest
-	}
-	return prompt
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/connector/hosts"
 	"agentcontroller/shared/protocol"
 )
@@ -85,6 +86,9 @@ func messagesOf(ctx context.Context, thread hosts.Placed) iter.Seq2[protocol.Ent
 					continue
 				}
 				e.Text = laterParts
+				if e.Role == "user" {
+					e.Text = host.WithoutNotice(e.Text)
+				}
 				e.TotalBytes = len(e.Text)
 				laterParts = ""
 				if !yield(e.WithoutFollowUps(), nil) {

@@ -190,3 +190,12 @@ func TestADamagedIndexIsBuiltAnewAndCanBeForgotten(t *testing.T) {
 		assert.Empty(t, left)
 	})
 }
+
+func TestWhatAnAgentWasToldOfARestoreIsNotThePrompts(t *testing.T) {
+	thread := &oneThread{}
+	thread.say(host.NoticeMark + "the user restored this folder.]\n\ngo on")
+	thread.entries[0].Role = "user"
+	index := thread.index(t, t.TempDir())
+	assert.Empty(t, marked(t, index, "restored"))
+	assert.Len(t, marked(t, index, "go on"), 1)
+}

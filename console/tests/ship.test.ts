@@ -8,6 +8,20 @@ const outcome = (page) => page.getByRole('status', { name: 'The latest Git comma
 const message = (page) => page.getByRole('textbox', { name: 'Commit message' })
 const ownWorktree = (page) => page.getByRole('switch', { name: /Work in its own worktree/ })
 
+test('the default branch is updated from its remote', async ({ page, gateway, workshop, open }) => {
+  workshop.commitFirst({ 'notes.md': 'one\n' })
+  workshop.write({ 'notes.md': 'two\n' })
+  workshop.git('commit', '-am', 'Say two')
+  workshop.git('push')
+  workshop.git('reset', '--hard', 'HEAD~')
+  await workshop.connect()
+  await workshop.start('Hello')
+  await open(gateway.threadRoute() + '&pane=ship')
+  await button(page, 'Update from the remote').click()
+  await expect(outcome(page)).toContainText('Updated')
+  expect(workshop.read('notes.md')).toBe('two\n')
+})
+
 test('only what was listed is committed, once, and then pushed and merged @firefox', async ({ page, gateway, workshop, open }) => {
   workshop.commitFirst({ 'notes.md': 'one\n' })
   await workshop.connect()

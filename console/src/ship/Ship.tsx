@@ -96,7 +96,7 @@ export function Ship({ place, thread, compose, readings }: ShipProps): ReactNode
               )}
               {can('update') && (
                 <Button icon={ArrowDownToLine} disabled={busy} onClick={() => sending.mutate({ action: 'update' })}>
-                  <span className="one-line">Update from {base}</span>
+                  <span className="one-line">Update from {base || 'the remote'}</span>
                 </Button>
               )}
             </div>

@@ -145,7 +145,10 @@ export function Dock({ place, thread, environment, composerRef }: DockProps): Re
 function doing({ pendingApprovals, pendingUserInput, verb, work, session }: ProtocolThread): string {
   if (pendingApprovals + pendingUserInput > 0) return 'Waiting for you'
   if (session?.status === 'starting') return 'Starting the agent…'
-  return inWords(verb ?? 'working') + (work?.total ? ` · ${work.completed} of ${work.total} tasks done` : '…')
+  if (!work?.total) return inWords(verb ?? 'working') + '…'
+  // A subagent that has reported back is idle, and not completed.
+  const done = work.total - work.active - work.failed - work.stopped
+  return `${inWords(verb ?? 'working')} · ${done} of ${work.total} tasks done`
 }
 
 /** The pickers show what the thread has. A change that is still to be made is shown apart. */

@@ -94,8 +94,11 @@ interface PromptProps {
   draftAt: string
 }
 
+/** What the machine puts before the first prompt after a restore. */
+const restoreNotice = /^\[Agent Controller: the user restored this folder[^\]]*\]\n\n/
+
 export const Prompt = memo(function Prompt({
-  text,
+  text: heard,
   command,
   machineAway,
   waitsForTerminal,
@@ -105,6 +108,7 @@ export const Prompt = memo(function Prompt({
   compose,
   draftAt,
 }: PromptProps): ReactNode {
+  const text = heard.replace(restoreNotice, '')
   const delivered = !command || command.status === 'completed' || (command.status === 'dispatched' && !command.result?.waitingInT3)
   const obstructed = waitsForTerminal === true && !delivered && (command.status === 'queued' || command.status === 'dispatched')
   return (
@@ -131,6 +135,7 @@ export const Prompt = memo(function Prompt({
         {command && <Fate {...{ command, machineAway, compose, draftAt }} />}
         {obstructed && forks && command.intent.type === 'agent_prompt' && <ForkButton command={command} />}
       </div>
+      {text !== heard && <p className="line-why small muted">The agent was also told that the folder has been restored.</p>}
       {obstructed && <p className="line-why small muted">Waits for the terminal.</p>}
       {command?.result?.reason && !delivered && !selfEvident.includes(command.result.code ?? '') && (
         <p className="line-why small muted">{command.result.reason}</p>

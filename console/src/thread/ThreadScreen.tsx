@@ -22,7 +22,7 @@ import { UsageBar } from '../usage/UsageBar'
 import { whyAway } from '../workspace/hosts'
 import { useRememberedThreads } from '../workspace/remembered'
 import { inTerminal, isRunning } from '../workspace/threadStatus'
-import { agentsFor, otherAgents } from './agents'
+import { agentOf, otherAgents } from './agents'
 import { ChangesDialog } from './ChangesDialog'
 import { useCommandsBackTo, useThreadCommands } from './commands'
 import { Dock } from './Dock'
@@ -59,7 +59,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
   const trouble = whyAway(environment, thread)
   const away = trouble !== undefined
   const agents = useHarnesses(place.environmentId).data?.harnesses ?? []
-  const [agent] = thread?.host === 'local' ? agentsFor(thread, agents) : []
+  const agent = thread && agentOf(thread, agents)
   const checkout = thread?.checkout
   const diffs = thread?.capabilities?.diffs ?? true
   const wantedPane = usePane()

@@ -15,14 +15,19 @@ export function defaultModelOf({ instanceId, models }: CatalogueHarness): Protoc
   return model && { instanceId, model: model.slug }
 }
 
+const agentIdOf = (thread: ProtocolThread): string | undefined => (thread.modelSelection as ProtocolModelSelection | null)?.instanceId
+
+export const agentOf = (thread: ProtocolThread, agents: CatalogueHarness[]): CatalogueHarness | undefined =>
+  agents.find(({ instanceId }) => instanceId === agentIdOf(thread))
+
 /** Those that could be given one of the thread's prompts instead. */
 export function otherAgents(thread: ProtocolThread, agents: CatalogueHarness[]): CatalogueHarness[] {
-  const own = (thread.modelSelection as ProtocolModelSelection | null)?.instanceId
+  const own = agentIdOf(thread)
   return agents.filter(({ instanceId, available, models }) => available && instanceId !== own && models.length > 0)
 }
 
 /** A thread of T3 Code can change to another of its providers. Any other keeps its agent. */
 export function agentsFor(thread: ProtocolThread, agents: CatalogueHarness[]): CatalogueHarness[] {
-  const own = (thread.modelSelection as ProtocolModelSelection | null)?.instanceId
+  const own = agentIdOf(thread)
   return agents.filter(({ host, instanceId }) => (thread.host === 'local' ? instanceId === own : host !== 'local'))
 }

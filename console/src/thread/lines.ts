@@ -117,7 +117,8 @@ export function linesOf(sources: Sources): Line[] {
       lines.push({ key: 'after ' + turnId, type: afterTurn, turnId })
   }
   lines.push(...unplaced.map((command) => promptLine(command)), ...timed.map(({ line }) => line))
-  if (live && entries && !ids.has(live.messageId) && runningTurnId !== undefined)
+  // The turn may be known to have ended before the history has its reply.
+  if (live && entries && !ids.has(live.messageId) && (runningTurnId !== undefined || live.messageId === latestReply?.messageId))
     lines.push({ key: live.messageId, type: 'reply', text: withoutFollowUps(live.text, live.streaming) })
   lines.push(...prompts.filter(waits).map((command) => promptLine(command)))
 

@@ -33,7 +33,7 @@ func heading(item core.InboxItem) string {
 	text := shortID(item) + "  " + cmp.Or(item.Title, item.Kind)
 	if !item.Assessed() {
 		text += " [not assessed]"
-	} else if item.Level != "" {
+	} else if item.Level != "" && len(item.Questions) == 0 {
 		text += fmt.Sprintf(" [%s risk]", item.Level)
 	}
 	if thread := cmp.Or(item.ThreadTitle, item.ThreadID); thread != "" {

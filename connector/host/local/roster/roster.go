@@ -27,6 +27,7 @@ const (
 	trustBrokenFor = 3 * time.Second
 	// probePatience is how long a read of the catalogue waits for newer answers.
 	probePatience = 1500 * time.Millisecond
+	slowProbe     = 4 * time.Second
 
 	fullAccessRemedy = "To allow that, run agentctl up or agentctl connect with --allow-full-access on that machine."
 )
@@ -158,7 +159,16 @@ func (r *Roster) startProbes(due func(*probe) bool) (answers []chan struct{}) {
 func (r *Roster) ask(driver agent.Driver, key string, p *probe) {
 	ctx, cancel := context.WithTimeout(r.Life, ProbeTimeout)
 	defer cancel()
+	r.mu.Lock()
+	awaited := p.Provider.InstanceID == "" // once an answer is stored, no start waits for the next
+	r.mu.Unlock()
+	slow := r.Clock.AfterFunc(slowProbe, func() {
+		if awaited {
+			r.Log.Info(driver.Name() + " is slow to start, as it is when it cannot reach its service. Waiting for it.")
+		}
+	})
 	provider := driver.Probe(ctx)
+	slow.Stop()
 	if r.Life.Err() == nil {
 		r.learn(key, func() {
 			p.Provider = provider
