@@ -109,7 +109,7 @@ type Table interface {
 	Reader
 	// Commit applies every write or none, durably. ErrConflict means none.
 	Commit(ctx context.Context, writes []Write) error
-	// Count adds one to a counter and returns its new value.
+	// Count adds one to a counter and returns its new value. A power cut may undo that.
 	Count(ctx context.Context, key Key, expiresAt time.Time) (int64, error)
 	// Wait returns once the item's version differs from version, or with ctx's error.
 	Wait(ctx context.Context, key Key, version string) error

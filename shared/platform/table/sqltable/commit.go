@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,31 +34,33 @@ func (t *Table) Commit(ctx context.Context, writes []table.Write) error {
 		case table.Check:
 		}
 	}
-	err := t.write(keys, func(current map[table.Key]row) ([]row, error) {
+	decide := func(current map[table.Key]row) ([]row, error) {
 		for _, write := range writes {
 			if current[write.Item.Key].Version != write.Expect {
 				return nil, table.ErrConflict
 			}
 		}
 		return rows, nil
-	})
+	}
+	err := t.write(&pendingWrite{keys: keys, decide: decide})
 	if err == nil {
 		t.waiters.wake(writes)
 	}
 	return err
 }
 
-// Count implements table.Table.
+// Count implements table.Table. It waits for no sync, or each limited request would wait for two.
 func (t *Table) Count(ctx context.Context, key table.Key, expiresAt time.Time) (count int64, err error) {
 	if err := errors.Join(ctx.Err(), key.Validate()); err != nil {
 		return 0, err
 	}
-	err = t.write([]table.Key{key}, func(current map[table.Key]row) ([]row, error) {
+	addOne := func(current map[table.Key]row) ([]row, error) {
 		count, _ = strconv.ParseInt(string(current[key].Data), 10, 64) // an absent counter is zero
 		count++
 		next := table.Item{Key: key, Version: newVersion(), Data: strconv.AppendInt(nil, count, 10), ExpiresAt: expiresAt}
 		return []row{newRow(next)}, nil
-	})
+	}
+	err = t.write(&pendingWrite{keys: []table.Key{key}, decide: addOne, mayBeLost: true})
 	return count, err
 }
 
@@ -67,15 +70,17 @@ func newVersion() string { return rand.Text()[:versionBytes] }
 type decision func(current map[table.Key]row) ([]row, error)
 
 type pendingWrite struct {
-	keys    []table.Key
-	decide  decision
-	refusal error
-	done    chan error
+	keys   []table.Key
+	decide decision
+	// mayBeLost is true of a write that need not outlast a power cut.
+	mayBeLost bool
+	refusal   error
+	done      chan error
 }
 
 // write returns once the rows are on disk. Calls that arrive during a sync share the next one, and a lone call waits for nothing.
-func (t *Table) write(keys []table.Key, decide decision) error {
-	mine := &pendingWrite{keys: keys, decide: decide, done: make(chan error, 1)}
+func (t *Table) write(mine *pendingWrite) error {
+	mine.done = make(chan error, 1)
 	t.queueing.Lock()
 	t.waiting = append(t.waiting, mine)
 	t.queueing.Unlock()
@@ -110,7 +115,8 @@ func (t *Table) writeWaiting() {
 
 // writeGroup lets each write see those before it, and stores what they leave in one transaction.
 func (t *Table) writeGroup(group []*pendingWrite) error {
-	if err := t.writer.begin(); err != nil {
+	mustLast := slices.ContainsFunc(group, func(w *pendingWrite) bool { return !w.mayBeLost })
+	if err := t.writer.beginAs(!mustLast); err != nil {
 		return err
 	}
 	defer t.writer.rollback()
@@ -165,13 +171,15 @@ func (t *Table) load(into map[table.Key]row, keys []table.Key) (err error) {
 	return nil
 }
 
-// commit ends the writer's transaction under the next number.
+// commit ends the writer's transaction under the next number. One that is not synced has none, so its loss refuses nothing.
 func (t *Table) commit(next state) error {
 	if err := t.mark.begin(t.state.commits); err != nil {
 		return err
 	}
 	t.logged = true
-	next.commits++
+	if !t.writer.unsynced {
+		next.commits++
+	}
 	if err := t.writer.commit(next); err != nil {
 		return err
 	}

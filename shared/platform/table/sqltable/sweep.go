@@ -32,14 +32,15 @@ func (t *Table) dropExpired(ctx context.Context, now time.Time) error {
 		for _, item := range page.Items {
 			keys = append(keys, item.Key)
 		}
-		if err := t.write(keys, func(current map[table.Key]row) (deletions []row, _ error) {
+		deleteUnchanged := func(current map[table.Key]row) (deletions []row, _ error) {
 			for _, item := range page.Items {
 				if current[item.Key].Version == item.Version {
 					deletions = append(deletions, absent(item.Key))
 				}
 			}
 			return deletions, nil
-		}); err != nil {
+		}
+		if err := t.write(&pendingWrite{keys: keys, decide: deleteUnchanged}); err != nil {
 			return err
 		}
 	}

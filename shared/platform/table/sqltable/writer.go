@@ -14,6 +14,8 @@ type writer struct {
 
 	item, put, remove, setState, start, finish, undo *sql.Stmt
 	inTransaction                                    bool
+	// unsynced is true while commits do not wait for the disk.
+	unsynced bool
 }
 
 // connectWriter does not read the file yet.
@@ -63,7 +65,20 @@ func run(statement *sql.Stmt, args ...any) error {
 	return err
 }
 
-func (w *writer) begin() error {
+// begin starts a transaction whose commit is on disk when it returns.
+func (w *writer) begin() error { return w.beginAs(false) }
+
+func (w *writer) beginAs(unsynced bool) error {
+	if unsynced != w.unsynced {
+		level := "FULL"
+		if unsynced {
+			level = "NORMAL" // which a power cut can undo, but not damage
+		}
+		if err := w.exec("PRAGMA synchronous = " + level); err != nil {
+			return err
+		}
+		w.unsynced = unsynced
+	}
 	err := run(w.start)
 	w.inTransaction = err == nil
 	return err
