@@ -22,6 +22,7 @@ import (
 	"agentcontroller/shared/model/device"
 	"agentcontroller/shared/model/factory"
 	"agentcontroller/shared/protocol/lazy"
+	"agentcontroller/shared/shellrules"
 	"agentcontroller/shared/wire"
 )
 
@@ -202,7 +203,7 @@ func shellPath(path string) string {
 	if plainPath().MatchString(path) {
 		return path
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return shellrules.SingleQuote(path)
 }
 
 // print ends with the claim link, on a line of its own.

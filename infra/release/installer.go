@@ -3,6 +3,8 @@ package release
 import (
 	_ "embed"
 	"strings"
+
+	"agentcontroller/shared/shellrules"
 )
 
 // The installers, which a gateway serves at its root.
@@ -39,7 +41,7 @@ func FromGateway(address string) Source {
 // Installer writes one of Installers. Whatever the addresses hold stays text in it.
 func (s Source) Installer(name string) []byte {
 	template := shellTemplate
-	quote := quoteForShell
+	quote := shellrules.SingleQuote
 	if name == PowerShellInstaller {
 		template = powerShellTemplate
 		quote = quoteForPowerShell
@@ -47,8 +49,6 @@ func (s Source) Installer(name string) []byte {
 	// Git on Windows may have checked the template out with its own line ends.
 	return []byte(strings.NewReplacer("'@DOWNLOADS@'", quote(s.Downloads), "'@GATEWAY@'", quote(s.Gateway), "\r\n", "\n").Replace(template))
 }
-
-func quoteForShell(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // quoteForPowerShell also doubles the curly quotes, which end a string there just as the straight one does.
 func quoteForPowerShell(text string) string {

@@ -39,12 +39,15 @@ func ParsePrefix(typed string) (prefix Prefix, _ error) {
 
 var plainWord = lazy.Regexp(`^[\pL\pN_@%+:,./-][\pL\pN_@%+=:,./-]*$`)
 
+// SingleQuote makes any text one word of a POSIX shell. Unlike syntax.Quote it always quotes, and in this one way.
+func SingleQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // String gives the same Prefix when it is parsed.
 func (p Prefix) String() string {
 	words := slices.Clone(p)
 	for i, word := range words {
 		if !plainWord().MatchString(word) || (i == 0 && (strings.Contains(word, "=") || syntax.IsKeyword(word))) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = SingleQuote(word)
 		}
 	}
 	return strings.Join(words, " ")

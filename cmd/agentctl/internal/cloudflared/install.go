@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/shellrules"
 )
 
 // LatestRelease describes Cloudflare's newest release.
@@ -60,7 +61,7 @@ func (s System) HowToInstall(path string) string {
 	case "windows":
 		return "winget install --id Cloudflare.cloudflared"
 	default:
-		quoted := "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+		quoted := shellrules.SingleQuote(path)
 		return fmt.Sprintf("curl -fL --create-dirs -o %s %s/download/%s && chmod +x %s", quoted, releasesPage, s.asset(), quoted)
 	}
 }

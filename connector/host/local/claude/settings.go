@@ -17,6 +17,7 @@ import (
 
 	"agentcontroller/connector/host/local/agent"
 	"agentcontroller/shared/protocol/lazy"
+	"agentcontroller/shared/shellrules"
 )
 
 const (
@@ -31,7 +32,7 @@ var ourHook = lazy.Regexp(`(?s)^'.*' hook --state-dir '.*' 2>/dev/null \|\| true
 
 // HookCommand is what Claude Code runs to tell the connector of a state folder of a request.
 func HookCommand(agentctl, stateDir string) string {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(filepath.ToSlash(word), "'", `'\''`) + "'" }
+	quote := func(word string) string { return shellrules.SingleQuote(filepath.ToSlash(word)) }
 	return quote(agentctl) + " hook --state-dir " + quote(stateDir) + " 2>/dev/null || true"
 }
 
