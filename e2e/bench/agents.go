@@ -7,9 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"agentcontroller/connector/repo/checkpoint"
 )
 
 // harness is the peers' benchmark with the real Claude Code, put together with our subjects of console/bench.
@@ -57,14 +61,14 @@ func (h harness) run(part string) gjson.Result {
 	cmd := exec.CommandContext(context.Background(), filepath.Join(h.folder, "run"), h.subjects...)
 	cmd.Env = append(os.Environ(), "PARTS="+part, "npm_config_install_links=true")
 	cmd.Stderr = os.Stderr
-	report, err := cmd.Output()
-	if !gjson.ValidBytes(report) {
+	results, err := cmd.Output()
+	if !gjson.ValidBytes(results) {
 		panic(fmt.Sprint("the agents' benchmark gave no report: ", err))
 	}
 	path := filepath.Join(filepath.Dir(h.binary), "agents-"+part+".json")
-	must(0, os.WriteFile(path, report, 0o600))
+	must(0, os.WriteFile(path, results, 0o600))
 	fmt.Printf("\nThe whole report is in %s.\n", path)
-	return gjson.ParseBytes(report)
+	return gjson.ParseBytes(results)
 }
 
 // figure is a row of a table. Ours is to be at most limit, or limit times that of another subject.
@@ -80,8 +84,8 @@ func (b *bench) measureAgents() {
 	if !ready {
 		return
 	}
-	report := h.run("cost")
-	h.table(report, []figure{
+	results := h.run("cost")
+	h.table(results, []figure{
 		{name: "own MiB of PSS with five sessions", field: "cost.memory.five_sessions.own.pss_mib", limit: 0.125, times: "hapi"},
 		{name: "  of which no file backs", field: "cost.memory.five_sessions.own.anon_mib", untargeted: true},
 		{name: "ms from a new session to the model", field: "cost.new_session_to_model_ms.p50", limit: 1.15, times: "bare"},
@@ -93,11 +97,31 @@ func (b *bench) measureAgents() {
 		{name: "  events that the client got of them", field: "cost.stream.client_events.p50", untargeted: true},
 		{name: "load average at the end", field: "cost.load_average_1m", untargeted: true},
 	})
+	report("a checkpoint, in our prompt and our answer", b.timeCheckpoints(), 0)
 	for _, name := range h.subjects {
-		if failure := report.Get(name + ".cost.failed"); failure.Exists() {
+		if failure := results.Get(name + ".cost.failed"); failure.Exists() {
 			fmt.Printf("%s failed: %s\n", name, failure)
 		}
 	}
+}
+
+// timeCheckpoints takes them of a folder that grows as the benchmark's does, by an empty file each time.
+func (b *bench) timeCheckpoints() (times []time.Duration) {
+	const count = 20
+	ctx := context.Background()
+	folder := must(filepath.Abs(must(os.MkdirTemp(b.dir, "project"))))
+	store := checkpoint.New(filepath.Dir(folder), checkpoint.DefaultLimits, clockwork.NewRealClock())
+	defer store.Close()
+	for i := range count {
+		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprint("made-", i)), nil, 0o600))
+		time.Sleep(settle)
+		began := time.Now()
+		snapshot, _, err := store.Take(ctx, checkpoint.Folder{Path: folder})
+		must(0, err)
+		must(0, store.Add(ctx, &checkpoint.Checkpoint{Cause: fmt.Sprint(i), Folder: folder, Snapshot: snapshot}))
+		times = append(times, time.Since(began))
+	}
+	return times
 }
 
 func (b *bench) measureIdle() {
@@ -113,7 +137,7 @@ func (b *bench) measureIdle() {
 	})
 }
 
-func (h harness) table(report gjson.Result, figures []figure) {
+func (h harness) table(results gjson.Result, figures []figure) {
 	fmt.Printf("%-44s", "")
 	for _, name := range h.subjects {
 		fmt.Printf(" %9s", name)
@@ -122,15 +146,15 @@ func (h harness) table(report gjson.Result, figures []figure) {
 	for _, f := range figures {
 		fmt.Printf("%-44s", f.name)
 		for _, name := range h.subjects {
-			fmt.Printf(" %9.5s", report.Get(name+"."+f.field).Raw)
+			fmt.Printf(" %9.5s", results.Get(name+"."+f.field).Raw)
 		}
-		fmt.Println(" ", f.verdict(report))
+		fmt.Println(" ", f.verdict(results))
 	}
 }
 
-func (f figure) verdict(report gjson.Result) string {
-	ours := report.Get("ours." + f.field)
-	other := report.Get(f.times + "." + f.field)
+func (f figure) verdict(results gjson.Result) string {
+	ours := results.Get("ours." + f.field)
+	other := results.Get(f.times + "." + f.field)
 	value := ours.Float()
 	target := fmt.Sprint("at most ", f.limit)
 	switch {

@@ -4,7 +4,7 @@ import "agentcontroller/connector/host"
 
 // guarded starts what must come before a prompt's turn, and reports whether that is done.
 func (t *thread) guarded(p *prompt) bool {
-	if p.guard == guardDone || t.host.BeforeTurn == nil {
+	if !t.awaitsGuard(p) {
 		return true
 	}
 	if p.guard == "" {
@@ -23,6 +23,8 @@ func (t *thread) guarded(p *prompt) bool {
 	}
 	return false
 }
+
+func (t *thread) awaitsGuard(p *prompt) bool { return p.guard != guardDone && t.host.BeforeTurn != nil }
 
 const (
 	guardRuns = "runs"

@@ -146,7 +146,7 @@ func (t *thread) advance() bool {
 			return t.send("", frame)
 		}
 	}
-	if len(t.Prompts) > 0 && !t.turnRuns() && len(t.at(sent)) == 0 {
+	if len(t.Prompts) > 0 && !t.turnRuns() && len(t.at(sent)) == 0 && (t.process == nil || !t.awaitsGuard(t.Prompts[0])) {
 		t.look() // before each prompt, since Claude Code has no lock
 	}
 	switch {
