@@ -14,8 +14,8 @@ import (
 func FuzzASpoolReadsAlikeWhereverItWasCut(f *testing.F) {
 	at := time.UnixMilli(1)
 	f.Add(slices.Concat(
-		encode(kindDurable, at, []byte("tag\n{}")), encode(kindOutput, at, []byte("one\nt")), encode(kindOutput, at, []byte("wo\n")),
-		encode(kindExit, at, []byte("exit status 1\nwhy")),
+		encode(nil, kindDurable, at, []byte("tag\n{}")), encode(nil, kindOutput, at, []byte("one\nt")), encode(nil, kindOutput, at, []byte("wo\n")),
+		encode(nil, kindExit, at, []byte("exit status 1\nwhy")),
 	), uint(30))
 	f.Fuzz(func(t *testing.T, content []byte, cut uint) {
 		path := filepath.Join(t.TempDir(), "spool")

@@ -62,6 +62,8 @@ type keeper struct {
 	spool    *os.File
 	size     int64
 	activeAt time.Time
+	// room spares each record an allocation. Those would soon treble a keeper's memory.
+	room [headerBytes + readBytes]byte
 }
 
 // keep closes its standard output once the agent runs. Before that, an error is printed there.
@@ -203,7 +205,7 @@ func (k *keeper) append(kind byte, data []byte) (end int64, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.activeAt = time.Now()
-	record := encode(kind, k.activeAt, data)
+	record := encode(k.room[:], kind, k.activeAt, data)
 	if _, err = k.spool.WriteAt(record, k.size); err != nil {
 		_ = k.spool.Truncate(k.size) // a reader stops at a part of a record too
 		return 0, err

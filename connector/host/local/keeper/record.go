@@ -44,8 +44,9 @@ type header struct {
 	size int
 }
 
-func encode(kind byte, at time.Time, data []byte) []byte {
-	record := binary.BigEndian.AppendUint64(append(make([]byte, 0, headerBytes+len(data)), kind), uint64(at.UnixMilli()))
+// encode uses room, if that is large enough.
+func encode(room []byte, kind byte, at time.Time, data []byte) []byte {
+	record := binary.BigEndian.AppendUint64(append(room[:0], kind), uint64(at.UnixMilli()))
 	return append(binary.BigEndian.AppendUint32(record, uint32(len(data))), data...)
 }
 

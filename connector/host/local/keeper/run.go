@@ -114,7 +114,7 @@ func (r *Run) send(kind byte, data []byte) error {
 		return ErrGone
 	}
 	_ = r.socket.SetWriteDeadline(time.Now().Add(answerWithin)) // the write fails too on a closed socket
-	if _, err := r.socket.Write(encode(kind, time.Now(), data)); err != nil {
+	if _, err := r.socket.Write(encode(nil, kind, time.Now(), data)); err != nil {
 		r.Detach()
 		return fmt.Errorf("%w: %w", ErrGone, err)
 	}
