@@ -16,6 +16,8 @@ const (
 	restFor = 5 * time.Second
 	// headroom is the garbage that a small heap may gather. By default one of 4 MiB is collected every 30 prompts.
 	headroom = 32 << 20
+	// Only a process that allocates busyBytes between two looks gets that, until it is idle again.
+	busyBytes = 8 << 20
 	// mostPercent bounds the overshoot of a heap that grows between two looks.
 	mostPercent = 400
 	// A heap of largeBytes is collected more often than by default.
@@ -25,12 +27,13 @@ const (
 	worthReturning = 2 << 20
 )
 
-// Manage collects a small heap less often and a large one more, unless GOGC is set, and returns free memory to the system when work stops.
+// Manage collects a small, busy heap less often and a large one more, unless GOGC is set, and returns free memory to the system when work stops.
 func Manage(ctx context.Context) {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	next := time.NewTimer(lookEvery)
 	defer next.Stop()
 	var collected <-chan struct{}
+	busy := false
 	var atLastLook, atLastReturn, percent uint64
 	for {
 		select {
@@ -42,12 +45,13 @@ func Manage(ctx context.Context) {
 		metrics.Read(samples)
 		allocated := samples[0].Value.Uint64()
 		live := samples[1].Value.Uint64() + samples[2].Value.Uint64()
-		if wanted := percentFor(live); wanted != percent && os.Getenv("GOGC") == "" {
+		idle := allocated-atLastLook < idleBytes
+		busy = !idle && (busy || allocated-atLastLook > busyBytes)
+		atLastLook = allocated
+		if wanted := percentFor(live, busy); wanted != percent && os.Getenv("GOGC") == "" {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
 		}
-		idle := allocated-atLastLook < idleBytes
-		atLastLook = allocated
 		if !idle {
 			collected = nil
 			next.Reset(lookEvery)
@@ -69,9 +73,12 @@ func nextCollection() <-chan struct{} {
 	return done
 }
 
-func percentFor(live uint64) uint64 {
+func percentFor(live uint64, busy bool) uint64 {
 	if live >= largeBytes {
 		return leastPercent
+	}
+	if !busy {
+		return 100
 	}
 	return min(max(headroom/max(live, 1), 1)*100, mostPercent)
 }
