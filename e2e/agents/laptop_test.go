@@ -86,9 +86,7 @@ func newLaptop(t *testing.T, s subject) *laptop {
 	}
 	l.setenv("HOME="+l.home, "PATH="+l.bin, "SHELL="+filepath.Join(l.bin, "bash"), "TMPDIR="+filepath.Join(root, "tmp"), "LANG=C.UTF-8",
 		"T3CODE_HOME="+l.t3Home(), "USER_READ_RATE_LIMIT=0", "USER_WRITE_RATE_LIMIT=0", "CONNECTOR_WRITE_RATE_LIMIT=0")
-	if platformtest.OnAWS() {
-		l.aws = append(platformtest.SDKEnviron(os.Getenv("AWS_ENDPOINT_URL")), platformtest.NewStack(t).Environ()...)
-	}
+	l.emptyGateway()
 	l.fillPath()
 	l.makeRepository(l.project)
 	if s.setUp != nil {
@@ -141,6 +139,15 @@ func (l *laptop) install(name, script string) {
 }
 
 func (l *laptop) inProject(name string) string { return filepath.Join(l.project, name) }
+
+// emptyGateway has the next gateway start with no data.
+func (l *laptop) emptyGateway() {
+	require.NoError(l.t, os.RemoveAll(l.dataDir()))
+	l.token = ""
+	if platformtest.OnAWS() {
+		l.aws = append(platformtest.SDKEnviron(os.Getenv("AWS_ENDPOINT_URL")), platformtest.NewStack(l.t).Environ()...)
+	}
+}
 
 // serve starts the gateway, at the address that it had before if any.
 func (l *laptop) serve() {

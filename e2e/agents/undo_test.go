@@ -223,8 +223,7 @@ func TestAFolderWithNoGitHasUndoAndOutlivesADisconnect(t *testing.T) {
 	l.connector.Kill()
 	l.start("disconnect", "--yes").Exits(0)
 	l.gateway.Kill()
-	require.NoError(t, os.RemoveAll(l.dataDir()))
-	l.token = ""
+	l.emptyGateway()
 	l.addStandIn()
 	l.connect()
 	next := l.begin()
