@@ -86,6 +86,30 @@ func TestTwoSilentDevicesOfTenPauseARollout(t *testing.T) {
 	})
 }
 
+func TestARollbackWaitsForADeviceThatIsStillInstalling(t *testing.T) {
+	rig.Run(t, func(t *testing.T) {
+		rig.EmbeddedOnly(t)
+		w := rig.NewWorld(t)
+		w.ReleaseImage("1.0.0", "the old image", "")
+		release := w.ReleaseImage("1.1.0", "the new image", "")
+		arrives, silent := w.Owner.AddBoard("Arrives", "1.0.0"), w.Owner.AddBoard("Silent", "1.0.0")
+		spring := w.Owner.DraftRollout(release, "1.1.0", object{"rollbackVersion": "1.0.0", "updateTimeoutSeconds": 120})
+		spring.Act("start").Is(200)
+		arrives.ReportUpdate("rebooting", "1.0.0", "1.1.0")
+		spring.Act("rollback").Is(200)
+		silent.ReportUpdate("downloading", "1.0.0", "1.1.0")
+		assert.Equal(t, []string{"rollback_queued", "rollback_queued"}, []string{spring.Standing(arrives), spring.Standing(silent)})
+		spring.Act("complete").Fails(409, "rollout_incomplete")
+
+		arrives.ReportUpdate("verified", "1.1.0", "1.1.0")
+		assert.Equal(t, "1.0.0", arrives.ToldToInstall())
+		arrives.ReportUpdate("verified", "1.0.0", "1.0.0")
+		w.Clock.Advance(2 * time.Minute)
+		rig.Until(t, "the silent one has stayed", func() bool { return spring.Standing(silent) == "rolled_back" })
+		spring.Act("complete").Is(200)
+	})
+}
+
 func TestRolloutsRespectOwnersPinsAndEachOther(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		rig.EmbeddedOnly(t)

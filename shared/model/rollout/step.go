@@ -52,6 +52,12 @@ func (r Rollout) Step(a Row, t Target, now wire.Time) (Row, device.FirmwarePolic
 			a.CompletedAt = now
 		}
 	}
+	if a.Status == RollbackQueued {
+		a.TimesOutAt = wire.Time{}
+		if r.stillInstalls(p, now) {
+			a.TimesOutAt = r.deadline(p)
+		}
+	}
 	switch {
 	case a.Status == r.queued() && !r.Offers(p):
 		p = r.pin(p)
@@ -84,13 +90,14 @@ func (r Rollout) Step(a Row, t Target, now wire.Time) (Row, device.FirmwarePolic
 
 func (r Rollout) judge(a Row, t Target, now wire.Time) (Status, wire.String) {
 	p := t.Policy
-	atGoal := firmware.Same(t.Version, a.Goal)
+	leaving := r.stillInstalls(p, now)
+	atGoal := firmware.Same(t.Version, a.Goal) && !leaving
 	offered := !a.OfferedAt.IsZero()
 	refused := offered && firmware.Same(p.FailedVersion, a.Goal)
 	updating := offered && p.Updating() && firmware.Same(p.TargetVersion, a.Goal) && a.OfferedAt.Reached(p.LastUpdateAt)
 	retried := a.Status == Failed && a.Retries < r.Retries
 	// A device may boot an update and then reject it, or finish one that has been called back.
-	relapsed := !atGoal && (refused || (r.backwards() && firmware.Same(t.Version, r.TargetVersion)))
+	relapsed := !atGoal && (refused || leaving || (r.backwards() && firmware.Same(t.Version, r.TargetVersion)))
 	switch hindrance := r.hindrance(t); {
 	case r.State == Cancelled && a.Status == Blocked:
 		return Dropped, ""
@@ -129,6 +136,11 @@ func (r Rollout) judge(a Row, t Target, now wire.Time) (Status, wire.String) {
 	default:
 		return r.queued(), ""
 	}
+}
+
+// stillInstalls reports a device that is about to run the version which a rollback has called back.
+func (r Rollout) stillInstalls(p device.FirmwarePolicy, now wire.Time) bool {
+	return r.backwards() && p.Updating() && firmware.Same(p.TargetVersion, r.TargetVersion) && !r.deadline(p).Reached(now)
 }
 
 func (r Rollout) hindrance(t Target) wire.String {
