@@ -203,6 +203,8 @@ type Outcome struct {
 	// Started is sent only after Waiting or a withdrawal, and outranks Waiting in whatever order they come.
 	Waiting bool `json:"waiting,omitempty"`
 	Started bool `json:"started,omitempty"`
+	// NeverStarted is true of an accepted prompt that has ended, and that its agent certainly did not run.
+	NeverStarted bool `json:"neverStarted,omitempty"`
 	// Git and Restored say what was done in the thread's folder, or why not.
 	Git      *GitResult     `json:"git,omitempty"`
 	Restored *RestoreResult `json:"restored,omitempty"`

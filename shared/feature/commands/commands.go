@@ -235,6 +235,7 @@ func (f *Feature) RecordOutcome(ctx context.Context, from environment.Connection
 		if !outcome.Final() {
 			return nil
 		}
+		c.NeverStarted = outcome.NeverStarted
 		result, err := f.storeLongResponse(ctx, &c, command.Reported(outcome))
 		if err != nil {
 			return err

@@ -109,6 +109,8 @@ type Command struct {
 	LongResponse bool `json:"longResponse,omitempty"`
 	// Started is true once the connector has said that the prompt's turn has begun.
 	Started bool `json:"started,omitempty"`
+	// NeverStarted is true once it has said that the prompt has ended in its host's queue.
+	NeverStarted bool `json:"neverStarted,omitempty"`
 	// Restored is true when its cause is older than a restore, so that it may have run under this id already.
 	Restored bool `json:"restored,omitempty"`
 

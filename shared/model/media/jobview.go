@@ -16,14 +16,18 @@ const (
 	Blocked = "blocked"
 )
 
-// Outcome says what became of a recording's prompt. It is sent only once T3 has it.
+// Outcome says what became of a recording's prompt. It is sent only once its host has it.
 func Outcome(c command.Command) string {
 	switch {
 	case c.Status == command.Cancelled && c.Result != nil && slices.Contains([]string{command.CodeWithdrawn, command.CodeStopped, command.CodeRevoked}, c.Result.Code):
 		return Failed // taken out of T3's queue, if it got that far
+	case c.NeverStarted:
+		return Failed
+	case c.Status == command.Unknown:
+		return Unknown
 	case c.Status == command.Dispatched, c.Status == command.Completed, c.Metrics.DispatchDurationMs != nil, c.Result != nil && c.Result.Source != "":
 		return Sent
-	case c.Status == command.Queued, c.Status == command.Held, c.Status == command.Blocked, c.Status == command.Unknown:
+	case c.Status == command.Queued, c.Status == command.Held, c.Status == command.Blocked:
 		return string(c.Status)
 	default:
 		return Failed
