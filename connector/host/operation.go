@@ -86,6 +86,7 @@ type Once interface {
 	// Pictures fetches a prompt's pictures. Its error must be passed on.
 	Pictures(ctx context.Context) ([]Picture, error)
 	// OtherPrompts lists the thread's other prompts in hand, once none of them is inside Begin.
+	// It adds what a crash has cut off there, which may be a prompt that runs.
 	OtherPrompts() ([]Progress, error)
 	// NoteOn changes the notes of those other prompts that were begun.
 	NoteOn(note func(*Notes), others []Progress) error
@@ -97,7 +98,7 @@ type Progress struct {
 	Begun bool
 	// Dispatched is true while its host has it, and its end is not yet known.
 	Dispatched bool
-	// Ended is true once its final outcome is stored.
+	// Ended is true once its final outcome is on disk.
 	Ended bool
 	Notes
 	// Done closes when it has a final outcome, or the connector stops.
@@ -115,6 +116,8 @@ type Notes struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// TurnID is the turn that an interrupt is for.
 	TurnID string `json:"turnId,omitempty"`
+	// ToTerminal marks an answer that may have gone to a terminal, which keeps no record of it.
+	ToTerminal bool `json:"toTerminal,omitempty"`
 }
 
 // LeftOn adds to the outcome of a prompt that did not run that it changed its thread's mode, if the thread's mode now shows so.

@@ -130,7 +130,7 @@ func (j *Journal) Get(requestID string) (Entry, error) {
 	return entry, err
 }
 
-// Prune forgets what the gateway stored long ago, and returns the outcomes that it has yet to store.
+// Prune forgets what the gateway stored long ago, and returns what has been begun or answered, and that it has yet to store.
 func (j *Journal) Prune(now time.Time) (open []Entry, err error) {
 	j.writing.Lock()
 	defer j.writing.Unlock()
@@ -143,7 +143,7 @@ func (j *Journal) Prune(now time.Time) (open []Entry, err error) {
 			switch err := json.Unmarshal(data, &entry); {
 			case err != nil:
 				return err
-			case entry.StoredAt.IsZero() && entry.Outcome != nil:
+			case entry.StoredAt.IsZero() && (entry.Begun || entry.Outcome != nil):
 				open = append(open, entry)
 			case !entry.StoredAt.IsZero() && now.Sub(entry.StoredAt) > keepFor:
 				old = append(old, entry.RequestID)

@@ -45,6 +45,13 @@ func (j *Journal) Note(change func(*Entry), requestIDs ...string) error {
 	return nil
 }
 
+// Holds reports an entry whose latest change is only in memory.
+func (j *Journal) Holds(requestID string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.held[requestID] != nil
+}
+
 // CatchUp writes what is held, and returns disk.ErrFull for as long as Update would.
 func (j *Journal) CatchUp() error {
 	j.writing.Lock()

@@ -59,13 +59,15 @@ type Executor struct {
 
 	mu     sync.Mutex
 	inHand map[string]*request
+	// cutOff has, by request, the thread of each that an earlier connector began and left with no outcome, until it is posted again.
+	cutOff map[string]string
 	// stored lists the final outcomes that the gateway has, until the journal is next tidied.
 	stored []string
 }
 
 // Start takes up what the last run left: turns to follow, and outcomes to report. Its work ends with ctx.
 func Start(ctx context.Context, config Config) (*Executor, error) {
-	x := &Executor{Config: config, life: ctx, inHand: map[string]*request{}}
+	x := &Executor{Config: config, life: ctx, inHand: map[string]*request{}, cutOff: map[string]string{}}
 	open, err := x.Journal.Prune(x.Clock.Now())
 	if err != nil {
 		return nil, err
@@ -73,6 +75,10 @@ func Start(ctx context.Context, config Config) (*Executor, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, entry := range open {
+		if entry.Outcome == nil {
+			x.cutOff[entry.RequestID] = entry.ThreadID
+			continue
+		}
 		x.report(*entry.Outcome)
 		if !entry.Outcome.Final() {
 			x.start(protocol.Request{RequestID: entry.RequestID, TraceID: entry.TraceID, Method: protocol.MethodPrompt, ThreadID: entry.ThreadID})
@@ -130,6 +136,7 @@ func (x *Executor) start(posted protocol.Request) {
 	r := &request{x: x, Request: posted, nudged: make(chan struct{}, 1), done: make(chan struct{}), sending: make(chan struct{}, 1)}
 	r.operation = &host.Operation{ID: posted.RequestID, Method: posted.Method, ThreadID: posted.ThreadID, Once: r}
 	x.inHand[posted.RequestID] = r
+	delete(x.cutOff, posted.RequestID)
 	x.running.Go(func() {
 		r.run(x.life)
 		x.mu.Lock()
@@ -178,6 +185,18 @@ func (x *Executor) tidy() {
 			x.Log.Error("Cannot write the journal.", "error", err)
 		}
 	}
+}
+
+// cutOffOn returns the ids of a thread's requests that are cut off.
+func (x *Executor) cutOffOn(threadID string) (requestIDs []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for id, on := range x.cutOff {
+		if on == threadID {
+			requestIDs = append(requestIDs, id)
+		}
+	}
+	return requestIDs
 }
 
 // promptsOn returns the other prompts in hand for a thread.

@@ -60,7 +60,7 @@ func (r *request) Begin(note func(*host.Notes), step func() error) error {
 func (r *request) Journal() (host.Progress, error) {
 	entry, err := r.x.Journal.Get(r.RequestID)
 	dispatched := entry.Outcome != nil && !entry.Outcome.Final()
-	ended := entry.Outcome != nil && entry.Outcome.Final()
+	ended := entry.Outcome != nil && entry.Outcome.Final() && !r.x.Journal.Holds(r.RequestID)
 	return host.Progress{ID: r.RequestID, Begun: entry.Begun, Dispatched: dispatched, Ended: ended, Notes: entry.Notes, Done: r.done}, err
 }
 
@@ -116,6 +116,9 @@ func (r *request) Pictures(ctx context.Context) (pictures []host.Picture, _ erro
 
 // OtherPrompts implements host.Once.
 func (r *request) OtherPrompts() (prompts []host.Progress, _ error) {
+	for _, id := range r.x.cutOffOn(r.ThreadID) {
+		prompts = append(prompts, host.Progress{ID: id, Begun: true})
+	}
 	for _, other := range r.x.promptsOn(r.ThreadID, r) {
 		other.sending <- struct{}{}
 		progress, err := other.Journal()

@@ -50,6 +50,21 @@ func (r *request) note(change func(*journal.Entry)) error {
 	}, r.RequestID)
 }
 
+// storeOutcome may hold one in memory, unless it is a prompt's first. Once it has heard that, the gateway posts the prompt no more,
+// and only the journal has the next connector follow it.
+func (r *request) storeOutcome(outcome protocol.Outcome) error {
+	store := func(e *journal.Entry) { e.Outcome = &outcome }
+	entry, err := r.x.Journal.Get(r.RequestID)
+	switch {
+	case err != nil:
+		return err
+	case entry.Outcome == nil && !outcome.Final():
+		return r.x.Journal.Update(store, r.RequestID)
+	default:
+		return r.note(store)
+	}
+}
+
 // trace logs a step under the id that the gateway's log has for the command.
 func (r *request) trace(message string, fields ...any) {
 	r.x.Log.Info(message, append(fields, "command", r.RequestID, "requestId", r.TraceID)...)
@@ -63,7 +78,7 @@ func (r *request) run(ctx context.Context) {
 		outcome, err := r.attempt(ctx)
 		if err == nil {
 			outcome.RequestID = r.RequestID
-			err = r.note(func(e *journal.Entry) { e.Outcome = &outcome })
+			err = r.storeOutcome(outcome)
 		}
 		switch away, isAway := errors.AsType[*host.Away](err); {
 		case err == nil:
@@ -110,7 +125,7 @@ func (r *request) attempt(ctx context.Context) (protocol.Outcome, error) {
 		return host.Failed(protocol.CodeNoThread, host.Sentence(err)), nil
 	case errors.Is(err, link.ErrAttachmentGone):
 		return host.Failed("attachment_unavailable", "A picture of this prompt was deleted or has expired, so it did not run."), nil
-	case errors.Is(err, disk.ErrFull) && !entry.Begun && r.DeadlineAt.IsZero():
+	case errors.Is(err, disk.ErrFull) && r.DeadlineAt.IsZero() && !r.hasBegun():
 		// Others wait for room until their deadline. An answer has none, and its card must come back.
 		return host.Failed(protocol.CodeDiskFull, "It was not passed on. "+host.Sentence(err)), nil
 	case exhausted && ctx.Err() == nil:
@@ -118,6 +133,12 @@ func (r *request) attempt(ctx context.Context) (protocol.Outcome, error) {
 	default:
 		return outcome, err
 	}
+}
+
+// hasBegun also counts the attempt that has just ended.
+func (r *request) hasBegun() bool {
+	entry, err := r.x.Journal.Get(r.RequestID)
+	return entry.Begun || err != nil
 }
 
 func (r *request) advance(ctx context.Context, entry journal.Entry) (protocol.Outcome, error) {
@@ -244,6 +265,7 @@ func (r *request) follow(ctx context.Context, entry journal.Entry) (protocol.Out
 	outcome.Code = fate.Code
 	outcome.Detail = fate.Detail
 	outcome.Reply = fate.Reply
+	outcome.NeverStarted = fate.Dequeued || (fate.Untaken && fate.Status == protocol.StatusFailed)
 	return outcome, nil
 }
 

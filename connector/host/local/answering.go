@@ -26,15 +26,19 @@ func (k *task) answer(ctx context.Context, t *thread) (protocol.Outcome, error) 
 			given.Answers[id] = append(given.Answers[id], fmt.Sprint(one))
 		}
 	}
+	before, err := k.Journal()
+	if err != nil {
+		return protocol.Outcome{}, err
+	}
 	t.mu.Lock()
 	asked := t.card(k.Payload.RequestID)
 	inTerminal := (asked != nil && asked.Theirs) || slices.Contains(t.lostRequests, k.Payload.RequestID)
 	t.mu.Unlock()
-	if inTerminal {
-		return k.answerDialog(ctx, t, given)
+	if inTerminal || before.ToTerminal {
+		return k.answerDialog(ctx, t, given, before.ToTerminal)
 	}
 	outcome := host.RequestClosed()
-	err := k.locked(t, nil, func() (err error) {
+	err = k.locked(t, nil, func() (err error) {
 		c := t.card(k.Payload.RequestID)
 		passed := false
 		given.Settings = t.Settings

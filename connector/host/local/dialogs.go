@@ -120,12 +120,13 @@ func (t *thread) holdHook(ctx context.Context, asked agent.Dialog, again bool) {
 	var d *dialog
 	if c := t.card(asked.RequestID); !t.gone && t.heldElsewhere() && (c != nil) == again {
 		d = t.openDialog(asked, release)
+		t.saveOrWarn() // before it is shown, or a restart would make a second card of it
 	}
 	t.unlock()
 	if d == nil {
 		return
 	}
-	t.host.Nudge() // which stores the card
+	t.host.Nudge()
 	<-ctx.Done()
 
 	t.lock()
@@ -196,7 +197,11 @@ func (t *thread) decided(step agent.Step, verdict agent.Verdict) {
 		return
 	}
 	t.decidedSteps = remember(t.decidedSteps, step.ID)
-	asked := slices.DeleteFunc(slices.Clone(t.Cards), func(c card) bool { return !c.Theirs || c.RequestedAt > stamp(t.now) })
+	asked := slices.DeleteFunc(slices.Clone(t.Cards), func(c card) bool {
+		// All that is read after our answer is newer than its card, even if the clock has been set back.
+		answered := t.open[c.RequestID] != nil && t.open[c.RequestID].given != nil
+		return !c.Theirs || (c.RequestedAt > stamp(t.now) && !answered)
+	})
 	if len(asked) == 0 {
 		return
 	}
@@ -291,14 +296,14 @@ func answeredInTerminal() protocol.Outcome {
 	return host.Failed("answered_in_terminal", "This was answered in the terminal first, so this answer did not count.")
 }
 
-// answerDialog passes an answer on, and then sees whether it came first.
-func (k *task) answerDialog(ctx context.Context, t *thread, given agent.Answer) (protocol.Outcome, error) {
+// answerDialog passes an answer on, and then sees whether it came first. One that is tried again may have counted already, unless its hook still waits.
+func (k *task) answerDialog(ctx context.Context, t *thread, given agent.Answer, again bool) (protocol.Outcome, error) {
 	id := k.Payload.RequestID
 	t.awaitFor(ctx, speakWithin, func() bool { return t.open[id] != nil || t.card(id) == nil || t.card(id).OnlyInTerminal })
 	outcome := host.RequestClosed()
 	var d *dialog
 	var subject string
-	err := k.locked(t, nil, func() error {
+	err := k.locked(t, func(notes *host.Notes) { notes.ToTerminal = true }, func() error {
 		t.look()
 		given.Settings = t.Settings
 		open := t.open[id]
@@ -316,6 +321,9 @@ func (k *task) answerDialog(ctx context.Context, t *thread, given agent.Answer) 
 		}
 		return nil
 	})
+	if d == nil && err == nil && again {
+		return host.Unknown("It was cut off as it went to the terminal, which may have taken it."), nil
+	}
 	if d == nil || err != nil {
 		return outcome, err
 	}
