@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,9 +29,12 @@ var marker = regexp.MustCompile(`(alice|bruno)-([a-z]+)-\d+`)
 // account is an owner with a controller, a laptop, a macro, a schedule, a webhook and a service with one tool.
 type account struct {
 	*history
-	name               string
-	other              *account
-	laptop             *laptop
+	name   string
+	other  *account
+	laptop *laptop
+	// phone and fleet are nil unless it has those features.
+	phone              *phone
+	fleet              *fleet
 	owner, desk, agent client
 
 	userID, macroID, schedulePath, toolRef string
@@ -51,18 +55,39 @@ type account struct {
 	// ruleIDs has the rules that the gateway has named, and continues is whether it has promised a continuation.
 	ruleIDs   map[string]bool
 	continues bool
+	jobIDs    map[string]bool
+	jobRuns   []*jobRun
 }
 
 func (h *history) addAccount(name string, t3Protocol int) *account {
 	a := &account{
 		history: h, name: name, accepted: map[string]map[string]bool{}, verdicts: map[string][]verdict{}, cards: map[string]gjson.Result{},
 		macroRuns: map[string]bool{}, mediaJobs: map[string]bool{}, toolRuns: map[string]int{}, toolSuccesses: map[string]bool{}, delivered: map[string]bool{},
-		ruleIDs: map[string]bool{},
+		ruleIDs: map[string]bool{}, jobIDs: map[string]bool{},
 	}
 	h.accounts = append(h.accounts, a)
 	h.internet[name+".wiki.test"], h.internet[name+".hook.test"] = outside(a.wiki()), outside(http.HandlerFunc(a.hook))
 	a.addLaptop(t3Protocol)
 	return a
+}
+
+// feature is something that only some accounts have, which keeps a history cheap.
+type feature struct {
+	name string
+	odds float64
+}
+
+var (
+	ownAgents = feature{"own agents", .4}
+	// gitRepository needs those.
+	gitRepository = feature{"a repository", .1}
+	webPush       = feature{"a phone", .2}
+	rollouts      = feature{"a fleet", .1}
+)
+
+// has is false in a scene, unless that asks for the feature.
+func (a *account) has(f feature) bool {
+	return slices.Contains(a.without.needs, f) || (a.seed != 0 && a.without.stories == nil && a.roll(a.name+" has "+f.name, 0).chance(f.odds))
 }
 
 func (a *account) mark(kind string, number int) string {
@@ -82,6 +107,9 @@ func (a *account) setUp() {
 	a.laptop.start()
 	a.sleep(3 * time.Second)
 	state := a.laptop.state
+	if a.laptop.own != nil {
+		a.laptop.own.startThreads(d)
+	}
 	a.note(func() { a.userID = made.Get("user.id").Str })
 
 	capabilities := a.owner.must("GET /v1/device-profiles", nil).Get(`profiles.#(id=="agent-controller").capabilities`).Value().([]any)
@@ -89,7 +117,7 @@ func (a *account) setUp() {
 	made = a.owner.must("POST /v1/devices", object{"label": a.name + "'s desk", "profile": "typist"})
 	deviceID := made.Get("device.id").Str
 	a.desk = client{a, "desk", map[string]string{"x-device-id": deviceID, "x-device-secret": made.Get("secret").Str}}
-	a.owner.must("PUT /v1/devices/"+deviceID+"/config", object{"environmentId": state.EnvironmentID, "threadId": deskThread})
+	a.owner.must("PUT /v1/devices/"+deviceID+"/config", object{"environmentId": state.EnvironmentID, "threadId": a.laptop.thread(deskThread)})
 	a.desk.must("POST /v1/device/heartbeat", object{"features": []string{"microphone"}})
 	a.owner.must("POST /v1/webhooks", object{"url": "https://" + a.name + ".hook.test/"})
 
@@ -120,6 +148,12 @@ func (a *account) setUp() {
 	a.toolRef = made.Get("connection.service").Str + "/add_page"
 	a.owner.must("POST /v1/connections/"+made.Get("connection.id").Str+"/grants", object{"scope": "account"})
 	a.agent = client{a, "agent", map[string]string{"Authorization": "Connector " + state.ConnectorID + "." + state.Secret}}
+	if a.has(webPush) {
+		a.addPhone()
+	}
+	if a.has(rollouts) {
+		a.addFleet(d)
+	}
 	require.False(a.t, a.t.Failed(), "the account could not be set up")
 }
 

@@ -49,8 +49,11 @@ func (c *audit) checkAnswers() {
 		// Protocol 1 takes an answer to a request that has just died.
 		if request.Answer != "" && !dismissed(turn) {
 			c.expect(!given || yes == heardYes, oneVerdict, "%s %s was acknowledged as %v, and its agent heard %s", kind, request.ID, yes, request.Answer)
-		} else {
+		} else if turn.agent == "" {
 			c.expect(!given || c.laptop.t3Setup.Protocol == 1, trueEnd, "an answer to %s completed, and its agent heard %q", request.ID, request.Answer)
+		}
+		if turn.agent != "" {
+			c.checkOwnAnswer(turn, given)
 		}
 		var sent []string
 		for commandID := range c.laptop.answers[request.ID] {
@@ -60,10 +63,11 @@ func (c *audit) checkAnswers() {
 		}
 		c.expect(len(sent) <= 1 || c.laptop.lostJournal || c.laptop.restarted, oneVerdict, "T3 was sent %v for %s", sent, request.ID)
 
-		waits := request.Status == "pending" && turn.Status == "running" && !c.laptop.died[turn.MessageID]
+		waits := request.Status == "pending" && turn.Status == "running" && !c.laptop.died[turn.MessageID] && !turn.cutOff
 		c.expect(!waits, oneNotification, "the agent of turn %s still waits for %s", turn.MessageID, request.ID)
-		// A request may close before the gateway has heard of it. An answer whose fate is lost leaves the agent blocked anew.
-		least, most := 0, 1+len(where(where(c.commands, "intent.requestId", request.ID), "status", string(command.Unknown)))
+		// A request may close before the gateway has heard of it. An answer that is lost or refused leaves the agent blocked anew.
+		answers := where(c.commands, "intent.requestId", request.ID)
+		least, most := 0, 1+len(where(answers, "status", string(command.Unknown)))+len(where(answers, "result.code", protocol.CodeDiskFull))
 		if _, shown := c.cards[request.ID]; shown || waits {
 			least = 1
 		}
@@ -75,6 +79,9 @@ func (c *audit) checkTools() {
 	approved := map[string]int{}
 	for _, card := range c.toolCards {
 		id, status := card.Get("id").Str, card.Get("status").Str
+		if len(where(c.parts, "job.approvalId", id)) > 0 {
+			continue
+		}
 		yes, given := c.soleVerdict(id, "tool approval")
 		c.expect(!given || yes == (status != "rejected"), oneVerdict, "tool approval %s was acknowledged as %v, and is %s", id, yes, status)
 		if status == "used" {

@@ -15,6 +15,9 @@ func (c *audit) checkRecordings() {
 		id, milestone := job.Get("id").Str, job.Get("milestone").Str
 		turn, ran := c.turnOf[job.Get("commandId").Str]
 		dequeued := turn.Status == "cancelled" && turn.StartedAt == ""
+		// Its agent may or may not have read one that was interrupted as it was passed on.
+		shown := c.command(job.Get("commandId").Str)
+		ran = ran || (shown.Get("result.code").Str == "interrupted" && c.isOwn(shown) && c.wasPassedOn(shown))
 		c.saw("recording", milestone)
 		c.expect(milestone != "transcribing", oneTurn, "the recording's job %s is forgotten at %s", id, job.Get("stage"))
 		c.expect(

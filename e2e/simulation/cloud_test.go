@@ -77,6 +77,7 @@ func newApp(t testing.TB, store table.Table, clock clockwork.Clock, log *slog.Lo
 			"USER_READ_RATE_LIMIT=0",
 			"USER_WRITE_RATE_LIMIT=1000",
 			"RELAY_WINDOW=2",
+			"FACTORY_TOKEN=" + factoryToken,
 		},
 	)
 	require.NoError(t, err)
@@ -91,6 +92,7 @@ func (h *history) addInstance() {
 	clock := newClock()
 	a := newApp(h.t, faultyTable{h}, clock, h.log("gateway"))
 	a.Blobs, a.Sockets, a.Outbound = h.blobs, faultySockets{h}, &http.Client{Transport: h.internet}
+	a.Notify.Pusher.HTTP, a.Settings.AllowPrivateURLs = a.Outbound, true // its push services are not the browsers' own
 	a.Queues.Work = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return work.Handler(a) }}
 	a.Queues.Push = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return push.Handler(a) }}
 	a.Queues.Retention = faultyQueue{history: h, timeout: usualTimeout, handler: func(a *app.App) queueFunction { return retention.Handler(a) }}

@@ -70,11 +70,23 @@ var (
 	t3Late      = newFault("T3 takes a command after its link is cut", .06)
 	t3Slow      = newFault("T3 link stalls", .01)
 
-	laptopSleeps    = newFault("laptop sleeps", .04)
-	laptopOff       = newFault("laptop's clock off", .08)
-	connectorKilled = newFault("connector killed", .08)
-	journalLost     = newFault("journal lost", .08)
-	t3Restarts      = newFault("T3 restarts", .03)
+	laptopSleeps     = newFault("laptop sleeps", .04)
+	laptopOff        = newFault("laptop's clock off", .08)
+	connectorKilled  = newFault("connector killed", .05)
+	connectorStopped = newFault("connector stopped", .04)
+	killedMidway     = newFault("connector killed between two steps", .03)
+	diskFills        = newFault("disk full", .03)
+	fullMidway       = newFault("disk full between two steps", .02)
+	journalLost      = newFault("journal lost", .08)
+	t3Restarts       = newFault("T3 restarts", .03)
+
+	agentKilled      = newFault("agent killed", .008)
+	keeperKilled     = newFault("keeper killed", .008)
+	agentStalls      = newFault("agent stalls", .04)
+	supervisorKilled = newFault("job's supervisor killed", .2)
+	keyboardFirst    = newFault("keyboard answers just before the hook", .4)
+	pushRefused      = newFault("push service refuses", .1)
+	powerCut         = newFault("power cut", .04)
 )
 
 // dice decides for one thing, such as an invocation or a frame.
@@ -90,9 +102,13 @@ func (h *history) dice(name string) *dice {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.rolled[name]++
+	return h.roll(name, h.rolled[name])
+}
+
+func (h *history) roll(name string, use uint64) *dice {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(name))
-	return &dice{history: h, name: name, random: rand.New(rand.NewPCG(h.seed<<32+h.rolled[name], hash.Sum64()))}
+	return &dice{history: h, name: name, random: rand.New(rand.NewPCG(h.seed<<32+use, hash.Sum64()))}
 }
 
 func (d *dice) fraction() float64 {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,12 +42,14 @@ type history struct {
 	stormy         atomic.Bool
 	throttledUntil atomic.Int64
 
-	table     *memoryTable
-	blobs     *faultyBlobs
-	internet  internet
-	instances []*instance
-	uplinks   sync.Map
-	accounts  []*account
+	table      *memoryTable
+	blobs      *faultyBlobs
+	internet   internet
+	instances  []*instance
+	uplinks    sync.Map
+	accounts   []*account
+	releaseID  string
+	stormEnded time.Time
 
 	mu     sync.Mutex
 	rolled map[string]uint64
@@ -85,6 +88,7 @@ func play(t *testing.T, seed uint64, without guard) record {
 		}
 		time.Sleep(stormLasts)
 		h.stormy.Store(false)
+		h.stormEnded = time.Now()
 		h.after(calmLasts/2, h.endSchedules)
 		var found *findings
 		for calm := 0; calm < calms && (found == nil || len(found.violations) > 0); calm++ {
@@ -104,8 +108,10 @@ func play(t *testing.T, seed uint64, without guard) record {
 func newHistory(t *testing.T, seed uint64, without guard) *history {
 	dir, err := os.MkdirTemp("/dev/shm", "sim") // syncing costs nothing there
 	if err != nil {
-		dir, err = os.MkdirTemp("", "sim") // t.TempDir is too long for a socket's name
+		dir, err = os.MkdirTemp("", "sim")
 	}
+	require.NoError(t, err)
+	dir, err = filepath.EvalSymlinks(dir) // as a shared folder must be
 	require.NoError(t, err)
 	h := &history{
 		seed: seed, without: without, dir: dir, weather: map[string]float64{}, blobs: new(faultyBlobs), internet: internet{},
@@ -117,11 +123,15 @@ func newHistory(t *testing.T, seed uint64, without guard) *history {
 		uuid.SetRand(random)
 		require.NoError(t, os.RemoveAll(dir))
 	})
+	h.hideUsersAgents(t)
 	http.DefaultTransport = h.internet
 	rand.Reader, lastV7time = &entropy{seed: seed}, 0
 	uuid.SetRand(rand.Reader)
 	for _, f := range faults {
 		h.weather[f.name] = pick(h.dice("weather of "+f.name), 0, .5, 1, 2)
+	}
+	for _, f := range without.worse {
+		h.weather[f.name] = 5
 	}
 	return h
 }

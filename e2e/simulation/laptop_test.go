@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -14,7 +16,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentcontroller/connector"
-	"agentcontroller/connector/agents"
 	"agentcontroller/connector/host/t3/sim"
 )
 
@@ -24,9 +25,13 @@ const (
 	ruledThread, limitedThread                        = "thread-ruled", "thread-limited"
 )
 
-// laptop is a simulated T3 and the real connector.
+// laptop is the real connector, with a simulated T3 and perhaps agents of its own.
 type laptop struct {
 	*account
+	crashes
+	// own is nil on one that has only T3. threads has the ids of those that it runs in place of T3's.
+	own           *machine
+	threads       map[string]string
 	clock         *skewedClock
 	t3Setup       sim.Config
 	options       connector.Options
@@ -34,7 +39,6 @@ type laptop struct {
 	wakesAt       atomic.Int64
 	busy          chan struct{}
 	stopT3        func()
-	stopConnector func()
 	takesNextLate atomic.Bool
 	beforeNext    atomic.Pointer[func()]
 	losing        atomic.Pointer[func([]byte) bool]
@@ -56,6 +60,7 @@ type laptop struct {
 func (a *account) addLaptop(version int) {
 	l := &laptop{
 		account:    a,
+		threads:    map[string]string{},
 		clock:      newClock(),
 		busy:       make(chan struct{}),
 		promptedAt: map[string]time.Time{},
@@ -66,16 +71,24 @@ func (a *account) addLaptop(version int) {
 	a.laptop, a.internet[a.name+".gateway.test"] = l, roundTripper(l.reachGateway)
 	l.t3Setup = sim.Config{BaseDir: filepath.Join(a.dir, a.name+"-t3"), Protocol: version, Clock: l.clock, OnPrompt: l.notePrompt}
 	l.options = connector.Options{
-		Folder: connector.Folder(filepath.Join(a.dir, a.name)), Clock: l.clock, Log: a.log(a.name + "'s connector"), Version: "simulation",
-		T3Transport: roundTripper(l.reachT3), Pair: func(context.Context) (string, error) { return sim.NewPairing(l.t3Setup.BaseDir) },
+		Folder: connector.Folder(
+			filepath.Join(a.dir, a.name),
+		),
+		Clock:       steppingClock{l.clock, l.step},
+		Log:         slog.New(steppingLog{a.log(a.name + "'s connector").Handler(), l.step}),
+		Version:     "simulation",
+		T3Transport: roundTripper(l.reachT3),
+		Pair:        func(context.Context) (string, error) { return sim.NewPairing(l.t3Setup.BaseDir) },
 	}
-	// A real socket would stop virtual time, so a folder takes its place. The connector works on without it.
-	inTheWay := filepath.Join(string(l.options.Folder), agents.SocketName)
-	require.Less(a.t, len(inTheWay), 100, "set TMPDIR to a shorter path")
-	require.NoError(a.t, os.MkdirAll(filepath.Join(inTheWay, "full"), 0o700))
+	l.options.StandIns.Jobs = l.superviseJob
+	l.options.StandIns.Listen = func(string) (net.Listener, error) { return nil, errNetwork } // it works on without its sockets
+	require.NoError(a.t, os.Mkdir(string(l.options.Folder), 0o700))
 }
 
 func (l *laptop) start() {
+	if l.has(ownAgents) {
+		l.addMachine()
+	}
 	l.startT3()
 	l.t3.AddThread(ownerThread, l.name+"'s own", "full-access")
 	l.t3.AddThread(typedThread, l.name+" types here", "approval-required")
@@ -86,7 +99,7 @@ func (l *laptop) start() {
 	require.NoError(l.t, err)
 	code := l.owner.must("POST /v1/t3/connect-sessions", object{"label": l.name + "'s laptop"}).Get("code").Str
 	require.NoError(l.t, connector.Enrol(l.life, &l.state, "https://"+l.name+".gateway.test", code, "", l.options))
-	l.startConnector()
+	l.running.Go(l.keepConnectorRunning)
 }
 
 func (l *laptop) startT3() {
@@ -108,10 +121,6 @@ func (l *laptop) startT3() {
 	l.sleep(time.Millisecond) // virtual time moves only once it serves
 }
 
-func (l *laptop) startConnector() {
-	l.stopConnector = l.process(func(ctx context.Context) error { return connector.Run(ctx, l.options) })
-}
-
 // process runs a program that must not end by itself.
 func (l *laptop) process(run func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(l.life)
@@ -128,7 +137,14 @@ func (l *laptop) process(run func(context.Context) error) (stop func()) {
 	}
 }
 
-func (l *laptop) awake() bool { return time.Now().UnixNano() >= l.wakesAt.Load() }
+func (l *laptop) awake() bool { return time.Now().UnixNano() >= l.wakesAt.Load() && !l.dying.Load() }
+
+// thread returns the id of the one that has the part of a thread of T3's.
+func (l *laptop) thread(role string) string { return cmp.Or(l.threads[role], role) }
+
+func (l *laptop) path(rest string) string {
+	return "/v1/t3/environments/" + l.state.EnvironmentID + rest
+}
 
 // trouble brings a laptop's own faults.
 func (l *laptop) trouble() {
@@ -140,7 +156,19 @@ func (l *laptop) trouble() {
 			l.clock.lead.Store(int64(d.between(-10*time.Minute, 10*time.Minute)))
 		}
 		if d.strikes(connectorKilled) {
-			l.killConnector(d)
+			l.awaitBusy(d)
+			l.killConnector()
+		}
+		if d.strikes(connectorStopped) {
+			l.awaitBusy(d)
+			l.stopConnector()
+		}
+		if d.strikes(diskFills) {
+			l.fillDisk(d.between(0, pick(d, 5*time.Second, 90*time.Second)))
+		}
+		if l.own != nil && d.strikes(powerCut) {
+			l.awaitBusy(d)
+			l.own.losePower(d)
 		}
 		if d.strikes(t3Restarts) {
 			l.restartT3(d)
@@ -148,22 +176,19 @@ func (l *laptop) trouble() {
 	}
 }
 
-func (l *laptop) killConnector(d *dice) {
-	// A kill matters most while T3 is being told something.
+// awaitBusy waits a while for a host to be told something, since a fault matters most then.
+func (l *laptop) awaitBusy(d *dice) {
 	select {
 	case <-l.busy:
 	case <-time.After(d.between(0, 20*time.Second)):
 	}
-	if l.stopConnector(); d.strikes(journalLost) {
-		if err := os.Remove(filepath.Join(string(l.options.Folder), "journal.db")); err != nil {
-			l.t.Error(err)
-		}
-		l.mu.Lock()
-		l.lostJournal = true
-		l.mu.Unlock()
+}
+
+func (l *laptop) noteBusy() {
+	select {
+	case l.busy <- struct{}{}:
+	default:
 	}
-	l.sleep(d.between(0, pick(d, time.Second, time.Minute)))
-	l.startConnector()
 }
 
 func (l *laptop) restartT3(d *dice) {
@@ -194,21 +219,22 @@ func (l *laptop) typeIn(text string) {
 
 func (l *laptop) notePrompt(turn sim.Turn) {
 	l.mu.Lock()
-	l.promptedAt[turn.MessageID] = time.Now()
+	l.promptedAt[turn.MessageID] = cmp.Or(l.promptedAt[turn.MessageID], time.Now())
 	l.mu.Unlock()
+	l.noteBusy()
 	l.receives(turn.Text)
 	l.running.Go(func() { l.wakeAgent(turn) })
 }
 
 func (l *laptop) noteCommand(command gjson.Result) {
-	select {
-	case l.busy <- struct{}{}:
-	default:
-	}
+	l.noteBusy()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if kind, thread := command.Get("type").Str, command.Get("threadId").Str; kind == "thread.turn.interrupt" || kind == "thread.session.stop" {
 		l.halts[thread] = append(l.halts[thread], l.clock.Now())
+	}
+	if id := command.Get("messageId").Str; command.Get("dispatchMode.type").Str == "steer_active" && l.promptedAt[id].IsZero() {
+		l.promptedAt[id] = time.Now() // whether it joined is read from T3's history
 	}
 	if id := command.Get("requestId").Str; id != "" {
 		if l.answers[id] == nil {

@@ -154,3 +154,32 @@ func TestAStopEndsAPromptThatLeavesTheQueueMeanwhile(t *testing.T) {
 		assert.Empty(t, a.inbox())
 	})
 }
+
+// whenT3IsTold runs something as T3 gets the connector's next command.
+func (a *account) whenT3IsTold(do func()) { a.laptop.beforeNext.Store(&do) }
+
+func TestAPromptIsFollowedToItsEndAfterAFullDiskAndARestart(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.whenT3IsTold(func() { a.laptop.fillDisk(10 * time.Second) })
+		id := a.ask("SLOW")
+		a.laptop.killConnector()
+		a.laptop.t3.Hurry(deskThread)
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, "completed", a.shown(id).Get("status").Str)
+	})
+}
+
+func TestAnInterruptCancelsAPromptThatACrashHasCutOff(t *testing.T) {
+	scene(t, func(t *testing.T, a *account) {
+		a.whenT3IsTold(func() {
+			a.laptop.killConnector()
+			a.laptop.lose(func(frame []byte) bool { return gjson.GetBytes(frame, "body.method").Str == "prompt" })
+		})
+		id := a.ask("SLOW")
+		time.Sleep(70 * time.Second)
+		a.halt("interrupt")
+		a.laptop.lose(func([]byte) bool { return false })
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, "cancelled", a.shown(id).Get("status").Str)
+	})
+}

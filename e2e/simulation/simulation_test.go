@@ -30,7 +30,18 @@ var outcomes = []string{
 	"recording sent", "recording failed", "macro completed", "macro rejected", "continuation completed",
 	"occurrence schedule completed", "occurrence schedule missed", "occurrence catch_up completed", "occurrence manual completed",
 	"rule answered accept", "rule answered decline", "rule lost to a person", "limit continued",
-	"gateway.approval_required", "provider.approval_required", "user_input.required", "tool.approval_required",
+	"gateway.approval_required", "provider.approval_required", "user_input.required", "tool.approval_required", "job.approval_required",
+	"claude-code completed", "codex-cli completed", "helper completed",
+	"own prompt failed turn_failed", "own prompt cancelled interrupted", "own prompt unknown outcome_unknown",
+	"steer T3 joined", "steer T3 queued", "terminal answered by its hook", "terminal answered by its keyboard",
+	"job succeeded", "job failed", "job rejected", "push sent", "push suppressed", "tap accept", "tap decline", "assignment succeeded",
+}
+
+// rareOutcomes are required only of a long run, since any change to the product gives each seed another history.
+var rareOutcomes = []string{
+	"steer claude-code joined", "steer codex-cli joined", "steer helper queued", "answer to a terminal failed answered_in_terminal",
+	"job cancelled", "job unknown", "assignment failed", "assignment rolled_back", "rollout cancelled", "rollout completed", "rollout rolled_back",
+	"git commit completed", "git merge completed", "git push completed", "git restore completed",
 }
 
 func TestMain(m *testing.M) {
@@ -74,7 +85,11 @@ func TestHistories(t *testing.T) {
 	for _, f := range faults {
 		assert.Positive(t, seen[f.name], "no history had this fault: %s", f.name)
 	}
-	for _, outcome := range outcomes {
+	expected := outcomes
+	if *seeds >= 2000 {
+		expected = slices.Concat(outcomes, rareOutcomes)
+	}
+	for _, outcome := range expected {
 		assert.Positive(t, seen[outcome], "no history had this outcome: %s", outcome)
 	}
 }

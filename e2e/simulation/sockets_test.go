@@ -54,7 +54,7 @@ func (l *laptop) hear(id string, conn *websocket.Conn) {
 		}
 		if l.trace("frame", "%s %s", d.name, frame); l.awake() && !l.lost(frame) {
 			d.carry(framesUp, func() {
-				l.relay(d.name, id, relay.Message, events.APIGatewayWebsocketProxyRequest{Body: string(frame)})
+				l.relay(d.name, id, relay.Message, events.APIGatewayWebsocketProxyRequest{Body: string(l.without.alterReport(frame))})
 			})
 		}
 	}
@@ -64,7 +64,7 @@ func (l *laptop) hear(id string, conn *websocket.Conn) {
 	d.carry(framesUp, func() { l.relay(d.name, id, relay.Disconnect, events.APIGatewayWebsocketProxyRequest{}) })
 }
 
-// lose lets a scene choose frames that never reach the gateway.
+// lose lets a scene choose frames that never arrive.
 func (l *laptop) lose(frames func([]byte) bool) { l.losing.Store(&frames) }
 
 func (l *laptop) lost(frame []byte) bool {
@@ -98,7 +98,10 @@ func (f faultySockets) Post(ctx context.Context, connectionID string, frame []by
 		f.trace("frame", "%s gets %s", to.laptop.name, frame)
 		to.laptop.receives(string(frame))
 		in.carry(framesDown, func() {
-			if to.laptop.awake() {
+			if to.laptop.awake() && !to.laptop.lost(frame) {
+				if gjson.GetBytes(frame, "type").Str == protocol.TypeRequest {
+					to.laptop.lightFuse(gjson.GetBytes(frame, "body.method").Str)
+				}
 				_ = to.Write(f.life, websocket.MessageText, frame) // it may have closed since
 			}
 		})

@@ -33,10 +33,11 @@ func (a *account) work() {
 		{"prompt", 1, story.prompt}, {"prompt", .5, story.prompt}, {"prompt", .3, story.prompt}, {"hold", .5, story.hold},
 		{"approval", .6, story.block}, {"question", .6, story.block}, {"typed", .4, story.typeIn}, {"stop", .3, story.stop},
 		{"recording", .5, story.record}, {"macro", .4, story.runMacro}, {"tool", .5, story.useTool}, {"now", .3, story.runSchedule}, {"keys", .3, story.pressKeys},
-		{"rule", .6, story.makeRule}, {"limit", .6, story.continueAfterLimit},
+		{"rule", .6, story.makeRule}, {"limit", .6, story.continueAfterLimit}, {"launch", .5, story.launch}, {"steer", .3, story.steer}, {"halt", .2, story.haltTurn},
+		{"terminal", .4, story.workInTerminal}, {"job", .2, story.runJob}, {"rollout", 1, story.rollOut}, {"ship", 1, story.ship},
 	} {
 		s := story{a, a.dice(a.mark(kind.name, number)), a.mark(kind.name, number), fmt.Sprint("request-", number)}
-		if s.luck.chance(kind.odds) {
+		if a.without.tells(kind.name, s.luck.chance(kind.odds)) {
 			a.after(s.luck.between(0, workBegins), func() { kind.tell(s) })
 		}
 	}
@@ -78,7 +79,7 @@ func (s story) intend(intent object) string {
 }
 
 func (a *account) place(threadID string) object {
-	return object{"environmentId": a.laptop.state.EnvironmentID, "threadId": threadID}
+	return object{"environmentId": a.laptop.state.EnvironmentID, "threadId": a.laptop.thread(threadID)}
 }
 
 func (s story) prompt() {
@@ -110,10 +111,33 @@ func (s story) block() {
 	s.intend(object{"type": "agent_prompt", "text": s.blockingText(strings.Contains(s.marked, "question"))})
 }
 
+// steer adds one or two prompts to a turn that waits for an answer, or is about to, or has just had it.
+func (s story) steer() {
+	thread := pick(s.luck, deskThread, ownerThread)
+	s.promptOn(thread, s.blockingText(false))
+	for i := range pick(s.luck, 1, 2, 2) {
+		steering := story{s.account, s.dice(s.marked + " steers"), s.mark("steering", i), fmt.Sprint(s.requestID, "-", i)}
+		body := s.place(thread)
+		body["intent"], body["steer"] = object{"type": "agent_prompt", "text": steering.marked}, true
+		s.after(s.luck.between(0, pick(s.luck, time.Second, 20*time.Second)), func() { steering.submit(s.owner, "POST /v1/intents", body) })
+	}
+}
+
 func (s story) typeIn() { s.laptop.typeIn(s.blockingText(s.luck.chance(.5))) }
 
 func (s story) stop() {
 	s.intend(object{"type": "session_control", "action": pick(s.luck, "stop", "interrupt")})
+}
+
+// haltTurn ends a turn that is starting, runs or waits.
+func (s story) haltTurn() {
+	thread := pick(s.luck, deskThread, ownerThread)
+	s.after(s.luck.between(0, pick(s.luck, 200*time.Millisecond, 10*time.Second)), func() {
+		body := s.place(thread)
+		body["intent"] = object{"type": "session_control", "action": pick(s.luck, "stop", "interrupt")}
+		story{s.account, s.luck, s.mark("halting", 0), s.requestID + "-halt"}.submit(s.owner, "POST /v1/intents", body)
+	})
+	s.promptOn(thread, pick(s.luck, s.marked, s.blockingText(false)))
 }
 
 func (s story) runMacro() { s.submit(s.desk, "POST /v1/device/actions/"+s.macroID+"/run", object{}) }
@@ -223,12 +247,14 @@ func verdictRequest(card gjson.Result, yes bool) (route string, body any) {
 	switch card.Get("kind").Str {
 	case "gateway":
 		return "POST /v1/commands/" + id + either("/approve", "/reject"), nil
-	case "tool":
+	case "tool", "job":
 		return "POST /v1/tool-approvals/" + id + either("/approve", "/reject"), nil
 	case "provider":
 		intent["type"], intent["decision"] = "approval_response", either("accept", "decline")
 	default:
-		intent["type"], intent["answers"] = "user_input_response", object{"db": card.Get("questions.0.options." + either("0", "1") + ".label").Str}
+		intent["type"], intent["answers"] = "user_input_response", object{
+			card.Get("questions.0.id").Str: card.Get("questions.0.options." + either("0", "1") + ".label").Str,
+		}
 	}
 	return "POST /v1/intents", object{"environmentId": card.Get("environmentId").Str, "threadId": card.Get("threadId").Str, "intent": intent}
 }

@@ -65,10 +65,10 @@ func (c *audit) checkRules() {
 	for _, answer := range answers {
 		decision := answer.Get("intent.decision").Str
 		c.saw("rule answered", decision)
-		c.expect(answer.Get("threadId").Str == ruledThread && (decision == command.Accept) == (made.Get("effect").Str == "allow"), oneVerdict,
+		c.expect(answer.Get("threadId").Str == c.laptop.thread(ruledThread) && (decision == command.Accept) == (made.Get("effect").Str == "allow"), oneVerdict,
 			"the rule %s has answered %s", made.Raw, answer.Raw)
 	}
-	if len(answers) == 0 && len(where(where(c.commands, "threadId", ruledThread), "intent.type", command.TypeApproval)) > 0 {
+	if len(answers) == 0 && len(where(where(c.commands, "threadId", c.laptop.thread(ruledThread)), "intent.type", command.TypeApproval)) > 0 {
 		c.saw("rule lost to a person")
 	}
 }

@@ -1,0 +1,180 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	factoryToken           = "the-token-of-the-simulated-factory"
+	boardModel             = "e213-esp32-s3r8"
+	oldVersion, newVersion = "1.0.0", "1.1.0"
+	updateTimeout          = 2 * time.Minute
+)
+
+// fleet is an account's controllers, and a rollout to all but the last. The account's lock guards it.
+type fleet struct {
+	*account
+	boards     []*board
+	rolloutIDs map[string]bool
+	// started and completed are true from the first request for that. calledBack is true once a cancel or a rollback is acknowledged.
+	started, completed, calledBack bool
+}
+
+// board polls and reports as the firmware does: its progress once, and its result until that is taken.
+type board struct {
+	client
+	id, version string
+	inCohort    bool
+	// rejects is true of one that cannot run the new version, and refused once the gateway has heard so.
+	rejects, refused bool
+	// unheard is true if the gateway could not know that its last update was under way.
+	unheard bool
+}
+
+func (h *history) release(by client) {
+	factory := by.bearer("factory", factoryToken)
+	factory.headers["Content-Type"] = "application/octet-stream"
+	for _, version := range []string{oldVersion, newVersion} {
+		route := "POST /v1/factory/firmware/releases/upload?hardwareModel=" + boardModel + "&version=" + version
+		h.releaseID = factory.must(route, "the image of "+version).Get("release.id").Str
+	}
+}
+
+func (a *account) addFleet(d *dice) {
+	if a.releaseID == "" {
+		a.release(a.owner)
+	}
+	a.fleet = &fleet{account: a, rolloutIDs: map[string]bool{}}
+	for i, inCohort := range []bool{true, true, false} {
+		made := a.owner.must("POST /v1/devices", object{"label": a.name + "'s board"})
+		b := &board{id: made.Get("device.id").Str, version: oldVersion, inCohort: inCohort, rejects: d.chance(.25)}
+		b.client = client{a, fmt.Sprint("board ", i), map[string]string{"x-device-id": b.id, "x-device-secret": made.Get("secret").Str}}
+		b.must("POST /v1/device/heartbeat", object{"firmwareVersion": b.version, "hardwareModel": boardModel})
+		a.owner.must("PUT /v1/devices/"+b.id+"/firmware-policy", object{"updateMode": "automatic"})
+		a.fleet.boards = append(a.fleet.boards, b)
+	}
+}
+
+// rollOut starts one, and then takes up to three more steps, of which the gateway may refuse any.
+func (s story) rollOut() {
+	f := s.fleet
+	if f == nil {
+		return
+	}
+	plan := object{
+		"name":                 s.marked,
+		"targetKind":           "firmware",
+		"releaseId":            s.releaseID,
+		"targetVersion":        newVersion,
+		"rollbackVersion":      oldVersion,
+		"updateTimeoutSeconds": updateTimeout.Seconds(),
+		"cohort":               object{"type": "allowlist", "targetIds": []string{f.boards[0].id, f.boards[1].id}},
+		"clientRequestId":      s.requestID,
+	}
+	draft := func() string {
+		id := s.owner.send("POST /v1/release-rollouts", plan).Get("rollout.id").Str
+		s.note(func() { f.rolloutIDs[id] = true })
+		return id
+	}
+	s.after(s.luck.between(0, 10*time.Millisecond), func() { draft() })
+	path, by := "/v1/release-rollouts/"+draft(), s.owner
+	by.role = "rollout"
+	for _, b := range f.boards {
+		s.running.Go(func() { f.poll(b) })
+	}
+	s.other.intrude("GET "+path, nil)
+	for step, action := 0, "start"; step < 4 && s.sleep(s.luck.between(0, 40*time.Second)); step++ {
+		s.note(func() { f.started, f.completed = true, f.completed || action == "complete" })
+		if by.send("POST "+path+"/actions", object{"action": action, "evidenceRef": "test"}).ok() {
+			s.note(func() { f.calledBack = f.calledBack || action == "cancel" || action == "rollback" })
+		}
+		action = pick(s.luck, "pause", "resume", "resume", "complete", "complete", "cancel", "rollback")
+	}
+}
+
+func (f *fleet) poll(b *board) {
+	d := f.dice(f.name + "'s " + b.role)
+	for f.sleep(d.between(0, map[bool]time.Duration{true: 30 * time.Second, false: 2 * time.Minute}[f.stormy.Load()])) {
+		b.try("POST /v1/device/heartbeat", object{"firmwareVersion": b.version})
+		var calledBack bool
+		f.note(func() { calledBack = f.calledBack })
+		askedAt := time.Now()
+		offer := b.try("GET /v1/device/firmware?version="+b.version, nil)
+		if !offer.Get("install").Bool() {
+			continue
+		}
+		target, allowed := offer.Get("manifest.version").Str, false
+		f.note(func() { allowed = f.started && (b.inCohort || f.completed) && !calledBack && !b.refused })
+		if target == newVersion && !allowed {
+			f.violate(onlyAllowedFirmware, "%s's %s was told to install %s: %+v", f.name, b.role, target, offer.Get("policy").Raw)
+		}
+		f.install(b, target, askedAt, d)
+	}
+}
+
+func (f *fleet) install(b *board, target string, askedAt time.Time, d *dice) {
+	report := func(state string) object {
+		return object{"state": state, "version": b.version, "targetVersion": target}
+	}
+	announced := b.try("POST /v1/device/firmware/status", report("downloading")).ok() && time.Since(askedAt) < time.Second
+	defer f.note(func() { b.unheard = !announced || time.Since(askedAt) > updateTimeout })
+	f.sleep(d.between(0, 10*time.Second))
+	b.try("POST /v1/device/firmware/status", report("rebooting"))
+	f.sleep(d.between(0, 10*time.Second))
+	if b.rejects && target == newVersion {
+		heard := b.send("POST /v1/device/firmware/status", report("rolled_back")).status == http.StatusOK
+		f.note(func() { b.refused = heard })
+		return
+	}
+	f.note(func() { b.version = target })
+	b.send("POST /v1/device/firmware/status", report("verified"))
+}
+
+func (c *audit) checkRollout() {
+	if c.fleet == nil {
+		return
+	}
+	c.expect(len(c.fleet.rolloutIDs) == 1 && len(c.rollouts) == 1, onlyAllowedFirmware, "one request made the rollouts %v", c.fleet.rolloutIDs)
+	for _, detail := range c.rollouts {
+		state, counts, shown := detail.Get("rollout.state").Str, map[string]int64{}, map[string]int64{}
+		c.saw("rollout", state)
+		for _, assignment := range detail.Get("assignments").Array() {
+			counts[assignment.Get("status").Str]++
+			c.checkAssignment(state, assignment)
+		}
+		for status, count := range detail.Get("rollout.progress.counts").Map() {
+			shown[status] = count.Int()
+		}
+		c.expect(maps.Equal(counts, shown), onlyAllowedFirmware, "the rollout counts %v, and has the assignments %v", shown, counts)
+		c.expect(state != "running" || detail.Get("assignments.#").Int() == 2, onlyAllowedFirmware, "the rollout has forgotten a controller")
+	}
+}
+
+func (c *audit) checkAssignment(state string, assignment gjson.Result) {
+	status := assignment.Get("status").Str
+	c.saw("assignment", status)
+	for _, b := range c.fleet.boards {
+		if b.id != assignment.Get("targetId").Str {
+			continue
+		}
+		isTrue := map[string]bool{
+			"succeeded": b.version == newVersion, "rolled_back": b.version == oldVersion || (b.unheard && state == "rolled_back"),
+			"failed":  b.refused,
+			"blocked": state == "paused" && b.version == oldVersion, "cancelled": state == "cancelled",
+		}[status]
+		c.expect(
+			isTrue && b.inCohort,
+			onlyAllowedFirmware,
+			"%s runs %s, and is %s in a rollout that is %s",
+			b.role,
+			b.version,
+			assignment.Get("[status,reasonCode]").Raw,
+			state,
+		)
+	}
+}
