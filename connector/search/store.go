@@ -43,7 +43,7 @@ type store struct{ *sqlfile.File }
 func indexPath(dir string) string { return filepath.Join(dir, "search.db") }
 
 func newStore(dir string) store {
-	return store{&sqlfile.File{Path: indexPath(dir), Format: 1, Schema: schema}}
+	return store{&sqlfile.File{Path: indexPath(dir), Format: 1, Schema: schema, IsCopy: true}}
 }
 
 // Forget deletes the index of a state folder.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,7 +21,7 @@ const (
 	maxConnections = 4
 )
 
-var pragmas = []string{"busy_timeout(20000)", "auto_vacuum(INCREMENTAL)", "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(4194304)"}
+var pragmas = []string{"busy_timeout(20000)", "auto_vacuum(INCREMENTAL)", "journal_mode(WAL)", "journal_size_limit(4194304)"}
 
 // File is one database. Its folder is made, for its owner alone.
 type File struct {
@@ -28,6 +29,8 @@ type File struct {
 	// Format is the newest that this release understands, and Schema makes an empty file of that format.
 	Format int
 	Schema string
+	// IsCopy is for what can be read again elsewhere. A power cut may then lose its last transactions, though never a part of one.
+	IsCopy bool
 
 	mu sync.Mutex
 	db *sql.DB
@@ -49,7 +52,11 @@ func (f *File) Open(ctx context.Context) (*sql.DB, error) {
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
 		return nil, err
 	}
-	options := url.Values{"_pragma": pragmas, "_txlock": {"immediate"}}
+	syncing := "synchronous(FULL)"
+	if f.IsCopy {
+		syncing = "synchronous(NORMAL)"
+	}
+	options := url.Values{"_pragma": append(slices.Clip(pragmas), syncing), "_txlock": {"immediate"}}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.Path), "/"), RawQuery: options.Encode()}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
