@@ -131,9 +131,9 @@ ifndef PARTS
 	$(MAKE) bench-agents
 endif
 
-# Our memory for each live agent, and how soon its words and requests reach a client.
+# Our memory for each live agent, and how soon its words and requests reach a client. RUN=Growth times only each feature at several sizes.
 bench-agents: install-agents
-	cd e2e/agents && MEASURE=1 $(WITH_AGENTS) $(PLAIN_TEST) -count=1 -parallel 1 -run TestMeasure
+	cd e2e/agents && MEASURE=1 $(WITH_AGENTS) $(PLAIN_TEST) -count=1 -timeout 30m -parallel 1 -run 'TestMeasure$(RUN)'
 
 # Rewrites the OpenAPI document, the generated pages of docs/reference, and the routes and settings in template.yaml.
 generate:

@@ -62,7 +62,7 @@ func TestMeasureGrowthOfAFolder(t *testing.T) {
 		module  string
 		changed int
 	}{{"golang.org/x/sys", 20}, {"modernc.org/libc", 200}, {"", 200}} {
-		t.Run(path.Base(cmp.Or(size.module, "generated")), func(t *testing.T) {
+		inTurn(t, path.Base(cmp.Or(size.module, "generated")), func(t *testing.T) {
 			l := inOneRepository(t)
 			w := workload{stopwatch: stopwatch{table, l}, changed: size.changed}
 			var bytes int
@@ -72,6 +72,7 @@ func TestMeasureGrowthOfAFolder(t *testing.T) {
 				w.paths, bytes = l.fillWithModule(size.module)
 			}
 			l.shell("git -c core.compression=1 add -A && git -c gc.auto=0 commit -qm Source && git config gc.auto 0 && git checkout -qb work && sync")
+			l.shell(`git clone -q --bare --shared . "$HOME/remote.git" && git remote add origin "$HOME/remote.git"`)
 			w.note("repository", "%s", cmp.Or(size.module, "copies of Go's source"))
 			w.note("files, and those changed", "%d (%d MiB), %d", len(w.paths), bytes>>20, size.changed)
 			w.once("the first turn, with its checkpoint", func() { w.thread = l.begin() })
@@ -154,7 +155,6 @@ func (w *workload) answer() {
 
 func (w *workload) ship() {
 	l, th := w.l, w.thread
-	l.shell(`git clone -q --bare --shared . "$HOME/remote.git" && git remote add origin "$HOME/remote.git"`)
 	w.often("what can be shipped", func() { th.status() })
 	commit := func() {
 		th.ship("commit", object{"message": "More", "state": th.ask("/changes").Get("state").Str}).soon()
@@ -181,5 +181,6 @@ func (w *workload) undo() {
 	id := th.ask("/checkpoints").Get("checkpoints.0.id").Str
 	l.shell("rm -rf ./*")
 	w.once("restoring every file", func() { th.restore(id).soon() })
-	w.often("the list of changes after that", func() { th.ask("/changes") })
+	w.once("the first list of changes after that", func() { th.ask("/changes") })
+	w.often("a later one", func() { th.ask("/changes") })
 }

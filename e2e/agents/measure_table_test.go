@@ -48,6 +48,11 @@ func (f *figures) note(name, format string, values ...any) {
 	f.cells[name] = append(f.cells[name], fmt.Sprintf(format, values...))
 }
 
+// inTurn runs a subtest to its end, though its laptop makes it parallel, so that columns come in order.
+func inTurn(t *testing.T, name string, test func(t *testing.T)) {
+	t.Run(name, func(t *testing.T) { t.Run("alone", test) })
+}
+
 // stopwatch fills one column.
 type stopwatch struct {
 	*figures
@@ -57,7 +62,7 @@ type stopwatch struct {
 const (
 	measuredRuns = 9
 	// enoughTime ends the runs of something slow early.
-	enoughTime = 1500 * time.Millisecond
+	enoughTime = time.Second
 )
 
 func (s stopwatch) often(name string, timed func()) { s.prepared(name, func() {}, timed) }

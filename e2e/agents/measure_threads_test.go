@@ -19,7 +19,6 @@ import (
 func TestMeasureGrowthOfThreads(t *testing.T) {
 	table := newFigures(t)
 	l := only(t, subjects[1])
-	l.write(".gitconfig", "")
 	l.connect()
 	s := stopwatch{table, l}
 	made, rules := 0, 0
@@ -79,7 +78,8 @@ func TestMeasureGrowthOfAHistory(t *testing.T) {
 		s.often("the newest page of its history", func() { th.history() })
 		s.often("all of its history", func() { th.readWholeHistory() })
 		s.often("its checkpoints", func() { th.ask("/checkpoints") })
-		s.often("a search", func() { l.search("words") })
+		s.once("the first search", func() { l.search("words") })
+		s.often("a later search", func() { l.search("words") })
 		s.often("agentctl show", func() { l.result("show") })
 		s.often("agentctl undo --list", func() { l.result("undo", "--list") })
 		s.notePeaks()
@@ -94,7 +94,7 @@ func TestMeasureGrowthOfAHistory(t *testing.T) {
 func TestMeasureGrowthOfASession(t *testing.T) {
 	table := newFigures(t)
 	for _, mebibytes := range []int{2, 20} {
-		t.Run(fmt.Sprint(mebibytes), func(t *testing.T) {
+		inTurn(t, fmt.Sprint(mebibytes), func(t *testing.T) {
 			l := only(t, claudeCode)
 			s := stopwatch{table, l}
 			term := l.onboardedSession(mebibytes << 20)
