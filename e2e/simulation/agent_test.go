@@ -19,6 +19,8 @@ type agentTurn struct {
 	by *agentProcess
 	// joined is the turn that it went into, if it began none.
 	joined *agentTurn
+	// merged is true if its agent has stored it under the id of the next.
+	merged bool
 	// reported is true while its end is in its keeper's record.
 	reported bool
 	// forget takes it out of the agent's own history, and forgotten says that it is not there.

@@ -219,6 +219,9 @@ func (c *audit) isTrue(shown gjson.Result, turn turn, ran bool) bool {
 	l, code := c.laptop, shown.Get("result.code").Str
 	switch command.Status(shown.Get("status").Str) {
 	case command.Completed:
+		if turn.Status == "interrupted" && l.t3Setup.Protocol == 1 {
+			return l.lostWrites.Load() > 0 // a stated limit: only our own note says that it was interrupted
+		}
 		return turn.Status == "completed" && shown.Get("result.response").Str == turn.Reply
 	case command.Failed:
 		return ran == (code == "turn_failed") && (!ran || turn.Status == "failed")

@@ -86,10 +86,11 @@ func (c *audit) isTrueOfOwn(shown gjson.Result, t turn, ran bool) bool {
 	}
 }
 
-// nobodyCanTell reports a prompt whose process has ended, where its agent cannot be asked or its history cannot be trusted.
+// nobodyCanTell reports a prompt whose process has ended, where its agent cannot be asked or its history cannot be trusted to have it.
 func (c *audit) nobodyCanTell(messageID string) bool {
 	return slices.ContainsFunc(c.laptop.own.allRuns(), func(run *keptRun) bool {
-		return run.over && run.wasSent("prompt "+messageID) > 0 && (run.agent.kind == acpAgent || run.unwitnessed)
+		merged := slices.ContainsFunc(run.agent.turns, func(t *agentTurn) bool { return t.MessageID == messageID && t.merged })
+		return run.over && run.wasSent("prompt "+messageID) > 0 && (run.agent.kind == acpAgent || run.unwitnessed || merged)
 	})
 }
 

@@ -81,6 +81,8 @@ func (c *claudeProcess) dequeue() {
 			t.forget = c.file.add(object{"type": "attachment", "attachment": object{"type": "queued_command", "source_uuid": id, "prompt": text}})
 		} else if i == len(waiting)-1 {
 			t.forget = c.file.add(object{"type": "user", "uuid": id, "message": object{"content": text}})
+		} else {
+			t.merged = true
 		}
 		c.started = append(c.started, id)
 	}

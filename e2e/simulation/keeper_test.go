@@ -151,6 +151,9 @@ const takingShare = 8
 func (r *keptRun) mayDie(share float64) {
 	switch {
 	case r.over || r.ending:
+	case r.killNextTaker && share == takingShare:
+		r.killNextTaker = false
+		r.endAgent()
 	case r.luck.strikesAt(agentKilled, share):
 		r.endAgent()
 	case r.luck.strikesAt(keeperKilled, share):

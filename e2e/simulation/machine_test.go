@@ -38,6 +38,8 @@ type machine struct {
 	passedAnswers map[string]int
 	// taken has every prompt that an agent has begun on.
 	taken []*agentTurn
+	// killNextTaker lets a scene kill an agent that has begun on a prompt, and not yet said so.
+	killNextTaker bool
 	// These are nil unless the history has them.
 	terminal   *terminalSession
 	repository *repository

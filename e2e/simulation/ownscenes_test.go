@@ -83,3 +83,32 @@ func TestACommitWhoseOutcomeAFullDiskHasLostIsNotMadeAgain(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(r.git("log", "--format=%s"), "Once"))
 	}, gitRepository)
 }
+
+func TestATerminalThatWaitsIsShownAfterTheClockIsSetBack(t *testing.T) {
+	ownScene(t, func(t *testing.T, m *machine) {
+		m.killConnector()
+		m.later(0, m.openTerminal("ls", m.dice("scene")).ask)
+		m.after(time.Millisecond, func() { m.clock.lead.Store(int64(-time.Hour)) })
+		time.Sleep(2 * time.Minute)
+		assert.Len(t, m.inbox(), 1)
+	})
+}
+
+func TestASteerThatClaudeCodeHasMergedIntoTheNextIsNotSentAgain(t *testing.T) {
+	ownScene(t, func(t *testing.T, m *machine) {
+		m.threads[deskThread] = m.startThread(claudeCode)
+		m.ask("APPROVE: ls")
+		var steers []string
+		for _, text := range []string{"first", "second"} {
+			body := m.place(deskThread)
+			body["intent"], body["steer"] = object{"type": "agent_prompt", "text": text}, true
+			steers = append(steers, m.owner.must("POST /v1/intents", body).commandID())
+			time.Sleep(time.Second)
+		}
+		m.later(0, func() { m.killNextTaker = true })
+		m.owner.must(verdictRequest(m.inbox()[0], true))
+		time.Sleep(time.Minute)
+		assert.Equal(t, "unknown", m.shown(steers[0]).Get("status").Str)
+		assert.Equal(t, "turn_failed", m.shown(steers[1]).Get("result.code").Str)
+	})
+}

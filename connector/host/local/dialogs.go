@@ -246,7 +246,7 @@ func (t *thread) reviewDialogs() {
 			t.closeInTerminal(c.RequestID)
 		}
 	}
-	unheardOf := waits && !anyOpen && settled && t.now.Sub(t.hold.Since) > showWithin
+	unheardOf := waits && !anyOpen && settled && t.since(t.hold.Since) > showWithin
 	if unheardOf && (!t.Archived || t.hold.Since.After(t.UpdatedAt)) {
 		t.openDialog(t.guessDialog(), nil)
 	}

@@ -352,8 +352,14 @@ func (t *thread) bury(p *process) {
 		p.Sweep()
 	}
 	landings := map[string]host.Landing{}
-	for _, waiting := range doubtful {
-		landings[waiting.MessageID] = p.look(t.host.life, launch, waiting.MessageID)
+	laterLanded := false
+	for _, waiting := range slices.Backward(doubtful) {
+		landing := p.look(t.host.life, launch, waiting.MessageID)
+		if landing == host.NotLanded && laterLanded {
+			landing = host.CannotTell // Claude Code stores prompts that waited together under the last one's id
+		}
+		laterLanded = laterLanded || landing == host.Landed
+		landings[waiting.MessageID] = landing
 	}
 
 	t.lock()

@@ -96,6 +96,9 @@ func (t *thread) watcher() watcher {
 // heldElsewhere is true once any process of ours has made way.
 func (t *thread) heldElsewhere() bool { return t.hold != nil && t.Run == nil }
 
+// since is for a time that a file gives. Once the clock has been set back, that may lie far ahead, and is not recent either.
+func (t *thread) since(at time.Time) time.Duration { return t.now.Sub(at).Abs() }
+
 // typedWithin reports whether a key has lately been pressed in the terminal, and whether that can be known.
 func (t *thread) typedWithin(while time.Duration) (typed, known bool) {
 	var at time.Time
@@ -104,7 +107,7 @@ func (t *thread) typedWithin(while time.Duration) (typed, known bool) {
 	} else if w := t.watcher(); w != nil && t.hold != nil {
 		at, known = w.TypedAt(*t.hold, t.workplace())
 	}
-	return known && t.now.Sub(at) < while, known
+	return known && t.since(at) < while, known
 }
 
 // look brings the thread up to date with its terminal.
@@ -205,12 +208,12 @@ func (t *thread) followTerminal() {
 	if line := t.line(); line != nil {
 		diary{t}.Set(line.State().Settings, t.File.ResumeMode)
 	}
-	rested := t.hold.Status == agent.Idle && t.now.Sub(t.hold.Since) > settleFor && t.now.Sub(t.UpdatedAt) > settleFor
+	rested := t.hold.Status == agent.Idle && t.since(t.hold.Since) > settleFor && t.since(t.UpdatedAt) > settleFor
 	if rested {
 		t.endUnfinishedTurn()
 	}
 	for _, p := range t.at(sent) {
-		if !t.turnRuns() && t.now.Sub(p.TypedAt) > echoWithin && t.now.Sub(t.UpdatedAt) > echoWithin {
+		if !t.turnRuns() && t.since(p.TypedAt) > echoWithin && t.since(t.UpdatedAt) > echoWithin {
 			t.doubt(p)
 		}
 	}
