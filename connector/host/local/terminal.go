@@ -112,7 +112,12 @@ func (t *thread) typedWithin(while time.Duration) (typed, known bool) {
 
 // look brings the thread up to date with its terminal.
 func (t *thread) look() {
-	if w := t.watcher(); w != nil && t.SessionID != "" {
+	w := t.watcher()
+	// No terminal can have a session that our process has locked, and to list Linux's locks takes 10 ms.
+	if _, locks := w.(agent.Joinable); locks && t.Run != nil {
+		return
+	}
+	if w != nil && t.SessionID != "" {
 		t.observe(w.Holds())
 	}
 }
