@@ -86,14 +86,15 @@ func (t *thread) records() []protocol.Record {
 	return host.ThreadRecords(shown, t.view.Blockers)
 }
 
-// work counts as stopped the tasks that went with an earlier process of the agent. The stream never ends those.
+// work leaves out the tasks that went with an earlier process of the agent. The stream never ends those.
 func (t *thread) work() protocol.Work {
 	work := t.view.Work
-	if !t.row.NoBackground || t.row.Active || work.Active == 0 {
+	if !t.row.NoBackground || work.Active == 0 {
 		return work
 	}
+	over := work.Total - work.Active
 	return protocol.Work{
-		Total: work.Total, Completed: work.Completed, Failed: work.Failed, Stopped: work.Total - work.Completed - work.Failed,
+		Total: over, Completed: work.Completed, Failed: work.Failed, Stopped: work.Stopped, Waiting: over - work.Completed - work.Failed - work.Stopped,
 		Truncated: work.Truncated, Omitted: work.Omitted,
 	}
 }

@@ -17,6 +17,6 @@ func TestASubagentThatT3NoLongerCountsIsNotWorking(t *testing.T) {
 		require.NoError(t, err)
 		mirror := thread{row: row, view: dialect.View{Work: protocol.Work{Total: 1, Active: 1, Working: 1}}}
 		work := mirror.records()[0].Thread.Work
-		assert.Equal(t, [2]int{active, 1 - active}, [2]int{work.Active, work.Stopped}, listed)
+		assert.Equal(t, [2]int{active, active}, [2]int{work.Active, work.Total}, listed)
 	}
 }
