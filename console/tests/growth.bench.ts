@@ -11,7 +11,8 @@ async function timed(page, name, act, shown) {
   await browser.send('Performance.enable', { timeDomain: 'threadTicks' })
   const began = Date.now()
   await act()
-  await shown.first().waitFor()
+  // Playwright's own wait looks only twice a second.
+  await expect.poll(() => shown.count(), { intervals: [20], timeout: 60_000 }).toBeGreaterThan(0)
   const took = Date.now() - began
   const { metrics } = await browser.send('Performance.getMetrics')
   const metric = (wanted) => metrics.find(({ name }) => name === wanted).value

@@ -55,6 +55,21 @@ test.describe('installed', () => {
     await expect.poll(() => gateway.said('user', place)).toEqual(['Begin', 'From the tunnel'])
   })
 
+  test('a newer console is taken at the next change of screen, and not before', async ({ page, open }) => {
+    const loadedAt = () => page.evaluate(() => performance.timeOrigin).catch(() => first)
+    await open('/')
+    await page.waitForFunction(() => navigator.serviceWorker.controller)
+    const first = await page.evaluate(() => performance.timeOrigin)
+    await page.getByRole('link', { name: 'Schedules' }).click()
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText('Schedules')
+    await page.evaluate(() => navigator.serviceWorker.register('/sw.js?newer').then(() => {}))
+    await page.waitForFunction(() => navigator.serviceWorker.controller.scriptURL.endsWith('newer'))
+    expect(await loadedAt()).toBe(first)
+    await page.getByRole('link', { name: 'Search' }).click()
+    await expect.poll(loadedAt).toBeGreaterThan(first)
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText('Search')
+  })
+
   test('a push opens its very card @phone', async ({ page, context, gateway, open }) => {
     await open('/settings?view=access')
     await context.grantPermissions(['notifications'])

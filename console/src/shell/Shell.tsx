@@ -37,7 +37,7 @@ export function Shell(): ReactNode {
     if (!main.current?.contains(document.activeElement)) main.current?.focus()
   }, [path])
   usePaletteShortcut()
-  useServiceWorker(inbox.isFetched)
+  useServiceWorker(inbox.isFetched, path)
   useWindowTitle(inbox.data?.items.length ?? 0)
   const Screen = screens[path] ?? NotFound
   return (
