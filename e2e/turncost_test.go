@@ -44,7 +44,7 @@ func TestWhatAnUnwatchedTurnCosts(t *testing.T) {
 	})
 }
 
-// watcher asks what the console does with a thread on its screen. Its own tests hold it to that.
+// watcher asks what the console does with a thread on its screen. The console's own tests hold it to reading nothing at a step.
 type watcher struct {
 	*costRig
 	events *rig.Listener
@@ -62,6 +62,7 @@ func (c *watcher) follow(elapsed time.Duration) {
 		switch steps := event.Get("event.steps").Str; {
 		case event.Get("type").Str == "thread.updated" && !event.Get("progress").Bool():
 			reads[c.thread] = true
+			reads["/v1/board?limit=1"] = true
 			reads[c.thread+"/messages?limit=6"] = true
 			reads["/v1/t3/environments/"+c.ID+"/snapshot?limit=1000"] = true
 		case steps == "" || steps == c.steps:
@@ -75,6 +76,7 @@ func (c *watcher) follow(elapsed time.Duration) {
 	}
 	if len(c.news("command.updated")) > 0 {
 		reads[c.thread+"/commands?limit=100"] = true
+		reads["/v1/board?limit=1"] = true
 		reads[c.thread+"/messages?limit=6"] = true
 	}
 	reads["/v1/t3/environments"] = elapsed%(30*time.Second) == 0
@@ -111,8 +113,8 @@ func TestWhatAWatchedTurnCosts(t *testing.T) {
 		c.watch()
 		used := r.playTurn(c.follow)
 		assert.GreaterOrEqual(t, c.pushed, 59, "each step's start and end, but for the first")
-		assertAbout(t, usage{Requests: 22, Frames: 144, Jobs: 2, ReadUnits: 658, WriteUnits: 153, Queued: 2, Posted: 234}, used)
-		assert.InDelta(t, 0.00065, withCloudFront(used), 0.00004)
+		assertAbout(t, usage{Requests: 24, Frames: 144, Jobs: 2, ReadUnits: 684, WriteUnits: 153, Queued: 2, Posted: 234}, used)
+		assert.InDelta(t, 0.00066, withCloudFront(used), 0.00004)
 	})
 }
 
