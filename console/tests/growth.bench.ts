@@ -36,10 +36,16 @@ test('screens with 100 and 1,000 threads', async ({ page, gateway, open }) => {
       .toBeGreaterThanOrEqual(threads)
     console.log(`${threads} threads`)
     await open('/settings')
-    await timed(page, 'the board', goTo(page, '/'), page.getByText(`errand ${threads - 1}`))
-    await timed(page, 'the list of threads', goTo(page, '/threads'), page.locator('main').getByText(`Task ${threads - 1}.`))
-    await timed(page, 'a search, with the index to build', goTo(page, '/search?q=errand'), page.locator('mark'))
-    await timed(page, 'away mode', goTo(page, '/away'), page.getByRole('heading', { name: /Away/ }))
+    for (const [name, route, shown] of [
+      ['the board', '/', page.getByText(`errand ${threads - 1}`)],
+      ['the list of threads', '/threads', page.locator('main').getByText(`Task ${threads - 1}.`)],
+      ['a search, with the index to build', '/search?q=errand', page.locator('mark')],
+      ['away mode', '/away', page.getByRole('heading', { name: /Away/ })],
+    ]) {
+      await goTo(page, '/settings')() // which shows none of these
+      await expect(page.getByRole('heading', { level: 1 })).toHaveText('Settings')
+      await timed(page, name, goTo(page, route), shown)
+    }
   }
 })
 

@@ -1,7 +1,8 @@
 // Every screen, once. The router and the navigation come from these lists.
 import { CalendarClock, LayoutList, MessagesSquare, Search, Settings, type LucideIcon } from 'lucide-react'
-import { lazy, type ComponentType } from 'react'
+import type { ComponentType } from 'react'
 import { BoardScreen } from '../board/BoardScreen'
+import { onDemand } from '../ui/onDemand'
 
 export interface Destination {
   path: string
@@ -28,33 +29,33 @@ export const destinationOf = (path: string): Destination =>
 /** Only the board is in the first download. An address stays when its screen is renamed, since links and QR codes have it. */
 export const screens: Record<string, ComponentType> = {
   '/': BoardScreen,
-  '/away': lazy(() => import('../away/AwayScreen')),
-  '/rules': lazy(() => import('../rules/RulesScreen')),
-  '/threads': lazy(() => import('../workspace/ThreadsScreen')),
-  '/archived': lazy(() => import('../workspace/ArchivedScreen')),
-  '/thread': lazy(() => import('../thread/ThreadScreen')),
-  '/new': lazy(() => import('../thread/NewThreadScreen')),
-  '/latest': lazy(() => import('../workspace/OpenLatest')),
-  '/search': lazy(() => import('../search/SearchScreen')),
-  '/activity': lazy(() => import('../activity/ActivityScreen')),
-  '/schedules': lazy(() => import('../schedules/SchedulesScreen')),
-  '/schedule': lazy(() => import('../schedules/ScheduleScreen')),
-  '/media': lazy(() => import('../media/MediaScreen')),
-  '/environments': lazy(() => import('../environments/EnvironmentsScreen')),
-  '/connections': lazy(() => import('../connections/ConnectionsScreen')),
-  '/connections/authorized': lazy(() => import('../connections/AuthorizedScreen')),
-  '/connection': lazy(() => import('../connections/ConnectionScreen')),
-  '/devices': lazy(() => import('../devices/DevicesScreen')),
-  '/device': lazy(() => import('../devices/DeviceScreen')),
-  '/claim': lazy(() => import('../devices/ClaimScreen')),
-  '/actions': lazy(() => import('../actions/ActionsScreen')),
-  '/updates': lazy(() => import('../updates/UpdatesScreen')),
-  '/rollout': lazy(() => import('../updates/RolloutScreen')),
-  '/controller': lazy(() => import('../controller/ControllerScreen')),
-  '/health': lazy(() => import('../health/HealthScreen')),
-  '/settings': lazy(() => import('../settings/SettingsScreen')),
-  '/setup': lazy(() => import('../setup/SetupScreen')),
-  '/install': lazy(() => import('../install/InstallScreen')),
-  '/login': lazy(() => import('../signin/LoginScreen')),
-  '/more': lazy(() => import('../settings/SettingsScreen')),
+  '/away': onDemand(() => import('../away/AwayScreen')),
+  '/rules': onDemand(() => import('../rules/RulesScreen')),
+  '/threads': onDemand(() => import('../workspace/ThreadsScreen')),
+  '/archived': onDemand(() => import('../workspace/ArchivedScreen')),
+  '/thread': onDemand(() => import('../thread/ThreadScreen')),
+  '/new': onDemand(() => import('../thread/NewThreadScreen')),
+  '/latest': onDemand(() => import('../workspace/OpenLatest')),
+  '/search': onDemand(() => import('../search/SearchScreen')),
+  '/activity': onDemand(() => import('../activity/ActivityScreen')),
+  '/schedules': onDemand(() => import('../schedules/SchedulesScreen')),
+  '/schedule': onDemand(() => import('../schedules/ScheduleScreen')),
+  '/media': onDemand(() => import('../media/MediaScreen')),
+  '/environments': onDemand(() => import('../environments/EnvironmentsScreen')),
+  '/connections': onDemand(() => import('../connections/ConnectionsScreen')),
+  '/connections/authorized': onDemand(() => import('../connections/AuthorizedScreen')),
+  '/connection': onDemand(() => import('../connections/ConnectionScreen')),
+  '/devices': onDemand(() => import('../devices/DevicesScreen')),
+  '/device': onDemand(() => import('../devices/DeviceScreen')),
+  '/claim': onDemand(() => import('../devices/ClaimScreen')),
+  '/actions': onDemand(() => import('../actions/ActionsScreen')),
+  '/updates': onDemand(() => import('../updates/UpdatesScreen')),
+  '/rollout': onDemand(() => import('../updates/RolloutScreen')),
+  '/controller': onDemand(() => import('../controller/ControllerScreen')),
+  '/health': onDemand(() => import('../health/HealthScreen')),
+  '/settings': onDemand(() => import('../settings/SettingsScreen')),
+  '/setup': onDemand(() => import('../setup/SetupScreen')),
+  '/install': onDemand(() => import('../install/InstallScreen')),
+  '/login': onDemand(() => import('../signin/LoginScreen')),
+  '/more': onDemand(() => import('../settings/SettingsScreen')),
 }

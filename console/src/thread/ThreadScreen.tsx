@@ -16,6 +16,7 @@ import { RuleAnswer } from '../rules/RuleAnswer'
 import { useOwningSchedule } from '../schedules/owner'
 import { listLastOpen } from '../shell/lastList'
 import { Button } from '../ui/Button'
+import { onDemand } from '../ui/onDemand'
 import { PageHeader } from '../ui/Page'
 import { Loading, Spinner } from '../ui/Status'
 import { UsageBar } from '../usage/UsageBar'
@@ -41,7 +42,7 @@ import { ThreadMenu } from './ThreadMenu'
 import { Transcript } from './Transcript'
 import { Welcome } from './Welcome'
 
-const Pane = lazy(() => import('../folder/Pane'))
+const Pane = onDemand(() => import('../folder/Pane'))
 const ForkDialog = lazy(() => import('./ForkDialog'))
 
 export default function ThreadScreen(): ReactNode {
@@ -203,11 +204,9 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
             !gone && <Dock place={place} thread={thread} environment={environment} composerRef={composer} />
           )}
         </div>
-        <Suspense fallback={<Loading />}>
-          {thread && pane && (
-            <Pane place={place} thread={thread} name={pane} away={trouble} compose={scheduled ? undefined : composeFromPane} />
-          )}
-        </Suspense>
+        {thread && pane && (
+          <Pane place={place} thread={thread} name={pane} away={trouble} compose={scheduled ? undefined : composeFromPane} />
+        )}
       </div>
       <Suspense>
         {thread && forkPoint && <ForkDialog {...{ place, thread, agents }} point={forkPoint} onClose={() => setForkPoint(undefined)} />}
