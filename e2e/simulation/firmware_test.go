@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -32,8 +33,6 @@ type board struct {
 	inCohort    bool
 	// rejects is true of one that cannot run the new version, and refused once the gateway has heard so.
 	rejects, refused bool
-	// unheard is true if the gateway could not know that its last update was under way.
-	unheard bool
 }
 
 func (h *history) release(by client) {
@@ -103,7 +102,6 @@ func (f *fleet) poll(b *board) {
 		b.try("POST /v1/device/heartbeat", object{"firmwareVersion": b.version})
 		var calledBack bool
 		f.note(func() { calledBack = f.calledBack })
-		askedAt := time.Now()
 		offer := b.try("GET /v1/device/firmware?version="+b.version, nil)
 		if !offer.Get("install").Bool() {
 			continue
@@ -113,19 +111,18 @@ func (f *fleet) poll(b *board) {
 		if target == newVersion && !allowed {
 			f.violate(onlyAllowedFirmware, "%s's %s was told to install %s: %+v", f.name, b.role, target, offer.Get("policy").Raw)
 		}
-		f.install(b, target, askedAt, d)
+		f.install(b, target, d)
 	}
 }
 
-func (f *fleet) install(b *board, target string, askedAt time.Time, d *dice) {
+func (f *fleet) install(b *board, target string, d *dice) {
 	report := func(state string) object {
 		return object{"state": state, "version": b.version, "targetVersion": target}
 	}
-	announced := b.try("POST /v1/device/firmware/status", report("downloading")).ok() && time.Since(askedAt) < time.Second
-	defer f.note(func() { b.unheard = !announced || time.Since(askedAt) > updateTimeout })
-	f.sleep(d.between(0, 10*time.Second))
-	b.try("POST /v1/device/firmware/status", report("rebooting"))
-	f.sleep(d.between(0, 10*time.Second))
+	for _, state := range []string{"downloading", "rebooting"} {
+		b.try("POST /v1/device/firmware/status", report(state))
+		f.sleep(d.between(0, 10*time.Second))
+	}
 	if b.rejects && target == newVersion {
 		heard := b.send("POST /v1/device/firmware/status", report("rolled_back")).status == http.StatusOK
 		f.note(func() { b.refused = heard })
@@ -163,7 +160,7 @@ func (c *audit) checkAssignment(state string, assignment gjson.Result) {
 			continue
 		}
 		isTrue := map[string]bool{
-			"succeeded": b.version == newVersion, "rolled_back": b.version == oldVersion || (b.unheard && state == "rolled_back"),
+			"succeeded": b.version == newVersion, "rolled_back": b.version == oldVersion || c.seemedRolledBack(b),
 			"failed":  b.refused,
 			"blocked": state == "paused" && b.version == oldVersion, "cancelled": state == "cancelled",
 		}[status]
@@ -177,4 +174,22 @@ func (c *audit) checkAssignment(state string, assignment gjson.Result) {
 			state,
 		)
 	}
+}
+
+// seemedRolledBack is a stated limit: when the rollback was completed, the last word of the board, which may be old, was that it had stayed.
+func (c *audit) seemedRolledBack(b *board) bool {
+	var last gjson.Result
+	for _, w := range c.table.past() {
+		stored := gjson.ParseBytes(w.Data)
+		switch id := stored.Get("id").Str; {
+		case id == b.id && stored.Get("firmwarePolicy").Exists():
+			last = stored
+		case c.fleet.rolloutIDs[id] && stored.Get("state").Str == "rolled_back":
+			policy := last.Get("firmwarePolicy")
+			installs := slices.Contains([]string{"downloading", "rebooting"}, policy.Get("lastUpdateStatus").Str) &&
+				policy.Get("targetVersion").Str == newVersion && w.at.Sub(policy.Get("lastUpdateAt").Time()) < updateTimeout
+			return last.Get("status.firmwareVersion").Str == oldVersion && !installs
+		}
+	}
+	return false
 }

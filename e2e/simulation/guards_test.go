@@ -122,6 +122,7 @@ func TestTheCheckerCatchesEachMissingGuard(t *testing.T) {
 		{"a job's mark that it has started", guard{jobsMark: true}.in("job", supervisorKilled), trueEnd, "and its runs"},
 		{"a job's verdict's condition", guard{conditionIn: "verdict on tool"}.in("job"), oneVerdict, "job"},
 		{"a push's lease", guard{condition: "deliveries#", needs: phone}.in("approval question hold", queued.repeated), oneNotification, "was pushed"},
+		{"a push's end", guard{condition: "deliveries#", needs: phone}.in("approval question hold", queued.repeated), oneNotification, "taken up again"},
 		{"a tap's condition", guard{conditionIn: "tap", needs: phone}.in("hold approval"), oneVerdict, ""},
 		{"a rollout's gate", guard{memory: "gates#", needs: fleet}.in("rollout"), onlyAllowedFirmware, "was told to install"},
 		{"a rollout's assignments", guard{memory: "assignments#", needs: fleet}.in("rollout"), onlyAllowedFirmware, "the rollout counts"},

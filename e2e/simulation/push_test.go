@@ -12,6 +12,7 @@ import (
 	"agentcontroller/e2e/rig"
 	"agentcontroller/shared/model/command"
 	"agentcontroller/shared/model/notification"
+	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 )
 
@@ -67,6 +68,13 @@ func (c *audit) checkPushes() {
 	for id, count := range c.phone.pushes {
 		tried := append(where(c.deliveries, "notification.id", id), gjson.Result{})[0].Get("attempts").Int()
 		c.expect(count <= int(tried), oneNotification, "notification %s was pushed %d times in %d attempts", id, count, tried)
+	}
+	sent := map[table.Key]bool{}
+	for _, w := range c.table.past() {
+		if w.Key.Partition == notification.PushDeliveries(c.userID).Partition {
+			c.expect(!sent[w.Key], oneNotification, "the delivery %s was taken up again after it was sent", w.Key.Sort)
+			sent[w.Key] = gjson.GetBytes(w.Data, "status").Str == notification.Sent
+		}
 	}
 	for _, n := range c.notifications {
 		id, deliveries := n.Get("id").Str, where(c.deliveries, "notification.id", n.Get("id").Str)
