@@ -105,8 +105,10 @@ bench-lambda: bin/aws-lambda-rie
 
 SEED ?= 1
 SEEDS ?= 10000
+# A history uses one core, so two processes take half each.
 soak:
-	$(PLAIN_TEST) -count=1 -timeout 0 -run TestHistories ./e2e/simulation -seed $(SEED) -seeds $(SEEDS)
+	half=$$(( ($(SEEDS) + 1) / 2 )); printf '%s\n' $(SEED) $$(( $(SEED) + half )) | \
+		xargs -P 2 -I FIRST env $(PLAIN_TEST) -count=1 -timeout 0 -run TestHistories ./e2e/simulation -seed FIRST -seeds $$half
 
 replay:
 	$(PLAIN_TEST) -count=1 -v -run TestHistories ./e2e/simulation -seed $(SEED) -seeds 1 -story

@@ -16,12 +16,15 @@ import (
 
 // How a connector ends, and how its disk fills, also between two of its steps.
 
+// catchUpWithin is how often the connector looks whether a full disk has room again.
+const catchUpWithin = 5 * time.Second
+
 // crashes is a laptop's part in that.
 type crashes struct {
 	// dying is true from a kill until the connector's goroutines have gone. Nothing that they do meanwhile has any effect.
 	dying     atomic.Bool
 	fullUntil atomic.Int64
-	// lostWrites counts the connectors that have ended on a full disk.
+	// lostWrites counts the connectors that have ended on a full disk, or before they had caught up after one.
 	lostWrites atomic.Int64
 	// fuse counts the connector's steps until blast.
 	fuse            atomic.Int64
@@ -128,7 +131,7 @@ func (l *laptop) runConnector() {
 	}
 	l.powerSwitch.Lock()
 	defer l.powerSwitch.Unlock()
-	if l.endConnector = nil; l.diskFull() {
+	if l.endConnector = nil; time.Now().Add(-catchUpWithin).UnixNano() < l.fullUntil.Load() {
 		l.lostWrites.Add(1)
 	}
 	l.thawFiles()

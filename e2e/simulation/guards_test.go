@@ -123,7 +123,7 @@ func TestTheCheckerCatchesEachMissingGuard(t *testing.T) {
 		{"a job's verdict's condition", guard{conditionIn: "verdict on tool"}.in("job"), oneVerdict, "job"},
 		{"a push's lease", guard{condition: "deliveries#", needs: phone}.in("approval question hold", queued.repeated), oneNotification, "was pushed"},
 		{"a push's end", guard{condition: "deliveries#", needs: phone}.in("approval question hold", queued.repeated), oneNotification, "taken up again"},
-		{"a tap's condition", guard{conditionIn: "tap", needs: phone}.in("hold approval"), oneVerdict, ""},
+		{"a tap's condition", guard{conditionIn: "tap", needs: phone}.in("approval", requests.repeated), oneVerdict, ""},
 		{"a rollout's gate", guard{memory: "gates#", needs: fleet}.in("rollout"), onlyAllowedFirmware, "was told to install"},
 		{"a rollout's assignments", guard{memory: "assignments#", needs: fleet}.in("rollout"), onlyAllowedFirmware, "the rollout counts"},
 		{"a Git command's plan", guard{gitPlan: true, needs: git}.in("ship", killedMidway), trueEnd, "and has done"},
