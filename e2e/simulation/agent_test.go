@@ -19,6 +19,8 @@ type agentTurn struct {
 	by *agentProcess
 	// joined is the turn that it went into, if it began none.
 	joined *agentTurn
+	// endedAsHalted is true if an interrupt was on its way when its end was recorded.
+	endedAsHalted bool
 	// merged is true if its agent has stored it under the id of the next.
 	merged bool
 	// reported is true while its end is in its keeper's record.

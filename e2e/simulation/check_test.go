@@ -204,7 +204,7 @@ func dismissed(turn turn) bool {
 func (c *audit) endedAsHalted(turn turn) bool {
 	ended, err := time.Parse(time.RFC3339, turn.CompletedAt)
 	return err == nil && slices.ContainsFunc(c.laptop.halts[turn.ThreadID], func(at time.Time) bool {
-		return !at.Before(ended) && at.Sub(ended) <= longestStall
+		return at.Sub(ended) > -time.Second && at.Sub(ended) <= longestStall
 	})
 }
 

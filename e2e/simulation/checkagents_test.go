@@ -21,6 +21,8 @@ type turn struct {
 	// agent is empty on T3. cutOff is true if its process ended before the turn's end was recorded.
 	agent  string
 	cutOff bool
+	// ambiguous is a stated limit: an ACP agent may call a cancelled turn ended, so one that ends just then counts as cancelled.
+	ambiguous bool
 }
 
 func (t turn) String() string {
@@ -47,6 +49,7 @@ func (l *laptop) allTurns() (turns []turn) {
 		whole := cmp.Or(t.joined, t)
 		shown := turn{Turn: t.Turn, joined: t.joined != nil, agent: t.by.kind, cutOff: !whole.reported && t.by.run.over}
 		shown.Status, shown.Reply = whole.Status, whole.Reply
+		shown.ambiguous = t.by.kind == acpAgent && t.endedAsHalted
 		turns = append(turns, shown)
 	}
 	return turns
@@ -78,7 +81,7 @@ func (c *audit) isTrueOfOwn(shown gjson.Result, t turn, ran bool) bool {
 		return ran && (t.Status == "failed" || t.cutOff)
 	case status == command.Cancelled && code == "interrupted":
 		halts := where(where(c.commands, "threadId", shown.Get("threadId").Str), "intent.type", command.TypeSession)
-		return len(halts) > 0 && (!ran || t.Status == "interrupted" || t.cutOff)
+		return len(halts) > 0 && (!ran || t.Status == "interrupted" || t.cutOff || t.ambiguous)
 	case status == command.Unknown:
 		return (c.laptop.lostJournal && code == command.CodeConnectorGone) || c.nobodyCanTell(protocol.MessageID(shown.Get("id").Str))
 	default:

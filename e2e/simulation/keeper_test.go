@@ -26,6 +26,8 @@ type keptRun struct {
 	synced int
 	held   []spooled
 	exit   *keeper.Exit
+	// halting is true from an interrupt until a turn's end.
+	halting bool
 	// ending is true once it has begun to end its agent, and over once it has gone itself.
 	ending, over bool
 	// unwitnessed is true if a connector has found it gone, and so cannot rule out a power cut.
@@ -89,8 +91,9 @@ func (r *keptRun) record(line spooled) {
 	line.End = int64(len(r.spool) + 1)
 	r.spool = append(r.spool, line)
 	if r.trace("agent", "%s's %s %s %s", r.name, r.agent.kind, map[bool]string{true: "gets", false: "says"}[line.Sent], line.Text); line.ends != nil {
-		line.ends.reported = true
+		line.ends.reported, line.ends.endedAsHalted = true, r.halting
 	}
+	r.halting = (r.halting || line.Tag == "interrupt") && line.ends == nil
 	if r.holder != nil && len(r.holder.grown) == 0 && !line.Sent {
 		r.holder.grown <- struct{}{}
 	}

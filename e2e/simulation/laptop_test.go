@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,7 @@ type laptop struct {
 	promptedAt map[string]time.Time
 	// answers has the commandIds that T3 was given for each request.
 	answers map[string]map[string]bool
-	// halts has the laptop's time at each interrupt or stop of a thread on protocol 1.
+	// halts has the laptop's time at each interrupt or stop of a thread on protocol 1, and at the dismissals that begin one.
 	halts map[string][]time.Time
 	// died has the messages whose turns were running when T3 went down.
 	died                   map[string]bool
@@ -230,7 +231,8 @@ func (l *laptop) noteCommand(command gjson.Result) {
 	l.noteBusy()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if kind, thread := command.Get("type").Str, command.Get("threadId").Str; kind == "thread.turn.interrupt" || kind == "thread.session.stop" {
+	kind, thread := command.Get("type").Str, command.Get("threadId").Str
+	if kind == "thread.turn.interrupt" || kind == "thread.session.stop" || strings.Contains(command.Get("commandId").Str, "settle") {
 		l.halts[thread] = append(l.halts[thread], l.clock.Now())
 	}
 	if id := command.Get("messageId").Str; command.Get("dispatchMode.type").Str == "steer_active" && l.promptedAt[id].IsZero() {
