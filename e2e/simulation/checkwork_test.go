@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"strings"
 	"time"
 
 	"agentcontroller/shared/model/command"
@@ -29,7 +30,13 @@ func (c *audit) checkRecordings() {
 			ran,
 		)
 	}
-	turns := c.turnsWith(c.name + "-recording-")
+	// A copy may follow one that left T3's queue without starting.
+	turns := 0
+	for _, t := range c.turns {
+		if t.StartedAt != "" && strings.Contains(t.Text, c.name+"-recording-") {
+			turns++
+		}
+	}
 	c.expect(turns <= 1, oneTurn, "the recording started %d turns", turns)
 }
 
