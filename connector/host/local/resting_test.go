@@ -55,7 +55,9 @@ func TestWithNoTerminalTheHostRestsUntilItsAgentsFolderChanges(t *testing.T) {
 	}
 
 	watched.announces.Store(true)
-	require.False(t, looksSoon() && looksSoon() && looksSoon(), "it rests")
+	for looks := 0; looksSoon(); looks++ {
+		require.Less(t, looks, 3, "it rests")
+	}
 	require.NoError(t, os.WriteFile(filepath.Join(watched.folder, "session"), nil, 0o600))
 	require.True(t, looksSoon())
 }
