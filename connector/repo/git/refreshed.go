@@ -75,6 +75,10 @@ func refreshedFrom(wanted origin) (refreshedIndex, bool) {
 func (v *View) KeepIndex() {
 	furnished := v.furnished
 	v.furnished = nil
+	// There git also notes which of the files that were left out have appeared. Once gone again, they would seem deleted.
+	if sparse := v.Setting("core.sparsecheckout"); sparse != "" && sparse != "false" {
+		return
+	}
 	now, err := os.Stat(v.indexPath())
 	if err != nil || furnished == nil || v.origin.index == nil || sameState(furnished, now) || now.Size() > maxRefreshedBytes {
 		return

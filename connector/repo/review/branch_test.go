@@ -257,3 +257,11 @@ func TestFilesThatWereOnlyTouchedAreReadOnce(t *testing.T) {
 	f.Shell("rm moved; echo ignored > .git/info/exclude; echo x > ignored; git add -f ignored")
 	assert.Equal(t, []string{"modified a +1 -1", "deleted c +0 -1", "added ignored +1 -0"}, lines(branch(f).Files))
 }
+
+func TestAFileThatCameAndWentOutsideASparseCheckoutIsNotDeleted(t *testing.T) {
+	f := repotest.Committed(t, "mkdir in out; echo a > in/a; echo b > out/b")
+	f.Shell("git sparse-checkout set in; mkdir out; echo b > out/b; touch -t 202001010000 in/a")
+	assert.Empty(t, branch(f).Files)
+	f.Shell("rm -r out")
+	assert.Empty(t, branch(f).Files)
+}

@@ -140,7 +140,14 @@ func (j Job) stage(ctx context.Context, present, gone []string) (git.Writer, err
 	if err := writer.OnPaths(ctx, gone, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 		return writer, err
 	}
-	if err := writer.OnPaths(ctx, present, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+	entries, onDisk, err := j.splitUnwatched(ctx, present)
+	if err != nil {
+		return writer, err
+	}
+	if err := writer.OnPaths(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return writer, err
+	}
+	if err := writer.OnPaths(ctx, onDisk, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 		return writer, err
 	}
 	compared, err := writer.Ask(ctx, "diff-index", "--cached", "--quiet", before, "--")
@@ -148,6 +155,26 @@ func (j Job) stage(ctx context.Context, present, gone []string) (git.Writer, err
 		return writer, errNothingToCommit // a filter has made them what they were
 	}
 	return writer, err
+}
+
+// splitUnwatched returns the index's entries for those of some paths whose files Git is told not to look at, as outside a sparse checkout,
+// and the other paths. A review shows what is staged for the first, so that is what a commit takes.
+func (j Job) splitUnwatched(ctx context.Context, paths []string) (entries, others []string, _ error) {
+	view, err := j.Repo.View()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer view.Close()
+	listed, err := view.List(ctx, "--stage", "-v", "--full-name")
+	watched := setOf(paths)
+	for _, line := range listed {
+		tag, entry, _ := strings.Cut(line, " ")
+		if _, name, _ := strings.Cut(entry, "\t"); tag != "H" && watched[name] {
+			entries = append(entries, entry)
+			delete(watched, name)
+		}
+	}
+	return entries, slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !watched[name] }), err
 }
 
 // settleCommit returns nil if no commit was made. Otherwise it brings the user's index up to date.

@@ -281,3 +281,17 @@ func TestACommitKeepsWhatASparseCheckoutLeavesOut(t *testing.T) {
 	require.NoError(t, p.commit(protocol.GitOrder{}))
 	assert.Equal(t, "M\tin/a", p.sh("git show --format= --name-status; git status --porcelain"))
 }
+
+func TestWhatIsStagedOutsideASparseCheckoutIsCommittedAsItIs(t *testing.T) {
+	p := newProject(t, "mkdir in out; echo a > in/a; echo b > out/b; echo c > out/c\n"+first+
+		`git checkout -qb theirs; echo changed > out/b; echo new > out/new; git rm -q out/c; git add -A; git commit -qm Theirs; git checkout -q main
+		git sparse-checkout set in; git merge -q --squash theirs; rm .git/SQUASH_MSG`)
+	require.NoError(t, p.commit(protocol.GitOrder{}))
+	assert.Empty(t, p.sh("git diff --name-status theirs HEAD; git status --porcelain"))
+}
+
+func TestAFileThatGitIsToldNotToLookAtIsCommittedAsItWasReviewed(t *testing.T) {
+	p := newProject(t, first+"echo staged > other; touch -t 202001010000 other; git add other; git update-index --skip-worktree other")
+	require.NoError(t, p.commit(protocol.GitOrder{}))
+	assert.Equal(t, "staged\nS other", p.sh("git show HEAD:other; git ls-files -v other"))
+}
