@@ -28,6 +28,8 @@ type thread struct {
 	rowSequence int64
 	// view outlasts the stream.
 	view dialect.View
+	// open has those of the view's blockers that are shown.
+	open []protocol.Blocker
 	// readTurnID is the latest turn whose end has been read.
 	readTurnID string
 	// cutTurnID is the turn that we last ended on protocol 1, which lists it as completed.
@@ -81,9 +83,16 @@ func (t *thread) records() []protocol.Record {
 		shown.LatestTurn = &cut
 	}
 	if len(t.view.Blockers) > 0 || (t.stream != nil && t.stream.detail != nil) {
-		host.CountBlockers(&shown, t.view.Blockers)
+		host.CountBlockers(&shown, t.open)
 	}
-	return host.ThreadRecords(shown, t.view.Blockers)
+	return host.ThreadRecords(shown, t.open)
+}
+
+// openIn leaves out the requests of subagents that went with an earlier process of the agent. The stream never closes those.
+func (t *thread) openIn(view dialect.View) []protocol.Blocker {
+	return slices.DeleteFunc(slices.Clone(view.Blockers), func(b protocol.Blocker) bool {
+		return t.row.NoBackground && slices.Contains(view.Delegated, b.RequestID)
+	})
 }
 
 // work leaves out the tasks that went with an earlier process of the agent. The stream never ends those.
@@ -200,9 +209,12 @@ func (t *thread) announce() {
 	t.changed = make(chan struct{})
 }
 
+// closeBlockers leaves open only those that a newer view has.
 func (s *Session) closeBlockers(t *thread, now dialect.View) {
-	for _, known := range t.view.Blockers {
-		if !slices.ContainsFunc(now.Blockers, func(b protocol.Blocker) bool { return b.RequestID == known.RequestID }) {
+	before := t.open
+	t.open = t.openIn(now)
+	for _, known := range before {
+		if !slices.ContainsFunc(t.open, func(b protocol.Blocker) bool { return b.RequestID == known.RequestID }) {
 			s.publish(host.BlockerTombstone(t.row.ID, known.RequestID, now.Resolved[known.RequestID]))
 		}
 	}
@@ -212,7 +224,7 @@ func (s *Session) adjustStream(t *thread) {
 	if s.threads[t.row.ID] != t || t.resting || t.extent.widest == dialect.Nothing {
 		return
 	}
-	quiet := !t.row.Active && !t.view.Busy && len(t.view.Blockers) == 0 && t.work().Active == 0
+	quiet := !t.row.Active && !t.view.Busy && len(t.open) == 0 && t.work().Active == 0
 	if caughtUp := t.view.LatestTurnID == t.row.TurnID() || t.view.Sequence >= t.rowSequence; quiet && caughtUp && t.stream != nil && t.stream.detail != nil {
 		t.readTurnID = t.row.TurnID()
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"agentcontroller/connector/host"
 	"agentcontroller/connector/host/t3/dialect"
 	"agentcontroller/shared/protocol"
 )
@@ -18,5 +19,39 @@ func TestASubagentThatT3NoLongerCountsIsNotWorking(t *testing.T) {
 		mirror := thread{row: row, view: dialect.View{Work: protocol.Work{Total: 1, Active: 1, Working: 1}}}
 		work := mirror.records()[0].Thread.Work
 		assert.Equal(t, [2]int{active, active}, [2]int{work.Active, work.Total}, listed)
+	}
+}
+
+// cards has the keys of the blockers that are open.
+type cards struct {
+	host.Sink
+	open map[string]bool
+}
+
+func (c cards) Set(record protocol.Record) {
+	if record.Blocker != nil {
+		c.open[record.Key] = true
+	} else {
+		delete(c.open, record.Key)
+	}
+}
+
+func TestASubagentsCardIsOpenOnlyWhileT3CountsThatSubagent(t *testing.T) {
+	folded := dialect.Protocol1{}.NewDetail("thread")
+	require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"session":{"status":"ready"},"activities":[
+		{"kind":"task.updated","createdAt":"1","payload":{"taskId":"s","status":"waiting"}},
+		{"kind":"approval.requested","turnId":"its own","createdAt":"2","payload":{"requestId":"the subagent's"}},
+		{"kind":"user-input.requested","createdAt":"3","payload":{"requestId":"for later","responseMode":"message"}}]}}}`)))
+	shown := cards{open: map[string]bool{}}
+	mirror := &thread{view: folded.View(), resting: true, changed: make(chan struct{})}
+	session := &Session{sink: shown, threads: map[string]*thread{"thread": mirror}}
+	for _, liveness := range []struct {
+		listed string
+		open   int
+	}{{`"working"`, 2}, {`null`, 1}, {`"working"`, 2}} {
+		row, err := dialect.Protocol1{}.Row(json.RawMessage(`{"id":"thread","backgroundLiveness":` + liveness.listed + `}`))
+		require.NoError(t, err)
+		session.setThread(row, 1, false)
+		assert.Len(t, shown.open, liveness.open, liveness.listed)
 	}
 }

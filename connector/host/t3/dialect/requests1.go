@@ -46,25 +46,24 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 		switch {
 		case r.passing():
 			view.Passing = append(view.Passing, r.Payload.RequestID)
-		case !d.isAwaited(r, tasks):
+		case r.CreatedAt < d.bootedAt:
+			continue
+		case d.runs(r.TurnID) || (d.working() && r.TurnID == ""):
+		case d.subagentMayWait(r, tasks):
+			view.Delegated = append(view.Delegated, r.Payload.RequestID)
+		default:
 			continue
 		}
 		view.Blockers = append(view.Blockers, d.blocker(r))
 	}
 }
 
-// isAwaited reports whether the running turn waits on a request, or a subagent that has outlived its turn.
-func (d *detail1) isAwaited(r request1, tasks []task1) bool {
-	switch {
-	case r.CreatedAt < d.bootedAt:
+// subagentMayWait reports whether a request can be that of a subagent that has outlived its turn.
+func (d *detail1) subagentMayWait(r request1, tasks []task1) bool {
+	if d.session.Provider == codexDriver && d.isOwnTurn(r.TurnID) { // its subagents ask under turns of their own
 		return false
-	case d.runs(r.TurnID) || (d.working() && r.TurnID == ""):
-		return true
-	case d.session.Provider == codexDriver && d.isOwnTurn(r.TurnID): // its subagents ask under turns of their own
-		return false
-	default:
-		return slices.ContainsFunc(tasks, func(t task1) bool { return t.Active() && !t.Background && t.activeSince <= r.CreatedAt })
 	}
+	return slices.ContainsFunc(tasks, func(t task1) bool { return t.Active() && !t.Background && t.activeSince <= r.CreatedAt })
 }
 
 // isOwnTurn reports a turn of the thread's main agent. T3 shows the steps of no other.

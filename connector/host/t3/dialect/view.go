@@ -22,6 +22,8 @@ type View struct {
 	Blockers  []protocol.Blocker
 	// Passing holds the requests among those that no agent waits on.
 	Passing []string
+	// Delegated holds those that no running turn waits on, but a subagent may.
+	Delegated []string
 
 	Model protocol.ModelSelection
 	// BoundToProvider is true for a started thread that T3 cannot hand over to another agent.
