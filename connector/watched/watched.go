@@ -42,8 +42,9 @@ func (t *Thread) Show(ctx context.Context, live protocol.Live) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	began := t.Clock.Now()
-	messageEnded := !live.Streaming && (live.MessageID != t.last.MessageID || t.last.Streaming)
-	mayDiffer := t.end.state == "" || live.Steps != t.last.Steps || messageEnded
+	// A new message may be the only sign that those before it have ended.
+	atEdge := live.MessageID != t.last.MessageID || live.Streaming != t.last.Streaming
+	mayDiffer := t.end.state == "" || live.Steps != t.last.Steps || atEdge
 	t.last = live
 	if mayDiffer {
 		live.Changes = t.readChanges(ctx)

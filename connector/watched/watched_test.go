@@ -104,13 +104,13 @@ func TestAFailedReadLeavesTheHostsOwnSteps(t *testing.T) {
 	assert.Equal(t, protocol.Live{ThreadID: "thread", Steps: "1"}, w.step(listed, ran("make", "", "")))
 }
 
-func TestAReplyIsReadAtItsEndAndNotAtEachWord(t *testing.T) {
+func TestAReplyIsReadAtItsStartAndEndAndNotAtEachWord(t *testing.T) {
 	w := newWatch(t, listed)
 	live := protocol.Live{ThreadID: "thread", MessageID: "reply", Streaming: true, Steps: "0"}
 	for _, live.Text = range []string{"It", "It works."} {
 		w.thread.Show(t.Context(), live)
 	}
-	assert.Equal(t, 1, w.reads)
+	assert.Equal(t, 2, w.reads)
 
 	reply := protocol.Entry{ID: "reply", Role: "assistant", Kind: protocol.EntryMessage, Text: live.Text, TotalBytes: len(live.Text)}
 	w.history = append(w.history, reply)
@@ -118,4 +118,15 @@ func TestAReplyIsReadAtItsEndAndNotAtEachWord(t *testing.T) {
 	w.thread.Show(t.Context(), live)
 	require.NotNil(t, w.sent.Changes)
 	assert.Equal(t, []protocol.Entry{reply}, w.sent.Changes.Added)
+}
+
+func TestAReplyIsSentWholeWhenTheNextHasAlreadyBegun(t *testing.T) {
+	w := newWatch(t, listed)
+	w.thread.Show(t.Context(), protocol.Live{ThreadID: "thread", MessageID: "first", Text: "Let me", Streaming: true, Steps: "0"})
+
+	first := protocol.Entry{ID: "first", Role: "assistant", Kind: protocol.EntryMessage, Text: "Let me look.", TotalBytes: len("Let me look.")}
+	w.history = append(w.history, first)
+	w.thread.Show(t.Context(), protocol.Live{ThreadID: "thread", MessageID: "second", Text: "It", Streaming: true, Steps: "0"})
+	require.NotNil(t, w.sent.Changes)
+	assert.Equal(t, []protocol.Entry{first}, w.sent.Changes.Added)
 }

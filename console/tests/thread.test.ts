@@ -26,6 +26,51 @@ test("a watched turn's steps come with no read of the thread or its history", as
   expect(reads).toEqual([])
 })
 
+test('a step that ends while the history is being read does not run for ever', async ({ page, gateway, open }) => {
+  const step = (id, status) => ({ id, role: 'tool', kind: 'command', text: `make ${id}`, offset: 0, createdAt: '', turnId: '', status })
+  let history = [...'abcdefg'].map((id) => step(id, id === 'b' ? 'running' : 'completed'))
+  let held = Promise.resolve()
+  const limits = []
+  await page.route(/\/messages\?/, async (route) => {
+    const limit = Number(new URL(route.request().url()).searchParams.get('limit'))
+    const json = { messages: history.slice(-limit), nextCursor: limit < history.length ? 'earlier' : null }
+    limits.push(limit)
+    await held
+    await route.fulfill({ json })
+  })
+  const sockets = []
+  await page.routeWebSocket(/events/, (socket) => {
+    sockets.push(socket)
+    socket.connectToServer().onMessage((message) => message.includes('message.updated') || socket.send(message))
+  })
+  const watched = page.waitForResponse(/\/watch$/)
+  await open(gateway.threadRoute())
+  await watched
+  const threadId = new URLSearchParams(gateway.threadRoute().split('?')[1]).get('id')
+  const tell = (type, event) => sockets.at(-1).send(JSON.stringify({ event: 't3.thread.event', data: { type, threadId, event } }))
+  const line = (id) => page.locator('.line-step').filter({ hasText: `make ${id}` })
+  const noText = { messageId: '', offset: 0, text: '', streaming: false, sequence: 0 }
+  const nextRead = async () => {
+    const before = limits.length
+    tell('command.updated', undefined)
+    await expect.poll(() => limits.length).toBeGreaterThan(before)
+    return limits.at(-1)
+  }
+  tell('message.updated', { ...noText, steps: 'before' })
+  await expect.poll(nextRead).toBeLessThan(history.length)
+
+  let release
+  held = new Promise((resolve) => (release = resolve))
+  await nextRead()
+  const changes = { since: 'before', changed: [step('b', 'completed')], added: [step('h', 'completed')] }
+  history = [...history.with(1, changes.changed[0]), ...changes.added, step('i', 'completed')]
+  tell('message.updated', { ...noText, steps: 'after', changes })
+  await expect(line('b')).toContainText('Done')
+  release()
+  await expect(line('i')).toBeVisible()
+  await expect(line('b')).toContainText('Done')
+})
+
 test('a reply streams in as Markdown, with its plan, steps and diff @firefox', async ({ page, gateway, open }) => {
   await open(gateway.threadRoute())
   await expect(page.getByText('This workspace is simulated')).toBeVisible()

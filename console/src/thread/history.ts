@@ -50,6 +50,8 @@ interface Following {
   steps: string
   /** True from a change that could not be applied until a read of it has succeeded. */
   behind: boolean
+  /** True from a change that came during a read, which may then put an earlier state back, until a later read has succeeded. */
+  overtaken: boolean
 }
 
 /** What watches have last told, by the id of the thread. */
@@ -78,8 +80,9 @@ async function fromItsStart(place: ThreadPlace, stretch: Stretch): Promise<Stret
 
 async function readNewest(place: ThreadPlace): Promise<Stretch> {
   const heard = following.get(place.threadId)
-  const stretch = await readBackToKnown(place, known(place) && isFollowed(place) ? followedLimit : newestLimit)
-  if (heard) heard.behind = false
+  const fewSuffice = known(place) && isFollowed(place) && !heard?.overtaken
+  const stretch = await readBackToKnown(place, fewSuffice ? followedLimit : newestLimit)
+  if (heard) heard.behind = heard.overtaken = false
   return stretch
 }
 
@@ -109,10 +112,10 @@ export function hearSteps(place: ThreadPlace, steps: string | undefined, changes
   if (steps === undefined || steps === heard?.steps) return
   const here = known(place)
   const applies = here !== undefined && changes !== undefined && heard?.behind === false && changes.since === heard.steps
-  following.set(place.threadId, { steps, behind: !applies })
+  const reading = queryClient.isFetching({ queryKey: keyOf(place) }) > 0
+  following.set(place.threadId, { steps, behind: !applies, overtaken: reading || heard?.overtaken === true })
   if (applies) queryClient.setQueryData<Stretch>(keyOf(place), withChanges(here, changes))
-  // A read that is under way may bring an earlier state.
-  if (!applies || queryClient.isFetching({ queryKey: keyOf(place) })) rereadHistory(place)
+  if (!applies || reading) rereadHistory(place)
 }
 
 export const rereadHistory = ({ threadId }: ThreadPlace): void => refreshAfter(stepsChanged, threadId)

@@ -141,7 +141,6 @@ func (t *Transcript) take(parts []protocol.Entry) {
 	t.told = map[string]*protocol.Entry{}
 	for _, part := range parts[max(from, 0):] {
 		t.told[part.ID] = cmp.Or(t.told[part.ID], earlier[part.ID])
-		t.turnID = cmp.Or(t.turnID, part.TurnID)
 		t.tell(part)
 	}
 	t.tellTail()
@@ -154,6 +153,7 @@ func (t *Transcript) tell(part protocol.Entry) {
 		known = &protocol.Entry{ID: part.ID, Role: part.Role, Kind: part.Kind, TurnID: part.TurnID, CreatedAt: part.CreatedAt, Offset: part.Offset}
 		t.told[part.ID] = known
 	}
+	t.turnID = cmp.Or(t.turnID, part.TurnID) // on T3's protocol 1, only what follows a prompt names its turn
 	wanted := t.PromptID == "" || (part.Role != "user" && cmp.Or(part.TurnID, t.turnID) == t.turnID)
 	if part.Kind != protocol.EntryMessage {
 		if part.Offset == 0 && (isNew || part.Status != known.Status || part.Text != known.Text) {

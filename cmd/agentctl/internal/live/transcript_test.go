@@ -112,3 +112,11 @@ func TestAStepNeedsNoReadWhenItsChangeFollowsTheLast(t *testing.T) {
 	assert.True(t, needsRead("e", protocol.StepChanges{Since: "d", Added: later}), "and has not been read yet")
 	assert.Equal(t, "> go\n│ $ make\n│ $ make  [exit 2]\n", out.String())
 }
+
+func TestAPromptThatNamesNoTurnIsToldTheChangesThatFollowIt(t *testing.T) {
+	transcript, out := newTranscript("mine")
+	transcript.take([]protocol.Entry{message("mine", "user", "", "go")})
+	added := []protocol.Entry{message("a", "assistant", "1", "Done."), message("b", "assistant", "2", "Another turn.")}
+	assert.False(t, transcript.hear(t.Context(), apiclient.Event{Live: &protocol.Live{Steps: "a", Changes: &protocol.StepChanges{Added: added}}}))
+	assert.Equal(t, "Done.", out.String())
+}
