@@ -115,6 +115,20 @@ test.describe('installed', () => {
     await expect(composer(page)).toHaveValue('Fix the bug in main.go')
     expect(await library(gateway)).toHaveLength(1)
   })
+
+  test('a newer console waits for the recording that a change of screen has ended @phone', async ({ page, gateway, open }) => {
+    await open(gateway.threadRoute())
+    await page.waitForFunction(() => navigator.serviceWorker.controller)
+    await page.evaluate(() => navigator.serviceWorker.register('/sw.js?newer').then(() => {}))
+    await page.waitForFunction(() => navigator.serviceWorker.controller.scriptURL.endsWith('newer'))
+    await button(page, 'Hold to talk').press('Space')
+    await expect(page.locator('.level')).toContainText('0:01')
+    await open('/schedules')
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText('Schedules')
+    await expect.poll(() => page.evaluate(() => Object.keys(localStorage).some((key) => key.includes('attachment')))).toBe(true)
+    await open(gateway.threadRoute())
+    await expect(composer(page)).toHaveValue('Fix the bug in main.go')
+  })
 })
 
 test('pictures are chosen, pasted, dropped and taken, and reach T3 @desktop', async ({ page, gateway, open }) => {

@@ -70,6 +70,23 @@ test.describe('installed', () => {
     await expect(page.getByRole('heading', { level: 1 })).toHaveText('Search')
   })
 
+  test('a newer console waits while a draft is only in this page @phone', async ({ page, gateway, open }) => {
+    await open(gateway.threadRoute())
+    await page.waitForFunction(() => navigator.serviceWorker.controller)
+    await page.evaluate(() => navigator.serviceWorker.register('/sw.js?newer').then(() => {}))
+    await page.waitForFunction(() => navigator.serviceWorker.controller.scriptURL.endsWith('newer'))
+    await page.evaluate(() => {
+      Storage.prototype.setItem = () => {
+        throw new DOMException('It is full.', 'QuotaExceededError')
+      }
+    })
+    await composer(page).fill('Half a thought')
+    await open('/schedules')
+    await expect(page.getByRole('heading', { level: 1 })).toHaveText('Schedules')
+    await open(gateway.threadRoute())
+    await expect(composer(page)).toHaveValue('Half a thought')
+  })
+
   test('a push opens its very card @phone', async ({ page, context, gateway, open }) => {
     await open('/settings?view=access')
     await context.grantPermissions(['notifications'])

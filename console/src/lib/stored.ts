@@ -24,6 +24,8 @@ function keys(prefix: string): string[] {
 
 const rawList = (prefix: string): string => `[${keys(prefix).map(raw).join()}]`
 
+export const hasUnsaved = (): boolean => unsaved.size > 0
+
 export const readStored = <T>(key: string): T | null => JSON.parse(raw(key)) as T | null
 
 export const listStored = <T>(prefix: string): T[] => JSON.parse(rawList(prefix)) as T[]

@@ -5,6 +5,7 @@ import { ownKey } from '../api/credential'
 import { newRequestId } from '../lib/requestId'
 import { listStored, readStored, useStoredList, writeStored } from '../lib/stored'
 import { inBytes } from '../lib/text'
+import { underWay } from '../lib/underWay'
 import { toast } from '../ui/toast'
 import { preparePicture } from './picture'
 
@@ -67,7 +68,7 @@ export const attachMedia = (place: string, details: Details & { mediaId: string 
 export async function attachAgain(place: string, mediaIds: string[] = []): Promise<void> {
   for (const mediaId of mediaIds) {
     try {
-      const { media } = await reply(api.GET('/v1/media/{mediaId}/record', { params: { path: { mediaId } } }))
+      const { media } = await underWay(reply(api.GET('/v1/media/{mediaId}/record', { params: { path: { mediaId } } })))
       if (media.kind === 'image') attachMedia(place, { mediaId, name: media.originalName ?? 'Picture' })
     } catch (error) {
       toast(`An attachment could not be added again. ${(error as Error).message}`, 'danger')
@@ -83,9 +84,9 @@ export async function attachFiles(place: string, files: File[], details: Details
     try {
       // Recordings are often labelled by their container, as video.
       const kind = /^(audio|video)\//.test(given.type) ? 'audio' : 'image'
-      const file = kind === 'image' ? await preparePicture(given) : given
+      const file = kind === 'image' ? await underWay(preparePicture(given)) : given
       if (file.size > maxFileBytes) throw new Error(`${file.name} has ${inBytes(file.size)}. The limit is ${inBytes(maxFileBytes)}.`)
-      await set(id, file)
+      await underWay(set(id, file))
       add(place, { kind, name: file.name, ...details }, id)
     } catch (error) {
       all = false

@@ -1,3 +1,5 @@
+import { underWay } from '../lib/underWay'
+
 /** Why a microphone or camera did not open, in words. */
 export function explainCapture(error: unknown, device: 'microphone' | 'camera'): string {
   const reasons: Record<string, string> = {
@@ -36,6 +38,7 @@ export async function record(onEnded: () => void): Promise<Recorder> {
   // A call, or a headset that is pulled out, ends it too.
   stream.getTracks().forEach((track) => (track.onended = onEnded))
   recorder.start()
+  void underWay(recorded)
   const startedAt = performance.now()
   return {
     level() {

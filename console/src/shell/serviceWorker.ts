@@ -1,7 +1,10 @@
 import { useEffect, useRef } from 'react'
 import { useConnection } from '../api/connection'
 import { useInbox } from '../api/queries'
+import { queryClient } from '../api/queryClient'
 import { navigate } from '../lib/location'
+import { hasUnsaved } from '../lib/stored'
+import { isWorkUnderWay } from '../lib/underWay'
 import { closeSettled } from '../settings/tray'
 
 /** Installs the worker, once the first screen no longer competes with its downloads. Browsers offer none on plain HTTP. */
@@ -20,7 +23,9 @@ export function useServiceWorker(ready: boolean, path: string): void {
   }, [inbox, dataUpdatedAt])
 }
 
-/** A page that stays open would run its first code for ever. It takes an upgraded gateway's at the next change of screen, where no form is lost. */
+const wouldLoseWork = (): boolean => hasUnsaved() || isWorkUnderWay() || queryClient.isMutating() > 0
+
+/** A page that stays open would run its first code for ever. It takes an upgraded gateway's at the next change of screen that loses nothing. */
 function useNewestConsole(path: string): void {
   const outdated = useRef(false)
   const live = useConnection((connection) => connection.live)
@@ -42,6 +47,6 @@ function useNewestConsole(path: string): void {
       .catch(() => {})
   }, [live])
   useEffect(() => {
-    if (outdated.current) location.reload()
+    if (outdated.current && !wouldLoseWork()) location.reload()
   }, [path])
 }
