@@ -169,7 +169,7 @@ func (l *laptop) trouble() {
 		}
 		if l.own != nil && d.strikes(powerCut) {
 			l.awaitBusy(d)
-			l.own.losePower(d)
+			l.own.losePower(pick(d, 0, 0, .5, 1))
 		}
 		if d.strikes(t3Restarts) {
 			l.restartT3(d)

@@ -133,8 +133,8 @@ func (m *machine) describeAgent(words []string, input io.Reader, output io.Write
 	}
 }
 
-// losePower ends every process at once. What was not synced may be gone, in a keeper's record and in an agent's history.
-func (m *machine) losePower(d *dice) {
+// losePower ends every process at once. A keeper's record keeps this share of what was not synced, and an agent's history may lose its end.
+func (m *machine) losePower(kept float64) {
 	m.killConnector()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -147,7 +147,7 @@ func (m *machine) losePower(d *dice) {
 			run.agent.turns[last].forget()
 		}
 		run.agent.dead = true
-		run.cutSpool(pick(d, run.synced, run.synced, len(run.spool)))
+		run.cutSpool(run.synced + int(kept*float64(len(run.spool)-run.synced)))
 		run.finish()
 	}
 }

@@ -112,3 +112,20 @@ func TestASteerThatClaudeCodeHasMergedIntoTheNextIsNotSentAgain(t *testing.T) {
 		assert.Equal(t, "turn_failed", m.shown(steers[1]).Get("result.code").Str)
 	})
 }
+
+func TestAnAnswerThatItsAgentHasHadOutlastsAPowerCut(t *testing.T) {
+	ownScene(t, func(t *testing.T, m *machine) {
+		m.threads[deskThread] = m.startThread(acpAgent)
+		m.ask("APPROVE: ls")
+		time.Sleep(3 * time.Second)
+		m.atEachStep(func() {
+			if len(m.passedAnswers) > 0 {
+				m.atEachStep(func() {})
+				m.losePower(0)
+			}
+		})
+		id := m.owner.try(verdictRequest(m.inbox()[0], true)).commandID()
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, "completed", m.shown(id).Get("status").Str)
+	})
+}

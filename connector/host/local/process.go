@@ -249,7 +249,9 @@ func (t *thread) send(tag string, frame agent.Frame) bool {
 		t.endProcess(failing, "A message for the agent could not be written: "+err.Error())
 		return false
 	}
-	t.process.lost = t.process.Send(tag, append(line, '\n'), strings.HasPrefix(tag, promptTag)) != nil
+	// Only the record says whether the agent has had these, even after a power cut.
+	durable := strings.HasPrefix(tag, promptTag) || strings.HasPrefix(tag, answerTag)
+	t.process.lost = t.process.Send(tag, append(line, '\n'), durable) != nil
 	t.catchUp()
 	return !t.process.lost
 }
