@@ -18,7 +18,7 @@ const turnTick = 25 * time.Millisecond
 func (r *costRig) playTurn(each func(elapsed time.Duration)) usage {
 	r.all()
 	r.Owner.With("Prefer", "respond-async").Post("/v1/intents", object{"environmentId": r.ID, "threadId": sim.MainThread, "intent": rig.Prompt("TOIL")}).Is(202)
-	for elapsed := turnTick; elapsed <= 135*time.Second; elapsed += turnTick {
+	for elapsed := turnTick; elapsed <= 137*time.Second; elapsed += turnTick {
 		rig.Settle(r.T)
 		each(elapsed)
 		r.Clock.Advance(turnTick)
@@ -39,7 +39,7 @@ func TestWhatAnUnwatchedTurnCosts(t *testing.T) {
 		phone := r.Owner.AddBrowser()
 		used := r.playTurn(func(time.Duration) {})
 		phone.Await(1)
-		assertAbout(t, usage{Requests: 1, Frames: 36, Jobs: 2, ReadUnits: 179, WriteUnits: 120, Queued: 2, Posted: 37}, used)
+		assertAbout(t, usage{Requests: 1, Frames: 37, Jobs: 2, ReadUnits: 183, WriteUnits: 121, Queued: 2, Posted: 38}, used)
 		assert.InDelta(t, 0.00019, withCloudFront(used), 0.00001)
 	})
 }
@@ -86,7 +86,7 @@ func (c *watcher) follow(elapsed time.Duration) {
 			c.Owner.Get(path).Is(200)
 		}
 	}
-	if elapsed%(20*time.Second) == 0 {
+	if elapsed%(20*time.Second) == 19500*time.Millisecond { // a step at the very moment of a renewal may cost a read
 		c.watch()
 	}
 	if elapsed%(25*time.Second) == 0 {
@@ -113,8 +113,8 @@ func TestWhatAWatchedTurnCosts(t *testing.T) {
 		c.watch()
 		used := r.playTurn(c.follow)
 		assert.GreaterOrEqual(t, c.pushed, 59, "each step's start and end, but for the first")
-		assertAbout(t, usage{Requests: 24, Frames: 144, Jobs: 2, ReadUnits: 684, WriteUnits: 153, Queued: 2, Posted: 234}, used)
-		assert.InDelta(t, 0.00066, withCloudFront(used), 0.00004)
+		assertAbout(t, usage{Requests: 24, Frames: 148, Jobs: 2, ReadUnits: 700, WriteUnits: 162, Queued: 2, Posted: 243}, used)
+		assert.InDelta(t, 0.00068, withCloudFront(used), 0.00004)
 	})
 }
 

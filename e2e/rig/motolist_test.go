@@ -17,7 +17,7 @@ import (
 func TestEachTestListedForMotoExistsAndRunsThere(t *testing.T) {
 	test := regexp.MustCompile(`(?ms)^func (Test\w+)\(.*?^}`)
 	runsOnAWS := map[string]bool{}
-	for _, pattern := range []string{"e2e/*_test.go", "shared/feature/*/*_test.go"} {
+	for _, pattern := range []string{"e2e/*_test.go", "e2e/agents/*_test.go", "shared/feature/*/*_test.go"} {
 		for _, file := range Must(filepath.Glob(filepath.Join(platformtest.Root(), pattern))) {
 			for _, found := range test.FindAllStringSubmatch(string(Must(os.ReadFile(file))), -1) {
 				runsOnAWS[found[1]] = !strings.Contains(found[0], "EmbeddedOnly(")

@@ -24,5 +24,5 @@ func (a *agent) toil() bool {
 			return false
 		}
 	}
-	return a.stream(toilReply, toilWordEvery)
+	return a.wait(a.Clock.After(toilThinking)) && a.stream(toilReply, toilWordEvery)
 }
