@@ -49,6 +49,8 @@ export const test = base.extend({
       }
       await page.goto(`${new URL(page.url()).origin}/#${route}`)
     })
+    // The gateway ends next, which would fail a route that is still fetching from it.
+    if (!page.isClosed()) await page.unrouteAll({ behavior: 'ignoreErrors' })
   },
 })
 
