@@ -121,8 +121,21 @@ func (c *audit) expectNotified(field, value string, kind notification.Kind, leas
 func (c *audit) checkNotifications() {
 	for _, n := range c.notifications {
 		if id := n.Get("id").Str; notification.Kind(n.Get("kind").Str).Blocks() {
-			c.expect(c.delivered[id], oneNotification, "notification %s never reached the webhook", id)
+			c.expect(c.delivered[id], oneNotification, "notification %s "+missedWebhook, id)
 			c.expect(n.Get("environmentId").Str == c.laptop.state.EnvironmentID, apart, "notification %s is about another laptop", id)
 		}
 	}
+}
+
+const missedWebhook = "never reached the webhook"
+
+// worthWaiting reports whether what is wrong after so many calms may yet come right.
+func (f *findings) worthWaiting(calm int) bool {
+	allowed := webhookCalms
+	for _, v := range f.violations {
+		if !strings.HasSuffix(v.how, missedWebhook) {
+			allowed = calms
+		}
+	}
+	return len(f.violations) > 0 && calm < allowed
 }

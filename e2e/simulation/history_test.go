@@ -26,6 +26,8 @@ const (
 	stormLasts, workBegins = 4 * time.Minute, 150 * time.Second
 	// calmLasts outlasts a frozen function, a late message and a queue's visibility. What has not ended by then gets calms in all.
 	calmLasts, calms = 5 * time.Minute, 3
+	// A webhook that has failed four times is tried again after half an hour, so it alone gets webhookCalms.
+	webhookCalms = 8
 )
 
 // history is one seed's world: a gateway, and two accounts with a laptop each.
@@ -91,7 +93,7 @@ func play(t *testing.T, seed uint64, without guard) record {
 		h.stormEnded = time.Now()
 		h.after(calmLasts/2, h.endSchedules)
 		var found *findings
-		for calm := 0; calm < calms && (found == nil || len(found.violations) > 0); calm++ {
+		for calm := 0; found == nil || found.worthWaiting(calm); calm++ {
 			time.Sleep(calmLasts)
 			found = h.check()
 		}
