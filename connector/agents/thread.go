@@ -62,7 +62,7 @@ func runningByPlace(records []protocol.Record) map[string][]string {
 		}
 		place := thread.Folder(roots[thread.ProjectID])
 		running := places[place]
-		if thread.LatestTurn != nil && thread.LatestTurn.State == "running" {
+		if thread.Runs() {
 			running = append(running, thread.ID)
 		}
 		places[place] = running

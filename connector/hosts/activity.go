@@ -56,7 +56,7 @@ func (m *member) after(timer *clockwork.Timer, wait time.Duration, change func()
 
 // followActivity takes a thread's record, or its tombstone.
 func (m *member) followActivity(key string, thread *protocol.Thread) {
-	runs := thread != nil && thread.LatestTurn != nil && thread.LatestTurn.State == protocol.TurnRunning
+	runs := thread != nil && thread.Runs()
 	a := m.working[key]
 	if a != nil && (!runs || a.turnID != thread.LatestTurn.TurnID) {
 		m.endActivity(key)

@@ -81,7 +81,7 @@ func (s *Service) Annotate(record protocol.Record, root string) protocol.Record 
 }
 
 func (s *Service) annotateThread(key string, thread protocol.Thread, root string) *protocol.Thread {
-	runs := thread.LatestTurn != nil && thread.LatestTurn.State == protocol.TurnRunning
+	runs := thread.Runs()
 	if former := s.formerRunning[key]; former != nil {
 		s.running[key] = former
 		delete(s.formerRunning, key)

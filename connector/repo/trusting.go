@@ -66,11 +66,8 @@ func (s *Service) scan(ctx context.Context, p place) (map[string]trust.State, er
 // creditUser trusts what was there before any agent, and what has changed while none was at work.
 func (s *Service) creditUser(ledger *trust.Ledger, p place, states map[string]trust.State) {
 	isNew := ledger.IsNew()
-	runs := func(thread *protocol.Thread) bool {
-		return thread.LatestTurn != nil && thread.LatestTurn.State == protocol.TurnRunning
-	}
 	// A turn that runs at our first look may have begun while the connector was off.
-	if ledger.Missed(s.latestTurns(p.Project)) || (!s.followed[p.Project] && s.anyInProject(p.Project, s.foldersOf(runs))) {
+	if ledger.Missed(s.latestTurns(p.Project)) || (!s.followed[p.Project] && s.anyInProject(p.Project, s.foldersOf((*protocol.Thread).Runs))) {
 		ledger.Work()
 	}
 	s.followed[p.Project] = true

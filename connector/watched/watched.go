@@ -52,7 +52,7 @@ func (t *Thread) Show(ctx context.Context, live protocol.Live) {
 	if t.end.state != "" {
 		live.Steps = t.end.state
 	}
-	if protocol.Size(live) > maxLiveBytes {
+	if live.Changes != nil && protocol.Size(live) > maxLiveBytes {
 		live.Changes = nil
 	}
 	t.Send(live)

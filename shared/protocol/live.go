@@ -36,7 +36,7 @@ func (e Entry) Digest() string { return short(encode(e)) }
 
 // Progressed reports a running thread that differs from an earlier state only in how far its turn has come.
 func (t Thread) Progressed(earlier Thread) bool {
-	if t.LatestTurn == nil || t.LatestTurn.State != TurnRunning {
+	if !t.Runs() {
 		return false
 	}
 	t.Usage = earlier.Usage

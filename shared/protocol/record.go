@@ -148,6 +148,9 @@ type Thread struct {
 // Agent is the instance id of the thread's agent, or empty if that is not known.
 func (t Thread) Agent() string { return gjson.GetBytes(t.ModelSelection, "instanceId").Str }
 
+// Runs reports whether its latest turn is running.
+func (t Thread) Runs() bool { return t.LatestTurn != nil && t.LatestTurn.State == TurnRunning }
+
 // Terminal says what can be done from afar to a session that is open on its machine.
 type Terminal struct {
 	Obstacle   string `json:"obstacle,omitempty" doc:"Why a prompt would wait, and what ends that. Absent when prompts go straight into the terminal."`

@@ -125,6 +125,31 @@ func (v *View) List(ctx context.Context, args ...string) ([]string, error) {
 	return Fields(out), err
 }
 
+// Entry is one path of the index.
+type Entry struct {
+	// Path is relative to the view's folder, unless Entries was given --full-name.
+	Path string
+	// Info is its line for update-index --index-info.
+	Info string
+	// Unwatched is true if Git is told not to look at its file, as outside a sparse checkout.
+	Unwatched bool
+}
+
+// IsSubmodule reports a link to another repository's commit.
+func (e Entry) IsSubmodule() bool { return strings.HasPrefix(e.Info, "160000 ") }
+
+// Entries lists the index.
+func (v *View) Entries(ctx context.Context, args ...string) (entries []Entry, _ error) {
+	lines, err := v.List(ctx, append([]string{"--stage", "-v"}, args...)...)
+	for _, line := range lines {
+		tag, info, _ := strings.Cut(line, " ")
+		_, path, _ := strings.Cut(info, "\t")
+		// S is skip-worktree, and any tag in lower case is assume-unchanged.
+		entries = append(entries, Entry{Path: path, Info: info, Unwatched: tag == "S" || tag != strings.ToUpper(tag)})
+	}
+	return entries, err
+}
+
 // Ignored returns those of some paths that Git ignores, and that hold nothing which it tracks.
 func (v *View) Ignored(ctx context.Context, paths []string) (map[string]bool, error) {
 	var input []byte

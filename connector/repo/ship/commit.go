@@ -165,13 +165,12 @@ func (j Job) splitUnwatched(ctx context.Context, paths []string) (entries, other
 		return nil, nil, err
 	}
 	defer view.Close()
-	listed, err := view.List(ctx, "--stage", "-v", "--full-name")
+	listed, err := view.Entries(ctx, "--full-name")
 	watched := setOf(paths)
-	for _, line := range listed {
-		tag, entry, _ := strings.Cut(line, " ")
-		if _, name, _ := strings.Cut(entry, "\t"); tag != "H" && watched[name] {
-			entries = append(entries, entry)
-			delete(watched, name)
+	for _, entry := range listed {
+		if entry.Unwatched && watched[entry.Path] {
+			entries = append(entries, entry.Info)
+			delete(watched, entry.Path)
 		}
 	}
 	return entries, slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return !watched[name] }), err

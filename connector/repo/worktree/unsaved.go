@@ -18,7 +18,6 @@ import (
 	"agentcontroller/connector/repo/review"
 	"agentcontroller/connector/repo/ship"
 	"agentcontroller/shared/protocol"
-	"agentcontroller/shared/protocol/lazy"
 )
 
 const (
@@ -87,19 +86,15 @@ func beyondReview(ctx context.Context, repo *git.Repo) (ignored, files []string,
 		return nil, nil, err
 	}
 	files = git.Fields(out)
-	entries, err := view.List(ctx, "--stage", "-v")
+	entries, err := view.Entries(ctx)
 	for _, entry := range entries {
-		facts, name, _ := strings.Cut(entry, "\t")
-		place := filepath.Join(repo.Folder, name)
-		if (strings.Contains(facts, " 160000 ") && git.IsTop(place)) || (overlooked().MatchString(facts) && exists(place)) {
-			files = append(files, name)
+		place := filepath.Join(repo.Folder, entry.Path)
+		if (entry.IsSubmodule() && git.IsTop(place)) || (entry.Unwatched && exists(place)) {
+			files = append(files, entry.Path)
 		}
 	}
 	return ignored, files, err
 }
-
-// overlooked matches the tags of ls-files -v for a file that Git does not compare.
-var overlooked = lazy.Regexp(`^[Sa-z] `)
 
 func exists(place string) bool {
 	_, err := os.Lstat(place)

@@ -11,7 +11,6 @@ import (
 	"agentcontroller/shared/model/catalogue"
 	"agentcontroller/shared/model/environment"
 	"agentcontroller/shared/model/thread"
-	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/protocol"
 	"agentcontroller/shared/wire"
 )
@@ -81,8 +80,7 @@ func (f *Feature) Snapshot(ctx context.Context, userID, id string, page core.Pag
 
 func (f *Feature) recentPage(ctx context.Context, env environment.Environment, page core.PageRequest) (core.Page[protocol.Thread], error) {
 	return core.List(ctx, f.Table, thread.Recent(env.ID), page, func(listing thread.Listing) (*protocol.Thread, error) {
-		row, _, err := table.Find[thread.Row](ctx, f.Table, env.Scope().LiveKey(protocol.KindThread, listing.ThreadKey))
-		return row.Record.Thread, err
+		return f.Find(ctx, env, listing.ThreadKey)
 	})
 }
 

@@ -109,10 +109,7 @@ func (r Row) Expiry() time.Time { return r.ExpiresAt.Time }
 func (r Row) Open() bool { return r.Record.Blocker != nil && r.Verdict == nil }
 
 // Runs reports a thread whose turn is running.
-func (r Row) Runs() bool {
-	t := r.Record.Thread
-	return t != nil && t.LatestTurn != nil && t.LatestTurn.State == protocol.TurnRunning
-}
+func (r Row) Runs() bool { return r.Record.Thread != nil && r.Record.Thread.Runs() }
 
 // Succeed returns next as the successor of r, or false when r is as new.
 func (r Row) Succeed(next Row, now wire.Time) (Row, bool) {

@@ -105,7 +105,7 @@ func (c *call1) nameFile(detail string) {
 	if c.itemType != fileChangeItem || len(c.files) > 0 {
 		return
 	}
-	if path := filePathIn(detail); path != "" {
+	if path := quotedPath(anyPath(), detail); path != "" {
 		c.files = []string{path}
 	}
 }

@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -17,7 +18,7 @@ const toolInputUnits = 400
 var (
 	toolSummary = lazy.Regexp(`(?s)^([\w-]+): (.*)$`)
 	leadingPath = lazy.Regexp(`^\{"file_path":("(?:[^"\\]|\\.)*")`)
-	// anyPath cannot match inside a string, where quotes are escaped.
+	// anyPath is for a step's input, whose keys T3 may have sorted. It cannot match inside a string, where quotes are escaped.
 	anyPath = lazy.Regexp(`[{,]"file_path":("(?:[^"\\]|\\.)*")`)
 )
 
@@ -43,18 +44,16 @@ func readToolSummary(b protocol.Blocker) protocol.Blocker {
 }
 
 // pathIn reads the file from a tool's input, which is a bare path or JSON that may have been cut.
-func pathIn(input string) (path string) {
-	if quoted := leadingPath().FindStringSubmatch(input); quoted != nil {
-		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
-	} else if !strings.HasPrefix(input, "{") && !isCut(input) {
-		path = input
+func pathIn(input string) string {
+	if strings.HasPrefix(input, "{") || isCut(input) {
+		return quotedPath(leadingPath(), input)
 	}
-	return path
+	return input
 }
 
-// filePathIn finds the file in a step's input, whose keys T3 may have sorted.
-func filePathIn(summary string) (path string) {
-	if quoted := anyPath().FindStringSubmatch(summary); quoted != nil {
+// quotedPath decodes the JSON string that a pattern captures, if it does.
+func quotedPath(pattern *regexp.Regexp, text string) (path string) {
+	if quoted := pattern.FindStringSubmatch(text); quoted != nil {
 		_ = json.Unmarshal([]byte(quoted[1]), &path) // what is no string is no path
 	}
 	return path

@@ -68,7 +68,7 @@ func (p Protocol1) Row(raw json.RawMessage) (Row, error) {
 	r.Session = &protocol.Session{Status: t.Session.Status, LastError: host.LastError(t.Session.LastError)}
 	if t.Session.works() && t.Session.UpdatedAt < p.BootedAt {
 		r.Session.Status = "stopped"
-		if r.LatestTurn != nil && r.LatestTurn.State == "running" {
+		if r.Runs() {
 			r.LatestTurn.State = "interrupted"
 		}
 		return r, err

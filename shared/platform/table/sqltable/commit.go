@@ -78,7 +78,7 @@ type pendingWrite struct {
 	done      chan error
 }
 
-// write returns once the rows are on disk. Calls that arrive during a sync share the next one, and a lone call waits for nothing.
+// write returns once the rows are on disk, unless they may be lost. Calls that arrive during a sync share the next one, and a lone call waits for nothing.
 func (t *Table) write(mine *pendingWrite) error {
 	mine.done = make(chan error, 1)
 	t.queueing.Lock()
