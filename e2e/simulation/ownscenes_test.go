@@ -46,6 +46,18 @@ func TestAnAnswerThatATerminalHasTakenIsNotCalledFailed(t *testing.T) {
 			assert.Equal(t, "unknown", m.answerTerminal(t, func(*terminalSession) { m.killConnector() }))
 		})
 	})
+	t.Run("after a second crash, which leaves no trace of its card", func(t *testing.T) {
+		ownScene(t, func(t *testing.T, m *machine) {
+			assert.Equal(t, "unknown", m.answerTerminal(t, func(*terminalSession) {
+				m.killConnector()
+				m.lose(func(frame []byte) bool { return gjson.GetBytes(frame, "body.method").Str == "approval" })
+				m.after(80*time.Second, func() {
+					m.killConnector()
+					m.lose(func([]byte) bool { return false })
+				})
+			}))
+		})
+	})
 }
 
 func TestAnAnswerLosesToTheKeyboardAfterTheClockIsSetBack(t *testing.T) {

@@ -1,6 +1,7 @@
 package commands_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -8,6 +9,8 @@ import (
 
 	"agentcontroller/connector/host/t3/sim"
 	"agentcontroller/e2e/rig"
+	"agentcontroller/shared/platform/queue"
+	"agentcontroller/shared/protocol"
 )
 
 func TestARevokedDevicesPostedPromptNeverRuns(t *testing.T) {
@@ -155,5 +158,29 @@ func TestAPromptThatStartedWhileItsWithdrawalWaitedGoesOn(t *testing.T) {
 		rig.Until(t, "it has run", func() bool { return l.Turns(sim.MainThread)[1].Status == "completed" })
 		l.StartConnector()
 		l.Owner.AwaitStatus(waiting, "completed")
+	})
+}
+
+// lostMessages is a queue that delivers nothing, so that only the minute's tick does background work.
+type lostMessages struct{ queue.Queue }
+
+func (lostMessages) Send(context.Context, string, time.Duration) error { return nil }
+
+func TestAnOverduePromptIsNotPostedAsItsLaneMovesUp(t *testing.T) {
+	rig.Run(t, func(t *testing.T) {
+		w := rig.PrepareWorld(t)
+		w.Gateway.Queues.Work = lostMessages{w.Gateway.Queues.Work}
+		w.Serve()
+		p := w.AddPeer(rig.WorkspaceOf(rig.LocalReady))
+		p.ShowThread(protocol.Thread{ID: rig.OwnThread, RuntimeMode: protocol.ModeApprovalRequired})
+		desk := w.Owner.AddDevice("agent-controller", p.ID, rig.OwnThread).With("Prefer", "respond-async")
+		first := desk.Submit(rig.Prompt("first"))
+		second := desk.Submit(rig.Prompt("second"), rig.Object{"deliverWithinSeconds": 5})
+
+		w.Clock.Advance(10 * time.Second)
+		p.Tell(protocol.TypeAccepted, protocol.Outcome{RequestID: first, Status: protocol.StatusDispatched, Accepted: true})
+		assert.Equal(t, "request_deadline", w.Owner.Get("/v1/commands/"+second).Text("command.result.code"))
+		p.Heard.Await(protocol.TypeRequest, first)
+		assert.Len(t, p.Heard.Named(protocol.TypeRequest), 1)
 	})
 }
