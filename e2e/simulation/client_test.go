@@ -24,6 +24,7 @@ type client struct {
 
 type reply struct {
 	status int
+	body   string
 	gjson.Result
 }
 
@@ -59,7 +60,7 @@ func (c client) try(route string, body any) reply {
 	if a.receives(string(text)); method != http.MethodGet {
 		a.trace("request", "%s's %s: %s %.150s => %d %s", a.name, c.role, route, encoded, response.StatusCode, text)
 	}
-	return reply{response.StatusCode, gjson.ParseBytes(text)}
+	return reply{response.StatusCode, string(text), gjson.ParseBytes(text)}
 }
 
 // send repeats a request, as our clients do, until the gateway itself has answered it.

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"log/slog"
@@ -29,6 +30,7 @@ import (
 	"agentcontroller/shared/clients/mcpclient"
 	"agentcontroller/shared/core"
 	"agentcontroller/shared/httpapi"
+	"agentcontroller/shared/model/firmware"
 	"agentcontroller/shared/platform/queue"
 	"agentcontroller/shared/platform/table"
 	"agentcontroller/shared/ratelimit"
@@ -59,11 +61,21 @@ type instance struct {
 func (on *instance) answer(ctx context.Context, route httpapi.Route, event events.APIGatewayV2HTTPRequest) events.APIGatewayV2HTTPResponse {
 	handler, warm := on.handlers.Load(route.Pattern)
 	if !warm {
-		handler, _ = on.handlers.LoadOrStore(route.Pattern, httpapi.Serve([]httpapi.Route{route})(on.App))
+		handler, _ = on.handlers.LoadOrStore(route.Pattern, httpapi.Serve([]httpapi.Route{route})(on.appFor(route)))
 	}
 	event.RequestContext.TimeEpoch = time.Now().UnixMilli()
 	reply, _ := handler.(httpapi.Function)(ctx, event) // it answers every error
 	return reply
+}
+
+// appFor has an image sent as on Lambda, by the function itself. Elsewhere that setting would ask for a real address and TLS.
+func (on *instance) appFor(route httpapi.Route) *app.App {
+	if !strings.Contains(route.Pattern, firmware.ArtifactPath) {
+		return on.App
+	}
+	onLambda := *on.Core
+	onLambda.Settings.Lambda = true
+	return app.New(onLambda)
 }
 
 type queueFunction = func(context.Context, events.SQSEvent) (events.SQSEventResponse, error)
@@ -101,9 +113,14 @@ func (h *history) addInstance() {
 	h.instances = append(h.instances, &instance{clock: clock, App: a})
 }
 
-// invoke runs a function on any instance, and reports whether it lived to its end.
+func (h *history) throttles() bool { return time.Now().UnixNano() < h.throttledUntil.Load() }
+
+// invoke runs a function on any instance, and reports whether it began and lived to its end.
 func (h *history) invoke(name string, timeout time.Duration, function func(context.Context, *instance)) bool {
 	in := &invocation{dice: h.dice("run " + name)}
+	if h.throttles() && in.strikes(noFunction) {
+		return false
+	}
 	ctx, cancel := context.WithTimeout(context.WithValue(h.life, invocationKey{}, in), timeout)
 	defer cancel()
 	defer time.AfterFunc(timeout, func() { in.dead.Store(true) }).Stop()
@@ -125,7 +142,11 @@ func (h *history) front(caller string, r *http.Request) (*http.Response, error) 
 		if d.strikes(replyLost) {
 			return nil, errNetwork
 		}
-		return &http.Response{StatusCode: reply.StatusCode, Body: io.NopCloser(strings.NewReader(reply.Body)), Request: r}, nil
+		var body io.Reader = strings.NewReader(reply.Body)
+		if reply.IsBase64Encoded {
+			body = base64.NewDecoder(base64.StdEncoding, body)
+		}
+		return &http.Response{StatusCode: reply.StatusCode, Body: io.NopCloser(body), Request: r}, nil
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
 	}

@@ -47,6 +47,8 @@ var (
 	resent     = newFault("write resent by the SDK", .05)
 	indexLag   = newFault("index lag", .4)
 	throttling = newFault("spell of throttling", .06)
+	// noFunction strikes only in such a spell.
+	noFunction = newFault("Lambda refuses an invocation", .5)
 	gatewayOff = newFault("function's clock off", .1)
 )
 

@@ -1,12 +1,17 @@
 package simulation
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 )
 
@@ -15,6 +20,7 @@ const (
 	boardModel             = "e213-esp32-s3r8"
 	oldVersion, newVersion = "1.0.0", "1.1.0"
 	updateTimeout          = 2 * time.Minute
+	rangeBytes             = 8
 )
 
 // fleet is an account's controllers, and a rollout to all but the last. The account's lock guards it.
@@ -35,12 +41,15 @@ type board struct {
 	rejects, refused bool
 }
 
+// imageOf is JSON, as all that a client sends here.
+func imageOf(version string) string { return strconv.Quote("the image of " + version) }
+
 func (h *history) release(by client) {
 	factory := by.bearer("factory", factoryToken)
 	factory.headers["Content-Type"] = "application/octet-stream"
 	for _, version := range []string{oldVersion, newVersion} {
 		route := "POST /v1/factory/firmware/releases/upload?hardwareModel=" + boardModel + "&version=" + version
-		h.releaseID = factory.must(route, "the image of "+version).Get("release.id").Str
+		h.releaseID = factory.must(route, json.RawMessage(imageOf(version))).Get("release.id").Str
 	}
 }
 
@@ -111,18 +120,43 @@ func (f *fleet) poll(b *board) {
 		if target == newVersion && !allowed {
 			f.violate(onlyAllowedFirmware, "%s's %s was told to install %s: %+v", f.name, b.role, target, offer.Get("policy").Raw)
 		}
-		f.install(b, target, d)
+		f.install(b, offer.Get("manifest"), d)
 	}
 }
 
-func (f *fleet) install(b *board, target string, d *dice) {
+// download fetches an image by its link, and resumes after a failure. It reports false if the link has expired.
+func (f *fleet) download(b *board, manifest gjson.Result) bool {
+	link, err := url.Parse(manifest.Get("url").Str)
+	require.NoError(f.t, err)
+	image, version := "", manifest.Get("version").Str
+	for len(image) < int(manifest.Get("sizeBytes").Int()) {
+		wanted := map[string]string{"Range": fmt.Sprintf("bytes=%d-%d", len(image), len(image)+rangeBytes-1)}
+		part := client{f.account, b.role + "'s download", wanted}.send("GET "+link.RequestURI(), nil)
+		if part.status != http.StatusPartialContent {
+			if part.status != http.StatusForbidden && f.life.Err() == nil {
+				f.violate(onlyAllowedFirmware, "%s's %s was refused the image that it was offered: %d %s", f.name, b.role, part.status, part.body)
+			}
+			return false
+		}
+		image += part.body
+	}
+	if image != imageOf(version) || fmt.Sprintf("%x", sha256.Sum256([]byte(image))) != manifest.Get("sha256").Str {
+		f.violate(onlyAllowedFirmware, "%s's %s has downloaded %s for %s", f.name, b.role, image, manifest.Raw)
+	}
+	return true
+}
+
+func (f *fleet) install(b *board, manifest gjson.Result, d *dice) {
+	target := manifest.Get("version").Str
 	report := func(state string) object {
 		return object{"state": state, "version": b.version, "targetVersion": target}
 	}
-	for _, state := range []string{"downloading", "rebooting"} {
-		b.try("POST /v1/device/firmware/status", report(state))
-		f.sleep(d.between(0, 10*time.Second))
+	b.try("POST /v1/device/firmware/status", report("downloading"))
+	if !f.download(b, manifest) {
+		return
 	}
+	b.try("POST /v1/device/firmware/status", report("rebooting"))
+	f.sleep(d.between(0, 20*time.Second))
 	if b.rejects && target == newVersion {
 		heard := b.send("POST /v1/device/firmware/status", report("rolled_back")).status == http.StatusOK
 		f.note(func() { b.refused = heard })

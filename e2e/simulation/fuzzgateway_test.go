@@ -110,7 +110,7 @@ func (n *tenant) call(route string, body object) reply {
 	r.Header = n.headers
 	declared, _ := routes().Find(r)
 	got := n.answer(r.Context(), declared, eventOf(r))
-	return reply{got.StatusCode, gjson.Result{Type: gjson.JSON, Raw: got.Body}}
+	return reply{status: got.StatusCode, Result: gjson.Result{Type: gjson.JSON, Raw: got.Body}}
 }
 
 func frameOf(sequence int64, frameType string, body any) []byte {

@@ -37,6 +37,8 @@ type guard struct {
 	// terminalsWord has a terminal's file leave out a refusal, and jobsMark a supervisor lose its mark that a job has started.
 	terminalsWord, jobsMark bool
 
+	// imageOffset has the blob store send each range from an image's start.
+	imageOffset bool
 	// steered has a connector never say that a prompt has joined a turn.
 	steered bool
 	// gitPlan and begun have a connector that ends lose the plans of its Git commands, or the entries of its journal.
@@ -126,6 +128,7 @@ func TestTheCheckerCatchesEachMissingGuard(t *testing.T) {
 		{"a tap's condition", guard{conditionIn: "tap", needs: phone}.in("approval", requests.repeated), oneVerdict, ""},
 		{"a rollout's gate", guard{memory: "gates#", needs: fleet}.in("rollout"), onlyAllowedFirmware, "was told to install"},
 		{"a rollout's assignments", guard{memory: "assignments#", needs: fleet}.in("rollout"), onlyAllowedFirmware, "the rollout counts"},
+		{"a download's range", guard{imageOffset: true, needs: fleet}.in("rollout"), onlyAllowedFirmware, "has downloaded"},
 		{"a Git command's plan", guard{gitPlan: true, needs: git}.in("ship", killedMidway), trueEnd, "and has done"},
 		{"a restore's entry in the journal", guard{begun: true, needs: git}.in("ship", killedMidway), trueEnd, "restore"},
 	} {

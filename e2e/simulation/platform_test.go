@@ -47,7 +47,7 @@ func call(ctx context.Context, service callFaults, share float64, do func() erro
 	switch {
 	case in.dead.Load():
 		return errKilled
-	case time.Now().UnixNano() < h.throttledUntil.Load() && in.strikesAt(service.throttled, max(share, .3)):
+	case h.throttles() && in.strikesAt(service.throttled, max(share, .3)):
 		h.sleep(in.between(0, time.Second)) // the SDK's retries
 		return errThrottled
 	case in.strikesAt(service.before, share):
@@ -174,6 +174,9 @@ func (f *faultyBlobs) Get(ctx context.Context, key string) ([]byte, error) {
 
 func (f *faultyBlobs) Open(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
 	data, err := f.Get(ctx, key)
+	if invocationOf(ctx).history.without.imageOffset {
+		offset = 0
+	}
 	return io.NopCloser(bytes.NewReader(data[min(offset, int64(len(data))):])), err
 }
 
