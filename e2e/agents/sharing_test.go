@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/shared/platform/platformtest"
 	"agentcontroller/shared/protocol"
 )
 
@@ -76,6 +77,9 @@ func TestOnlySharedFoldersReachTheGateway(t *testing.T) {
 	th.shows("id", th.threadID)
 	assert.Contains(t, th.send("@@recall").reply(), "run touch a.txt")
 
+	if platformtest.OnAWS() {
+		return // its records are in no folder
+	}
 	searched := 0
 	require.NoError(t, filepath.WalkDir(l.dataDir(), func(path string, entry fs.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); err == nil && bytes.Contains(data, []byte("/code/site")) {
