@@ -2,13 +2,11 @@ package table
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"time"
-
-	// Four times as fast as the standard decoder, which took two fifths of a read.
-	"github.com/segmentio/encoding/json"
 )
 
 // Record is a value that is stored as JSON under a key of its own choosing.
