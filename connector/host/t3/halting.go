@@ -43,18 +43,10 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 		return outcome, nil
 	}
 	outcome, err := verdict(t.Begin(func(notes *host.Notes) { notes.TurnID = target }, func() error {
-		if view.Busy && !view.TakesQueue {
-			// Protocol 1 will report the turn as completed.
-			if err := t.NoteOn(func(notes *host.Notes) { notes.Interrupted = true }, prompts); err != nil {
-				return err
-			}
+		if !view.Busy || view.TakesQueue {
+			return t.endTurn(ctx, session, view, prompts)
 		}
-		if t.Method == protocol.MethodInterrupt {
-			return session.Interrupt(ctx, t.step(), view)
-		}
-		return session.Stop(ctx, t.step(), view, func(messageID string) bool {
-			return slices.ContainsFunc(prompts, func(p host.Progress) bool { return protocol.MessageID(p.ID) == messageID })
-		})
+		return t.markInterrupted(view, prompts, func() error { return t.endTurn(ctx, session, view, prompts) })
 	}))
 	outcome.AlreadyStopped = !view.Busy && len(view.Awaited()) == 0 && !before.Begun
 	if err != nil || outcome.Status != protocol.StatusCompleted || !view.Busy || target != view.BusyWith {
@@ -74,6 +66,28 @@ func (t *task) halt(ctx context.Context, session *Session, before host.Progress)
 		)
 	}
 	return outcome, nil
+}
+
+func (t *task) endTurn(ctx context.Context, session *Session, seen dialect.View, prompts []host.Progress) error {
+	if t.Method == protocol.MethodInterrupt {
+		return session.Interrupt(ctx, t.step(), seen)
+	}
+	return session.Stop(ctx, t.step(), seen, func(messageID string) bool {
+		return slices.ContainsFunc(prompts, func(p host.Progress) bool { return protocol.MessageID(p.ID) == messageID })
+	})
+}
+
+// markInterrupted notes on the prompts what protocol 1 will not report, and takes that back if their turn is left alone.
+func (t *task) markInterrupted(seen dialect.View, prompts []host.Progress, halt func() error) error {
+	unmarked := slices.DeleteFunc(slices.Clone(prompts), func(p host.Progress) bool { return p.Interrupted })
+	if err := t.NoteOn(func(notes *host.Notes) { notes.Interrupted = true }, unmarked); err != nil {
+		return err
+	}
+	err := halt()
+	if leftAlone(seen, err) {
+		return cmp.Or(t.NoteOn(func(notes *host.Notes) { notes.Interrupted = false }, unmarked), err)
+	}
+	return err
 }
 
 // Interrupt ends the running turn.
@@ -117,16 +131,27 @@ func (s *Session) Dequeue(ctx context.Context, step Step, seen dialect.View, mes
 	return unlessRefused(err)
 }
 
-func (s *Session) halt(ctx context.Context, step Step, seen dialect.View, stop bool) error {
+// leftAlone reports that a halt has done nothing to the turn: T3 refused it, and no request was dismissed first.
+func leftAlone(seen dialect.View, err error) bool {
+	_, refused := errors.AsType[*rpc.Refusal](err)
+	return refused && len(seen.Awaited()) == 0
+}
+
+func (s *Session) halt(ctx context.Context, step Step, seen dialect.View, stop bool) (err error) {
 	command := s.dialect.Halt(seen, stop)
 	runID, _ := command["runId"].(string) // with none, it hits whichever turn runs by then
 	if !seen.TakesQueue && seen.RunningTurnID != "" {
-		s.noteCut(step.ThreadID, seen.RunningTurnID)
+		before := s.noteCut(step.ThreadID, seen.RunningTurnID)
+		defer func() {
+			if leftAlone(seen, err) {
+				s.noteCut(step.ThreadID, before)
+			}
+		}()
 	}
 	if err := s.settle(ctx, step, seen, runID); err != nil || command == nil {
 		return err
 	}
-	_, err := s.dispatch(ctx, step, command)
+	_, err = s.dispatch(ctx, step, command)
 	if _, refused := errors.AsType[*rpc.Refusal](err); !refused {
 		return err
 	}

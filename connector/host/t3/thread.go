@@ -91,7 +91,8 @@ func (t *thread) records() []protocol.Record {
 // openIn leaves out the requests of subagents that went with an earlier process of the agent. The stream never closes those.
 func (t *thread) openIn(view dialect.View) []protocol.Blocker {
 	return slices.DeleteFunc(slices.Clone(view.Blockers), func(b protocol.Blocker) bool {
-		return t.row.NoBackground && slices.Contains(view.Delegated, b.RequestID)
+		return (t.row.NoBackground && slices.Contains(view.Delegated, b.RequestID)) ||
+			(!t.row.HasSubagent && slices.Contains(view.Unplaced, b.RequestID))
 	})
 }
 
@@ -112,12 +113,15 @@ func (t *thread) wasCutShort(turnID string) bool {
 	return turnID == t.cutTurnID || (t.view.CutShort && turnID == t.view.LatestTurnID)
 }
 
-func (s *Session) noteCut(threadID, turnID string) {
+// noteCut returns the turn that was noted before.
+func (s *Session) noteCut(threadID, turnID string) (before string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t := s.threads[threadID]; t != nil {
+		before = t.cutTurnID
 		t.cutTurnID = turnID
 	}
+	return before
 }
 
 func (s *Session) setThread(r dialect.Row, sequence int64, readReply bool) {

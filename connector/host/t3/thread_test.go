@@ -55,3 +55,20 @@ func TestASubagentsCardIsOpenOnlyWhileT3CountsThatSubagent(t *testing.T) {
 		assert.Len(t, shown.open, liveness.open, liveness.listed)
 	}
 }
+
+func TestASubagentKeepsItsCardWhenItsTurnIsNoLongerRead(t *testing.T) {
+	for _, session := range []string{`"status":"ready"`, `"status":"running","activeTurnId":"now"`} {
+		folded := dialect.Protocol1{}.NewDetail("thread")
+		require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{"session":{`+session+`},
+			"latestTurn":{"turnId":"now","requestedAt":"7"},"messages":[{"role":"user","createdAt":"7"}],"activities":[
+			{"kind":"approval.requested","turnId":"its own","createdAt":"2","payload":{"requestId":"the subagent's"}}]}}}`)))
+		for listed, open := range map[string]int{
+			`{"backgroundLiveness":"working"}`: 1, `{"backgroundLiveness":"monitoring"}`: 0, `{"backgroundLiveness":null}`: 0, `{}`: 0,
+		} {
+			row, err := dialect.Protocol1{}.Row(json.RawMessage(listed))
+			require.NoError(t, err)
+			mirror := thread{row: row}
+			assert.Len(t, mirror.openIn(folded.View()), open, "%s, %s", session, listed)
+		}
+	}
+}

@@ -136,3 +136,17 @@ func TestAReplyStandsUnderItsOwnPrompt(t *testing.T) {
 		assert.Equal(t, []string{"user", "assistant", "user", "assistant"}, roles())
 	})
 }
+
+func TestATurnWhoseInterruptIsRefusedIsNotShownAsInterrupted(t *testing.T) {
+	rig.Run(t, func(t *testing.T) {
+		l := rig.NewWorld(t).AddLaptop(1)
+		prompt := l.Desk.Submit(rig.Prompt("SLOW"))
+		l.PassTimeUntil("its turn runs", func() bool { return l.Owner.Get(l.ThreadPath(sim.MainThread)).Text("thread.latestTurn.state") == "running" })
+		l.T3.RefuseCommands("thread.turn.interrupt")
+		l.PassTimeUntilStatus(l.Hurried().Submit(rig.SessionControl("interrupt")), "failed")
+
+		l.T3.Hurry(sim.MainThread)
+		l.PassTimeUntilStatus(prompt, "completed")
+		assert.Equal(t, "completed", l.Owner.Get(l.ThreadPath(sim.MainThread)).Text("thread.latestTurn.state"))
+	})
+}

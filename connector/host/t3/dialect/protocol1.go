@@ -62,6 +62,7 @@ func (p Protocol1) Row(raw json.RawMessage) (Row, error) {
 	r := Row{Thread: t.Thread, Hidden: t.ArchivedAt != "", ArchivedAt: t.ArchivedAt, MayAsk: t.Approvals || t.UserInput}
 	r.Capabilities = capabilities1
 	r.NoBackground = string(t.Background) == "null"
+	r.HasSubagent = string(t.Background) == `"working"`
 	if t.Session == nil {
 		return r, err
 	}

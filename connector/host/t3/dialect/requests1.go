@@ -49,8 +49,12 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 		case r.CreatedAt < d.bootedAt:
 			continue
 		case d.runs(r.TurnID) || (d.working() && r.TurnID == ""):
-		case d.subagentMayWait(r, tasks):
+		case d.session.Provider == codexDriver && d.isOwnTurn(r.TurnID): // its subagents ask under turns of their own
+			continue
+		case r.hasSubagent(tasks):
 			view.Delegated = append(view.Delegated, r.Payload.RequestID)
+		case len(d.messages) > 0 && r.CreatedAt < d.messages[0].CreatedAt: // T3 adds every open request to the turns that it sends
+			view.Unplaced = append(view.Unplaced, r.Payload.RequestID)
 		default:
 			continue
 		}
@@ -58,11 +62,8 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 	}
 }
 
-// subagentMayWait reports whether a request can be that of a subagent that has outlived its turn.
-func (d *detail1) subagentMayWait(r request1, tasks []task1) bool {
-	if d.session.Provider == codexDriver && d.isOwnTurn(r.TurnID) { // its subagents ask under turns of their own
-		return false
-	}
+// hasSubagent reports whether it can be the request of a subagent that has outlived its turn.
+func (r request1) hasSubagent(tasks []task1) bool {
 	return slices.ContainsFunc(tasks, func(t task1) bool { return t.Active() && !t.Background && t.activeSince <= r.CreatedAt })
 }
 

@@ -43,6 +43,8 @@ type Row struct {
 	MayAsk bool
 	// NoBackground is true when T3 says that no subagent or background command is alive.
 	NoBackground bool
+	// HasSubagent is true when it says that a subagent is.
+	HasSubagent bool
 }
 
 // TurnID is its latest turn, or empty.

@@ -24,6 +24,8 @@ type View struct {
 	Passing []string
 	// Delegated holds those that no running turn waits on, but a subagent may.
 	Delegated []string
+	// Unplaced holds those from before the turns that were read. Only the thread's row can say whether a subagent lives to wait on them.
+	Unplaced []string
 
 	Model protocol.ModelSelection
 	// BoundToProvider is true for a started thread that T3 cannot hand over to another agent.
