@@ -11,6 +11,7 @@ package agents
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,6 +52,12 @@ func run(m *testing.M) (code int, err error) {
 		return 0, err
 	}
 	defer os.RemoveAll(built)
+	// Codex's sandbox leaves these mount points behind, and an empty .git misleads Go in every folder below.
+	for _, left := range []string{"/tmp/.git", "/tmp/.codex", "/tmp/.agents", "/tmp/.aws"} {
+		if _, err := os.Lstat(left); errors.Is(err, fs.ErrNotExist) {
+			defer os.Remove(left)
+		}
+	}
 	build := exec.Command("go", "build", "-trimpath", "-o", built+string(filepath.Separator), "../../cmd/agentctl", "./...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
