@@ -16,6 +16,8 @@ export interface FeedEvent {
     event?: unknown
     id?: string
     answeredIn?: string
+    commandId?: string
+    status?: string
   }
 }
 

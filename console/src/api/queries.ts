@@ -40,7 +40,8 @@ const inUse = (all: EnvironmentView[]): EnvironmentView[] => all.filter((environ
 
 export const useEnvironments = (): UseQueryResult<EnvironmentView[]> => useQuery({ ...environments, select: inUse })
 
-export const isUnfinished = ({ status }: CommandView): boolean => ['approval_required', 'queued', 'dispatched'].includes(status)
+export const isUnfinished = ({ status = '' }: { status?: string }): boolean =>
+  ['approval_required', 'queued', 'dispatched'].includes(status)
 
 /** Follows a command, once it has been accepted, to its end. */
 export function useCommand(accepted: CommandView | undefined): CommandView | undefined {

@@ -2,6 +2,7 @@
 import { queryOptions, useMutation, useQuery, type UseQueryResult } from '@tanstack/react-query'
 import { useEffect } from 'react'
 import { api, reply, retryPassing } from '../api/client'
+import { onEvent } from '../api/feed'
 import { isUnfinished } from '../api/queries'
 import { queryClient, refreshQueries } from '../api/queryClient'
 import type { CommandView } from '../api/schema'
@@ -19,6 +20,8 @@ const newestLimit = 100
 const olderLimit = 500
 /** How far a refresh reads back to meet what is already here, before it starts afresh. */
 const maxBridgePages = 4
+/** After this long, nobody notices one more pause. */
+const hurryWithinMs = 5000
 
 const keyOf = ({ environmentId, threadId }: ThreadPlace): unknown[] => ['threadCommands', environmentId, threadId]
 
@@ -88,6 +91,17 @@ export async function readCommand(commandId: string): Promise<CommandView> {
   return (await reply(api.GET('/v1/commands/{commandId}', { params: { path: { commandId } } }))).command
 }
 
+/** Its sender waits for a command's end, so that read skips the pause between two. */
+function hurryAtEnd(command: CommandView, key: unknown[]): void {
+  if (!isUnfinished(command)) return
+  const stop = onEvent(({ event, data }) => {
+    if (event !== 'command.updated' || data.commandId !== command.id || isUnfinished(data)) return
+    stop()
+    refreshQueries(...key)
+  })
+  setTimeout(stop, hurryWithinMs)
+}
+
 /** Puts a command that the gateway has just taken on its thread. */
 export function addCommand(command: CommandView): void {
   const key = keyOf({ environmentId: command.environmentId, threadId: command.threadId ?? '' })
@@ -96,6 +110,7 @@ export function addCommand(command: CommandView): void {
     known.commands.some(({ id }) => id === command.id) ? known : { ...known, commands: [...known.commands, command] },
   )
   refreshQueries(...key)
+  hurryAtEnd(command, key)
 }
 
 // A message that leaves the outbox is on its thread in the same moment.
