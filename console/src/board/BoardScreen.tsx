@@ -1,6 +1,6 @@
 import './Board.css'
 import { ListChecks, Plus } from 'lucide-react'
-import { lazy, Suspense, useRef, useState, type ReactNode } from 'react'
+import { useRef, useState, type ReactNode } from 'react'
 import { useInbox, useSession } from '../api/queries'
 import type { ThreadRow } from '../api/schema'
 import { AwayButton, AwayNotice } from '../away/OnBoard'
@@ -10,6 +10,7 @@ import { PushOffer } from '../install/PushOffer'
 import { useParam } from '../lib/location'
 import { Button, LinkButton } from '../ui/Button'
 import { List, Row } from '../ui/List'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { Page } from '../ui/Page'
 import { Loading, Notice } from '../ui/Status'
 import { countsInWords, useBoard } from './board'
@@ -17,7 +18,7 @@ import { Groups } from './Groups'
 import { Standing, UnsentNote } from './Notices'
 import { useArmedAfterMoving, useHeld, usePressed } from './steadyRows'
 
-const Remembering = lazy(() => import('../workspace/Remembering'))
+const Remembering = onDemand(() => import('../workspace/Remembering'), Nothing)
 
 const rowsAtFirst = 100
 const mostRows = 1000
@@ -73,7 +74,7 @@ export function BoardScreen(): ReactNode {
       {board.data?.truncated && limit < mostRows && <Button onClick={() => setLimit(mostRows)}>Show more threads</Button>}
       {board.data?.truncated && limit === mostRows && <Notice>The board shows 1,000 threads. The rest are under Threads.</Notice>}
       {placed?.length ? <FinishSetup /> : null}
-      <Suspense>{!loading && !failure && <Remembering />}</Suspense>
+      {!loading && !failure && <Remembering />}
     </Page>
   )
 }

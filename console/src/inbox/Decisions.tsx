@@ -1,10 +1,11 @@
 import { Ellipsis } from 'lucide-react'
-import { lazy, Suspense, useEffect, useRef, useState, type ReactNode } from 'react'
+import { useEffect, useRef, useState, type ReactNode } from 'react'
 import type { InboxItem } from '../api/schema'
 import { Button } from '../ui/Button'
+import { Nothing, onDemand } from '../ui/onDemand'
 import type { Answering } from './answer'
 
-const NoteDialog = lazy(() => import('./NoteDialog'))
+const NoteDialog = onDemand(() => import('./NoteDialog'), Nothing)
 
 interface Words {
   ask: string
@@ -101,7 +102,7 @@ export function Decisions(props: DecisionsProps): ReactNode {
           </div>
         )}
       </div>
-      <Suspense>{noting && !outcome && <NoteDialog plan={plan} decline={declineWith} onClose={() => setNoting(false)} />}</Suspense>
+      {noting && !outcome && <NoteDialog plan={plan} decline={declineWith} onClose={() => setNoting(false)} />}
       {/* Back lies where the first press was, so that pressing again allows nothing. */}
       {asked && (
         <div className="inbox-buttons inbox-second-step">

@@ -1,11 +1,12 @@
 // An approval's ways to be asked less often.
-import { lazy, Suspense, useState, type ReactNode } from 'react'
+import { useState, type ReactNode } from 'react'
 import type { InboxItem, RuleOffer } from '../api/schema'
 import { revealed } from '../lib/text'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { useIdentical } from './identical'
 
-const RuleDialog = lazy(() => import('../rules/RuleDialog'))
-const IdenticalDialog = lazy(() => import('./IdenticalDialog'))
+const RuleDialog = onDemand(() => import('../rules/RuleDialog'), Nothing)
+const IdenticalDialog = onDemand(() => import('./IdenticalDialog'), Nothing)
 
 const suggestedFrom = 3
 
@@ -23,7 +24,7 @@ export function AlwaysAllow({ rule, cardKey }: { rule: RuleOffer; cardKey: strin
         {suggested ? 'Suggested: always allow' : 'Always allow'} <code className="one-line in-order">{revealed(rule.command)}</code> in this
         project
       </button>
-      <Suspense>{open && <RuleDialog offer={{ terms: rule, cardKey }} onClose={() => setOpen(false)} />}</Suspense>
+      {open && <RuleDialog offer={{ terms: rule, cardKey }} onClose={() => setOpen(false)} />}
     </>
   )
 }
@@ -38,7 +39,7 @@ export function AnswerIdentical({ item }: { item: InboxItem }): ReactNode {
           {identical.length} identical…
         </button>
       )}
-      <Suspense>{open && <IdenticalDialog item={item} identical={identical} onClose={() => setOpen(false)} />}</Suspense>
+      {open && <IdenticalDialog item={item} identical={identical} onClose={() => setOpen(false)} />}
     </>
   )
 }

@@ -1,13 +1,14 @@
 import { X } from 'lucide-react'
-import { lazy, Suspense, useState, type ReactNode } from 'react'
+import { useState, type ReactNode } from 'react'
 import { Link } from 'wouter'
 import { useStored } from '../lib/stored'
 import { pushSupported, subscriptionKey } from '../settings/pushSubscription'
 import { Button } from '../ui/Button'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { Notice } from '../ui/Status'
 import { dismissOffer, inHomeScreenApp, inIOSBrowser, useOfferDismissed } from './ios'
 
-const TurnOnPushDialog = lazy(() => import('../settings/TurnOnPushDialog'))
+const TurnOnPushDialog = onDemand(() => import('../settings/TurnOnPushDialog'), Nothing)
 
 const dismiss = <Button small icon={X} label="Dismiss the tip about push" onClick={dismissOffer} />
 
@@ -48,7 +49,7 @@ function TurnOn(): ReactNode {
       <Notice tone="info" action={actions}>
         Hear when an agent needs you.
       </Notice>
-      <Suspense>{asking && <TurnOnPushDialog onClose={() => setAsking(false)} />}</Suspense>
+      {asking && <TurnOnPushDialog onClose={() => setAsking(false)} />}
     </>
   )
 }

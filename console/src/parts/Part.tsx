@@ -1,10 +1,11 @@
 import './Part.css'
-import { lazy, Suspense, type ReactNode } from 'react'
+import type { ReactNode } from 'react'
 import type { PartView } from '../api/schema'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { FilePart } from './FilePart'
 import { JobPart } from './JobPart'
 
-const AppPart = lazy(() => import('./AppPart'))
+const AppPart = onDemand(() => import('./AppPart'), Nothing)
 
 interface PartProps {
   part: PartView
@@ -15,9 +16,5 @@ interface PartProps {
 export function Part({ part, machineAway, compose }: PartProps): ReactNode {
   if (part.job) return <JobPart part={part} job={part.job} machineAway={machineAway} />
   if (!part.app) return part.type === 'attachment' && <FilePart part={part} />
-  return (
-    <Suspense>
-      <AppPart part={part} app={part.app} compose={compose} />
-    </Suspense>
-  )
+  return <AppPart part={part} app={part.app} compose={compose} />
 }

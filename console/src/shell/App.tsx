@@ -1,12 +1,12 @@
-import { lazy, Suspense, useEffect, type ReactNode } from 'react'
+import { useEffect, type ReactNode } from 'react'
 import { useRoute } from 'wouter'
 import { useCredential } from '../api/credential'
+import { onDemand } from '../ui/onDemand'
 import { useTheme } from '../ui/theme'
-import { Loading } from '../ui/Status'
 import { Crash } from './Crash'
 import { Shell } from './Shell'
 
-const SignIn = lazy(() => import('../signin/SignInScreen'))
+const SignIn = onDemand(() => import('../signin/SignInScreen'))
 
 export function App(): ReactNode {
   const credential = useCredential()
@@ -15,9 +15,5 @@ export function App(): ReactNode {
   useEffect(() => {
     document.documentElement.dataset.theme = theme
   }, [theme])
-  return (
-    <Crash>
-      <Suspense fallback={<Loading />}>{credential && !signingIn ? <Shell key={credential.secret} /> : <SignIn />}</Suspense>
-    </Crash>
-  )
+  return <Crash>{credential && !signingIn ? <Shell key={credential.secret} /> : <SignIn />}</Crash>
 }

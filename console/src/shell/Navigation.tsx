@@ -1,14 +1,15 @@
 import { Command } from 'lucide-react'
-import { lazy, Suspense, type ReactNode } from 'react'
+import type { ReactNode } from 'react'
 import { Link, useLocation } from 'wouter'
 import { useInbox } from '../api/queries'
 import { Button } from '../ui/Button'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { Count } from '../ui/Status'
 import { Crash } from './Crash'
 import { paletteKeys, usePaletteOpen } from './paletteState'
 import { destinationOf, destinations } from './screens'
 
-const ThreadTree = lazy(() => import('../workspace/ThreadTree'))
+const ThreadTree = onDemand(() => import('../workspace/ThreadTree'), Nothing)
 
 function Links(): ReactNode {
   const [path] = useLocation()
@@ -38,9 +39,7 @@ export function Sidebar({ onSkip }: { onSkip: () => void }): ReactNode {
         <Links />
       </nav>
       <div className="sidebar-tree">
-        <Crash>
-          <Suspense>{path !== '/threads' && <ThreadTree />}</Suspense>
-        </Crash>
+        <Crash>{path !== '/threads' && <ThreadTree />}</Crash>
       </div>
     </aside>
   )

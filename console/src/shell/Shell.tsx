@@ -1,6 +1,6 @@
 import './Shell.css'
 import { Compass } from 'lucide-react'
-import { lazy, Suspense, useEffect, useRef, type ReactNode } from 'react'
+import { useEffect, useRef, type ReactNode } from 'react'
 import { useLocation } from 'wouter'
 import { followEvents } from '../api/feed'
 import { useInbox } from '../api/queries'
@@ -8,8 +8,9 @@ import { queryClient } from '../api/queryClient'
 import { useWide } from '../lib/wide'
 import { runOutbox } from '../outbox/sender'
 import { LinkButton } from '../ui/Button'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { Page, usePageTitle } from '../ui/Page'
-import { Empty, Loading } from '../ui/Status'
+import { Empty } from '../ui/Status'
 import { moveStoredPins } from '../workspace/pins'
 import { Crash } from './Crash'
 import { noteOpen } from './lastList'
@@ -18,7 +19,7 @@ import { usePaletteOpen, usePaletteShortcut } from './paletteState'
 import { screens } from './screens'
 import { useServiceWorker } from './serviceWorker'
 
-const Palette = lazy(() => import('./Palette'))
+const Palette = onDemand(() => import('./Palette'), Nothing)
 
 /** All that is on the screen once someone has signed in. */
 export function Shell(): ReactNode {
@@ -45,13 +46,11 @@ export function Shell(): ReactNode {
       {wide && <Sidebar onSkip={() => main.current?.focus()} />}
       <main ref={main} tabIndex={-1}>
         <Crash resetKey={path}>
-          <Suspense fallback={<Loading />}>
-            <Screen />
-          </Suspense>
+          <Screen />
         </Crash>
       </main>
       {!wide && path !== '/thread' && path !== '/new' && <TabBar />}
-      <Suspense>{paletteOpen && <Palette />}</Suspense>
+      {paletteOpen && <Palette />}
     </div>
   )
 }

@@ -1,5 +1,5 @@
 import { FileDiff } from 'lucide-react'
-import { lazy, Suspense, useCallback, useEffect, useMemo, useRef, useState, type ReactNode } from 'react'
+import { useCallback, useEffect, useMemo, useRef, useState, type ReactNode } from 'react'
 import { ApiError } from '../api/client'
 import { isUnfinished, useEnvironments } from '../api/queries'
 import { useSeeing } from '../board/seen'
@@ -16,7 +16,7 @@ import { RuleAnswer } from '../rules/RuleAnswer'
 import { useOwningSchedule } from '../schedules/owner'
 import { listLastOpen } from '../shell/lastList'
 import { Button } from '../ui/Button'
-import { onDemand } from '../ui/onDemand'
+import { Nothing, onDemand } from '../ui/onDemand'
 import { PageHeader } from '../ui/Page'
 import { Loading, Spinner } from '../ui/Status'
 import { UsageBar } from '../usage/UsageBar'
@@ -43,7 +43,7 @@ import { Transcript } from './Transcript'
 import { Welcome } from './Welcome'
 
 const Pane = onDemand(() => import('../folder/Pane'))
-const ForkDialog = lazy(() => import('./ForkDialog'))
+const ForkDialog = onDemand(() => import('./ForkDialog'), Nothing)
 
 export default function ThreadScreen(): ReactNode {
   const environmentId = useParam('environment')
@@ -208,9 +208,7 @@ function Thread({ place }: { place: ThreadPlace }): ReactNode {
           <Pane place={place} thread={thread} name={pane} away={trouble} compose={scheduled ? undefined : composeFromPane} />
         )}
       </div>
-      <Suspense>
-        {thread && forkPoint && <ForkDialog {...{ place, thread, agents }} point={forkPoint} onClose={() => setForkPoint(undefined)} />}
-      </Suspense>
+      {thread && forkPoint && <ForkDialog {...{ place, thread, agents }} point={forkPoint} onClose={() => setForkPoint(undefined)} />}
       {changesOf && <ChangesDialog place={place} turnId={changesOf} shared={checkout !== undefined} onClose={() => setChangesOf('')} />}
     </>
   )

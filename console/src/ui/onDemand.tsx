@@ -1,8 +1,14 @@
 import { useEffect, useState, type ComponentType, type ReactNode } from 'react'
 import { Loading } from './Status'
 
+/** For a dialog or an extra, whose place should stay empty until it has come. */
+export const Nothing = (): ReactNode => null
+
 /** As React's lazy, which keeps its fallback up for 300 ms however soon the code has come. A failure goes to the nearest error boundary. */
-export function onDemand<Props extends object>(load: () => Promise<{ default: ComponentType<Props> }>): ComponentType<Props> {
+export function onDemand<Props extends object>(
+  load: () => Promise<{ default: ComponentType<Props> }>,
+  Meanwhile: ComponentType<NoInfer<Props>> = () => <Loading />,
+): ComponentType<Props> {
   let known: { default: ComponentType<Props> } | undefined
   return function OnDemand(props: Props): ReactNode {
     const [loaded, setLoaded] = useState(known)
@@ -16,6 +22,6 @@ export function onDemand<Props extends object>(load: () => Promise<{ default: Co
           }),
       )
     }, [loaded])
-    return loaded ? <loaded.default {...props} /> : <Loading />
+    return loaded ? <loaded.default {...props} /> : <Meanwhile {...props} />
   }
 }

@@ -1,9 +1,10 @@
 import { FilePen, ListChecks, SquareTerminal, Wrench, type LucideIcon } from 'lucide-react'
-import { lazy, Suspense, type ReactNode } from 'react'
+import type { ReactNode } from 'react'
 import { api, reply } from '../../api/client'
 import type { InboxItem } from '../../api/schema'
 import { indented, isJson } from '../../lib/jsonText'
 import { revealed } from '../../lib/text'
+import { onDemand } from '../../ui/onDemand'
 import { useAnswering, type Answerer } from '../answer'
 import { useRuleOutcome } from '../byRule'
 import { Decisions, type Choices } from '../Decisions'
@@ -14,7 +15,10 @@ import { Request, RiskBadge, Verbatim } from '../Request'
 import { AlwaysAllow, AnswerIdentical } from '../Shortcuts'
 import { useWhole } from '../whole'
 
-const Plan = lazy(() => import('../Plan'))
+const Plan = onDemand(
+  () => import('../Plan'),
+  ({ text }) => <p>{revealed(text)}</p>,
+)
 
 /** An agent asks before a command, a change to a file, a tool or a plan. */
 export const approval: InboxKind = { Card: ApprovalCard, marksThread: false }
@@ -87,9 +91,7 @@ function Detail({ item: { requestKind, detail } }: { item: InboxItem }): ReactNo
   if (requestKind === 'plan') {
     return (
       <div className="inbox-plan" role="group" aria-label="The plan" tabIndex={0}>
-        <Suspense fallback={<p>{revealed(detail)}</p>}>
-          <Plan text={detail} />
-        </Suspense>
+        <Plan text={detail} />
       </div>
     )
   }

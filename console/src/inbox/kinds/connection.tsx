@@ -1,5 +1,5 @@
 import { KeyRound, Plug } from 'lucide-react'
-import { lazy, Suspense, useEffect, useEffectEvent, useState, type ReactNode } from 'react'
+import { useEffect, useEffectEvent, useState, type ReactNode } from 'react'
 import { api, reply } from '../../api/client'
 import { useInbox } from '../../api/queries'
 import type { Completion, ToolAskedTool, ToolIntentView } from '../../api/schema'
@@ -7,6 +7,7 @@ import { requestPath } from '../../connections/requestPath'
 import { takeResumed } from '../../connections/resumed'
 import { inWords, revealed } from '../../lib/text'
 import { Button } from '../../ui/Button'
+import { Nothing, onDemand } from '../../ui/onDemand'
 import { Badge, Notice } from '../../ui/Status'
 import { toast } from '../../ui/toast'
 import type { Tone } from '../../ui/tone'
@@ -14,8 +15,8 @@ import { Frame, type CardProps } from '../Frame'
 import type { InboxKind } from '../kind'
 import { sayRefusal, useVerdict } from '../verdict'
 
-const SetUpDialog = lazy(() => import('../../connections/SetUpDialog'))
-const DeclineDialog = lazy(() => import('../../connections/DeclineDialog'))
+const SetUpDialog = onDemand(() => import('../../connections/SetUpDialog'), Nothing)
+const DeclineDialog = onDemand(() => import('../../connections/DeclineDialog'), Nothing)
 
 const phases: Record<ToolIntentView['phase'], [string, Tone]> = {
   requested: ['Requested', 'neutral'],
@@ -88,10 +89,8 @@ function ConnectionCard({ request, ...card }: CardProps & { request: ToolIntentV
           )}
         </div>
       </Frame>
-      <Suspense>
-        {!outcome && dialog === 'set-up' && <SetUpDialog request={request} complete={complete} onClose={() => setDialog(undefined)} />}
-        {!outcome && dialog === 'decline' && <DeclineDialog name={name} decline={decline} onClose={() => setDialog(undefined)} />}
-      </Suspense>
+      {!outcome && dialog === 'set-up' && <SetUpDialog request={request} complete={complete} onClose={() => setDialog(undefined)} />}
+      {!outcome && dialog === 'decline' && <DeclineDialog name={name} decline={decline} onClose={() => setDialog(undefined)} />}
     </>
   )
 }
