@@ -94,26 +94,39 @@ func verdict(err error) (protocol.Outcome, error) {
 // respond answers an approval or a question.
 func (t *task) respond(ctx context.Context, session *Session, begun bool) (protocol.Outcome, error) {
 	answer := t.Payload
-	waits := func() (bool, error) {
-		view, err := session.Look(ctx, t.ThreadID)
-		return slices.ContainsFunc(view.Blockers, func(b protocol.Blocker) bool { return b.RequestID == answer.RequestID }), err
-	}
+	mayBeDead := false
 	// Protocol 1 accepts an answer to a dead request. Once begun, it may be our own answer that closed it.
 	if !begun {
-		if open, err := waits(); !open {
+		view, err := session.Look(ctx, t.ThreadID)
+		if !view.Waits(answer.RequestID) {
 			return host.RequestClosed(), err
 		}
+		mayBeDead = view.MayBeDead(answer.RequestID)
 	}
 	outcome, err := verdict(t.Begin(nil, func() error {
 		return session.Respond(ctx, t.step(), answer.RequestID, answer.Decision, answer.Answers)
 	}))
 	if outcome.Status == protocol.StatusFailed {
 		// After any other failure the gateway brings the card back.
-		if open, err := waits(); !open {
+		if view, err := session.Look(ctx, t.ThreadID); !view.Waits(answer.RequestID) {
 			return host.RequestClosed(), err
 		}
+	} else if err == nil && mayBeDead && session.foundNobody(ctx, t.ThreadID, answer.RequestID) {
+		return host.RequestClosed(), nil
 	}
 	return outcome, err
+}
+
+// foundNobody waits a moment for T3 to say that an answer which it has taken was for a dead request.
+func (s *Session) foundNobody(ctx context.Context, threadID, requestID string) (stale bool) {
+	waiting, cancel := context.WithTimeout(ctx, settleWait)
+	defer cancel()
+	// Without that word in time, the answer counts as taken.
+	_, _ = s.watch(waiting, threadID, func(_ dialect.Detail, view dialect.View) bool {
+		stale = slices.Contains(view.Stale, requestID)
+		return stale || !view.Waits(requestID)
+	})
+	return stale
 }
 
 func (t *task) terminal(ctx context.Context, session *Session) (protocol.Outcome, error) {

@@ -30,6 +30,8 @@ type thread struct {
 	view dialect.View
 	// open has those of the view's blockers that are shown.
 	open []protocol.Blocker
+	// outlived has the untracked requests whose agent's process has ended since.
+	outlived []string
 	// readTurnID is the latest turn whose end has been read.
 	readTurnID string
 	// cutTurnID is the turn that we last ended on protocol 1, which lists it as completed.
@@ -91,7 +93,8 @@ func (t *thread) records() []protocol.Record {
 // openIn leaves out the requests of subagents that went with an earlier process of the agent. The stream never closes those.
 func (t *thread) openIn(view dialect.View) []protocol.Blocker {
 	return slices.DeleteFunc(slices.Clone(view.Blockers), func(b protocol.Blocker) bool {
-		return (t.row.NoBackground && slices.Contains(view.Delegated, b.RequestID)) ||
+		return slices.Contains(t.outlived, b.RequestID) ||
+			(t.row.NoBackground && slices.Contains(view.Delegated, b.RequestID)) ||
 			(!t.row.HasSubagent && slices.Contains(view.Unplaced, b.RequestID))
 	})
 }
@@ -155,6 +158,9 @@ func (s *Session) setThread(r dialect.Row, sequence int64, readReply bool) {
 	if t.row.TurnID() != r.TurnID() {
 		t.extent.widest = min(t.extent.widest, dialect.LatestTurn) // the new turn may fit
 	}
+	if t.row.RuntimeMode != r.RuntimeMode {
+		t.outlived = t.view.Untracked // T3 starts the agent anew
+	}
 	t.row = r
 	t.rowSequence = sequence
 	s.refresh(t, t.view)
@@ -189,6 +195,9 @@ func (s *Session) removeThread(id string) {
 
 // refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
 func (s *Session) refresh(t *thread, view dialect.View) {
+	if view.AgentStopped {
+		t.outlived = view.Untracked
+	}
 	s.closeBlockers(t, view)
 	t.view = view
 	if t.row.Unlisted && len(view.Blockers) == 0 {

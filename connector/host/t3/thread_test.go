@@ -72,3 +72,32 @@ func TestASubagentKeepsItsCardWhenItsTurnIsNoLongerRead(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCardOfASubagentWithNoTaskGoesWithItsProcess(t *testing.T) {
+	viewWhen := func(status string) dialect.View {
+		folded := dialect.Protocol1{}.NewDetail("thread")
+		require.NoError(t, folded.Apply(json.RawMessage(`{"kind":"snapshot","snapshot":{"thread":{
+			"session":{"providerName":"codex","status":"`+status+`"},"activities":[
+			{"kind":"tool.started","turnId":"old","createdAt":"1","payload":{"itemType":"collab_agent_tool_call"}},
+			{"kind":"approval.requested","turnId":"its own","createdAt":"2","payload":{"requestId":"the subagent's"}}]}}}`)))
+		return folded.View()
+	}
+	rowIn := func(mode string) dialect.Row {
+		return dialect.Row{Thread: protocol.Thread{ID: "thread", RuntimeMode: mode}, NoBackground: true}
+	}
+	for name, end := range map[string]func(*Session, *thread){
+		"a stop":       func(s *Session, mirror *thread) { s.refresh(mirror, viewWhen("stopped")) },
+		"another mode": func(s *Session, _ *thread) { s.setThread(rowIn(protocol.ModeAcceptEdits), 2, false) },
+	} {
+		shown := cards{open: map[string]bool{}}
+		mirror := &thread{resting: true, changed: make(chan struct{})}
+		session := &Session{sink: shown, threads: map[string]*thread{"thread": mirror}}
+		session.setThread(rowIn(protocol.ModeApprovalRequired), 1, false)
+		session.refresh(mirror, viewWhen("ready"))
+		assert.Len(t, shown.open, 1, name)
+		end(session, mirror)
+		assert.Empty(t, shown.open, name)
+		session.refresh(mirror, viewWhen("ready"))
+		assert.Empty(t, shown.open, "%s, once a new process runs", name)
+	}
+}

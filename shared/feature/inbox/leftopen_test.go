@@ -45,3 +45,14 @@ func TestT3sSubagentIsACardAfterItsTurnHasEnded(t *testing.T) {
 		l.Owner.AwaitInbox(0)
 	})
 }
+
+func TestAnAnswerToT3sDeadSubagentIsNotCalledCompleted(t *testing.T) {
+	rig.Run(t, func(t *testing.T) {
+		l := rig.NewWorld(t).AddLaptop(1)
+		_, id := l.Raise("DELEGATE VANISH APPROVE: make")
+		l.Owner.AwaitStatus(l.Hurried().Submit(rig.Prompt("meanwhile")), "completed")
+		answer := l.Hurried().Post("/v1/device/provider-approvals/"+id, object{"decision": "accept"}).Is(202).Text("command.id")
+		assert.Equal(t, "request_closed", l.Owner.AwaitStatus(answer, "failed").Text("command.result.code"))
+		l.Owner.AwaitInbox(0)
+	})
+}

@@ -219,6 +219,7 @@ func (d *detail1) View() View {
 	view := d.settings.view(d.sequence)
 	view.LatestReply = lastReply(d.messages, host.MaxPreviewBytes, finished)
 	view.BoundToProvider = d.session.Status != ""
+	view.AgentStopped = d.session.Status == "stopped"
 	if len(d.turns) > 0 {
 		latest := d.turns[len(d.turns)-1]
 		view.LatestTurnID = latest.ID
@@ -239,6 +240,9 @@ func (d *detail1) View() View {
 	for _, a := range d.activities {
 		if strings.HasSuffix(a.Kind, ".resolved") {
 			view.Resolved[a.Payload.RequestID] = true
+		}
+		if strings.HasSuffix(a.Kind, ".respond.failed") && a.saysStale() {
+			view.Stale = append(view.Stale, a.Payload.RequestID)
 		}
 		if a.Kind == "checkpoint.captured" && a.TurnID == view.LatestTurnID {
 			view.CutShort = a.Payload.Status == "missing"

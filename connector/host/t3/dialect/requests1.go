@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 // maxNamedFiles is where T3 cuts the list of a change's files, with no mark.
 const maxNamedFiles = 12
 
+// subagentItem is the type of Codex's calls that spawn a subagent, or speak to one.
+const subagentItem = "collab_agent_tool_call"
+
 // request1 is one that T3 has not closed.
 type request1 struct {
 	activity1
@@ -21,17 +25,23 @@ type request1 struct {
 // passing is true of a question that the agent does not wait on. T3 makes a prompt of its answer, so it outlasts the agent.
 func (r request1) passing() bool { return r.Payload.ResponseMode == "message" }
 
+// saysStale reports T3's word that an answer has found no agent waiting.
+func (a activity1) saysStale() bool {
+	detail := strings.ToLower(a.Payload.Detail)
+	return strings.Contains(detail, "stale pending") || strings.Contains(detail, "unknown pending")
+}
+
 func unclosed(activities []activity1) (open []request1) {
 	for _, a := range activities {
 		if a.Payload.RequestID == "" {
 			continue
 		}
 		at := slices.IndexFunc(open, func(r request1) bool { return r.Payload.RequestID == a.Payload.RequestID })
-		switch detail := strings.ToLower(a.Payload.Detail); {
+		switch {
 		case at < 0 && (a.Kind == "approval.requested" || a.Kind == "user-input.requested"):
 			open = append(open, request1{activity1: a})
 		case at < 0:
-		case strings.HasSuffix(a.Kind, ".resolved"), strings.Contains(detail, "stale pending"), strings.Contains(detail, "unknown pending"):
+		case strings.HasSuffix(a.Kind, ".resolved"), a.saysStale():
 			open = slices.Delete(open, at, at+1)
 		case strings.HasSuffix(a.Kind, ".respond.failed"):
 			open[at].failedAnswers++
@@ -53,6 +63,8 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 			continue
 		case r.hasSubagent(tasks):
 			view.Delegated = append(view.Delegated, r.Payload.RequestID)
+		case d.hasUntrackedSubagent(r, tasks):
+			view.Untracked = append(view.Untracked, r.Payload.RequestID)
 		case len(d.messages) > 0 && r.CreatedAt < d.messages[0].CreatedAt: // T3 adds every open request to the turns that it sends
 			view.Unplaced = append(view.Unplaced, r.Payload.RequestID)
 		default:
@@ -65,6 +77,29 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 // hasSubagent reports whether it can be the request of a subagent that has outlived its turn.
 func (r request1) hasSubagent(tasks []task1) bool {
 	return slices.ContainsFunc(tasks, func(t task1) bool { return t.Active() && !t.Background && t.activeSince <= r.CreatedAt })
+}
+
+// hasUntrackedSubagent is for the subagents of Codex's older models. T3 tells only of the call that has spawned one.
+func (d *detail1) hasUntrackedSubagent(r request1, tasks []task1) bool {
+	spawnedAt := ""
+	for _, a := range d.activities {
+		if a.Kind == "tool.started" && a.Payload.ItemType == subagentItem && a.CreatedAt <= r.CreatedAt {
+			spawnedAt = max(spawnedAt, a.CreatedAt)
+		}
+	}
+	hasTask := slices.ContainsFunc(tasks, func(t task1) bool { return !t.Background && t.heardAt >= spawnedAt })
+	return d.session.Provider == codexDriver && r.TurnID != "" && spawnedAt != "" && !hasTask && !d.commandHasEnded(r)
+}
+
+// commandHasEnded reports a request that Codex has taken back, as on an interrupt. T3 does not say which one that was.
+func (d *detail1) commandHasEnded(r request1) bool {
+	ended := map[string]bool{}
+	for _, a := range d.activities {
+		if strings.HasPrefix(a.Kind, "tool.") && a.Payload.Detail != "" && a.Payload.Detail == r.Payload.Detail {
+			ended[a.Payload.CallID] = ended[a.Payload.CallID] || a.Kind == "tool.completed"
+		}
+	}
+	return len(ended) > 0 && !slices.Contains(slices.Collect(maps.Values(ended)), false)
 }
 
 // isOwnTurn reports a turn of the thread's main agent. T3 shows the steps of no other.

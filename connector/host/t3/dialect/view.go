@@ -26,12 +26,18 @@ type View struct {
 	Delegated []string
 	// Unplaced holds those from before the turns that were read. Only the thread's row can say whether a subagent lives to wait on them.
 	Unplaced []string
+	// Untracked holds those of subagents that T3 has no task for. Nothing closes them when their agent's process ends.
+	Untracked []string
+	// AgentStopped is true while the thread has no such process.
+	AgentStopped bool
 
 	Model protocol.ModelSelection
 	// BoundToProvider is true for a started thread that T3 cannot hand over to another agent.
 	BoundToProvider bool
 	// Resolved holds the requests that got their answer.
 	Resolved map[string]bool
+	// Stale holds those whose answer found no agent waiting.
+	Stale []string
 	// Newest is the agent's last message, finished or not.
 	Newest ChatMessage
 	// StepsAt is the sequence at which a step may last have changed, or 0 with none.
@@ -73,6 +79,16 @@ func Found(fate host.Fate) Fate { return Fate{Fate: fate, Seen: true} }
 // Awaited lists the requests that an agent waits on.
 func (v View) Awaited() []protocol.Blocker {
 	return slices.DeleteFunc(slices.Clone(v.Blockers), func(b protocol.Blocker) bool { return slices.Contains(v.Passing, b.RequestID) })
+}
+
+// Waits reports whether a request is open.
+func (v View) Waits(requestID string) bool {
+	return slices.ContainsFunc(v.Blockers, func(b protocol.Blocker) bool { return b.RequestID == requestID })
+}
+
+// MayBeDead reports a request that is taken to be a subagent's, since no running turn waits on it.
+func (v View) MayBeDead(requestID string) bool {
+	return slices.Contains(slices.Concat(v.Delegated, v.Unplaced, v.Untracked), requestID)
 }
 
 // CanSteer reports whether a prompt could join the running turn.

@@ -48,6 +48,7 @@ func (s *Server) closeLeft(thread *Thread, c command) (rejection string, found b
 	turn.Request.Status = "resolved"
 	turn.Request.Answer = c.Type
 	turn.Request.AnsweredAt = s.stamp()
+	turn.Request.Lost = strings.Contains(turn.Text, "VANISH")
 	if c.Decision != "" {
 		turn.Request.Answer = c.Decision
 	}
@@ -77,7 +78,9 @@ func leftActivities1(before, t Turn) (activities []fields) {
 		add("task.started", runID(t), t.StartedAt, fields{"taskId": task, "agentKind": "agent"})
 		add("approval.requested", task, r.CreatedAt, fields{"requestId": r.ID, "requestKind": r.Kind, "detail": r.Detail})
 	}
-	if closed && r.Left == delegated {
+	if closed && r.Left == delegated && r.Lost {
+		add("provider.approval.respond.failed", "", r.AnsweredAt, fields{"requestId": r.ID, "detail": "Stale pending approval request"})
+	} else if closed && r.Left == delegated {
 		add("approval.resolved", task, r.AnsweredAt, fields{"requestId": r.ID, "decision": r.Answer})
 		add("task.updated", runID(t), r.AnsweredAt, fields{"taskId": task, "status": "idle"})
 	}
