@@ -67,9 +67,13 @@ func (c *calls1) begin(a activity1, itemType string) *call1 {
 	return call
 }
 
-// start takes the place of a request that came just before it.
+// start takes the place of a request that came just before it. It says nothing new of a call whose update has overtaken it.
 func (c *calls1) start(a activity1) {
 	p := a.Payload
+	if known := c.named[a.callID()]; known != nil {
+		known.ranFrom = cmp.Or(known.ranFrom, a.CreatedAt)
+		return
+	}
 	call := c.find(a.TurnID, func(call *call1) bool {
 		return p.CallID != "" && call.callID == "" && call.itemType == p.ItemType && (p.Detail == "" || call.detail == p.Detail)
 	})

@@ -49,6 +49,11 @@ func TestCallsAreMatchedWithTheirApprovalsAndEnds(t *testing.T) {
 			{"kind":"tool.completed","payload":{"itemType":"file_change","toolCallId":"2",
 				"detail":"Write: {\"content\":\",\\\"file_path\\\":\\\"no\",\"file_path\":\"d.txt\"}"}}`,
 			[]string{"ls -l: completed", "d.txt: completed"}},
+		"one whose update comes before its start": {`
+			{"kind":"tool.updated","payload":{"itemType":"command_execution","toolCallId":"1","detail":"Bash: ls"}},
+			{"kind":"tool.started","payload":{"itemType":"command_execution","toolCallId":"1","detail":"Bash: {}"}},
+			{"kind":"tool.completed","payload":{"itemType":"command_execution","toolCallId":"1","detail":"Bash: ls"}}`,
+			[]string{"Bash: ls: completed"}},
 		"a subagent's, whose end is never told, and Codex's own in its shell": {`
 			{"kind":"approval.requested","turnId":"its own","payload":{"requestId":"r","requestKind":"command","detail":"make"}},
 			{"kind":"approval.resolved","turnId":"its own","payload":{"requestId":"r","decision":"accept"}},
