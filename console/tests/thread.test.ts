@@ -66,9 +66,18 @@ test('a step that ends while the history is being read does not run for ever', a
   history = [...history.with(1, changes.changed[0]), ...changes.added, step('i', 'completed')]
   tell('message.updated', { ...noText, steps: 'after', changes })
   await expect(line('b')).toContainText('Done')
+  await line('b').evaluate((shown) => {
+    window.states = []
+    new MutationObserver(() => window.states.push(shown.textContent)).observe(shown, {
+      subtree: true,
+      childList: true,
+      characterData: true,
+    })
+  })
   release()
   await expect(line('i')).toBeVisible()
   await expect(line('b')).toContainText('Done')
+  expect((await page.evaluate(() => window.states)).join()).not.toContain('Running')
 })
 
 test('a reply streams in as Markdown, with its plan, steps and diff @firefox', async ({ page, gateway, open }) => {

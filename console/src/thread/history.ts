@@ -3,7 +3,7 @@ import { useMutation, useQuery } from '@tanstack/react-query'
 import { useEffect, useMemo } from 'react'
 import { api, hasCode, reply } from '../api/client'
 import { useConnection } from '../api/connection'
-import { queryClient, refreshAfter } from '../api/queryClient'
+import { queryClient, refreshAfter, refreshQueries } from '../api/queryClient'
 import type { ProtocolEntry } from '../api/schema'
 import type { ThreadPlace } from '../lib/location'
 import { toast } from '../ui/toast'
@@ -50,12 +50,15 @@ interface Following {
   steps: string
   /** True from a change that could not be applied until a read of it has succeeded. */
   behind: boolean
-  /** True from a change that came during a read, which may then put an earlier state back, until a later read has succeeded. */
+  /** True from a change that came during a read, which may be older or newer than it, until a later read has succeeded. */
   overtaken: boolean
 }
 
 /** What watches have last told, by the id of the thread. */
 const following = new Map<string, Following>()
+
+/** The changes that were applied while a read was under way, by the id of the thread. That read must not take them back. */
+const appliedDuringRead = new Map<string, StepChanges[]>()
 
 const isFollowed = ({ threadId }: ThreadPlace): boolean => useConnection.getState().live && following.get(threadId)?.behind === false
 
@@ -81,9 +84,13 @@ async function fromItsStart(place: ThreadPlace, stretch: Stretch): Promise<Stret
 async function readNewest(place: ThreadPlace): Promise<Stretch> {
   const heard = following.get(place.threadId)
   const fewSuffice = known(place) && isFollowed(place) && !heard?.overtaken
-  const stretch = await readBackToKnown(place, fewSuffice ? followedLimit : newestLimit)
+  const applied: StepChanges[] = []
+  appliedDuringRead.set(place.threadId, applied)
+  const stretch = await readBackToKnown(place, fewSuffice ? followedLimit : newestLimit).finally(() =>
+    appliedDuringRead.delete(place.threadId),
+  )
   if (heard) heard.behind = heard.overtaken = false
-  return stretch
+  return applied.reduce(withChanges, stretch)
 }
 
 async function readBackToKnown(place: ThreadPlace, limit: number): Promise<Stretch> {
@@ -114,7 +121,10 @@ export function hearSteps(place: ThreadPlace, steps: string | undefined, changes
   const applies = here !== undefined && changes !== undefined && heard?.behind === false && changes.since === heard.steps
   const reading = queryClient.isFetching({ queryKey: keyOf(place) }) > 0
   following.set(place.threadId, { steps, behind: !applies, overtaken: reading || heard?.overtaken === true })
-  if (applies) queryClient.setQueryData<Stretch>(keyOf(place), withChanges(here, changes))
+  if (applies) {
+    queryClient.setQueryData<Stretch>(keyOf(place), withChanges(here, changes))
+    appliedDuringRead.get(place.threadId)?.push(changes)
+  }
   if (!applies || reading) rereadHistory(place)
 }
 
@@ -148,6 +158,10 @@ export function useHistory(place: ThreadPlace, { exists, running, backTo }: Wish
     refetchInterval: (query) => ((running && !isFollowed(place)) || query.state.error !== null) && whileRunningMs,
     meta: { events: ['thread.updated', 'command.updated', stepsChanged], threadId: place.threadId, everyMs: 1200 },
   })
+  // A read that is due skips its pause, or a step would be shown as running after its turn.
+  useEffect(() => {
+    if (!running && following.get(place.threadId)?.behind) refreshQueries(...keyOf(place))
+  }, [place, running])
   const older = useMutation({
     mutationFn: async (cursor: string) => {
       const page = await fromItsStart(place, await readPage(place, olderLimit, cursor))
