@@ -186,6 +186,17 @@ test('a card says what is unusual, and identical risky ones take a second press 
   await expect.poll(async () => (await gateway.inbox()).map((item) => item.threadTitle)).toEqual(['Outside', 'Keys', 'Latecomer'])
 })
 
+test('a file is named from its thread’s folder, and one elsewhere in full @phone', async ({ page, addMachine, open }) => {
+  const laptop = await addMachine('Laptop', 'uploader')
+  const elsewhere = ['/code/uploader-keys/id', '/code/uploader/../id', '/code/uploader//etc/hosts', '/etc/hosts']
+  await laptop.ask('Files', ['/code/uploader/src/retry.ts', ...elsewhere].join('\n'), {
+    requestKind: 'file-change',
+    root: '/code/uploader',
+  })
+  await open('/')
+  await expect(card(page, 'Files').getByText(/retry.ts/)).toHaveText(['src/retry.ts', ...elsewhere].join('\n'))
+})
+
 test('usage is shown as reported, and a limited thread continues when it resets', async ({ page, gateway, addMachine, open }) => {
   const laptop = await addMachine('Laptop', 'uploader')
   const reportedAt = minutesFromNow(-5)

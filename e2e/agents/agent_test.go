@@ -82,6 +82,7 @@ func TestEachModeAsksWhatItShould(t *testing.T) {
 		th, editing := l.launch("@@edit " + l.inProject("asked.txt"))
 		card := l.card()
 		assert.Equal(t, l.inProject("asked.txt"), card.Get("detail").Str)
+		assert.Equal(t, l.project, card.Get("root").Str)
 		assert.Contains(t, card.Get("diff").Str, "+hello")
 		th.decide(card, "accept")
 		editing.reply()

@@ -169,7 +169,7 @@ func (f *Feature) blockerItem(ctx context.Context, row thread.Row, whole bool) (
 		Title: thread.Title(view.Blocker), Detail: view.Detail, Risk: view.Risk, Summary: view.Summary, Diff: view.Diff,
 		Questions: view.Questions, Truncated: view.Truncated, CreatedAt: view.RequestedAt,
 		RequestKind: view.RequestKind, TakesMessage: view.TakesMessage, OnlyInTerminal: view.OnlyInTerminal,
-		Host: protocol.HostName(view.Host), Consequence: view.Consequence, OutsideSandbox: view.OutsideSandbox,
+		Host: protocol.HostName(view.Host), Consequence: view.Consequence, OutsideSandbox: view.OutsideSandbox, Root: view.Root,
 	}
 	for _, question := range view.Questions {
 		item.Detail = strings.TrimPrefix(item.Detail+"\n"+question.Question.Question, "\n")

@@ -87,13 +87,23 @@ function ApprovalCard(card: CardProps): ReactNode {
   )
 }
 
-function Detail({ item: { requestKind, detail } }: { item: InboxItem }): ReactNode {
+/** A file in the thread's folder is named from there, so that one elsewhere stands out. */
+function fromRoot(path: string, root: string): string {
+  const rest = path.slice(root.length)
+  const isInside = path.startsWith(root) && /^[/\\][^/\\~]/.test(rest) && !rest.split(/[/\\]/).includes('..')
+  return isInside ? rest.slice(1) : path
+}
+
+function Detail({ item: { requestKind, detail, root } }: { item: InboxItem }): ReactNode {
   if (requestKind === 'plan') {
     return (
       <div className="inbox-plan" role="group" aria-label="The plan" tabIndex={0}>
         <Plan text={detail} />
       </div>
     )
+  }
+  if (root && (requestKind === 'file-change' || requestKind === 'file-read')) {
+    return <Verbatim text={detail.replace(/[^\n]+/g, (path) => fromRoot(path, root))} />
   }
   if (requestKind !== 'tool') return <Verbatim text={detail} />
   const [name = '', ...lines] = detail.split('\n')
