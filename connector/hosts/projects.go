@@ -70,7 +70,8 @@ func (s *Set) shown(m *member, record protocol.Record) protocol.Record {
 
 // placeBlocker says where a request is made, since it may reach the gateway before its thread does.
 func (s *Set) placeBlocker(m *member, blocker protocol.Blocker) *protocol.Blocker {
-	if thread := m.records[protocol.KindThread][protocol.Key(blocker.ThreadID)].Thread; thread != nil && blocker.Kind == protocol.BlockerApproval {
+	thread := m.records[protocol.KindThread][protocol.Key(blocker.ThreadID)].Thread
+	if thread != nil && (blocker.RequestKind == protocol.RequestCommand || blocker.RequestKind == protocol.RequestFileChange) {
 		blocker.Root = thread.Folder(m.rootOf(thread.ProjectID))
 		blocker.ProjectID = cmp.Or(s.projects.aliases[alias{m.Name(), thread.ProjectID}], thread.ProjectID)
 	}

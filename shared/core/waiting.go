@@ -41,7 +41,7 @@ type InboxItem struct {
 	OutsideSandbox bool                  `json:"outsideSandbox,omitempty" doc:"The agent asks to leave its sandbox for this command."`
 	Rule           *rule.Offer           `json:"rule,omitempty" doc:"The standing rule that would allow it. Absent where none may."`
 	RequestKind    string                `json:"requestKind,omitempty" doc:"What an approval is for, such as command, file-change, plan or tool."`
-	Root           string                `json:"root,omitempty" doc:"The thread's folder, where its machine has named it."`
+	Root           string                `json:"root,omitempty" doc:"The thread's folder, for a command or a change to a file."`
 	TakesMessage   bool                  `json:"takesMessage,omitempty" doc:"A decline can carry a note for the agent."`
 	OnlyInTerminal bool                  `json:"onlyInTerminal,omitempty" doc:"It can be answered only in its terminal. Its summary says why."`
 	Questions      []QuestionView        `json:"questions,omitempty"`

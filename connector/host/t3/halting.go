@@ -84,8 +84,11 @@ func (t *task) markInterrupted(seen dialect.View, prompts []host.Progress, halt 
 		return err
 	}
 	err := halt()
-	if leftAlone(seen, err) {
-		return cmp.Or(t.NoteOn(func(notes *host.Notes) { notes.Interrupted = false }, unmarked), err)
+	if !leftAlone(seen, err) {
+		return err
+	}
+	if noteErr := t.NoteOn(func(notes *host.Notes) { notes.Interrupted = false }, unmarked); noteErr != nil {
+		return noteErr
 	}
 	return err
 }

@@ -141,7 +141,9 @@ func TestATurnWhoseInterruptIsRefusedIsNotShownAsInterrupted(t *testing.T) {
 	rig.Run(t, func(t *testing.T) {
 		l := rig.NewWorld(t).AddLaptop(1)
 		prompt := l.Desk.Submit(rig.Prompt("SLOW"))
-		l.PassTimeUntil("its turn runs", func() bool { return l.Owner.Get(l.ThreadPath(sim.MainThread)).Text("thread.latestTurn.state") == "running" })
+		l.PassTimeUntil("its turn runs", func() bool {
+			return l.Owner.Get(l.ThreadPath(sim.MainThread)).Text("thread.latestTurn.state") == "running"
+		})
 		l.T3.RefuseCommands("thread.turn.interrupt")
 		l.PassTimeUntilStatus(l.Hurried().Submit(rig.SessionControl("interrupt")), "failed")
 

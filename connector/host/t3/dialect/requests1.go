@@ -70,7 +70,9 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 		default:
 			continue
 		}
-		view.Blockers = append(view.Blockers, d.blocker(r))
+		if !view.AgentStopped || !view.MayBeDead(r.Payload.RequestID) {
+			view.Blockers = append(view.Blockers, d.blocker(r))
+		}
 	}
 }
 

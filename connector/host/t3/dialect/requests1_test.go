@@ -51,6 +51,7 @@ func TestWhichRequestsOutliveTheirTurn(t *testing.T) {
 		"a stopped agent's":                  {`"status":"stopped"`, task("3", waits) + "," + approval("4"), 0},
 		"one from before T3 restarted":       {idle, task("0", waits) + "," + approval("1"), 0},
 		"that of a subagent with no task":    {idle, spawn + command("started", "1") + approval("4"), 1},
+		"the same, of a stopped agent":       {`"status":"stopped"`, spawn + approval("4"), 0},
 		"the same, in a later turn":          {working, spawn + approval("4"), 1},
 		"one that Codex has taken back":      {idle, spawn + command("completed", "1") + command("started", "1") + approval("4"), 0},
 		"one beside its like, which is over": {idle, spawn + command("completed", "1") + command("started", "2") + approval("4"), 1},

@@ -102,7 +102,7 @@ function Detail({ item: { requestKind, detail, root } }: { item: InboxItem }): R
       </div>
     )
   }
-  if (root && (requestKind === 'file-change' || requestKind === 'file-read')) {
+  if (root && requestKind === 'file-change') {
     return <Verbatim text={detail.replace(/[^\n]+/g, (path) => fromRoot(path, root))} />
   }
   if (requestKind !== 'tool') return <Verbatim text={detail} />
