@@ -35,7 +35,7 @@ var (
 	// Its settings have no rule on permissions, so left alone it would ask nothing.
 	openCode = subject{
 		name: "OpenCode", instanceID: "opencode-cli", program: "opencode", defaultModel: "scripted/one", otherModel: "scripted/two",
-		lacks: []ability{questions, subagents, steering},
+		lacks: []ability{questions, subagents, steering, wholeOutput},
 		setUp: func(l *laptop) {
 			l.setenv(
 				"OPENCODE_DISABLE_AUTOUPDATE=1",

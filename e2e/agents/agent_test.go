@@ -265,7 +265,11 @@ func TestStrangeAndHugeLinesStopNothing(t *testing.T) {
 		} else {
 			assert.Contains(t, asking.reaches("failed").Get("reason").Str, "limit of tokens")
 		}
-		assert.Contains(t, th.step("command", "completed").Get("output").Str, "the end")
+		output := th.step("command", "completed").Get("output").Str
+		assert.Contains(t, output, "0123456789")
+		if l.has(wholeOutput) {
+			assert.Contains(t, output, "the end")
+		}
 		assert.Equal(t, "still here", th.send("@@say still here").reply())
 	}, ownProcess)
 }

@@ -16,18 +16,18 @@ func TestAChangeToACredentialFileNeedsAdminToBeSeen(t *testing.T) {
 		th, first := l.launch("@@say first")
 		first.reply()
 		limited := th.withScopes("read", "approve")
-		prompt := th.send("@@edit " + l.inProject(".env"))
+		prompt := th.send("@@edit " + l.inProject(".pgpass")) // Gemini CLI refuses to write .env
 		require.Contains(t, th.card().Get("diff").Str, "hello")
 		card := limited.card()
 		assert.True(t, card.Get("diffWithheld").Bool())
 		assert.Contains(t, card.Get("diff").Str, "admin scope")
-		assert.Contains(t, card.Get("detail").Str, ".env")
+		assert.Contains(t, card.Get("detail").Str, ".pgpass")
 		shown := card.Raw + limited.ask("/approvals").Raw + limited.get("/v1/commands/"+prompt.id).Raw
 		shown += limited.post(th.route("/approvals/"+card.Get("key").Str), with(object{"decision": "accept"})).Raw
 		prompt.reply()
 		step := limited.step("file-change", "completed")
 		assert.True(t, step.Get("secret").Bool())
-		assert.Contains(t, step.Get("text").Str, ".env")
+		assert.Contains(t, step.Get("text").Str, ".pgpass")
 		assert.NotContains(t, shown+step.Raw+limited.ask("/approvals").Raw, "hello")
 		assert.Contains(t, th.step("file-change", "completed").Get("text").Str, "hello")
 	}, ownProcess)

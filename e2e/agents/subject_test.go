@@ -37,6 +37,8 @@ const (
 	exitCodes ability = "exit codes"
 	// clipping is cutting a huge output down before the model reads it.
 	clipping ability = "clipping"
+	// wholeOutput is reading a huge output to its end, even on a busy machine.
+	wholeOutput ability = "whole output"
 	// ownProcess is what T3 Code's threads lack: an agent that the connector runs, on the scripted model.
 	ownProcess ability = "a process of ours"
 )
