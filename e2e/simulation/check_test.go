@@ -203,7 +203,7 @@ func dismissed(turn turn) bool {
 // endedAsHalted is a stated limit of protocol 1: the turn ended by itself between the connector's look and its interrupt.
 func (c *audit) endedAsHalted(turn turn) bool {
 	ended, err := time.Parse(time.RFC3339, turn.CompletedAt)
-	return err == nil && slices.ContainsFunc(c.laptop.halts[turn.ThreadID], func(at time.Time) bool {
+	return err == nil && c.laptop.t3Setup.Protocol == 1 && slices.ContainsFunc(c.laptop.halts[turn.ThreadID], func(at time.Time) bool {
 		return at.Sub(ended) > -time.Second && at.Sub(ended) <= longestStall
 	})
 }

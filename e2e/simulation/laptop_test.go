@@ -18,6 +18,7 @@ import (
 
 	"agentcontroller/connector"
 	"agentcontroller/connector/host/t3/sim"
+	"agentcontroller/shared/protocol"
 )
 
 // Each account has threads of the same ids.
@@ -51,8 +52,10 @@ type laptop struct {
 	promptedAt map[string]time.Time
 	// answers has the commandIds that T3 was given for each request.
 	answers map[string]map[string]bool
-	// halts has the laptop's time at each interrupt or stop of a thread on protocol 1, and at the dismissals that begin one.
+	// halts has T3's time when the connector gets an interrupt or a stop, and when T3 gets that or a dismissal that begins it.
 	halts map[string][]time.Time
+	// t3Time follows the laptop's clock, but as T3's stamps it never goes back.
+	t3Time time.Time
 	// died has the messages whose turns were running when T3 went down.
 	died                   map[string]bool
 	restarted, lostJournal bool
@@ -227,13 +230,31 @@ func (l *laptop) notePrompt(turn sim.Turn) {
 	l.running.Go(func() { l.wakeAgent(turn) })
 }
 
+// readT3Time needs the lock.
+func (l *laptop) readT3Time() time.Time {
+	if now := l.clock.Now().Round(0); now.After(l.t3Time) {
+		l.t3Time = now
+	}
+	return l.t3Time
+}
+
+// noteRequest counts a halt from its arrival: once its link to T3 is cut, a connector cannot tell whether T3 had it.
+func (l *laptop) noteRequest(request gjson.Result) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if method, thread := request.Get("method").Str, request.Get("threadId").Str; method == protocol.MethodInterrupt || method == protocol.MethodStop {
+		l.halts[thread] = append(l.halts[thread], l.readT3Time())
+	}
+}
+
 func (l *laptop) noteCommand(command gjson.Result) {
 	l.noteBusy()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	now := l.readT3Time()
 	kind, thread := command.Get("type").Str, command.Get("threadId").Str
 	if kind == "thread.turn.interrupt" || kind == "thread.session.stop" || strings.Contains(command.Get("commandId").Str, "settle") {
-		l.halts[thread] = append(l.halts[thread], l.clock.Now())
+		l.halts[thread] = append(l.halts[thread], now)
 	}
 	if id := command.Get("messageId").Str; command.Get("dispatchMode.type").Str == "steer_active" && l.promptedAt[id].IsZero() {
 		l.promptedAt[id] = time.Now() // whether it joined is read from T3's history

@@ -100,6 +100,7 @@ func (f faultySockets) Post(ctx context.Context, connectionID string, frame []by
 		in.carry(framesDown, func() {
 			if to.laptop.awake() && !to.laptop.lost(frame) {
 				if gjson.GetBytes(frame, "type").Str == protocol.TypeRequest {
+					to.laptop.noteRequest(gjson.GetBytes(frame, "body"))
 					to.laptop.lightFuse(gjson.GetBytes(frame, "body.method").Str)
 				}
 				_ = to.Write(f.life, websocket.MessageText, frame) // it may have closed since
