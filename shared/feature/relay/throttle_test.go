@@ -31,6 +31,8 @@ const (
 type quota struct {
 	mu                   sync.Mutex
 	limit, running, peak int
+	// framesRunning and framesPeak are the socket's share of those.
+	framesRunning, framesPeak int
 	// refused counts by the way that the invocation came.
 	refused map[string]int
 }
@@ -62,6 +64,11 @@ func (q *quota) limitRelay(pass relay.Function) relay.Function {
 			return events.APIGatewayProxyResponse{StatusCode: http.StatusTooManyRequests}, nil
 		}
 		defer q.release()
+		q.locked(func() {
+			q.framesRunning++
+			q.framesPeak = max(q.framesPeak, q.framesRunning)
+		})
+		defer q.locked(func() { q.framesRunning-- })
 		time.Sleep(invocationTakes)
 		return pass(ctx, event)
 	}
@@ -165,6 +172,7 @@ func playBusyAgents(t *testing.T, limit int) (peak int, refused map[string]int) 
 	stopClock()
 
 	q.locked(func() {
+		assert.LessOrEqual(t, q.framesPeak, 6, "a machine's socket leaves four functions to the rest")
 		peak, refused = q.peak, maps.Clone(q.refused)
 		q.limit = newAccountsFunctions // for the reads of history
 	})
