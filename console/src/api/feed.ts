@@ -4,6 +4,12 @@ import { api, reply } from './client'
 import { isDiskFull, isOffline, useConnection } from './connection'
 import { refreshAfter, refreshQueries } from './queryClient'
 
+/** Orders the events of one thread's record. */
+export interface Version {
+  generation: number
+  sequence: number
+}
+
 export interface FeedEvent {
   event: string
   data: {
@@ -11,7 +17,7 @@ export interface FeedEvent {
     threadId?: string
     type?: string
     action?: string
-    sequence?: number
+    version?: Version
     progress?: boolean
     event?: unknown
     id?: string

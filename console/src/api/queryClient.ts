@@ -87,3 +87,9 @@ export function refreshAfter(event: string, threadId?: string): void {
 export function refreshQueries(...queryKey: unknown[]): void {
   for (const query of queryClient.getQueryCache().findAll({ queryKey })) void refresh(query, true)
 }
+
+/** Shows what a change has just saved. A read that began before it would take that back. */
+export async function showSaved(queryKey: unknown[], saved: unknown): Promise<void> {
+  await queryClient.cancelQueries({ queryKey, exact: true })
+  queryClient.setQueryData(queryKey, saved)
+}

@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
 import { Link } from 'wouter'
 import { api, reply, retryPassing } from '../api/client'
-import { queryClient } from '../api/queryClient'
+import { showSaved } from '../api/queryClient'
 import type { AwayPlan, RuleFields } from '../api/schema'
 import { navigate } from '../lib/location'
 import { effectWords, useRules, useScopeWords } from '../rules/rules'
@@ -62,8 +62,8 @@ function PlanForm({ plan, rules }: { plan: AwayPlan | null; rules: RuleFields[] 
       return reply(api.PUT('/v1/away', { body }))
     },
     retry: retryPassing,
-    onSuccess: (absence) => {
-      queryClient.setQueryData(['away'], absence)
+    onSuccess: async (absence) => {
+      await showSaved(['away'], absence)
       navigate('/')
     },
     meta: { showsOwnError: true },

@@ -3,7 +3,7 @@ import { ArrowDown, ArrowUp, X } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { useActions } from '../actions/actions'
 import { api, reply } from '../api/client'
-import { queryClient } from '../api/queryClient'
+import { showSaved } from '../api/queryClient'
 import type { ControlItem, ControlLayout, DeviceControls, DeviceView } from '../api/schema'
 import { moved } from '../lib/list'
 import { Button, LinkButton } from '../ui/Button'
@@ -34,8 +34,8 @@ function Editor({ device, saved: { layout, controls, limits } }: { device: Devic
   const save = useMutation({
     mutationFn: () => reply(api.PUT('/v1/devices/{deviceId}/controls', { ...pathOf(device.id), body: { items } })),
     meta: { showsOwnError: true },
-    onSuccess: (stored) => {
-      queryClient.setQueryData(['devices', device.id, 'layout'], stored)
+    onSuccess: async (stored) => {
+      await showSaved(['devices', device.id, 'layout'], stored)
       setDraft(undefined)
     },
   })

@@ -1,7 +1,7 @@
 import { useMutation, useQuery } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
 import { api, reply } from '../api/client'
-import { queryClient, refreshQueries } from '../api/queryClient'
+import { refreshQueries, showSaved } from '../api/queryClient'
 import type { NotificationPreferences, NotificationPreferencesPatch, NotificationQuietHours } from '../api/schema'
 import { Choice, Choices, Switch, TextField } from '../ui/Field'
 import { Loaded } from '../ui/Loaded'
@@ -21,7 +21,7 @@ export function Preferences(): ReactNode {
   const { mutate, isPending, variables } = useMutation({
     mutationFn: (change: Partial<NotificationPreferences>) =>
       reply(api.PUT('/v1/settings/notifications', { body: change as NotificationPreferencesPatch })),
-    onSuccess: ({ notifications }) => queryClient.setQueryData(queryKey, notifications),
+    onSuccess: ({ notifications }) => showSaved(queryKey, notifications),
     // The change may have been saved, and only its reply lost.
     onError: () => {
       setFailures((count) => count + 1)

@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
 import { api, reply } from '../api/client'
-import { queryClient } from '../api/queryClient'
+import { showSaved } from '../api/queryClient'
 import type { MediaProvider } from '../api/schema'
 import { inBytes, plural } from '../lib/text'
 import { useMediaSettings } from '../media/reads'
@@ -17,8 +17,8 @@ const usualDays = [1, 7, 30, 90, 365]
 export function Privacy(): ReactNode {
   const keep = useMutation({
     mutationFn: (mediaRetentionDays: number | null) => reply(api.PUT('/v1/settings/privacy', { body: { mediaRetentionDays } })),
-    onSuccess: (saved) => {
-      queryClient.setQueryData(['mediaSettings'], saved)
+    onSuccess: async (saved) => {
+      await showSaved(['mediaSettings'], saved)
       toast('Saved.')
     },
   })

@@ -1,6 +1,6 @@
 import { useMutation, useQuery, type UseMutationResult, type UseQueryResult } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
-import { queryClient, refreshQueries } from '../api/queryClient'
+import { refreshQueries, showSaved } from '../api/queryClient'
 import type { paths } from '../api/schema'
 
 type Route = paths['/v1/onboarding']
@@ -28,8 +28,7 @@ export function useSaveOnboarding(): UseMutationResult<Progress, Error, Change> 
   return useMutation({
     mutationFn: (body: Change) => reply(api.PUT('/v1/onboarding', { body })),
     onSuccess: async (saved) => {
-      await queryClient.cancelQueries({ queryKey })
-      queryClient.setQueryData(queryKey, saved)
+      await showSaved(queryKey, saved)
       refreshQueries('session')
     },
     scope: { id: 'onboarding' },

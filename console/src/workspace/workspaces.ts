@@ -1,10 +1,10 @@
 // Each machine's projects and threads, from the gateway's copy, which answers while the machine sleeps.
 import { useQueries, type QueryOptions } from '@tanstack/react-query'
 import { api, reply } from '../api/client'
-import { onEvent } from '../api/feed'
 import { useEnvironments } from '../api/queries'
 import { queryClient } from '../api/queryClient'
 import type { EnvironmentView, ProtocolProject, ProtocolThread } from '../api/schema'
+import { followNews, newsFromNow, type News } from './news'
 
 interface Contents {
   projects: ProtocolProject[]
@@ -23,7 +23,13 @@ export interface PlacedThread {
 
 const maxPages = 10
 
+function withNews({ projects, threads }: Contents, { threadId, thread }: News): Contents {
+  const others = threads.filter(({ id }) => id !== threadId)
+  return { projects, threads: thread ? [...others, thread] : others }
+}
+
 async function read(environmentId: string): Promise<Contents> {
+  const heardMeanwhile = newsFromNow(environmentId)
   const contents: Contents = { projects: [], threads: [] }
   for (let page = 0, cursor: string | undefined; page === 0 || (cursor && page < maxPages); page++) {
     const params = { path: { environmentId }, query: { limit: 1000, cursor } }
@@ -32,18 +38,11 @@ async function read(environmentId: string): Promise<Contents> {
     contents.threads.push(...snapshot.threads)
     cursor = nextCursor ?? undefined
   }
-  return contents
+  return heardMeanwhile().reduce(withNews, contents)
 }
 
 // The whole list is large, so an event's own record shows at once, and the list is read again only now and then.
-onEvent(({ event, data }) => {
-  const changed = data.type === 'thread.updated' ? (data.event as ProtocolThread) : undefined
-  const gone = event === 'threads.changed' && (data.action === 'archived' || data.action === 'deleted')
-  if (!changed && !gone) return
-  queryClient.setQueryData<Contents>(['workspace', data.environmentId], (known) => {
-    return known && { ...known, threads: [...known.threads.filter(({ id }) => id !== data.threadId), ...(changed ? [changed] : [])] }
-  })
-})
+followNews((news) => queryClient.setQueryData<Contents>(['workspace', news.environmentId], (known) => known && withNews(known, news)))
 
 export function useWorkspaces(): { workspaces: Workspace[]; loading: boolean; error: Error | null } {
   const { data: environments = [], isPending, error } = useEnvironments()
@@ -52,7 +51,7 @@ export function useWorkspaces(): { workspaces: Workspace[]; loading: boolean; er
       queryKey: ['workspace', id],
       queryFn: () => read(id),
       enabled: health.snapshot !== null,
-      meta: { events: ['thread.updated', 't3.snapshot'], everyMs: 10_000 } satisfies QueryOptions['meta'],
+      meta: { events: ['thread.updated', 'threads.changed', 't3.snapshot'], everyMs: 10_000 } satisfies QueryOptions['meta'],
     })),
   })
   return {

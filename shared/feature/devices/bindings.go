@@ -20,21 +20,22 @@ import (
 
 // bindDevices switches a device to the thread that it has created, and takes devices off a thread that has gone.
 func (f *Feature) bindDevices(ctx context.Context, tx *table.Tx, now wire.Time) error {
-	release := func(scope thread.Scope, threadID, action string) {
+	release := func(userID string, gone threads.ListChange) {
 		tx.After(func(ctx context.Context) {
-			f.Warn(ctx, "take devices off a thread", f.releaseDevices(ctx, scope, threadID, action))
+			f.Warn(ctx, "take devices off a thread", f.releaseDevices(ctx, userID, gone))
 		})
 	}
 	for _, change := range table.Changes[thread.Row](tx) {
-		if change.After.GoneID != "" {
-			release(change.After.Scope, change.After.GoneID, "archived") // T3's list does not say which way it went
+		if row := change.After; row.GoneID != "" {
+			// T3's list does not say which way it went.
+			release(row.UserID, threads.ListChange{EnvironmentID: row.EnvironmentID, ThreadID: row.GoneID, Action: "archived", Version: row.Version})
 		}
 	}
 	for _, change := range table.Changes[command.Command](tx) {
 		switch c := change.After; {
 		case c.Status != command.Completed:
 		case c.Intent.Type == command.TypeDelete:
-			release(thread.Scope{UserID: c.UserID, EnvironmentID: c.EnvironmentID}, string(c.ThreadID), "deleted")
+			release(c.UserID, threads.ListChange{EnvironmentID: c.EnvironmentID, ThreadID: string(c.ThreadID), Action: "deleted"})
 		case c.Intent.Type == command.TypeCreate:
 			d, _, err := device.Records.Find(ctx, tx, string(c.DeviceID))
 			if err != nil {
@@ -55,15 +56,14 @@ func putConfig(tx *table.Tx, d device.Device, by audit.Actor, now wire.Time) {
 }
 
 // releaseDevices may be cut short. A device that it misses is told that its thread is gone, and picks another.
-func (f *Feature) releaseDevices(ctx context.Context, scope thread.Scope, threadID, action string) error {
-	cleared := 0
-	err := table.Each(ctx, f.Table, boundToThread(scope.EnvironmentID, threadID), func(bound binding) error {
+func (f *Feature) releaseDevices(ctx context.Context, userID string, gone threads.ListChange) error {
+	err := table.Each(ctx, f.Table, boundToThread(gone.EnvironmentID, gone.ThreadID), func(bound binding) error {
 		return f.Update(ctx, func(tx *table.Tx, now wire.Time) error {
 			d, _, err := device.Records.Find(ctx, tx, bound.ID)
-			if string(d.Config.EnvironmentID) == scope.EnvironmentID && string(d.Config.ThreadID) == threadID {
+			if string(d.Config.EnvironmentID) == gone.EnvironmentID && string(d.Config.ThreadID) == gone.ThreadID {
 				d.Config.ThreadID = ""
 				putConfig(tx, d, audit.Gateway(d.UserID), now)
-				tx.After(func(context.Context) { cleared++ })
+				tx.After(func(context.Context) { gone.ClearedDeviceCount++ })
 			}
 			return err
 		})
@@ -71,7 +71,8 @@ func (f *Feature) releaseDevices(ctx context.Context, scope thread.Scope, thread
 	if err != nil {
 		return err
 	}
-	return f.feeds.Publish(ctx, scope.UserID, true, threads.ListChanged(scope.EnvironmentID, threadID, action, "", cleared, f.Now()))
+	gone.ChangedAt = f.Now()
+	return f.feeds.Publish(ctx, userID, true, gone.Event())
 }
 
 // binding says where a device is set, so that nothing reads a whole fleet to find those of an environment or a thread.

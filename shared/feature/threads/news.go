@@ -34,28 +34,40 @@ func (f *Feature) rowEvents(change table.Change[thread.Row], now wire.Time) []fe
 		return nil
 	}
 	was := before.Record.Thread
-	updated := map[string]any{"type": "thread.updated", "sequence": row.Version.Sequence, "event": t, "progress": was != nil && t.Progressed(*was)}
+	updated := map[string]any{
+		"type": "thread.updated", "sequence": row.Version.Sequence, "version": row.Version,
+		"event": t, "progress": was != nil && t.Progressed(*was),
+	}
 	events := []feed.Event{
 		f.threadEvent("t3.thread.event", row.EnvironmentID, t.ID, updated),
 		feed.Refresh(feed.Audience{EnvironmentID: row.EnvironmentID, ThreadID: t.ID}, "threads", "display"),
 	}
-	switch {
-	case was == nil:
-		return append(events, ListChanged(row.EnvironmentID, t.ID, "created", t.Title, 0, now))
-	case was.Title != t.Title:
-		return append(events, ListChanged(row.EnvironmentID, t.ID, "renamed", t.Title, 0, now))
-	default:
+	if was != nil && was.Title == t.Title {
 		return events
 	}
+	listed := ListChange{EnvironmentID: row.EnvironmentID, ThreadID: t.ID, Action: "renamed", ChangedAt: now, Version: row.Version}
+	listed.Title, _ = clip.Line(t.Title, thread.TitleLength)
+	if was == nil {
+		listed.Action = "created"
+	}
+	return append(events, listed.Event())
 }
 
-// ListChanged makes the event for a thread that has come, gone or been renamed.
-func ListChanged(environmentID, threadID, action, title string, clearedDevices int, now wire.Time) feed.Event {
-	data := map[string]any{"environmentId": environmentID, "threadId": threadID, "action": action, "clearedDeviceCount": clearedDevices, "changedAt": now}
-	if title != "" {
-		data["title"], _ = clip.Line(title, thread.TitleLength)
-	}
-	return feed.New("threads.changed", data).To(feed.Audience{EnvironmentID: environmentID})
+// ListChange tells of a thread that has come, gone or been renamed.
+type ListChange struct {
+	EnvironmentID      string    `json:"environmentId"`
+	ThreadID           string    `json:"threadId"`
+	Action             string    `json:"action"`
+	Title              string    `json:"title,omitempty"`
+	ClearedDeviceCount int       `json:"clearedDeviceCount"`
+	ChangedAt          wire.Time `json:"changedAt"`
+	// Version is absent if the news comes from a command, not from the thread's record.
+	Version thread.Version `json:"version,omitzero"`
+}
+
+// Event addresses the change to whoever follows its machine.
+func (c ListChange) Event() feed.Event {
+	return feed.New("threads.changed", c).To(feed.Audience{EnvironmentID: c.EnvironmentID})
 }
 
 func (f *Feature) notifyOfRow(ctx context.Context, tx *table.Tx, change table.Change[thread.Row], now wire.Time) error {
