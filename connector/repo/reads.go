@@ -68,27 +68,27 @@ func explain(err error) error {
 	return &host.Fault{Code: protocol.CodeGitFailed, Detail: host.Sentence(err)}
 }
 
-func (s *Service) changes(ctx context.Context, p place, asked protocol.Payload) (list protocol.ChangeList, err error) {
-	if asked.TurnID != "" {
-		turn, err := s.turn(ctx, p, asked.TurnID)
-		if err == nil {
-			list.Files, err = turn.Files(ctx)
+func (s *Service) changes(ctx context.Context, p place, asked protocol.Payload) (protocol.ChangeList, error) {
+	subject := review.Subject{ThreadID: p.ID, Folder: p.Folder, Scope: asked.Query.Scope, TurnID: asked.TurnID}
+	return s.pager.Page(subject, asked.Cursor, func() (protocol.ChangeList, error) {
+		if asked.TurnID != "" {
+			return s.changesOfTurn(ctx, p, asked.TurnID)
 		}
+		repo, err := s.repository(ctx, p.Folder)
 		if err != nil {
-			return list, err
+			return protocol.ChangeList{}, err
 		}
-		list.TurnID = p.turnNamed(asked.TurnID)
-		list.Totals = protocol.TotalsOf(list.Files)
-		return review.Page(list, asked.Cursor)
-	}
-	repo, err := s.repository(ctx, p.Folder)
-	if err == nil {
-		list, err = review.Branch(ctx, repo, asked.Query.Scope)
-	}
+		return review.Branch(ctx, repo, asked.Query.Scope)
+	})
+}
+
+func (s *Service) changesOfTurn(ctx context.Context, p place, turnID string) (protocol.ChangeList, error) {
+	turn, err := s.turn(ctx, p, turnID)
 	if err != nil {
-		return list, err
+		return protocol.ChangeList{}, err
 	}
-	return review.Page(list, asked.Cursor)
+	files, err := turn.Files(ctx)
+	return protocol.ChangeList{TurnID: p.turnNamed(turnID), Files: files, Totals: protocol.TotalsOf(files)}, err
 }
 
 // comparison is a branch against its base, or one turn.

@@ -17,6 +17,7 @@ import (
 
 	"agentcontroller/connector/hosts"
 	"agentcontroller/connector/repo/checkpoint"
+	"agentcontroller/connector/repo/review"
 	"agentcontroller/connector/sharing"
 	"agentcontroller/connector/shelf"
 	"agentcontroller/shared/protocol"
@@ -41,6 +42,7 @@ type Service struct {
 	attached    chan struct{}
 	checkpoints *checkpoint.Store
 	notes       *shelf.Shelf[threadNotes]
+	pager       review.Pager
 	shipping
 	// life ends with Close, and working is what Close waits for.
 	life    context.Context

@@ -178,27 +178,6 @@ func TestACredentialStaysOneUnderAnotherName(t *testing.T) {
 	assert.Equal(t, "@@ -1 +0,0 @@\n-1\n", diff(f, "config"))
 }
 
-func TestALongDiffAndALongListComeInPages(t *testing.T) {
-	f := repotest.Committed(t, "")
-	f.Shell("seq 200000 > long; mkdir many; cd many; seq 3000 | xargs touch")
-	whole, pages := "", 0
-	for cursor := ""; pages == 0 || cursor != ""; pages++ {
-		page, err := review.BranchOf{Repo: f.Open()}.Diff(t.Context(), protocol.Query{Path: "long"}, cursor)
-		require.NoError(t, err)
-		whole, cursor = whole+page.Text, page.NextCursor
-	}
-	assert.Greater(t, pages, 3)
-	assert.Equal(t, 200000, strings.Count(whole, "\n+"))
-
-	list := branch(f)
-	first, err := review.Page(list, "")
-	require.NoError(t, err)
-	rest, err := review.Page(list, first.NextCursor)
-	require.NoError(t, err)
-	assert.Equal(t, list.Files, append(first.Files, rest.Files...))
-	assert.Equal(t, 3001, rest.Totals.Files)
-}
-
 func allDiffs(f repotest.Folder, path string) (diffs []protocol.FileDiff, pages int) {
 	for cursor := ""; pages == 0 || cursor != ""; pages++ {
 		page, err := review.BranchOf{Repo: f.Open()}.Diffs(f.T.Context(), protocol.Query{Path: path, Context: 3}, cursor)

@@ -178,7 +178,7 @@ func listFolder(folder, name string, opened *os.File, cursor string) (protocol.F
 		return cmp.Or(cmp.Compare(group[x.Kind], group[y.Kind]), cmp.Compare(strings.ToLower(x.Name), strings.ToLower(y.Name)), cmp.Compare(x.Name, y.Name))
 	})
 	// The marks are not in the measure of a page, which leaves room for them.
-	file.Entries, file.NextCursor, err = pageOf(entries, cursor)
+	file.Entries, file.NextCursor, err = pageOf(entries, cursor, func(entry protocol.FileEntry) string { return protocol.Key(entry.Name) })
 	for i, entry := range file.Entries {
 		file.Entries[i].Secret = isPrivate(folder, entry.Path) || (entry.Kind != protocol.KindFolder && isSecret(folder, entry.Path))
 	}

@@ -31,6 +31,8 @@ type pair struct {
 	uncounted bool
 }
 
+func (p pair) cursor() string { return cursorOfChange(*p.file) }
+
 // patch is a file's hunks, or why they may not be had.
 type patch struct {
 	pair
@@ -66,11 +68,12 @@ func (d differ) one(ctx context.Context, file pair, cursor string) (protocol.Fil
 // page has at least one file. One that may not be read, or is too large, is listed without its diff.
 func (d differ) page(ctx context.Context, files []pair, cursor string) (protocol.FileDiffList, error) {
 	page := protocol.FileDiffList{Diffs: []protocol.FileDiff{}}
-	next, err := placeOf(cursor, len(files))
+	files, err := following(files, cursor, pair.cursor)
 	if err != nil {
 		return page, err
 	}
-	end := min(len(files), next+maxDiffs)
+	next := 0
+	end := min(len(files), maxDiffs)
 	size := 0
 	for count := firstBatch; next < end; count *= batchGrowth {
 		count = min(count, end-next)
@@ -92,7 +95,7 @@ func (d differ) page(ctx context.Context, files []pair, cursor string) (protocol
 		}
 	}
 	if next < len(files) {
-		page.NextCursor = strconv.Itoa(next)
+		page.NextCursor = files[next-1].cursor()
 	}
 	return page, nil
 }
