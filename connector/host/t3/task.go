@@ -3,7 +3,6 @@ package t3
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"agentcontroller/connector/host/t3/dialect"
 	"agentcontroller/connector/host/t3/rpc"
@@ -94,7 +93,7 @@ func verdict(err error) (protocol.Outcome, error) {
 // respond answers an approval or a question.
 func (t *task) respond(ctx context.Context, session *Session, begun bool) (protocol.Outcome, error) {
 	answer := t.Payload
-	mayBeDead := false
+	mayBeDead := true
 	// Protocol 1 accepts an answer to a dead request. Once begun, it may be our own answer that closed it.
 	if !begun {
 		view, err := session.Look(ctx, t.ThreadID)
@@ -118,15 +117,15 @@ func (t *task) respond(ctx context.Context, session *Session, begun bool) (proto
 }
 
 // foundNobody waits a moment for T3 to say that an answer which it has taken was for a dead request.
-func (s *Session) foundNobody(ctx context.Context, threadID, requestID string) (stale bool) {
+func (s *Session) foundNobody(ctx context.Context, threadID, requestID string) (dead bool) {
 	waiting, cancel := context.WithTimeout(ctx, settleWait)
 	defer cancel()
 	// Without that word in time, the answer counts as taken.
 	_, _ = s.watch(waiting, threadID, func(_ dialect.Detail, view dialect.View) bool {
-		stale = slices.Contains(view.Stale, requestID)
-		return stale || !view.Waits(requestID)
+		dead = view.FoundNobody(requestID)
+		return !view.Waits(requestID)
 	})
-	return stale
+	return dead
 }
 
 func (t *task) terminal(ctx context.Context, session *Session) (protocol.Outcome, error) {

@@ -30,8 +30,8 @@ type thread struct {
 	view dialect.View
 	// open has those of the view's blockers that are shown.
 	open []protocol.Blocker
-	// outlived has the untracked requests whose agent's process has ended since.
-	outlived []string
+	// outlived has the requests that were delegated when the agent's process last ended.
+	outlived map[string]dialect.Subagent
 	// readTurnID is the latest turn whose end has been read.
 	readTurnID string
 	// cutTurnID is the turn that we last ended on protocol 1, which lists it as completed.
@@ -93,9 +93,10 @@ func (t *thread) records() []protocol.Record {
 // openIn leaves out the requests of subagents that went with an earlier process of the agent. The stream never closes those.
 func (t *thread) openIn(view dialect.View) []protocol.Blocker {
 	return slices.DeleteFunc(slices.Clone(view.Blockers), func(b protocol.Blocker) bool {
-		return slices.Contains(t.outlived, b.RequestID) ||
-			(t.row.NoBackground && slices.Contains(view.Delegated, b.RequestID)) ||
-			(!t.row.HasSubagent && slices.Contains(view.Unplaced, b.RequestID))
+		subagent := view.Delegated[b.RequestID]
+		return t.outlived[b.RequestID] == dialect.Untracked ||
+			(subagent == dialect.Tracked && t.row.NoBackground) ||
+			(subagent == dialect.Unread && !t.row.HasSubagent)
 	})
 }
 
@@ -159,7 +160,7 @@ func (s *Session) setThread(r dialect.Row, sequence int64, readReply bool) {
 		t.extent.widest = min(t.extent.widest, dialect.LatestTurn) // the new turn may fit
 	}
 	if t.row.RuntimeMode != r.RuntimeMode {
-		t.outlived = t.view.Untracked // T3 starts the agent anew
+		t.outlived = t.view.Delegated // T3 starts the agent anew
 	}
 	t.row = r
 	t.rowSequence = sequence
@@ -196,7 +197,7 @@ func (s *Session) removeThread(id string) {
 // refresh takes a new view of a thread, tells everyone, and starts or ends its stream.
 func (s *Session) refresh(t *thread, view dialect.View) {
 	if view.AgentStopped {
-		t.outlived = view.Untracked
+		t.outlived = view.Delegated
 	}
 	s.closeBlockers(t, view)
 	t.view = view

@@ -56,3 +56,21 @@ func TestAnAnswerToT3sDeadSubagentIsNotCalledCompleted(t *testing.T) {
 		l.Owner.AwaitInbox(0)
 	})
 }
+
+func TestAnAnswerToT3sSubagentEndsTruthfullyWhenItsReceiptIsLost(t *testing.T) {
+	for prompt, want := range map[string]string{"DELEGATE APPROVE: make": "completed", "DELEGATE VANISH APPROVE: make": "failed"} {
+		t.Run(want, func(t *testing.T) {
+			rig.Run(t, func(t *testing.T) {
+				w := rig.NewWorld(t)
+				l := w.AddLaptop(1)
+				_, id := l.Raise(prompt)
+				l.T3.LoseReceipt()
+				answer := l.Hurried().Post("/v1/device/provider-approvals/"+id, object{"decision": "accept"}).Is(202).Text("command.id")
+				status := func() string { return l.Owner.Command(answer).Text("command.status") }
+				w.PassTimeUntil("the answer has ended", func() bool { return status() != "queued" && status() != "dispatched" })
+				assert.Equal(t, want, status())
+				l.Owner.AwaitInbox(0)
+			})
+		})
+	}
+}

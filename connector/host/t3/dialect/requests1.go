@@ -52,6 +52,7 @@ func unclosed(activities []activity1) (open []request1) {
 
 // showRequests adds to a view those that can still be answered.
 func (d *detail1) showRequests(view *View, tasks []task1) {
+	view.Delegated = map[string]Subagent{}
 	for _, r := range unclosed(d.activities) {
 		switch {
 		case r.passing():
@@ -62,11 +63,11 @@ func (d *detail1) showRequests(view *View, tasks []task1) {
 		case d.session.Provider == codexDriver && d.isOwnTurn(r.TurnID): // its subagents ask under turns of their own
 			continue
 		case r.hasSubagent(tasks):
-			view.Delegated = append(view.Delegated, r.Payload.RequestID)
+			view.Delegated[r.Payload.RequestID] = Tracked
 		case d.hasUntrackedSubagent(r, tasks):
-			view.Untracked = append(view.Untracked, r.Payload.RequestID)
+			view.Delegated[r.Payload.RequestID] = Untracked
 		case len(d.messages) > 0 && r.CreatedAt < d.messages[0].CreatedAt: // T3 adds every open request to the turns that it sends
-			view.Unplaced = append(view.Unplaced, r.Payload.RequestID)
+			view.Delegated[r.Payload.RequestID] = Unread
 		default:
 			continue
 		}
@@ -83,6 +84,9 @@ func (r request1) hasSubagent(tasks []task1) bool {
 
 // hasUntrackedSubagent is for the subagents of Codex's older models. T3 tells only of the call that has spawned one.
 func (d *detail1) hasUntrackedSubagent(r request1, tasks []task1) bool {
+	if d.session.Provider != codexDriver || r.TurnID == "" {
+		return false
+	}
 	spawnedAt := ""
 	for _, a := range d.activities {
 		if a.Kind == "tool.started" && a.Payload.ItemType == subagentItem && a.CreatedAt <= r.CreatedAt {
@@ -90,7 +94,7 @@ func (d *detail1) hasUntrackedSubagent(r request1, tasks []task1) bool {
 		}
 	}
 	hasTask := slices.ContainsFunc(tasks, func(t task1) bool { return !t.Background && t.heardAt >= spawnedAt })
-	return d.session.Provider == codexDriver && r.TurnID != "" && spawnedAt != "" && !hasTask && !d.commandHasEnded(r)
+	return spawnedAt != "" && !hasTask && !d.commandHasEnded(r)
 }
 
 // commandHasEnded reports a request that Codex has taken back, as on an interrupt. T3 does not say which one that was.

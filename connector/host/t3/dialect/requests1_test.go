@@ -103,3 +103,10 @@ func TestAnAnswerThatFindsNoSubagentClosesItsRequestAsStale(t *testing.T) {
 	assert.Empty(t, failed("The pipe is broken.").Stale)
 	assert.True(t, failed("The pipe is broken.").Waits("r"))
 }
+
+func TestASecondAnswerThatFindsNobodyLeavesTheFirstTaken(t *testing.T) {
+	const taken = `{"kind":"approval.resolved","payload":{"requestId":"r"}},`
+	const stale = `{"kind":"provider.approval.respond.failed","payload":{"requestId":"r","detail":"Stale pending approval request: r."}}`
+	assert.True(t, viewOf(t, idle, stale).FoundNobody("r"))
+	assert.False(t, viewOf(t, idle, taken+stale).FoundNobody("r"))
+}

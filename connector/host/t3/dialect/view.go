@@ -22,13 +22,9 @@ type View struct {
 	Blockers  []protocol.Blocker
 	// Passing holds the requests among those that no agent waits on.
 	Passing []string
-	// Delegated holds those that no running turn waits on, but a subagent may.
-	Delegated []string
-	// Unplaced holds those from before the turns that were read. Only the thread's row can say whether a subagent lives to wait on them.
-	Unplaced []string
-	// Untracked holds those of subagents that T3 has no task for. Nothing closes them when their agent's process ends.
-	Untracked []string
-	// AgentStopped is true while the thread has no such process.
+	// Delegated holds those that no running turn waits on, but a subagent may, with what is known of that subagent.
+	Delegated map[string]Subagent
+	// AgentStopped is true while the thread's agent has no process.
 	AgentStopped bool
 
 	Model protocol.ModelSelection
@@ -36,7 +32,7 @@ type View struct {
 	BoundToProvider bool
 	// Resolved holds the requests that got their answer.
 	Resolved map[string]bool
-	// Stale holds those whose answer found no agent waiting.
+	// Stale holds those for which an answer found no agent waiting.
 	Stale []string
 	// Newest is the agent's last message, finished or not.
 	Newest ChatMessage
@@ -61,6 +57,18 @@ type View struct {
 	// QueuedRuns maps the message of each waiting prompt to its run.
 	QueuedRuns map[string]string
 }
+
+// Subagent is what T3 tells of one that may wait on a request.
+type Subagent int
+
+const (
+	// Tracked has a task.
+	Tracked Subagent = iota + 1
+	// Untracked has none, so nothing closes its request when its agent's process ends.
+	Untracked
+	// Unread asked before the turns that were read. Only the thread's row can say whether it lives.
+	Unread
+)
 
 // Fate is what became of a prompt.
 type Fate struct {
@@ -87,8 +95,11 @@ func (v View) Waits(requestID string) bool {
 }
 
 // MayBeDead reports a request that is taken to be a subagent's, since no running turn waits on it.
-func (v View) MayBeDead(requestID string) bool {
-	return slices.Contains(slices.Concat(v.Delegated, v.Unplaced, v.Untracked), requestID)
+func (v View) MayBeDead(requestID string) bool { return v.Delegated[requestID] != 0 }
+
+// FoundNobody reports a request that was dead when its first answer came.
+func (v View) FoundNobody(requestID string) bool {
+	return slices.Contains(v.Stale, requestID) && !v.Resolved[requestID]
 }
 
 // CanSteer reports whether a prompt could join the running turn.

@@ -13,3 +13,10 @@ func (s *Server) RefuseCommands(commandType string) {
 	defer s.mu.Unlock()
 	s.refusedType = commandType
 }
+
+// LoseReceipt has the next command carried out, and its socket closed before the reply.
+func (s *Server) LoseReceipt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.losesReceipt = true
+}

@@ -70,9 +70,10 @@ type Server struct {
 	pictures    map[string]Attachment
 	// signals wakes the agent of each running turn.
 	signals map[string]chan struct{}
-	// unreadable and refusedType are faults that a test has asked for.
-	unreadable  map[string]bool
-	refusedType string
+	// These are faults that a test has asked for.
+	unreadable   map[string]bool
+	refusedType  string
+	losesReceipt bool
 }
 
 // Open reads a base folder, or starts a workspace in it.

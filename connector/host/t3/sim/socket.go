@@ -160,7 +160,13 @@ func (s *Server) call(p *peer, message request) fields {
 	case "orchestration.getArchivedShellSnapshot":
 		return succeed(s.wire.shell(slices.DeleteFunc(s.sortedThreads(), func(t *Thread) bool { return t.ArchivedAt == "" || t.Deleted }), s.sequence))
 	case "orchestration.dispatchCommand":
-		return s.dispatch(message.Payload)
+		receipt := s.dispatch(message.Payload)
+		if !s.losesReceipt {
+			return receipt
+		}
+		s.losesReceipt = false
+		p.drop()
+		return nil
 	case "assets.persistChatAttachments":
 		return s.persist(message.Payload)
 	case "terminal.open", "terminal.write":
