@@ -207,20 +207,23 @@ func (s *Service) noteShortTurn(threadID, turnID, folder string) {
 	})
 }
 
+// listing is review.Branch, or review.Uncounted.
+type listing func(ctx context.Context, repo *git.Repo, scope string) (protocol.ChangeList, error)
+
 // branchChanges is empty where Git cannot say.
-func (s *Service) branchChanges(folder string) (list protocol.ChangeList, known bool) {
+func (s *Service) branchChanges(folder string, compare listing) (list protocol.ChangeList, known bool) {
 	ctx, cancel := context.WithTimeout(s.life, longestSurvey)
 	defer cancel()
 	repo, err := s.repository(ctx, folder)
 	if err == nil {
-		list, err = review.Branch(ctx, repo, protocol.ScopeBranch)
+		list, err = compare(ctx, repo, protocol.ScopeBranch)
 	}
 	return list, err == nil
 }
 
 // summarise shows on a thread's record how its branch stands, after a turn or a change of ours.
 func (s *Service) summarise(threadID, folder string) {
-	if list, known := s.branchChanges(folder); known {
+	if list, known := s.branchChanges(folder, review.Branch); known {
 		s.note(threadID, func(notes *threadNotes) {
 			notes.Branch = list.Branch
 			notes.Changed = &list.Totals
@@ -235,7 +238,7 @@ func (s *Service) survey() {
 		for _, r := range rivals {
 			if byFolder[r.Folder] == nil {
 				byFolder[r.Folder] = map[string]bool{}
-				list, _ := s.branchChanges(r.Folder)
+				list, _ := s.branchChanges(r.Folder, review.Uncounted)
 				for _, file := range list.Files {
 					byFolder[r.Folder][file.Path] = true
 				}

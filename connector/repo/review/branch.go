@@ -42,6 +42,8 @@ type comparison struct {
 	*git.View
 	commit, base string
 	blobs        *git.Blobs
+	// uncounted leaves out Git's counting of lines.
+	uncounted bool
 }
 
 func (c *comparison) Close() {
@@ -72,11 +74,21 @@ func compare(ctx context.Context, repo *git.Repo, scope string) (*comparison, er
 
 // Branch lists all that differs between a folder and its base, or with ScopeUncommitted its last commit.
 func Branch(ctx context.Context, repo *git.Repo, scope string) (protocol.ChangeList, error) {
+	return listBranch(ctx, repo, scope, false)
+}
+
+// Uncounted has Branch's files and State, but tells neither their lines nor which are binary. Finding those is most of Branch's time.
+func Uncounted(ctx context.Context, repo *git.Repo, scope string) (protocol.ChangeList, error) {
+	return listBranch(ctx, repo, scope, true)
+}
+
+func listBranch(ctx context.Context, repo *git.Repo, scope string, uncounted bool) (protocol.ChangeList, error) {
 	c, err := compare(ctx, repo, scope)
 	if err != nil {
 		return protocol.ChangeList{}, err
 	}
 	defer c.Close()
+	c.uncounted = uncounted
 	changes, err := c.list(ctx, ".")
 	list := protocol.ChangeList{Branch: repo.Branch, Base: c.base, Files: make([]protocol.ChangedFile, len(changes))}
 	fingerprints := make([]string, len(changes))
@@ -102,7 +114,7 @@ func IsAt(ctx context.Context, repo *git.Repo, state string) (bool, error) {
 	if strings.HasPrefix(state, scopeMark(protocol.ScopeUncommitted)) {
 		scope = protocol.ScopeUncommitted
 	}
-	list, err := Branch(ctx, repo, scope)
+	list, err := Uncounted(ctx, repo, scope)
 	return list.State == state, err
 }
 
@@ -162,7 +174,10 @@ func (c *comparison) withMoves(ctx context.Context, below string, changes []*cha
 
 // tracked reads git diff, which prints every raw record and then every count.
 func (c *comparison) tracked(ctx context.Context, below string) (changes []*change, _ error) {
-	options := strings.Fields("diff --raw --numstat -z --no-abbrev --find-renames --relative --ignore-submodules=dirty")
+	options := strings.Fields("diff --raw -z --no-abbrev --find-renames --relative --ignore-submodules=dirty")
+	if !c.uncounted {
+		options = append(options, "--numstat")
+	}
 	out, err := c.Run(ctx, nil, append(options, c.commit, "--", below)...)
 	if err != nil {
 		return nil, err

@@ -19,9 +19,13 @@ import (
 	"agentcontroller/shared/protocol"
 )
 
+// branch also holds each folder's uncounted list to the same state, or a commit of what was reviewed would be refused.
 func branch(f repotest.Folder) protocol.ChangeList {
 	list, err := review.Branch(f.T.Context(), f.Open(), protocol.ScopeBranch)
 	require.NoError(f.T, err)
+	uncounted, err := review.Uncounted(f.T.Context(), f.Open(), protocol.ScopeBranch)
+	require.NoError(f.T, err)
+	assert.Equal(f.T, list.State, uncounted.State)
 	return list
 }
 

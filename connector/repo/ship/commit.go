@@ -101,7 +101,7 @@ func (j Job) choose(ctx context.Context, wanted []string) (present, gone []strin
 		}
 		return chosen[name]
 	}
-	list, err := review.Branch(ctx, j.Repo, protocol.ScopeUncommitted)
+	list, err := review.Uncounted(ctx, j.Repo, protocol.ScopeUncommitted)
 	if err != nil {
 		return nil, nil, err
 	}

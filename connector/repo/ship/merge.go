@@ -81,7 +81,7 @@ func (j Job) Merge(ctx context.Context, checkout *git.Repo, message string) (*pr
 	if err := checkNothingUnderWay(j.Repo); err != nil {
 		return nil, err
 	}
-	if list, err := review.Branch(ctx, j.Repo, protocol.ScopeUncommitted); err != nil || len(list.Files) > 0 {
+	if list, err := review.Uncounted(ctx, j.Repo, protocol.ScopeUncommitted); err != nil || len(list.Files) > 0 {
 		return nil, cmp.Or[error](err, host.Faultf(protocol.CodeUnsavedWork, "This thread's folder has changes that are not committed. Commit them first."))
 	}
 	if isBeingRebased(j.Repo, base.Local) {
@@ -229,7 +229,7 @@ func workIn(ctx context.Context, checkout *git.Repo, p mergePlan, incoming []str
 	whole := *checkout
 	whole.Folder = whole.Top
 	whole.Prefix = ""
-	list, err := review.Branch(ctx, &whole, protocol.ScopeUncommitted)
+	list, err := review.Uncounted(ctx, &whole, protocol.ScopeUncommitted)
 	if err != nil {
 		return nil, err
 	}

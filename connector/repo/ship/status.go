@@ -43,7 +43,7 @@ func count(ctx context.Context, repo *git.Repo, revisions []string, others ...st
 
 // Status only reads.
 func Status(ctx context.Context, repo *git.Repo) (*protocol.GitStatus, error) {
-	list, err := review.Branch(ctx, repo, protocol.ScopeUncommitted)
+	list, err := review.Uncounted(ctx, repo, protocol.ScopeUncommitted)
 	if err != nil {
 		return nil, err
 	}

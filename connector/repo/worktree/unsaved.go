@@ -28,7 +28,7 @@ const (
 
 // Unsaved says what removing a worktree would lose. It only reads.
 func Unsaved(ctx context.Context, repo *git.Repo) (*protocol.UnsavedWork, error) {
-	list, err := review.Branch(ctx, repo, protocol.ScopeUncommitted)
+	list, err := review.Uncounted(ctx, repo, protocol.ScopeUncommitted)
 	if err != nil {
 		return nil, err
 	}
