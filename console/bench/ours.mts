@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
+import { createServer } from 'node:net'
 import { resolve } from 'node:path'
 import WebSocket from 'ws'
 import { Client } from './client.mjs'
@@ -21,7 +22,8 @@ interface Inbox {
 const Subject = Object.getPrototypeOf(subjects.bare) as Base
 const directory = 'node_modules/agentctl'
 const program = resolve(directory, 'agentctl')
-const listenOn = '127.0.0.1:7400'
+const port = 7400
+const listenOn = `127.0.0.1:${port}`
 const address = `http://${listenOn}`
 /** Writes are still counted, but the benchmark makes more in a minute than a person may. */
 const settings = { USER_WRITE_RATE_LIMIT: '6000', USER_READ_RATE_LIMIT: '60000' }
@@ -29,6 +31,14 @@ const deliverWithinSeconds = 24 * 60 * 60
 const renewEveryMs = 20_000
 /** A thread stays on the screen for this long after it was used. */
 const attendedForMs = 60_000
+
+/** A gateway that was killed holds its port for some milliseconds after the benchmark counts it as gone. */
+function portIsFree(): Promise<boolean> {
+  return new Promise((tell) => {
+    const probe = createServer().on('error', () => tell(false))
+    probe.listen(port, '127.0.0.1', () => probe.close(() => tell(true)))
+  })
+}
 
 abstract class Ours extends Subject {
   static directory = directory
@@ -41,10 +51,14 @@ abstract class Ours extends Subject {
   abstract start(): Promise<void>
 
   protected run(command: string, ...args: string[]): void {
-    this.launch(program, [command, ...args], settings)
+    const child = this.launch(program, [command, ...args], settings, ['ignore', 'ignore', 'pipe'])
+    let said = ''
+    child.stderr!.setEncoding('utf8').on('data', (text: string) => (said += text))
+    child.on('close', (code) => code && console.error(`agentctl ${command} ended with status ${code}: ${said}`))
   }
 
   protected async startGateway(command: string, ...args: string[]): Promise<void> {
+    await until(portIsFree)
     this.run(command, '--addr', listenOn, ...args)
     await until(() => new Client(address, '').call('/health').catch(() => false))
     this.owner ??= new Client(

@@ -1,5 +1,5 @@
 // What we use of the agents' benchmark, which is not part of this project. e2e/bench gives its subjects.mjs this name.
-import type { ChildProcess } from 'node:child_process'
+import type { ChildProcess, StdioOptions } from 'node:child_process'
 
 export interface Card {
   session: string
@@ -15,7 +15,7 @@ declare class Subject {
   home: string
   project: string
   env: Record<string, string>
-  launch(command: string, args: string[], env: Record<string, string>): ChildProcess
+  launch(command: string, args: string[], env: Record<string, string>, stdio: StdioOptions): ChildProcess
   /** Keeps a message as shown to the client, and parses it. */
   record(raw: string): unknown
   /** Notes a card in the message that was last recorded. */

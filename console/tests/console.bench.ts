@@ -73,7 +73,8 @@ inWorkshop('scrolling through a diff of 20,000 lines', async ({ page, gateway, w
   const began = Date.now()
   await file.click()
   const lines = page.getByRole('region', { name: 'Lines' })
-  await lines.locator('mark').first().waitFor()
+  // Playwright's own wait looks only twice a second.
+  await expect.poll(() => lines.locator('mark').count(), { intervals: [10] }).toBeGreaterThan(0)
   console.log(`A diff of 20,000 lines opens in ${Date.now() - began} ms`)
   await printFrames(page, lines, 'Frame of a diff')
 })
