@@ -54,6 +54,8 @@ export const test = base.extend({
   },
 })
 
+export const pathOf = ({ environmentId, threadId }) => `/v1/t3/environments/${environmentId}/threads/${threadId}`
+
 export const composer = (page) => page.getByRole('textbox', { name: 'Message', exact: true })
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 export const card = (page, name) => page.getByRole('article', { name })

@@ -1,7 +1,6 @@
 // Events and replies come in any order, and a screen never goes back to what was.
-import { expect, test } from './fixtures'
+import { expect, pathOf, test } from './fixtures'
 
-const pathOf = ({ environmentId, threadId }) => `/v1/t3/environments/${environmentId}/threads/${threadId}`
 const listed = (page, title) => page.getByRole('main').getByRole('link', { name: title })
 
 /** From now on, such a read is made at once, but its reply waits for the test. So no later read mends a fault. */

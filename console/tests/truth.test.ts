@@ -1,8 +1,6 @@
 // What a screen shows is so, and what was written is not lost.
-import { button, card, chooseFromMenu, composer, expect, messages, send, sent, test } from './fixtures'
+import { button, card, chooseFromMenu, composer, expect, messages, pathOf, send, sent, test } from './fixtures'
 import { inspect } from './inspect'
-
-const pathOf = ({ environmentId, threadId }) => `/v1/t3/environments/${environmentId}/threads/${threadId}`
 
 async function goOffline(page, context) {
   await expect(page.getByLabel('Model')).toBeVisible()
